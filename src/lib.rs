@@ -1,0 +1,7 @@
+//! Gaussian processes that fit raw data by default.
+
+mod error;
+mod parallel;
+
+pub use error::{Error, Result};
+pub use {ndarray, rand};
