@@ -1,6 +1,7 @@
 //! Gaussian processes that fit raw data by default.
 
 mod error;
+mod linalg;
 mod parallel;
 
 pub use error::{Error, Result};
