@@ -77,7 +77,7 @@ impl MultivariateNormal {
         Ok(Self::from_parts(mean.to_owned(), covariance, scale))
     }
 
-    /// Unchecked. `covariance` is contiguous, and `scale` holds the prior variances.
+    /// Unchecked. `scale` holds the prior variances.
     pub(crate) fn from_parts(mean: Array1<f64>, covariance: Array2<f64>, scale: Vec<f64>) -> Self {
         Self {
             mean,
