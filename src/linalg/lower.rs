@@ -5,12 +5,23 @@ use std::ops::{Index, IndexMut};
 use faer::{MatMut, MatRef};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
-use super::backend;
-use super::product::{add_outer, view};
+use super::product::{add_outer, view, view_mut};
+use super::substitution::Direction;
+use super::{backend, solve};
 use crate::{Error, Result};
 
 /// The numbers in a cache line, and in the widest vector.
 pub(super) const LINE: usize = 8;
+
+/// The index of the first of `values` that starts a cache line.
+pub(super) fn to_next_line(values: &[f64]) -> usize {
+    values.as_ptr().addr().wrapping_neg() / size_of::<f64>() % LINE
+}
+
+/// Where to split `size` rows so that the second part starts on a cache line.
+pub(super) fn half(size: usize) -> usize {
+    (size / 2).next_multiple_of(LINE)
+}
 
 /// The lower triangle of an n×n matrix, column-major, with each column starting on a cache line.
 /// The strict upper triangle and the padding hold anything: all may write there, and none may
@@ -20,21 +31,41 @@ pub(crate) struct Lower {
     storage: Vec<f64>,
     start: usize,
     size: usize,
+    /// The rows and columns that there is room for. One spare column follows them.
+    capacity: usize,
     stride: usize,
 }
 
 impl Lower {
     pub(crate) fn zeros(size: usize) -> Self {
+        Self::with_capacity(size, size)
+    }
+
+    fn with_capacity(size: usize, capacity: usize) -> Self {
+        let capacity = capacity.next_multiple_of(LINE);
         // With an odd number of lines to a column, a row is spread over all the cache's sets.
-        let stride = (size.div_ceil(LINE) | 1) * LINE;
-        let storage = vec![0.0; size * stride + LINE];
-        let start = storage.as_ptr().addr().wrapping_neg() / size_of::<f64>() % LINE;
-        Self {
-            storage,
-            start,
-            size,
-            stride,
+        let stride = capacity | LINE;
+        let storage = vec![0.0; (capacity + 1) * stride + LINE];
+        let start = to_next_line(&storage);
+        Self { storage, start, size, capacity, stride }
+    }
+
+    /// A copy that leaves the pages of the upper triangle untouched.
+    fn copy_with_capacity(&self, capacity: usize) -> Self {
+        let mut copy = Self::with_capacity(self.size, capacity);
+        for j in 0..self.size {
+            copy.column_mut(j)[j..].copy_from_slice(&self.column(j)[j..]);
         }
+        copy
+    }
+
+    /// Keeps the leading rows and columns; new ones hold anything. Storage grows by an eighth more
+    /// than is needed, so that adding rows one by one takes O(n) copying for each.
+    pub(super) fn resize(&mut self, size: usize) {
+        if size > self.capacity {
+            *self = self.copy_with_capacity(size + size / 8);
+        }
+        self.size = size;
     }
 
     /// Calls `element(i, j)` for i ≥ j, column by column.
@@ -65,6 +96,11 @@ impl Lower {
         &mut self.storage[self.start..][..self.size * self.stride]
     }
 
+    /// [`Self::as_slice`], and on through the columns that there is room for.
+    pub(super) fn padded_mut(&mut self) -> &mut [f64] {
+        &mut self.storage[self.start..][..self.capacity * self.stride]
+    }
+
     /// All n rows of column `j`.
     pub(crate) fn column(&self, j: usize) -> &[f64] {
         &self.storage[self.start + j * self.stride..][..self.size]
@@ -91,11 +127,14 @@ impl Lower {
     /// within the rounding error of the sum that made it.
     pub(crate) fn cholesky(&mut self) -> Result<()> {
         let rounding = self.size as f64 * f64::EPSILON;
-        let floors: Vec<f64> = self.diagonal().map(|a| rounding * a).collect();
-        if self.size > 0 {
+        let (n, spare) = (self.size, self.capacity);
+        for i in 0..n {
+            self[(i, spare)] = rounding * self[(i, i)];
+        }
+        if n > 0 {
             backend::cholesky(self)?;
         }
-        if self.diagonal().zip(floors).all(|(l, floor)| l * l > floor) {
+        if self.diagonal().zip(self.column(spare)).all(|(l, &floor)| l * l > floor) {
             Ok(())
         } else {
             Err(Error::NotPositiveDefinite)
@@ -110,24 +149,18 @@ impl Lower {
     /// b → L⁻¹b.
     pub(crate) fn solve(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size);
-        if !b.is_empty() {
-            backend::solve(self, b);
-        }
+        solve::solve_columns(self, Direction::Forward, view_mut(b));
     }
 
     /// b → L⁻ᵀb.
     pub(crate) fn solve_transposed(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size);
-        if !b.is_empty() {
-            backend::solve_transposed(self, b);
-        }
+        solve::solve_columns(self, Direction::Backward, view_mut(b));
     }
 
     /// L → L⁻¹.
     pub(crate) fn invert_factor(&mut self) {
-        if self.size > 0 {
-            backend::invert_factor(self);
-        }
+        solve::invert_factor(self);
     }
 
     /// L → (LLᵀ)⁻¹.
@@ -137,7 +170,7 @@ impl Lower {
         }
     }
 
-    fn diagonal(&self) -> impl Iterator<Item = f64> {
+    pub(super) fn diagonal(&self) -> impl Iterator<Item = f64> {
         self.as_slice().iter().step_by(self.stride + 1).copied()
     }
 
@@ -162,14 +195,10 @@ pub(crate) fn symmetric_eigen(a: &Lower) -> Result<(Array1<f64>, Array2<f64>)> {
     backend::eigen(a).ok_or(Error::NotFinite { what })
 }
 
-/// A derived clone would lose the alignment, and touch the pages of the upper triangle.
+/// A derived clone would lose the alignment.
 impl Clone for Lower {
     fn clone(&self) -> Self {
-        let mut copy = Self::zeros(self.size);
-        for j in 0..self.size {
-            copy.column_mut(j)[j..].copy_from_slice(&self.column(j)[j..]);
-        }
-        copy
+        self.copy_with_capacity(self.size)
     }
 }
 

@@ -4,14 +4,29 @@
 //! ones are a [`Lower`], which is factorised and inverted in place. Every routine chooses its own
 //! number of threads from the caller's pool.
 //!
-//! A back end supplies `cholesky`, `solve`, `solve_transposed`, `invert_factor`, `invert` and
-//! `eigen`, on non-empty matrices. None may depend on the strict upper triangle.
+//! A back end supplies `cholesky`, `invert` and `eigen`, on non-empty matrices. None may depend on
+//! the strict upper triangle. Triangular solves are the same for both, because ndarray-linalg's
+//! would need a copy of the factor for each call.
 
+#[cfg(feature = "lapack")]
+mod lapack;
+#[cfg(not(feature = "lapack"))]
+mod leaf;
 mod lower;
+#[cfg(not(feature = "lapack"))]
 mod native;
 mod product;
 mod root;
+mod solve;
+mod substitution;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod update;
 
+#[cfg(feature = "lapack")]
+use lapack as backend;
+#[cfg(not(feature = "lapack"))]
 use native as backend;
 
 pub(crate) use lower::{Lower, symmetric_eigen};

@@ -4,6 +4,9 @@ use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
+use super::lower::LINE;
+use crate::parallel;
+
 /// A column-major matrix of zeros.
 pub(crate) fn matrix(rows: usize, columns: usize) -> Array2<f64> {
     Array2::zeros((rows, columns).f())
@@ -16,14 +19,12 @@ pub(crate) fn multiply_add(
     a: ArrayView2<f64>,
     b: ArrayView2<f64>,
 ) {
-    let par = parallelism(2 * out.len(), a.ncols());
-    matmul(view_mut(out), Accum::Add, view(a), view(b), alpha, par);
+    shared_product(view_mut(out), Accum::Add, alpha, view(a), view(b));
 }
 
 /// `out = a·b`.
 pub(crate) fn multiply(out: ArrayViewMut2<f64>, a: ArrayView2<f64>, b: ArrayView2<f64>) {
-    let par = parallelism(2 * out.len(), a.ncols());
-    matmul(view_mut(out), Accum::Replace, view(a), view(b), 1.0, par);
+    shared_product(view_mut(out), Accum::Replace, 1.0, view(a), view(b));
 }
 
 /// `a·b`, column-major.
@@ -33,30 +34,68 @@ pub(crate) fn product(a: ArrayView2<f64>, b: ArrayView2<f64>) -> Array2<f64> {
     out
 }
 
+/// Each thread takes a slab across the longer side of `out`.
+fn shared_product(out: MatMut<f64>, accumulate: Accum, alpha: f64, a: MatRef<f64>, b: MatRef<f64>) {
+    if out.nrows() > out.ncols() {
+        let (a, b) = (b.transpose(), a.transpose());
+        return shared_product(out.transpose_mut(), accumulate, alpha, a, b);
+    }
+    let work = (2 * out.nrows() * out.ncols()).saturating_mul(a.ncols());
+    for_slabs(out, work, |share| share, |start, out| {
+        let b = b.subcols(start, out.ncols());
+        matmul(out, accumulate, a, b, alpha, Par::Seq);
+    });
+}
+
 /// The lower triangle of `out += alpha·a·aᵀ`.
 pub(super) fn add_outer(out: MatMut<f64>, alpha: f64, a: MatRef<f64>) {
     use triangular::BlockStructure::{Rectangular, TriangularLower};
-    let par = parallelism(a.nrows() * a.nrows(), a.ncols());
-    let (add, full) = (Accum::Add, Rectangular);
-    triangular::matmul(
-        out,
-        TriangularLower,
-        add,
-        a,
-        full,
-        a.transpose(),
-        full,
-        alpha,
-        par,
-    );
+    let work = (a.nrows() * a.nrows()).saturating_mul(a.ncols());
+    let equal_areas = |share: f64| 1.0 - (1.0 - share).sqrt();
+    for_slabs(out, work, equal_areas, |start, out| {
+        let width = out.ncols();
+        let (out1, out2) = out.get_mut(start.., ..).split_at_row_mut(width);
+        let (a1, a2) = a.get(start.., ..).split_at_row(width);
+        let (add, full, b) = (Accum::Add, Rectangular, a1.transpose());
+        triangular::matmul(out1, TriangularLower, add, a1, full, b, full, alpha, Par::Seq);
+        matmul(out2, add, a2, b, alpha, Par::Seq);
+    });
 }
 
-/// The threads for `each` floating-point operations, `count` times over.
-pub(super) fn parallelism(each: usize, count: usize) -> Par {
-    match crate::parallel::threads(each.saturating_mul(count)) {
+/// Runs `task(first column, slab)` on one slab of columns for each thread. `edge` gives the
+/// fraction of the columns that holds a given share of the `work`.
+///
+/// faer's own threads spin while they wait for each other, which is slow on a busy machine.
+pub(super) fn for_slabs(
+    matrix: MatMut<f64>,
+    work: usize,
+    edge: impl Fn(f64) -> f64,
+    task: impl Fn(usize, MatMut<f64>) + Sync,
+) {
+    let columns = matrix.ncols();
+    let count = parallel::threads(work).min(columns / LINE);
+    if count < 2 {
+        return task(0, matrix);
+    }
+    let mut slabs = Vec::with_capacity(count);
+    let mut rest = matrix;
+    for slab in (0..count).rev() {
+        let start = (edge(slab as f64 / count as f64) * columns as f64) as usize;
+        let start = (start + LINE / 2) / LINE * LINE;
+        let (left, right) = rest.split_at_col_mut(start);
+        slabs.push((start, right));
+        rest = left;
+    }
+    parallel::map(slabs, work, |(start, slab)| task(start, slab));
+}
+
+/// Runs `job` on one of the pool's threads if `work` is worth sharing, so that its many parallel
+/// steps do not each pay to wake the pool and then the caller.
+pub(super) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R {
+    match parallel::threads(work) {
         #[cfg(feature = "threads")]
-        threads @ 2.. => Par::rayon(threads),
-        _ => Par::Seq,
+        2.. => rayon::scope(|_| job()),
+        _ => job(),
     }
 }
 

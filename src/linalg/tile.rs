@@ -1,0 +1,109 @@
+//! Arithmetic on tiles that fit in registers, for the blocks at the foot of each recursion.
+
+#![expect(clippy::needless_range_loop, reason = "the indices are those of the formulas")]
+
+use pulp::Simd;
+
+/// The columns of a tile.
+pub(super) const WIDTH: usize = 4;
+
+/// The most vectors in a column of a tile. Twelve sums and their operands fill AVX2's registers.
+pub(super) const HEIGHT: usize = 3;
+
+/// Results smaller than this, relative to their scale, become zero. The factor and inverse of a
+/// banded matrix decay exponentially, and would go on into the subnormals, which are slow.
+pub(super) const NEGLIGIBLE: f64 = f64::EPSILON * f64::EPSILON * f64::EPSILON * f64::EPSILON;
+
+/// [`WIDTH`] columns of `V` vectors each.
+pub(super) type Tile<S, const V: usize> = [[<S as Simd>::f64s; V]; WIDTH];
+
+/// A lower triangle T by columns, holding 1/Tᵢᵢ in place of Tᵢᵢ.
+pub(super) type Triangle = [[f64; WIDTH]; WIDTH];
+
+/// Σ a·bᵀ over the `terms` (a, b).
+#[inline(always)]
+pub(super) fn sum_products<'a, S: Simd, const V: usize>(
+    simd: S,
+    terms: impl Iterator<Item = (&'a [S::f64s; V], &'a [f64; WIDTH])>,
+) -> Tile<S, V> {
+    let mut sum = [[simd.splat_f64s(0.0); V]; WIDTH];
+    for (a, b) in terms {
+        for c in 0..WIDTH {
+            let b = simd.splat_f64s(b[c]);
+            for v in 0..V {
+                sum[c][v] = simd.mul_add_e_f64s(a[v], b, sum[c][v]);
+            }
+        }
+    }
+    sum
+}
+
+/// `a − b`.
+#[inline(always)]
+pub(super) fn difference<S: Simd, const V: usize>(simd: S, mut a: Tile<S, V>, b: Tile<S, V>) -> Tile<S, V> {
+    for c in 0..WIDTH {
+        for v in 0..V {
+            a[c][v] = simd.sub_f64s(a[c][v], b[c][v]);
+        }
+    }
+    a
+}
+
+/// `tile·T⁻ᵀ` by substitution, taking as zero what is left of an element if it is under `floor`.
+#[inline(always)]
+pub(super) fn substitute<S: Simd, const V: usize>(
+    simd: S,
+    mut tile: Tile<S, V>,
+    t: &Triangle,
+    floor: f64,
+) -> Tile<S, V> {
+    for c in 0..WIDTH {
+        for v in 0..V {
+            let mut rest = tile[c][v];
+            for k in 0..c {
+                rest = simd.negate_mul_add_e_f64s(tile[k][v], simd.splat_f64s(t[k][c]), rest);
+            }
+            tile[c][v] = simd.mul_f64s(flush_lanes(simd, rest, floor), simd.splat_f64s(t[c][c]));
+        }
+    }
+    tile
+}
+
+/// Zero in place of a `value` smaller than `floor`. NaN stays.
+#[inline(always)]
+pub(super) fn flush(value: f64, floor: f64) -> f64 {
+    if value.abs() < floor { 0.0 } else { value }
+}
+
+#[inline(always)]
+pub(super) fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
+    let small = simd.less_than_f64s(simd.abs_f64s(values), simd.splat_f64s(floor));
+    simd.select_f64s(small, simd.splat_f64s(0.0), values)
+}
+
+/// Defines a function whose body, with a `simd` in scope, is compiled once for each instruction
+/// set and chosen at run time.
+macro_rules! vectorised {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident<$life:lifetime, $set:ident>(
+            $simd:ident, $($argument:ident: $type:ty),* $(,)?
+        ) -> $output:ty $body:block
+    ) => {
+        $(#[$attribute])*
+        $visibility fn $name<$life>($($argument: $type),*) -> $output {
+            struct Call<$life>($($type),*);
+            impl<$life> pulp::WithSimd for Call<$life> {
+                type Output = $output;
+
+                #[inline(always)]
+                fn with_simd<$set: pulp::Simd>(self, $simd: $set) -> $output {
+                    let Self($($argument),*) = self;
+                    $body
+                }
+            }
+            pulp::Arch::new().dispatch(Call($($argument),*))
+        }
+    };
+}
+pub(super) use vectorised;
