@@ -7,6 +7,9 @@ use super::Lower;
 use super::tile::{NEGLIGIBLE, flush};
 use crate::{Error, Result};
 
+// ndarray-linalg has no triangular inverse.
+pub(super) use super::native::invert_factor;
+
 pub(super) fn cholesky(a: &mut Lower) -> Result<()> {
     let floor = NEGLIGIBLE * a.diagonal().fold(f64::INFINITY, f64::min).sqrt();
     without_padding(a, |layout, a| f64::cholesky(layout, UPLO::Lower, a))
@@ -36,7 +39,13 @@ fn without_padding<R>(a: &mut Lower, routine: impl FnOnce(MatrixLayout, &mut [f6
     for j in 0..n {
         values.copy_within(j * stride + j..j * stride + n, j * n + j);
     }
-    let result = routine(MatrixLayout::F { col: size, lda: size }, &mut values[..n * n]);
+    let result = routine(
+        MatrixLayout::F {
+            col: size,
+            lda: size,
+        },
+        &mut values[..n * n],
+    );
     for j in (0..n).rev() {
         values.copy_within(j * n + j..j * n + n, j * stride + j);
     }

@@ -5,14 +5,14 @@
 //! written, so they stray into the upper triangle and the padding; lanes never mix, so what they
 //! find there does no harm.
 
+use std::mem;
 use std::ops::Range;
 
 use pulp::Simd;
 
 use super::Lower;
-use super::solve::Floors;
 use super::tile::{HEIGHT, Tile, Triangle, WIDTH};
-use super::tile::{difference, flush, flush_lanes, substitute, sum_products, vectorised};
+use super::tile::{add_scaled, flush, substitute, sum_products, vectorised};
 
 /// The largest block.
 pub(super) const LEAF: usize = 192;
@@ -21,74 +21,61 @@ vectorised! {
     /// A → L on `block`, or false at a pivot that is not positive. For each panel, with 0 for the
     /// columns before it: A₁₁ − L₁₀L₁₀ᵀ = L₁₁L₁₁ᵀ and L₂₁ = (A₂₁ − L₂₀L₁₀ᵀ)·L₁₁⁻ᵀ.
     pub(super) fn cholesky<'a, S>(simd, a: &'a mut Lower, block: Range<usize>, floor: f64) -> bool {
-        let stride = a.stride();
         for j in block.clone().step_by(WIDTH) {
-            let (before, rest) = a.padded_mut().split_at_mut(j * stride);
-            let mut panel = Panel::new(rest, stride);
-            let done = before[block.start * stride..].chunks_exact(stride);
-            let terms = done.map(|column| (column, column[j..].first_chunk().expect("a panel")));
-            panel.subtract_products(simd, j..block.end, terms);
-
-            let mut l11 = panel.corner(j);
-            let Some(triangle) = factorise_corner(&mut l11, floor) else {
+            let (before, mut panel, _) = Panel::split(a, j, block.end);
+            panel.add_products(simd, j..block.end, -1.0, before, |_| block.start..j);
+            let mut l11 = panel.corner();
+            let Some(triangle) = factorise(&mut l11, floor) else {
                 return false;
             };
             for i in vectors::<S>(j + WIDTH..block.end).step_by(S::F64_LANES) {
-                let tile = substitute::<S, 1>(simd, panel.load::<S, 1>(simd, i), &triangle, floor);
+                let tile = substitute::<S, 1>(simd, panel.load::<S, 1>(i), &triangle, floor);
                 panel.store::<S, 1>(i, tile);
             }
-            panel.set_corner(j, l11);
+            panel.set_corner(l11);
         }
         true
     }
 }
 
 vectorised! {
-    /// L → M = (LLᵀ)⁻¹ on `block`, from the last panel to the first. With Y = L₂₁L₁₁⁻¹,
-    /// M₂₁ = −M₂₂Y and M₁₁ = (L₁₁L₁₁ᵀ)⁻¹ − YᵀM₂₁. Both triangles of M₂₂ are kept.
-    pub(super) fn invert<'a, S>(simd, l: &'a mut Lower, block: Range<usize>, floors: Floors) -> () {
+    /// L → W = L⁻¹ on `block`, from the last panel to the first: W₂₁ = −(W₂₂L₂₁)·L₁₁⁻¹.
+    pub(super) fn invert_factor<'a, S>(simd, l: &'a mut Lower, block: Range<usize>, floor: f64) -> () {
         let stride = l.stride();
-        let mut y = [[0.0; WIDTH]; LEAF];
         for j in block.clone().step_by(WIDTH).rev() {
             let below = j + WIDTH..block.end;
-            let columns = &mut l.padded_mut()[j * stride..block.end * stride];
-            let (panel, m22) = columns.split_at_mut(WIDTH * stride);
-            let mut panel = Panel::new(panel, stride);
-            let l11 = panel.corner(j);
-
-            let triangle = reversed_transpose(&l11);
-            for i in vectors::<S>(below.clone()).step_by(S::F64_LANES) {
-                let [a, b, c, d] = panel.load::<S, 1>(simd, i);
-                let [d, c, b, a] = substitute::<S, 1>(simd, [d, c, b, a], &triangle, floors.factor);
+            let (_, mut panel, w22) = Panel::split(l, j, block.end);
+            let triangle = reversed_transpose(&panel.corner());
+            panel.move_across_diagonal(below.clone(), w22);
+            panel.add_products(simd, below.clone(), -1.0, w22, |rows| 0..rows.end.min(below.end) - below.start);
+            for i in vectors::<S>(below).step_by(S::F64_LANES) {
+                let [a, b, c, d] = panel.load::<S, 1>(i);
+                let [d, c, b, a] = substitute::<S, 1>(simd, [d, c, b, a], &triangle, floor);
                 panel.store::<S, 1>(i, [a, b, c, d]);
             }
-            for (y, row) in y.iter_mut().zip(panel.rows(below.clone())) {
-                *y = row;
+            panel.set_corner(invert_reversed(&triangle, floor));
+            // The next panel's tiles reach above the diagonal of W₂₂.
+            for column in w22.chunks_exact_mut(stride) {
+                column[j..j + WIDTH].fill(0.0);
             }
+        }
+    }
+}
 
-            for i in vectors::<S>(below.clone()).step_by(S::F64_LANES) {
-                panel.store::<S, 1>(i, [[simd.splat_f64s(0.0)]; WIDTH]);
-            }
-            panel.subtract_products(simd, below.clone(), m22.chunks_exact(stride).zip(&y));
-            for i in vectors::<S>(below.clone()).step_by(S::F64_LANES) {
-                let mut tile = panel.load::<S, 1>(simd, i);
-                for [lanes] in &mut tile {
-                    *lanes = flush_lanes(simd, *lanes, floors.inverse());
-                }
-                panel.store::<S, 1>(i, tile);
-            }
-
-            let mut m11 = corner_inverse(&l11);
-            let mirrors = m22.chunks_exact_mut(stride);
-            for ((row, y), mirror) in panel.rows(below).zip(&y).zip(mirrors) {
-                mirror[j..j + WIDTH].copy_from_slice(&row);
-                for c in 0..WIDTH {
-                    for r in 0..WIDTH {
-                        m11[c][r] -= y[c] * row[r];
-                    }
-                }
-            }
-            panel.set_corner(j, square(|c, r| m11[c.min(r)][c.max(r)]));
+vectorised! {
+    /// W → M = WᵀW on `block`. With U = Wᵀ, M₁₁ = U₁₁U₁₁ᵀ + U₁₂U₁₂ᵀ and M₂₁ = U₂₂U₁₂ᵀ.
+    pub(super) fn gram<'a, S>(simd, w: &'a mut Lower, block: Range<usize>) -> () {
+        for j in block.clone().step_by(WIDTH) {
+            let (_, mut panel, after) = Panel::split(w, j, block.end);
+            panel.move_across_diagonal(j + WIDTH..block.end, after);
+            let w11 = panel.corner();
+            panel.set_corner(square(|c, r| if r <= c { w11[r][c] } else { 0.0 }));
+        }
+        for j in block.clone().step_by(WIDTH) {
+            let (_, mut panel, after) = Panel::split(w, j, block.end);
+            let (u, next) = (panel.corner(), j + WIDTH);
+            panel.set_corner(square(|c, r| (0..WIDTH).map(|k| u[k][c] * u[k][r]).sum()));
+            panel.add_products(simd, j..block.end, 1.0, after, |rows| rows.start.saturating_sub(next)..block.end - next);
         }
     }
 }
@@ -109,7 +96,7 @@ fn square(element: impl Fn(usize, usize) -> f64) -> Corner {
 
 /// A → L, returning L in the form for substitution.
 #[inline(always)]
-fn factorise_corner(a: &mut Corner, floor: f64) -> Option<Triangle> {
+fn factorise(a: &mut Corner, floor: f64) -> Option<Triangle> {
     let mut triangle = [[0.0; WIDTH]; WIDTH];
     for c in 0..WIDTH {
         let pivot = Some(a[c][c]).filter(|&pivot| pivot > 0.0)?;
@@ -126,21 +113,6 @@ fn factorise_corner(a: &mut Corner, floor: f64) -> Option<Triangle> {
     Some(triangle)
 }
 
-/// L → (LLᵀ)⁻¹ = WᵀW, where W = L⁻¹.
-#[inline(always)]
-fn corner_inverse(l: &Corner) -> Corner {
-    let mut w = square(|c, r| f64::from(c == r));
-    for column in &mut w {
-        for k in 0..WIDTH {
-            column[k] *= l[k][k].recip();
-            for r in k + 1..WIDTH {
-                column[r] -= l[k][r] * column[k];
-            }
-        }
-    }
-    square(|c, r| (0..WIDTH).map(|k| w[c][k] * w[r][k]).sum())
-}
-
 /// Lᵀ with its rows and columns in reverse order, which makes it a lower triangle again.
 #[inline(always)]
 fn reversed_transpose(l: &Corner) -> Triangle {
@@ -148,6 +120,21 @@ fn reversed_transpose(l: &Corner) -> Triangle {
         let value = l[WIDTH - 1 - r][WIDTH - 1 - c];
         if c == r { value.recip() } else { value }
     })
+}
+
+/// L⁻¹ from the [`reversed_transpose`] of L, a row at a time.
+#[inline(always)]
+fn invert_reversed(t: &Triangle, floor: f64) -> Corner {
+    let mut rows = square(|c, r| f64::from(c == r));
+    for (r, row) in rows.iter_mut().enumerate() {
+        for k in r..WIDTH {
+            row[k] = flush(row[k], floor) * t[k][k];
+            for c in k + 1..WIDTH {
+                row[c] -= t[k][c] * row[k];
+            }
+        }
+    }
+    square(|c, r| rows[WIDTH - 1 - r][WIDTH - 1 - c])
 }
 
 /// `rows`, widened to whole vectors.
@@ -163,83 +150,112 @@ fn lanes<S: Simd, const V: usize>(column: &[f64], i: usize) -> &[S::f64s; V] {
     vectors.first_chunk().expect("V vectors")
 }
 
-/// [`WIDTH`] whole columns.
-struct Panel<'a>([&'a mut [f64]; WIDTH]);
+/// [`WIDTH`] whole columns, from column `j`.
+struct Panel<'a> {
+    columns: [&'a mut [f64]; WIDTH],
+    j: usize,
+}
 
 impl<'a> Panel<'a> {
+    /// The columns before `j`, the panel at `j`, and the columns from there to `end`.
     #[inline(always)]
-    fn new(columns: &'a mut [f64], stride: usize) -> Self {
-        let (a, rest) = columns.split_at_mut(stride);
+    fn split(matrix: &'a mut Lower, j: usize, end: usize) -> (&'a [f64], Self, &'a mut [f64]) {
+        let stride = matrix.stride();
+        let (before, rest) = matrix.padded_mut()[..end * stride].split_at_mut(j * stride);
+        let (a, rest) = rest.split_at_mut(stride);
         let (b, rest) = rest.split_at_mut(stride);
         let (c, rest) = rest.split_at_mut(stride);
-        Self([a, b, c, &mut rest[..stride]])
+        let (d, after) = rest.split_at_mut(stride);
+        let columns = [a, b, c, d];
+        (before, Self { columns, j }, after)
     }
 
     #[inline(always)]
-    fn corner(&self, j: usize) -> Corner {
-        square(|c, r| self.0[c][j..][..WIDTH][r])
+    fn corner(&self) -> Corner {
+        square(|c, r| self.columns[c][self.j..][..WIDTH][r])
     }
 
     #[inline(always)]
-    fn set_corner(&mut self, j: usize, corner: Corner) {
-        for (column, values) in self.0.iter_mut().zip(corner) {
-            column[j..][..WIDTH].copy_from_slice(&values);
+    fn set_corner(&mut self, corner: Corner) {
+        for (column, values) in self.columns.iter_mut().zip(&corner) {
+            column[self.j..][..WIDTH].copy_from_slice(values);
         }
     }
 
     #[inline(always)]
-    fn rows(&self, rows: Range<usize>) -> impl Iterator<Item = [f64; WIDTH]> {
-        let [a, b, c, d] = self.0.each_ref().map(|column| &column[rows.clone()]);
-        (0..rows.len()).map(move |i| [a[i], b[i], c[i], d[i]])
-    }
-
-    #[inline(always)]
-    fn load<S: Simd, const V: usize>(&self, simd: S, i: usize) -> Tile<S, V> {
-        let mut tile = [[simd.splat_f64s(0.0); V]; WIDTH];
-        for (vectors, column) in tile.iter_mut().zip(&self.0) {
-            *vectors = *lanes::<S, V>(column, i);
-        }
-        tile
+    fn load<S: Simd, const V: usize>(&self, i: usize) -> Tile<S, V> {
+        let column = |c: usize| *lanes::<S, V>(self.columns[c], i);
+        [column(0), column(1), column(2), column(3)]
     }
 
     #[inline(always)]
     fn store<S: Simd, const V: usize>(&mut self, i: usize, tile: Tile<S, V>) {
-        for (vectors, column) in tile.iter().zip(&mut self.0) {
+        for (vectors, column) in tile.iter().zip(&mut self.columns) {
             let (target, _) = S::as_mut_simd_f64s(&mut column[i..][..V * S::F64_LANES]);
             target.copy_from_slice(vectors);
         }
     }
 
-    /// Subtracts Σ a·bᵀ on `rows`, over `terms` (a, b) in which a is a whole column.
+    /// Moves the rows `below` the corner to their mirror image in the columns `after` the panel,
+    /// and leaves zeros.
     #[inline(always)]
-    fn subtract_products<'t, S: Simd>(
+    fn move_across_diagonal(&mut self, below: Range<usize>, after: &mut [f64]) {
+        let mirrors = after.chunks_exact_mut(self.columns[0].len());
+        let [a, b, c, d] = self
+            .columns
+            .each_mut()
+            .map(|column| &mut column[below.clone()]);
+        for (i, mirror) in (0..below.len()).zip(mirrors) {
+            let row = [&mut a[i], &mut b[i], &mut c[i], &mut d[i]].map(mem::take);
+            mirror[self.j..][..WIDTH].copy_from_slice(&row);
+        }
+    }
+
+    /// Adds `sign`·A·Bᵀ on `rows`, where A is those rows of the `others` columns and B is their rows
+    /// from `j`. `needed` gives the columns in which some rows of A are not zero.
+    #[inline(always)]
+    fn add_products<S: Simd>(
         &mut self,
         simd: S,
         rows: Range<usize>,
-        terms: impl Iterator<Item = (&'t [f64], &'t [f64; WIDTH])> + Clone,
+        sign: f64,
+        others: &[f64],
+        needed: impl Fn(Range<usize>) -> Range<usize>,
     ) {
         let Range { start: mut i, end } = vectors::<S>(rows);
         while i < end {
             // A tile of one vector has too few sums to hide the latency, so four make two and two.
-            i = match (end - i) / S::F64_LANES {
-                1 => self.subtract_from_tile::<S, 1>(simd, i, terms.clone()),
-                2 | 4 => self.subtract_from_tile::<S, 2>(simd, i, terms.clone()),
-                _ => self.subtract_from_tile::<S, HEIGHT>(simd, i, terms.clone()),
+            let height = match (end - i) / S::F64_LANES {
+                4 => 2,
+                left => left.min(HEIGHT),
             };
+            let next = i + height * S::F64_LANES;
+            let (columns, stride) = (needed(i..next), self.columns[0].len());
+            let others = &others[columns.start * stride..columns.end * stride];
+            match height {
+                1 => self.add_to_tile::<S, 1>(simd, i, sign, others),
+                2 => self.add_to_tile::<S, 2>(simd, i, sign, others),
+                _ => self.add_to_tile::<S, HEIGHT>(simd, i, sign, others),
+            }
+            i = next;
         }
     }
 
-    /// Returns the row after the tile.
     #[inline(always)]
-    fn subtract_from_tile<'t, S: Simd, const V: usize>(
+    fn add_to_tile<S: Simd, const V: usize>(
         &mut self,
         simd: S,
         i: usize,
-        terms: impl Iterator<Item = (&'t [f64], &'t [f64; WIDTH])>,
-    ) -> usize {
-        let terms = terms.map(|(a, b)| (lanes::<S, V>(a, i), b));
+        sign: f64,
+        others: &[f64],
+    ) {
+        let terms = others.chunks_exact(self.columns[0].len()).map(|column| {
+            (
+                lanes::<S, V>(column, i),
+                column[self.j..].first_chunk().expect("a panel"),
+            )
+        });
         let sum = sum_products::<S, V>(simd, terms);
-        self.store::<S, V>(i, difference::<S, V>(simd, self.load::<S, V>(simd, i), sum));
-        i + V * S::F64_LANES
+        self.store::<S, V>(i, add_scaled::<S, V>(simd, self.load::<S, V>(i), sign, sum));
     }
 }

@@ -6,8 +6,8 @@ use faer::{MatMut, MatRef};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
 use super::product::{add_outer, view, view_mut};
-use super::substitution::Direction;
-use super::{backend, solve};
+use super::strips::Form;
+use super::{backend, triangular};
 use crate::{Error, Result};
 
 /// The numbers in a cache line, and in the widest vector.
@@ -47,7 +47,13 @@ impl Lower {
         let stride = capacity | LINE;
         let storage = vec![0.0; (capacity + 1) * stride + LINE];
         let start = to_next_line(&storage);
-        Self { storage, start, size, capacity, stride }
+        Self {
+            storage,
+            start,
+            size,
+            capacity,
+            stride,
+        }
     }
 
     /// A copy that leaves the pages of the upper triangle untouched.
@@ -134,7 +140,11 @@ impl Lower {
         if n > 0 {
             backend::cholesky(self)?;
         }
-        if self.diagonal().zip(self.column(spare)).all(|(l, &floor)| l * l > floor) {
+        if self
+            .diagonal()
+            .zip(self.column(spare))
+            .all(|(l, &floor)| l * l > floor)
+        {
             Ok(())
         } else {
             Err(Error::NotPositiveDefinite)
@@ -149,18 +159,20 @@ impl Lower {
     /// b → L⁻¹b.
     pub(crate) fn solve(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size);
-        solve::solve_columns(self, Direction::Forward, view_mut(b));
+        triangular::solve(Form::Plain, self, view_mut(b));
     }
 
     /// b → L⁻ᵀb.
     pub(crate) fn solve_transposed(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size);
-        solve::solve_columns(self, Direction::Backward, view_mut(b));
+        triangular::solve(Form::Transposed, self, view_mut(b));
     }
 
     /// L → L⁻¹.
     pub(crate) fn invert_factor(&mut self) {
-        solve::invert_factor(self);
+        if self.size > 0 {
+            backend::invert_factor(self);
+        }
     }
 
     /// L → (LLᵀ)⁻¹.

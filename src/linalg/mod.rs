@@ -4,24 +4,24 @@
 //! ones are a [`Lower`], which is factorised and inverted in place. Every routine chooses its own
 //! number of threads from the caller's pool.
 //!
-//! A back end supplies `cholesky`, `invert` and `eigen`, on non-empty matrices. None may depend on
-//! the strict upper triangle. Triangular solves are the same for both, because ndarray-linalg's
-//! would need a copy of the factor for each call.
+//! A back end supplies `cholesky`, `invert_factor`, `invert` and `eigen`, on non-empty matrices.
+//! None may depend on the strict upper triangle. Triangular solves are the same for both, because
+//! ndarray-linalg's would need a copy of the factor for each call.
 
 #[cfg(feature = "lapack")]
 mod lapack;
-#[cfg(not(feature = "lapack"))]
 mod leaf;
 mod lower;
-#[cfg(not(feature = "lapack"))]
+#[cfg_attr(feature = "lapack", allow(dead_code))]
 mod native;
 mod product;
 mod root;
-mod solve;
+mod strips;
 mod substitution;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod triangular;
 mod update;
 
 #[cfg(feature = "lapack")]

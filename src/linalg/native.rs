@@ -15,8 +15,10 @@ use super::Lower;
 use super::leaf::{self, LEAF};
 use super::lower::half;
 use super::product::{add_outer, in_pool, matrix, view_mut};
-use super::solve::{Floors, invert_corner, solve, solve_transposed};
+use super::strips::Form::{Plain, Transposed};
+use super::strips::Operation::{Multiply, Solve};
 use super::tile::{NEGLIGIBLE, WIDTH};
+use super::triangular::apply;
 use crate::{Error, Result};
 
 pub(super) fn cholesky(a: &mut Lower) -> Result<()> {
@@ -34,37 +36,66 @@ fn cholesky_block(a: &mut Lower, block: Range<usize>, floor: f64) -> Result<()> 
     cholesky_block(a, block.start..middle, floor)?;
     let (l11, mut a21, a22) = quarters(a, &block);
     // L₂₁ = A₂₁L₁₁⁻ᵀ
-    solve(l11.rb(), a21.rb_mut().transpose_mut(), floor);
+    apply(
+        Solve { floor },
+        Plain,
+        l11.rb(),
+        a21.rb_mut().transpose_mut(),
+    );
     // L₂₂L₂₂ᵀ = A₂₂ − L₂₁L₂₁ᵀ
     add_outer(a22, -1.0, a21.rb());
     cholesky_block(a, middle..block.end, floor)
 }
 
-pub(super) fn invert(l: &mut Lower) {
-    let floors = Floors::new(l);
-    recurse(l, |l, whole| invert_block(l, whole, floors));
+pub(super) fn invert_factor(l: &mut Lower) {
+    let smallest = l.diagonal().fold(f64::INFINITY, f64::min);
+    let floor = NEGLIGIBLE * (smallest / l.diagonal().fold(0.0, f64::max));
+    recurse(l, |l, whole| invert_block(l, whole, floor));
 }
 
-/// L → M = (LLᵀ)⁻¹, by way of W = L⁻¹.
-fn invert_block(l: &mut Lower, block: Range<usize>, floors: Floors) {
+/// L → W = L⁻¹. This order keeps WL − I small, which is what makes WᵀW a good inverse (Du Croz and
+/// Higham 1992, method 2C).
+fn invert_block(l: &mut Lower, block: Range<usize>, floor: f64) {
     if block.len() <= LEAF {
-        return leaf::invert(l, block, floors);
+        return leaf::invert_factor(l, block, floor);
     }
     let middle = block.start + half(block.len());
-    let (l11, l21, l22) = quarters(l, &block);
-    invert_corner(l11.rb(), l21, l22.rb(), floors);
-    // M₁₁ = (L₁₁L₁₁ᵀ)⁻¹ + W₂₁ᵀW₂₁
-    invert_block(l, block.start..middle, floors);
-    let (m11, w21, l22) = quarters(l, &block);
+    // W₂₂ = L₂₂⁻¹
+    invert_block(l, middle..block.end, floor);
+    // W₂₁ = −(W₂₂L₂₁)·L₁₁⁻¹
+    let (l11, mut l21, w22) = quarters(l, &block);
+    apply(Multiply { scale: -1.0 }, Plain, w22.rb(), l21.rb_mut());
+    apply(Solve { floor }, Transposed, l11.rb(), l21.transpose_mut());
+    // W₁₁ = L₁₁⁻¹
+    invert_block(l, block.start..middle, floor);
+}
+
+pub(super) fn invert(l: &mut Lower) {
+    invert_factor(l);
+    recurse(l, gram_block);
+}
+
+/// W → M = WᵀW.
+fn gram_block(w: &mut Lower, block: Range<usize>) {
+    if block.len() <= LEAF {
+        return leaf::gram(w, block);
+    }
+    let middle = block.start + half(block.len());
+    // M₁₁ = W₁₁ᵀW₁₁ + W₂₁ᵀW₂₁
+    gram_block(w, block.start..middle);
+    let (m11, w21, w22) = quarters(w, &block);
     add_outer(m11, 1.0, w21.rb().transpose());
-    // M₂₁ = L₂₂⁻ᵀW₂₁
-    solve_transposed(l22.rb(), w21, floors.inverse_factor);
-    // M₂₂ = (L₂₂L₂₂ᵀ)⁻¹
-    invert_block(l, middle..block.end, floors);
+    // M₂₁ = W₂₂ᵀW₂₁
+    apply(Multiply { scale: 1.0 }, Transposed, w22.rb(), w21);
+    // M₂₂ = W₂₂ᵀW₂₂
+    gram_block(w, middle..block.end);
 }
 
 /// Runs `recursion` on the whole of `a`, extended by the identity to a whole number of panels.
-fn recurse<R: Send>(a: &mut Lower, recursion: impl FnOnce(&mut Lower, Range<usize>) -> R + Send) -> R {
+fn recurse<R: Send>(
+    a: &mut Lower,
+    recursion: impl FnOnce(&mut Lower, Range<usize>) -> R + Send,
+) -> R {
     let (n, padded) = (a.size(), a.size().next_multiple_of(WIDTH));
     for i in n..padded {
         for j in 0..i {
@@ -72,17 +103,28 @@ fn recurse<R: Send>(a: &mut Lower, recursion: impl FnOnce(&mut Lower, Range<usiz
         }
         a[(i, i)] = 1.0;
     }
-    let work = if n <= LEAF { 0 } else { (n / 2).saturating_pow(3) };
+    let work = if n <= LEAF {
+        0
+    } else {
+        (n / 2).saturating_pow(3)
+    };
     in_pool(work, || recursion(a, 0..padded))
 }
 
 /// A₁₁, A₂₁ and A₂₂ of `block`.
-fn quarters<'a>(a: &'a mut Lower, block: &Range<usize>) -> (MatMut<'a, f64>, MatMut<'a, f64>, MatMut<'a, f64>) {
+fn quarters<'a>(
+    a: &'a mut Lower,
+    block: &Range<usize>,
+) -> (MatMut<'a, f64>, MatMut<'a, f64>, MatMut<'a, f64>) {
     let (stride, split) = (a.stride(), half(block.len()));
-    let (a11, _, a21, a22) =
-        MatMut::from_column_major_slice_with_stride_mut(a.padded_mut(), block.end, block.end, stride)
-            .get_mut(block.start.., block.start..)
-            .split_at_mut(split, split);
+    let (a11, _, a21, a22) = MatMut::from_column_major_slice_with_stride_mut(
+        a.padded_mut(),
+        block.end,
+        block.end,
+        stride,
+    )
+    .get_mut(block.start.., block.start..)
+    .split_at_mut(split, split);
     (a11, a21, a22)
 }
 

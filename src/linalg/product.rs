@@ -41,10 +41,25 @@ fn shared_product(out: MatMut<f64>, accumulate: Accum, alpha: f64, a: MatRef<f64
         return shared_product(out.transpose_mut(), accumulate, alpha, a, b);
     }
     let work = (2 * out.nrows() * out.ncols()).saturating_mul(a.ncols());
-    for_slabs(out, work, |share| share, |start, out| {
-        let b = b.subcols(start, out.ncols());
-        matmul(out, accumulate, a, b, alpha, Par::Seq);
-    });
+    for_slabs(
+        out,
+        work,
+        |share| share,
+        |start, out| {
+            let b = b.subcols(start, out.ncols());
+            serial_product(out, accumulate, alpha, a, b);
+        },
+    );
+}
+
+pub(super) fn serial_product(
+    out: MatMut<f64>,
+    accumulate: Accum,
+    alpha: f64,
+    a: MatRef<f64>,
+    b: MatRef<f64>,
+) {
+    matmul(out, accumulate, a, b, alpha, Par::Seq);
 }
 
 /// The lower triangle of `out += alpha·a·aᵀ`.
@@ -57,8 +72,18 @@ pub(super) fn add_outer(out: MatMut<f64>, alpha: f64, a: MatRef<f64>) {
         let (out1, out2) = out.get_mut(start.., ..).split_at_row_mut(width);
         let (a1, a2) = a.get(start.., ..).split_at_row(width);
         let (add, full, b) = (Accum::Add, Rectangular, a1.transpose());
-        triangular::matmul(out1, TriangularLower, add, a1, full, b, full, alpha, Par::Seq);
-        matmul(out2, add, a2, b, alpha, Par::Seq);
+        triangular::matmul(
+            out1,
+            TriangularLower,
+            add,
+            a1,
+            full,
+            b,
+            full,
+            alpha,
+            Par::Seq,
+        );
+        serial_product(out2, add, alpha, a2, b);
     });
 }
 

@@ -71,7 +71,9 @@ fn with_condition(n: usize, condition: f64) -> Array2<f64> {
 
 /// The RBF covariance of `x`, in length scales, with the far tails cut off.
 fn covariance(x: &Array1<f64>, noise: f64) -> Array2<f64> {
-    let k = Array2::from_shape_fn((x.len(), x.len()), |(i, j)| (-0.5 * (x[i] - x[j]).powi(2)).exp());
+    let k = Array2::from_shape_fn((x.len(), x.len()), |(i, j)| {
+        (-0.5 * (x[i] - x[j]).powi(2)).exp()
+    });
     k.mapv(|k| if k < 1e-30 { 0.0 } else { k }) + Array2::<f64>::eye(x.len()) * noise
 }
 
@@ -80,7 +82,13 @@ fn smooth(n: usize, noise: f64) -> Array2<f64> {
 }
 
 fn matrices() -> impl Iterator<Item = Array2<f64>> {
-    sizes().flat_map(|n| [with_condition(n, 2.0), with_condition(n, 0.1 / EPSILON / n as f64), smooth(n, 1e-11)])
+    sizes().flat_map(|n| {
+        [
+            with_condition(n, 2.0),
+            with_condition(n, 0.1 / EPSILON / n as f64),
+            smooth(n, 1e-11),
+        ]
+    })
 }
 
 #[track_caller]
@@ -135,12 +143,18 @@ fn the_worst_condition_is_factorised_stably() {
 fn inverses_have_small_residuals() {
     for a in matrices() {
         let (n, m) = (a.nrows(), inverse(&a));
-        assert_small(a.dot(&m) - Array2::<f64>::eye(n), n as f64 * norm(&a) * norm(&m));
+        assert_small(
+            a.dot(&m) - Array2::<f64>::eye(n),
+            n as f64 * norm(&a) * norm(&m),
+        );
         let mut w = factor(&a);
         let l = triangle(&w);
         w.invert_factor();
         let w = triangle(&w);
-        assert_small(l.dot(&w) - Array2::<f64>::eye(n), n as f64 * norm(&l) * norm(&w));
+        assert_small(
+            w.dot(&l) - Array2::<f64>::eye(n),
+            n as f64 * norm(&l) * norm(&w),
+        );
     }
 }
 
@@ -187,7 +201,10 @@ fn empty_matrices_pass_through() {
     l.invert();
     assert_eq!(l.log_determinant(), 0.0);
     assert!(symmetric_eigen(&l).unwrap().0.is_empty());
-    assert_eq!(product(matrix(2, 0).view(), matrix(0, 3).view()), matrix(2, 3));
+    assert_eq!(
+        product(matrix(2, 0).view(), matrix(0, 3).view()),
+        matrix(2, 3)
+    );
 }
 
 #[test]
@@ -230,7 +247,9 @@ fn results_do_not_depend_on_the_pool_even_inside_its_tasks() {
         let (first, second) = on_threads(count, || rayon::join(|| inverse(&a), || inverse(&a)));
         assert_eq!(first, second);
         assert_small(first - &expected, 530.0 * norm(&expected));
-        on_threads(count, || assert_solves(&factor(&a), &a, &random(530, 150, 5)));
+        on_threads(count, || {
+            assert_solves(&factor(&a), &a, &random(530, 150, 5))
+        });
     }
 }
 
@@ -281,7 +300,8 @@ fn roots_of_singular_matrices_find_the_rank_in_any_units() {
         let powers = (0..n).map(|i| 10_f64.powi(i as i32 % 5 * 20 - 40));
         for units in [Array1::ones(n), Array1::from_iter(powers)] {
             let rows = units.view().insert_axis(Axis(1));
-            let root = semidefinite_root((&a * &units * rows).view(), &vec![0.0; n]).unwrap() / rows;
+            let root =
+                semidefinite_root((&a * &units * rows).view(), &vec![0.0; n]).unwrap() / rows;
             assert_eq!(root.ncols(), rank);
             assert_small(root.dot(&root.t()) - &a, n as f64 * norm(&a).max(1.0));
         }
@@ -290,7 +310,10 @@ fn roots_of_singular_matrices_find_the_rank_in_any_units() {
 
 #[test]
 fn roots_give_repeated_points_the_same_row() {
-    let a = covariance(&Array1::from_shape_fn(200, |i| (i % 100) as f64 / 10.0), 0.0);
+    let a = covariance(
+        &Array1::from_shape_fn(200, |i| (i % 100) as f64 / 10.0),
+        0.0,
+    );
     let root = semidefinite_root(a.view(), &[1.0; 200]).unwrap();
     assert_small(root.dot(&root.t()) - &a, 200.0 * norm(&a));
     assert!(norm(&(&root.slice(s![..100, ..]) - &root.slice(s![100.., ..]))) < 1e-6);
@@ -321,14 +344,20 @@ fn appended_rows_extend_the_factor_with_little_spare_storage() {
     assert_factorises(&l, &a);
     l.invert();
     let m = l.to_symmetric();
-    assert_small(a.dot(&m) - Array2::<f64>::eye(300), 300.0 * norm(&a) * norm(&m));
+    assert_small(
+        a.dot(&m) - Array2::<f64>::eye(300),
+        300.0 * norm(&a) * norm(&m),
+    );
 }
 
 #[test]
 fn removed_rows_leave_the_factor_of_the_rest() {
     let mut a = smooth(70, 1e-11);
     let mut l = factor(&a);
-    for row in [69, 0, 33].into_iter().chain((2..=67).rev().map(|n| 101 % n)) {
+    for row in [69, 0, 33]
+        .into_iter()
+        .chain((2..=67).rev().map(|n| 101 % n))
+    {
         l.remove(row);
         a.remove_index(Axis(0), row);
         a.remove_index(Axis(1), row);

@@ -1,6 +1,9 @@
 //! Arithmetic on tiles that fit in registers, for the blocks at the foot of each recursion.
 
-#![expect(clippy::needless_range_loop, reason = "the indices are those of the formulas")]
+#![expect(
+    clippy::needless_range_loop,
+    reason = "the indices are those of the formulas"
+)]
 
 use pulp::Simd;
 
@@ -38,12 +41,17 @@ pub(super) fn sum_products<'a, S: Simd, const V: usize>(
     sum
 }
 
-/// `a − b`.
+/// `a + scale·b`.
 #[inline(always)]
-pub(super) fn difference<S: Simd, const V: usize>(simd: S, mut a: Tile<S, V>, b: Tile<S, V>) -> Tile<S, V> {
+pub(super) fn add_scaled<S: Simd, const V: usize>(
+    simd: S,
+    mut a: Tile<S, V>,
+    scale: f64,
+    b: Tile<S, V>,
+) -> Tile<S, V> {
     for c in 0..WIDTH {
         for v in 0..V {
-            a[c][v] = simd.sub_f64s(a[c][v], b[c][v]);
+            a[c][v] = simd.mul_add_e_f64s(simd.splat_f64s(scale), b[c][v], a[c][v]);
         }
     }
     a
@@ -76,7 +84,7 @@ pub(super) fn flush(value: f64, floor: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
+fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
     let small = simd.less_than_f64s(simd.abs_f64s(values), simd.splat_f64s(floor));
     simd.select_f64s(small, simd.splat_f64s(0.0), values)
 }
