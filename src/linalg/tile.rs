@@ -30,8 +30,10 @@ pub(super) fn sum_products<'a, S: Simd, const V: usize>(
     terms: impl Iterator<Item = (&'a [S::f64s; V], &'a [f64; WIDTH])>,
 ) -> Tile<S, V> {
     let mut sum = [[simd.splat_f64s(0.0); V]; WIDTH];
-    for (a, b) in terms {
+    for (&a, b) in terms {
         for c in 0..WIDTH {
+            // Without this barrier the compiler loads the next b early, and spills a sum for it.
+            std::hint::black_box(());
             let b = simd.splat_f64s(b[c]);
             for v in 0..V {
                 sum[c][v] = simd.mul_add_e_f64s(a[v], b, sum[c][v]);
