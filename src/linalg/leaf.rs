@@ -5,7 +5,6 @@
 //! written, so they stray into the upper triangle and the padding; lanes never mix, so what they
 //! find there does no harm.
 
-use std::mem;
 use std::ops::Range;
 
 use pulp::Simd;
@@ -201,13 +200,13 @@ impl<'a> Panel<'a> {
     #[inline(always)]
     fn move_across_diagonal(&mut self, below: Range<usize>, after: &mut [f64]) {
         let mirrors = after.chunks_exact_mut(self.columns[0].len());
-        let [a, b, c, d] = self
-            .columns
-            .each_mut()
-            .map(|column| &mut column[below.clone()]);
-        for (i, mirror) in (0..below.len()).zip(mirrors) {
-            let row = [&mut a[i], &mut b[i], &mut c[i], &mut d[i]].map(mem::take);
-            mirror[self.j..][..WIDTH].copy_from_slice(&row);
+        let column = |c: usize| self.columns[c][below.clone()].iter();
+        let rows = column(0).zip(column(1)).zip(column(2)).zip(column(3));
+        for (mirror, (((&a, &b), &c), &d)) in mirrors.zip(rows) {
+            mirror[self.j..][..WIDTH].copy_from_slice(&[a, b, c, d]);
+        }
+        for column in &mut self.columns {
+            column[below.clone()].fill(0.0);
         }
     }
 

@@ -1,11 +1,18 @@
 //! Matrix products, and the passage from ndarray's views to faer's.
 
 use faer::linalg::matmul::{matmul, triangular};
+use faer::prelude::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
 use super::lower::LINE;
 use crate::parallel;
+
+/// The most rows given to faer at once. Each thread keeps a copy of up to 512 columns of them.
+const BAND: usize = 384;
+
+/// A multiple of the height of faer's tiles on every processor.
+const TILE: usize = 48;
 
 /// A column-major matrix of zeros.
 pub(crate) fn matrix(rows: usize, columns: usize) -> Array2<f64> {
@@ -52,14 +59,38 @@ fn shared_product(out: MatMut<f64>, accumulate: Accum, alpha: f64, a: MatRef<f64
     );
 }
 
+/// `out = alpha·a·b` or `out += alpha·a·b`, on the calling thread.
 pub(super) fn serial_product(
-    out: MatMut<f64>,
+    mut out: MatMut<f64>,
     accumulate: Accum,
     alpha: f64,
     a: MatRef<f64>,
     b: MatRef<f64>,
 ) {
-    matmul(out, accumulate, a, b, alpha, Par::Seq);
+    if out.row_stride() > out.col_stride() {
+        return serial_product(
+            out.transpose_mut(),
+            accumulate,
+            alpha,
+            b.transpose(),
+            a.transpose(),
+        );
+    }
+    for (i, height) in bands(out.nrows()) {
+        let (out, a) = (out.rb_mut().subrows_mut(i, height), a.subrows(i, height));
+        matmul(out, accumulate, a, b, alpha, Par::Seq);
+    }
+}
+
+/// The start and height of nearly equal bands of rows, none over [`BAND`].
+fn bands(rows: usize) -> impl Iterator<Item = (usize, usize)> {
+    let height = rows
+        .div_ceil(rows.div_ceil(BAND).max(1))
+        .max(1)
+        .next_multiple_of(TILE);
+    (0..rows)
+        .step_by(height)
+        .map(move |i| (i, height.min(rows - i)))
 }
 
 /// The lower triangle of `out += alpha·a·aᵀ`.
@@ -69,21 +100,27 @@ pub(super) fn add_outer(out: MatMut<f64>, alpha: f64, a: MatRef<f64>) {
     let equal_areas = |share: f64| 1.0 - (1.0 - share).sqrt();
     for_slabs(out, work, equal_areas, |start, out| {
         let width = out.ncols();
-        let (out1, out2) = out.get_mut(start.., ..).split_at_row_mut(width);
+        let (mut out1, out2) = out.get_mut(start.., ..).split_at_row_mut(width);
         let (a1, a2) = a.get(start.., ..).split_at_row(width);
-        let (add, full, b) = (Accum::Add, Rectangular, a1.transpose());
-        triangular::matmul(
-            out1,
-            TriangularLower,
-            add,
-            a1,
-            full,
-            b,
-            full,
-            alpha,
-            Par::Seq,
-        );
-        serial_product(out2, add, alpha, a2, b);
+        let (add, full) = (Accum::Add, Rectangular);
+        for (i, height) in bands(width) {
+            let band = out1.rb_mut().submatrix_mut(i, 0, height, i + height);
+            let ((left, diagonal), a) = (band.split_at_col_mut(i), a1.subrows(i, height));
+            serial_product(left, add, alpha, a, a1.subrows(0, i).transpose());
+            let lower = TriangularLower;
+            triangular::matmul(
+                diagonal,
+                lower,
+                add,
+                a,
+                full,
+                a.transpose(),
+                full,
+                alpha,
+                Par::Seq,
+            );
+        }
+        serial_product(out2, add, alpha, a2, a1.transpose());
     });
 }
 
