@@ -10,16 +10,21 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::Lower;
-use super::tile::{HEIGHT, Tile, Triangle, WIDTH};
+use super::tile::{HEIGHT, NEGLIGIBLE, Tile, Triangle, WIDTH};
 use super::tile::{add_scaled, flush, substitute, sum_products, vectorised};
 
 /// The largest block.
 pub(super) const LEAF: usize = 192;
 
-vectorised! {
+vectorised!(
     /// A → L on `block`, or false at a pivot that is not positive. For each panel, with 0 for the
     /// columns before it: A₁₁ − L₁₀L₁₀ᵀ = L₁₁L₁₁ᵀ and L₂₁ = (A₂₁ − L₂₀L₁₀ᵀ)·L₁₁⁻ᵀ.
-    pub(super) fn cholesky<'a, S>(simd, a: &'a mut Lower, block: Range<usize>, floor: f64) -> bool {
+    pub(super) fn cholesky<'a, S: Simd>(
+        simd: S,
+        a: &'a mut Lower,
+        block: Range<usize>,
+        floor: f64,
+    ) -> bool {
         for j in block.clone().step_by(WIDTH) {
             let (before, mut panel, _) = Panel::split(a, j, block.end);
             panel.add_products(simd, j..block.end, -1.0, before, |_| block.start..j);
@@ -35,18 +40,21 @@ vectorised! {
         }
         true
     }
-}
+);
 
-vectorised! {
+vectorised!(
     /// L → W = L⁻¹ on `block`, from the last panel to the first: W₂₁ = −(W₂₂L₂₁)·L₁₁⁻¹.
-    pub(super) fn invert_factor<'a, S>(simd, l: &'a mut Lower, block: Range<usize>, floor: f64) -> () {
-        let stride = l.stride();
+    pub(super) fn invert_factor<'a, S: Simd>(simd: S, l: &'a mut Lower, block: Range<usize>) {
+        // W₂₂L₂₁ has no units.
+        let (stride, floor) = (l.stride(), NEGLIGIBLE);
         for j in block.clone().step_by(WIDTH).rev() {
             let below = j + WIDTH..block.end;
             let (_, mut panel, w22) = Panel::split(l, j, block.end);
             let triangle = reversed_transpose(&panel.corner());
             panel.move_across_diagonal(below.clone(), w22);
-            panel.add_products(simd, below.clone(), -1.0, w22, |rows| 0..rows.end.min(below.end) - below.start);
+            panel.add_products(simd, below.clone(), -1.0, w22, |rows| {
+                0..rows.end.min(below.end) - below.start
+            });
             for i in vectors::<S>(below).step_by(S::F64_LANES) {
                 let [a, b, c, d] = panel.load::<S, 1>(i);
                 let [d, c, b, a] = substitute::<S, 1>(simd, [d, c, b, a], &triangle, floor);
@@ -59,11 +67,11 @@ vectorised! {
             }
         }
     }
-}
+);
 
-vectorised! {
+vectorised!(
     /// W → M = WᵀW on `block`. With U = Wᵀ, M₁₁ = U₁₁U₁₁ᵀ + U₁₂U₁₂ᵀ and M₂₁ = U₂₂U₁₂ᵀ.
-    pub(super) fn gram<'a, S>(simd, w: &'a mut Lower, block: Range<usize>) -> () {
+    pub(super) fn gram<'a, S: Simd>(simd: S, w: &'a mut Lower, block: Range<usize>) {
         for j in block.clone().step_by(WIDTH) {
             let (_, mut panel, after) = Panel::split(w, j, block.end);
             panel.move_across_diagonal(j + WIDTH..block.end, after);
@@ -74,10 +82,12 @@ vectorised! {
             let (_, mut panel, after) = Panel::split(w, j, block.end);
             let (u, next) = (panel.corner(), j + WIDTH);
             panel.set_corner(square(|c, r| (0..WIDTH).map(|k| u[k][c] * u[k][r]).sum()));
-            panel.add_products(simd, j..block.end, 1.0, after, |rows| rows.start.saturating_sub(next)..block.end - next);
+            panel.add_products(simd, j..block.end, 1.0, after, |rows| {
+                rows.start.saturating_sub(next)..block.end - next
+            });
         }
     }
-}
+);
 
 /// The square of a panel that lies on the diagonal, by columns.
 type Corner = [[f64; WIDTH]; WIDTH];

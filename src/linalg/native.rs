@@ -48,26 +48,25 @@ fn cholesky_block(a: &mut Lower, block: Range<usize>, floor: f64) -> Result<()> 
 }
 
 pub(super) fn invert_factor(l: &mut Lower) {
-    let smallest = l.diagonal().fold(f64::INFINITY, f64::min);
-    let floor = NEGLIGIBLE * (smallest / l.diagonal().fold(0.0, f64::max));
-    recurse(l, |l, whole| invert_block(l, whole, floor));
+    recurse(l, invert_block);
 }
 
 /// L → W = L⁻¹. This order keeps WL − I small, which is what makes WᵀW a good inverse (Du Croz and
-/// Higham 1992, method 2C).
-fn invert_block(l: &mut Lower, block: Range<usize>, floor: f64) {
+/// Higham 1992).
+fn invert_block(l: &mut Lower, block: Range<usize>) {
     if block.len() <= LEAF {
-        return leaf::invert_factor(l, block, floor);
+        return leaf::invert_factor(l, block);
     }
     let middle = block.start + half(block.len());
     // W₂₂ = L₂₂⁻¹
-    invert_block(l, middle..block.end, floor);
+    invert_block(l, middle..block.end);
     // W₂₁ = −(W₂₂L₂₁)·L₁₁⁻¹
     let (l11, mut l21, w22) = quarters(l, &block);
     apply(Multiply { scale: -1.0 }, Plain, w22.rb(), l21.rb_mut());
+    let floor = NEGLIGIBLE;
     apply(Solve { floor }, Transposed, l11.rb(), l21.transpose_mut());
     // W₁₁ = L₁₁⁻¹
-    invert_block(l, block.start..middle, floor);
+    invert_block(l, block.start..middle);
 }
 
 pub(super) fn invert(l: &mut Lower) {

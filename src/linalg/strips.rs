@@ -54,11 +54,14 @@ fn pack(operation: Operation, l: MatRef<f64>) -> Vec<[f64; WIDTH]> {
     packed
 }
 
-vectorised! {
+vectorised!(
     /// Works on a copy of one strip of columns at a time.
-    fn apply_packed<'a, S>(
-        simd, operation: Operation, packed: &'a [[f64; WIDTH]], b: MatMut<'a, f64>
-    ) -> () {
+    fn apply_packed<'a, S: Simd>(
+        simd: S,
+        operation: Operation,
+        packed: &'a [[f64; WIDTH]],
+        b: MatMut<'a, f64>,
+    ) {
         let (mut b, lanes) = (b, HEIGHT * S::F64_LANES);
         let n = b.nrows().next_multiple_of(WIDTH);
         let mut storage = vec![0.0; n * lanes + LINE];
@@ -70,30 +73,36 @@ vectorised! {
             if width < lanes {
                 strip.fill(0.0);
             }
-            exchange(columns.rb_mut(), strip, lanes, |element, lane| *lane = *element);
+            exchange(columns.rb_mut(), strip, lanes, |element, lane| {
+                *lane = *element
+            });
 
             let x: &mut [[S::f64s; HEIGHT]] = cast_slice_mut(strip);
             let rows = |i: usize| &packed[i * (i + WIDTH) / (2 * WIDTH)..][..i + WIDTH];
             match operation {
-                Operation::Solve { floor } => for i in (0..n).step_by(WIDTH) {
-                    let (known, unknown) = x.split_at_mut(i);
-                    let tile = unknown.first_chunk_mut().expect("a tile");
-                    let (left, corner) = rows(i).split_last_chunk().expect("a corner");
-                    let sum = sum_products::<S, HEIGHT>(simd, known.iter().zip(left));
-                    let residual = add_scaled::<S, HEIGHT>(simd, *tile, -1.0, sum);
-                    *tile = substitute::<S, HEIGHT>(simd, residual, corner, floor);
-                },
-                Operation::Multiply { scale } => for i in (0..n).step_by(WIDTH).rev() {
-                    let sum = sum_products::<S, HEIGHT>(simd, x.iter().zip(rows(i)));
-                    let zero = [[simd.splat_f64s(0.0); HEIGHT]; WIDTH];
-                    let tile = add_scaled::<S, HEIGHT>(simd, zero, scale, sum);
-                    x[i..i + WIDTH].copy_from_slice(&tile);
-                },
+                Operation::Solve { floor } => {
+                    for i in (0..n).step_by(WIDTH) {
+                        let (known, unknown) = x.split_at_mut(i);
+                        let tile = unknown.first_chunk_mut().expect("a tile");
+                        let (left, corner) = rows(i).split_last_chunk().expect("a corner");
+                        let sum = sum_products::<S, HEIGHT>(simd, known.iter().zip(left));
+                        let residual = add_scaled::<S, HEIGHT>(simd, *tile, -1.0, sum);
+                        *tile = substitute::<S, HEIGHT>(simd, residual, corner, floor);
+                    }
+                }
+                Operation::Multiply { scale } => {
+                    for i in (0..n).step_by(WIDTH).rev() {
+                        let sum = sum_products::<S, HEIGHT>(simd, x.iter().zip(rows(i)));
+                        let zero = [[simd.splat_f64s(0.0); HEIGHT]; WIDTH];
+                        let tile = add_scaled::<S, HEIGHT>(simd, zero, scale, sum);
+                        x[i..i + WIDTH].copy_from_slice(&tile);
+                    }
+                }
             }
             exchange(columns, strip, lanes, |element, lane| *element = *lane);
         }
     }
-}
+);
 
 /// Pairs each element of `b` with its place in a `strip` that has `lanes` numbers to a row.
 #[inline(always)]

@@ -5,9 +5,9 @@ use pulp::Simd;
 use super::Lower;
 use super::tile::{WIDTH, flush, vectorised};
 
-vectorised! {
+vectorised!(
     /// b → L⁻¹b, in one pass over L.
-    pub(super) fn forward<'a, S>(simd, l: &'a Lower, b: &'a mut [f64], floor: f64) -> () {
+    pub(super) fn forward<'a, S: Simd>(simd: S, l: &'a Lower, b: &'a mut [f64], floor: f64) {
         let whole = b.len() - b.len() % WIDTH;
         for j in (0..whole).step_by(WIDTH) {
             let (x, below) = b[j..].split_first_chunk_mut::<WIDTH>().expect("a panel");
@@ -26,11 +26,11 @@ vectorised! {
         }
         forward_corner(l, whole, &mut b[whole..], floor);
     }
-}
+);
 
-vectorised! {
+vectorised!(
     /// b → L⁻ᵀb, in one pass over L.
-    pub(super) fn backward<'a, S>(simd, l: &'a Lower, b: &'a mut [f64], floor: f64) -> () {
+    pub(super) fn backward<'a, S: Simd>(simd: S, l: &'a Lower, b: &'a mut [f64], floor: f64) {
         let whole = b.len() - b.len() % WIDTH;
         backward_corner(l, whole, &mut b[whole..], floor);
         for j in (0..whole).step_by(WIDTH).rev() {
@@ -51,7 +51,7 @@ vectorised! {
             backward_corner(l, j, x, floor);
         }
     }
-}
+);
 
 /// The first `count` vectors under the diagonal block in each column of the panel at `j`.
 #[inline(always)]

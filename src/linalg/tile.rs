@@ -91,23 +91,24 @@ fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
     simd.select_f64s(small, simd.splat_f64s(0.0), values)
 }
 
-/// Defines a function whose body, with a `simd` in scope, is compiled once for each instruction
-/// set and chosen at run time.
+/// Turns a function of `simd: S` and other arguments into a function of the others alone, which is
+/// compiled for each instruction set and chooses one at run time.
 macro_rules! vectorised {
     (
         $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident<$life:lifetime, $set:ident>(
-            $simd:ident, $($argument:ident: $type:ty),* $(,)?
-        ) -> $output:ty $body:block
+        $visibility:vis fn $name:ident<$life:lifetime, $set:ident: Simd>(
+            $simd:ident: S, $($argument:ident: $type:ty),* $(,)?
+        ) $(-> $output:ty)? $body:block
     ) => {
         $(#[$attribute])*
-        $visibility fn $name<$life>($($argument: $type),*) -> $output {
+        $visibility fn $name<$life>($($argument: $type),*) $(-> $output)? {
             struct Call<$life>($($type),*);
             impl<$life> pulp::WithSimd for Call<$life> {
-                type Output = $output;
+                #[allow(unused_parens, reason = "they make the unit type where there is no output")]
+                type Output = ($($output)?);
 
                 #[inline(always)]
-                fn with_simd<$set: pulp::Simd>(self, $simd: $set) -> $output {
+                fn with_simd<$set: pulp::Simd>(self, $simd: $set) -> Self::Output {
                     let Self($($argument),*) = self;
                     $body
                 }
