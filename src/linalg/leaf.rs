@@ -220,8 +220,8 @@ impl<'a> Panel<'a> {
         }
     }
 
-    /// Adds `sign`·A·Bᵀ on `rows`, where A is those rows of the `others` columns and B is their rows
-    /// from `j`. `needed` gives the columns in which some rows of A are not zero.
+    /// Adds `sign`·A·Bᵀ on `rows`, where A is those rows of the `others` columns and B is their
+    /// rows from `j`. For any rows of A, `needed` gives the columns that are not zero there.
     #[inline(always)]
     fn add_products<S: Simd>(
         &mut self,
