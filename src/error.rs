@@ -120,6 +120,22 @@ impl Error {
         }
     }
 
+    /// Puts the name of what holds the argument at fault before its own.
+    pub(crate) fn within(mut self, owner: &str) -> Self {
+        if let Self::InvalidArgument { name, .. } = &mut self {
+            *name = format!("{owner}.{name}");
+        }
+        self
+    }
+
+    /// Counts a row from the start of the whole, when `rows` came before the part at fault.
+    pub(crate) fn after_rows(mut self, rows: usize) -> Self {
+        if let Self::InvalidValue { row, .. } = &mut self {
+            *row += rows;
+        }
+        self
+    }
+
     /// Whether other hyperparameters might succeed, so that a search should step back and go on.
     pub(crate) fn is_numerical(&self) -> bool {
         matches!(self, Self::NotPositiveDefinite | Self::NotFinite { .. })

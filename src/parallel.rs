@@ -1,5 +1,7 @@
 //! Independent tasks on the caller's thread pool, with results in a fixed order.
 
+use std::ops::Range;
+
 #[cfg(feature = "threads")]
 use rayon::prelude::*;
 
@@ -38,4 +40,10 @@ pub(crate) fn map<T: Send, R: Send>(
             .collect();
     }
     items.into_iter().map(task).collect()
+}
+
+/// `range` in consecutive pieces of at most `size`.
+pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(size).map(move |i| i..end.min(i + size))
 }

@@ -30,5 +30,5 @@ use lapack as backend;
 use native as backend;
 
 pub(crate) use lower::{Lower, symmetric_eigen};
-pub(crate) use product::{matrix, multiply, multiply_add, product};
+pub(crate) use product::{columns, matrix, multiply, multiply_add, product};
 pub(crate) use root::semidefinite_root;

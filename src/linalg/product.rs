@@ -178,3 +178,9 @@ pub(super) fn view_mut(a: ArrayViewMut2<'_, f64>) -> MatMut<'_, f64> {
         MatMut::from_row_major_slice_mut(a.into_slice().expect("contiguous"), rows, columns)
     }
 }
+
+/// The columns of a column-major matrix.
+pub(crate) fn columns(a: &Array2<f64>) -> std::slice::ChunksExact<'_, f64> {
+    let values = a.t().to_slice().expect("column-major");
+    values.chunks_exact(a.nrows().max(1))
+}

@@ -1,0 +1,202 @@
+//! Evaluations and runs of the optimiser, with their record.
+
+use std::cell::Cell;
+use std::ops::ControlFlow;
+
+use super::knobs::Knobs;
+use super::options::{FitOptions, Observer};
+use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
+use crate::solver::{is_at_risk, raise_jitter};
+use crate::{FitStep, Objective, Result};
+
+/// A run is abandoned if it would not pass the best rival even after this many more spells like
+/// its last.
+const PATIENCE: f64 = 8.0;
+
+/// The iterations in a spell.
+const SPELL: usize = 4;
+
+/// A run this near to a better optimum is on its way there.
+const SAME_BASIN: f64 = 0.25;
+
+#[derive(Debug, Clone)]
+pub(super) struct Candidate {
+    pub(super) theta: Vec<f64>,
+    pub(super) value: f64,
+    pub(super) stop: Stop,
+}
+
+pub(super) struct Climber<'a> {
+    pub(super) knobs: &'a Knobs,
+    optimiser: Box<dyn Optimiser + 'a>,
+    observer: Option<Observer<'a>>,
+    pub(super) history: Vec<FitStep>,
+    pub(super) evaluations: usize,
+    /// Whether the observer has ended the fit. Nothing more is then evaluated.
+    pub(super) is_stopped: bool,
+    runs: usize,
+}
+
+/// Gives a model without noise the least jitter for the whole of a search. Otherwise its best
+/// length scale would be wherever rounding first breaks the factorisation.
+pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
+    let mut covariance = objective.covariance(&objective.initial())?;
+    if is_at_risk(&covariance, &objective.model.sites) {
+        raise_jitter(&mut covariance, &objective.model.sites);
+        objective.jitter = covariance.jitter;
+    }
+    Ok(())
+}
+
+/// Turns a numerical failure into a rejected candidate.
+fn unless_rejected<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_numerical() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+impl<'a> Climber<'a> {
+    pub(super) fn new(options: FitOptions<'a>, knobs: &'a Knobs) -> Self {
+        let lbfgs = || Box::new(Lbfgs::new().max_step(2.0).value_tolerance(1e-6)) as _;
+        Self {
+            knobs,
+            optimiser: options.optimiser.unwrap_or_else(lbfgs),
+            observer: options.observer,
+            history: Vec::new(),
+            evaluations: 0,
+            is_stopped: false,
+            runs: 0,
+        }
+    }
+
+    /// Scores each proposal by value alone, and returns those that succeed, the best first.
+    pub(super) fn rank(
+        &mut self,
+        objective: &mut Objective,
+        overall: &[usize],
+        proposals: impl IntoIterator<Item = Vec<f64>>,
+    ) -> Result<Vec<Candidate>> {
+        let mut ranked = Vec::new();
+        for theta in proposals {
+            if !self.is_stopped {
+                ranked.extend(unless_rejected(self.score(objective, overall, theta))?);
+            }
+        }
+        ranked.retain(|candidate| candidate.value.is_finite());
+        ranked.sort_by(|a, b| b.value.total_cmp(&a.value));
+        Ok(ranked)
+    }
+
+    /// Scaling K by eˢ changes the log likelihood by −n/2·(s + q·(e⁻ˢ − 1)), with q = yᵀK⁻¹y/n, so
+    /// the `overall` variances move to their best common level for free.
+    fn score(
+        &mut self,
+        objective: &mut Objective,
+        overall: &[usize],
+        mut theta: Vec<f64>,
+    ) -> Result<Candidate> {
+        let free = &self.knobs.free;
+        theta
+            .iter_mut()
+            .zip(free)
+            .for_each(|(t, free)| *t = free.clamp(*t));
+        self.evaluations += 1;
+        let score = objective.score(&theta)?;
+        let (q, n) = (score.best_scale, objective.model.sites.rows() as f64);
+        let mut s = if overall.is_empty() || q <= 0.0 {
+            0.0
+        } else {
+            q.ln()
+        };
+        for &k in overall {
+            s = free[k].clamp(theta[k] + s) - theta[k];
+        }
+        overall
+            .iter()
+            .for_each(|&k| theta[k] = free[k].clamp(theta[k] + s));
+        let gain = -0.5 * n * (s + q * (-s).exp_m1());
+        Ok(Candidate {
+            value: score.log_likelihood + gain + objective.packer.log_prior(&theta, None),
+            theta,
+            stop: Stop::Observer,
+        })
+    }
+
+    /// Runs the optimiser from `start`. Gives nothing if it cannot start, or if it is abandoned
+    /// because it will not beat `rivals`.
+    pub(super) fn climb(
+        &mut self,
+        objective: &mut Objective,
+        start: &[f64],
+        rivals: &[Candidate],
+    ) -> Result<Option<Candidate>> {
+        if self.is_stopped {
+            return Ok(None);
+        }
+        // The optimiser sees theta/unit. A period over many cycles is far more sharply defined
+        // than anything else, and a power of two keeps bounds and starts exact.
+        let (knobs, rows) = (self.knobs, objective.model.sites.rows());
+        let mut units = vec![1.0; start.len()];
+        for cycle in &knobs.cycles {
+            units[cycle.period] = cycle.resolution(start).log2().round().max(-60.0).exp2();
+        }
+        let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
+        let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();
+        let bounds = knobs.free.iter().zip(&units);
+        let bounds = Vec::from_iter(bounds.map(|(free, u)| (free.bounds.0 / u, free.bounds.1 / u)));
+
+        let evaluations = Cell::new(self.evaluations);
+        let function = |point: &[f64], gradient: &mut [f64]| {
+            evaluations.set(evaluations.get() + 1);
+            let value = objective.value_and_gradient(&theta(point), gradient)?;
+            gradient.iter_mut().zip(&units).for_each(|(g, u)| *g *= u);
+            Ok(value)
+        };
+        let (first, mut is_abandoned) = (self.history.len(), false);
+        let observer = |step: &Step| {
+            let theta = theta(step.point);
+            let record = FitStep {
+                run: self.runs,
+                iteration: step.iteration,
+                evaluations: evaluations.get(),
+                rows,
+                objective: step.value,
+                values: knobs
+                    .free
+                    .iter()
+                    .zip(&theta)
+                    .map(|(free, &t)| free.value(t))
+                    .collect(),
+            };
+            self.is_stopped = self
+                .observer
+                .as_mut()
+                .is_some_and(|see| see(&record).is_break());
+            self.history.push(record);
+            is_abandoned = is_hopeless(knobs, &theta, &self.history[first..], rivals);
+            match self.is_stopped || is_abandoned {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        };
+        let problem = Problem::maximise(function, &point).bounds(&bounds);
+        let outcome = unless_rejected(self.optimiser.solve(problem.observer(observer)))?;
+        (self.evaluations, self.runs) = (evaluations.get(), self.runs + 1);
+        Ok(outcome.filter(|_| !is_abandoned).map(|outcome| Candidate {
+            theta: theta(&outcome.point),
+            value: outcome.value,
+            stop: outcome.stop,
+        }))
+    }
+}
+
+fn is_hopeless(knobs: &Knobs, theta: &[f64], run: &[FitStep], rivals: &[Candidate]) -> bool {
+    let value = run[run.len() - 1].objective;
+    let mut better = rivals.iter().filter(|rival| rival.value >= value);
+    let recent = (run.len() > SPELL + 1).then(|| value - run[run.len() - 1 - SPELL].objective);
+    better.any(|rival| {
+        recent.is_some_and(|gain| value + PATIENCE * gain < rival.value + 0.01)
+            || knobs.distance(theta, &rival.theta) < SAME_BASIN
+    })
+}

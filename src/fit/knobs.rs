@@ -1,0 +1,232 @@
+//! The free parameters, sorted by what they do. Every index here is into `theta`.
+
+use crate::kernel::{Leaf, Node, Role};
+use crate::model::Model;
+use crate::objective::{Automatic, Free, Packer};
+
+/// The lengths of one kernel, which move together: each is its column's own unit times exp(rung).
+#[derive(Debug, Clone)]
+pub(super) struct Scale {
+    /// Each length, with the logarithm of its unit.
+    pub(super) lengths: Vec<(usize, f64)>,
+    /// The rungs of the point spacing and of the span.
+    pub(super) rungs: (f64, f64),
+    /// The variances that size its term.
+    pub(super) variances: Vec<usize>,
+}
+
+impl Scale {
+    /// The rung that lies a `fraction` of the way from the spacing to the span.
+    pub(super) fn rung_at(&self, fraction: f64) -> f64 {
+        self.rungs.0 + fraction * (self.rungs.1 - self.rungs.0)
+    }
+
+    /// The fractions of a ladder whose rungs are about a factor of three apart.
+    pub(super) fn ladder(&self) -> impl Iterator<Item = f64> + use<> {
+        let steps = ((self.rungs.1 - self.rungs.0) / 1.1)
+            .ceil()
+            .clamp(3.0, 11.0) as usize;
+        (0..=steps).map(move |step| step as f64 / steps as f64)
+    }
+
+    pub(super) fn set(&self, theta: &mut [f64], rung: f64) {
+        for &(k, unit) in &self.lengths {
+            theta[k] = unit + rung;
+        }
+    }
+
+    /// The one rung that would give the same typical r².
+    pub(super) fn rung(&self, theta: &[f64]) -> f64 {
+        let squares = self
+            .lengths
+            .iter()
+            .map(|&(k, unit)| (2.0 * (unit - theta[k])).exp());
+        -0.5 * (squares.sum::<f64>() / self.lengths.len() as f64).ln()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Cycle {
+    pub(super) period: usize,
+    /// The logarithm of the span of its columns.
+    pub(super) span: f64,
+    /// The logarithm of the shortest period that the points can tell from a longer one.
+    pub(super) shortest: f64,
+    /// The logarithms of likely periods, the likeliest first.
+    pub(super) likely: Vec<f64>,
+    pub(super) shapes: Vec<usize>,
+    pub(super) variances: Vec<usize>,
+}
+
+impl Cycle {
+    pub(super) fn admits(&self, period: f64) -> bool {
+        (self.shortest..=self.span).contains(&period)
+    }
+
+    /// The change in the log period that shifts the phase by about a radian across the data.
+    pub(super) fn resolution(&self, theta: &[f64]) -> f64 {
+        (0.2 * (theta[self.period] - self.span).exp()).min(1.0)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Knobs {
+    pub(super) free: Vec<Free>,
+    pub(super) scales: Vec<Scale>,
+    pub(super) cycles: Vec<Cycle>,
+    pub(super) shapes: Vec<usize>,
+    /// The variances of each kernel in the signal.
+    pub(super) signals: Vec<Vec<usize>>,
+    pub(super) noises: Vec<usize>,
+    /// Variances that scale the whole of K when they move together, if there are such.
+    pub(super) overall: Vec<usize>,
+}
+
+impl Knobs {
+    pub(super) fn new(automatic: &Automatic, packer: &Packer, model: &Model) -> Self {
+        let (expression, free) = (automatic.expression, &packer.free);
+        let with_role = |leaf: &Leaf, role: Role| -> Vec<usize> {
+            let is_own = |free: &Free| leaf.parameters.contains(&free.index);
+            let has_role = |free: &Free| expression.parameters[free.index].role == role;
+            (0..free.len())
+                .filter(|&k| is_own(&free[k]) && has_role(&free[k]))
+                .collect()
+        };
+        let whole_variances = |leaf: &Leaf| {
+            let all = expression.parameters[leaf.parameters.clone()].iter();
+            let count = all.filter(|p| p.role == Role::Variance).count();
+            Some(with_role(leaf, Role::Variance)).filter(|own| count > 0 && own.len() == count)
+        };
+        let mut knobs = Self {
+            free: free.clone(),
+            ..Self::default()
+        };
+        if model.sites.noise.is_none() {
+            knobs.overall = sizes(&expression.whole, &whole_variances).unwrap_or_default();
+        }
+        for leaf in expression.whole.leaves() {
+            let term = expression.whole.through(&(leaf.index..leaf.index + 1));
+            let own = with_role(leaf, Role::Variance);
+            match own.first() {
+                Some(&k) if automatic.is_noise(free[k].index) => knobs.noises.extend(&own),
+                Some(_) => knobs.signals.push(own.clone()),
+                None => {}
+            }
+            let variances = match own.is_empty() {
+                true => sizes(&term, &whole_variances).unwrap_or_default(),
+                false => own,
+            };
+            let (lengths, shapes) = (with_role(leaf, Role::Length), with_role(leaf, Role::Shape));
+            knobs
+                .scales
+                .extend(scale(automatic, free, &lengths, &variances));
+            for period in with_role(leaf, Role::Period) {
+                let index = free[period].index;
+                knobs
+                    .cycles
+                    .extend(automatic.extent(index).map(|extent| Cycle {
+                        period,
+                        span: extent.span.ln(),
+                        shortest: (2.0 * extent.gap).ln(),
+                        likely: Vec::new(),
+                        shapes: shapes.clone(),
+                        variances: variances.clone(),
+                    }));
+            }
+            knobs.shapes.extend(shapes);
+        }
+        knobs
+    }
+
+    /// The number of lengths and periods that can be placed independently.
+    pub(super) fn freedom(&self) -> usize {
+        self.scales.len() + self.cycles.len()
+    }
+
+    /// Only the knobs that move nothing that `is_held`.
+    pub(super) fn without(&self, is_held: impl Fn(usize) -> bool) -> Self {
+        let (mut knobs, is_free) = (self.clone(), |k: &usize| !is_held(*k));
+        for scale in &mut knobs.scales {
+            scale.lengths.retain(|(k, _)| is_free(k));
+            scale.variances.retain(is_free);
+        }
+        for cycle in &mut knobs.cycles {
+            cycle.shapes.retain(is_free);
+            cycle.variances.retain(is_free);
+        }
+        knobs.scales.retain(|scale| !scale.lengths.is_empty());
+        knobs.cycles.retain(|cycle| is_free(&cycle.period));
+        knobs
+            .signals
+            .retain(|variances| variances.iter().all(is_free));
+        knobs.shapes.retain(is_free);
+        knobs.noises.retain(is_free);
+        if !knobs.overall.iter().all(is_free) {
+            knobs.overall.clear();
+        }
+        knobs
+    }
+
+    /// Sets `variances` to explain exp(`share`) of y each.
+    pub(super) fn set_share(&self, theta: &mut [f64], variances: &[usize], share: f64) {
+        for &k in variances {
+            theta[k] = self.free[k].typical + share;
+        }
+    }
+
+    /// The logarithm of the share of y that the largest of `variances` explains.
+    pub(super) fn share(&self, theta: &[f64], variances: &[usize]) -> Option<f64> {
+        let shares = variances.iter().map(|&k| theta[k] - self.free[k].typical);
+        shares.reduce(f64::max)
+    }
+
+    /// How different two models are: 1 is about a factor of e in one length or variance. Lengths
+    /// far past the span are all alike, and so are negligible variances.
+    pub(super) fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
+        let mut apart: Vec<f64> = a.iter().zip(b).map(|(a, b)| (a - b).abs()).collect();
+        for scale in &self.scales {
+            for &(k, unit) in &scale.lengths {
+                let flat = unit + scale.rungs.1 + 3.0;
+                apart[k] = (a[k].min(flat) - b[k].min(flat)).abs();
+            }
+        }
+        for &k in self.signals.iter().flatten().chain(&self.noises) {
+            let negligible = self.free[k].typical - 16.0;
+            apart[k] = 0.5 * (a[k].max(negligible) - b[k].max(negligible)).abs();
+        }
+        for cycle in &self.cycles {
+            apart[cycle.period] /= cycle.resolution(a);
+        }
+        apart.into_iter().fold(0.0, f64::max)
+    }
+}
+
+/// The variances that scale `node` when they move together, if it has such.
+fn sizes(node: &Node, of_leaf: &impl Fn(&Leaf) -> Option<Vec<usize>>) -> Option<Vec<usize>> {
+    match node {
+        Node::Leaf(leaf) => of_leaf(leaf),
+        Node::Sum(terms) => {
+            let each: Option<Vec<_>> = terms.iter().map(|term| sizes(term, of_leaf)).collect();
+            each.map(|each| each.concat())
+        }
+        Node::Product(factors) => factors.iter().find_map(|factor| sizes(factor, of_leaf)),
+    }
+}
+
+fn scale(auto: &Automatic, free: &[Free], lengths: &[usize], variances: &[usize]) -> Option<Scale> {
+    let (mut logarithms, mut units, mut span) = (Vec::new(), Vec::new(), 0.0_f64);
+    for &k in lengths {
+        let Some(extent) = auto.extent(free[k].index) else {
+            continue;
+        };
+        logarithms.push((k, extent.deviation.ln()));
+        let columns = auto.spread.varying(auto.columns(free[k].index));
+        units.extend(columns.into_iter().map(|column| (column, extent.deviation)));
+        span = span.hypot(extent.span / extent.deviation);
+    }
+    (!units.is_empty()).then(|| Scale {
+        lengths: logarithms,
+        rungs: (auto.spread.spacing(&units).min(span / 8.0).ln(), span.ln()),
+        variances: variances.to_vec(),
+    })
+}

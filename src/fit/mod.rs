@@ -1,0 +1,88 @@
+//! The search for hyperparameters.
+//!
+//! `knobs` sorts the free parameters by what they do, `starts` proposes candidates, `moves`
+//! proposes changes to an optimum, and `search` scores and climbs them. On large data `stages`
+//! does all that on a subset, and carries the best optima up to the whole.
+
+mod climber;
+mod knobs;
+mod moves;
+mod options;
+mod periodogram;
+mod search;
+mod stages;
+mod starts;
+mod verdict;
+
+pub use options::{FitOptions, Starts};
+
+use crate::kernel::Jitter;
+use crate::model::Model;
+use crate::objective::{Automatic, Packer};
+use crate::optim::Stop;
+use crate::solver::check_consistent;
+use crate::{Error, FitReport, Objective, Posterior, Result};
+use climber::{Candidate, Climber};
+use knobs::Knobs;
+
+pub(crate) fn fit(model: Model, mut options: FitOptions) -> Result<Posterior> {
+    let automatic = Automatic::new(&model)?;
+    let packer = Packer::new(&automatic);
+    let initial = packer.initial();
+    let mut objective = Objective::around(model.clone(), packer.clone(), &initial)?;
+    check_consistent(&model, &objective.covariance(&initial)?)?;
+
+    let starts = std::mem::take(&mut options.starts);
+    let knobs = Knobs::new(&automatic, &packer, &model);
+    let mut climber = Climber::new(options, &knobs);
+    let is_explained =
+        model.is_constant(&model.y) && automatic.residuals[0].abs() <= model.rounding();
+    let best = match starts {
+        _ if initial.is_empty() || is_explained => None,
+        Starts::Screened => stages::search(&mut climber, &mut objective, &automatic)?,
+        Starts::Initial => from_each(&mut climber, &mut objective, &[initial.clone()])?,
+        Starts::At(starts) => from_each(&mut climber, &mut objective, &starts)?,
+    };
+    let (theta, stop) = best.map_or((initial, Stop::Converged), |best| (best.theta, best.stop));
+
+    objective.jitter = Jitter::default();
+    let mut posterior = objective.posterior(&theta)?;
+    let gain = posterior.log_marginal_likelihood() - verdict::noise_alone(&model)?;
+    posterior.report = Some(FitReport {
+        stop: if climber.is_stopped {
+            Stop::Observer
+        } else {
+            stop
+        },
+        evaluations: climber.evaluations + 1,
+        active_bounds: verdict::active_bounds(&objective, &theta),
+        jitter: posterior.jitter(),
+        no_better_than_noise: gain < verdict::MEANINGFUL,
+        names: objective.names(),
+        history: climber.history,
+    });
+    Ok(posterior)
+}
+
+/// The best of one whole run from each start.
+fn from_each(
+    climber: &mut Climber,
+    objective: &mut Objective,
+    starts: &[Vec<f64>],
+) -> Result<Option<Candidate>> {
+    if starts.is_empty() {
+        return Err(Error::argument("starts", "is empty", "give at least one"));
+    }
+    for start in starts {
+        objective.packer.unpack(start)?;
+    }
+    climber::steady_jitter(objective)?;
+    let mut optima = Vec::new();
+    for start in starts {
+        optima.extend(climber.climb(objective, start, &[])?);
+    }
+    let best = optima
+        .into_iter()
+        .max_by(|a, b| a.value.total_cmp(&b.value));
+    best.map(Some).ok_or(Error::NotPositiveDefinite)
+}

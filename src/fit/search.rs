@@ -1,0 +1,120 @@
+//! The default search on one set of rows: screen, refine, then try to improve.
+
+use super::climber::{Candidate, Climber};
+use super::knobs::Knobs;
+use super::{moves, starts, verdict};
+use crate::{Objective, Result};
+
+/// Starts nearer to each other than this would climb the same hill.
+const DISTINCT: f64 = 1.5;
+
+/// A gain under this many nats is not worth another round of moves.
+const WORTHWHILE: f64 = 0.05;
+
+const MOST_ROUNDS: usize = 5;
+
+pub(super) struct Search<'s, 'a> {
+    pub(super) climber: &'s mut Climber<'a>,
+    pub(super) objective: &'s mut Objective,
+    /// Those found so far, the best first.
+    pub(super) optima: Vec<Candidate>,
+}
+
+impl Search<'_, '_> {
+    /// Searches around the given values. They are set aside only if they lead to a fit that is no
+    /// better than noise, or worse than a mere candidate; given periods only in the first case.
+    pub(super) fn run(&mut self, knobs: &Knobs) -> Result<()> {
+        let is_given = |k: usize| knobs.free[k].is_given;
+        let around_given = knobs.without(is_given);
+        let candidates = self.screen(&around_given)?;
+        self.refine(&around_given, candidates)?;
+        if !(0..knobs.free.len()).any(is_given) {
+            return Ok(());
+        }
+        let (value, prior) = self.optima.first().map_or((f64::MIN, 0.0), |best| {
+            (
+                best.value,
+                self.objective.packer.log_prior(&best.theta, None),
+            )
+        });
+        let is_poor =
+            value - prior < verdict::noise_alone(&self.objective.model)? + verdict::MEANINGFUL;
+        let is_period = |k: usize| knobs.cycles.iter().any(|cycle| cycle.period == k);
+        let knobs = knobs.without(|k| !is_poor && is_given(k) && is_period(k));
+        let candidates = self.screen(&knobs)?;
+        if is_poor || candidates.first().is_some_and(|best| best.value > value) {
+            self.refine(&knobs, candidates)?;
+        }
+        Ok(())
+    }
+
+    /// Climbs from `start`, and records the optimum unless the run is abandoned.
+    pub(super) fn climb(&mut self, start: &[f64]) -> Result<()> {
+        if let Some(optimum) = self.climber.climb(self.objective, start, &self.optima)? {
+            let place = self
+                .optima
+                .partition_point(|known| known.value >= optimum.value);
+            self.optima.insert(place, optimum);
+        }
+        Ok(())
+    }
+
+    fn rank(&mut self, knobs: &Knobs, proposals: Vec<Vec<f64>>) -> Result<Vec<Candidate>> {
+        self.climber.rank(self.objective, &knobs.overall, proposals)
+    }
+
+    /// The candidates, the best first, with every likely period tried on the best.
+    fn screen(&mut self, knobs: &Knobs) -> Result<Vec<Candidate>> {
+        let mut candidates =
+            self.rank(knobs, starts::proposals(knobs, &self.objective.initial()))?;
+        for cycle in &knobs.cycles {
+            let Some(best) = candidates.first() else {
+                break;
+            };
+            let with_period = |&period: &f64| {
+                let mut theta = best.theta.clone();
+                theta[cycle.period] = period;
+                theta
+            };
+            let proposals = cycle.likely.iter().map(with_period).collect();
+            candidates.extend(self.rank(knobs, proposals)?);
+            candidates.sort_by(|a, b| b.value.total_cmp(&a.value));
+        }
+        Ok(candidates)
+    }
+
+    fn refine(&mut self, knobs: &Knobs, candidates: Vec<Candidate>) -> Result<()> {
+        let mut starts: Vec<Candidate> = Vec::new();
+        for candidate in candidates {
+            let is_far =
+                |start: &Candidate| knobs.distance(&start.theta, &candidate.theta) > DISTINCT;
+            if starts.len() < 2 * knobs.freedom().max(1) && starts.iter().all(is_far) {
+                self.climb(&candidate.theta)?;
+                starts.push(candidate);
+            }
+        }
+        self.improve(knobs)
+    }
+
+    /// Tries every move on the best optimum, until a round of them gains nothing.
+    fn improve(&mut self, knobs: &Knobs) -> Result<()> {
+        for _ in 0..MOST_ROUNDS {
+            let Some(before) = self.optima.first().cloned() else {
+                break;
+            };
+            for index in 0.. {
+                let groups = moves::groups(knobs, &self.optima[0].theta);
+                let Some(group) = groups.into_iter().nth(index) else {
+                    break;
+                };
+                if let Some(best) = self.rank(knobs, group)?.first() {
+                    self.climb(&best.theta)?;
+                }
+            }
+            if self.optima[0].value < before.value + WORTHWHILE {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! Large data: search on a subset, then carry the best optima through larger ones to the whole.
+
+use std::f64::consts::SQRT_2;
+
+use super::climber::{Candidate, Climber, steady_jitter};
+use super::periodogram;
+use super::search::Search;
+use crate::objective::Automatic;
+use crate::points::diagonal_order;
+use crate::{Objective, Result};
+
+/// Data up to this size are searched whole.
+const SMALL: usize = 1000;
+
+/// The rows of the first subset, and the factor by which each later one is larger.
+const FIRST: usize = 600;
+const GROWTH: usize = 3;
+
+/// The optima carried from one stage to the next.
+const CARRIED: usize = 3;
+
+/// The patches of neighbouring points in a subset.
+const PATCHES: usize = 12;
+
+pub(super) fn search(
+    climber: &mut Climber,
+    whole: &mut Objective,
+    automatic: &Automatic,
+) -> Result<Option<Candidate>> {
+    let mut knobs = climber.knobs.clone();
+    for cycle in &mut knobs.cycles {
+        let free = &knobs.free[cycle.period];
+        cycle.likely = periodogram::likely_periods(automatic, free);
+    }
+    let n = whole.model.sites.rows();
+    let sizes = std::iter::successors(Some(FIRST), |size| Some(size * GROWTH));
+    let sizes = sizes.take_while(|size| n > SMALL && 3 * size <= 2 * n);
+
+    let mut optima: Vec<Candidate> = Vec::new();
+    for size in sizes.map(Some).chain([None]) {
+        let theta = optima
+            .first()
+            .map_or_else(|| whole.initial(), |best| best.theta.clone());
+        let mut part = size
+            .map(|size| whole.model.subset(&subset(automatic, size)))
+            .map(|model| Objective::around(model, whole.packer.clone(), &theta))
+            .transpose()?;
+        let objective = part.as_mut().unwrap_or(whole);
+        steady_jitter(objective)?;
+        let mut search = Search {
+            climber,
+            objective,
+            optima: Vec::new(),
+        };
+        carry(&mut search, &optima)?;
+        if search.optima.is_empty() {
+            search.run(&knobs)?;
+        }
+        if !search.optima.is_empty() {
+            optima = search.optima;
+        }
+        if climber.is_stopped {
+            break;
+        }
+    }
+    Ok(optima.into_iter().next())
+}
+
+/// Climbs from whichever of the `earlier` optima suits the present rows best.
+fn carry(search: &mut Search, earlier: &[Candidate]) -> Result<()> {
+    let knobs = search.climber.knobs;
+    let mut starts: Vec<Vec<f64>> = Vec::new();
+    for optimum in earlier {
+        if starts.len() < CARRIED
+            && starts
+                .iter()
+                .all(|s| knobs.distance(s, &optimum.theta) > 1.0)
+        {
+            starts.push(optimum.theta.clone());
+        }
+    }
+    let ranked = search
+        .climber
+        .rank(search.objective, &knobs.overall, starts)?;
+    ranked
+        .first()
+        .map_or(Ok(()), |best| search.climb(&best.theta))
+}
+
+/// About `size` rows: half spread over all the data, for long scales, and half in patches of
+/// neighbours, for short scales and the noise. They do not depend on the order of the rows.
+fn subset(automatic: &Automatic, size: usize) -> Vec<usize> {
+    let x = automatic.x;
+    let deviation = |c: usize| Some((c, automatic.spread.extent(&[c])?.deviation));
+    let units: Vec<(usize, f64)> = (0..x.columns()).filter_map(deviation).collect();
+    let order = diagonal_order(x, &units);
+    // Steps of an irrational fraction spread evenly, and keep time with no cycle in the data.
+    let place = |k: usize| ((k as f64 * SQRT_2).fract() * x.rows() as f64) as usize;
+    let mut places: Vec<usize> = (0..size / 2).map(place).collect();
+    for patch in 0..PATCHES {
+        let centre = order[(2 * patch + 1) * x.rows() / (2 * PATCHES)];
+        let squares = x.squared_distances(centre, &units);
+        let mut nearest: Vec<usize> = (0..x.rows()).collect();
+        // Single precision makes ties of distances that differ only by the rounding of their units.
+        let key = |&place: &usize| ((squares[order[place]] as f32).to_bits(), place);
+        places.extend(
+            &*nearest
+                .select_nth_unstable_by_key(size / (2 * PATCHES), key)
+                .0,
+        );
+    }
+    places.sort_unstable();
+    places.dedup();
+    places.into_iter().map(|place| order[place]).collect()
+}

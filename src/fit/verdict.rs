@@ -1,0 +1,45 @@
+//! What the report says about a result.
+
+use std::f64::consts::TAU;
+
+use crate::model::Model;
+use crate::{Objective, Result};
+
+/// The nats by which a fit must beat pure noise to mean something.
+pub(super) const MEANINGFUL: f64 = 2.0;
+
+/// The greatest log likelihood of independent noise around the mean: each row's known noise plus
+/// one variance v.
+pub(super) fn noise_alone(model: &Model) -> Result<f64> {
+    let residuals = model.residuals()?;
+    let known = |i: usize| model.sites.noise.as_ref().map_or(0.0, |noise| noise[i]);
+    let rows = || residuals.iter().enumerate().map(|(i, r)| (r * r, known(i)));
+    let mut v = rows().map(|(square, _)| square).sum::<f64>() / residuals.len() as f64;
+    if v == 0.0 {
+        return Ok(f64::INFINITY);
+    }
+    if model.sites.noise.is_some() {
+        // At the maximum, Σ r²/(v + known)² = Σ 1/(v + known).
+        for _ in 0..30 {
+            let share = |known: f64| v / (v + known);
+            let seen: f64 = rows()
+                .map(|(square, known)| square * share(known).powi(2))
+                .sum();
+            let expected: f64 = rows().map(|(_, known)| share(known)).sum();
+            v = (seen / expected).max(v / 10.0);
+        }
+    }
+    let term = |(square, known): (f64, f64)| square / (v + known) + (TAU * (v + known)).ln();
+    Ok(-0.5 * rows().map(term).sum::<f64>())
+}
+
+pub(super) fn active_bounds(objective: &Objective, theta: &[f64]) -> Vec<String> {
+    let each = objective
+        .names()
+        .into_iter()
+        .zip(objective.bounds())
+        .zip(theta);
+    each.filter(|&((_, (lower, upper)), &theta)| theta <= lower || theta >= upper)
+        .map(|((name, _), _)| name)
+        .collect()
+}

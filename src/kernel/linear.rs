@@ -1,0 +1,126 @@
+//! Straight lines and planes.
+
+use super::builders::PerColumn;
+use super::compose::operators;
+use super::{Block, Gradient, Kernel, Pairs, Parameter, Role};
+use crate::points::Partner;
+use crate::{Param, Result, simd};
+
+/// The linear kernel, k = v·(x − c)·(x′ − c). Its functions are planes through zero at c.
+///
+/// Its parameters are `linear.variance` and `linear.centre[column]`. The centre c is the mean of
+/// the training inputs unless it is given, and is never learnt; with no data it is zero.
+#[derive(Debug, Clone)]
+pub struct Linear {
+    pub(crate) variances: PerColumn,
+    pub(crate) centres: PerColumn,
+}
+
+impl Linear {
+    /// The kernel with an automatic variance and centre.
+    pub fn new() -> Self {
+        Self {
+            variances: PerColumn::default(),
+            centres: PerColumn::Repeated(Param::auto()),
+        }
+    }
+
+    /// Sets the variance v of the slope, as a number or a [`Param`].
+    #[must_use]
+    pub fn variance(mut self, variance: impl Into<Param>) -> Self {
+        self.variances.set(variance.into());
+        self
+    }
+
+    /// Gives each column's slope a variance of its own. Columns in different units need this.
+    #[must_use]
+    pub fn ard(mut self) -> Self {
+        self.variances.repeat();
+        self
+    }
+
+    /// Sets the centre to the same value in every column.
+    #[must_use]
+    pub fn centre(mut self, centre: f64) -> Self {
+        self.centres.set(Param::fixed(centre));
+        self
+    }
+
+    /// Sets the centre, with one value for each column.
+    #[must_use]
+    pub fn centres(mut self, values: impl IntoIterator<Item = f64>) -> Self {
+        self.centres = PerColumn::Listed(values.into_iter().map(Param::fixed).collect());
+        self
+    }
+
+    /// The index of a column's variance, and its centre.
+    fn column(&self, values: &[f64], pairs: Pairs, column: usize) -> (usize, f64) {
+        let centres = &values[self.variances.count(pairs.columns())..];
+        (self.variances.index(column), centres[column])
+    }
+}
+
+impl Default for Linear {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+fn centred(points: Block, column: usize, centre: f64) -> Vec<f64> {
+    points.column(column).iter().map(|x| x - centre).collect()
+}
+
+/// x′ − c for each pair.
+fn centred_right(pairs: Pairs, column: usize, centre: f64, out: &mut [f64]) {
+    for (run, partner) in pairs.runs(column) {
+        match partner {
+            Partner::One(x) => out[run].fill(x - centre),
+            Partner::Each(_) => out.copy_from_slice(&centred(pairs.right(), column, centre)),
+        }
+    }
+}
+
+impl Kernel for Linear {
+    fn name(&self) -> &str {
+        "linear"
+    }
+
+    fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
+        let variances = (self.variances).parameters("variance", Role::Variance, columns)?;
+        let centres = self.centres.parameters("centre", Role::Centre, columns)?;
+        Ok([variances, centres].concat())
+    }
+
+    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        let mut right = vec![0.0; out.len()];
+        out.fill(0.0);
+        for c in 0..pairs.columns() {
+            let (index, centre) = self.column(values, pairs, c);
+            let left = centred(pairs.left(), c, centre);
+            centred_right(pairs, c, centre, &mut right);
+            for (run, _) in pairs.runs(c) {
+                simd::add_by_left(&mut out[run.clone()], values[index], &left, &right[run]);
+            }
+        }
+    }
+
+    fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
+        let mut right = vec![0.0; weights.len()];
+        for c in 0..pairs.columns() {
+            let (index, centre) = self.column(values, pairs, c);
+            centred_right(pairs, c, centre, &mut right);
+            let mut pulls = vec![0.0; pairs.left().rows()];
+            simd::add_by_left(&mut pulls, 1.0, weights, &right);
+            gradient.parameters[index] += simd::dot(&pulls, &centred(pairs.left(), c, centre));
+            if let Some(totals) = gradient.input(c) {
+                simd::add_scaled(totals, values[index], &pulls);
+            }
+        }
+    }
+
+    fn has_input_gradient(&self) -> bool {
+        true
+    }
+}
+
+operators!(Linear);

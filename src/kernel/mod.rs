@@ -1,0 +1,55 @@
+//! Covariance functions, and the trait behind them.
+//!
+//! Add and multiply kernels with `+` and `*`, limit any of them to some columns with `on_columns`,
+//! and name it with `named`. Values that you leave out come from the data.
+//!
+//! ```
+//! use gaussproc::Param;
+//! use gaussproc::kernel::{Matern32, Noise, Periodic, Rbf};
+//!
+//! let yearly = Periodic::new().period(Param::fixed(365.25));
+//! let kernel = Rbf::new().named("trend")
+//!     + (Rbf::new() * yearly).named("season")
+//!     + Matern32::new()
+//!     + Noise::new();
+//! ```
+//!
+//! A kernel of your own is one of three things, from least work to most control:
+//!
+//! 1. A [`Profile`], a function of distance. [`Radial`] gives it a variance, length scales and
+//!    all gradients.
+//! 2. A closure on two points, in a [`Function`].
+//! 3. A type with the [`Kernel`] trait. [`Term`] gives it the operators.
+
+mod builders;
+mod compose;
+mod constant;
+mod contract;
+mod covariance;
+mod expression;
+mod formula;
+mod function;
+
+mod linear;
+mod node;
+mod parameter;
+mod periodic;
+mod radial;
+mod stationary;
+mod tiles;
+
+pub use compose::{Product, Sum, Term};
+pub use constant::{Constant, Noise};
+pub use contract::{Gradient, Kernel};
+pub(crate) use covariance::{Covariance, Jitter};
+pub(crate) use expression::Expression;
+pub use function::Function;
+pub use linear::Linear;
+pub(crate) use node::{Leaf, Node};
+pub use parameter::{Parameter, Role};
+pub use periodic::Periodic;
+pub use radial::{Profile, Radial};
+pub use stationary::{Matern12, Matern32, Matern52, RationalQuadratic, Rbf};
+pub(crate) use tiles::Evaluator;
+
+pub use crate::points::{Block, Pairs};

@@ -1,0 +1,161 @@
+//! The tree that solvers evaluate: sums and products of single kernels.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Gradient, Kernel, Pairs};
+use crate::simd;
+
+/// One kernel, with its place in the whole.
+#[derive(Debug)]
+pub(crate) struct Leaf {
+    /// For noise, the kernel whose k(x, x) is the noise variance.
+    pub(crate) kernel: Arc<dyn Kernel>,
+    pub(crate) is_noise: bool,
+    /// What the full names of its parameters start with.
+    pub(crate) name: String,
+    /// Its place among the leaves, from left to right.
+    pub(crate) index: usize,
+    pub(crate) parameters: Range<usize>,
+    /// The columns of `x` that it sees.
+    pub(crate) columns: Vec<usize>,
+}
+
+impl Leaf {
+    /// The kernel, if it is a `K`.
+    pub(crate) fn downcast<K: Kernel>(&self) -> Option<&K> {
+        (&*self.kernel as &dyn Any).downcast_ref()
+    }
+}
+
+/// A kernel over the `values` of all parameters and all columns. The empty sum is zero.
+#[derive(Debug, Clone)]
+pub(crate) enum Node {
+    Leaf(Arc<Leaf>),
+    Sum(Vec<Node>),
+    Product(Vec<Node>),
+}
+
+impl Node {
+    pub(crate) const ZERO: Self = Self::Sum(Vec::new());
+
+    pub(crate) fn sum(terms: impl IntoIterator<Item = Self>) -> Self {
+        let terms: Vec<Self> = terms.into_iter().filter(|term| !term.is_zero()).collect();
+        <[Self; 1]>::try_from(terms).map_or_else(Self::Sum, |[only]| only)
+    }
+
+    /// The product of one factor or more.
+    pub(crate) fn product(factors: Vec<Self>) -> Self {
+        if factors.iter().any(Self::is_zero) {
+            return Self::ZERO;
+        }
+        <[Self; 1]>::try_from(factors).map_or_else(Self::Product, |[only]| only)
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        matches!(self, Self::Sum(terms) if terms.is_empty())
+    }
+
+    /// The number of leaves.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Leaf(_) => 1,
+            Self::Sum(nodes) | Self::Product(nodes) => nodes.iter().map(Self::size).sum(),
+        }
+    }
+
+    /// The leaves from left to right.
+    pub(crate) fn leaves(&self) -> Vec<&Leaf> {
+        match self {
+            Self::Leaf(leaf) => vec![leaf],
+            Self::Sum(nodes) | Self::Product(nodes) => {
+                nodes.iter().flat_map(Self::leaves).collect()
+            }
+        }
+    }
+
+    /// What remains when every sum that holds some of these `leaves` keeps only those terms.
+    pub(crate) fn through(&self, leaves: &Range<usize>) -> Self {
+        match self {
+            Self::Leaf(leaf) if leaves.contains(&leaf.index) => self.clone(),
+            Self::Leaf(_) => Self::ZERO,
+            Self::Sum(terms) => Self::sum(terms.iter().map(|term| term.through(leaves))),
+            Self::Product(factors) => {
+                let parts: Vec<Self> = factors.iter().map(|f| f.through(leaves)).collect();
+                if parts.iter().all(Self::is_zero) {
+                    return Self::ZERO;
+                }
+                let keep = |(part, factor): (Self, &Self)| match part.is_zero() {
+                    true => factor.clone(),
+                    false => part,
+                };
+                Self::Product(parts.into_iter().zip(factors).map(keep).collect())
+            }
+        }
+    }
+
+    /// As [`Kernel::covariance`].
+    pub(crate) fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        let nodes = match self {
+            Self::Leaf(leaf) => {
+                let stored = pairs.left().stored(&leaf.columns);
+                let other = pairs.right().stored(&leaf.columns);
+                let values = &values[leaf.parameters.clone()];
+                return (leaf.kernel).covariance(values, pairs.showing(&stored, &other), out);
+            }
+            Self::Sum(nodes) | Self::Product(nodes) => nodes,
+        };
+        let Some((first, others)) = nodes.split_first() else {
+            return out.fill(0.0);
+        };
+        first.covariance(values, pairs, out);
+        let mut tile = vec![0.0; out.len()];
+        for other in others {
+            other.covariance(values, pairs, &mut tile);
+            match self {
+                Self::Product(_) => simd::multiply(out, &tile),
+                _ => simd::add_scaled(out, 1.0, &tile),
+            }
+        }
+    }
+
+    /// As [`Kernel::gradient`].
+    pub(crate) fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut to: Gradient) {
+        match self {
+            Self::Leaf(leaf) => {
+                let stored = pairs.left().stored(&leaf.columns);
+                let other = pairs.right().stored(&leaf.columns);
+                let totals = to.stored(&leaf.columns);
+                leaf.kernel.gradient(
+                    &values[leaf.parameters.clone()],
+                    pairs.showing(&stored, &other),
+                    weights,
+                    to.part(leaf.parameters.clone()).showing(&totals),
+                );
+            }
+            Self::Sum(terms) => {
+                for term in terms {
+                    term.gradient(values, pairs, weights, to.reborrow());
+                }
+            }
+            // Each factor's weights are W times the other factors. Dividing the whole product by
+            // a factor would fail where that is zero.
+            Self::Product(factors) => {
+                let evaluate = |factor: &Self| {
+                    let mut tile = vec![0.0; weights.len()];
+                    factor.covariance(values, pairs, &mut tile);
+                    tile
+                };
+                let tiles: Vec<Vec<f64>> = factors.iter().map(evaluate).collect();
+                for (k, factor) in factors.iter().enumerate() {
+                    let mut reweighted = weights.to_vec();
+                    for other in tiles[..k].iter().chain(&tiles[k + 1..]) {
+                        simd::multiply(&mut reweighted, other);
+                    }
+                    factor.gradient(values, pairs, &reweighted, to.reborrow());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Exactly repeating functions.
+
+use std::f64::consts::PI;
+
+use super::builders::{PerColumn, length_builders, variance_builder};
+use super::compose::operators;
+use super::{Gradient, Kernel, Pairs, Parameter, Role};
+use crate::simd::{self, decay, sin_cos_pi};
+use crate::{Param, Result};
+
+/// The periodic kernel, k = v·exp(−2·Σ sin²(π·Δ/p)/l²), with Δ the raw difference and Σ over the
+/// columns. Its functions repeat exactly with period p; multiply it by an [`Rbf`](super::Rbf) to
+/// let the cycle change slowly.
+///
+/// Its parameters are `periodic.variance`, `.length_scale` and `.period`. The length scale has no
+/// units: above 1 the cycle is near a sinusoid, and below 1 it has finer detail.
+#[derive(Debug, Clone, Default)]
+pub struct Periodic {
+    pub(crate) variance: Param,
+    pub(crate) lengths: PerColumn,
+    pub(crate) period: Param,
+}
+
+impl Periodic {
+    /// The kernel with automatic values. `fit` looks for the period in the data.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    variance_builder!(variance);
+    length_builders!(lengths);
+
+    /// Sets the period p, as a number or a [`Param`].
+    #[must_use]
+    pub fn period(mut self, period: impl Into<Param>) -> Self {
+        self.period = period.into();
+        self
+    }
+
+    fn correlations(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        let frequency = values[values.len() - 1].recip();
+        let mut cycles = vec![0.0; out.len()];
+        out.fill(0.0);
+        for c in 0..pairs.columns() {
+            let scale = values[1 + self.lengths.index(c)].recip();
+            simd::differences(&pairs, c, frequency, &mut cycles);
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for (sum, &t) in out.iter_mut().zip(&cycles) {
+                        *sum += (sin_cos_pi(t).0 * scale).powi(2);
+                    }
+                },
+            );
+        }
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                for sum in out {
+                    *sum = decay(2.0 * *sum);
+                }
+            },
+        );
+    }
+}
+
+impl Kernel for Periodic {
+    fn name(&self) -> &str {
+        "periodic"
+    }
+
+    fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
+        let variance = vec![Parameter::new("variance", Role::Variance, self.variance)];
+        let lengths = (self.lengths).parameters("length_scale", Role::Shape, columns)?;
+        let period = vec![Parameter::new("period", Role::Period, self.period)];
+        Ok([variance, lengths, period].concat())
+    }
+
+    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        self.correlations(values, pairs, out);
+        simd::scale(out, values[0]);
+    }
+
+    /// With t = Δ/p, s = sin πt and c = cos πt: ∂k/∂l = 4k·s²/l³ and ∂k/∂t = −4πk·s·c/l².
+    fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
+        let (count, last) = (weights.len(), values.len() - 1);
+        let (v, frequency) = (values[0], values[last].recip());
+        let [mut weighted, mut cycles, mut squares] = [(); 3].map(|()| vec![0.0; count]);
+        let mut products = vec![0.0; count];
+        self.correlations(values, pairs, &mut weighted);
+        simd::multiply(&mut weighted, weights);
+        gradient.parameters[0] += simd::sum(&weighted);
+
+        for c in 0..pairs.columns() {
+            let index = 1 + self.lengths.index(c);
+            let scale = values[index].recip();
+            simd::differences(&pairs, c, frequency, &mut cycles);
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for ((square, product), &t) in
+                        squares.iter_mut().zip(&mut products).zip(&cycles)
+                    {
+                        let (sine, cosine) = sin_cos_pi(t);
+                        (*square, *product) = (sine * sine, sine * cosine);
+                    }
+                },
+            );
+            gradient.parameters[index] += 4.0 * v * scale.powi(3) * simd::dot(&weighted, &squares);
+            let by_difference = -4.0 * PI * v * scale * scale * frequency;
+            if let Some(totals) = gradient.input(c) {
+                simd::add_by_left(totals, by_difference, &weighted, &products);
+            }
+            simd::multiply(&mut products, &cycles);
+            gradient.parameters[last] -= by_difference * simd::dot(&weighted, &products);
+        }
+    }
+
+    fn has_input_gradient(&self) -> bool {
+        true
+    }
+}
+
+operators!(Periodic);

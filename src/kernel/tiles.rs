@@ -1,0 +1,169 @@
+//! Whole covariance matrices and their gradients, in tiles that stay in the cache.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::{Block, Gradient, Node, Pairs};
+use crate::linalg::{self, Lower};
+use crate::parallel::{self, pieces};
+use crate::simd;
+
+/// The pairs in a tile. A kernel's two or three buffers of this size fit the first-level cache.
+const TILE: usize = 2048;
+
+/// The columns in a tile of a triangle. Narrow tiles waste little above the diagonal.
+const PANEL: usize = 8;
+
+/// The columns of a triangle in one task.
+const BAND: usize = 4 * PANEL;
+
+/// A kernel with values, on sets of points of any size.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Evaluator<'a> {
+    pub(crate) node: &'a Node,
+    pub(crate) values: &'a [f64],
+}
+
+impl<'a> Evaluator<'a> {
+    pub(crate) fn new(node: &'a Node, values: &'a [f64]) -> Self {
+        Self { node, values }
+    }
+
+    /// k of each pair in one tile.
+    pub(crate) fn tile(&self, pairs: Pairs, out: &mut [f64]) {
+        self.node.covariance(self.values, pairs, out);
+    }
+
+    /// Adds the gradient of Σ w·k over one tile.
+    pub(crate) fn contract_tile(&self, pairs: Pairs, weights: &[f64], gradient: Gradient) {
+        self.node.gradient(self.values, pairs, weights, gradient);
+    }
+
+    /// k(x, x) of each point.
+    pub(crate) fn variances(&self, x: Block) -> Vec<f64> {
+        let mut out = vec![0.0; x.rows()];
+        for rows in pieces(0..x.rows(), TILE) {
+            let x = x.slice(rows.clone());
+            self.tile(Pairs::zipped(x, x), &mut out[rows]);
+        }
+        out
+    }
+
+    /// Adds the gradient of Σ wᵢ·k(xᵢ, xᵢ). By input it is for the left-hand x alone, which is half.
+    pub(crate) fn contract_variances(&self, x: Block, weights: &[f64], mut gradient: Gradient) {
+        for rows in pieces(0..x.rows(), TILE) {
+            let (x, weights) = (x.slice(rows.clone()), &weights[rows.clone()]);
+            self.contract_tile(Pairs::zipped(x, x), weights, gradient.rows(rows));
+        }
+    }
+
+    /// K(left, right), column-major.
+    pub(crate) fn matrix(&self, left: Block, right: Block) -> Array2<f64> {
+        let mut matrix = linalg::matrix(left.rows(), right.rows());
+        let out = matrix.as_slice_memory_order_mut().expect("contiguous");
+        let width = (16 * TILE).div_ceil(left.rows().max(1));
+        let work = self.work(out.len(), left);
+        let tasks = pieces(0..right.rows(), width).zip(out.chunks_mut(width * left.rows().max(1)));
+        parallel::map(tasks, work, |(columns, out)| {
+            self.fill(left, right.slice(columns), out);
+        });
+        matrix
+    }
+
+    /// Writes K(left, right) to `out`, column-major, on the calling thread.
+    pub(crate) fn fill(&self, left: Block, right: Block, out: &mut [f64]) {
+        for (_, pairs, place) in grid_tiles(left, right) {
+            self.tile(pairs, &mut out[place]);
+        }
+    }
+
+    /// Adds the gradient of sum(W ∘ K(left, right)), W being column-major, on the calling thread.
+    pub(crate) fn contract(&self, left: Block, right: Block, weights: &[f64], mut to: Gradient) {
+        for (rows, pairs, place) in grid_tiles(left, right) {
+            self.contract_tile(pairs, &weights[place], to.rows(rows));
+        }
+    }
+
+    /// Writes the lower triangle of K(x, x) + diag(`noise`).
+    pub(crate) fn fill_lower(&self, x: Block, noise: &[f64], lower: &mut Lower) {
+        let (n, stride) = (x.rows(), lower.stride());
+        let tasks = pieces(0..n, BAND).zip(lower.as_mut_slice().chunks_mut(BAND * stride));
+        parallel::map(tasks, self.work(n * n / 2, x), |(band, out)| {
+            let mut buffer = vec![0.0; TILE.min(n * PANEL)];
+            for (rows, columns, pairs) in lower_tiles(x, band.clone()) {
+                let tile = &mut buffer[..pairs.count()];
+                self.tile(pairs, tile);
+                for (j, column) in columns.zip(tile.chunks_exact(rows.len())) {
+                    out[(j - band.start) * stride..][rows.clone()].copy_from_slice(column);
+                }
+            }
+            for j in band.clone() {
+                out[(j - band.start) * stride + j] += noise[j];
+            }
+        });
+    }
+
+    /// Adds the gradient by parameter of ½·sum(W ∘ K(x, x)) for a symmetric W, of which
+    /// `weights(j, rows, out)` writes a piece of column j on or below the diagonal.
+    pub(crate) fn contract_lower(
+        &self,
+        x: Block,
+        weights: impl Fn(usize, Range<usize>, &mut [f64]) + Sync,
+        gradient: &mut [f64],
+    ) {
+        let (n, count) = (x.rows(), gradient.len());
+        let parts = parallel::map(pieces(0..n, BAND), self.work(n * n, x), |band| {
+            let (mut buffer, mut part) = (vec![0.0; TILE.min(n * PANEL)], vec![0.0; count]);
+            for (rows, columns, pairs) in lower_tiles(x, band) {
+                let tile = &mut buffer[..pairs.count()];
+                for (j, column) in columns.zip(tile.chunks_exact_mut(rows.len())) {
+                    let (above, below) = column.split_at_mut(j.saturating_sub(rows.start));
+                    above.fill(0.0);
+                    weights(j, j.max(rows.start)..rows.end, below);
+                    if j >= rows.start {
+                        below[0] *= 0.5;
+                    }
+                }
+                self.contract_tile(pairs, tile, Gradient::new(&mut part));
+            }
+            part
+        });
+        for part in parts {
+            simd::add_scaled(gradient, 1.0, &part);
+        }
+    }
+
+    /// The rough cost of this many pairs, in the operations of a matrix product.
+    pub(crate) fn work(&self, pairs: usize, x: Block) -> usize {
+        pairs.saturating_mul(self.node.size() * (60 + 8 * x.columns()))
+    }
+}
+
+/// The tiles of a column-major grid, each contiguous in it: their rows, pairs and place.
+fn grid_tiles<'b>(
+    left: Block<'b>,
+    right: Block<'b>,
+) -> impl Iterator<Item = (Range<usize>, Pairs<'b>, Range<usize>)> {
+    let n = left.rows();
+    pieces(0..right.rows(), (TILE / n.max(1)).max(1)).flat_map(move |columns| {
+        pieces(0..n, TILE).map(move |rows| {
+            let pairs = Pairs::grid(left.slice(rows.clone()), right.slice(columns.clone()));
+            let start = columns.start * n + rows.start;
+            (rows, pairs, start..start + pairs.count())
+        })
+    })
+}
+
+/// The tiles that cover a band of columns from the diagonal down: their rows, columns and pairs.
+fn lower_tiles(
+    x: Block<'_>,
+    band: Range<usize>,
+) -> impl Iterator<Item = (Range<usize>, Range<usize>, Pairs<'_>)> {
+    pieces(band, PANEL).flat_map(move |columns| {
+        pieces(columns.start..x.rows(), TILE / PANEL).map(move |rows| {
+            let pairs = Pairs::grid(x.slice(rows.clone()), x.slice(columns.clone()));
+            (rows, columns.clone(), pairs)
+        })
+    })
+}

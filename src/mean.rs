@@ -1,0 +1,212 @@
+//! The prior mean, and its form once it has met the data.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use crate::error::check_values;
+use crate::points::{Block, Points};
+use crate::{Error, Result, linalg, simd};
+
+/// A column this near to a combination of earlier ones, relative to its size, adds nothing to them.
+const DEPENDENT: f64 = 1e-7;
+
+/// The mean of the process, which predictions return to far from the data.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub enum Mean {
+    /// The average of `y`, or 0 where there is none.
+    #[default]
+    Average,
+    /// Zero.
+    Zero,
+    /// An unknown constant, estimated by generalised least squares as in ordinary kriging.
+    /// Predictions include its uncertainty, and the likelihood is that at the estimate.
+    Constant,
+    /// An unknown constant and a slope along each column, estimated like [`Self::Constant`].
+    /// Columns that are constant or repeat others get no slope.
+    Linear,
+    /// A known function of the input: see [`Self::function`].
+    Function(MeanFunction),
+}
+
+impl Mean {
+    /// A known mean, as a function of one point's coordinates.
+    ///
+    /// ```
+    /// let lapse_rate = gaussproc::Mean::function(|x| 15.0 - 0.0065 * x[0]);
+    /// ```
+    pub fn function(function: impl Fn(&[f64]) -> f64 + Send + Sync + 'static) -> Self {
+        Self::Function(MeanFunction(Arc::new(function)))
+    }
+}
+
+type Closure = dyn Fn(&[f64]) -> f64 + Send + Sync;
+
+/// The closure inside [`Mean::Function`].
+#[derive(Clone)]
+pub struct MeanFunction(Arc<Closure>);
+
+impl fmt::Debug for MeanFunction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+/// m(x) = baseline(x) + h(x)·β, with β unknown.
+///
+/// The baseline holds the ordinary least-squares fit, so that solvers see small residuals and β is
+/// only a correction.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Trend {
+    function: Option<MeanFunction>,
+    baseline: Affine,
+    /// The functions h, orthonormal on the training points.
+    basis: Vec<Affine>,
+}
+
+/// level + Σ slope·(x − centre), with an entry for each column or none.
+#[derive(Debug, Clone, Default)]
+struct Affine {
+    level: f64,
+    slopes: Vec<f64>,
+    centre: Vec<f64>,
+}
+
+impl Affine {
+    fn level(level: f64) -> Self {
+        Self {
+            level,
+            ..Self::default()
+        }
+    }
+
+    fn at(&self, x: Block) -> Vec<f64> {
+        let mut out = vec![0.0; x.rows()];
+        for (c, (slope, centre)) in self.slopes.iter().zip(&self.centre).enumerate() {
+            for (out, x) in out.iter_mut().zip(x.column(c)) {
+                *out += slope * (x - centre);
+            }
+        }
+        out.iter_mut().for_each(|out| *out += self.level);
+        out
+    }
+}
+
+impl Trend {
+    /// The mean where there are no data.
+    pub(crate) fn prior(mean: &Mean) -> Self {
+        let function = match mean {
+            Mean::Function(function) => Some(function.clone()),
+            _ => None,
+        };
+        Self {
+            function,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn new(mean: &Mean, x: &Points, y: &[f64]) -> Result<Self> {
+        let mut trend = Self::prior(mean);
+        if matches!(mean, Mean::Average | Mean::Constant | Mean::Linear) {
+            trend.baseline = Affine::level(simd::mean(y));
+        }
+        if matches!(mean, Mean::Constant | Mean::Linear) {
+            trend.basis.push(Affine::level(1.0));
+        }
+        if matches!(mean, Mean::Linear) {
+            trend.add_slopes(x, y)?;
+        }
+        Ok(trend)
+    }
+
+    /// Orthonormalises the centred columns by Gram–Schmidt, and fits y to them.
+    fn add_slopes(&mut self, x: &Points, y: &[f64]) -> Result<()> {
+        let (n, d) = (x.rows() as f64, x.columns());
+        let centre: Vec<f64> = (0..d).map(|c| simd::mean(x.column(c))).collect();
+        let mut residuals: Vec<f64> = y.iter().map(|y| y - self.baseline.level).collect();
+        (self.baseline.slopes, self.baseline.centre) = (vec![0.0; d], centre.clone());
+        let mut done: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
+        for (c, &middle) in centre.iter().enumerate() {
+            let reach = (x.column(c).iter()).fold(0.0, |far, x| (x - middle).abs().max(far));
+            if reach <= f64::EPSILON * middle.abs() {
+                continue;
+            }
+            if done.len() + 1 == x.rows() {
+                let problem = format!("has {} rows, too few for a slope in each column", x.rows());
+                let remedy = "use `Mean::Constant`, with a `Linear` term in the kernel";
+                return Err(Error::argument("x", problem, remedy));
+            }
+            let mut values: Vec<f64> = x.column(c).iter().map(|x| (x - middle) / reach).collect();
+            let mut slopes = vec![0.0; d];
+            slopes[c] = reach.recip();
+            let before = simd::dot(&values, &values);
+            for (earlier_values, earlier_slopes) in &done {
+                let overlap = simd::dot(&values, earlier_values) / n;
+                simd::add_scaled(&mut values, -overlap, earlier_values);
+                simd::add_scaled(&mut slopes, -overlap, earlier_slopes);
+            }
+            let after = simd::dot(&values, &values);
+            if after > DEPENDENT.powi(2) * before {
+                simd::scale(&mut values, (n / after).sqrt());
+                simd::scale(&mut slopes, (n / after).sqrt());
+                let coefficient = simd::dot(&residuals, &values) / n;
+                simd::add_scaled(&mut residuals, -coefficient, &values);
+                simd::add_scaled(&mut self.baseline.slopes, coefficient, &slopes);
+                done.push((values, slopes));
+            }
+        }
+        self.basis
+            .extend(done.into_iter().map(|(_, slopes)| Affine {
+                level: 0.0,
+                slopes,
+                centre: centre.clone(),
+            }));
+        Ok(())
+    }
+
+    /// The baseline alone, as a known mean.
+    pub(crate) fn frozen(&self) -> Self {
+        Self {
+            basis: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
+        let Some(MeanFunction(function)) = &self.function else {
+            return Ok(self.baseline.at(x));
+        };
+        let means: Vec<f64> = x.to_rows().chunks(x.columns()).map(&**function).collect();
+        let remedy = "make the mean function finite at every point";
+        check_values("mean", &means, f64::is_finite, remedy)?;
+        Ok(means)
+    }
+
+    /// The number of unknown coefficients.
+    pub(crate) fn unknowns(&self) -> usize {
+        self.basis.len()
+    }
+
+    /// The columns h(x), then `last`.
+    pub(crate) fn basis_beside(&self, x: Block, last: &[f64]) -> Array2<f64> {
+        let mut columns = linalg::matrix(x.rows(), self.unknowns() + 1);
+        for (mut column, h) in columns.columns_mut().into_iter().zip(&self.basis) {
+            column.assign(&ndarray::aview1(&h.at(x)));
+        }
+        (columns.column_mut(self.unknowns())).assign(&ndarray::aview1(last));
+        columns
+    }
+
+    /// The whole mean as an intercept and slopes, if it has that form.
+    pub(crate) fn coefficients(&self, correction: &[f64]) -> Option<(f64, Vec<f64>)> {
+        let mut whole = self.baseline.clone();
+        for (h, &beta) in self.basis.iter().zip(correction) {
+            whole.level += beta * h.level;
+            simd::add_scaled(&mut whole.slopes, beta, &h.slopes);
+        }
+        let intercept = whole.level - simd::dot(&whole.slopes, &whole.centre);
+        self.function.is_none().then_some((intercept, whole.slopes))
+    }
+}

@@ -1,0 +1,95 @@
+//! A model's settings together with validated data.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::kernel::{Covariance, Expression};
+use crate::mean::Trend;
+use crate::points::Points;
+use crate::settings::Settings;
+use crate::{Observations, Result};
+
+/// Where observations were made, and what is known of their noise.
+#[derive(Debug, Clone)]
+pub(crate) struct Sites {
+    pub(crate) x: Points,
+    pub(crate) noise: Option<Vec<f64>>,
+}
+
+impl Sites {
+    pub(crate) fn rows(&self) -> usize {
+        self.x.rows()
+    }
+
+    /// What `rows` add to the diagonal of the covariance matrix.
+    pub(crate) fn row_noise(&self, covariance: &Covariance, rows: Range<usize>) -> Vec<f64> {
+        let known = self.noise.as_ref().map(|noise| &noise[rows.clone()]);
+        covariance.row_noise(self.x.block(rows), known)
+    }
+
+    /// The given rows, in the given order.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            x: self.x.select(rows),
+            noise: self.noise.as_ref().map(|noise| select(noise, rows)),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Model {
+    pub(crate) settings: Settings,
+    pub(crate) expression: Arc<Expression>,
+    pub(crate) trend: Trend,
+    pub(crate) sites: Arc<Sites>,
+    pub(crate) y: Arc<Vec<f64>>,
+}
+
+impl Model {
+    pub(crate) fn new(settings: &Settings, x: Points, y: Observations) -> Result<Self> {
+        y.check(x.rows())?;
+        y.check_for_training()?;
+        Ok(Self {
+            expression: Arc::new(settings.expression(x.columns())?),
+            trend: Trend::new(&settings.mean, &x, &y.values)?,
+            settings: settings.clone(),
+            sites: Arc::new(Sites { x, noise: y.noise }),
+            y: Arc::new(y.values),
+        })
+    }
+
+    /// y less the baseline of the mean.
+    pub(crate) fn residuals(&self) -> Result<Vec<f64>> {
+        let mut residuals = self.trend.baseline(self.sites.x.all())?;
+        for (residual, y) in residuals.iter_mut().zip(self.y.iter()) {
+            *residual = y - *residual;
+        }
+        Ok(residuals)
+    }
+
+    /// The error that subtracting a mean from y may leave.
+    pub(crate) fn rounding(&self) -> f64 {
+        4.0 * f64::EPSILON * self.y.iter().fold(0.0, |top, y| y.abs().max(top))
+    }
+
+    /// Whether `values`, in the units of y, are all equal to its rounding.
+    pub(crate) fn is_constant(&self, values: &[f64]) -> bool {
+        let tolerance = self.rounding();
+        values.iter().all(|v| (v - values[0]).abs() <= tolerance)
+    }
+
+    /// The same model on some of its rows. The mean is not estimated again, since a few rows may
+    /// not determine it.
+    pub(crate) fn subset(&self, rows: &[usize]) -> Self {
+        Self {
+            trend: self.trend.frozen(),
+            sites: Arc::new(self.sites.select(rows)),
+            y: Arc::new(select(&self.y, rows)),
+            ..self.clone()
+        }
+    }
+}
+
+fn select(values: &[f64], rows: &[usize]) -> Vec<f64> {
+    rows.iter().map(|&row| values[row]).collect()
+}

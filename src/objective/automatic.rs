@@ -1,0 +1,198 @@
+//! Values and bounds from the data's own scales, so that a change of units changes nothing.
+
+use crate::kernel::{Evaluator, Expression, Leaf, Parameter, Role};
+use crate::model::Model;
+use crate::points::{Extent, Points, Spread};
+use crate::{Result, simd};
+
+/// The share of y's variance that automatic noise takes.
+const NOISE_SHARE: f64 = 0.1;
+
+/// The bounds of a variance, relative to one that would explain all of y.
+const VARIANCES: (f64, f64) = (1e-10, 1e8);
+
+/// The bounds of a length, relative to the gap between points and to their span.
+const LENGTHS: (f64, f64) = (1e-2, 1e5);
+
+const SHAPES: (f64, f64) = (1e-3, 1e5);
+const REALS: (f64, f64) = (-1e3, 1e3);
+
+pub(crate) struct Automatic<'a> {
+    pub(crate) expression: &'a Expression,
+    pub(crate) x: &'a Points,
+    pub(crate) spread: Spread<'a>,
+    /// y less the baseline of its mean.
+    pub(crate) residuals: Vec<f64>,
+    leaves: Vec<&'a Leaf>,
+    /// The variance to assume where the residuals have none.
+    least_variance: f64,
+}
+
+/// The values where there are no data: given ones, and otherwise 1, or 0 for either sign.
+pub(crate) fn without_data(expression: &Expression) -> Vec<f64> {
+    let value = |p: &Parameter| within(p, || f64::from(p.is_positive()));
+    expression.parameters.iter().map(value).collect()
+}
+
+/// The given value, or else the automatic one moved inside the user's bounds.
+fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
+    let (lower, upper) = (parameter.param.bounds).unwrap_or((f64::MIN, f64::MAX));
+    (parameter.param.value).unwrap_or_else(|| automatic().clamp(lower, upper))
+}
+
+impl<'a> Automatic<'a> {
+    pub(crate) fn new(model: &'a Model) -> Result<Self> {
+        let (x, y, residuals) = (&model.sites.x, &model.y, model.residuals()?);
+        // Constant targets have no spread to go by, so their size stands in for it, or else 1.
+        let least_variance = if !model.is_constant(&residuals) {
+            0.0
+        } else if !model.is_constant(y) {
+            f64::EPSILON * simd::variance(y)
+        } else if y[0] != 0.0 {
+            y[0] * y[0]
+        } else {
+            1.0
+        };
+        Ok(Self::with_residuals(
+            &model.expression,
+            x,
+            residuals,
+            least_variance,
+        ))
+    }
+
+    pub(crate) fn with_residuals(
+        expression: &'a Expression,
+        x: &'a Points,
+        residuals: Vec<f64>,
+        least_variance: f64,
+    ) -> Self {
+        Self {
+            expression,
+            x,
+            spread: Spread::new(x),
+            residuals,
+            leaves: expression.whole.leaves(),
+            least_variance,
+        }
+    }
+
+    /// The value of every parameter. Variances come last and in order, each judged by its effect
+    /// on k(x, x) given all before it.
+    pub(crate) fn values(&self) -> Vec<f64> {
+        let parameters = &self.expression.parameters;
+        let provisional = |(i, p): (usize, &Parameter)| match p.role {
+            Role::Variance => p.param.value.unwrap_or(0.0),
+            _ => within(p, || self.range(i, &[])[1]),
+        };
+        let mut values: Vec<f64> = parameters.iter().enumerate().map(provisional).collect();
+        for (i, parameter) in parameters.iter().enumerate() {
+            if parameter.role == Role::Variance {
+                values[i] = within(parameter, || match self.amplitudes(i, &values) {
+                    (around_mean, _) if self.is_noise(i) => NOISE_SHARE * around_mean,
+                    (_, around_zero) => around_zero,
+                });
+            }
+        }
+        values
+    }
+
+    /// The lower bound, typical value and upper bound of a parameter. Only variances look at the
+    /// others' `values`.
+    pub(crate) fn range(&self, index: usize, values: &[f64]) -> [f64; 3] {
+        let parameter = &self.expression.parameters[index];
+        match parameter.role {
+            Role::Variance => {
+                let (around_mean, around_zero) = self.amplitudes(index, values);
+                let typical = if self.is_noise(index) {
+                    around_mean
+                } else {
+                    around_zero
+                };
+                [
+                    VARIANCES.0 * around_mean,
+                    typical,
+                    VARIANCES.1 * around_zero,
+                ]
+            }
+            Role::Length | Role::Period => {
+                let Some(Extent {
+                    span,
+                    deviation,
+                    gap,
+                }) = self.extent(index)
+                else {
+                    return [LENGTHS.0, 1.0, LENGTHS.1];
+                };
+                // With a length for each of d columns, r² sums d terms.
+                let shared_by = match parameter.column {
+                    Some(_) => self.spread.varying(&self.leaf(index).columns).len(),
+                    None => 1,
+                };
+                let typical = deviation * (shared_by as f64).sqrt();
+                [LENGTHS.0 * gap, typical, LENGTHS.1 * span]
+            }
+            Role::Shape => [SHAPES.0, 1.0, SHAPES.1],
+            Role::Real => [REALS.0, 0.0, REALS.1],
+            Role::Centre => [simd::mean(self.x.column(self.columns(index)[0])); 3],
+        }
+    }
+
+    /// The extent of the columns that a parameter belongs to.
+    pub(crate) fn extent(&self, index: usize) -> Option<Extent> {
+        self.spread.extent(self.columns(index))
+    }
+
+    pub(crate) fn columns(&self, index: usize) -> &[usize] {
+        match &self.expression.parameters[index].column {
+            Some(column) => std::slice::from_ref(column),
+            None => &self.leaf(index).columns,
+        }
+    }
+
+    pub(crate) fn leaf(&self, index: usize) -> &'a Leaf {
+        self.leaves[self
+            .leaves
+            .partition_point(|leaf| leaf.parameters.end <= index)]
+    }
+
+    /// Whether a parameter acts on the noise alone.
+    pub(crate) fn is_noise(&self, index: usize) -> bool {
+        let leaf = self.leaf(index).index;
+        self.expression.signal.through(&(leaf..leaf + 1)).is_zero()
+    }
+
+    /// The values of a variance at which its term alone would explain the residuals, around their
+    /// mean and around zero, on the rows that it reaches.
+    fn amplitudes(&self, index: usize, values: &[f64]) -> (f64, f64) {
+        let leaf = self.leaf(index);
+        let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
+        // A factor whose variance is still to come would silence the term, unless it counts as 1.
+        for unset in [0.0, 1.0] {
+            let mut values = values.to_vec();
+            for (i, parameter) in self.expression.parameters.iter().enumerate() {
+                if parameter.role == Role::Variance && leaf.parameters.contains(&i) {
+                    values[i] = f64::from(i == index);
+                } else if parameter.role == Role::Variance && values[i] == 0.0 {
+                    values[i] = unset;
+                }
+            }
+            let effects = Evaluator::new(&term, &values).variances(self.x.all());
+            let reached = self
+                .residuals
+                .iter()
+                .zip(&effects)
+                .filter(|(_, k)| **k > 0.0);
+            let residuals: Vec<f64> = reached.map(|(r, _)| *r).collect();
+            let effect = simd::sum(&effects) / residuals.len() as f64;
+            let own = Some(simd::variance(&residuals)).filter(|&variance| variance > 0.0);
+            let variance = own.unwrap_or_else(|| simd::variance(&self.residuals));
+            let variance = variance.max(self.least_variance);
+            let around_zero = variance + simd::mean(&residuals).powi(2);
+            if (variance / effect).is_normal() && (around_zero / effect).is_normal() {
+                return (variance / effect, around_zero / effect);
+            }
+        }
+        (1.0, 1.0)
+    }
+}

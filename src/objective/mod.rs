@@ -1,0 +1,162 @@
+//! The log marginal likelihood as a function of the free hyperparameters.
+
+mod automatic;
+mod packer;
+
+use std::fmt;
+
+pub(crate) use automatic::{Automatic, without_data};
+pub(crate) use packer::{Free, Packer};
+
+use crate::error::{check_count, check_finite};
+use crate::kernel::{Covariance, Gradient, Jitter};
+use crate::model::Model;
+use crate::solver::{self, Plan, Regression, Score};
+use crate::{Posterior, Result};
+
+/// What `fit` maximises, for any optimiser or sampler: the log marginal likelihood plus the log
+/// density of `theta` under the priors. It reuses its buffers between calls.
+///
+/// `theta` holds the free parameters in the order of [`Self::names`], positive ones as natural
+/// logarithms. Which parameters are free never depends on the data's values.
+///
+/// ```
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::{Noise, Rbf};
+/// use gaussproc::optim::{Lbfgs, Optimiser, Problem};
+///
+/// let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [0.1, 0.9, 1.0, 0.1, -0.8]);
+/// let mut objective = GaussianProcess::new(Rbf::new() + Noise::new()).objective(&x, &y)?;
+/// assert_eq!(objective.names(), ["rbf.variance", "rbf.length_scale", "noise.variance"]);
+///
+/// let (start, bounds) = (objective.initial(), objective.bounds());
+/// let function = |theta: &[f64], slope: &mut [f64]| objective.value_and_gradient(theta, slope);
+/// let best = Lbfgs::new().solve(Problem::maximise(function, &start).bounds(&bounds))?;
+/// let posterior = objective.posterior(&best.point)?;
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// Jitter stays at what the initial values need, usually none, so that the function is smooth.
+/// Where that is too little, a call fails with
+/// [`Error::NotPositiveDefinite`](crate::Error::NotPositiveDefinite): treat it as a rejected step.
+pub struct Objective {
+    pub(crate) model: Model,
+    pub(crate) packer: Packer,
+    pub(crate) jitter: Jitter,
+    pub(crate) plan: Plan,
+    regression: Regression,
+}
+
+impl Objective {
+    /// The objective of `model`, with the jitter that its initial values need.
+    pub(crate) fn new(model: Model) -> Result<Self> {
+        let packer = Packer::new(&Automatic::new(&model)?);
+        let initial = packer.initial();
+        let mut objective = Self::around(model, packer, &initial)?;
+        let mut covariance = objective.covariance(&initial)?;
+        let Self {
+            model, regression, ..
+        } = &mut objective;
+        solver::check_consistent(model, &covariance)?;
+        if solver::is_at_risk(&covariance, &model.sites) {
+            let attempt = |covariance: &Covariance| regression.evaluate(covariance, None);
+            if solver::with_jitter(&mut covariance, &model.sites, attempt).is_ok() {
+                objective.jitter = covariance.jitter;
+            }
+        }
+        Ok(objective)
+    }
+
+    /// The objective of `model` without jitter, on a plan that suits `theta`.
+    pub(crate) fn around(model: Model, packer: Packer, theta: &[f64]) -> Result<Self> {
+        let covariance = Covariance::new(model.expression.clone(), packer.unpack(theta)?);
+        let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+        Ok(Self {
+            regression: Regression::new(&model, &plan)?,
+            jitter: Jitter::default(),
+            model,
+            packer,
+            plan,
+        })
+    }
+
+    /// The names of the free parameters, such as `rbf.length_scale[2]`.
+    pub fn names(&self) -> Vec<String> {
+        let name = |free: &Free| self.model.expression.parameters[free.index].name.clone();
+        self.packer.free.iter().map(name).collect()
+    }
+
+    /// The `theta` of the given values, and of automatic ones where none was given.
+    pub fn initial(&self) -> Vec<f64> {
+        self.packer.initial()
+    }
+
+    /// The lower and upper bound that `fit` puts on each element of `theta`: the user's, or else
+    /// wide automatic ones. The methods here do not enforce them.
+    pub fn bounds(&self) -> Vec<(f64, f64)> {
+        self.packer.free.iter().map(|free| free.bounds).collect()
+    }
+
+    /// The value at `theta`.
+    ///
+    /// # Errors
+    /// If `theta` has the wrong length or is not finite, if the covariance matrix does not
+    /// factorise, or if the result overflows.
+    pub fn value(&mut self, theta: &[f64]) -> Result<f64> {
+        let value = self.score(theta)?.log_likelihood + self.packer.log_prior(theta, None);
+        check_finite("the log prior", [&value])?;
+        Ok(value)
+    }
+
+    /// The value at `theta`. Its analytic gradient by `theta` is written to `gradient`.
+    ///
+    /// # Errors
+    /// As [`Self::value`], or if `gradient` has the wrong length. It is then left as it was.
+    pub fn value_and_gradient(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        let covariance = self.covariance(theta)?;
+        let remedy = "give it one for each of `names()`";
+        check_count("gradient", "values", gradient.len(), theta.len(), remedy)?;
+        let mut by_value = vec![0.0; covariance.values.len()];
+        let score = (self.regression).evaluate(&covariance, Some(Gradient::new(&mut by_value)))?;
+        let mut by_theta = self.packer.chain(&covariance.values, &by_value);
+        let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
+        check_finite(
+            "the objective or its gradient",
+            by_theta.iter().chain([&value]),
+        )?;
+        gradient.copy_from_slice(&by_theta);
+        Ok(value)
+    }
+
+    /// The model conditioned at `theta`, with more jitter if it needs more.
+    ///
+    /// # Errors
+    /// As [`Self::value`].
+    pub fn posterior(&mut self, theta: &[f64]) -> Result<Posterior> {
+        let (covariance, model) = (self.covariance(theta)?, self.model.clone());
+        Posterior::new(model, covariance, self.plan.clone(), &mut self.regression)
+    }
+
+    /// The likelihood at `theta`, without priors.
+    pub(crate) fn score(&mut self, theta: &[f64]) -> Result<Score> {
+        let covariance = self.covariance(theta)?;
+        self.regression.evaluate(&covariance, None)
+    }
+
+    pub(crate) fn covariance(&self, theta: &[f64]) -> Result<Covariance> {
+        Ok(Covariance {
+            expression: self.model.expression.clone(),
+            values: self.packer.unpack(theta)?,
+            jitter: self.jitter,
+        })
+    }
+}
+
+impl fmt::Debug for Objective {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Objective")
+            .field("names", &self.names())
+            .field("rows", &self.model.sites.rows())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,126 @@
+//! Targets, and what else belongs to each observed row.
+
+use ndarray::{ArrayBase, ArrayRef1, AsArray, Data, Ix1};
+
+use crate::error::{check_count, check_values};
+use crate::{Error, Result};
+
+/// Squares of targets up to this size, times the widest automatic bounds, stay finite. Its
+/// reciprocal limits their spread likewise.
+const LARGEST: f64 = 1e100;
+
+/// Targets together with each row's known noise, which then follows its row through sorting,
+/// subsetting and removal. Pass it wherever `y` goes.
+///
+/// ```
+/// use gaussproc::kernel::Rbf;
+/// use gaussproc::{GaussianProcess, Observations};
+///
+/// let y = Observations::new(&[1.0, 2.1, 2.9]).with_noise(&[0.01, 0.25, 0.01]);
+/// let posterior = GaussianProcess::new(Rbf::new()).fit(&[0.0, 1.0, 2.0], &y)?;
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Observations {
+    pub(crate) values: Vec<f64>,
+    pub(crate) noise: Option<Vec<f64>>,
+}
+
+impl Observations {
+    /// Copies `y`, which has one target for each point.
+    pub fn new<'a>(y: impl AsArray<'a, f64>) -> Self {
+        Self {
+            values: y.into().to_vec(),
+            noise: None,
+        }
+    }
+
+    /// Gives each row's known noise as a **variance**. A `Noise` term in the kernel adds to it.
+    #[must_use]
+    pub fn with_noise<'a>(mut self, variances: impl AsArray<'a, f64>) -> Self {
+        self.noise = Some(variances.into().to_vec());
+        self
+    }
+
+    /// Checks that these are usable observations of `rows` points.
+    pub(crate) fn check(&self, rows: usize) -> Result<()> {
+        let remedy = "give one for each row of `x`";
+        check_count("y", "values", self.values.len(), rows, remedy)?;
+        let usable = |y: f64| y.abs() <= LARGEST;
+        let advice = "drop the row if it is missing, or rescale `y` to be under 1e100";
+        check_values("y", &self.values, usable, advice)?;
+        if let Some(noise) = &self.noise {
+            check_count("noise", "variances", noise.len(), rows, remedy)?;
+            let usable = |v: f64| (0.0..=LARGEST * LARGEST).contains(&v);
+            check_values("noise", noise, usable, "give a variance from 0 to 1e200")?;
+        }
+        Ok(())
+    }
+
+    /// Checks that there is something to condition on.
+    pub(crate) fn check_for_training(&self) -> Result<()> {
+        let largest = self.values.iter().fold(0.0, |top, y| y.abs().max(top));
+        if self.values.is_empty() {
+            let remedy = "pass at least one point, or use `GaussianProcess::prior`";
+            Err(Error::argument("x", "has no rows", remedy))
+        } else if 0.0 < largest && largest < LARGEST.recip() {
+            let problem = format!("is no larger than {largest:e} in any row");
+            Err(Error::argument(
+                "y",
+                problem,
+                "rescale it to be over 1e-100",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// One target for each point: a one-dimensional ndarray of any stride, a slice, a `Vec`, an array,
+/// or [`Observations`].
+pub trait Targets {
+    /// A copy of the targets.
+    fn to_observations(&self) -> Observations;
+}
+
+impl Targets for Observations {
+    fn to_observations(&self) -> Observations {
+        self.clone()
+    }
+}
+
+impl Targets for [f64] {
+    fn to_observations(&self) -> Observations {
+        Observations::new(self)
+    }
+}
+
+impl Targets for Vec<f64> {
+    fn to_observations(&self) -> Observations {
+        Observations::new(self)
+    }
+}
+
+impl<const ROWS: usize> Targets for [f64; ROWS] {
+    fn to_observations(&self) -> Observations {
+        Observations::new(self)
+    }
+}
+
+impl Targets for ArrayRef1<f64> {
+    fn to_observations(&self) -> Observations {
+        Observations::new(self.view())
+    }
+}
+
+impl<S: Data<Elem = f64>> Targets for ArrayBase<S, Ix1> {
+    fn to_observations(&self) -> Observations {
+        Observations::new(self)
+    }
+}
+
+impl<T: Targets + ?Sized> Targets for &T {
+    fn to_observations(&self) -> Observations {
+        (**self).to_observations()
+    }
+}

@@ -1,0 +1,124 @@
+//! Input points, stored column by column so that loops over points vectorise.
+//!
+//! [`Inputs`] is what callers pass, `Points` the validated copy, [`Block`] a view of some of its
+//! rows, and [`Pairs`] the unit of work of a kernel.
+
+mod block;
+mod inputs;
+mod pairs;
+mod spread;
+
+use std::ops::Range;
+
+use ndarray::{ArrayView2, Axis, CowArray, Ix2, IxDyn};
+
+pub use block::Block;
+pub(crate) use block::compose;
+pub use inputs::{Inputs, Row};
+pub use pairs::Pairs;
+pub(crate) use pairs::Partner;
+pub(crate) use spread::{Extent, Spread, diagonal_order};
+
+use crate::{Error, Result};
+
+/// Sums and differences of coordinates up to this size cannot overflow.
+const LARGEST: f64 = 1e300;
+
+/// Finite points: coordinate `c` of point `i` is at `i + c·rows`.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Points {
+    values: Vec<f64>,
+    rows: usize,
+    columns: usize,
+}
+
+impl Points {
+    /// Validates and copies a caller's `x`.
+    pub(crate) fn new(x: CowArray<f64, IxDyn>) -> Result<Self> {
+        Ok(Self::from_view(table(x)?.view()))
+    }
+
+    pub(crate) fn from_view(x: ArrayView2<f64>) -> Self {
+        let mut values = Vec::with_capacity(x.len());
+        for column in x.columns() {
+            column.iter().for_each(|&value| values.push(value));
+        }
+        Self::from_columns(values, x.ncols())
+    }
+
+    /// Takes `columns` ≥ 1 columns laid end to end.
+    pub(crate) fn from_columns(values: Vec<f64>, columns: usize) -> Self {
+        Self {
+            rows: values.len() / columns,
+            values,
+            columns,
+        }
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.columns
+    }
+
+    pub(crate) fn column(&self, column: usize) -> &[f64] {
+        &self.values[column * self.rows..][..self.rows]
+    }
+
+    pub(crate) fn all(&self) -> Block<'_> {
+        Block::contiguous(&self.values, self.rows, self.columns)
+    }
+
+    pub(crate) fn block(&self, rows: Range<usize>) -> Block<'_> {
+        self.all().slice(rows)
+    }
+
+    /// The squared distance of every point from point `row`, with each listed column measured in
+    /// its own unit.
+    pub(crate) fn squared_distances(&self, row: usize, units: &[(usize, f64)]) -> Vec<f64> {
+        let pairs = Pairs::grid(self.all(), self.block(row..row + 1));
+        let mut squares = vec![0.0; self.rows];
+        for &(column, unit) in units {
+            crate::simd::add_squares(&pairs, column, unit.recip(), &mut squares);
+        }
+        squares
+    }
+
+    /// The given rows, in the given order.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let mut values = Vec::with_capacity(rows.len() * self.columns);
+        for column in (0..self.columns).map(|c| self.column(c)) {
+            values.extend(rows.iter().map(|&row| column[row]));
+        }
+        Self::from_columns(values, self.columns)
+    }
+}
+
+/// Validates a caller's `x` without copying it, and gives it one row for each point.
+pub(crate) fn table(x: CowArray<'_, f64, IxDyn>) -> Result<CowArray<'_, f64, Ix2>> {
+    let remedy = "pass one row for each point, or a plain list of scalar points";
+    let axes = x.ndim();
+    let x = if axes == 1 { x.insert_axis(Axis(1)) } else { x };
+    let x: CowArray<f64, Ix2> = x
+        .into_dimensionality()
+        .map_err(|_| Error::argument("x", format!("has {axes} axes"), remedy))?;
+    if x.ncols() == 0 {
+        return Err(Error::argument("x", "has no columns", remedy));
+    }
+    let usable = |value: &f64| value.abs() <= LARGEST;
+    if x.fold(true, |all, value| all & usable(value)) {
+        return Ok(x);
+    }
+    let ((row, column), &value) = x
+        .indexed_iter()
+        .find(|(_, value)| !usable(value))
+        .expect("one value is not usable");
+    Err(Error::InvalidValue {
+        argument: "x",
+        row,
+        value,
+        remedy: format!("drop the row, or give column {column} a finite value under {LARGEST:e}"),
+    })
+}

@@ -1,0 +1,110 @@
+//! Blocks of pairs of points.
+
+use std::ops::Range;
+
+use super::Block;
+
+/// A block of pairs of points: every left point with every right one, or the two zipped.
+///
+/// Whatever has one number for each pair lists the pairs in the order of [`Self::indices`].
+#[derive(Debug, Clone, Copy)]
+pub struct Pairs<'a> {
+    left: Block<'a>,
+    right: Block<'a>,
+    zipped: bool,
+}
+
+/// The right-hand coordinates that meet one whole left-hand column.
+#[derive(Clone, Copy)]
+pub(crate) enum Partner<'a> {
+    One(f64),
+    Each(&'a [f64]),
+}
+
+impl<'a> Pairs<'a> {
+    /// Every point of `left` with every point of `right`: a column-major matrix with a row for
+    /// each left point.
+    ///
+    /// # Panics
+    /// If the blocks differ in their number of columns.
+    pub fn grid(left: Block<'a>, right: Block<'a>) -> Self {
+        assert_eq!(left.columns(), right.columns());
+        Self {
+            left,
+            right,
+            zipped: false,
+        }
+    }
+
+    /// Point i of `left` with point i of `right`.
+    ///
+    /// # Panics
+    /// If the blocks differ in shape.
+    pub fn zipped(left: Block<'a>, right: Block<'a>) -> Self {
+        assert_eq!(left.rows(), right.rows());
+        Self {
+            zipped: true,
+            ..Self::grid(left, right)
+        }
+    }
+
+    /// The left-hand points.
+    #[inline]
+    pub fn left(&self) -> Block<'a> {
+        self.left
+    }
+
+    /// The right-hand points.
+    #[inline]
+    pub fn right(&self) -> Block<'a> {
+        self.right
+    }
+
+    /// The number of coordinates of each point.
+    #[inline]
+    pub fn columns(&self) -> usize {
+        self.left.columns()
+    }
+
+    /// The number of pairs.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.left.rows() * self.run_count()
+    }
+
+    /// The left and right row of each pair, in order. The left row runs fastest.
+    pub fn indices(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let (rows, zipped) = (self.left.rows(), self.zipped);
+        (0..self.run_count())
+            .flat_map(move |j| (0..rows).map(move |i| (i, if zipped { i } else { j })))
+    }
+
+    #[inline]
+    fn run_count(&self) -> usize {
+        if self.zipped { 1 } else { self.right.rows() }
+    }
+
+    /// The pairs in runs that each pass once over the left points: a run's place among the pairs,
+    /// and its right-hand coordinates in `column`.
+    #[inline(always)]
+    pub(crate) fn runs(&self, column: usize) -> impl Iterator<Item = (Range<usize>, Partner<'a>)> {
+        let (rows, right, zipped) = (self.left.rows(), self.right.column(column), self.zipped);
+        (0..self.run_count()).map(move |j| {
+            let partner = if zipped {
+                Partner::Each(right)
+            } else {
+                Partner::One(right[j])
+            };
+            (j * rows..(j + 1) * rows, partner)
+        })
+    }
+
+    /// Shows only the columns that [`Block::stored`] gave.
+    pub(crate) fn showing(self, left: &'a [usize], right: &'a [usize]) -> Self {
+        Self {
+            left: self.left.showing(left),
+            right: self.right.showing(right),
+            ..self
+        }
+    }
+}

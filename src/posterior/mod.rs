@@ -1,0 +1,97 @@
+//! A model given data.
+
+mod predict;
+mod prediction;
+mod summary;
+
+pub use prediction::{Prediction, Scores};
+
+use crate::kernel::Covariance;
+use crate::model::Model;
+use crate::solver::{Plan, Regression, Solution, with_jitter};
+use crate::{FitReport, Result, Solver};
+
+/// A Gaussian process given observations, from
+/// [`GaussianProcess::fit`](crate::GaussianProcess::fit) or
+/// [`condition`](crate::GaussianProcess::condition).
+///
+/// It is `Clone`, `Send` and `Sync`, and prints as a summary of the model and its fit.
+#[derive(Clone)]
+pub struct Posterior {
+    pub(crate) model: Model,
+    pub(crate) covariance: Covariance,
+    pub(crate) plan: Plan,
+    pub(crate) solution: Solution,
+    pub(crate) report: Option<FitReport>,
+}
+
+impl Posterior {
+    /// Conditions `regression`, which follows `plan` on `model`, with jitter if it needs any.
+    pub(crate) fn new(
+        model: Model,
+        mut covariance: Covariance,
+        plan: Plan,
+        regression: &mut Regression,
+    ) -> Result<Self> {
+        let solution = with_jitter(&mut covariance, &model.sites, |c| regression.condition(c))?;
+        Ok(Self {
+            model,
+            covariance,
+            plan,
+            solution,
+            report: None,
+        })
+    }
+
+    /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given.
+    /// It includes no prior on the hyperparameters.
+    pub fn log_marginal_likelihood(&self) -> f64 {
+        self.solution.log_likelihood
+    }
+
+    /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
+    pub fn parameters(&self) -> Vec<(String, f64)> {
+        let names = self
+            .model
+            .expression
+            .parameters
+            .iter()
+            .map(|p| p.name.clone());
+        names.zip(self.covariance.values.iter().copied()).collect()
+    }
+
+    /// The value of one hyperparameter, such as `rbf.length_scale[2]`.
+    ///
+    /// # Errors
+    /// If there is none of that name. The message lists the names.
+    pub fn parameter(&self, name: &str) -> Result<f64> {
+        Ok(self.covariance.values[self.model.expression.find(name)?])
+    }
+
+    /// The mean as intercept + Σ slope·x, unless it is a function. Only
+    /// [`Mean::Linear`](crate::Mean::Linear) has slopes, one for each column.
+    pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
+        self.model.trend.coefficients(self.solution.beta())
+    }
+
+    /// What was added to the diagonal of K to make it factorise, as a fraction of that diagonal.
+    /// It is zero unless the plain factorisation failed, and at most 1e-6.
+    pub fn jitter(&self) -> f64 {
+        self.covariance.jitter.relative
+    }
+
+    /// The solver in use, which is never [`Solver::Auto`].
+    pub fn solver(&self) -> Solver {
+        self.plan.solver()
+    }
+
+    /// The number of observations.
+    pub fn rows(&self) -> usize {
+        self.model.sites.rows()
+    }
+
+    /// How the fit went, or none if the hyperparameters were not learnt.
+    pub fn report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+}

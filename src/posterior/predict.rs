@@ -1,0 +1,169 @@
+//! What a posterior says about new points.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, Ix2, IxDyn, aview1};
+use rand::Rng;
+
+use super::{Posterior, Prediction};
+use crate::error::{check_count, check_finite};
+use crate::kernel::Block;
+use crate::points::{Points, table};
+use crate::{Error, Inputs, MultivariateNormal, Observations, Result, Targets, simd};
+
+/// The coordinates copied at a time, so that memory does not grow with the points asked for.
+const CHUNK: usize = 1 << 17;
+
+/// Whether a prediction is of the function or of a measurement.
+#[derive(Clone, Copy, PartialEq)]
+enum Of {
+    Latent,
+    Observed,
+}
+
+impl Posterior {
+    /// The mean and variance of the latent function at each point of `x`:
+    /// m(x) + kᵀK⁻¹(y − m) and k(x, x) − kᵀK⁻¹k, with k the covariances of x and the data.
+    ///
+    /// # Errors
+    /// If `x` is not finite, or has other columns than the training data.
+    pub fn predict(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
+        self.marginals(x.to_array()?, Of::Latent)
+    }
+
+    /// The mean and variance of a new measurement at each point of `x`: [`Self::predict`] plus the
+    /// kernel's `Noise`.
+    ///
+    /// # Errors
+    /// As [`Self::predict`].
+    pub fn predict_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
+        self.marginals(x.to_array()?, Of::Observed)
+    }
+
+    /// The joint distribution of the latent function at the points of `x`.
+    ///
+    /// # Errors
+    /// As [`Self::predict`], or if the covariance matrix would pass the memory limit.
+    pub fn predict_joint(&self, x: &(impl Inputs + ?Sized)) -> Result<MultivariateNormal> {
+        self.joint(x.to_array()?, Of::Latent, None)
+    }
+
+    /// The joint distribution of new measurements at the points of `x`, each with its own noise.
+    ///
+    /// # Errors
+    /// As [`Self::predict_joint`].
+    pub fn predict_joint_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<MultivariateNormal> {
+        self.joint(x.to_array()?, Of::Observed, None)
+    }
+
+    /// ln p(y | x, training data): the joint log density of held-out measurements. For the density
+    /// of each on its own, at any size, see [`Prediction::score`].
+    ///
+    /// # Errors
+    /// As [`Self::predict_joint`], if `y` does not match `x`, or if without noise the joint
+    /// covariance is singular.
+    pub fn log_predictive_density(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+    ) -> Result<f64> {
+        let y = y.to_observations();
+        let joint = self.joint(x.to_array()?, Of::Observed, Some(&y))?;
+        joint.log_density(&y.values)
+    }
+
+    /// `count` draws of the latent function at the points of `x`, one draw a row.
+    ///
+    /// # Errors
+    /// As [`Self::predict_joint`], or if the draws would pass the memory limit.
+    pub fn sample(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        count: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<Array2<f64>> {
+        let joint = self.predict_joint(x)?;
+        (self.model.settings.memory_limit).check_draws(count, joint.dimension())?;
+        joint.sample(count, rng)
+    }
+
+    /// Each training target as predicted from all the others, noise included, in closed form
+    /// (Rasmussen and Williams, 5.12). Hyperparameters and the average stay as they are, and a
+    /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
+    ///
+    /// # Errors
+    /// If some row is needed to estimate the mean.
+    pub fn leave_one_out(&self) -> Result<Prediction> {
+        let (errors, variance) = self.solution.leave_one_out()?;
+        if let Some(row) = variance.iter().position(|v| v.is_infinite()) {
+            let what = format!("without row {row} the mean cannot be estimated");
+            return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
+        }
+        Prediction::checked(-errors + aview1(&self.model.y), variance)
+    }
+
+    /// Validates points for this model.
+    pub(crate) fn accept<'a>(&self, x: CowArray<'a, f64, IxDyn>) -> Result<CowArray<'a, f64, Ix2>> {
+        let x = table(x)?;
+        let remedy = "give each point the columns of the training data, in a row of its own";
+        check_count(
+            "x",
+            "columns",
+            x.ncols(),
+            self.model.sites.x.columns(),
+            remedy,
+        )?;
+        Ok(x)
+    }
+
+    fn marginals(&self, x: CowArray<f64, IxDyn>, of: Of) -> Result<Prediction> {
+        in_chunks(self.accept(x)?.view(), |x| {
+            let (trend, signal) = (&self.model.trend, &self.model.expression.signal);
+            let (mean, variance) = self.solution.predict(trend, signal, x)?;
+            let mut prediction = Prediction::checked(mean, variance.into())?;
+            if of == Of::Observed {
+                prediction.variance += &aview1(&self.covariance.noise().variances(x));
+                check_finite("a prediction", &prediction.variance)?;
+            }
+            Ok(prediction)
+        })
+    }
+
+    fn joint(
+        &self,
+        x: CowArray<f64, IxDyn>,
+        of: Of,
+        y: Option<&Observations>,
+    ) -> Result<MultivariateNormal> {
+        let x = Points::from_view(self.accept(x)?.view());
+        y.map_or(Ok(()), |y| y.check(x.rows()))?;
+        self.model.settings.memory_limit.check_joint(x.rows())?;
+        let (mean, mut covariance) = self.solution.joint(&self.model.trend, x.all())?;
+        check_finite("a prediction", mean.iter().chain(&covariance))?;
+        covariance.diag_mut().mapv_inplace(|v| v.max(0.0));
+        if of == Of::Observed {
+            let mut noise = self.covariance.noise().variances(x.all());
+            if let Some(known) = y.and_then(|y| y.noise.as_ref()) {
+                simd::add_scaled(&mut noise, 1.0, known);
+            }
+            covariance.diag_mut().scaled_add(1.0, &aview1(&noise));
+        }
+        let scale = self.covariance.signal().variances(x.all());
+        Ok(MultivariateNormal::from_parts(mean, covariance, scale))
+    }
+}
+
+/// Joins the predictions for consecutive chunks of validated points.
+pub(crate) fn in_chunks(
+    x: ArrayView2<f64>,
+    predict: impl Fn(Block) -> Result<Prediction>,
+) -> Result<Prediction> {
+    let (mut mean, mut variance) = (Vec::with_capacity(x.nrows()), Vec::with_capacity(x.nrows()));
+    for chunk in x.axis_chunks_iter(Axis(0), (CHUNK / x.ncols()).max(1024)) {
+        let part = predict(Points::from_view(chunk).all()).map_err(|e| e.after_rows(mean.len()))?;
+        mean.extend(&part.mean);
+        variance.extend(&part.variance);
+    }
+    Ok(Prediction {
+        mean: Array1::from(mean),
+        variance: Array1::from(variance),
+    })
+}

@@ -1,0 +1,46 @@
+//! A posterior, written out for people.
+
+use std::fmt;
+
+use super::Posterior;
+use crate::rounded::Rounded;
+
+impl fmt::Display for Posterior {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let formula = self.model.expression.formula(&self.covariance.values);
+        writeln!(f, "kernel: {formula}")?;
+        match self.mean_coefficients() {
+            None => f.write_str("mean: a given function")?,
+            Some((intercept, slopes)) => {
+                write!(f, "mean: {}", Rounded(intercept))?;
+                for (c, slope) in slopes.iter().enumerate() {
+                    let sign = if *slope < 0.0 { '-' } else { '+' };
+                    write!(f, " {sign} {} x[{c}]", Rounded(slope.abs()))?;
+                }
+            }
+        }
+        write!(f, "\nsolver: {}, on {} points", self.plan, self.rows())?;
+        if self.jitter() > 0.0 {
+            write!(f, ", with jitter {:.1e} of the diagonal", self.jitter())?;
+        }
+        let likelihood = self.log_marginal_likelihood();
+        write!(f, "\nlog marginal likelihood: {likelihood:.3}")?;
+        match &self.report {
+            Some(report) => write!(f, "\nfit: {report}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Leaves out the data and the factorisation, which may be gigabytes.
+impl fmt::Debug for Posterior {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Posterior")
+            .field("parameters", &self.parameters())
+            .field("solver", &self.solver())
+            .field("rows", &self.rows())
+            .field("log_marginal_likelihood", &self.log_marginal_likelihood())
+            .field("jitter", &self.jitter())
+            .finish_non_exhaustive()
+    }
+}

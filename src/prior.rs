@@ -1,0 +1,113 @@
+//! Prior distributions of hyperparameters.
+
+use std::f64::consts::{LN_2, TAU};
+
+use crate::{Error, Result};
+
+/// A prior on one hyperparameter v, in that parameter's own units. With any prior, `fit` finds the
+/// most probable values (a MAP fit).
+///
+/// Each constructor gives the density p(v). Searches and samplers move a positive parameter as
+/// θ = ln v, and add the log density **of θ**, which includes the Jacobian:
+/// ln p(θ) = ln p(v) + ln v. So a fit finds the mode in θ, which does not depend on v's units and
+/// is never at v = 0. [`Posterior::log_marginal_likelihood`](crate::Posterior::log_marginal_likelihood)
+/// includes no prior.
+///
+/// The numbers are checked when the model meets data.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Prior(Family);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Family {
+    LogNormal { mu: f64, sigma: f64 },
+    Gamma { shape: f64, rate: f64 },
+    InverseGamma { shape: f64, scale: f64 },
+    HalfNormal { scale: f64 },
+    Normal { mean: f64, deviation: f64 },
+}
+
+impl Prior {
+    /// ln v is normal with mean `mu` and standard deviation `sigma`.
+    pub fn log_normal(mu: f64, sigma: f64) -> Self {
+        Self(Family::LogNormal { mu, sigma })
+    }
+
+    /// p(v) ∝ v^(shape − 1)·exp(−rate·v), with mean shape/rate.
+    pub fn gamma(shape: f64, rate: f64) -> Self {
+        Self(Family::Gamma { shape, rate })
+    }
+
+    /// p(v) ∝ v^(−shape − 1)·exp(−scale/v), which keeps a length scale away from zero.
+    pub fn inverse_gamma(shape: f64, scale: f64) -> Self {
+        Self(Family::InverseGamma { shape, scale })
+    }
+
+    /// p(v) ∝ exp(−v²/2·scale²) for v > 0.
+    pub fn half_normal(scale: f64) -> Self {
+        Self(Family::HalfNormal { scale })
+    }
+
+    /// A normal distribution, for a parameter that may have either sign. There θ = v.
+    pub fn normal(mean: f64, deviation: f64) -> Self {
+        Self(Family::Normal { mean, deviation })
+    }
+
+    /// ln p(θ) and its slope.
+    pub(crate) fn log_density(&self, theta: f64) -> (f64, f64) {
+        match self.0 {
+            Family::LogNormal { mu, sigma } => normal(theta, mu, sigma),
+            Family::Normal { mean, deviation } => normal(theta, mean, deviation),
+            Family::Gamma { shape, rate } => log_gamma(theta + rate.ln(), shape),
+            Family::InverseGamma { shape, scale } => {
+                let (value, slope) = log_gamma(scale.ln() - theta, shape);
+                (value, -slope)
+            }
+            Family::HalfNormal { scale } => {
+                // v²/2·scale² is gamma with shape ½.
+                let (value, slope) = log_gamma(2.0 * (theta - scale.ln()) - LN_2, 0.5);
+                (value + LN_2, 2.0 * slope)
+            }
+        }
+    }
+
+    /// The mode of θ, and a spread around it like a standard deviation.
+    pub(crate) fn bulk(&self) -> (f64, f64) {
+        let spread = |shape: f64| shape.recip().max(shape.sqrt().recip());
+        match self.0 {
+            Family::LogNormal { mu, sigma } => (mu, sigma),
+            Family::Normal { mean, deviation } => (mean, deviation),
+            Family::Gamma { shape, rate } => (shape.ln() - rate.ln(), spread(shape)),
+            Family::InverseGamma { shape, scale } => (scale.ln() - shape.ln(), spread(shape)),
+            Family::HalfNormal { scale } => (scale.ln(), 1.0),
+        }
+    }
+
+    /// Checks that this is a distribution, and of the right sign for the parameter `name`.
+    pub(crate) fn check(&self, name: &str, positive: bool) -> Result<()> {
+        let (centre, spread) = self.bulk();
+        if !(centre.is_finite() && spread.is_finite() && spread > 0.0) {
+            let problem = format!("has the prior {:?}", self.0);
+            let remedy = "make its numbers finite, and all but a mean or `mu` positive";
+            return Err(Error::argument(name, problem, remedy));
+        }
+        let (problem, remedy) = match (positive, self.0) {
+            (true, Family::Normal { .. }) => (
+                "is positive, but its prior is not",
+                "use `Prior::log_normal` or `Prior::half_normal`",
+            ),
+            (true, _) | (false, Family::Normal { .. }) => return Ok(()),
+            (false, _) => ("may be negative, unlike its prior", "use `Prior::normal`"),
+        };
+        Err(Error::argument(name, problem, remedy))
+    }
+}
+
+fn normal(x: f64, mean: f64, deviation: f64) -> (f64, f64) {
+    let z = (x - mean) / deviation;
+    (-0.5 * (z * z + TAU.ln()) - deviation.ln(), -z / deviation)
+}
+
+/// The log density of the logarithm of a gamma variable with rate 1, and its slope.
+fn log_gamma(x: f64, shape: f64) -> (f64, f64) {
+    (shape * x - x.exp() - libm::lgamma(shape), shape - x.exp())
+}

@@ -1,0 +1,192 @@
+//! The front door.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use rand::Rng;
+
+use crate::error::check_finite;
+use crate::kernel::{Covariance, Kernel, Term};
+use crate::mean::Trend;
+use crate::model::Model;
+use crate::objective::{Automatic, without_data};
+use crate::points::Points;
+use crate::settings::{MemoryLimit, Settings};
+use crate::solver::{Plan, Regression, check_consistent};
+use crate::{FitOptions, Inputs, Mean, MultivariateNormal, Objective, Posterior};
+use crate::{Result, Solver, Targets, fit};
+
+/// A Gaussian process before it has seen data: a kernel, a mean and a way to compute.
+///
+/// ```
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::{Noise, Rbf};
+///
+/// let x: Vec<f64> = (0..30).map(f64::from).collect();
+/// let y: Vec<f64> = x.iter().map(|x| (x / 4.0).sin()).collect();
+/// let posterior = GaussianProcess::new(Rbf::new() + Noise::new()).fit(&x, &y)?;
+/// assert!((posterior.predict(&[10.5])?.mean[0] - (10.5_f64 / 4.0).sin()).abs() < 1e-3);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct GaussianProcess {
+    pub(crate) settings: Settings,
+}
+
+impl GaussianProcess {
+    /// The process with this kernel, [`Mean::Average`] and [`Solver::Auto`].
+    pub fn new(kernel: impl Kernel) -> Self {
+        let settings = Settings::new(Term::new(kernel));
+        Self { settings }
+    }
+
+    /// Sets the mean.
+    #[must_use]
+    pub fn with_mean(mut self, mean: Mean) -> Self {
+        self.settings.mean = mean;
+        self
+    }
+
+    /// Sets the solver.
+    #[must_use]
+    pub fn with_solver(mut self, solver: Solver) -> Self {
+        self.settings.solver = solver;
+        self
+    }
+
+    /// Sets the most bytes that one job's matrices may take, 8 GiB by default. A larger job is
+    /// refused at once.
+    #[must_use]
+    pub fn with_memory_limit(mut self, bytes: u64) -> Self {
+        self.settings.memory_limit = MemoryLimit(bytes);
+        self
+    }
+
+    /// Gives hyperparameters their values by name, such as those of [`Posterior::parameters`].
+    /// Their bounds and priors stay, and so does whether they are fixed.
+    #[must_use]
+    pub fn with_values(
+        mut self,
+        values: impl IntoIterator<Item = (impl Into<String>, f64)>,
+    ) -> Self {
+        for (name, value) in values {
+            let name = name.into();
+            self.settings.values.retain(|(known, _)| *known != name);
+            self.settings.values.push((name, value));
+        }
+        self
+    }
+
+    /// Learns the hyperparameters that maximise the marginal likelihood (times any priors), and
+    /// conditions on the data. `x` has a row for each point and `y` a target for each row, in any
+    /// units. The same data give the same fit.
+    ///
+    /// Constant targets leave nothing to learn, so the initial values stay. The automatic variance
+    /// is then the constant squared, or 1 if that is zero.
+    ///
+    /// # Errors
+    /// As [`Self::condition`].
+    pub fn fit(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+    ) -> Result<Posterior> {
+        self.fit_with(x, y, FitOptions::new())
+    }
+
+    /// [`Self::fit`], with a choice of optimiser, starts and observer.
+    ///
+    /// # Errors
+    /// As [`Self::condition`], or if the options are not valid.
+    pub fn fit_with(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+        options: FitOptions,
+    ) -> Result<Posterior> {
+        fit::fit(self.bind(x, y)?, options)
+    }
+
+    /// Conditions on the data without learning. Given values are used as they are, and automatic
+    /// ones come from the data's spread.
+    ///
+    /// # Errors
+    /// If the data are empty, not finite or of different lengths; if a hyperparameter is out of
+    /// range; if rows without noise contradict each other; if the covariance matrix does not
+    /// factorise even with jitter; or if it would pass the memory limit.
+    pub fn condition(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+    ) -> Result<Posterior> {
+        condition(self.bind(x, y)?)
+    }
+
+    /// The function that [`Self::fit`] maximises, for an optimiser or sampler of your own.
+    ///
+    /// # Errors
+    /// As [`Self::condition`].
+    pub fn objective(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+    ) -> Result<Objective> {
+        Objective::new(self.bind(x, y)?)
+    }
+
+    /// The joint distribution of the latent function at the points of `x`, before any data.
+    /// Automatic values are 1, and a mean that needs data is 0.
+    ///
+    /// # Errors
+    /// If `x` is not finite, a hyperparameter is out of range, or the covariance matrix would pass
+    /// the memory limit.
+    pub fn prior(&self, x: &(impl Inputs + ?Sized)) -> Result<MultivariateNormal> {
+        prior(&self.settings, &Points::new(x.to_array()?)?)
+    }
+
+    /// `count` draws from [`Self::prior`], one draw a row.
+    ///
+    /// # Errors
+    /// As [`Self::prior`], or if the draws would pass the memory limit.
+    pub fn sample(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        count: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<Array2<f64>> {
+        let prior = self.prior(x)?;
+        (self.settings.memory_limit).check_draws(count, prior.dimension())?;
+        prior.sample(count, rng)
+    }
+
+    pub(crate) fn bind(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+    ) -> Result<Model> {
+        Model::new(
+            &self.settings,
+            Points::new(x.to_array()?)?,
+            y.to_observations(),
+        )
+    }
+}
+
+fn condition(model: Model) -> Result<Posterior> {
+    let covariance = Covariance::new(model.expression.clone(), Automatic::new(&model)?.values());
+    let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+    let mut regression = Regression::new(&model, &plan)?;
+    check_consistent(&model, &covariance)?;
+    Posterior::new(model, covariance, plan, &mut regression)
+}
+
+fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {
+    let expression = Arc::new(settings.expression(x.columns())?);
+    settings.memory_limit.check_joint(x.rows())?;
+    let covariance = Covariance::new(expression.clone(), without_data(&expression));
+    let matrix = covariance.signal().matrix(x.all(), x.all());
+    check_finite("the prior covariance", &matrix)?;
+    let mean = Trend::prior(&settings.mean).baseline(x.all())?;
+    let scale = matrix.diag().to_vec();
+    Ok(MultivariateNormal::from_parts(mean.into(), matrix, scale))
+}

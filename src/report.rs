@@ -1,0 +1,58 @@
+//! How a fit went, as plain data.
+
+use std::fmt;
+
+use crate::optim::Stop;
+
+/// What [`GaussianProcess::fit`](crate::GaussianProcess::fit) did and found. The library never
+/// prints, so look here for anything that another would warn about.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct FitReport {
+    /// Why the run that found the result stopped.
+    pub stop: Stop,
+    /// The evaluations of the likelihood in all, screening included.
+    pub evaluations: usize,
+    /// The parameters that ended on a bound. That is no fault: noise falls to its floor on exact
+    /// data, and the length scale of an irrelevant column rises to its ceiling.
+    pub active_bounds: Vec<String>,
+    /// As [`Posterior::jitter`](crate::Posterior::jitter).
+    pub jitter: f64,
+    /// Whether the log likelihood is under 2 nats above that of pure noise around the mean.
+    pub no_better_than_noise: bool,
+    /// The names of the free parameters, in the order of [`FitStep::values`].
+    pub names: Vec<String>,
+    /// Every step of every run, in order.
+    pub history: Vec<FitStep>,
+}
+
+/// One step of an optimiser during a fit.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct FitStep {
+    /// Which run of the optimiser this is, from 0. Each run has its own start.
+    pub run: usize,
+    /// The steps taken so far in this run.
+    pub iteration: usize,
+    /// The evaluations of the likelihood so far in the whole fit.
+    pub evaluations: usize,
+    /// The rows of data in use. Early runs on large data use a subset.
+    pub rows: usize,
+    /// The log marginal likelihood of those rows, plus the log density of any priors.
+    pub objective: f64,
+    /// The free parameters, in the user's units.
+    pub values: Vec<f64>,
+}
+
+impl fmt::Display for FitReport {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} after {} evaluations", self.stop, self.evaluations)?;
+        if !self.active_bounds.is_empty() {
+            write!(f, "; on a bound: {}", self.active_bounds.join(", "))?;
+        }
+        if self.no_better_than_noise {
+            f.write_str("; no better than noise")?;
+        }
+        Ok(())
+    }
+}

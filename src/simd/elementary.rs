@@ -1,0 +1,138 @@
+//! Elementary functions without branches or tables, so that loops over them vectorise. Each is
+//! within a few ulp of the true value.
+
+use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2};
+
+/// Correlations under exp(−69) ≈ 1e-30 become zero: their products would be subnormal, which
+/// makes a factorisation several times slower.
+const NEGLIGIBLE: f64 = 69.0;
+
+/// Adding 1.5·2⁵² rounds to an integer and leaves it in the low bits.
+const SHIFTER: f64 = 6_755_399_441_055_744.0;
+
+/// ln 2 in two parts, the first short enough for its multiples to be exact.
+const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xffff_ffff);
+const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
+
+/// exp(−x) for x ≥ 0, or zero where that is negligible as a correlation.
+#[inline(always)]
+pub(crate) fn decay(x: f64) -> f64 {
+    let shifted = fma(x, -LOG2_E, SHIFTER);
+    let k = shifted - SHIFTER;
+    let r = fma(k, -LN_2_LOW, fma(k, -LN_2_HIGH, -x));
+    let power = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
+    let value = power * polynomial(r, &const { taylor::<14>(0, 1, 1.0) });
+    if x > NEGLIGIBLE { 0.0 } else { value }
+}
+
+/// ln(1 + x) for finite x ≥ 0.
+#[inline(always)]
+pub(crate) fn ln_1p(x: f64) -> f64 {
+    const ODD_RECIPROCALS: [f64; 11] = {
+        let (mut terms, mut k) = ([0.0; 11], 0);
+        while k < terms.len() {
+            terms[k] = 2.0 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        terms
+    };
+    // 1 + x = m·2ᵉ with m in [√½, √2), and ln m = 2·atanh((m − 1)/(m + 1)).
+    let u = 1.0 + x;
+    let exponent = u.to_bits().wrapping_sub((SQRT_2 / 2.0).to_bits()) >> 52;
+    let m = f64::from_bits(u.to_bits().wrapping_sub(exponent << 52));
+    let e = f64::from_bits(SHIFTER.to_bits() | exponent) - SHIFTER;
+    // Near 1, x itself is m − 1 without the rounding of u.
+    let above_one = if exponent == 0 { x } else { m - 1.0 };
+    let s = above_one / (2.0 + above_one);
+    fma(e, LN_2, s * polynomial(s * s, &ODD_RECIPROCALS))
+}
+
+/// sin πx and cos πx, both with the same unknown sign, which their products do not need.
+#[inline(always)]
+pub(crate) fn sin_cos_pi(x: f64) -> (f64, f64) {
+    let angle = PI * (x - x.round_ties_even());
+    let square = angle * angle;
+    (
+        angle * polynomial(square, &const { taylor::<11>(1, 2, -1.0) }),
+        polynomial(square, &const { taylor::<12>(0, 2, -1.0) }),
+    )
+}
+
+/// The coefficients signᵏ/(first + step·k)!.
+const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N] {
+    let (mut terms, mut k) = ([0.0; N], 0);
+    let (mut factorial, mut reached, mut signs) = (1.0, 1, 1.0);
+    while k < N {
+        while reached < first + step * k {
+            reached += 1;
+            factorial *= reached as f64;
+        }
+        terms[k] = signs / factorial;
+        signs *= sign;
+        k += 1;
+    }
+    terms
+}
+
+/// Σ cₖ·xᵏ, by Horner's rule on the even and odd terms side by side, which halves its latency.
+#[inline(always)]
+fn polynomial<const N: usize>(x: f64, c: &[f64; N]) -> f64 {
+    let square = x * x;
+    let mut sums = [0.0; 2];
+    let mut k = N;
+    while k > 1 {
+        k -= 1;
+        let is_first = k + 2 >= N;
+        sums[k % 2] = if is_first {
+            c[k]
+        } else {
+            fma(sums[k % 2], square, c[k])
+        };
+    }
+    fma(fma(sums[0], x, sums[1]), x, c[0])
+}
+
+/// a·b + c. Elsewhere than on these two architectures a fused one may be emulated, and slow.
+#[inline(always)]
+fn fma(a: f64, b: f64, c: f64) -> f64 {
+    if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+        a.mul_add(b, c)
+    } else {
+        a * b + c
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::{assert_abs_diff_eq, assert_relative_eq};
+
+    use super::*;
+
+    fn magnitudes() -> impl Iterator<Item = f64> {
+        (-30_000..30_000).map(|k| (f64::from(k) * 0.0023).exp())
+    }
+
+    #[test]
+    fn decay_matches_the_standard_library_until_it_is_negligible() {
+        for x in magnitudes().chain([0.0, 1e300, f64::INFINITY]) {
+            let expected = if x > 69.0 { 0.0 } else { (-x).exp() };
+            assert_relative_eq!(decay(x), expected, epsilon = 0.0, max_relative = 5e-16);
+        }
+    }
+
+    #[test]
+    fn logarithm_matches_the_standard_library() {
+        for x in magnitudes().chain([0.0, 1e-300, 1e300]) {
+            assert_relative_eq!(ln_1p(x), x.ln_1p(), epsilon = 0.0, max_relative = 1e-15);
+        }
+    }
+
+    #[test]
+    fn sine_and_cosine_match_the_standard_library_up_to_one_sign() {
+        for x in (-3000..3000).map(|k| f64::from(k) / 1024.0) {
+            let ((s, c), (sine, cosine)) = (sin_cos_pi(x), (PI * x).sin_cos());
+            assert_abs_diff_eq!(s * s, sine * sine, epsilon = 2e-15);
+            assert_abs_diff_eq!(s * c, sine * cosine, epsilon = 2e-15);
+        }
+    }
+}

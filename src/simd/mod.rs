@@ -1,0 +1,44 @@
+//! Loops in the widest vector instructions that the processor has, chosen at run time.
+//!
+//! Element-wise loops are left to the compiler, inside [`vectorised`], with the branch-free
+//! functions of `elementary`. Sums, and loops over short runs of pairs, name their vectors.
+
+mod elementary;
+mod elementwise;
+mod pairwise;
+mod sums;
+
+pub(crate) use elementary::{decay, ln_1p, sin_cos_pi};
+pub(crate) use elementwise::{add_scaled, multiply, scale};
+pub(crate) use pairwise::{add_by_left, add_squares, differences, weighted_squares};
+pub(crate) use sums::{dot, mean, sum, variance};
+
+/// Runs `body` with the best instruction set enabled. Only code inlined into it gains, so mark the
+/// closure `#[inline(always)]`.
+#[inline]
+pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}
+
+/// Defines a function whose body sees the best instruction set as a value and as the type `S`.
+macro_rules! with_simd {
+    ($(#[$meta:meta])* $vis:vis fn $name:ident<$life:lifetime>(
+        $simd:ident, $($argument:ident: $type:ty),* $(,)?
+    ) -> $output:ty $body:block) => {
+        $(#[$meta])*
+        $vis fn $name<$life>($($argument: $type),*) -> $output {
+            struct Call<$life> { $($argument: $type),* }
+            impl<$life> pulp::WithSimd for Call<$life> {
+                type Output = $output;
+
+                #[inline(always)]
+                fn with_simd<S: pulp::Simd>(self, $simd: S) -> $output {
+                    let Self { $($argument),* } = self;
+                    $body
+                }
+            }
+            pulp::Arch::new().dispatch(Call { $($argument),* })
+        }
+    };
+}
+pub(crate) use with_simd;

@@ -1,0 +1,42 @@
+//! Sums, in an order that depends only on the length and the instruction set.
+
+use super::with_simd;
+
+with_simd! {
+    /// Σ aᵢ·bᵢ.
+    pub(crate) fn dot<'a>(simd, a: &'a [f64], b: &'a [f64]) -> f64 {
+        let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
+        let rest = simd.mul_f64s(simd.partial_load_f64s(a_rest), simd.partial_load_f64s(b_rest));
+        // Two sums take turns, so that neither waits for its last addition.
+        let mut sums = (rest, simd.splat_f64s(0.0));
+        for (&a, &b) in a.iter().zip(b) {
+            sums = (sums.1, simd.mul_add_e_f64s(a, b, sums.0));
+        }
+        simd.reduce_sum_f64s(simd.add_f64s(sums.0, sums.1))
+    }
+}
+
+with_simd! {
+    /// Σ aᵢ.
+    pub(crate) fn sum<'a>(simd, values: &'a [f64]) -> f64 {
+        let (values, rest) = S::as_simd_f64s(values);
+        let mut sums = (simd.partial_load_f64s(rest), simd.splat_f64s(0.0));
+        for &value in values {
+            sums = (sums.1, simd.add_f64s(value, sums.0));
+        }
+        simd.reduce_sum_f64s(simd.add_f64s(sums.0, sums.1))
+    }
+}
+
+/// The mean, or zero of nothing. It sums differences from one value, so the mean of equal values
+/// is exact and a large offset costs no digits.
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    let (origin, count) = (values.first().map_or(0.0, |&x| x), values.len() as f64);
+    origin + values.iter().map(|x| (x - origin) / count).sum::<f64>()
+}
+
+/// The variance with divisor n, or zero of nothing.
+pub(crate) fn variance(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    values.iter().map(|x| (x - centre).powi(2)).sum::<f64>() / values.len().max(1) as f64
+}

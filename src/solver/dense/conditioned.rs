@@ -1,0 +1,81 @@
+//! Predictions from a Cholesky factor.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, Axis};
+
+use crate::kernel::{Block, Covariance, Node};
+use crate::linalg::{self, Lower};
+use crate::model::Sites;
+use crate::parallel::{self, pieces};
+use crate::settings::MemoryLimit;
+use crate::solver::Conditioned;
+use crate::{Result, simd};
+
+/// The points predicted together: enough for a solve to run at the speed of a matrix product.
+const BATCH: usize = 256;
+
+/// With V = L⁻¹K(X, x), the mean at x is VᵀZ and the covariance is K(x, x) − VᵀV.
+#[derive(Debug, Clone)]
+pub(super) struct Factorised {
+    pub(super) sites: Arc<Sites>,
+    pub(super) limit: MemoryLimit,
+    pub(super) covariance: Covariance,
+    /// L.
+    pub(super) factor: Lower,
+    /// Z = L⁻¹Y.
+    pub(super) whitened: Array2<f64>,
+}
+
+impl Factorised {
+    /// V.
+    fn project(&self, part: &Node, x: Block) -> Array2<f64> {
+        let mut cross = self.covariance.part(part).matrix(self.sites.x.all(), x);
+        self.factor.solve(cross.view_mut());
+        cross
+    }
+}
+
+impl Conditioned for Factorised {
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+        let (n, m) = (self.sites.rows(), x.rows());
+        let mut means = Array2::zeros((m, self.whitened.ncols()));
+        let mut variances = self.covariance.part(part).variances(x);
+        let outputs = (means.axis_chunks_iter_mut(Axis(0), BATCH)).zip(variances.chunks_mut(BATCH));
+        let work = (n * m).saturating_mul(n + 100);
+        let batches = pieces(0..m, BATCH).zip(outputs);
+        parallel::map(batches, work, |(rows, (means, variances))| {
+            let v = self.project(part, x.slice(rows));
+            linalg::multiply(means, v.t(), self.whitened.view());
+            for (variance, v) in variances.iter_mut().zip(linalg::columns(&v)) {
+                *variance -= simd::dot(v, v);
+            }
+        });
+        Ok((means, variances))
+    }
+
+    fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
+        let (n, m) = (self.sites.rows(), x.rows());
+        let what = || format!("the joint distribution of {m} points given {n}");
+        (self.limit).check((n, m), what, "ask for fewer points at a time")?;
+        let v = self.project(&self.covariance.expression.signal, x);
+        let mut covariance = Lower::zeros(m);
+        (self.covariance.signal()).fill_lower(x, &vec![0.0; m], &mut covariance);
+        covariance.add_outer(-1.0, v.t());
+        let means = linalg::product(v.t(), self.whitened.view());
+        Ok((means, covariance.to_symmetric()))
+    }
+
+    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
+        let mut alpha = self.whitened.clone();
+        self.factor.solve_transposed(alpha.view_mut());
+        let mut inverse = self.factor.clone();
+        inverse.invert_factor();
+        let square = |j: usize| simd::dot(&inverse.column(j)[j..], &inverse.column(j)[j..]);
+        Ok((alpha, (0..inverse.size()).map(square).collect()))
+    }
+
+    fn clone_box(&self) -> Box<dyn Conditioned> {
+        Box::new(self.clone())
+    }
+}
