@@ -70,8 +70,10 @@ fn invert_block(l: &mut Lower, block: Range<usize>) {
 }
 
 pub(super) fn invert(l: &mut Lower) {
-    invert_factor(l);
-    recurse(l, gram_block);
+    recurse(l, |l, whole| {
+        invert_block(l, whole.clone());
+        gram_block(l, whole);
+    });
 }
 
 /// W → M = WᵀW.
@@ -102,11 +104,7 @@ fn recurse<R: Send>(
         }
         a[(i, i)] = 1.0;
     }
-    let work = if n <= LEAF {
-        0
-    } else {
-        (n / 2).saturating_pow(3)
-    };
+    let work = (n / 2).saturating_pow(3);
     in_pool(work, || recursion(a, 0..padded))
 }
 

@@ -134,6 +134,9 @@ pub(super) fn for_slabs(
     edge: impl Fn(f64) -> f64,
     task: impl Fn(usize, MatMut<f64>) + Sync,
 ) {
+    // From inside the pool, smaller jobs are worth sharing.
+    #[cfg(feature = "threads")]
+    let work = rayon::current_thread_index().map_or(work, |_| work.saturating_mul(4));
     let columns = matrix.ncols();
     let count = parallel::threads(work).min(columns / LINE);
     if count < 2 {
