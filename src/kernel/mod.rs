@@ -20,8 +20,11 @@
 //!    all gradients.
 //! 2. A closure on two points, in a [`Function`].
 //! 3. A type with the [`Kernel`] trait. [`Term`] gives it the operators.
+//!
+//! [`check`] tests any of them for the properties that a kernel must have.
 
 mod builders;
+mod check;
 mod compose;
 mod constant;
 mod contract;
@@ -29,7 +32,6 @@ mod covariance;
 mod expression;
 mod formula;
 mod function;
-
 mod linear;
 mod node;
 mod parameter;
@@ -38,6 +40,7 @@ mod radial;
 mod stationary;
 mod tiles;
 
+pub use check::check;
 pub use compose::{Product, Sum, Term};
 pub use constant::{Constant, Noise};
 pub use contract::{Gradient, Kernel};

@@ -1,0 +1,363 @@
+//! The properties that every kernel must have.
+
+use super::{Block, Expression, Gradient, Kernel, Leaf, Node, Pairs, Parameter, Role, Term};
+use crate::linalg::Lower;
+use crate::{Error, Result, simd};
+
+/// The points in a set: several vectors of any width, and part of another.
+const ROWS: usize = 37;
+
+/// For each trial, the factor on free parameters and the reach of the points in length scales. No
+/// factor is 1, where a gradient by value and one by logarithm would agree.
+const TRIALS: [(f64, f64); 3] = [(0.73, 1.0), (1.37, 4.0), (0.91, 11.0)];
+
+/// The step of central differences, relative to what is moved.
+const STEP: f64 = 1e-6;
+
+/// Relative differences under this are rounding.
+const ROUNDING: f64 = 1e-9;
+
+/// Tests `kernel` on points with this many `columns`, as the built-in kernels are tested.
+///
+/// Each kernel within it, and then the whole, must:
+///
+/// - overwrite its output in [`Kernel::covariance`], and add to it in [`Kernel::gradient`];
+/// - be finite, with finite gradients, on equal points too;
+/// - be symmetric and positive semi-definite;
+/// - give the same for a pair of points whether they come zipped or in a grid;
+/// - scale with its variances;
+/// - have gradients that match finite differences, by each free parameter and, if it declares
+///   them, by input.
+///
+/// The trials are always the same. They use values near the given ones, within their bounds, and
+/// points with positive coordinates that reach over a few length scales. Passing them is good
+/// evidence, not proof.
+///
+/// ```
+/// use gaussproc::kernel::{Function, check};
+///
+/// check(Function::new("brownian", |a, b, _| a[0].min(b[0])), 1)?;
+///
+/// let error = check(Function::new("largest", |a, b, _| a[0].max(b[0])), 1).unwrap_err();
+/// assert!(error.to_string().contains("`largest` is not positive semi-definite"));
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::InvalidArgument`], which names the first property that fails and the kernel or
+/// parameter at fault.
+pub fn check(kernel: impl Kernel, columns: usize) -> Result<()> {
+    check_term(&Term::new(kernel), columns)
+}
+
+fn check_term(term: &Term, columns: usize) -> Result<()> {
+    if columns == 0 {
+        return Err(Error::argument("columns", "is 0", "give at least one"));
+    }
+    let expression = Expression::new(term, columns)?;
+    // One at a time first, since the rest of a sum can hide a term that is not a covariance.
+    let leaves = expression.whole.leaves().into_iter();
+    let alone = leaves.map(|leaf| (leaf.name.as_str(), isolate(&expression.whole, leaf)));
+    for (name, node) in alone.chain([(term.name(), expression.whole.clone())]) {
+        for settings in TRIALS {
+            Trial::new(name, &node, &expression.parameters, columns, settings).run()?;
+        }
+    }
+    Ok(())
+}
+
+fn isolate(node: &Node, leaf: &Leaf) -> Node {
+    match node {
+        Node::Leaf(own) if own.index == leaf.index => node.clone(),
+        Node::Leaf(_) => Node::ZERO,
+        Node::Sum(nodes) | Node::Product(nodes) => {
+            Node::sum(nodes.iter().map(|n| isolate(n, leaf)))
+        }
+    }
+}
+
+/// A number in (0, 1) for each `index`, in no pattern that a kernel could share.
+fn scattered(index: usize) -> f64 {
+    ((index + 1) as f64).powf(1.5).mul_add(17.3, 0.123).fract()
+}
+
+fn trial_value(index: usize, parameter: &Parameter, factor: f64) -> f64 {
+    let param = parameter.param;
+    let base = match param.value {
+        Some(value) if !parameter.is_free() => return value,
+        Some(value) if value != 0.0 => value,
+        _ => 1.0,
+    };
+    let (lower, upper) = param.bounds.unwrap_or((f64::MIN, f64::MAX));
+    (base * factor * (1.0 + 0.05 * scattered(index))).clamp(lower, upper)
+}
+
+/// One kernel at one set of values. Points have their columns laid end to end.
+struct Trial<'a> {
+    name: &'a str,
+    node: &'a Node,
+    parameters: &'a [Parameter],
+    values: Vec<f64>,
+    /// The shortest length that acts on each column.
+    units: Vec<f64>,
+    left: Vec<f64>,
+    right: Vec<f64>,
+}
+
+impl<'a> Trial<'a> {
+    fn new(
+        name: &'a str,
+        node: &'a Node,
+        parameters: &'a [Parameter],
+        columns: usize,
+        (factor, reach): (f64, f64),
+    ) -> Self {
+        let value = |(index, parameter)| trial_value(index, parameter, factor);
+        let values: Vec<f64> = parameters.iter().enumerate().map(value).collect();
+        let unit = |c: usize| {
+            let leaves = node.leaves().into_iter();
+            let seeing = leaves.filter(|leaf| leaf.columns.contains(&c));
+            (seeing.flat_map(|leaf| leaf.parameters.clone()))
+                .filter(|&i| matches!(parameters[i].role, Role::Length | Role::Period))
+                .filter(|&i| parameters[i].column.is_none_or(|own| own == c))
+                .map(|i| values[i])
+                .reduce(f64::min)
+        };
+        let units: Vec<f64> = (0..columns).map(|c| unit(c).unwrap_or(1.0)).collect();
+        let (count, reach) = (ROWS * columns, reach / (columns as f64).sqrt());
+        let coordinate = |k: usize| reach * units[k % count / ROWS] * (0.01 + scattered(k));
+        Self {
+            left: (0..count).map(coordinate).collect(),
+            right: (count..2 * count).map(coordinate).collect(),
+            name,
+            node,
+            parameters,
+            values,
+            units,
+        }
+    }
+
+    fn run(&self) -> Result<()> {
+        let (left, right) = (self.block(&self.left), self.block(&self.right));
+        for other in [left, right] {
+            self.check_covariances(left, other)?;
+        }
+        self.check_definite(left)?;
+        self.check_scaling(Pairs::grid(left, right))?;
+        for layout in [Layout::Grid, Layout::Zipped] {
+            for other in [right, left] {
+                self.check_parameter_gradient(layout.pairs(left, other))?;
+            }
+            if self.has_input_gradient() {
+                self.check_input_gradient(layout)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_covariances(&self, left: Block, right: Block) -> Result<()> {
+        let over = |fill: f64, pairs: Pairs| {
+            let mut out = vec![fill; pairs.count()];
+            self.node.covariance(&self.values, pairs, &mut out);
+            out
+        };
+        let (grid, zipped) = (Pairs::grid(left, right), Pairs::zipped(left, right));
+        for pairs in [grid, zipped] {
+            let out = over(0.0, pairs);
+            let remedy = "make it finite for every pair, equal points included";
+            self.require(is_finite(&out), "is not finite", remedy)?;
+            let problem = "does not overwrite its output in `covariance`";
+            let remedy = "set every element of `out`, whatever it held";
+            self.require(agree(&out, &over(f64::NAN, pairs)), problem, remedy)?;
+        }
+        let matrix = over(0.0, grid);
+        let diagonal: Vec<f64> = matrix.iter().copied().step_by(ROWS + 1).collect();
+        let problem = "differs between zipped pairs and the diagonal of a grid";
+        let remedy = "take the pairs from `Pairs::indices`";
+        self.require(agree(&diagonal, &over(0.0, zipped)), problem, remedy)?;
+
+        let swapped = over(0.0, Pairs::grid(right, left));
+        let transposed: Vec<f64> = grid.indices().map(|(i, j)| swapped[i * ROWS + j]).collect();
+        let remedy = "make k(a, b) equal k(b, a)";
+        self.require(agree(&matrix, &transposed), "is not symmetric", remedy)
+    }
+
+    fn check_definite(&self, x: Block) -> Result<()> {
+        let matrix = self.covariances(&self.values, Pairs::grid(x, x));
+        let size = largest(&matrix).max(f64::MIN_POSITIVE);
+        let lifted =
+            |i: usize, j: usize| matrix[j * ROWS + i] / size + ROUNDING * f64::from(i == j);
+        let holds = Lower::from_fn(ROWS, lifted).cholesky().is_ok();
+        let remedy = "use a valid covariance for this many columns, or bound its parameters";
+        self.require(holds, "is not positive semi-definite", remedy)
+    }
+
+    fn check_scaling(&self, pairs: Pairs) -> Result<()> {
+        let Node::Leaf(leaf) = self.node else {
+            return Ok(());
+        };
+        let mut values = self.values.clone();
+        for i in leaf.parameters.clone() {
+            if self.parameters[i].role == Role::Variance {
+                values[i] *= 3.0;
+            }
+        }
+        let mut expected = self.covariances(&self.values, pairs);
+        simd::scale(&mut expected, 3.0);
+        let holds = values == self.values || agree(&expected, &self.covariances(&values, pairs));
+        let remedy =
+            "give `Role::Variance` only to what multiplies the kernel, and do not square it";
+        self.require(holds, "does not scale with its variances", remedy)
+    }
+
+    fn check_parameter_gradient(&self, pairs: Pairs) -> Result<()> {
+        for with_inputs in [false, self.has_input_gradient()] {
+            let (found, _) = self.gradient(pairs, with_inputs)?;
+            for i in self.node.leaves().iter().flat_map(|l| l.parameters.clone()) {
+                let (parameter, value) = (&self.parameters[i], self.values[i]);
+                if !parameter.is_free() {
+                    continue;
+                }
+                let unit = value.abs().max(f64::from(!parameter.is_positive()));
+                let moved = |step: f64| {
+                    let mut values = self.values.clone();
+                    values[i] += step;
+                    self.covariances(&values, pairs)
+                };
+                compare(
+                    &parameter.name,
+                    "a gradient",
+                    found[i],
+                    unit,
+                    &moved,
+                    |_| true,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_input_gradient(&self, layout: Layout) -> Result<()> {
+        let right = self.block(&self.right);
+        let (_, found) = self.gradient(layout.pairs(self.block(&self.left), right), true)?;
+        for (c, &unit) in self.units.iter().enumerate() {
+            let what = format!("a gradient by input, in column {c},");
+            // A pair depends on one left-hand point, so they can all move at once.
+            let sides = [1.0, -1.0].map(|sign| {
+                let mut left = self.left.clone();
+                let column = &mut left[c * ROWS..][..ROWS];
+                column.iter_mut().for_each(|x| *x += sign * STEP * unit);
+                self.covariances(&self.values, layout.pairs(self.block(&left), right))
+            });
+            let moved = |step: f64| sides[usize::from(step < 0.0)].clone();
+            for row in 0..ROWS {
+                let found = found[c * ROWS + row];
+                compare(self.name, &what, found, unit, &moved, |k| k % ROWS == row)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The gradient of Σ w·k by parameter and by input, once it is known to be finite and added.
+    fn gradient(&self, pairs: Pairs, with_inputs: bool) -> Result<(Vec<f64>, Vec<f64>)> {
+        let weights: Vec<f64> = (0..pairs.count()).map(weight).collect();
+        let add = |(mut parameters, mut inputs): (Vec<f64>, Vec<f64>)| {
+            let mut gradient = Gradient::new(&mut parameters);
+            if with_inputs {
+                gradient = gradient.with_inputs(&mut inputs, ROWS);
+            }
+            self.node.gradient(&self.values, pairs, &weights, gradient);
+            (parameters, inputs)
+        };
+        let once = add((vec![0.0; self.values.len()], vec![0.0; self.left.len()]));
+        let twice = add(once.clone());
+        for (once, mut twice) in [(&once.0, twice.0), (&once.1, twice.1)] {
+            let remedy = "make it finite for every pair, equal points included";
+            self.require(is_finite(once), "has a gradient that is not finite", remedy)?;
+            simd::scale(&mut twice, 0.5);
+            let problem = "does not add to the totals in `gradient`";
+            self.require(agree(once, &twice), problem, "use `+=`, not `=`")?;
+        }
+        Ok(once)
+    }
+
+    fn has_input_gradient(&self) -> bool {
+        (self.node.leaves().iter()).all(|leaf| leaf.kernel.has_input_gradient())
+    }
+
+    fn covariances(&self, values: &[f64], pairs: Pairs) -> Vec<f64> {
+        let mut out = vec![0.0; pairs.count()];
+        self.node.covariance(values, pairs, &mut out);
+        out
+    }
+
+    fn block<'b>(&self, points: &'b [f64]) -> Block<'b> {
+        Block::contiguous(points, ROWS, self.units.len())
+    }
+
+    fn require(&self, holds: bool, problem: &str, remedy: &str) -> Result<()> {
+        match holds {
+            true => Ok(()),
+            false => Err(Error::argument(self.name, problem, remedy)),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Layout {
+    Grid,
+    Zipped,
+}
+
+impl Layout {
+    fn pairs<'b>(self, left: Block<'b>, right: Block<'b>) -> Pairs<'b> {
+        match self {
+            Self::Grid => Pairs::grid(left, right),
+            Self::Zipped => Pairs::zipped(left, right),
+        }
+    }
+}
+
+fn weight(pair: usize) -> f64 {
+    2.0 * scattered(pair + 7) - 0.8
+}
+
+/// Fails unless `found` is the slope of Σ w·k over the `chosen` pairs, where `moved(step)` gives
+/// every k after a step in a quantity of size `unit`.
+fn compare(
+    name: &str,
+    what: &str,
+    found: f64,
+    unit: f64,
+    moved: &dyn Fn(f64) -> Vec<f64>,
+    chosen: impl Fn(usize) -> bool,
+) -> Result<()> {
+    let step = STEP * unit;
+    let (above, below) = (moved(step), moved(-step));
+    let rounding = 1e3 * f64::EPSILON * largest(&above) / step;
+    let (mut expected, mut tolerance) = (0.0, 0.0);
+    for k in (0..above.len()).filter(|&k| chosen(k)) {
+        let slope = (above[k] - below[k]) / (2.0 * step);
+        expected += weight(k) * slope;
+        tolerance += weight(k).abs() * (1e-5 * slope.abs() + rounding);
+    }
+    if (found - expected).abs() <= tolerance {
+        return Ok(());
+    }
+    let problem = format!("has {what} of {found:e} where finite differences give {expected:e}");
+    let remedy = "differentiate Σ w·k by the value itself, not by its logarithm";
+    Err(Error::argument(name, problem, remedy))
+}
+
+fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |top, value| value.abs().max(top))
+}
+
+fn is_finite(values: &[f64]) -> bool {
+    values.iter().all(|value| value.is_finite())
+}
+
+fn agree(a: &[f64], b: &[f64]) -> bool {
+    let tolerance = ROUNDING * largest(a);
+    a.iter().zip(b).all(|(a, b)| (a - b).abs() <= tolerance)
+}
