@@ -14,14 +14,27 @@ const SHIFTER: f64 = 6_755_399_441_055_744.0;
 const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xffff_ffff);
 const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
 
+/// The polynomial in `x` whose coefficients are those of `c` at the listed places, by Horner's
+/// rule. It is written out because a loop that the compiler left rolled would not vectorise.
+macro_rules! horner {
+    ($x:expr, $c:expr, $last:literal) => { $c[$last] };
+    ($x:expr, $c:expr, $first:literal $($rest:literal)+) => {
+        fma(horner!($x, $c, $($rest)+), $x, $c[$first])
+    };
+}
+
 /// exp(−x) for x ≥ 0, or zero where that is negligible as a correlation.
 #[inline(always)]
 pub(crate) fn decay(x: f64) -> f64 {
+    const EXP: [f64; 14] = taylor(0, 1, 1.0);
     let shifted = fma(x, -LOG2_E, SHIFTER);
     let k = shifted - SHIFTER;
     let r = fma(k, -LN_2_LOW, fma(k, -LN_2_HIGH, -x));
     let power = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
-    let value = power * polynomial(r, &const { taylor::<14>(0, 1, 1.0) });
+    // Even and odd terms side by side halve the latency.
+    let even = horner!(r * r, EXP, 2 4 6 8 10 12);
+    let odd = horner!(r * r, EXP, 1 3 5 7 9 11 13);
+    let value = power * fma(fma(even, r, odd), r, 1.0);
     if x > NEGLIGIBLE { 0.0 } else { value }
 }
 
@@ -44,17 +57,20 @@ pub(crate) fn ln_1p(x: f64) -> f64 {
     // Near 1, x itself is m − 1 without the rounding of u.
     let above_one = if exponent == 0 { x } else { m - 1.0 };
     let s = above_one / (2.0 + above_one);
-    fma(e, LN_2, s * polynomial(s * s, &ODD_RECIPROCALS))
+    let series = horner!(s * s, ODD_RECIPROCALS, 0 1 2 3 4 5 6 7 8 9 10);
+    fma(e, LN_2, s * series)
 }
 
 /// sin πx and cos πx, both with the same unknown sign, which their products do not need.
 #[inline(always)]
 pub(crate) fn sin_cos_pi(x: f64) -> (f64, f64) {
+    const SINE: [f64; 11] = taylor(1, 2, -1.0);
+    const COSINE: [f64; 12] = taylor(0, 2, -1.0);
     let angle = PI * (x - x.round_ties_even());
     let square = angle * angle;
     (
-        angle * polynomial(square, &const { taylor::<11>(1, 2, -1.0) }),
-        polynomial(square, &const { taylor::<12>(0, 2, -1.0) }),
+        angle * horner!(square, SINE, 0 1 2 3 4 5 6 7 8 9 10),
+        horner!(square, COSINE, 0 1 2 3 4 5 6 7 8 9 10 11),
     )
 }
 
@@ -72,24 +88,6 @@ const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N
         k += 1;
     }
     terms
-}
-
-/// Σ cₖ·xᵏ, by Horner's rule on the even and odd terms side by side, which halves its latency.
-#[inline(always)]
-fn polynomial<const N: usize>(x: f64, c: &[f64; N]) -> f64 {
-    let square = x * x;
-    let mut sums = [0.0; 2];
-    let mut k = N;
-    while k > 1 {
-        k -= 1;
-        let is_first = k + 2 >= N;
-        sums[k % 2] = if is_first {
-            c[k]
-        } else {
-            fma(sums[k % 2], square, c[k])
-        };
-    }
-    fma(fma(sums[0], x, sums[1]), x, c[0])
 }
 
 /// a·b + c. Elsewhere than on these two architectures a fused one may be emulated, and slow.
