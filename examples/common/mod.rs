@@ -1,0 +1,22 @@
+//! What the examples share: reading dated measurements, and drawing.
+
+#![allow(dead_code, reason = "each example uses only a part")]
+
+pub mod dates;
+pub mod figure;
+pub mod series;
+
+use std::process::ExitCode;
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Prints an error as a plain message, where returning it from `main` would print its `Debug` form.
+pub fn report(outcome: Result) -> ExitCode {
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

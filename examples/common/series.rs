@@ -1,0 +1,274 @@
+//! Reads a table with a date and a measurement in its first two columns.
+
+use std::path::Path;
+
+use super::Result;
+use super::dates::{self, Order};
+
+/// Measurements in order of time.
+#[derive(Debug, PartialEq)]
+pub struct Series {
+    /// Days since 1970.
+    pub days: Vec<f64>,
+    pub values: Vec<f64>,
+    /// The rows skipped for having a date but no measurement.
+    pub blanks: usize,
+    /// The rows skipped for repeating both the date and the measurement of another.
+    pub copies: usize,
+}
+
+impl Series {
+    /// Daily mean temperatures in °C, 2012 to 2015.
+    pub fn seattle() -> Result<Self> {
+        Self::parse(include_bytes!("../data/seattle.csv"))
+    }
+
+    /// Weekly CO₂ in parts per million, 1958 to 2001.
+    pub fn mauna_loa() -> Result<Self> {
+        Self::parse(include_bytes!("../data/co2.csv"))
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || Self::parse(&std::fs::read(path)?);
+        read().map_err(|error| format!("{}: {error}", path.display()).into())
+    }
+
+    /// Skips titles, empty rows and blank measurements. Any other row must be readable.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        // Dates and numbers are ASCII, so the encoding of the titles does not matter.
+        let text = String::from_utf8_lossy(bytes)
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
+        let tables = [b'\t', b';', b','].map(|separator| (separator, rows(&text, separator)));
+        let dated = |rows: &[Row]| rows.iter().filter(|row| row.is_dated()).count();
+        let (separator, rows) = (tables.into_iter())
+            .max_by_key(|(_, rows)| dated(rows))
+            .expect("there are three tables");
+        let (titles, data) = rows.split_at(count_titles(&rows)?);
+        let header = titles.iter().map(|row| row.fields.len()).max();
+
+        let mut readings = Vec::new();
+        for (row, day) in data.iter().zip(days(data)?) {
+            row.check_shape(header.filter(|&width| separator == b',' && width > 1))?;
+            readings.extend(row.value()?.map(|value| (day, value)));
+        }
+        let present = readings.len();
+        readings.sort_by(|a, b| a.partial_cmp(b).expect("the numbers are finite"));
+        readings.dedup();
+        let (blanks, copies) = (data.len() - present, present - readings.len());
+        let (days, values) = readings.into_iter().unzip();
+        Ok(Self {
+            days,
+            values,
+            blanks,
+            copies,
+        })
+    }
+}
+
+struct Row {
+    line: usize,
+    fields: csv::StringRecord,
+}
+
+/// The rows that are not empty.
+fn rows(text: &str, separator: u8) -> Vec<Row> {
+    let mut format = csv::ReaderBuilder::new();
+    format
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All);
+    let row = |fields: csv::Result<csv::StringRecord>| {
+        let fields = fields.expect("text in memory, in rows of any length, is always readable");
+        // A record's position lies before any empty lines that lead up to it.
+        let start = fields.position().expect("the reader sets it");
+        let empty = text
+            .bytes()
+            .skip(start.byte() as usize)
+            .take_while(|&byte| byte == b'\n');
+        Row {
+            line: start.line() as usize + empty.count(),
+            fields,
+        }
+    };
+    let rows = format.from_reader(text.as_bytes()).into_records().map(row);
+    rows.filter(|row| !row.fields.as_slice().is_empty())
+        .collect()
+}
+
+/// The rows up to the end of the header. One that resembles data is left to be reported as such.
+fn count_titles(rows: &[Row]) -> Result<usize> {
+    let first = rows.iter().position(Row::is_dated).ok_or(
+        "no row has a date with a four-digit year, such as 2016-08-01, and then a measurement; \
+         save the table as CSV in UTF-8, with those in its first two columns",
+    )?;
+    let is_header = |row: &Row| row.is_title() && row.fields.iter().skip(1).any(|f| !f.is_empty());
+    Ok(match rows[..first].iter().rposition(is_header) {
+        Some(header) => header + 1,
+        None => rows[..first]
+            .iter()
+            .take_while(|row| row.is_title())
+            .count(),
+    })
+}
+
+/// The day of each row, if the file as a whole settles the order of day and month.
+fn days(rows: &[Row]) -> Result<Vec<f64>> {
+    let [day_first, month_first] = [Order::DayFirst, Order::MonthFirst].map(|order| {
+        let days = rows
+            .iter()
+            .map_while(|row| dates::parse(&row.fields[0], order));
+        days.collect::<Vec<f64>>()
+    });
+    if day_first.len() == rows.len()
+        && month_first.len() == rows.len()
+        && let Some(i) = (0..rows.len()).find(|&i| day_first[i] != month_first[i])
+    {
+        let problem = "could have the day or the month first; write dates as year-month-day";
+        return rows[i].fail(0, problem);
+    }
+    let days = std::cmp::max_by_key(day_first, month_first, Vec::len);
+    match rows.get(days.len()) {
+        Some(row) => row.fail(
+            0,
+            "is not a date like the others; correct or remove the row",
+        ),
+        None => Ok(days),
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.replace(',', ".").replace('−', "-").parse().ok()
+}
+
+impl Row {
+    fn is_dated(&self) -> bool {
+        let reads = |order| dates::parse(&self.fields[0], order).is_some();
+        self.fields.len() > 1 && (reads(Order::DayFirst) || reads(Order::MonthFirst))
+    }
+
+    fn is_title(&self) -> bool {
+        let digits = self.fields[0].chars().filter(char::is_ascii_digit).count();
+        let letters = self.fields[0].chars().filter(|c| c.is_alphabetic()).count();
+        let resembles_date = digits > 4 && letters < 4;
+        !resembles_date && self.fields.get(1).and_then(number).is_none()
+    }
+
+    /// Catches rows that would otherwise be misread in silence. `header` is the width of a header
+    /// whose separator is the comma.
+    fn check_shape(&self, header: Option<usize>) -> Result {
+        if self
+            .fields
+            .as_slice()
+            .split('\n')
+            .skip(1)
+            .any(|line| line.starts_with(char::is_numeric))
+        {
+            return self.fail(0, "starts a row whose quotation mark is not closed");
+        }
+        let whole = |column| {
+            self.fields
+                .get(column)
+                .is_some_and(|f| f.parse::<i64>().is_ok())
+        };
+        if header.is_some_and(|width| self.fields.len() > width) && whole(1) && whole(2) {
+            let problem = "may be cut short by a decimal comma, as the row has more columns than \
+                           the header; use a decimal point, or name every column";
+            return self.fail(1, problem);
+        }
+        Ok(())
+    }
+
+    fn value(&self) -> Result<Option<f64>> {
+        match self.fields.get(1) {
+            None => self.fail(0, "has no second column"),
+            Some("") => Ok(None),
+            Some(text) => match number(text) {
+                Some(value) if value.is_finite() => Ok(Some(value)),
+                _ => self.fail(1, "is not a finite number; leave a missing reading blank"),
+            },
+        }
+    }
+
+    fn fail<T>(&self, column: usize, problem: &str) -> Result<T> {
+        let text: String = self.fields[column].chars().take(40).collect();
+        Err(format!("line {}: {text:?} {problem}", self.line).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Series;
+
+    fn error(text: &str) -> String {
+        Series::parse(text.as_bytes()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn files_as_people_save_them_read_like_a_clean_one() {
+        let files: [&[u8]; 10] = [
+            b"date,celsius\n2016-08-01,27.9\n2016-08-13,-2\n",
+            b"2016/8/13,-2,8\r\n2016/8/1,27.9,8",
+            b"\xef\xbb\xbf\"2016-08-01\",\"27,9\"\n\n,\n\"2016-08-13\",\"-2\"\n",
+            b"Station;47636\n\nDatum;Wert\n01.08.2016;27,9\n13.08.2016;-2,0\n",
+            b"Summer 2016\n8/1/2016 12:00 AM\t27.9\n8/13/2016 12:00 AM\t-2\n",
+            b"01/08/2016 00:00:00, 27.9\r13/08/2016 00:00:00, -2\r",
+            b"\x83_\x83E2017/10/24 11:09:57\r\n\r\n\x94N,\x95\xbd,\x95\r\n,,\x95i\r\n20160801,27.9,8\r\n20160813,-2,8\r\n",
+            b"2016-08-01T09:00:00+09:00,27.9\n2016-08-13T00:00:00Z,-2\n",
+            b"1 Aug 2016,27.9\n\"August 13, 2016\",-2\n",
+            b"2016-08-01,27.9\n2016-08-13,-2\n2016-08-01,27.9\n",
+        ];
+        for file in files {
+            let series = Series::parse(file).unwrap();
+            assert_eq!(series.days, [17014.0, 17026.0], "{}", file.escape_ascii());
+            assert_eq!(series.values, [27.9, -2.0], "{}", file.escape_ascii());
+        }
+    }
+
+    #[test]
+    fn blanks_and_copies_are_counted_and_other_readings_of_a_day_stay() {
+        let file = b"1970-01-01,\n1970-01-02 06:00,1\n1970-01-03,2\n1970-01-03,2\n1970-01-03,3";
+        let series = Series::parse(file).unwrap();
+        assert_eq!((series.blanks, series.copies), (1, 1));
+        assert_eq!(series.days, [1.25, 2.0, 2.0]);
+    }
+
+    #[test]
+    fn a_bad_row_is_named_by_its_line_even_if_it_comes_first() {
+        let bad = [
+            "2016-02-30,1",
+            "2016-13-01,x",
+            "today,1",
+            ",1",
+            "oops",
+            "2016-08-02",
+            "2016-08-02,warm",
+            "2016-08-02,NaN",
+            "2016-08-02,inf",
+            "2016-08-02,27,9",
+            "2016-08-02,1,\"note",
+        ];
+        for row in bad {
+            let first = error(&format!(
+                "date,t\r\n\r\n{row}\r\n2016-08-03,1\r\n2016-08-04,1"
+            ));
+            assert!(first.starts_with("line 3:"), "{row}: {first}");
+            let later = error(&format!("date,t\n2016-08-01,1\n\n{row}\n2016-08-03,1"));
+            assert!(later.starts_with("line 4:"), "{row}: {later}");
+        }
+        assert!(error("2016-02-30,1\n2016-03-01,1").starts_with("line 1:"));
+    }
+
+    #[test]
+    fn an_unsettled_order_of_day_and_month_is_refused() {
+        assert!(error("01/08/2016,1\n02/08/2016,2").contains("day or the month first"));
+        assert!(error("13/08/2016,1\n08/14/2016,2").starts_with("line 2:"));
+    }
+
+    #[test]
+    fn a_file_without_dates_is_refused() {
+        assert!(error("").contains("no row has a date"));
+        assert!(error("8/1/16,27.9").contains("four-digit year"));
+    }
+}
