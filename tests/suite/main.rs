@@ -1,6 +1,15 @@
 //! The public behaviour of the crate.
 
+mod bad_input;
 mod common;
 mod conformance;
+mod defaults;
+mod means;
 mod normal;
+mod numerics;
 mod optim;
+mod options;
+mod predictions;
+mod priors;
+mod properties;
+mod reference;
