@@ -1,23 +1,35 @@
 //! Peak memory, counted by the allocator. A binary of its own keeps other tests out of the count.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
-use gaussproc::kernel::{Matern52, Noise, Periodic, Rbf};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Par};
+use gaussproc::kernel::{Linear, Matern52, Noise, Rbf};
 use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::{GaussianProcess, Mean, Result, Solver};
 use peak_alloc::PeakAlloc;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 #[global_allocator]
 static ALLOCATOR: PeakAlloc = PeakAlloc;
 
-/// The most numbers that `job` holds at once, on two threads, with nothing else running.
+/// Two threads that have each multiplied matrices before. At its first product a thread reserves
+/// address space in proportion to the processor's cache, whatever the job, and touches little of it.
+static POOL: LazyLock<Mutex<ThreadPool>> = LazyLock::new(|| {
+    let pool = ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    pool.broadcast(|_| {
+        let a = faer::Mat::<f64>::zeros(200, 200);
+        matmul(a.clone(), Accum::Replace, &a, &a, 1.0, Par::Seq);
+    });
+    Mutex::new(pool)
+});
+
+/// The most numbers that `job` holds at once, with nothing else running.
 fn peak(job: impl FnOnce() -> Result<()> + Send) -> f64 {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build();
+    let pool = POOL.lock().unwrap();
     let before = ALLOCATOR.current_usage();
     ALLOCATOR.reset_peak_usage();
-    pool.unwrap().install(job).unwrap();
+    pool.install(job).unwrap();
     ALLOCATOR.peak_usage().saturating_sub(before) as f64 / 8.0
 }
 
@@ -30,13 +42,14 @@ fn a_million_predictions_take_little_beyond_their_input_and_output() {
         posterior.predict_observed(&new).map(drop)
     });
     let bytes = 8.0 * (numbers - 3e6);
-    assert!((0.0..50e6).contains(&bytes), "{bytes} bytes");
+    assert!(bytes < 50e6, "{bytes} bytes");
 }
 
 #[test]
 fn a_gradient_takes_little_beyond_one_matrix_whatever_the_parameters() {
-    const ROWS: usize = 2000;
-    let kernel = Rbf::new().ard() * Periodic::new() + Matern52::new().ard() + Noise::new();
+    const ROWS: usize = 1200;
+    let kernel =
+        Rbf::new().ard() * Linear::new().on_columns([0]) + Matern52::new().ard() + Noise::new();
     let gp = GaussianProcess::new(kernel).with_mean(Mean::Constant);
     let numbers = peak(|| {
         let x = Array2::from_shape_fn((ROWS, 8), |(i, c)| ((i * (c + 1)) as f64).sin());

@@ -4,7 +4,8 @@ use super::{Block, Expression, Gradient, Kernel, Leaf, Node, Pairs, Parameter, R
 use crate::linalg::Lower;
 use crate::{Error, Result, simd};
 
-/// The points in a set: several vectors of any width, and part of another.
+/// The points in a set: several vectors of any width and part of another. It is prime, so that
+/// any stride visits every row.
 const ROWS: usize = 37;
 
 /// For each trial, the factor on free parameters and the reach of the points in length scales. No
@@ -78,7 +79,18 @@ fn isolate(node: &Node, leaf: &Leaf) -> Node {
 
 /// A number in (0, 1) for each `index`, in no pattern that a kernel could share.
 fn scattered(index: usize) -> f64 {
-    ((index + 1) as f64).powf(1.5).mul_add(17.3, 0.123).fract()
+    ((index + 1) as f64)
+        .powf(1.5)
+        .mul_add(std::f64::consts::PI, 0.1)
+        .fract()
+}
+
+/// A coordinate in (0, 1), in a slot of its own on either `side`, so that no finite difference
+/// straddles the kink that some kernels have at equal points.
+fn coordinate(side: usize, row: usize, column: usize) -> f64 {
+    let stride = 1 + (7 * column + 13 * side + 10) % (ROWS - 1);
+    let slot = 2 * ((row * stride + 5 * column) % ROWS) + side;
+    (slot as f64 + 0.1 + 0.8 * scattered(slot + 2 * ROWS * column)) / (2 * ROWS) as f64
 }
 
 fn trial_value(index: usize, parameter: &Parameter, factor: f64) -> f64 {
@@ -124,11 +136,14 @@ impl<'a> Trial<'a> {
                 .reduce(f64::min)
         };
         let units: Vec<f64> = (0..columns).map(|c| unit(c).unwrap_or(1.0)).collect();
-        let (count, reach) = (ROWS * columns, reach / (columns as f64).sqrt());
-        let coordinate = |k: usize| reach * units[k % count / ROWS] * (0.01 + scattered(k));
+        let reach = reach / (columns as f64).sqrt();
+        let points = |side: usize| {
+            let scaled = |k: usize| reach * units[k / ROWS] * coordinate(side, k % ROWS, k / ROWS);
+            (0..ROWS * columns).map(scaled).collect()
+        };
         Self {
-            left: (0..count).map(coordinate).collect(),
-            right: (count..2 * count).map(coordinate).collect(),
+            left: points(0),
+            right: points(1),
             name,
             node,
             parameters,
@@ -345,7 +360,7 @@ fn compare(
         return Ok(());
     }
     let problem = format!("has {what} of {found:e} where finite differences give {expected:e}");
-    let remedy = "differentiate Σ w·k by the value itself, not by its logarithm";
+    let remedy = "check the derivative of Σ w·k, which is by the value and not its logarithm";
     Err(Error::argument(name, problem, remedy))
 }
 

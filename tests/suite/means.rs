@@ -1,7 +1,7 @@
 //! Means and known noise, against closed forms and limits.
 
 use gaussproc::kernel::{Constant, Linear, Noise, Rbf};
-use gaussproc::ndarray::{Array2, array};
+use gaussproc::ndarray::{Array2, array, s};
 use gaussproc::{GaussianProcess, Mean, Observations, Param, Result};
 
 use crate::common::*;
@@ -126,5 +126,18 @@ fn noise_times_a_kernel_has_that_kernels_variance() -> Result<()> {
     assert_same_prediction(&found.predict(&x)?, &expected, 1e-12);
     expected.variance += &variances;
     assert_same_prediction(&found.predict_observed(&x)?, &expected, 1e-12);
+    Ok(())
+}
+
+#[test]
+fn a_row_with_huge_known_noise_is_as_good_as_absent() -> Result<()> {
+    let (x, y) = sine();
+    let gp = given(1.0, 5.0, 0.01).with_mean(Mean::Zero);
+    let expected = gp.condition(&x.slice(s![1..]), &y.slice(s![1..]))?;
+    for huge in [1e20, 1e200] {
+        let known = series(30, |i| huge * f64::from(i == 0));
+        let found = gp.condition(&x, &Observations::new(&y).with_noise(&known))?;
+        assert_same_prediction(&found.predict(&x)?, &expected.predict(&x)?, 1e-12);
+    }
     Ok(())
 }

@@ -213,3 +213,22 @@ fn names_follow_groups_repeats_and_the_columns_of_x() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn every_kernel_fits_degenerate_data_with_every_mean() -> Result<()> {
+    let constant_column = Array2::from_shape_fn((7, 2), |(i, c)| [i as f64, 0.1][c]);
+    let (one_place, one_row) = (Array2::from_elem((7, 2), 0.1), scatter(0, 1, 2));
+    for x in [constant_column, one_place, one_row] {
+        for y in [readings(&x), series(x.nrows(), |_| 0.1)] {
+            for mean in [Mean::Average, Mean::Zero, Mean::Constant, Mean::Linear] {
+                for kernel in every_kernel() {
+                    println!("{kernel:?} with {mean:?} on {x} and {y}");
+                    let posterior = noisy(&kernel).with_mean(mean.clone()).fit(&x, &y)?;
+                    let means = posterior.predict_observed(&(&x + 0.01))?.mean;
+                    assert!(means.iter().all(|mean| mean.abs() < 3.0), "{posterior}");
+                }
+            }
+        }
+    }
+    Ok(())
+}

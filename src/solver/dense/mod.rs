@@ -131,3 +131,21 @@ impl Engine for Dense {
         Ok((evidence, Box::new(conditioned)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::GaussianProcess;
+    use crate::kernel::{Noise, Rbf};
+
+    #[test]
+    fn the_factor_of_a_long_series_holds_no_subnormal() -> Result<()> {
+        let x: Vec<f64> = (0..600).map(f64::from).collect();
+        let model = GaussianProcess::new(Rbf::new() + Noise::new()).bind(&x, &x)?;
+        let mut dense = Dense::new(model.sites, model.settings.memory_limit)?;
+        dense.factorise(&Covariance::new(model.expression, vec![1.0, 10.0, 0.01]))?;
+        let mut factor = (0..600).flat_map(|j| &dense.matrix.column(j)[j..]);
+        assert!(factor.all(|value| value.is_normal() || *value == 0.0));
+        Ok(())
+    }
+}
