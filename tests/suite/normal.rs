@@ -6,6 +6,8 @@ use gaussproc::MultivariateNormal;
 use gaussproc::ndarray::{Array2, array, s};
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
 
+use crate::common::read_columns;
+
 fn chain() -> MultivariateNormal {
     let covariance = [[4.0, 2.0, 1.0], [2.0, 4.0, 2.0], [1.0, 2.0, 4.0]];
     MultivariateNormal::new(&[1.0, 2.0, 3.0], &covariance).unwrap()
@@ -107,13 +109,8 @@ fn bad_input_is_named() {
 #[test]
 #[ignore = "reads the folder GAUSSPROC_DATA"]
 fn consecutive_days_in_aichi_give_the_known_figures() {
-    let folder = std::env::var("GAUSSPROC_DATA").expect("GAUSSPROC_DATA names the data folder");
-    let mut file = csv::Reader::from_path(format!("{folder}/aichi_daily_temp.csv")).unwrap();
-    let celsius: Vec<f64> = file
-        .records()
-        .map(|row| row.unwrap()[1].parse().unwrap())
-        .collect();
-    let pairs = Array2::from_shape_fn((730, 2), |(day, lag)| celsius[day + lag]);
+    let celsius = read_columns("aichi_daily_temp.csv", &["temp_c"]);
+    let pairs = Array2::from_shape_fn((730, 2), |(day, lag)| celsius[(day + lag, 0)]);
     let normal = MultivariateNormal::estimate(&pairs).unwrap();
     let covariance = [[76.93263, 75.43888], [75.43888, 77.04298]];
     assert_near(

@@ -1,4 +1,5 @@
-//! The optimisers, on functions whose optima are known. `optim_reference.py` gives SciPy's counts.
+//! The optimisers, on functions whose optima are known. `tests/reference/optim.py` gives SciPy's
+//! counts.
 
 use std::ops::ControlFlow;
 
