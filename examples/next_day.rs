@@ -38,6 +38,8 @@ fn run() -> Result {
     let peak = normal.log_density(normal.mean())?;
     let levels = [0.5, 0.8, 0.95].map(|p: f64| peak + (1.0 - p).ln());
     let mut joint = Panel::new("Two days in a row", "today (°C)", "tomorrow (°C)")
+        .x_range(RANGE)
+        .y_range(RANGE)
         .points(pairs.column(0), pairs.column(1), GREY)
         .size(1.2)
         .label("pairs of days")

@@ -25,7 +25,7 @@ fn run() -> Result {
     let panel = |title| {
         Panel::new(title, "x", "f(x)")
             .x_range((0.0, 5.0))
-            .y_range((-3.2, 3.2))
+            .y_range((-3.5, 3.5))
     };
 
     let x = array![1.0, 2.0, 3.0, 4.0];

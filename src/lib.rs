@@ -4,6 +4,7 @@ mod error;
 mod fit;
 pub mod kernel;
 mod linalg;
+mod manual;
 mod mean;
 mod model;
 mod normal;

@@ -34,11 +34,10 @@ pub fn extent(values: impl Iterator<Item = f64>, margin: f64) -> Range {
 impl Axis {
     /// The places and labels of at most about `count` ticks.
     pub fn ticks(&self, range: Range, count: usize) -> Vec<(f64, String)> {
-        let count = count.max(3);
         if self.dates {
-            return date_ticks(range, count);
+            return date_ticks(range, count.max(3));
         }
-        let places = RangedCoordf64::from(range.0..range.1).key_points(count + 1);
+        let places = RangedCoordf64::from(range.0..range.1).key_points(count.max(5) + 1);
         let step = (range.1 - range.0) / places.len() as f64;
         let step = places.get(1).map_or(step, |second| second - places[0]);
         let decimals = (-step.log10() - 0.01).ceil().max(0.0) as usize;

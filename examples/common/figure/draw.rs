@@ -114,8 +114,8 @@ impl Canvas<'_> {
         let heights = points.filter(|p| (x.0..=x.1).contains(&p.0)).map(|p| p.1);
         let has_legend = panel.layers.iter().any(|layer| layer.label.is_some());
         let frame = Frame {
-            left: corner.0 + if panel.y.dates { 96.0 } else { 66.0 },
-            right: corner.0 + size.0 - if panel.heat_map.is_some() { 90.0 } else { 24.0 },
+            left: corner.0 + if panel.y.dates { 108.0 } else { 74.0 },
+            right: corner.0 + size.0 - if panel.heat_map.is_some() { 90.0 } else { 40.0 },
             top: corner.1 + if has_legend { 56.0 } else { 38.0 },
             bottom: corner.1 + size.1 - 48.0,
             x,
@@ -146,7 +146,7 @@ impl Canvas<'_> {
             bottom,
             ..
         } = frame;
-        for (place, label) in panel.x.ticks(frame.x, ((right - left) / 75.0) as usize) {
+        for (place, label) in panel.x.ticks(frame.x, ((right - left) / 88.0) as usize) {
             let x = frame.pixel((place, 0.0)).0;
             self.path(&[(x, top), (x, bottom + 4.0)], RULE, 1.0)?;
             self.text(&label, (x, bottom + 14.0), 12.0, HPos::Center)?;
@@ -331,5 +331,40 @@ impl Canvas<'_> {
         Ok(self
             .backend
             .draw_text(&text.replace(char::is_control, " "), &style, zoom(at))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gaussproc::ndarray::Array2;
+
+    use super::super::{BLUE, Panel, grid};
+    use super::svg;
+
+    #[test]
+    fn a_figure_of_large_data_stays_under_two_megabytes() {
+        let x = grid((0.0, 1.0), 200_000);
+        let y = x.mapv(|x| (1e9 * x * x).sin());
+        let rough = Array2::from_shape_fn((400, 500), |(i, j)| y[500 * i + j]);
+        let (unit, panel) = ((0.0, 1.0), || Panel::new("", "x", "y"));
+        let panels = [
+            panel()
+                .points(&x, &y, BLUE)
+                .line(&x, &y, BLUE)
+                .band(&x, &y, &y + 1.0, BLUE),
+            panel().contours(unit, unit, &rough, &[0.0], BLUE),
+            panel().heat_map(unit, unit, rough, "z"),
+            panel().histogram(&y, 30, BLUE),
+        ];
+        assert!(svg((2000, 800), &[&panels]).unwrap().len() < 2_000_000);
+        for panel in panels.chunks(1) {
+            assert!(svg((2000, 800), &[panel]).unwrap().len() < 2_000_000);
+        }
+    }
+
+    #[test]
+    fn markup_in_a_title_stays_text() {
+        let svg = svg((400, 300), &[&[Panel::new("<b>&\u{1}.csv", "x", "y")]]).unwrap();
+        assert!(svg.contains("&lt;b&gt;&amp; .csv"));
     }
 }

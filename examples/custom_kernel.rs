@@ -1,0 +1,115 @@
+//! A kernel of your own at each of the three levels, checked and then fitted to temperatures.
+//!
+//! `cargo run --release --example custom_kernel`
+
+mod common;
+
+use std::f64::consts::TAU;
+use std::process::ExitCode;
+
+use common::figure::{self, BLUE, GREY, Panel, grid};
+use common::{Result, series::Series};
+use gaussproc::kernel::{
+    Function, Gradient, Kernel, Noise, Pairs, Parameter, Profile, Radial, Role, Term, check,
+};
+use gaussproc::{GaussianProcess, Param};
+
+/// Level 1, a function of distance: 1/(1 + r²). `Radial` adds a variance, length scales and all
+/// gradients.
+struct Cauchy;
+
+impl Profile for Cauchy {
+    fn name(&self) -> &str {
+        "cauchy"
+    }
+
+    fn value(&self, r2: f64) -> f64 {
+        1.0 / (1.0 + r2)
+    }
+
+    fn slope(&self, r2: f64) -> f64 {
+        -self.value(r2).powi(2)
+    }
+}
+
+/// Level 2, a closure on two points: exp(−|Δ/l|^1.5), between a random walk and a smooth curve.
+/// `Function` adds a variance, and gradients by finite differences.
+fn stable() -> Function {
+    let correlation =
+        |a: &[f64], b: &[f64], values: &[f64]| (-((a[0] - b[0]).abs() / values[0]).powf(1.5)).exp();
+    Function::new("stable", correlation).parameter("length_scale", Role::Length, Param::auto())
+}
+
+/// Level 3, the whole trait: v·cos(2π·Δ/p) on the first column, whose draws are sinusoids.
+struct Cosine;
+
+/// 2π·Δ/p for each pair.
+fn phases(pairs: Pairs<'_>, period: f64) -> impl Iterator<Item = f64> {
+    let (left, right) = (pairs.left().column(0), pairs.right().column(0));
+    pairs
+        .indices()
+        .map(move |(i, j)| TAU * (left[i] - right[j]) / period)
+}
+
+impl Kernel for Cosine {
+    fn name(&self) -> &str {
+        "cosine"
+    }
+
+    /// The roles tell `fit` how to find starts and bounds in the data.
+    fn parameters(&self, _columns: usize) -> gaussproc::Result<Vec<Parameter>> {
+        Ok(vec![
+            Parameter::new("variance", Role::Variance, Param::auto()),
+            Parameter::new("period", Role::Period, Param::auto()),
+        ])
+    }
+
+    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        let (variance, period) = (values[0], values[1]);
+        for (k, phase) in out.iter_mut().zip(phases(pairs, period)) {
+            *k = variance * phase.cos();
+        }
+    }
+
+    /// With φ the phase, ∂k/∂v = cos φ and ∂k/∂p = v·φ·sin φ/p.
+    fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
+        let (variance, period) = (values[0], values[1]);
+        for (weight, phase) in weights.iter().zip(phases(pairs, period)) {
+            gradient.parameters[0] += weight * phase.cos();
+            gradient.parameters[1] += weight * variance * phase * phase.sin() / period;
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    common::report(run())
+}
+
+fn run() -> Result {
+    let series = Series::seattle()?;
+    let weekly = |values: &[f64]| values.iter().copied().step_by(7).collect::<Vec<f64>>();
+    let (x, y) = (weekly(&series.days), weekly(&series.values));
+    let days = grid((x[0], x[x.len() - 1] + 365.0), 600);
+
+    // `Term` gives any kernel the operators, and lets different kernels share an array.
+    let kernels = [
+        ("Cauchy, from a profile", Term::new(Radial::new(Cauchy))),
+        ("Stable, from a closure", Term::new(stable())),
+        ("Cosine, from the trait", Term::new(Cosine)),
+    ];
+    let mut panels = Vec::new();
+    for (title, kernel) in kernels {
+        // Symmetry, positive semi-definiteness and gradients, on points with one column.
+        check(kernel.clone(), 1)?;
+        let posterior = GaussianProcess::new(kernel + Noise::new()).fit(&x, &y)?;
+        println!("{title}\n{posterior}\n");
+        let panel = Panel::new(title, "date", "temperature (°C)").x_dates();
+        let panel = panel.prediction(&days, &posterior.predict_observed(&days)?, BLUE);
+        panels.push(panel.points(&x, &y, GREY).label("Seattle, one day a week"));
+    }
+    figure::save_sized(
+        "custom_kernel",
+        (1000, 840),
+        &panels.chunks(1).collect::<Vec<_>>(),
+    )
+}

@@ -1,0 +1,74 @@
+//! Draws functions from each kernel, for `docs/kernels.md`.
+//!
+//! `cargo run --release --example kernels`
+
+mod common;
+
+use std::process::ExitCode;
+
+use common::Result;
+use common::figure::{self, COLOURS, Panel, grid};
+use gaussproc::GaussianProcess;
+use gaussproc::kernel::{
+    Constant, Linear, Matern12, Matern32, Matern52, Noise, Periodic, RationalQuadratic, Rbf, Term,
+};
+use gaussproc::rand::{SeedableRng, rngs::StdRng};
+
+fn main() -> ExitCode {
+    common::report(run())
+}
+
+fn run() -> Result {
+    // Without data, every value that is not given is 1.
+    let cycle = || Periodic::new().period(2.0);
+    let kernels = [
+        ("rbf", "RBF", Term::new(Rbf::new())),
+        ("matern52", "Matérn 5/2", Term::new(Matern52::new())),
+        ("matern32", "Matérn 3/2", Term::new(Matern32::new())),
+        ("matern12", "Matérn 1/2", Term::new(Matern12::new())),
+        (
+            "rational_quadratic",
+            "Rational quadratic, α = 0.3",
+            Term::new(RationalQuadratic::new().alpha(0.3)),
+        ),
+        ("periodic", "Periodic, p = 2", Term::new(cycle())),
+        ("linear", "Linear", Term::new(Linear::new())),
+        ("constant", "Constant", Term::new(Constant::new())),
+        (
+            "sum",
+            "Linear + periodic",
+            Term::new(Linear::new() + cycle()),
+        ),
+        (
+            "product",
+            "RBF (l = 4) × periodic",
+            Term::new(Rbf::new().length_scale(4.0) * cycle()),
+        ),
+    ];
+    let x = grid((-5.0, 5.0), 240);
+    let mut rng = StdRng::seed_from_u64(5);
+    let save =
+        |name: &str, panel| figure::save_sized(&format!("kernel_{name}"), (560, 220), &[&[panel]]);
+    for (name, title, kernel) in kernels {
+        let draws = GaussianProcess::new(kernel).sample(&x, 3, &mut rng)?;
+        save(
+            name,
+            Panel::new(title, "x", "f(x)").draws(&x, &draws, &COLOURS),
+        )?;
+    }
+
+    // Noise is no part of the function, so it shows only in draws of measurements. One reading far
+    // away gives a posterior to draw those from, and leaves the prior as it is here.
+    let gp = GaussianProcess::new(
+        Rbf::new().variance(1.0).length_scale(1.0) + Noise::new().variance(0.05),
+    );
+    let x = grid((-5.0, 5.0), 120);
+    let readings = gp
+        .condition(&[100.0], &[0.0])?
+        .predict_joint_observed(&x)?
+        .sample(1, &mut rng)?;
+    save(
+        "noise",
+        Panel::new("RBF + noise, v = 0.05", "x", "y").points(&x, &readings, COLOURS[0]),
+    )
+}
