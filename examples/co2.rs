@@ -1,6 +1,9 @@
 //! Writes what is known of CO₂ at Mauna Loa as a sum of kernels, and forecasts it (after Rasmussen
 //! and Williams, §5.4.3).
 //!
+//! The held-out years show a limit of any forecast: growth was slow in the early 1990s and then
+//! quickened, so from 1998 the readings lie above the band.
+//!
 //! `cargo run --release --example co2`
 
 mod common;
@@ -10,7 +13,7 @@ use std::process::ExitCode;
 
 use common::figure::{self, BLUE, GREY, ORANGE, Panel, grid};
 use common::{Result, dates, series::Series};
-use gaussproc::kernel::{Matern52, Noise, Periodic, RationalQuadratic, Rbf};
+use gaussproc::kernel::{Noise, Periodic, RationalQuadratic, Rbf};
 use gaussproc::{GaussianProcess, Param};
 
 /// The fit sees nothing from this year on.
@@ -28,7 +31,7 @@ fn run() -> Result {
 
     // Only the period is given. The product lets the yearly cycle change its shape slowly.
     let yearly = Periodic::new().period(Param::fixed(1.0));
-    let kernel = Matern52::new().named("trend")
+    let kernel = Rbf::new().named("trend")
         + (Rbf::new() * yearly).named("season")
         + RationalQuadratic::new().named("irregularities")
         + Noise::new().named("noise");

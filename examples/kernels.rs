@@ -46,11 +46,11 @@ fn run() -> Result {
         ),
     ];
     let x = grid((-5.0, 5.0), 240);
-    let mut rng = StdRng::seed_from_u64(5);
+    let mut rng = StdRng::seed_from_u64(2);
     let save =
         |name: &str, panel| figure::save_sized(&format!("kernel_{name}"), (560, 220), &[&[panel]]);
     for (name, title, kernel) in kernels {
-        let draws = GaussianProcess::new(kernel).sample(&x, 3, &mut rng)?;
+        let draws = GaussianProcess::new(kernel).sample(&x, 4, &mut rng)?;
         save(
             name,
             Panel::new(title, "x", "f(x)").draws(&x, &draws, &COLOURS),

@@ -33,9 +33,8 @@ fn main() -> ExitCode {
 
 fn run() -> Result {
     let (name, series) = read()?;
-    let mut rng = StdRng::seed_from_u64(1);
     let mut readings: Vec<(f64, f64)> = series.days.iter().copied().zip(series.values).collect();
-    readings.shuffle(&mut rng);
+    readings.shuffle(&mut StdRng::seed_from_u64(1));
     let held_out: Readings = readings.drain(..readings.len() / 5).unzip();
     let training: Readings = readings.into_iter().unzip();
 
@@ -88,8 +87,9 @@ fn run() -> Result {
     };
     let whole = with_data(&name, (first, last), 1500, 1.2)?;
     let days = grid(close_up, 360);
+    let draws = posterior.sample(&days, 3, &mut StdRng::seed_from_u64(2))?;
     let detail = with_data("The last readings, and a forecast", close_up, 360, 2.8)?
-        .draws(&days, &posterior.sample(&days, 3, &mut rng)?, &[GREEN])
+        .draws(&days, &draws, &[GREEN])
         .label("posterior draws");
     figure::save("temperature", &[&[whole], &[detail]])?;
     figure::save("temperature_density", &[&[density(&posterior, close_up)?]])?;
