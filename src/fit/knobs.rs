@@ -48,6 +48,7 @@ impl Scale {
 #[derive(Debug, Clone)]
 pub(super) struct Cycle {
     pub(super) period: usize,
+    pub(super) columns: Vec<usize>,
     /// The logarithm of the span of its columns.
     pub(super) span: f64,
     /// The logarithm of the shortest period that the points can tell from a longer one.
@@ -64,8 +65,12 @@ impl Cycle {
     }
 
     /// The change in the log period that shifts the phase by about a radian across the data.
-    pub(super) fn resolution(&self, theta: &[f64]) -> f64 {
-        (0.2 * (theta[self.period] - self.span).exp()).min(1.0)
+    pub(super) fn resolution(&self, period: f64) -> f64 {
+        (0.2 * (period - self.span).exp()).min(1.0)
+    }
+
+    pub(super) fn are_distinct(&self, a: f64, b: f64) -> bool {
+        (a - b).abs() > self.resolution(a)
     }
 }
 
@@ -126,6 +131,7 @@ impl Knobs {
                     .cycles
                     .extend(automatic.extent(index).map(|extent| Cycle {
                         period,
+                        columns: automatic.spread.varying(automatic.columns(index)),
                         span: extent.span.ln(),
                         shortest: (2.0 * extent.gap).ln(),
                         likely: Vec::new(),
@@ -195,7 +201,7 @@ impl Knobs {
             apart[k] = 0.5 * (a[k].max(negligible) - b[k].max(negligible)).abs();
         }
         for cycle in &self.cycles {
-            apart[cycle.period] /= cycle.resolution(a);
+            apart[cycle.period] /= cycle.resolution(a[cycle.period]);
         }
         apart.into_iter().fold(0.0, f64::max)
     }

@@ -2,24 +2,42 @@
 
 use super::knobs::{Cycle, Knobs, Scale};
 
-/// Groups of proposals. The best of each group is worth a climb.
-pub(super) fn groups(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<Vec<f64>>> {
-    let mut groups = Vec::new();
+/// The nats that a change to one column may lose and still be worth a climb.
+const COLUMN_LOSS: f64 = 10.0;
+
+/// The columns tried one by one.
+const MOST_COLUMNS: usize = 24;
+
+/// Alternatives, of which the best is worth a climb if it loses no more than `loss`.
+pub(super) struct Move {
+    pub(super) proposals: Vec<Vec<f64>>,
+    pub(super) loss: f64,
+}
+
+pub(super) fn moves(knobs: &Knobs, theta: &[f64]) -> Vec<Move> {
+    let mut moves = Vec::new();
+    let mut add = |loss, proposals| moves.push(Move { proposals, loss });
+    let any = f64::INFINITY;
     for cycle in &knobs.cycles {
-        groups.push(other_periods(knobs, cycle, theta));
+        for proposals in other_periods(knobs, cycle, theta) {
+            add(any, proposals);
+        }
     }
     for (k, scale) in knobs.scales.iter().enumerate() {
         if scale.lengths.len() > 1 {
-            groups.extend(other_columns(scale, theta));
+            add(any, vec![evened(scale, theta)]);
+            add(COLUMN_LOSS, one_column_shorter(scale, theta));
         }
         if knobs.freedom() > 1 {
-            groups.extend(other_scales(knobs, scale, theta));
+            for proposals in other_scales(knobs, scale, theta) {
+                add(any, proposals);
+            }
         }
         for other in &knobs.scales[..k] {
-            groups.push(vec![exchanged(knobs, scale, other, theta)]);
+            add(any, vec![exchanged(knobs, scale, other, theta)]);
         }
     }
-    groups
+    moves
 }
 
 /// The shares of y to try for a term: its own, that of the noise, and a large one.
@@ -66,33 +84,65 @@ fn exchanged(knobs: &Knobs, a: &Scale, b: &Scale, theta: &[f64]) -> Vec<f64> {
 
 /// The same kernel with its columns made more alike. A column whose length has run off to infinity
 /// has no gradient to bring it back.
-fn other_columns(scale: &Scale, theta: &[f64]) -> Vec<Vec<Vec<f64>>> {
+fn evened(scale: &Scale, theta: &[f64]) -> Vec<f64> {
     let rung = scale.rung(theta);
     let mut revived = theta.to_vec();
     for &(k, unit) in &scale.lengths {
         revived[k] = theta[k].clamp(unit + rung - 1.0, unit + rung + 1.5);
     }
-    vec![vec![revived]]
+    revived
 }
 
-/// The other likely periods, and the harmonics that the present one might be or have.
-fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> Vec<Vec<f64>> {
+/// Each column in turn on a shorter scale, where it may explain what passed for noise.
+fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+    let rung = scale.rung(theta);
+    let shorten = |&(k, unit): &(usize, f64)| {
+        let mut theta = theta.to_vec();
+        theta[k] = (theta[k] - 1.0).min(unit + rung - 0.5);
+        theta
+    };
+    scale
+        .lengths
+        .iter()
+        .take(MOST_COLUMNS)
+        .map(shorten)
+        .collect()
+}
+
+/// The other likely periods, and the harmonics that the present one might be or have: first beside
+/// the other terms as they are, then with any that could be imitating the cycle made too smooth to.
+fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
     let now = theta[cycle.period];
     let related = [2.0_f64, 3.0, 0.5, 1.0 / 3.0].map(|ratio| now + ratio.ln());
     let related = related.into_iter().filter(|&period| cycle.admits(period));
-    let periods = cycle.likely.iter().copied().chain(related);
-    let mut proposals = Vec::new();
-    for period in periods.filter(|period| (period - now).abs() > 2.0 * cycle.resolution(theta)) {
-        for share in shares(knobs, &cycle.variances, theta) {
-            let mut theta = theta.to_vec();
-            theta[cycle.period] = period;
-            cycle
-                .shapes
-                .iter()
-                .for_each(|&k| theta[k] = theta[k].clamp(-0.5, 0.5));
-            knobs.set_share(&mut theta, &cycle.variances, share);
-            proposals.push(theta);
+    let noise = knobs.share(theta, &knobs.noises).unwrap_or(-4.0).max(-12.0);
+    let mut groups = [Vec::new(), Vec::new()];
+    for period in cycle.likely.iter().copied().chain(related) {
+        let mut moved = theta.to_vec();
+        moved[cycle.period] = period;
+        cycle
+            .shapes
+            .iter()
+            .for_each(|&k| moved[k] = theta[k].clamp(-0.5, 0.5));
+        knobs.set_share(&mut moved, &cycle.variances, noise / 2.0);
+        let mut smoothed = None;
+        for scale in &knobs.scales {
+            // The rung of a length that equals the period.
+            let one_cycle = scale.rungs.1 + period - cycle.span;
+            if scale.variances == cycle.variances {
+                scale.set(&mut moved, scale.rung(theta).max(one_cycle + 1.5));
+            } else if scale.rung(theta) < one_cycle - 0.5 {
+                smoothed = Some((scale, one_cycle));
+            }
+        }
+        if let Some((scale, rung)) = smoothed {
+            let mut moved = moved.clone();
+            scale.set(&mut moved, rung);
+            groups[1].push(moved);
+        }
+        if cycle.are_distinct(period, now) || knobs.distance(&moved, theta) > 3.0 {
+            groups[0].push(moved);
         }
     }
-    proposals
+    groups
 }

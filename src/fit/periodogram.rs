@@ -2,7 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use crate::objective::{Automatic, Free};
+use super::knobs::Cycle;
+use crate::objective::Free;
+use crate::points::Points;
 use crate::simd;
 
 /// The most points in one periodogram. A longer series is seen in several views: a short piece in
@@ -34,11 +36,13 @@ struct Peak {
     prominence: f64,
 }
 
-/// The logarithms of the periods worth trying for `period`, the likeliest first.
-pub(super) fn likely_periods(automatic: &Automatic, period: &Free) -> Vec<f64> {
+/// The logarithms of the periods in `y` worth trying for `cycle`, the likeliest first.
+pub(super) fn likely_periods(cycle: &Cycle, period: &Free, x: &Points, y: &[f64]) -> Vec<f64> {
     let mut ranked: Vec<(f64, f64)> = Vec::new();
-    for column in automatic.spread.varying(automatic.columns(period.index)) {
-        let (series, span) = Series::new(automatic.x.column(column), &automatic.residuals);
+    for &column in &cycle.columns {
+        let Some((series, span)) = Series::new(x.column(column), y) else {
+            continue;
+        };
         let band = (span / period.bounds.1.exp(), span / period.bounds.0.exp());
         for peak in series.views().flat_map(|view| view.peaks(band)) {
             ranked.push((peak.prominence, (span / series.sharpen(&peak)).ln()));
@@ -47,15 +51,19 @@ pub(super) fn likely_periods(automatic: &Automatic, period: &Free) -> Vec<f64> {
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut periods: Vec<f64> = ranked.iter().map(|&(_, period)| period).take(12).collect();
     // The strongest line of a cycle that is no sinusoid may be a harmonic.
-    if let Some(&first) = periods.first() {
-        periods.extend([2.0_f64, 3.0].map(|multiple| first + multiple.ln()));
+    for (rank, multiple) in [(0, 2.0_f64), (0, 3.0), (1, 2.0), (2, 2.0)] {
+        let fundamental = ranked
+            .get(rank)
+            .map(|(_, harmonic)| harmonic + multiple.ln());
+        let is_new = |&new: &f64| periods.iter().all(|&old| cycle.are_distinct(new, old));
+        let fundamental = fundamental.filter(is_new);
+        periods.extend(fundamental.filter(|&period| cycle.admits(period)));
     }
-    periods.push(period.typical);
     periods.iter().map(|&theta| period.clamp(theta)).collect()
 }
 
 impl Series {
-    fn new(x: &[f64], y: &[f64]) -> (Self, f64) {
+    fn new(x: &[f64], y: &[f64]) -> Option<(Self, f64)> {
         let mut rows: Vec<(f64, f64)> = x.iter().copied().zip(y.iter().copied()).collect();
         rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let (start, span) = (rows[0].0, rows[rows.len() - 1].0 - rows[0].0);
@@ -64,7 +72,7 @@ impl Series {
             .iter()
             .map(|(x, y)| ((x - start) / span, y / size))
             .unzip();
-        (Self { times, values }, span)
+        (span > 0.0).then_some((Self { times, values }, span))
     }
 
     /// The middle of the series at ever coarser resolution, up to the whole.

@@ -1,8 +1,8 @@
 //! The default search on one set of rows: screen, refine, then try to improve.
 
 use super::climber::{Candidate, Climber};
-use super::knobs::Knobs;
-use super::{moves, starts, verdict};
+use super::knobs::{Cycle, Knobs};
+use super::{moves, periodogram, starts, verdict};
 use crate::{Objective, Result};
 
 /// Starts nearer to each other than this would climb the same hill.
@@ -84,37 +84,65 @@ impl Search<'_, '_> {
     }
 
     fn refine(&mut self, knobs: &Knobs, candidates: Vec<Candidate>) -> Result<()> {
-        let mut starts: Vec<Candidate> = Vec::new();
-        for candidate in candidates {
-            let is_far =
-                |start: &Candidate| knobs.distance(&start.theta, &candidate.theta) > DISTINCT;
-            if starts.len() < 2 * knobs.freedom().max(1) && starts.iter().all(is_far) {
-                self.climb(&candidate.theta)?;
-                starts.push(candidate);
-            }
+        self.climb_distinct(knobs, candidates, 2 * knobs.freedom().max(1))?;
+        if knobs.cycles.is_empty() {
+            return self.improve(knobs);
         }
-        self.improve(knobs)
+        // Where a trend hid the true period, the other terms have taken the wrong jobs too.
+        let mut knobs = knobs.clone();
+        let first = self.replace_periods(&mut knobs)?;
+        let candidates = self.screen(&knobs)?;
+        self.climb_distinct(&knobs, candidates, knobs.freedom().min(3))?;
+        for (cycle, mut periods) in knobs.cycles.iter_mut().zip(first) {
+            periods.retain(|&old| cycle.likely.iter().all(|&new| cycle.are_distinct(old, new)));
+            cycle.likely.extend(periods);
+        }
+        self.improve(&knobs)
     }
 
-    /// Tries every move on the best optimum, until a round of them gains nothing.
-    fn improve(&mut self, knobs: &Knobs) -> Result<()> {
-        for _ in 0..MOST_ROUNDS {
-            let Some(before) = self.optima.first().cloned() else {
-                break;
-            };
-            for index in 0.. {
-                let groups = moves::groups(knobs, &self.optima[0].theta);
-                let Some(group) = groups.into_iter().nth(index) else {
-                    break;
-                };
-                if let Some(best) = self.rank(knobs, group)?.first() {
-                    self.climb(&best.theta)?;
-                }
-            }
-            if self.optima[0].value < before.value + WORTHWHILE {
-                break;
+    fn climb_distinct(&mut self, knobs: &Knobs, ranked: Vec<Candidate>, count: usize) -> Result<()> {
+        let mut starts: Vec<Vec<f64>> = Vec::new();
+        for Candidate { theta, .. } in ranked {
+            let is_far = |start: &Vec<f64>| knobs.distance(start, &theta) > DISTINCT;
+            if starts.len() < count && starts.iter().all(is_far) {
+                self.climb(&theta)?;
+                starts.push(theta);
             }
         }
         Ok(())
+    }
+
+    /// Tries every move on the best optimum, until a whole round of them gains nothing.
+    fn improve(&mut self, knobs: &Knobs) -> Result<()> {
+        let mut fruitless = 0;
+        for turn in 0.. {
+            let Some(Candidate { theta, value, .. }) = self.optima.first().cloned() else { break };
+            let mut moves = moves::moves(knobs, &theta);
+            if fruitless >= moves.len() || turn >= MOST_ROUNDS * moves.len() {
+                break;
+            }
+            let next = moves.swap_remove(turn % moves.len());
+            let ranked = self.rank(knobs, next.proposals)?;
+            if let Some(best) = ranked.first().filter(|best| best.value > value - next.loss) {
+                self.climb(&best.theta)?;
+            }
+            let has_gained = self.optima[0].value > value + WORTHWHILE;
+            fruitless = if has_gained { 0 } else { fruitless + 1 };
+        }
+        Ok(())
+    }
+
+    /// Makes the likely periods those in what the best model so far fails to predict, and returns
+    /// the former ones.
+    fn replace_periods(&mut self, knobs: &mut Knobs) -> Result<Vec<Vec<f64>>> {
+        let Some(best) = self.optima.first() else { return Ok(Vec::new()) };
+        let (errors, variances) = self.objective.posterior(&best.theta)?.solution.leave_one_out()?;
+        let surprises = (errors / variances).mapv(|s| if s.is_finite() { s } else { 0.0 }).to_vec();
+        let x = &self.objective.model.sites.x;
+        let replace = |cycle: &mut Cycle| {
+            let periods = periodogram::likely_periods(cycle, &knobs.free[cycle.period], x, &surprises);
+            std::mem::replace(&mut cycle.likely, periods)
+        };
+        Ok(knobs.cycles.iter_mut().map(replace).collect())
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn search(
     let mut knobs = climber.knobs.clone();
     for cycle in &mut knobs.cycles {
         let free = &knobs.free[cycle.period];
-        cycle.likely = periodogram::likely_periods(automatic, free);
+        cycle.likely = periodogram::likely_periods(cycle, free, automatic.x, &automatic.residuals);
     }
     let n = whole.model.sites.rows();
     let sizes = std::iter::successors(Some(FIRST), |size| Some(size * GROWTH));

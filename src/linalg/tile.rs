@@ -87,7 +87,9 @@ pub(super) fn flush(value: f64, floor: f64) -> f64 {
 
 #[inline(always)]
 fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
-    let small = simd.less_than_f64s(simd.abs_f64s(values), simd.splat_f64s(floor));
+    // pulp's own absolute value is not always inlined, and would then lose the instruction set.
+    let sizes = simd.and_f64s(values, simd.splat_f64s(f64::from_bits(u64::MAX >> 1)));
+    let small = simd.less_than_f64s(sizes, simd.splat_f64s(floor));
     simd.select_f64s(small, simd.splat_f64s(0.0), values)
 }
 
