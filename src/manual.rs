@@ -3,3 +3,11 @@
 #[cfg(doctest)]
 #[doc = include_str!("../docs/kernels.md")]
 struct Kernels;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/fitting.md")]
+struct Fitting;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

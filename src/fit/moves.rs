@@ -5,6 +5,9 @@ use super::knobs::{Cycle, Knobs, Scale};
 /// The nats that a change to one column may lose and still be worth a climb.
 const COLUMN_LOSS: f64 = 10.0;
 
+/// The nats by which one of two periods that fit the same points may win by chance.
+const CHANCE: f64 = 5.0;
+
 /// The columns tried one by one.
 const MOST_COLUMNS: usize = 24;
 
@@ -145,4 +148,27 @@ fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
         }
     }
     groups
+}
+
+/// The longer periods that `period` may stand for on a grid, each with the nats that it may lose.
+pub(super) fn disguised(cycle: &Cycle, period: f64) -> Vec<(f64, f64)> {
+    // In cycles a gap, of which a grid shows at most a half.
+    let frequency = 0.5 * (cycle.shortest - period).exp();
+    let folded = (frequency - frequency.round()).abs();
+    let alias = cycle.shortest - (2.0 * folded).ln();
+    let mut periods = Vec::new();
+    // Where the strongest line of the periodogram is a multiple, only the harmonics are aliased.
+    if let Some(&strongest) = cycle.likely.first().filter(|_| folded > 0.25) {
+        let is_multiple = |m: &f64| !cycle.are_distinct(strongest, alias + m.ln());
+        periods.extend(
+            [2.0, 3.0]
+                .into_iter()
+                .find(is_multiple)
+                .map(|m| (alias + m.ln(), CHANCE)),
+        );
+    }
+    if frequency > 0.5 && cycle.admits(alias) {
+        periods.push((alias, 1e-3));
+    }
+    periods
 }

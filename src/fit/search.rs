@@ -88,6 +88,7 @@ impl Search<'_, '_> {
         if knobs.cycles.is_empty() {
             return self.improve(knobs);
         }
+        let seen_in_y = &knobs.cycles;
         // Where a trend hid the true period, the other terms have taken the wrong jobs too.
         let mut knobs = knobs.clone();
         let first = self.replace_periods(&mut knobs)?;
@@ -97,10 +98,34 @@ impl Search<'_, '_> {
             periods.retain(|&old| cycle.likely.iter().all(|&new| cycle.are_distinct(old, new)));
             cycle.likely.extend(periods);
         }
-        self.improve(&knobs)
+        self.improve(&knobs)?;
+        seen_in_y.iter().try_for_each(|cycle| self.unmask(cycle))
     }
 
-    fn climb_distinct(&mut self, knobs: &Knobs, ranked: Vec<Candidate>, count: usize) -> Result<()> {
+    /// On evenly spaced points a short period can be a longer one in disguise: daily readings
+    /// repeat every 3.5 days if they repeat every 7. The longer one is then the answer.
+    fn unmask(&mut self, cycle: &Cycle) -> Result<()> {
+        let Some(best) = self.optima.first().cloned() else {
+            return Ok(());
+        };
+        for (period, loss) in moves::disguised(cycle, best.theta[cycle.period]) {
+            let mut theta = best.theta.clone();
+            theta[cycle.period] = period;
+            let plain = self.climber.climb(self.objective, &theta, &[])?;
+            if let Some(plain) = plain.filter(|plain| plain.value > best.value - loss) {
+                self.optima = vec![plain];
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn climb_distinct(
+        &mut self,
+        knobs: &Knobs,
+        ranked: Vec<Candidate>,
+        count: usize,
+    ) -> Result<()> {
         let mut starts: Vec<Vec<f64>> = Vec::new();
         for Candidate { theta, .. } in ranked {
             let is_far = |start: &Vec<f64>| knobs.distance(start, &theta) > DISTINCT;
@@ -116,7 +141,9 @@ impl Search<'_, '_> {
     fn improve(&mut self, knobs: &Knobs) -> Result<()> {
         let mut fruitless = 0;
         for turn in 0.. {
-            let Some(Candidate { theta, value, .. }) = self.optima.first().cloned() else { break };
+            let Some(Candidate { theta, value, .. }) = self.optima.first().cloned() else {
+                break;
+            };
             let mut moves = moves::moves(knobs, &theta);
             if fruitless >= moves.len() || turn >= MOST_ROUNDS * moves.len() {
                 break;
@@ -135,12 +162,21 @@ impl Search<'_, '_> {
     /// Makes the likely periods those in what the best model so far fails to predict, and returns
     /// the former ones.
     fn replace_periods(&mut self, knobs: &mut Knobs) -> Result<Vec<Vec<f64>>> {
-        let Some(best) = self.optima.first() else { return Ok(Vec::new()) };
-        let (errors, variances) = self.objective.posterior(&best.theta)?.solution.leave_one_out()?;
-        let surprises = (errors / variances).mapv(|s| if s.is_finite() { s } else { 0.0 }).to_vec();
+        let Some(best) = self.optima.first() else {
+            return Ok(Vec::new());
+        };
+        let (errors, variances) = self
+            .objective
+            .posterior(&best.theta)?
+            .solution
+            .leave_one_out()?;
+        let surprises = (errors / variances)
+            .mapv(|s| if s.is_finite() { s } else { 0.0 })
+            .to_vec();
         let x = &self.objective.model.sites.x;
         let replace = |cycle: &mut Cycle| {
-            let periods = periodogram::likely_periods(cycle, &knobs.free[cycle.period], x, &surprises);
+            let periods =
+                periodogram::likely_periods(cycle, &knobs.free[cycle.period], x, &surprises);
             std::mem::replace(&mut cycle.likely, periods)
         };
         Ok(knobs.cycles.iter_mut().map(replace).collect())

@@ -27,7 +27,13 @@ pub(super) fn solve(form: Form, l: &Lower, mut b: MatMut<f64>) {
     let Some(size) = sizes.map(|value| value.abs()).reduce(f64::min) else {
         return;
     };
-    let floor = NEGLIGIBLE * size;
+    // Rows may be in different units, so the floor is that of the finest.
+    let (least, greatest) = l
+        .diagonal()
+        .fold((f64::MAX, 0.0), |(least, greatest), pivot| {
+            (pivot.min(least), pivot.max(greatest))
+        });
+    let floor = NEGLIGIBLE * size * (least / greatest);
     let few = b.ncols() <= FEW_COLUMNS;
     let Some(columns) = b.rb_mut().try_as_col_major_mut().filter(|_| few) else {
         return apply(Operation::Solve { floor }, form, l.view(), b);

@@ -136,10 +136,21 @@ pub fn assert_gradient_is_right(objective: &mut Objective) {
     assert_all_close(&gradient, &expected, 1e-6 * size);
 }
 
-/// The named columns of a CSV file in the folder that `GAUSSPROC_DATA` names.
-pub fn read_columns(file: &str, names: &[&str]) -> Array2<f64> {
+/// A CSV file in the folder that `GAUSSPROC_DATA` names.
+fn open(file: &str) -> csv::Reader<std::fs::File> {
     let folder = std::env::var_os("GAUSSPROC_DATA").expect("GAUSSPROC_DATA names the data folder");
-    let mut reader = csv::Reader::from_path(PathBuf::from(folder).join(file)).unwrap();
+    csv::Reader::from_path(PathBuf::from(folder).join(file)).unwrap()
+}
+
+/// All the columns of such a file.
+pub fn read_table(file: &str) -> Array2<f64> {
+    let header = open(file).headers().unwrap().clone();
+    read_columns(file, &Vec::from_iter(&header))
+}
+
+/// The named columns of such a file.
+pub fn read_columns(file: &str, names: &[&str]) -> Array2<f64> {
+    let mut reader = open(file);
     let header = reader.headers().unwrap().clone();
     let place = |name: &&str| header.iter().position(|known| known == *name).unwrap();
     let places: Vec<usize> = names.iter().map(place).collect();

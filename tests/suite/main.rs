@@ -13,3 +13,4 @@ mod predictions;
 mod priors;
 mod properties;
 mod reference;
+mod search;

@@ -1,0 +1,170 @@
+//! The default search finds the optimum that an expert would.
+
+use std::f64::consts::TAU;
+
+use gaussproc::kernel::*;
+use gaussproc::ndarray::{Array1, Axis, s};
+use gaussproc::{GaussianProcess, Param, Posterior, Result};
+
+use crate::common::*;
+
+const DAY: f64 = 86_400_000.0;
+
+fn milliseconds(days: &Array1<f64>) -> Array1<f64> {
+    days * DAY + 1.7e12
+}
+
+#[test]
+fn a_cycle_is_found_under_a_trend_fifty_times_its_size() -> Result<()> {
+    let days = series(150, |i| 2.0 * i as f64 + 0.9 * noise(i));
+    let trend = days.mapv(|t| 50.0 * ((t / 45.0).sin() + t / 100.0));
+    let y = trend + days.mapv(|t| (TAU * t / 31.0).sin()) + series(150, |i| 0.1 * noise(3 * i + 1));
+    let gp = GaussianProcess::new(Rbf::new() + Periodic::new() + Noise::new());
+    let period = gp
+        .fit(&milliseconds(&days), &y)?
+        .parameter("periodic.period")?;
+    assert!((period / DAY - 31.0).abs() < 0.2, "{}", period / DAY);
+    Ok(())
+}
+
+#[test]
+fn a_weekly_pattern_has_a_period_of_seven_days_and_not_an_alias() -> Result<()> {
+    let week = [1.0, 1.3, 1.1, 1.0, 1.2, -1.0, -1.6];
+    let y = series(140, |i| week[i % 7] + 0.2 * noise(i));
+    let gp = GaussianProcess::new(Periodic::new() + Noise::new());
+    let posterior = gp.fit(&milliseconds(&series(140, |i| i as f64)), &y)?;
+    assert!(
+        (posterior.parameter("periodic.period")? / DAY - 7.0).abs() < 0.02,
+        "{posterior}"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_poor_given_start_is_set_aside() -> Result<()> {
+    let (x, y) = sine();
+    let x = milliseconds(&x);
+    let rescued = given(1.0, 1.0, 1.0).fit(&x, &y)?.log_marginal_likelihood();
+    assert_close(
+        rescued,
+        automatic().fit(&x, &y)?.log_marginal_likelihood(),
+        1e-4,
+    );
+    Ok(())
+}
+
+#[test]
+fn a_search_on_a_subset_ends_at_an_optimum_of_the_whole() -> Result<()> {
+    let x = scatter(0, 1100, 2);
+    let y = readings(&x);
+    let posterior = automatic().fit(&x, &y)?;
+    let history = &posterior.report().unwrap().history;
+    assert!(history[0].rows < 1100);
+    let mut objective = automatic()
+        .with_values(posterior.parameters())
+        .objective(&x, &y)?;
+    let mut gradient = [0.0; 3];
+    objective.value_and_gradient(&objective.initial(), &mut gradient)?;
+    assert!(
+        gradient.iter().all(|slope| slope.abs() < 0.01),
+        "{gradient:?}"
+    );
+    Ok(())
+}
+
+/// Fits the last column of a shared file to the others.
+fn fit_file(kernel: impl Kernel, file: &str) -> Result<Posterior> {
+    let table = read_table(file);
+    let last = table.ncols() - 1;
+    GaussianProcess::new(kernel).fit(&table.slice(s![.., ..last]), &table.column(last))
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn tables_in_raw_units_reach_the_best_known_likelihood() -> Result<()> {
+    for (name, best) in [
+        ("yacht", -219.46),
+        ("energy", -593.81),
+        ("concrete", -2894.99),
+    ] {
+        let posterior = fit_file(
+            Matern52::new().ard() + Noise::new(),
+            &format!("{name}_train.csv"),
+        )?;
+        assert!(
+            posterior.log_marginal_likelihood() > best - 0.01,
+            "{posterior}"
+        );
+    }
+    let posterior = fit_file(Rbf::new() + Noise::new(), "mcycle.csv")?;
+    assert!((posterior.log_marginal_likelihood() + 621.237).abs() < 1e-3);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn daily_temperatures_reach_the_best_known_fits() -> Result<()> {
+    let table = read_columns("aichi_daily_temp.csv", &["day", "temp_c", "observed"]);
+    let [train, test] = [1.0, 0.0].map(|flag| {
+        let rows: Vec<usize> = (0..table.nrows())
+            .filter(|&i| table[(i, 2)] == flag)
+            .collect();
+        table.select(Axis(0), &rows)
+    });
+    let one_scale = Rbf::new() + Noise::new();
+    let two_scales = Rbf::new() + Matern32::new() + Noise::new();
+    for (kernel, likelihood, error) in [(one_scale, -890.839, 2.008), (two_scales, -828.34, 1.553)]
+    {
+        let posterior = GaussianProcess::new(kernel).fit(&train.column(0), &train.column(1))?;
+        let scores = posterior.predict(&test.column(0))?.score(&test.column(1))?;
+        assert!(
+            (posterior.log_marginal_likelihood() - likelihood).abs() < 5e-3,
+            "{posterior}"
+        );
+        assert!((scores.rmse - error).abs() < 1e-3, "{scores}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn carbon_dioxide_reaches_the_best_known_fit_with_or_without_starts() -> Result<()> {
+    let yearly = || Periodic::new().period(Param::fixed(1.0));
+    let rbf = |size: f64, length: f64| Rbf::new().variance(size * size).length_scale(length);
+    let medium = RationalQuadratic::new()
+        .variance(0.66 * 0.66)
+        .length_scale(1.2)
+        .alpha(0.78);
+    let textbook = rbf(66.0, 67.0)
+        + rbf(2.4, 90.0) * yearly().length_scale(1.3)
+        + medium
+        + rbf(0.18, 0.134)
+        + Noise::new().variance(0.19 * 0.19);
+    let table = read_table("co2_monthly.csv");
+    let given =
+        GaussianProcess::new(textbook.clone()).condition(&table.column(0), &table.column(1))?;
+    assert!((given.log_marginal_likelihood() + 116.383017).abs() < 1e-5);
+
+    let bare = Rbf::new() + Rbf::new() * yearly() + RationalQuadratic::new() + Rbf::new();
+    for kernel in [textbook, bare + Noise::new()] {
+        let posterior = fit_file(kernel, "co2_monthly.csv")?;
+        assert!(posterior.log_marginal_likelihood() > -115.0, "{posterior}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn daily_births_have_a_period_of_a_week() -> Result<()> {
+    let births = read_columns("us_births_1969_1988.csv", &["births"]);
+    let gp = GaussianProcess::new(Rbf::new() + Periodic::new() + Noise::new());
+    let posterior = gp.fit(
+        &milliseconds(&series(300, |i| i as f64)),
+        &births.slice(s![..300, 0]),
+    )?;
+    assert!(
+        (posterior.parameter("periodic.period")? / DAY - 7.0).abs() < 0.02,
+        "{posterior}"
+    );
+    Ok(())
+}
