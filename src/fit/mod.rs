@@ -46,6 +46,7 @@ pub(crate) fn fit(model: Model, mut options: FitOptions) -> Result<Posterior> {
     let (theta, stop) = best.map_or((initial, Stop::Converged), |best| (best.theta, best.stop));
 
     objective.jitter = Jitter::default();
+    objective.replan(&theta)?;
     let mut posterior = objective.posterior(&theta)?;
     let gain = posterior.log_marginal_likelihood() - verdict::noise_alone(&model)?;
     posterior.report = Some(FitReport {
@@ -79,7 +80,15 @@ fn from_each(
     climber::steady_jitter(objective)?;
     let mut optima = Vec::new();
     for start in starts {
-        optima.extend(climber.climb(objective, start, &[])?);
+        objective.replan(start)?;
+        let Some(mut optimum) = climber.climb(objective, start, &[])? else {
+            continue;
+        };
+        // An approximation that suited the start may not suit where the run ended.
+        if objective.replan(&optimum.theta)? && !objective.plan.is_exact() {
+            optimum = (climber.climb(objective, &optimum.theta, &[])?).unwrap_or(optimum);
+        }
+        optima.push(optimum);
     }
     let best = optima
         .into_iter()

@@ -1,13 +1,17 @@
 //! Large data: search on a subset, then carry the best optima through larger ones to the whole.
+//!
+//! The search itself always runs on an exact solver, since an approximation is only good near the
+//! values that its plan was chosen for. Each later stage plans afresh from the best values so far.
 
 use std::f64::consts::SQRT_2;
 
 use super::climber::{Candidate, Climber, steady_jitter};
 use super::periodogram;
 use super::search::Search;
+use crate::model::Model;
 use crate::objective::Automatic;
 use crate::points::diagonal_order;
-use crate::{Objective, Result};
+use crate::{Objective, Result, Solver};
 
 /// Data up to this size are searched whole.
 const SMALL: usize = 1000;
@@ -32,19 +36,17 @@ pub(super) fn search(
         let free = &knobs.free[cycle.period];
         cycle.likely = periodogram::likely_periods(cycle, free, automatic.x, &automatic.residuals);
     }
-    let n = whole.model.sites.rows();
-    let sizes = std::iter::successors(Some(FIRST), |size| Some(size * GROWTH));
-    let sizes = sizes.take_while(|size| n > SMALL && 3 * size <= 2 * n);
-
     let mut optima: Vec<Candidate> = Vec::new();
-    for size in sizes.map(Some).chain([None]) {
+    for part in parts(whole, automatic).map(Some).chain([None]) {
         let theta = optima
             .first()
             .map_or_else(|| whole.initial(), |best| best.theta.clone());
-        let mut part = size
-            .map(|size| whole.model.subset(&subset(automatic, size)))
+        let mut part = part
             .map(|model| Objective::around(model, whole.packer.clone(), &theta))
             .transpose()?;
+        if part.is_none() {
+            whole.replan(&theta)?;
+        }
         let objective = part.as_mut().unwrap_or(whole);
         steady_jitter(objective)?;
         let mut search = Search {
@@ -64,6 +66,26 @@ pub(super) fn search(
         }
     }
     Ok(optima.into_iter().next())
+}
+
+/// The models of the stages before the last. The first has an exact solver.
+fn parts<'a>(
+    whole: &Objective,
+    automatic: &'a Automatic,
+) -> impl Iterator<Item = Model> + use<'a> {
+    let (model, n) = (whole.model.clone(), whole.model.sites.rows());
+    let is_exact = whole.plan.is_exact();
+    let small = (n <= SMALL && !is_exact).then(|| model.clone());
+    let subsets = std::iter::successors(Some(FIRST), |size| Some(size * GROWTH))
+        .take_while(move |size| n > SMALL && 3 * size <= 2 * n)
+        .map(move |size| model.subset(&subset(automatic, size)));
+    let models = small.into_iter().chain(subsets).enumerate();
+    models.map(move |(stage, mut model)| {
+        if stage == 0 && !is_exact {
+            model.settings.solver = Solver::Auto;
+        }
+        model
+    })
 }
 
 /// Climbs from whichever of the `earlier` optima suits the present rows best.

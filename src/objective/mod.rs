@@ -80,6 +80,18 @@ impl Objective {
         })
     }
 
+    /// Moves to the plan that suits `theta`, and says whether that is another one.
+    pub(crate) fn replan(&mut self, theta: &[f64]) -> Result<bool> {
+        let covariance = Covariance::new(self.model.expression.clone(), self.packer.unpack(theta)?);
+        let plan = Plan::choose(&self.model.settings, &covariance, &self.model.sites)?;
+        let is_new = plan != self.plan;
+        if is_new {
+            self.regression = Regression::new(&self.model, &plan)?;
+            self.plan = plan;
+        }
+        Ok(is_new)
+    }
+
     /// The names of the free parameters, such as `rbf.length_scale[2]`.
     pub fn names(&self) -> Vec<String> {
         let name = |free: &Free| self.model.expression.parameters[free.index].name.clone();

@@ -31,6 +31,13 @@ impl Plan {
         }
     }
 
+    /// Whether its answers are the dense solver's, to rounding.
+    pub(crate) fn is_exact(&self) -> bool {
+        match self {
+            Self::Dense => true,
+        }
+    }
+
     pub(crate) fn solver(&self) -> Solver {
         match self {
             Self::Dense => Solver::Dense,
