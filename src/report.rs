@@ -20,6 +20,9 @@ pub struct FitReport {
     pub jitter: f64,
     /// Whether the log likelihood is under 2 nats above that of pure noise around the mean.
     pub no_better_than_noise: bool,
+    /// Whether the likelihood, here and in the posterior, is only a lower bound on the exact one,
+    /// as that of [`Solver::sparse`](crate::Solver::sparse) is.
+    pub lower_bound: bool,
     /// The names of the free parameters, in the order of [`FitStep::values`].
     pub names: Vec<String>,
     /// Every step of every run, in order.
@@ -52,6 +55,9 @@ impl fmt::Display for FitReport {
         }
         if self.no_better_than_noise {
             f.write_str("; no better than noise")?;
+        }
+        if self.lower_bound {
+            f.write_str("; the likelihood is a lower bound")?;
         }
         Ok(())
     }

@@ -12,6 +12,42 @@ pub enum Solver {
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
     Dense,
+    /// Inducing points: see [`Solver::sparse`].
+    #[non_exhaustive]
+    Sparse {
+        /// The number of inducing points.
+        inducing: usize,
+    },
+}
+
+impl Solver {
+    /// For many rows and many columns: sums up the data at m `inducing` points, in O(n·m²) time
+    /// and O(m²) memory beyond the data (Titsias, 2009). Every row needs some noise.
+    ///
+    /// Its likelihood is a **lower bound** on the exact one. With as many inducing points as
+    /// distinct rows, or more, it gives the dense solver's answers. With too few for the function's
+    /// detail, a fit takes that detail for noise.
+    ///
+    /// The points are chosen among the data, and an [`Objective`](crate::Objective) keeps them
+    /// fixed. `fit` also moves them, unless a kernel lacks gradients by input. The default optimiser
+    /// has a budget of iterations for that; one given in [`FitOptions`](crate::FitOptions) runs to
+    /// its own limits.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Noise, Rbf};
+    /// use gaussproc::ndarray::Array1;
+    /// use gaussproc::{GaussianProcess, Solver};
+    ///
+    /// let x = Array1::<f64>::linspace(0.0, 10.0, 300);
+    /// let y = x.sin() + 0.1 * (&x * &x * 1e3).sin();
+    /// let gp = GaussianProcess::new(Rbf::new() + Noise::new()).with_solver(Solver::sparse(12));
+    /// let posterior = gp.fit(&x, &y)?;
+    /// assert_eq!(posterior.inducing_points().map(|points| points.nrows()), Some(12));
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub const fn sparse(inducing: usize) -> Self {
+        Self::Sparse { inducing }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -28,7 +28,8 @@ pub(super) struct Candidate {
 
 pub(super) struct Climber<'a> {
     pub(super) knobs: &'a Knobs,
-    optimiser: Box<dyn Optimiser + 'a>,
+    /// The user's, if any.
+    optimiser: Option<Box<dyn Optimiser + 'a>>,
     observer: Option<Observer<'a>>,
     pub(super) history: Vec<FitStep>,
     pub(super) evaluations: usize,
@@ -48,6 +49,10 @@ pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
     Ok(())
 }
 
+fn lbfgs() -> Lbfgs {
+    Lbfgs::new().max_step(2.0).value_tolerance(1e-6)
+}
+
 /// Turns a numerical failure into a rejected candidate.
 fn unless_rejected<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
@@ -58,10 +63,9 @@ fn unless_rejected<T>(result: Result<T>) -> Result<Option<T>> {
 
 impl<'a> Climber<'a> {
     pub(super) fn new(options: FitOptions<'a>, knobs: &'a Knobs) -> Self {
-        let lbfgs = || Box::new(Lbfgs::new().max_step(2.0).value_tolerance(1e-6)) as _;
         Self {
             knobs,
-            optimiser: options.optimiser.unwrap_or_else(lbfgs),
+            optimiser: options.optimiser,
             observer: options.observer,
             history: Vec::new(),
             evaluations: 0,
@@ -131,12 +135,38 @@ impl<'a> Climber<'a> {
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
+        let rows = objective.model.sites.rows();
+        let function =
+            |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
+        self.run(lbfgs(), function, start, rows, rivals)
+    }
+
+    /// Climbs a function of `theta` and of any unbounded coordinates that follow it in `start`. The
+    /// default optimiser takes at most `budget` iterations.
+    pub(super) fn climb_for(
+        &mut self,
+        budget: usize,
+        function: impl FnMut(&[f64], &mut [f64]) -> Result<f64>,
+        start: &[f64],
+        rows: usize,
+    ) -> Result<Option<Candidate>> {
+        self.run(lbfgs().max_iterations(budget), function, start, rows, &[])
+    }
+
+    fn run(
+        &mut self,
+        default: Lbfgs,
+        mut objective: impl FnMut(&[f64], &mut [f64]) -> Result<f64>,
+        start: &[f64],
+        rows: usize,
+        rivals: &[Candidate],
+    ) -> Result<Option<Candidate>> {
         if self.is_stopped {
             return Ok(None);
         }
         // The optimiser sees theta/unit. A period over many cycles is far more sharply defined
         // than anything else, and a power of two keeps bounds and starts exact.
-        let (knobs, rows) = (self.knobs, objective.model.sites.rows());
+        let knobs = self.knobs;
         let mut units = vec![1.0; start.len()];
         for cycle in &knobs.cycles {
             units[cycle.period] = cycle
@@ -149,12 +179,14 @@ impl<'a> Climber<'a> {
         let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
         let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();
         let bounds = knobs.free.iter().zip(&units);
-        let bounds = Vec::from_iter(bounds.map(|(free, u)| (free.bounds.0 / u, free.bounds.1 / u)));
+        let mut bounds =
+            Vec::from_iter(bounds.map(|(free, u)| (free.bounds.0 / u, free.bounds.1 / u)));
+        bounds.resize(start.len(), (f64::NEG_INFINITY, f64::INFINITY));
 
         let evaluations = Cell::new(self.evaluations);
         let function = |point: &[f64], gradient: &mut [f64]| {
             evaluations.set(evaluations.get() + 1);
-            let value = objective.value_and_gradient(&theta(point), gradient)?;
+            let value = objective(&theta(point), gradient)?;
             gradient.iter_mut().zip(&units).for_each(|(g, u)| *g *= u);
             Ok(value)
         };
@@ -186,7 +218,8 @@ impl<'a> Climber<'a> {
             }
         };
         let problem = Problem::maximise(function, &point).bounds(&bounds);
-        let outcome = unless_rejected(self.optimiser.solve(problem.observer(observer)))?;
+        let optimiser = self.optimiser.as_deref().unwrap_or(&default);
+        let outcome = unless_rejected(optimiser.solve(problem.observer(observer)))?;
         (self.evaluations, self.runs) = (evaluations.get(), self.runs + 1);
         Ok(outcome.filter(|_| !is_abandoned).map(|outcome| Candidate {
             theta: theta(&outcome.point),

@@ -2,9 +2,11 @@
 //!
 //! `knobs` sorts the free parameters by what they do, `starts` proposes candidates, `moves`
 //! proposes changes to an optimum, and `search` scores and climbs them. On large data `stages`
-//! does all that on a subset, and carries the best optima up to the whole.
+//! does all that on a subset, and carries the best optima up to the whole. `inducing` then
+//! moves the points of a sparse solver.
 
 mod climber;
+mod inducing;
 mod knobs;
 mod moves;
 mod options;
@@ -43,10 +45,18 @@ pub(crate) fn fit(model: Model, mut options: FitOptions) -> Result<Posterior> {
         Starts::Initial => from_each(&mut climber, &mut objective, &[initial.clone()])?,
         Starts::At(starts) => from_each(&mut climber, &mut objective, &starts)?,
     };
-    let (theta, stop) = best.map_or((initial, Stop::Converged), |best| (best.theta, best.stop));
+    let mut best = best.unwrap_or(Candidate {
+        theta: initial,
+        value: f64::NEG_INFINITY,
+        stop: Stop::Converged,
+    });
 
     objective.jitter = Jitter::default();
-    objective.replan(&theta)?;
+    objective.replan(&best.theta)?;
+    if !is_explained {
+        best = inducing::learn(&mut climber, &mut objective, &automatic, best)?;
+    }
+    let Candidate { theta, stop, .. } = best;
     let mut posterior = objective.posterior(&theta)?;
     let gain = posterior.log_marginal_likelihood() - verdict::noise_alone(&model)?;
     posterior.report = Some(FitReport {
@@ -59,6 +69,7 @@ pub(crate) fn fit(model: Model, mut options: FitOptions) -> Result<Posterior> {
         active_bounds: verdict::active_bounds(&objective, &theta),
         jitter: posterior.jitter(),
         no_better_than_noise: gain < verdict::MEANINGFUL,
+        lower_bound: objective.plan.is_lower_bound(),
         names: objective.names(),
         history: climber.history,
     });

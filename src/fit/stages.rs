@@ -6,8 +6,8 @@
 use std::f64::consts::SQRT_2;
 
 use super::climber::{Candidate, Climber, steady_jitter};
-use super::periodogram;
 use super::search::Search;
+use super::{inducing, periodogram};
 use crate::model::Model;
 use crate::objective::Automatic;
 use crate::points::diagonal_order;
@@ -37,7 +37,12 @@ pub(super) fn search(
         cycle.likely = periodogram::likely_periods(cycle, free, automatic.x, &automatic.residuals);
     }
     let mut optima: Vec<Candidate> = Vec::new();
+    // Larger stages are left to the runs that also move inducing points.
+    let most_rows = inducing::first_rows(whole).unwrap_or(usize::MAX);
     for part in parts(whole, automatic).map(Some).chain([None]) {
+        if !optima.is_empty() && part.as_ref().unwrap_or(&whole.model).sites.rows() > most_rows {
+            break;
+        }
         let theta = optima
             .first()
             .map_or_else(|| whole.initial(), |best| best.theta.clone());
@@ -69,10 +74,7 @@ pub(super) fn search(
 }
 
 /// The models of the stages before the last. The first has an exact solver.
-fn parts<'a>(
-    whole: &Objective,
-    automatic: &'a Automatic,
-) -> impl Iterator<Item = Model> + use<'a> {
+fn parts<'a>(whole: &Objective, automatic: &'a Automatic) -> impl Iterator<Item = Model> + use<'a> {
     let (model, n) = (whole.model.clone(), whole.model.sites.rows());
     let is_exact = whole.plan.is_exact();
     let small = (n <= SMALL && !is_exact).then(|| model.clone());
@@ -113,12 +115,9 @@ fn carry(search: &mut Search, earlier: &[Candidate]) -> Result<()> {
 /// neighbours, for short scales and the noise. They do not depend on the order of the rows.
 fn subset(automatic: &Automatic, size: usize) -> Vec<usize> {
     let x = automatic.x;
-    let deviation = |c: usize| Some((c, automatic.spread.extent(&[c])?.deviation));
-    let units: Vec<(usize, f64)> = (0..x.columns()).filter_map(deviation).collect();
+    let units = deviations(automatic);
     let order = diagonal_order(x, &units);
-    // Steps of an irrational fraction spread evenly, and keep time with no cycle in the data.
-    let place = |k: usize| ((k as f64 * SQRT_2).fract() * x.rows() as f64) as usize;
-    let mut places: Vec<usize> = (0..size / 2).map(place).collect();
+    let mut places = even_places(size / 2, x.rows());
     for patch in 0..PATCHES {
         let centre = order[(2 * patch + 1) * x.rows() / (2 * PATCHES)];
         let squares = x.squared_distances(centre, &units);
@@ -134,4 +133,27 @@ fn subset(automatic: &Automatic, size: usize) -> Vec<usize> {
     places.sort_unstable();
     places.dedup();
     places.into_iter().map(|place| order[place]).collect()
+}
+
+/// About `size` rows spread over all the data, whatever their order.
+pub(super) fn spread(automatic: &Automatic, size: usize) -> Vec<usize> {
+    let order = diagonal_order(automatic.x, &deviations(automatic));
+    let places = even_places(size, order.len());
+    places.into_iter().map(|place| order[place]).collect()
+}
+
+/// Each column that varies, with its standard deviation.
+fn deviations(automatic: &Automatic) -> Vec<(usize, f64)> {
+    let deviation = |c: usize| Some((c, automatic.spread.extent(&[c])?.deviation));
+    (0..automatic.x.columns()).filter_map(deviation).collect()
+}
+
+/// Up to `count` places among `rows`. Steps of an irrational fraction spread evenly, and keep time
+/// with no cycle in the data.
+fn even_places(count: usize, rows: usize) -> Vec<usize> {
+    let place = |k: usize| ((k as f64 * SQRT_2).fract() * rows as f64) as usize;
+    let mut places: Vec<usize> = (0..count).map(place).collect();
+    places.sort_unstable();
+    places.dedup();
+    places
 }

@@ -71,6 +71,11 @@ impl Objective {
     pub(crate) fn around(model: Model, packer: Packer, theta: &[f64]) -> Result<Self> {
         let covariance = Covariance::new(model.expression.clone(), packer.unpack(theta)?);
         let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+        Self::on(model, packer, plan)
+    }
+
+    /// The objective of `model` without jitter, on `plan`.
+    pub(crate) fn on(model: Model, packer: Packer, plan: Plan) -> Result<Self> {
         Ok(Self {
             regression: Regression::new(&model, &plan)?,
             jitter: Jitter::default(),
@@ -84,6 +89,11 @@ impl Objective {
     pub(crate) fn replan(&mut self, theta: &[f64]) -> Result<bool> {
         let covariance = Covariance::new(self.model.expression.clone(), self.packer.unpack(theta)?);
         let plan = Plan::choose(&self.model.settings, &covariance, &self.model.sites)?;
+        self.follow(plan)
+    }
+
+    /// Moves to `plan`, and says whether that is another one.
+    pub(crate) fn follow(&mut self, plan: Plan) -> Result<bool> {
         let is_new = plan != self.plan;
         if is_new {
             self.regression = Regression::new(&self.model, &plan)?;
@@ -125,11 +135,26 @@ impl Objective {
     /// # Errors
     /// As [`Self::value`], or if `gradient` has the wrong length. It is then left as it was.
     pub fn value_and_gradient(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        self.differentiate(theta, gradient, None)
+    }
+
+    /// The same, and on request adds the gradient by the solver's `inputs`, which are as
+    /// [`Gradient::with_inputs`] takes them.
+    pub(crate) fn differentiate(
+        &mut self,
+        theta: &[f64],
+        gradient: &mut [f64],
+        inputs: Option<(&mut [f64], usize)>,
+    ) -> Result<f64> {
         let covariance = self.covariance(theta)?;
         let remedy = "give it one for each of `names()`";
         check_count("gradient", "values", gradient.len(), theta.len(), remedy)?;
         let mut by_value = vec![0.0; covariance.values.len()];
-        let score = (self.regression).evaluate(&covariance, Some(Gradient::new(&mut by_value)))?;
+        let mut totals = Gradient::new(&mut by_value);
+        if let Some((inputs, rows)) = inputs {
+            totals = totals.with_inputs(inputs, rows);
+        }
+        let score = self.regression.evaluate(&covariance, Some(totals))?;
         let mut by_theta = self.packer.chain(&covariance.values, &by_value);
         let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
         check_finite(

@@ -6,6 +6,8 @@ mod summary;
 
 pub use prediction::{Prediction, Scores};
 
+use ndarray::Array2;
+
 use crate::kernel::Covariance;
 use crate::model::Model;
 use crate::solver::{Plan, Regression, Solution, with_jitter};
@@ -44,7 +46,7 @@ impl Posterior {
     }
 
     /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given.
-    /// It includes no prior on the hyperparameters.
+    /// It includes no prior on the hyperparameters. With [`Solver::sparse`] it is a lower bound.
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.solution.log_likelihood
     }
@@ -83,6 +85,15 @@ impl Posterior {
     /// The solver in use, which is never [`Solver::Auto`].
     pub fn solver(&self) -> Solver {
         self.plan.solver()
+    }
+
+    /// The inducing points of [`Solver::sparse`], one a row, or none with another solver.
+    pub fn inducing_points(&self) -> Option<Array2<f64>> {
+        let Plan::Sparse(points) = &self.plan else {
+            return None;
+        };
+        let shape = (points.rows(), points.columns());
+        Some(Array2::from_shape_fn(shape, |(i, c)| points.column(c)[i]))
     }
 
     /// The number of observations.

@@ -25,6 +25,9 @@ impl fmt::Display for Posterior {
         }
         let likelihood = self.log_marginal_likelihood();
         write!(f, "\nlog marginal likelihood: {likelihood:.3}")?;
+        if self.plan.is_lower_bound() {
+            f.write_str(" (a lower bound)")?;
+        }
         match &self.report {
             Some(report) => write!(f, "\nfit: {report}"),
             None => Ok(()),

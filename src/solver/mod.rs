@@ -10,6 +10,7 @@ mod dense;
 mod jitter;
 mod plan;
 mod regression;
+mod sparse;
 
 use std::f64::consts::TAU;
 use std::fmt::Debug;
@@ -30,12 +31,14 @@ pub(crate) struct Evidence {
     pub(crate) log_determinant: f64,
     /// YᵀK⁻¹Y.
     pub(crate) gram: Array2<f64>,
+    /// What a variational bound subtracts, doubled, and otherwise zero. Scaling K leaves it as it is.
+    pub(crate) trace: f64,
 }
 
 impl Evidence {
     /// The log density of one column y of n `rows`, given yᵀK⁻¹y (Rasmussen and Williams, 2.30).
     pub(crate) fn log_likelihood(&self, quadratic: f64, rows: usize) -> f64 {
-        -0.5 * (quadratic + self.log_determinant + rows as f64 * TAU.ln())
+        -0.5 * (quadratic + self.log_determinant + self.trace + rows as f64 * TAU.ln())
     }
 }
 
@@ -71,6 +74,11 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
 
     /// K⁻¹Y and the diagonal of K⁻¹, from which leave-one-out follows.
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)>;
+
+    /// The variance of each row's signal that predictions include and K leaves out, if any.
+    fn omitted_variances(&self) -> Option<Vec<f64>> {
+        None
+    }
 
     fn clone_box(&self) -> Box<dyn Conditioned>;
 }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::Engine;
 use super::dense::Dense;
+use super::sparse::{self, Sparse};
 use crate::kernel::Covariance;
 use crate::model::Sites;
+use crate::points::Points;
 use crate::settings::{MemoryLimit, Settings};
 use crate::{Result, Solver};
 
@@ -15,12 +17,22 @@ use crate::{Result, Solver};
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Plan {
     Dense,
+    /// The inducing points.
+    Sparse(Arc<Points>),
 }
 
 impl Plan {
     /// The plan that suits these hyperparameters.
-    pub(crate) fn choose(settings: &Settings, _: &Covariance, _: &Sites) -> Result<Self> {
+    pub(crate) fn choose(
+        settings: &Settings,
+        covariance: &Covariance,
+        sites: &Sites,
+    ) -> Result<Self> {
         match settings.solver {
+            Solver::Sparse { inducing } => {
+                let points = sparse::choose(inducing, covariance, sites, settings.memory_limit)?;
+                Ok(Self::Sparse(Arc::new(points)))
+            }
             Solver::Auto | Solver::Dense => Ok(Self::Dense),
         }
     }
@@ -28,6 +40,9 @@ impl Plan {
     pub(crate) fn engine(&self, sites: &Arc<Sites>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
         match self {
             Self::Dense => Ok(Box::new(Dense::new(sites.clone(), limit)?)),
+            Self::Sparse(points) => {
+                Ok(Box::new(Sparse::new(sites.clone(), points.clone(), limit)?))
+            }
         }
     }
 
@@ -35,12 +50,19 @@ impl Plan {
     pub(crate) fn is_exact(&self) -> bool {
         match self {
             Self::Dense => true,
+            Self::Sparse(_) => false,
         }
+    }
+
+    /// Whether its likelihood is a lower bound on the exact one.
+    pub(crate) fn is_lower_bound(&self) -> bool {
+        matches!(self, Self::Sparse(_))
     }
 
     pub(crate) fn solver(&self) -> Solver {
         match self {
             Self::Dense => Solver::Dense,
+            Self::Sparse(points) => Solver::sparse(points.rows()),
         }
     }
 }
@@ -49,6 +71,7 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Dense => f.write_str("dense"),
+            Self::Sparse(points) => write!(f, "sparse with {} inducing points", points.rows()),
         }
     }
 }

@@ -161,12 +161,15 @@ impl Solution {
                 f64::INFINITY
             }
         };
-        let variances: Array1<f64> = diagonal
+        let mut variances: Array1<f64> = diagonal
             .iter()
             .zip(spread.columns())
             .map(variance)
             .collect();
         let errors = self.estimate.residuals(solved.view()) * &variances;
+        if let Some(omitted) = self.conditioned.omitted_variances() {
+            variances += &Array1::from(omitted);
+        }
         Ok((errors, variances))
     }
 

@@ -14,3 +14,4 @@ mod priors;
 mod properties;
 mod reference;
 mod search;
+mod sparse;

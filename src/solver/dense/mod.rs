@@ -65,6 +65,7 @@ impl Dense {
         let evidence = Evidence {
             log_determinant: self.matrix.log_determinant(),
             gram: linalg::product(whitened.t(), whitened.view()),
+            trace: 0.0,
         };
         (whitened, evidence)
     }

@@ -1,0 +1,137 @@
+//! Learning the inducing points together with the hyperparameters.
+//!
+//! The points have thousands of coordinates and gain a little from every step, so the runs end on
+//! a budget. Most of it is spent on subsets, where steps are cheap.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use super::climber::{Candidate, Climber};
+use super::stages;
+use crate::kernel::{Covariance, Role};
+use crate::model::Model;
+use crate::objective::{Automatic, Packer};
+use crate::points::Points;
+use crate::solver::Plan;
+use crate::{Objective, Result};
+
+/// The rows of the first subset for each inducing point, and the fewest in all.
+const ROWS_PER_POINT: usize = 8;
+const FEWEST_ROWS: usize = 4000;
+
+/// The factor by which each later subset is larger.
+const GROWTH: usize = 3;
+
+/// The iterations of the default optimiser on the first subset, and the fewest on any later one.
+const FIRST_BUDGET: usize = 100;
+const LEAST_BUDGET: usize = 20;
+
+/// The rows on which learning starts, if `objective` has inducing points that can gain by moving.
+pub(super) fn first_rows(objective: &Objective) -> Option<usize> {
+    let Plan::Sparse(points) = &objective.plan else {
+        return None;
+    };
+    let Model {
+        expression, sites, ..
+    } = &objective.model;
+    let can_move = expression.require_input_gradient("learning").is_ok();
+    (can_move && points.rows() < sites.rows())
+        .then(|| (ROWS_PER_POINT * points.rows()).max(FEWEST_ROWS))
+}
+
+/// Climbs from `best` and the points of `whole`, which is left on the learnt points.
+pub(super) fn learn(
+    climber: &mut Climber,
+    whole: &mut Objective,
+    automatic: &Automatic,
+    mut best: Candidate,
+) -> Result<Candidate> {
+    let (Some(first), Plan::Sparse(mut points)) = (first_rows(whole), whole.plan.clone()) else {
+        return Ok(best);
+    };
+    let n = whole.model.sites.rows();
+    let subsets = std::iter::successors(Some(first), |size| Some(size * GROWTH))
+        .take_while(|size| 2 * size <= n)
+        .map(|size| whole.model.subset(&stages::spread(automatic, size)));
+    for (stage, model) in subsets.chain([whole.model.clone()]).enumerate() {
+        let chart = Chart::new(&points, &whole.covariance(&best.theta)?, automatic);
+        let free = best.theta.len();
+        let start = [best.theta.clone(), vec![0.0; chart.size()]].concat();
+        let function = |point: &[f64], gradient: &mut [f64]| {
+            chart.evaluate(&model, &whole.packer, point, gradient)
+        };
+        let budget = (FIRST_BUDGET >> stage.min(8)).max(LEAST_BUDGET);
+        if let Some(end) = climber.climb_for(budget, function, &start, model.sites.rows())? {
+            best = end;
+            points = chart.points(&best.theta.split_off(free));
+        }
+    }
+    whole.follow(Plan::Sparse(points))?;
+    Ok(best)
+}
+
+/// Coordinates for the optimiser: how far each point has moved, in each column's own unit.
+struct Chart {
+    origin: Arc<Points>,
+    units: Vec<f64>,
+}
+
+impl Chart {
+    /// A column's unit is the shortest scale on which the signal varies along it.
+    fn new(origin: &Arc<Points>, covariance: &Covariance, automatic: &Automatic) -> Self {
+        let span = |c: usize| automatic.spread.extent(&[c]).map_or(0.0, |e| e.span);
+        let mut units = Vec::from_iter((0..origin.columns()).map(span));
+        for leaf in covariance.expression.signal.leaves() {
+            for index in leaf.parameters.clone() {
+                let parameter = &covariance.expression.parameters[index];
+                let scale = match parameter.role {
+                    Role::Length => covariance.values[index],
+                    Role::Period => covariance.values[index] / TAU,
+                    _ => continue,
+                };
+                let applies = |c: &&usize| parameter.column.is_none_or(|own| own == **c);
+                for &c in leaf.columns.iter().filter(applies) {
+                    units[c] = units[c].min(scale);
+                }
+            }
+        }
+        Self {
+            origin: origin.clone(),
+            units,
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.origin.rows() * self.origin.columns()
+    }
+
+    fn points(&self, moves: &[f64]) -> Arc<Points> {
+        let mut values = Vec::with_capacity(moves.len());
+        for (c, moves) in moves.chunks(self.origin.rows()).enumerate() {
+            let origin = self.origin.column(c).iter();
+            values.extend(origin.zip(moves).map(|(z, step)| z + self.units[c] * step));
+        }
+        Arc::new(Points::from_columns(values, self.origin.columns()))
+    }
+
+    /// The objective and its gradient at `point`, which is `theta` and then the moves.
+    fn evaluate(
+        &self,
+        model: &Model,
+        packer: &Packer,
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64> {
+        let (theta, moves) = point.split_at(packer.free.len());
+        let (by_theta, by_move) = gradient.split_at_mut(theta.len());
+        let plan = Plan::Sparse(self.points(moves));
+        let mut objective = Objective::on(model.clone(), packer.clone(), plan)?;
+        by_move.fill(0.0);
+        let rows = self.origin.rows();
+        let value = objective.differentiate(theta, by_theta, Some((by_move, rows)))?;
+        for (column, &unit) in by_move.chunks_mut(rows).zip(&self.units) {
+            crate::simd::scale(column, unit);
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,111 @@
+//! Predictions from the best distribution of the inducing values.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array2, Axis, s};
+
+use super::Basis;
+use super::shards::{self, BLOCK};
+use crate::kernel::{Block, Node};
+use crate::linalg::{self, Lower};
+use crate::model::Sites;
+use crate::parallel::{self, pieces};
+use crate::settings::MemoryLimit;
+use crate::solver::Conditioned;
+use crate::{Result, simd};
+
+/// The whitened inducing values are N(U, B⁻¹). With V = L⁻¹K(Z, x), the mean at x is VᵀU and the
+/// covariance is K(x, x) − VᵀV + VᵀB⁻¹V.
+#[derive(Debug, Clone)]
+pub(super) struct Variational {
+    pub(super) sites: Arc<Sites>,
+    /// Y.
+    pub(super) targets: Arc<Array2<f64>>,
+    pub(super) limit: MemoryLimit,
+    pub(super) basis: Basis,
+    /// The factor of B.
+    pub(super) precision: Lower,
+    /// U.
+    pub(super) mean: Array2<f64>,
+}
+
+impl Variational {
+    /// V → VᵀU and the diagonal of VᵀB⁻¹V.
+    fn moments(&self, mut v: Array2<f64>) -> (Array2<f64>, Vec<f64>) {
+        let means = linalg::product(v.t(), self.mean.view());
+        self.precision.solve(v.view_mut());
+        let variances = linalg::columns(&v).map(|v| simd::dot(v, v)).collect();
+        (means, variances)
+    }
+
+    /// Joins what `block` gives for each block of `count` rows: a value for each target column,
+    /// and one more.
+    fn by_blocks(
+        &self,
+        count: usize,
+        block: impl Fn(Range<usize>) -> (Array2<f64>, Vec<f64>) + Sync,
+    ) -> (Array2<f64>, Vec<f64>) {
+        let (mut matrix, mut vector) =
+            (Array2::zeros((count, self.mean.ncols())), vec![0.0; count]);
+        let outputs = (matrix.axis_chunks_iter_mut(Axis(0), BLOCK)).zip(vector.chunks_mut(BLOCK));
+        let blocks = pieces(0..count, BLOCK).zip(outputs);
+        let work = shards::work(count, self.basis.size());
+        parallel::map(blocks, work, |(rows, (mut matrix, vector))| {
+            let part = block(rows);
+            matrix.assign(&part.0);
+            vector.copy_from_slice(&part.1);
+        });
+        (matrix, vector)
+    }
+}
+
+impl Conditioned for Variational {
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+        Ok(self.by_blocks(x.rows(), |rows| {
+            let (v, omitted) = self.basis.split(part, x.slice(rows));
+            let (means, mut variances) = self.moments(v);
+            simd::add_scaled(&mut variances, 1.0, &omitted);
+            (means, variances)
+        }))
+    }
+
+    fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
+        let (m, count) = (self.basis.size(), x.rows());
+        let what = || format!("the joint distribution of {count} points given {m} inducing points");
+        (self.limit).check((m, count), what, "ask for fewer points at a time")?;
+        let mut v = self.basis.project(self.basis.signal(), x);
+        let means = linalg::product(v.t(), self.mean.view());
+        let mut covariance = Lower::zeros(count);
+        (self.basis.covariance.signal()).fill_lower(x, &vec![0.0; count], &mut covariance);
+        covariance.add_outer(-1.0, v.t());
+        self.precision.solve(v.view_mut());
+        covariance.add_outer(1.0, v.t());
+        Ok((means, covariance.to_symmetric()))
+    }
+
+    /// (VᵀV + Λ)⁻¹ = Λ⁻¹ − Λ⁻¹VᵀB⁻¹VΛ⁻¹.
+    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
+        let (basis, sites) = (&self.basis, &self.sites);
+        Ok(self.by_blocks(sites.rows(), |rows| {
+            let noise = sites.row_noise(&basis.covariance, rows.clone());
+            let v = basis.project(basis.signal(), sites.x.block(rows.clone()));
+            let (means, variances) = self.moments(v);
+            let errors = &self.targets.slice(s![rows, ..]) - means;
+            let diagonal = variances.iter().zip(&noise).map(|(v, n)| (1.0 - v / n) / n);
+            let alpha = errors / ndarray::aview1(&noise).insert_axis(Axis(1));
+            (alpha, diagonal.collect())
+        }))
+    }
+
+    fn omitted_variances(&self) -> Option<Vec<f64>> {
+        let (basis, x) = (&self.basis, &self.sites.x);
+        let work = shards::work(x.rows(), basis.size());
+        let omitted = |rows| basis.split(basis.signal(), x.block(rows)).1;
+        Some(parallel::map(pieces(0..x.rows(), BLOCK), work, omitted).concat())
+    }
+
+    fn clone_box(&self) -> Box<dyn Conditioned> {
+        Box::new(self.clone())
+    }
+}

@@ -1,0 +1,180 @@
+//! The gradient of the bound, by hyperparameter and by inducing point.
+//!
+//! With q target columns, S = I − B⁻¹ and α = Λ⁻¹(Y − VᵀU), its derivatives are
+//!
+//! | by | |
+//! |---|---|
+//! | K(Z, X) | L⁻ᵀ(Uαᵀ + q·SVΛ⁻¹) |
+//! | K(Z, Z) | −½·L⁻ᵀ(UUᵀ + q·(VΛ⁻¹Vᵀ − S))L⁻¹ |
+//! | kᵢᵢ | −½·q/λᵢ |
+//! | λᵢ | ½·(αᵢᵀαᵢ − q/λᵢ + q·(kᵢᵢ − vᵢᵀSvᵢ)/λᵢ²) |
+//!
+//! and the kernel contracts each with its own derivatives.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, s};
+
+use super::{Basis, Factors, scale_columns, shards};
+use crate::kernel::{Block, Gradient};
+use crate::linalg;
+use crate::model::Sites;
+use crate::parallel::pieces;
+use crate::simd;
+
+/// Sums by parameter, and by inducing coordinate if those are wanted.
+struct Slopes {
+    parameters: Vec<f64>,
+    inducing: Vec<f64>,
+}
+
+/// S and U, to be applied to V. Where it is accurate enough they are L⁻ᵀSL⁻¹ and L⁻ᵀU instead, to
+/// be applied to K(Z, X), which saves two solves for every row.
+struct Weights {
+    shrinkage: Array2<f64>,
+    mean: Array2<f64>,
+    are_whitened: bool,
+}
+
+pub(super) fn add(
+    factors: &Factors,
+    sites: &Sites,
+    targets: ArrayView2<f64>,
+    u: Array2<f64>,
+    mut gradient: Gradient,
+) {
+    let basis = &factors.basis;
+    let (z, count) = (basis.inducing.all(), gradient.parameters.len());
+    let coordinates = usize::from(gradient.wants_inputs()) * z.rows() * z.columns();
+    let zero = || Slopes {
+        parameters: vec![0.0; count],
+        inducing: vec![0.0; coordinates],
+    };
+    let shrinkage = shrinkage(factors);
+    let mut slopes = zero();
+    slopes.add_inducing(factors, &shrinkage, &u);
+    let weights = Weights::new(basis, sites, shrinkage, u);
+    let by_rows = shards::sum(sites.rows(), z.rows(), zero, |slopes, rows| {
+        slopes.add_rows(basis, &weights, sites, targets, rows);
+    });
+    shards::Total::add(&mut slopes, by_rows);
+
+    simd::add_scaled(gradient.parameters, 1.0, &slopes.parameters);
+    for (c, column) in slopes.inducing.chunks(z.rows()).enumerate() {
+        simd::add_scaled(gradient.input(c).expect("inputs are wanted"), 1.0, column);
+    }
+}
+
+/// S.
+fn shrinkage(factors: &Factors) -> Array2<f64> {
+    let mut inverse = factors.precision.clone();
+    inverse.invert();
+    let mut shrinkage = -inverse.to_symmetric();
+    shrinkage.diag_mut().mapv_inplace(|s| 1.0 + s);
+    shrinkage
+}
+
+/// A → L⁻ᵀAL⁻¹, for a symmetric A.
+fn unwhiten(basis: &Basis, mut a: Array2<f64>) -> Array2<f64> {
+    basis.factor.solve_transposed(a.view_mut());
+    let mut transposed = linalg::matrix(a.nrows(), a.nrows());
+    transposed.assign(&a.t());
+    basis.factor.solve_transposed(transposed.view_mut());
+    transposed
+}
+
+impl Weights {
+    fn new(basis: &Basis, sites: &Sites, shrinkage: Array2<f64>, mut mean: Array2<f64>) -> Self {
+        let direct = unwhiten(basis, shrinkage.clone());
+        let covariance = &basis.covariance;
+        let noise = pieces(0..sites.rows(), shards::BLOCK)
+            .flat_map(|rows| sites.row_noise(covariance, rows))
+            .fold(f64::INFINITY, f64::min);
+        // The rounding error of kᵀ(L⁻ᵀSL⁻¹)k, which must be small beside the noise.
+        let variances = covariance.signal().variances(basis.inducing.all());
+        let sizes = direct.diag().into_iter().zip(variances);
+        let size = sizes.fold(0.0, |top, (t, k)| (t.abs() * k * (k / noise)).max(top));
+        let error = f64::EPSILON * (basis.size() as f64).sqrt() * size;
+        let are_whitened = error > f64::EPSILON.sqrt();
+        if !are_whitened {
+            basis.factor.solve_transposed(mean.view_mut());
+        }
+        Self {
+            shrinkage: if are_whitened { shrinkage } else { direct },
+            mean,
+            are_whitened,
+        }
+    }
+}
+
+impl shards::Total for Slopes {
+    fn add(&mut self, other: Self) {
+        simd::add_scaled(&mut self.parameters, 1.0, &other.parameters);
+        simd::add_scaled(&mut self.inducing, 1.0, &other.inducing);
+    }
+}
+
+impl Slopes {
+    /// Adds the gradient of sum(W ∘ K(Z, x)), with Z moving on the left alone.
+    fn contract(&mut self, basis: &Basis, x: Block, weights: &Array2<f64>) {
+        let mut gradient = Gradient::new(&mut self.parameters);
+        if !self.inducing.is_empty() {
+            gradient = gradient.with_inputs(&mut self.inducing, basis.size());
+        }
+        let weights = weights.t().to_slice().expect("column-major");
+        (basis.covariance.signal()).contract(basis.inducing.all(), x, weights, gradient);
+    }
+
+    /// The term of K(Z, Z), which must come first.
+    fn add_inducing(&mut self, factors: &Factors, shrinkage: &Array2<f64>, u: &Array2<f64>) {
+        let basis = &factors.basis;
+        let mut whitened = (factors.outer.to_symmetric() - shrinkage) * (-0.5 * u.ncols() as f64);
+        linalg::multiply_add(whitened.view_mut(), -0.5, u.view(), u.t());
+        let mut weights = unwhiten(basis, whitened);
+        (weights.diag_mut()).mapv_inplace(|w| w * (1.0 + basis.nugget));
+        self.contract(basis, basis.inducing.all(), &weights);
+        // Z is on both sides.
+        simd::scale(&mut self.inducing, 2.0);
+    }
+
+    /// The terms of K(Z, X), kᵢᵢ and λᵢ.
+    fn add_rows(
+        &mut self,
+        basis: &Basis,
+        weights: &Weights,
+        sites: &Sites,
+        targets: ArrayView2<f64>,
+        rows: Range<usize>,
+    ) {
+        let (covariance, x) = (&basis.covariance, sites.x.block(rows.clone()));
+        let (noise, q) = (sites.row_noise(covariance, rows.clone()), targets.ncols());
+        let v = match weights.are_whitened {
+            true => basis.project(basis.signal(), x),
+            false => basis.cross(basis.signal(), x),
+        };
+        let mut alpha = -linalg::product(weights.mean.t(), v.view());
+        alpha += &targets.slice(s![rows, ..]).t();
+        scale_columns(&mut alpha, &Vec::from_iter(noise.iter().map(|n| n.recip())));
+        let mut by_cross = linalg::product(weights.shrinkage.view(), v.view());
+
+        let scales = Vec::from_iter(noise.iter().map(|noise| q as f64 / noise));
+        let mut by_noise = covariance.signal().variances(x);
+        let columns = linalg::columns(&v).zip(linalg::columns(&by_cross));
+        for (i, ((v, shrunk), alpha)) in columns.zip(linalg::columns(&alpha)).enumerate() {
+            let variance = by_noise[i] - simd::dot(v, shrunk);
+            by_noise[i] = 0.5 * (simd::dot(alpha, alpha) + scales[i] * (variance / noise[i] - 1.0));
+        }
+        covariance.contract_row_noise(x, &by_noise, Gradient::new(&mut self.parameters));
+
+        let by_variance = Vec::from_iter(scales.iter().map(|scale| -0.5 * scale));
+        let gradient = Gradient::new(&mut self.parameters);
+        (covariance.signal()).contract_variances(x, &by_variance, gradient);
+
+        scale_columns(&mut by_cross, &scales);
+        linalg::multiply_add(by_cross.view_mut(), 1.0, weights.mean.view(), alpha.view());
+        if weights.are_whitened {
+            basis.factor.solve_transposed(by_cross.view_mut());
+        }
+        self.contract(basis, x, &by_cross);
+    }
+}

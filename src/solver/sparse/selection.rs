@@ -1,0 +1,94 @@
+//! The choice of inducing points among the data.
+
+use super::check_size;
+use super::shards::BLOCK;
+use crate::kernel::Covariance;
+use crate::model::Sites;
+use crate::parallel::pieces;
+use crate::points::{Points, Spread, diagonal_order};
+use crate::settings::MemoryLimit;
+use crate::{Error, Result, simd};
+
+/// The candidates for each inducing point, and the fewest in all.
+const CHOICE: usize = 4;
+const FEWEST_CANDIDATES: usize = 2048;
+
+/// Variances are compared in steps of this fraction of the largest prior one, so that rounding
+/// decides nothing.
+const STEP: f64 = 1e-9;
+
+/// `count` distinct points of the data, or all if there are no more. They depend neither on the
+/// units nor on the order of the rows.
+pub(crate) fn choose(
+    count: usize,
+    covariance: &Covariance,
+    sites: &Sites,
+    limit: MemoryLimit,
+) -> Result<Points> {
+    if count == 0 {
+        let remedy = "give `Solver::sparse` at least one; a few hundred is usual";
+        return Err(Error::argument("solver", "has no inducing points", remedy));
+    }
+    check_noise(covariance, sites)?;
+    let (x, spread) = (&sites.x, Spread::new(&sites.x));
+    let leaves = covariance.expression.signal.leaves();
+    let is_seen = |c: &usize| leaves.iter().any(|leaf| leaf.columns.contains(c));
+    let seen = Vec::from_iter((0..x.columns()).filter(is_seen));
+    let deviation = |&c: &usize| Some((c, spread.extent(&[c])?.deviation));
+    let units = Vec::from_iter(seen.iter().filter_map(deviation));
+
+    let mut order = diagonal_order(x, &units);
+    order.dedup_by(|a, b| seen.iter().all(|&c| x.column(c)[*a] == x.column(c)[*b]));
+    check_size(count.min(order.len()), limit)?;
+    if count >= order.len() {
+        return Ok(x.select(&order));
+    }
+    let size = (CHOICE * count).max(FEWEST_CANDIDATES).min(order.len());
+    let evenly =
+        |k: usize| order[(k as u64 * (order.len() - 1) as u64 / (size - 1) as u64) as usize];
+    let candidates = x.select(&Vec::from_iter((0..size).map(evenly)));
+    Ok(candidates.select(&greedy(count, covariance, &candidates, &units)))
+}
+
+fn check_noise(covariance: &Covariance, sites: &Sites) -> Result<()> {
+    let mut noise = pieces(0..sites.rows(), BLOCK).flat_map(|r| sites.row_noise(covariance, r));
+    match noise.position(|noise| noise <= 0.0) {
+        None => Ok(()),
+        Some(row) => Err(Error::unsupported(
+            format!("the sparse solver needs noise in every row, and row {row} has none"),
+            "add `Noise` to the kernel, or use `Solver::Dense`",
+        )),
+    }
+}
+
+/// Takes in turn the candidate with the most variance given those before it, which is a pivoted
+/// Cholesky factorisation (Burt, Rasmussen and van der Wilk, 2020). Among equals it takes the
+/// farthest from them, so the points still spread where the kernel's scale is far too short or long.
+fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
+    let (signal, size) = (covariance.signal(), x.rows());
+    let mut variances = signal.variances(x.all());
+    let step = STEP * variances.iter().fold(f64::MIN_POSITIVE, |a, &b| a.max(b));
+    let mut distances = vec![f64::INFINITY; size];
+    let mut factor = vec![0.0; size * count];
+    let (mut chosen, mut rank) = (Vec::with_capacity(count), 0);
+    for _ in 0..count {
+        let steps = |i: usize| (variances[i] / step).round() as u64;
+        let key = |&i: &usize| (steps(i), (distances[i] as f32).to_bits());
+        let next = (0..size).max_by_key(key).expect("there are candidates");
+        if steps(next) > 0 {
+            let (earlier, column) = factor[..(rank + 1) * size].split_at_mut(rank * size);
+            signal.fill(x.all(), x.block(next..next + 1), column);
+            for earlier in earlier.chunks_exact(size) {
+                simd::add_scaled(column, -earlier[next], earlier);
+            }
+            simd::scale(column, variances[next].sqrt().recip());
+            (variances.iter_mut().zip(column)).for_each(|(variance, l)| *variance -= *l * *l);
+            rank += 1;
+        }
+        for (distance, new) in distances.iter_mut().zip(x.squared_distances(next, units)) {
+            *distance = distance.min(new);
+        }
+        chosen.push(next);
+    }
+    chosen
+}
