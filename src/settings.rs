@@ -18,6 +18,15 @@ pub enum Solver {
         /// The number of inducing points.
         inducing: usize,
     },
+    /// Vecchia's approximation, for many points in a few columns and any kernel. See
+    /// [`Solver::vecchia`], which chooses the second count for you.
+    Vecchia {
+        /// The earlier observations that each is conditioned on, in the likelihood and in
+        /// leave-one-out.
+        neighbours: usize,
+        /// The observations behind each prediction.
+        prediction_neighbours: usize,
+    },
 }
 
 impl Solver {
@@ -47,6 +56,29 @@ impl Solver {
     /// ```
     pub const fn sparse(inducing: usize) -> Self {
         Self::Sparse { inducing }
+    }
+
+    /// Vecchia's approximation, p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations), with
+    /// m `neighbours`. It takes O(n·m³) time and O(n·m) memory, and 30 are usually enough.
+    ///
+    /// Each prediction uses the 5·m nearest observations, but at most m + 120. With m ≥ n − 1 all
+    /// answers are those of [`Solver::Dense`]. Using a model with m = 0 is an error.
+    ///
+    /// ```
+    /// use gaussproc::Solver;
+    ///
+    /// let by_hand = Solver::Vecchia { neighbours: 30, prediction_neighbours: 150 };
+    /// assert_eq!(Solver::vecchia(30), by_hand);
+    /// ```
+    pub const fn vecchia(neighbours: usize) -> Self {
+        Self::Vecchia {
+            neighbours,
+            prediction_neighbours: neighbours.saturating_add(if neighbours < 30 {
+                4 * neighbours
+            } else {
+                120
+            }),
+        }
     }
 }
 

@@ -8,6 +8,7 @@
 //! None may depend on the strict upper triangle. Triangular solves are the same for both, because
 //! ndarray-linalg's would need a copy of the factor for each call.
 
+mod lanes;
 #[cfg(feature = "lapack")]
 mod lapack;
 mod leaf;
@@ -29,6 +30,7 @@ use lapack as backend;
 #[cfg(not(feature = "lapack"))]
 use native as backend;
 
+pub(crate) use lanes::{Lanes, lane_add_scaled, lane_dot};
 pub(crate) use lower::{Lower, symmetric_eigen};
 pub(crate) use product::{columns, matrix, multiply, multiply_add, product};
 pub(crate) use root::semidefinite_root;

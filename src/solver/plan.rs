@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Engine;
 use super::dense::Dense;
 use super::sparse::{self, Sparse};
+use super::vecchia::Neighbourhoods;
 use crate::kernel::Covariance;
 use crate::model::Sites;
 use crate::points::Points;
@@ -19,6 +20,7 @@ pub(crate) enum Plan {
     Dense,
     /// The inducing points.
     Sparse(Arc<Points>),
+    Vecchia(Neighbourhoods),
 }
 
 impl Plan {
@@ -34,6 +36,11 @@ impl Plan {
                 Ok(Self::Sparse(Arc::new(points)))
             }
             Solver::Auto | Solver::Dense => Ok(Self::Dense),
+            Solver::Vecchia {
+                neighbours,
+                prediction_neighbours,
+            } => Neighbourhoods::new(neighbours, prediction_neighbours, covariance, sites)
+                .map(Self::Vecchia),
         }
     }
 
@@ -43,6 +50,7 @@ impl Plan {
             Self::Sparse(points) => {
                 Ok(Box::new(Sparse::new(sites.clone(), points.clone(), limit)?))
             }
+            Self::Vecchia(plan) => plan.engine(sites, limit),
         }
     }
 
@@ -51,6 +59,7 @@ impl Plan {
         match self {
             Self::Dense => true,
             Self::Sparse(_) => false,
+            Self::Vecchia(_) => false,
         }
     }
 
@@ -63,6 +72,10 @@ impl Plan {
         match self {
             Self::Dense => Solver::Dense,
             Self::Sparse(points) => Solver::sparse(points.rows()),
+            Self::Vecchia(plan) => Solver::Vecchia {
+                neighbours: plan.neighbours,
+                prediction_neighbours: plan.prediction_neighbours,
+            },
         }
     }
 }
@@ -72,6 +85,11 @@ impl fmt::Display for Plan {
         match self {
             Self::Dense => f.write_str("dense"),
             Self::Sparse(points) => write!(f, "sparse with {} inducing points", points.rows()),
+            Self::Vecchia(plan) => write!(
+                f,
+                "Vecchia with {} neighbours ({} to predict)",
+                plan.neighbours, plan.prediction_neighbours
+            ),
         }
     }
 }

@@ -15,3 +15,4 @@ mod properties;
 mod reference;
 mod search;
 mod sparse;
+mod vecchia;

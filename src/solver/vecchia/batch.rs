@@ -1,0 +1,244 @@
+//! Kriging: the last point of a family predicted from the others, for several families at once.
+//!
+//! With A the others' covariance matrix and k their covariances with the last point, the error of
+//! the prediction is uᵀy for u = (−A⁻¹k, 1). Its variance d is the last pivot of the Cholesky
+//! factorisation of the family's matrix.
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::kernel::{Block, Covariance, Evaluator, Gradient, Pairs};
+use crate::linalg::{Lanes, lane_add_scaled, lane_dot};
+use crate::{Error, Result, simd};
+
+/// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
+const UNROLL: usize = 4;
+
+/// One family in each lane. Every list is interleaved, as [`Lanes`] takes them.
+///
+/// A family's points stand in a ring, so that the pairs k places apart are two slices of it,
+/// zipped, and k up to half the size covers every pair without copying any.
+pub(super) struct Batch {
+    size: usize,
+    pub(super) width: usize,
+    /// The pairs in a run, padding included.
+    run: usize,
+    columns: usize,
+    /// The site of each member.
+    members: Vec<u32>,
+    /// The coordinates of the ring, column by column.
+    ring: Vec<f64>,
+    diagonal: Vec<f64>,
+    /// Where in the matrix the runs belong, one after another.
+    places: Vec<usize>,
+    matrix: Lanes,
+    pivots: Vec<f64>,
+    /// The weights of the error, around the ring.
+    u: Vec<f64>,
+    /// The members' targets, column after column.
+    targets: Vec<f64>,
+    tile: Vec<f64>,
+}
+
+impl Batch {
+    pub(super) fn new(size: usize, columns: usize) -> Self {
+        let (matrix, run) = (Lanes::zeros(size), size.next_multiple_of(UNROLL));
+        let (width, around) = (matrix.width(), run + size / 2);
+        let cycle = |k: usize| (0..size).cycle().skip(k).take(run);
+        let places = |k| cycle(k).zip(cycle(0)).map(|(i, j)| Lanes::place(i, j));
+        Self {
+            members: vec![0; size * width],
+            ring: vec![0.0; columns * around * width],
+            diagonal: vec![0.0; size * width],
+            places: (0..=size / 2).flat_map(places).collect(),
+            pivots: vec![0.0; size * width],
+            u: vec![0.0; around * width],
+            targets: Vec::new(),
+            tile: vec![0.0; run * width],
+            size,
+            width,
+            run,
+            columns,
+            matrix,
+        }
+    }
+
+    /// The rough cost of one family of this size, in the operations of a matrix product.
+    pub(super) fn work(size: usize) -> usize {
+        size * size * (size / 3 + 100)
+    }
+
+    /// Krigs the last member of each of up to `width` `families`, given end to end. They index the
+    /// points `x`, whose observations have the variances `diagonal`.
+    pub(super) fn krige_members(
+        &mut self,
+        signal: Evaluator,
+        (x, diagonal): (Block, &[f64]),
+        families: &[u32],
+    ) -> Result<()> {
+        self.gather(x, diagonal, families, self.size);
+        self.fill(signal);
+        self.factorise(self.size)
+    }
+
+    /// Krigs `part` of the signal at each of up to `width` `new` points from its `neighbours`.
+    pub(super) fn krige_new(
+        &mut self,
+        (signal, part): (Evaluator, Evaluator),
+        (x, diagonal): (Block, &[f64]),
+        neighbours: &[u32],
+        new: Block,
+    ) -> Result<()> {
+        let (last, count) = (self.size - 1, self.size * self.width);
+        self.gather(x, diagonal, neighbours, last);
+        let mut repeated = Vec::with_capacity(count * self.columns);
+        for (c, ring) in self.ring.chunks_mut(self.u.len()).enumerate() {
+            let own = &mut ring[last * self.width..count];
+            for (own, &x) in own.iter_mut().zip(new.column(c).iter().cycle()) {
+                *own = x;
+            }
+            (0..self.size).for_each(|_| repeated.extend_from_slice(own));
+        }
+        self.fill(signal);
+        let family = Block::contiguous(&self.ring, self.u.len(), self.columns).slice(0..count);
+        let pairs = Pairs::zipped(family, Block::contiguous(&repeated, count, self.columns));
+        part.tile(pairs, &mut self.tile[..count]);
+        let row = Vec::from_iter((0..self.size).map(|j| Lanes::place(last, j)));
+        self.matrix.set(&row, &self.tile);
+        self.factorise(last)
+    }
+
+    /// d, for each lane.
+    pub(super) fn variances(&self) -> &[f64] {
+        &self.pivots[(self.size - 1) * self.width..]
+    }
+
+    /// u, for one lane.
+    pub(super) fn weights(&self, lane: usize) -> impl Iterator<Item = f64> {
+        self.u[lane..]
+            .iter()
+            .step_by(self.width)
+            .take(self.size)
+            .copied()
+    }
+
+    /// Writes uᵀy to `errors`, a row of lanes for each column y of the row-major `targets`.
+    pub(super) fn errors(&mut self, targets: ArrayView2<f64>, errors: &mut Array2<f64>) {
+        let (all, q) = (targets.to_slice().expect("row-major"), targets.ncols());
+        self.targets.resize(q * self.members.len(), 0.0);
+        let columns = self.targets.chunks_mut(self.members.len());
+        for (c, (y, errors)) in columns.zip(errors.rows_mut()).enumerate() {
+            for (y, &member) in y.iter_mut().zip(&self.members) {
+                *y = all[member as usize * q + c];
+            }
+            lane_dot(&self.u, y, errors.into_slice().expect("row-major"));
+        }
+    }
+
+    /// Adds the gradient of Σ −½·(ln d + e²/d) over the `errors` e of the first `lanes`.
+    ///
+    /// As ∂d = uᵀ∂K·u and ∂e = −(A⁻¹y)ᵀ∂K·u, it is vᵀ∂K·u with v = Σ ½·(e²/d² − 1/d)·u + A⁻¹y·e/d.
+    pub(super) fn add_gradient(
+        &mut self,
+        covariance: &Covariance,
+        errors: ArrayView2<f64>,
+        lanes: usize,
+        gradient: &mut [f64],
+    ) {
+        let (width, count) = (self.width, self.members.len());
+        let mut v = vec![0.0; self.u.len()];
+        let [mut by_y, mut by_u] = [(); 2].map(|()| vec![0.0; width]);
+        for (y, errors) in self.targets.chunks(count).zip(errors.rows()) {
+            for (lane, d) in self.variances()[..lanes].iter().enumerate() {
+                by_y[lane] = errors[lane] / d;
+                by_u[lane] += 0.5 * (by_y[lane] * by_y[lane] - d.recip());
+            }
+            lane_add_scaled(&mut v[..count - width], &by_y, y);
+        }
+        self.matrix.solve(&mut v[..count - width]);
+        self.matrix.solve_transposed(&mut v[..count - width]);
+        lane_add_scaled(&mut v[..count], &by_u, &self.u);
+        wrap(&mut v, count);
+        wrap(&mut self.u, count);
+
+        let ring = Block::contiguous(&self.ring, self.u.len(), self.columns);
+        for k in 0..=self.size / 2 {
+            let (u, weights, shift) = (&self.u, &mut self.tile, k * width);
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    let pairs = u.iter().zip(&v).zip(u[shift..].iter().zip(&v[shift..]));
+                    for (weight, ((u, v), (other_u, other_v))) in weights.iter_mut().zip(pairs) {
+                        *weight = u * other_v + v * other_u;
+                    }
+                },
+            );
+            // Half way round the ring, the second half of the pairs repeats the first.
+            weights[if 2 * k == self.size { shift } else { count }..].fill(0.0);
+            if k == 0 {
+                simd::scale(weights, 0.5);
+                let family = ring.slice(0..weights.len());
+                covariance.contract_row_noise(family, weights, Gradient::new(gradient));
+            }
+            let pairs = apart(ring, shift, weights.len());
+            (covariance.signal()).contract_tile(pairs, weights, Gradient::new(gradient));
+        }
+    }
+
+    /// Fetches the first `count` members of each family. Spare lanes repeat the families.
+    fn gather(&mut self, x: Block, diagonal: &[f64], families: &[u32], count: usize) {
+        for (lane, family) in families.chunks(count).cycle().take(self.width).enumerate() {
+            for (members, &member) in self.members.chunks_exact_mut(self.width).zip(family) {
+                members[lane] = member;
+            }
+        }
+        let columns = self.ring.chunks_mut(self.u.len()).enumerate();
+        let columns = columns.map(|(c, ring)| (ring, x.column(c)));
+        for (to, from) in columns.chain([(&mut self.diagonal[..], diagonal)]) {
+            for (to, &member) in to.iter_mut().zip(&self.members) {
+                *to = from[member as usize];
+            }
+        }
+    }
+
+    fn fill(&mut self, signal: Evaluator) {
+        for column in self.ring.chunks_mut(self.u.len()) {
+            wrap(column, self.members.len());
+        }
+        let ring = Block::contiguous(&self.ring, self.u.len(), self.columns);
+        self.matrix.set(&self.places[..self.size], &self.diagonal);
+        for (k, places) in self.places.chunks(self.run).enumerate().skip(1) {
+            signal.tile(apart(ring, k * self.width, self.tile.len()), &mut self.tile);
+            self.matrix.set(places, &self.tile);
+        }
+    }
+
+    /// Finds u and d. The pivots of the first `observed` members must be above rounding.
+    fn factorise(&mut self, observed: usize) -> Result<()> {
+        self.matrix.cholesky(&mut self.pivots);
+        let rounding = self.size as f64 * f64::EPSILON;
+        let pivots = self.pivots[..observed * self.width]
+            .iter()
+            .zip(&self.diagonal);
+        if !pivots.fold(true, |all, (&pivot, k)| all & (pivot > rounding * k)) {
+            return Err(Error::NotPositiveDefinite);
+        }
+        let (others, own) = self.u.split_at_mut((self.size - 1) * self.width);
+        self.matrix.last_row(others);
+        self.matrix.solve_transposed(others);
+        simd::scale(others, -1.0);
+        own[..self.width].fill(1.0);
+        Ok(())
+    }
+}
+
+/// `count` pairs of points that are `shift` apart.
+fn apart(ring: Block, shift: usize, count: usize) -> Pairs {
+    Pairs::zipped(ring.slice(shift..shift + count), ring.slice(0..count))
+}
+
+/// Repeats the first `period` values to the end.
+fn wrap(values: &mut [f64], period: usize) {
+    for start in (period..values.len()).step_by(period) {
+        values.copy_within(..period.min(values.len() - start), start);
+    }
+}

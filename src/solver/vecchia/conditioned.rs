@@ -1,0 +1,196 @@
+//! Predictions, each from the observations nearest to it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, Axis, aview1};
+
+use super::batch::Batch;
+use super::graph::{Graph, SEARCH_WORK};
+use super::tree::Finder;
+use super::{diagonal, joint};
+use crate::Result;
+use crate::kernel::{Block, Covariance, Node};
+use crate::model::Sites;
+use crate::parallel::{self, pieces};
+use crate::settings::MemoryLimit;
+use crate::solver::Conditioned;
+
+/// The points predicted in one task.
+const TASK: usize = 128;
+
+/// The shards whose weights are held at once.
+const WAVE: usize = 64;
+
+#[derive(Debug, Clone)]
+pub(super) struct Local {
+    pub(super) graph: Arc<Graph>,
+    pub(super) limit: MemoryLimit,
+    /// The number behind each prediction.
+    pub(super) neighbours: usize,
+    pub(super) covariance: Covariance,
+    /// From [`steady_diagonal`].
+    pub(super) diagonal: Vec<f64>,
+    pub(super) head: Box<dyn Conditioned>,
+    /// The caller's row at each site.
+    pub(super) rows: Vec<usize>,
+    /// By site.
+    pub(super) targets: Array2<f64>,
+}
+
+/// The variance of each observation, with just enough noise for any `neighbours` to factorise.
+/// Without noise, that the smaller families of the likelihood did so is no promise.
+pub(super) fn steady_diagonal(
+    covariance: &Covariance,
+    sites: &Sites,
+    neighbours: usize,
+) -> Vec<f64> {
+    let least = 1.0 + 10.0 * neighbours.min(sites.rows()) as f64 * f64::EPSILON;
+    let signal = covariance.signal().variances(sites.x.all());
+    let both = diagonal(covariance, sites).into_iter().zip(signal);
+    both.map(|(total, signal)| total.max(least * signal))
+        .collect()
+}
+
+/// The predictions at some points, as weighted sums of observations.
+pub(super) struct Kriging {
+    /// The neighbours of each point, end to end.
+    pub(super) sites: Vec<u32>,
+    pub(super) weights: Vec<f64>,
+    pub(super) variances: Vec<f64>,
+}
+
+impl Local {
+    fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
+        let (graph, m) = (&*self.graph, self.neighbours);
+        let places = graph.lattice.places(x);
+        let (mut finder, mut sites) = (Finder::new(&graph.tree, m), Vec::new());
+        for place in places.all().to_rows().chunks(places.columns()) {
+            sites.extend(finder.nearest(place, None));
+        }
+        let kernels = (self.covariance.signal(), self.covariance.part(part));
+        let observed = (graph.sites.x.all(), &self.diagonal[..]);
+        let mut batch = Batch::new(m + 1, x.columns());
+        let (mut weights, mut variances) = (Vec::new(), Vec::new());
+        for rows in pieces(0..x.rows(), batch.width) {
+            let neighbours = &sites[rows.start * m..rows.end * m];
+            batch.krige_new(kernels, observed, neighbours, x.slice(rows.clone()))?;
+            variances.extend(&batch.variances()[..rows.len()]);
+            for lane in 0..rows.len() {
+                weights.extend(batch.weights(lane).take(m).map(|u| -u));
+            }
+        }
+        Ok(Kriging {
+            sites,
+            weights,
+            variances,
+        })
+    }
+
+    /// Krigs `x` piece by piece on threads, and keeps what `keep` makes of each piece.
+    fn krige_pieces<T: Send>(
+        &self,
+        part: &Node,
+        x: Block,
+        keep: impl Fn(Kriging) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let each = Batch::work(self.neighbours) + SEARCH_WORK * self.neighbours;
+        let task = |rows: Range<usize>| self.krige(part, x.slice(rows)).map(&keep);
+        let work = each.saturating_mul(x.rows());
+        (parallel::map(pieces(0..x.rows(), TASK), work, task).into_iter()).collect()
+    }
+
+    /// The predicted means, row-major.
+    fn means(&self, kriging: &Kriging) -> Vec<f64> {
+        let m = self.neighbours;
+        let points = kriging.sites.chunks(m).zip(kriging.weights.chunks(m));
+        let means =
+            points.flat_map(|(sites, weights)| combine(self.targets.view(), sites, weights));
+        means.collect()
+    }
+
+    fn table(&self, means: Vec<f64>) -> Array2<f64> {
+        let q = self.targets.ncols();
+        Array2::from_shape_vec((means.len() / q, q), means).expect("whole rows")
+    }
+
+    /// u/√d for each family of a shard, end to end.
+    fn whitening(&self, diagonal: &[f64], shard: &[u32]) -> Result<Vec<f64>> {
+        let (x, size) = (self.graph.sites.x.all(), self.graph.size);
+        let (mut batch, mut weights) = (Batch::new(size, x.columns()), Vec::new());
+        for families in shard.chunks(batch.width * size) {
+            batch.krige_members(self.covariance.signal(), (x, diagonal), families)?;
+            for (lane, d) in batch.variances()[..families.len() / size]
+                .iter()
+                .enumerate()
+            {
+                weights.extend(batch.weights(lane).map(|u| u / d.sqrt()));
+            }
+        }
+        Ok(weights)
+    }
+}
+
+/// Σ w·y over some sites, for each column y of `targets`.
+fn combine(targets: ArrayView2<f64>, sites: &[u32], weights: &[f64]) -> Vec<f64> {
+    let terms = || sites.iter().zip(weights);
+    let sum = |c| {
+        terms()
+            .map(|(&site, w)| w * targets[(site as usize, c)])
+            .sum()
+    };
+    (0..targets.ncols()).map(sum).collect()
+}
+
+impl Conditioned for Local {
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+        let pieces = self.krige_pieces(part, x, |piece| (self.means(&piece), piece.variances))?;
+        let (means, variances): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
+        Ok((self.table(means.concat()), variances.concat()))
+    }
+
+    fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
+        let (p, m) = (x.rows(), self.neighbours);
+        let what = || format!("the joint distribution of {p} points with {m} neighbours each");
+        (self.limit).check((p, 4 * m), what, "ask for fewer points at a time")?;
+        let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
+        let means = pieces.iter().flat_map(|piece| self.means(piece)).collect();
+        Ok((self.table(means), joint::error_covariance(self, x, &pieces)))
+    }
+
+    /// From K⁻¹ ≈ Σ uuᵀ/d.
+    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
+        let (graph, size) = (&*self.graph, self.graph.size);
+        let (mut solved, mut squares) = (
+            Array2::zeros(self.targets.dim()),
+            vec![0.0; self.rows.len()],
+        );
+        let (first, first_squares) = self.head.precision()?;
+        for (k, &site) in graph.head.iter().enumerate() {
+            solved
+                .row_mut(self.rows[site])
+                .assign(&first.index_axis(Axis(0), k));
+            squares[self.rows[site]] = first_squares[k];
+        }
+        let diagonal = diagonal(&self.covariance, &graph.sites);
+        let work = self.rows.len().saturating_mul(Batch::work(size));
+        for wave in Vec::from_iter(graph.shards()).chunks(WAVE) {
+            let weights = parallel::map(wave, work, |shard| self.whitening(&diagonal, shard));
+            for (shard, weights) in wave.iter().zip(weights) {
+                for (family, weights) in shard.chunks(size).zip(weights?.chunks(size)) {
+                    let whitened = combine(self.targets.view(), family, weights);
+                    for (&site, &weight) in family.iter().zip(weights) {
+                        let row = self.rows[site as usize];
+                        solved.row_mut(row).scaled_add(weight, &aview1(&whitened));
+                        squares[row] += weight * weight;
+                    }
+                }
+            }
+        }
+        Ok((solved, squares))
+    }
+
+    fn clone_box(&self) -> Box<dyn Conditioned> {
+        Box::new(self.clone())
+    }
+}

@@ -1,0 +1,99 @@
+//! The joint covariance of predictions that each use their own neighbours.
+//!
+//! The errors f(x) − Wy are Uᵀz, where z holds the observations in use and then f(x), and U is
+//! sparse. Their covariance under the exact model is UᵀK(z, z)·U. So it is positive semi-definite,
+//! and its diagonal is the variance of each prediction on its own.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::conditioned::{Kriging, Local};
+use crate::kernel::{Block, Evaluator};
+use crate::parallel::{self, pieces};
+use crate::points::Points;
+use crate::simd;
+
+/// The side of a tile of K(z, z).
+const SIDE: usize = 64;
+
+/// The bands of tiles whose products are held at once.
+const WAVE: usize = 16;
+
+/// One element of U: its row in z, its column among the new points, and its value.
+type Entry = (u32, u32, f64);
+
+pub(super) fn error_covariance(local: &Local, x: Block, krigings: &[Kriging]) -> Array2<f64> {
+    let (sites, p) = (&local.graph.sites, x.rows());
+    let weights = krigings.iter().flat_map(|k| k.sites.iter().zip(&k.weights));
+    let entry = |(k, (&site, w)): (usize, (&u32, &f64))| (site, (k / local.neighbours) as u32, -w);
+    let mut entries: Vec<Entry> = weights.enumerate().map(entry).collect();
+    entries.sort_unstable_by_key(|&(site, point, _)| (site, point));
+    let own: Vec<Entry> = (0..p as u32).map(|point| (0, point, 1.0)).collect();
+    let mut u: Vec<&[Entry]> = entries.chunk_by(|a, b| a.0 == b.0).collect();
+    let used: Vec<usize> = u.iter().map(|row| row[0].0 as usize).collect();
+    u.extend(own.chunks(1));
+
+    let mut z = Vec::new();
+    for c in 0..x.columns() {
+        z.extend(used.iter().map(|&site| sites.x.column(c)[site]));
+        z.extend(x.column(c));
+    }
+    let (z, signal) = (
+        Points::from_columns(z, x.columns()),
+        local.covariance.signal(),
+    );
+    let mut diagonal: Vec<f64> = used.iter().map(|&site| local.diagonal[site]).collect();
+    diagonal.extend(signal.variances(x));
+
+    // With K = T + Tᵀ for a triangle of tiles T, the result is UᵀTU plus its transpose.
+    let mut half = Array2::<f64>::zeros((p, p));
+    let work = signal.work(z.rows().saturating_mul(z.rows()), x);
+    for wave in Vec::from_iter(pieces(0..z.rows(), SIDE)).chunks(WAVE) {
+        let products = parallel::map(wave, work, |band| {
+            band_product(signal, (&z, &diagonal), &u, band.clone(), p)
+        });
+        for (band, product) in wave.iter().zip(products) {
+            for (row, product) in u[band.clone()].iter().zip(product.chunks(p)) {
+                for &(_, point, weight) in *row {
+                    let out = half.row_mut(point as usize).into_slice();
+                    simd::add_scaled(out.expect("row-major"), weight, product);
+                }
+            }
+        }
+    }
+    &half + &half.t()
+}
+
+/// Some rows of TU, row-major. U has `p` columns.
+fn band_product(
+    signal: Evaluator,
+    (z, diagonal): (&Points, &[f64]),
+    u: &[&[Entry]],
+    band: Range<usize>,
+    p: usize,
+) -> Vec<f64> {
+    let (left, height) = (z.block(band.clone()), band.len());
+    let (mut product, mut buffer) = (vec![0.0; height * p], vec![0.0; height * SIDE]);
+    for columns in pieces(band.start..z.rows(), SIDE) {
+        let tile = &mut buffer[..height * columns.len()];
+        signal.fill(left, z.block(columns.clone()), tile);
+        if columns == band {
+            for (k, &variance) in diagonal[columns.clone()].iter().enumerate() {
+                tile[k * (height + 1)] = variance;
+            }
+            simd::scale(tile, 0.5);
+        }
+        for (row, column) in u[columns].iter().zip(tile.chunks(height)) {
+            for &(_, point, weight) in *row {
+                simd::add_scaled(
+                    &mut product[point as usize * height..][..height],
+                    weight,
+                    column,
+                );
+            }
+        }
+    }
+    let transposed = (0..height).flat_map(|i| product[i..].iter().step_by(height));
+    transposed.copied().collect()
+}

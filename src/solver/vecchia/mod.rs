@@ -1,0 +1,215 @@
+//! Vecchia's approximation (1988): p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations).
+//!
+//! Each factor is a normal density of an error eᵢ = uᵢᵀy with variance dᵢ, so ln |K| ≈ Σ ln dᵢ and
+//! K⁻¹ ≈ Σ uᵢuᵢᵀ/dᵢ. The first m + 1 factors are exact, and are left to the dense solver.
+//!
+//! `metric` says what is near, `order` what is earlier, and `graph` finds the neighbours in a
+//! `tree`. `batch` computes the factors.
+
+mod batch;
+mod conditioned;
+mod graph;
+mod joint;
+mod metric;
+mod order;
+mod tree;
+
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, ShapeBuilder};
+
+use super::dense::Dense;
+use super::{Conditioned, Engine, Evidence};
+use crate::kernel::{Covariance, Gradient};
+use crate::model::Sites;
+use crate::settings::MemoryLimit;
+use crate::{Error, Result, parallel, simd};
+use batch::Batch;
+use conditioned::Local;
+use graph::Graph;
+
+/// The families in one independent term of a sum.
+const SHARD: usize = 512;
+
+/// With the sites, this determines the ordering and every neighbour.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Neighbourhoods {
+    pub(crate) neighbours: usize,
+    pub(crate) prediction_neighbours: usize,
+    /// What each column is multiplied by before distances are measured.
+    pub(crate) scales: Vec<f64>,
+}
+
+impl Neighbourhoods {
+    pub(super) fn new(
+        neighbours: usize,
+        prediction_neighbours: usize,
+        covariance: &Covariance,
+        sites: &Sites,
+    ) -> Result<Self> {
+        if neighbours.min(prediction_neighbours) == 0 {
+            let remedy = "give it at least one, as in `Solver::vecchia(30)`";
+            return Err(Error::argument("solver", "has no neighbours", remedy));
+        }
+        Ok(Self {
+            neighbours,
+            prediction_neighbours,
+            scales: metric::column_scales(covariance, &sites.x),
+        })
+    }
+
+    pub(super) fn engine(&self, sites: &Arc<Sites>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
+        let n = sites.rows();
+        let is_dense = self.neighbours >= n.saturating_sub(1);
+        let check = |shape, m: usize| {
+            let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
+            limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
+        };
+        if is_dense {
+            check((n, n), self.neighbours)?;
+            return Ok(Box::new(Dense::new(sites.clone(), limit)?));
+        }
+        // An index is half a number, and a batch holds up to eight triangles and their places.
+        let (m, most) = (self.neighbours, self.prediction_neighbours);
+        check((n / 2 + 6 * m, m + 1), m)?;
+        check((5 * most.min(n), most.min(n)), most)?;
+        if u32::try_from(n).is_err() {
+            let what = format!("the Vecchia solver cannot index {n} points");
+            return Err(Error::unsupported(what, "use a subset of the rows"));
+        }
+        let graph = Graph::new(sites, self);
+        Ok(Box::new(Vecchia {
+            head: Dense::new(Arc::new(graph.sites.select(&graph.head)), limit)?,
+            graph: Arc::new(graph),
+            prediction_neighbours: most,
+            limit,
+        }))
+    }
+}
+
+#[derive(Debug)]
+struct Vecchia {
+    graph: Arc<Graph>,
+    head: Dense,
+    prediction_neighbours: usize,
+    limit: MemoryLimit,
+}
+
+impl Vecchia {
+    /// Adds the factors after the head to its `evidence`. `targets` are by site.
+    fn add_families(
+        &self,
+        covariance: &Covariance,
+        targets: ArrayView2<f64>,
+        mut evidence: Evidence,
+        mut gradient: Option<Gradient>,
+    ) -> Result<Evidence> {
+        let graph = &*self.graph;
+        let (diagonal, wants_gradient) = (diagonal(covariance, &graph.sites), gradient.is_some());
+        let work = graph.sites.rows().saturating_mul(Batch::work(graph.size));
+        let terms = parallel::map(graph.shards(), work, |shard| {
+            shard_evidence(graph, covariance, &diagonal, targets, shard, wants_gradient)
+        });
+        for term in terms {
+            let (term, slopes) = term?;
+            evidence.log_determinant += term.log_determinant;
+            evidence.gram += &term.gram;
+            if let Some(gradient) = &mut gradient {
+                simd::add_scaled(gradient.parameters, 1.0, &slopes);
+            }
+        }
+        Ok(evidence)
+    }
+}
+
+/// Σ ln d and Σ eeᵀ/d over one shard of families, and their gradient if it is wanted.
+fn shard_evidence(
+    graph: &Graph,
+    covariance: &Covariance,
+    diagonal: &[f64],
+    targets: ArrayView2<f64>,
+    shard: &[u32],
+    wants_gradient: bool,
+) -> Result<(Evidence, Vec<f64>)> {
+    let (x, q) = (graph.sites.x.all(), targets.ncols());
+    let mut batch = Batch::new(graph.size, x.columns());
+    let mut errors = Array2::zeros((q, batch.width));
+    let mut whitened = Array2::zeros((shard.len() / graph.size, q));
+    let (mut log_determinant, mut gradient) = (0.0, vec![0.0; covariance.values.len()]);
+    for (k, families) in shard.chunks(batch.width * graph.size).enumerate() {
+        let lanes = families.len() / graph.size;
+        batch.krige_members(covariance.signal(), (x, diagonal), families)?;
+        batch.errors(targets, &mut errors);
+        for (lane, d) in batch.variances()[..lanes].iter().enumerate() {
+            log_determinant += d.ln();
+            for c in 0..q {
+                whitened[(k * batch.width + lane, c)] = errors[(c, lane)] / d.sqrt();
+            }
+        }
+        if wants_gradient {
+            batch.add_gradient(covariance, errors.view(), lanes, &mut gradient);
+        }
+    }
+    let evidence = Evidence {
+        log_determinant,
+        trace: 0.0,
+        gram: crate::linalg::product(whitened.t(), whitened.view()),
+    };
+    Ok((evidence, gradient))
+}
+
+/// The variance of each observation.
+fn diagonal(covariance: &Covariance, sites: &Sites) -> Vec<f64> {
+    let mut diagonal = sites.row_noise(covariance, 0..sites.rows());
+    let signal = covariance.signal().variances(sites.x.all());
+    simd::add_scaled(&mut diagonal, 1.0, &signal);
+    diagonal
+}
+
+/// Some `rows` of `targets`, column-major.
+fn select(targets: ArrayView2<f64>, rows: &[usize]) -> Array2<f64> {
+    Array2::from_shape_fn((rows.len(), targets.ncols()).f(), |(i, c)| {
+        targets[(rows[i], c)]
+    })
+}
+
+impl Engine for Vecchia {
+    fn evidence(
+        &mut self,
+        covariance: &Covariance,
+        targets: ArrayView2<f64>,
+        mut gradient: Option<Gradient>,
+    ) -> Result<Evidence> {
+        let (_, targets) = self.graph.arrange(targets);
+        let first = select(targets.view(), &self.graph.head);
+        let by_head = gradient.as_mut().map(Gradient::reborrow);
+        let evidence = self.head.evidence(covariance, first.view(), by_head)?;
+        self.add_families(covariance, targets.view(), evidence, gradient)
+    }
+
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        targets: ArrayView2<f64>,
+    ) -> Result<(Evidence, Box<dyn Conditioned>)> {
+        let (rows, targets) = self.graph.arrange(targets);
+        let first = select(targets.view(), &self.graph.head);
+        let (evidence, head) = self.head.condition(covariance, first.view())?;
+        let evidence = self.add_families(covariance, targets.view(), evidence, None)?;
+        let local = Local {
+            graph: self.graph.clone(),
+            limit: self.limit,
+            neighbours: self.prediction_neighbours.min(rows.len()),
+            diagonal: conditioned::steady_diagonal(
+                covariance,
+                &self.graph.sites,
+                self.prediction_neighbours,
+            ),
+            covariance: covariance.clone(),
+            head,
+            rows,
+            targets,
+        };
+        Ok((evidence, Box::new(local)))
+    }
+}

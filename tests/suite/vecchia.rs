@@ -1,0 +1,223 @@
+//! Vecchia's approximation, against the dense solver.
+
+use gaussproc::kernel::{Linear, Matern12, Matern32, Matern52, Noise, Periodic, Rbf};
+use gaussproc::ndarray::{Array2, Axis, s};
+use gaussproc::{FitOptions, GaussianProcess, Mean, Observations, Result, Solver, Starts};
+
+use crate::common::*;
+
+fn vecchia(gp: &GaussianProcess, neighbours: usize) -> GaussianProcess {
+    gp.clone().with_solver(Solver::vecchia(neighbours))
+}
+
+/// Sums, products, chosen columns, noise that varies, and a trend.
+fn elaborate() -> GaussianProcess {
+    let signal = Matern32::new().length_scales([1.0, 2.0])
+        + Periodic::new().period(2.0).on_columns([0]) * Rbf::new()
+        + Linear::new().on_columns([1]);
+    let noise = Noise::new().variance(0.1) + Noise::new().variance(0.02) * Linear::new();
+    GaussianProcess::new(signal + noise).with_mean(Mean::Linear)
+}
+
+fn with_known_noise(x: &Array2<f64>) -> Observations {
+    Observations::new(&readings(x)).with_noise(&series(x.nrows(), |i| 0.01 * (i % 5) as f64))
+}
+
+fn rough(length_scales: [f64; 2]) -> GaussianProcess {
+    let signal = Matern12::new().variance(1.0).length_scales(length_scales);
+    GaussianProcess::new(signal + Noise::new().variance(0.02))
+}
+
+#[test]
+fn with_every_earlier_point_all_answers_are_the_dense_solvers() -> Result<()> {
+    let (x, new) = (scatter(0, 40, 2), scatter(100, 11, 2));
+    let y = with_known_noise(&x);
+    let dense = elaborate().condition(&x, &y)?;
+    for neighbours in [39, 40, usize::MAX] {
+        let found = vecchia(&elaborate(), neighbours).condition(&x, &y)?;
+        assert_eq!(found.solver(), Solver::vecchia(neighbours));
+        assert_same_posterior(&found, &dense, &new, 1e-9);
+        assert_same_prediction(&found.leave_one_out()?, &dense.leave_one_out()?, 1e-9);
+        let draws = [&found, &dense].map(|p| p.sample(&new, 2, &mut rng()).unwrap());
+        assert_all_close(&draws[0], &draws[1], 1e-8);
+    }
+    Ok(())
+}
+
+/// The clusters are independent, so nothing is lost by leaving out the other clusters' points.
+#[test]
+fn neighbours_that_cover_each_cluster_give_the_dense_answers() -> Result<()> {
+    let apart = |mut x: Array2<f64>| {
+        x.column_mut(0)
+            .scaled_add(1e3, &series(63, |i| (i % 9) as f64));
+        x
+    };
+    let (x, new) = (apart(scatter(0, 63, 2)), apart(scatter(100, 63, 2)));
+    let (y, gp) = (
+        with_known_noise(&x),
+        rough([1.0, 2.0]).with_mean(Mean::Linear),
+    );
+    let dense = gp.condition(&x, &y)?;
+    for neighbours in [6, 7, 8, 9, 30] {
+        let found = vecchia(&gp, neighbours).condition(&x, &y)?;
+        assert_same_posterior(&found, &dense, &new, 1e-9);
+        assert_same_prediction(&found.leave_one_out()?, &dense.leave_one_out()?, 1e-9);
+    }
+    Ok(())
+}
+
+#[test]
+fn predictions_from_every_point_are_exact_whatever_the_likelihood_uses() -> Result<()> {
+    let (x, new) = (scatter(0, 90, 2), scatter(100, 70, 2));
+    let (y, gp) = (with_known_noise(&x), elaborate().with_mean(Mean::Average));
+    let solver = Solver::Vecchia {
+        neighbours: 2,
+        prediction_neighbours: usize::MAX,
+    };
+    let (dense, found) = (
+        gp.condition(&x, &y)?,
+        gp.with_solver(solver).condition(&x, &y)?,
+    );
+    assert_same_prediction(&found.predict(&new)?, &dense.predict(&new)?, 1e-9);
+    let joints = [found.predict_joint(&new)?, dense.predict_joint(&new)?];
+    assert_all_close(joints[0].covariance(), joints[1].covariance(), 1e-9);
+    Ok(())
+}
+
+#[test]
+fn the_gradient_matches_finite_differences() -> Result<()> {
+    let x = scatter(0, 70, 2);
+    for neighbours in [1, 2, 7, 12] {
+        let gp = vecchia(&elaborate(), neighbours);
+        assert_gradient_is_right(&mut gp.objective(&x, &with_known_noise(&x))?);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_joint_prediction_has_the_marginal_ones_and_can_be_drawn_from() -> Result<()> {
+    let (x, new) = (scatter(0, 400, 2), scatter(500, 150, 2) / 3.0);
+    let posterior = vecchia(&elaborate(), 3).condition(&x, &readings(&x))?;
+    let (joint, marginal) = (posterior.predict_joint(&new)?, posterior.predict(&new)?);
+    assert_all_close(joint.mean(), &marginal.mean, 1e-10);
+    assert_all_close(joint.covariance().diag(), &marginal.variance, 1e-10);
+    assert_eq!(posterior.sample(&new, 3, &mut rng())?.dim(), (3, 150));
+    assert!(posterior.predict(&new.slice(s![..0, ..]))?.mean.is_empty());
+    Ok(())
+}
+
+#[test]
+fn neighbours_follow_the_length_scales() -> Result<()> {
+    let (x, gp) = (scatter(0, 600, 2), rough([0.2, 20.0]));
+    let y = gp.sample(&x, 1, &mut rng())?.row(0).to_owned() + 0.2 * series(600, noise);
+    let (dense, found) = (gp.condition(&x, &y)?, vecchia(&gp, 30).condition(&x, &y)?);
+    assert_close(
+        found.log_marginal_likelihood(),
+        dense.log_marginal_likelihood(),
+        1.0,
+    );
+    Ok(())
+}
+
+#[test]
+fn a_grid_with_replicates_gives_the_same_in_any_order_units_and_threads() -> Result<()> {
+    let x = Array2::from_shape_fn((1200, 2), |(i, c)| [i % 30, i / 30 % 30][c] as f64);
+    let (y, new) = (readings(&x), x.slice(s![..50, ..]).mapv(|x| x + 0.5));
+    let expected = vecchia(&rough([3.0, 3.0]), 6).condition(&x, &y)?;
+
+    let rows = Vec::from_iter((0..1200).map(|i| i * 7 % 1200));
+    let convert = |x: &Array2<f64>| x * &gaussproc::ndarray::array![0.1, 7e5] + 13.7;
+    let (x, y) = (convert(&x.select(Axis(0), &rows)), y.select(Axis(0), &rows));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(3)
+        .build()
+        .unwrap();
+    let found = pool.install(|| vecchia(&rough([0.3, 21e5]), 6).condition(&x, &y))?;
+    assert_close(
+        found.log_marginal_likelihood(),
+        expected.log_marginal_likelihood(),
+        1e-7,
+    );
+    assert_same_prediction(
+        &found.predict(&convert(&new))?,
+        &expected.predict(&new)?,
+        1e-9,
+    );
+    Ok(())
+}
+
+#[test]
+fn readings_at_a_single_place_give_their_noise() -> Result<()> {
+    let (x, y) = (Array2::<f64>::ones((20_000, 2)), series(20_000, noise));
+    let gp = vecchia(&given(1e-12, 1.0, 0.5), 5).with_mean(Mean::Zero);
+    let expected = -y.dot(&y) - 10_000.0 * std::f64::consts::PI.ln();
+    assert_close(
+        gp.condition(&x, &y)?.log_marginal_likelihood(),
+        expected,
+        1e-4,
+    );
+    Ok(())
+}
+
+#[test]
+fn a_smooth_function_without_noise_is_interpolated() -> Result<()> {
+    let (x, new) = (scatter(0, 500, 2), scatter(600, 50, 2));
+    let truth = |x: &Array2<f64>| x.sin().sum_axis(Axis(1));
+    let gp = vecchia(&GaussianProcess::new(Rbf::new().length_scale(2.0)), 20);
+    let found = gp.condition(&x, &truth(&x))?.predict(&new)?;
+    assert_all_close(&found.mean, &truth(&new), 1e-3);
+    Ok(())
+}
+
+#[test]
+fn a_fit_is_near_the_dense_one_and_its_values_give_its_likelihood() -> Result<()> {
+    let x = scatter(0, 200, 2);
+    let (y, gp) = (
+        readings(&x),
+        GaussianProcess::new(Matern52::new().ard() + Noise::new()),
+    );
+    let best = gp.fit(&x, &y)?.log_marginal_likelihood();
+    for starts in [Starts::Screened, Starts::Initial] {
+        let fit = vecchia(&gp, 40).fit_with(&x, &y, FitOptions::new().starts(starts))?;
+        let fitted = gp.clone().with_values(fit.parameters());
+        assert_close(
+            fitted.condition(&x, &y)?.log_marginal_likelihood(),
+            best,
+            0.5,
+        );
+        let again = vecchia(&fitted, 40).condition(&x, &y)?;
+        assert_close(
+            again.log_marginal_likelihood(),
+            fit.log_marginal_likelihood(),
+            1e-9,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn no_neighbours_and_too_many_are_refused() {
+    let x = grid(0.0, 1.0, 100_000);
+    let attempt = |neighbours| vecchia(&given(1.0, 1.0, 0.1), neighbours).condition(&x, &x);
+    assert_refused(attempt(0), &["no neighbours", "Solver::vecchia(30)"]);
+    assert_refused(attempt(50_000), &["50000 neighbours", "fewer"]);
+    assert_refused(attempt(usize::MAX), &["neighbours", "fewer"]);
+}
+
+/// The competition of Heaton et al. (2019).
+#[test]
+#[ignore = "reads GAUSSPROC_DATA"]
+fn cloud_gaps_in_satellite_temperatures_are_filled() -> Result<()> {
+    let [train, test] = ["train", "test"].map(|s| read_table(&format!("heaton_modis_{s}.csv")));
+    let one_scale = GaussianProcess::new(Matern12::new() + Noise::new());
+    let two_scales = GaussianProcess::new(Matern12::new() + Matern32::new() + Noise::new());
+    for gp in [one_scale, two_scales] {
+        let gp = vecchia(&gp, 30).with_mean(Mean::Linear);
+        let posterior = gp.fit(&train.slice(s![.., ..2]), &train.column(2))?;
+        let prediction = posterior.predict_observed(&test.slice(s![.., ..2]))?;
+        let scores = prediction.score(&test.column(2))?;
+        println!("{posterior}\n{scores}");
+        assert!(scores.rmse <= 1.66 && (0.92..=0.97).contains(&scores.coverage));
+    }
+    Ok(())
+}
