@@ -10,7 +10,8 @@ use common::Result;
 use common::figure::{self, COLOURS, Panel, grid};
 use gaussproc::GaussianProcess;
 use gaussproc::kernel::{
-    Constant, Linear, Matern12, Matern32, Matern52, Noise, Periodic, RationalQuadratic, Rbf, Term,
+    Constant, Cosine, Linear, Matern12, Matern32, Matern52, Noise, Oscillator, Periodic,
+    RationalQuadratic, Rbf, Term,
 };
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
 
@@ -43,6 +44,16 @@ fn run() -> Result {
             "product",
             "RBF (l = 4) × periodic",
             Term::new(Rbf::new().length_scale(4.0) * cycle()),
+        ),
+        (
+            "cosine",
+            "Cosine, p = 2",
+            Term::new(Cosine::new().period(2.0)),
+        ),
+        (
+            "oscillator",
+            "Oscillator, p = 2, Q = 5",
+            Term::new(Oscillator::new().period(2.0).quality(5.0)),
         ),
     ];
     let x = grid((-5.0, 5.0), 240);

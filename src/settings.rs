@@ -12,6 +12,9 @@ pub enum Solver {
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
     Dense,
+    /// A Kalman filter: exact in O(n) time and memory, for sums and products of Matérn, `Cosine`,
+    /// `Oscillator` and `Constant` kernels on one column, with any noise.
+    StateSpace,
     /// Inducing points: see [`Solver::sparse`].
     #[non_exhaustive]
     Sparse {

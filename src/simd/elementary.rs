@@ -74,6 +74,16 @@ pub(crate) fn sin_cos_pi(x: f64) -> (f64, f64) {
     )
 }
 
+/// cos a, sin(a)/a and (sin a − a·cos a)/a³, for a `square` a² between −1 and 1.
+#[inline(always)]
+pub(super) fn cosine_series(square: f64) -> [f64; 3] {
+    const SECOND: [f64; 9] = taylor(2, 2, -1.0);
+    const THIRD: [f64; 9] = taylor(3, 2, -1.0);
+    let second = horner!(square, SECOND, 0 1 2 3 4 5 6 7 8);
+    let third = horner!(square, THIRD, 0 1 2 3 4 5 6 7 8);
+    [1.0 - square * second, 1.0 - square * third, second - third]
+}
+
 /// The coefficients signᵏ/(first + step·k)!.
 const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N] {
     let (mut terms, mut k) = ([0.0; N], 0);

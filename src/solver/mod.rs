@@ -11,6 +11,7 @@ mod jitter;
 mod plan;
 mod regression;
 mod sparse;
+mod state_space;
 mod vecchia;
 
 use std::f64::consts::TAU;

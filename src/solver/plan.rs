@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Engine;
 use super::dense::Dense;
 use super::sparse::{self, Sparse};
+use super::state_space::{self, StateSpace};
 use super::vecchia::Neighbourhoods;
 use crate::kernel::Covariance;
 use crate::model::Sites;
@@ -21,6 +22,7 @@ pub(crate) enum Plan {
     /// The inducing points.
     Sparse(Arc<Points>),
     Vecchia(Neighbourhoods),
+    StateSpace,
 }
 
 impl Plan {
@@ -30,11 +32,16 @@ impl Plan {
         covariance: &Covariance,
         sites: &Sites,
     ) -> Result<Self> {
+        let (signal, limit) = (&covariance.expression.signal, settings.memory_limit);
         match settings.solver {
             Solver::Sparse { inducing } => {
                 let points = sparse::choose(inducing, covariance, sites, settings.memory_limit)?;
                 Ok(Self::Sparse(Arc::new(points)))
             }
+            Solver::Auto if state_space::is_preferable(signal, sites.rows(), limit) => {
+                Ok(Self::StateSpace)
+            }
+            Solver::StateSpace => state_space::check(signal).map(|()| Self::StateSpace),
             Solver::Auto | Solver::Dense => Ok(Self::Dense),
             Solver::Vecchia {
                 neighbours,
@@ -51,15 +58,16 @@ impl Plan {
                 Ok(Box::new(Sparse::new(sites.clone(), points.clone(), limit)?))
             }
             Self::Vecchia(plan) => plan.engine(sites, limit),
+            Self::StateSpace => Ok(Box::new(StateSpace::new(sites.clone()))),
         }
     }
 
     /// Whether its answers are the dense solver's, to rounding.
     pub(crate) fn is_exact(&self) -> bool {
         match self {
-            Self::Dense => true,
             Self::Sparse(_) => false,
             Self::Vecchia(_) => false,
+            Self::Dense | Self::StateSpace => true,
         }
     }
 
@@ -76,6 +84,7 @@ impl Plan {
                 neighbours: plan.neighbours,
                 prediction_neighbours: plan.prediction_neighbours,
             },
+            Self::StateSpace => Solver::StateSpace,
         }
     }
 }
@@ -90,6 +99,7 @@ impl fmt::Display for Plan {
                 "Vecchia with {} neighbours ({} to predict)",
                 plan.neighbours, plan.prediction_neighbours
             ),
+            Self::StateSpace => f.write_str("state-space"),
         }
     }
 }

@@ -15,4 +15,5 @@ mod properties;
 mod reference;
 mod search;
 mod sparse;
+mod state_space;
 mod vecchia;

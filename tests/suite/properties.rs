@@ -24,6 +24,8 @@ fn every_kernel() -> Vec<Term> {
         Term::new(RationalQuadratic::new().ard()),
         Term::new(Periodic::new()),
         Term::new(Periodic::new().ard()),
+        Term::new(Cosine::new()),
+        Term::new(Oscillator::new()),
         Term::new(Linear::new()),
         Term::new(Linear::new().ard()),
         Term::new(Constant::new()),

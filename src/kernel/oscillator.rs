@@ -1,0 +1,143 @@
+//! Sinusoids, pure and damped.
+
+use std::f64::consts::TAU;
+
+use super::builders::variance_builder;
+use super::compose::operators;
+use super::{Gradient, Kernel, Pairs, Parameter, Role};
+use crate::simd::{self, Oscillation};
+use crate::{Param, Result};
+
+/// The cosine kernel, k = v·Π cos(2π·Δ/p), with Δ the raw difference and Π over the columns. Its
+/// functions are sinusoids of period p. Multiply it by a [`Matern32`](super::Matern32) to let
+/// their amplitude and phase drift.
+///
+/// Its parameters are `cosine.variance` and `.period`.
+#[derive(Debug, Clone, Default)]
+pub struct Cosine {
+    pub(crate) variance: Param,
+    pub(crate) period: Param,
+}
+
+/// A damped harmonic oscillator driven by white noise (Foreman-Mackey et al. 2017), with variance
+/// v, undamped period p and quality Q.
+///
+/// With τ = 2π·|Δ|/p, ζ = 1/2Q and η = √(1 − ζ²), k = v·Π e^(−ζτ)·(cos ητ + ζ·sin(ητ)/η), with Π
+/// over the columns. Above Q = ½ its functions ring for about Q/π cycles. At Q = ½ it is a
+/// [`Matern32`](super::Matern32), and below that η is imaginary and they wander without ringing.
+///
+/// Its parameters are `oscillator.variance`, `.period` and `.quality`.
+#[derive(Debug, Clone, Default)]
+pub struct Oscillator {
+    pub(crate) variance: Param,
+    pub(crate) period: Param,
+    pub(crate) quality: Param,
+}
+
+impl Oscillator {
+    /// Sets the quality Q, as a number or a [`Param`]. The automatic value is 1.
+    #[must_use]
+    pub fn quality(mut self, quality: impl Into<Param>) -> Self {
+        self.quality = quality.into();
+        self
+    }
+}
+
+/// A cosine is an oscillator without a quality, and so without damping.
+macro_rules! oscillating_kernel {
+    ($kernel:ident, $name:literal $(, $quality:ident)?) => {
+        impl $kernel {
+            /// The kernel with automatic values. `fit` looks for the period in the data.
+            pub fn new() -> Self {
+                Self::default()
+            }
+
+            variance_builder!(variance);
+
+            /// Sets the period p, as a number or a [`Param`].
+            #[must_use]
+            pub fn period(mut self, period: impl Into<Param>) -> Self {
+                self.period = period.into();
+                self
+            }
+        }
+
+        impl Kernel for $kernel {
+            fn name(&self) -> &str {
+                $name
+            }
+
+            fn parameters(&self, _columns: usize) -> Result<Vec<Parameter>> {
+                Ok(vec![
+                    Parameter::new("variance", Role::Variance, self.variance),
+                    Parameter::new("period", Role::Period, self.period),
+                    $(Parameter::new("quality", Role::Shape, self.$quality),)?
+                ])
+            }
+
+            fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+                out.fill(values[0]);
+                for column in 0..pairs.columns() {
+                    simd::multiply(out, &motion(values, pairs, column).1.position);
+                }
+            }
+
+            fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], to: Gradient) {
+                add_gradient(values, pairs, weights, to);
+            }
+
+            fn has_input_gradient(&self) -> bool {
+                true
+            }
+        }
+
+        operators!($kernel);
+    };
+}
+
+oscillating_kernel!(Cosine, "cosine");
+oscillating_kernel!(Oscillator, "oscillator", quality);
+
+/// ζ, from the values of either kernel.
+pub(crate) fn damping_ratio(values: &[f64]) -> f64 {
+    values.get(2).map_or(0.0, |quality| 0.5 / quality)
+}
+
+/// Δ/p in one column, and the motion whose position is that column's factor of k.
+fn motion(values: &[f64], pairs: Pairs, column: usize) -> (Vec<f64>, Oscillation) {
+    let mut cycles = vec![0.0; pairs.count()];
+    simd::differences(&pairs, column, values[1].recip(), &mut cycles);
+    let motion = Oscillation::new(damping_ratio(values), &cycles);
+    (cycles, motion)
+}
+
+/// Each column's factor is weighted by the product of those before it and of those after it.
+fn add_gradient(values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
+    let (v, period) = (values[0], values[1]);
+    let mut product = weights.to_vec();
+    let weigh = |column| {
+        let (before, (cycles, motion)) = (product.clone(), motion(values, pairs, column));
+        simd::multiply(&mut product, &motion.position);
+        (before, cycles, motion)
+    };
+    let columns: Vec<_> = (0..pairs.columns()).map(weigh).collect();
+    gradient.parameters[0] += simd::sum(&product);
+
+    let mut after = vec![v; weights.len()];
+    for (column, (mut weighted, mut signs, motion)) in columns.into_iter().enumerate().rev() {
+        simd::multiply(&mut weighted, &after);
+        simd::multiply(&mut after, &motion.position);
+        if let Some(quality) = values.get(2) {
+            let by_damping = simd::dot(&weighted, &motion.by_damping);
+            gradient.parameters[2] -= by_damping * damping_ratio(values) / quality;
+        }
+        simd::multiply(&mut weighted, &motion.fall);
+        gradient.parameters[1] += simd::dot(&weighted, &motion.time) / period;
+        if let Some(totals) = gradient.input(column) {
+            signs
+                .iter_mut()
+                .for_each(|cycles| *cycles = cycles.signum());
+            simd::add_by_left(totals, -TAU / period, &weighted, &signs);
+        }
+    }
+}

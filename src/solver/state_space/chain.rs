@@ -1,0 +1,173 @@
+//! The filter and its adjoint over all the sites, a block at a time. The way back recomputes each
+//! block from the message at its start, so memory stays far below one message a site.
+
+use std::f64::consts::LN_2;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::kalman::{Adjoints, Message, Messages, Tape, Visit};
+use super::series::Series;
+use super::small::Vector;
+use super::stack::Stack;
+use super::system::System;
+use crate::kernel::{Covariance, Gradient, Node};
+use crate::parallel::pieces;
+use crate::solver::Evidence;
+use crate::{Error, Result};
+
+/// A system with values, on a series. D is at least the number of states.
+#[derive(Debug, Clone)]
+pub(super) struct Chain<const D: usize> {
+    pub(super) series: Arc<Series>,
+    pub(super) system: Arc<System>,
+    pub(super) covariance: Covariance,
+    /// h and g of the signal.
+    pub(super) readout: [Vector<D>; 2],
+    /// The number of target columns.
+    pub(super) columns: usize,
+}
+
+impl<const D: usize> Chain<D> {
+    /// The sites in a block, whose matrices stay in the cache. A power of two would put all the
+    /// entries of one matrix in the same set of it.
+    pub(super) const BLOCK: usize = if D <= 4 { 504 } else { 72 };
+
+    pub(super) fn new(
+        series: &Arc<Series>,
+        system: &Arc<System>,
+        covariance: &Covariance,
+        columns: usize,
+    ) -> Self {
+        let readout = system.readout(&covariance.expression.signal, &covariance.values);
+        Self {
+            series: series.clone(),
+            system: system.clone(),
+            covariance: covariance.clone(),
+            readout: readout.map(|vector| Vector::padded(&vector)),
+            columns,
+        }
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.series.sites.rows()
+    }
+
+    /// h and g of some of the signal's terms.
+    pub(super) fn readout_of(&self, part: &Node) -> [Vector<D>; 2] {
+        (self.system.readout(part, &self.covariance.values)).map(|vector| Vector::padded(&vector))
+    }
+
+    /// A over each gap.
+    pub(super) fn transitions(&self, gaps: &[f64]) -> Stack {
+        let motions = self.system.motions(&self.covariance.values, gaps, false);
+        self.system.assemble(&motions, D, gaps.len())
+    }
+
+    /// Filters the sites at `places` from the message `start` of `starts`, and returns their noise.
+    pub(super) fn filter(
+        &self,
+        tape: &mut Tape<D>,
+        (starts, start): (&Messages<D>, usize),
+        (places, transitions): (Range<usize>, &Stack),
+        targets: &[f64],
+    ) -> Vec<f64> {
+        let targets = &targets[places.start * self.columns..];
+        let noise = self.series.sites.row_noise(&self.covariance, places);
+        tape.filter(
+            self.readout,
+            starts.get(start),
+            transitions,
+            &noise,
+            targets,
+        );
+        noise
+    }
+
+    /// The evidence, and the message from the left before every `stride`th site, `stride` being a
+    /// divisor of [`Self::BLOCK`]. ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
+    pub(super) fn forward(
+        &self,
+        targets: &[f64],
+        stride: usize,
+    ) -> Result<(Evidence, Messages<D>)> {
+        let (n, q, [h, g]) = (self.rows(), self.columns, self.readout);
+        let (variance, rounding) = (h.dot(g), n as f64 * f64::EPSILON);
+        let mut starts = Messages::empty(n / stride + 1, q);
+        let mut tape = Tape::new(Self::BLOCK.min(n), q);
+        let (mut log_determinant, mut gram) = (0.0, Array2::zeros((q, q)));
+        for places in pieces(0..n, Self::BLOCK) {
+            let (first, steps) = (places.start / stride, places.len());
+            let transitions = self.transitions(&self.series.gaps(places.clone()));
+            let noise = self.filter(&mut tape, (&starts, first), (places, &transitions), targets);
+            for k in 1..=steps / stride {
+                let (explained, means) = tape.filtered.get(k * stride);
+                starts.set(first + k, explained, means);
+            }
+
+            // As in a dense factorisation, a smaller pivot is within its own rounding error.
+            let pivots = &tape.pivots[..steps];
+            let is_sound =
+                |all, (s, noise): (&f64, &f64)| all & (*s > rounding * (variance + noise));
+            if !pivots.iter().zip(&noise).fold(true, is_sound) {
+                return Err(Error::NotPositiveDefinite);
+            }
+            log_determinant += log_product(pivots);
+            add_gram(&mut gram, &tape.errors, pivots);
+        }
+        let evidence = Evidence {
+            log_determinant,
+            gram,
+            trace: 0.0,
+        };
+        Ok((evidence, starts))
+    }
+
+    /// Adds the gradient of the log likelihood, given the message at the start of each block.
+    pub(super) fn add_gradient(&self, targets: &[f64], starts: &Messages<D>, to: &mut [f64]) {
+        let (n, values) = (self.rows(), &self.covariance.values);
+        let mut later = Message::empty(self.columns);
+        let mut tape = Tape::new(Self::BLOCK.min(n), self.columns);
+        for block in (0..n.div_ceil(Self::BLOCK)).rev() {
+            let places = block * Self::BLOCK..n.min((block + 1) * Self::BLOCK);
+            let (steps, x) = (places.len(), self.series.sites.x.block(places.clone()));
+            let motions = (self.system).motions(values, &self.series.gaps(places.clone()), true);
+            let transitions = self.system.assemble(&motions, D, steps);
+            self.filter(&mut tape, (starts, block), (places, &transitions), targets);
+
+            let mut adjoints = Adjoints {
+                transitions: Stack::zeros(D, steps),
+                noise: vec![0.0; steps],
+                g: Vector::ZERO,
+            };
+            let visit = Visit::Gradient(&mut adjoints);
+            tape.smooth(self.readout[0], &mut later, (&transitions, steps), visit);
+            (self.system).chain_motions(&motions, &adjoints.transitions, to);
+            self.system.chain_readout(values, &adjoints.g.0, to);
+            (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(to));
+        }
+    }
+}
+
+/// Adds Σ eeᵀ/s.
+fn add_gram(gram: &mut Array2<f64>, errors: &[f64], pivots: &[f64]) {
+    let q = gram.nrows();
+    for (i, j) in (0..q).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        let terms = errors.chunks_exact(q).zip(pivots);
+        gram[(i, j)] += terms.map(|(e, s)| e[i] / s * e[j]).sum::<f64>();
+        gram[(j, i)] = gram[(i, j)];
+    }
+}
+
+/// Σ ln of fewer than 1024 positive numbers, with one logarithm: their binary exponents add up,
+/// and their mantissas, each under 2, multiply without overflow.
+fn log_product(values: &[f64]) -> f64 {
+    const FRACTION: u32 = f64::MANTISSA_DIGITS - 1;
+    let (mut exponents, mut mantissas) = (0, 1.0);
+    for bits in values.iter().map(|value| value.to_bits()) {
+        exponents += (bits >> FRACTION) as i64 - i64::from(f64::MAX_EXP - 1);
+        mantissas *= f64::from_bits(bits & ((1 << FRACTION) - 1) | 1.0_f64.to_bits());
+    }
+    exponents as f64 * LN_2 + mantissas.ln()
+}

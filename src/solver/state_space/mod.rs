@@ -1,0 +1,175 @@
+//! Exact inference in O(n) along one column, for kernels that are the covariances of linear systems
+//! (Särkkä and Solin, Applied Stochastic Differential Equations, chapter 12).
+//!
+//! `motion` and `system` turn a kernel into transitions, and `series` puts the sites in order.
+//! `kalman` holds the recursions, `chain` runs them for the evidence and its gradient, and
+//! `conditioned` runs them for predictions.
+
+mod chain;
+mod conditioned;
+mod kalman;
+mod motion;
+mod series;
+mod small;
+mod stack;
+mod system;
+
+use std::sync::Arc;
+
+use ndarray::ArrayView2;
+
+use super::{Conditioned, Engine, Evidence};
+use crate::Result;
+use crate::kernel::{Covariance, Gradient, Node};
+use crate::model::Sites;
+use crate::settings::MemoryLimit;
+use chain::Chain;
+use conditioned::Smoother;
+use series::Series;
+use system::{MOST_STATES, System};
+
+/// Fails with `Unsupported`, and says why, unless this solver takes the kernel.
+pub(super) fn check(signal: &Node) -> Result<()> {
+    System::new(signal).map(drop)
+}
+
+/// Whether this solver takes the kernel, and on so many `rows` does better than the dense one.
+pub(super) fn is_preferable(signal: &Node, rows: usize, limit: MemoryLimit) -> bool {
+    let dense_fits = limit.check((rows, rows), String::new, "").is_ok();
+    System::new(signal).is_ok_and(|system| !dense_fits || rows >= break_even(system.size))
+}
+
+/// The rows from which a likelihood with its gradient is faster than the dense solver's.
+fn break_even(states: usize) -> usize {
+    16 + states * states
+}
+
+/// The kernel is first seen in a call, so that is where the sites are put in order.
+#[derive(Debug)]
+pub(super) struct StateSpace {
+    sites: Arc<Sites>,
+    prepared: Option<(Arc<Series>, Arc<System>)>,
+    /// In the order of the series, row by row.
+    targets: Vec<f64>,
+}
+
+/// Evaluates `$body` with the constant `$D` the least of a few sizes that holds the `$states`.
+macro_rules! with_size {
+    ($states:expr, |$D:ident| $body:expr) => {
+        with_size!($states, $D, $body, 1 2 3 4 6 8 12 16 24)
+    };
+    ($states:expr, $D:ident, $body:expr, $($size:literal)+) => {
+        match $states {
+            $(states if states <= $size => {
+                const $D: usize = $size;
+                $body
+            })+
+            _ => {
+                const $D: usize = MOST_STATES;
+                $body
+            }
+        }
+    };
+}
+
+impl StateSpace {
+    pub(super) fn new(sites: Arc<Sites>) -> Self {
+        Self {
+            sites,
+            prepared: None,
+            targets: Vec::new(),
+        }
+    }
+
+    fn prepare(
+        &mut self,
+        covariance: &Covariance,
+        targets: ArrayView2<f64>,
+    ) -> Result<(Arc<Series>, Arc<System>)> {
+        let prepared = match self.prepared.take() {
+            Some(prepared) => prepared,
+            None => {
+                let system = System::new(&covariance.expression.signal)?;
+                (
+                    Series::new(&self.sites, system.column).into(),
+                    system.into(),
+                )
+            }
+        };
+        prepared.0.arrange(targets, &mut self.targets);
+        Ok(self.prepared.insert(prepared).clone())
+    }
+}
+
+impl Engine for StateSpace {
+    fn evidence(
+        &mut self,
+        covariance: &Covariance,
+        targets: ArrayView2<f64>,
+        gradient: Option<Gradient>,
+    ) -> Result<Evidence> {
+        let (series, system) = self.prepare(covariance, targets)?;
+        with_size!(system.size, |D| {
+            let chain = Chain::<D>::new(&series, &system, covariance, targets.ncols());
+            let (evidence, starts) = chain.forward(&self.targets, Chain::<D>::BLOCK)?;
+            if let Some(gradient) = gradient {
+                chain.add_gradient(&self.targets, &starts, gradient.parameters);
+            }
+            Ok(evidence)
+        })
+    }
+
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        targets: ArrayView2<f64>,
+    ) -> Result<(Evidence, Box<dyn Conditioned>)> {
+        let (series, system) = self.prepare(covariance, targets)?;
+        with_size!(system.size, |D| {
+            let chain = Chain::<D>::new(&series, &system, covariance, targets.ncols());
+            let (evidence, smoother) = Smoother::new(chain, std::mem::take(&mut self.targets))?;
+            Ok((evidence, Box::new(smoother)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::*;
+    use crate::GaussianProcess;
+    use crate::kernel::{Block, Constant, Cosine, Matern12, Matern52, Noise};
+    use crate::solver::dense::Dense;
+
+    #[test]
+    fn parts_and_gradients_on_several_target_columns_are_those_of_dense() -> Result<()> {
+        let kernel = Matern52::new() + Matern12::new() * (Cosine::new() + Constant::new());
+        let x = Vec::from_iter((0..70).map(|i| f64::from(i * i % 67) / 9.0));
+        let model = GaussianProcess::new(kernel + Noise::new()).bind(&x, &x)?;
+        let values = vec![0.9, 1.1, 0.6, 2.0, 0.5, 1.3, 0.4, 0.05];
+        let covariance = Covariance::new(model.expression.clone(), values);
+        let mut targets = crate::linalg::matrix(70, 3);
+        (targets.indexed_iter_mut()).for_each(|((i, c), y)| *y = (x[i] + c as f64).sin());
+
+        let answers = |engine: &mut dyn Engine| -> Result<Vec<f64>> {
+            let mut answers = vec![0.0; covariance.values.len()];
+            let gradient = Some(Gradient::new(&mut answers));
+            let evidence = engine.evidence(&covariance, targets.view(), gradient)?;
+            answers.extend(&evidence.gram);
+            let (_, conditioned) = engine.condition(&covariance, targets.view())?;
+            for leaves in [0..1, 1..2, 2..3, 3..4, 1..4] {
+                let part = model.expression.signal.through(&leaves);
+                let new = Block::contiguous(&[-1.0, 3.3, 1.0, 9.0], 4, 1);
+                let (means, variances) = conditioned.predict(&part, new)?;
+                answers.extend(means.iter().chain(&variances));
+            }
+            Ok(answers)
+        };
+        let found = answers(&mut StateSpace::new(model.sites.clone()))?;
+        let limit = model.settings.memory_limit;
+        let expected = answers(&mut Dense::new(model.sites.clone(), limit)?)?;
+        assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-8);
+        Ok(())
+    }
+}

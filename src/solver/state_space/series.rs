@@ -1,0 +1,65 @@
+//! Sites in order along one column.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::ArrayView2;
+
+use crate::model::Sites;
+
+#[derive(Debug)]
+pub(super) struct Series {
+    /// In order.
+    pub(super) sites: Arc<Sites>,
+    column: usize,
+    /// The caller's row at each place, unless those were in order.
+    rows: Option<Vec<usize>>,
+}
+
+impl Series {
+    pub(super) fn new(sites: &Arc<Sites>, column: usize) -> Self {
+        let times = sites.x.column(column);
+        let rows = (!times.is_sorted()).then(|| order(times));
+        let sorted = rows.as_ref().map(|rows| Arc::new(sites.select(rows)));
+        Self {
+            sites: sorted.unwrap_or_else(|| sites.clone()),
+            column,
+            rows,
+        }
+    }
+
+    pub(super) fn times(&self) -> &[f64] {
+        self.sites.x.column(self.column)
+    }
+
+    /// The caller's row at a place in the order.
+    pub(super) fn row(&self, place: usize) -> usize {
+        self.rows.as_ref().map_or(place, |rows| rows[place])
+    }
+
+    /// The gap before each of these places, and zero before the first of all.
+    pub(super) fn gaps(&self, places: Range<usize>) -> Vec<f64> {
+        let times = &self.times()[places.start.saturating_sub(1)..places.end];
+        let mut gaps = Vec::with_capacity(places.len());
+        gaps.extend((places.contains(&0)).then_some(0.0));
+        gaps.extend(times.windows(2).map(|pair| pair[1] - pair[0]));
+        gaps
+    }
+
+    /// Writes the rows of `targets` in order, one after another.
+    pub(super) fn arrange(&self, targets: ArrayView2<f64>, out: &mut Vec<f64>) {
+        out.resize(targets.len(), 0.0);
+        for (c, column) in targets.columns().into_iter().enumerate() {
+            for (place, out) in out.chunks_exact_mut(targets.ncols()).enumerate() {
+                out[c] = column[self.row(place)];
+            }
+        }
+    }
+}
+
+/// The indices that sort `times`, with ties in their given order.
+pub(super) fn order(times: &[f64]) -> Vec<usize> {
+    let mut pairs: Vec<(f64, usize)> = times.iter().copied().zip(0..).collect();
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    pairs.iter().map(|&(_, index)| index).collect()
+}

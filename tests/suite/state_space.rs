@@ -1,0 +1,215 @@
+//! The state-space solver answers as the dense one does, and the oscillating kernels are right.
+
+use std::f64::consts::TAU;
+
+use gaussproc::kernel::{
+    Constant, Cosine, Kernel, Linear, Matern12, Matern32, Matern52, Noise, Oscillator, Product,
+    Rbf, Term,
+};
+use gaussproc::ndarray::{Array1, Array2, Axis};
+use gaussproc::{GaussianProcess, Mean, Observations, Param, Result, Solver};
+
+use crate::common::*;
+
+fn on(solver: Solver, kernel: &Term) -> GaussianProcess {
+    GaussianProcess::new(kernel.clone()).with_solver(solver)
+}
+
+fn oscillator(quality: f64) -> Oscillator {
+    Oscillator::new().variance(0.8).period(1.7).quality(quality)
+}
+
+/// Every kind of leaf, and sums and products of up to 27 states.
+fn signals() -> Vec<Term> {
+    let rough = || Matern12::new().variance(0.6).length_scale(2.0);
+    let medium = || Matern32::new().variance(1.3).length_scale(0.7);
+    let smooth = || Matern52::new().variance(0.9).length_scale(1.1).ard();
+    let cosine = || Cosine::new().variance(0.5).period(1.3);
+    let level = || Constant::new().variance(0.4);
+    let mut signals = vec![
+        Term::new(rough()),
+        Term::new(medium()),
+        Term::new(smooth()),
+        Term::new(cosine()),
+        Term::new(level()),
+        Term::new(smooth() + medium()),
+        Term::new(smooth() * cosine() + rough() * oscillator(3.0) + level()),
+        Term::new((medium() + level()) * (cosine() + rough()) * smooth()),
+    ];
+    signals.extend([0.05, 0.5, 0.5001, 40.0].map(|quality| Term::new(oscillator(quality))));
+    signals
+}
+
+fn column(values: Array1<f64>) -> Array2<f64> {
+    values.insert_axis(Axis(1))
+}
+
+/// Everything that a user can ask for agrees to 1e-8.
+fn assert_same_as_dense(
+    gp: &GaussianProcess,
+    (x, y): (&Array2<f64>, &Observations),
+    new: &Array2<f64>,
+) -> Result<()> {
+    let both = [Solver::StateSpace, Solver::Dense].map(|solver| gp.clone().with_solver(solver));
+    let (found, expected) = (both[0].condition(x, y)?, both[1].condition(x, y)?);
+    println!("{expected}");
+    assert_same_posterior(&found, &expected, new, 1e-8);
+    assert_same_prediction(&found.leave_one_out()?, &expected.leave_one_out()?, 1e-8);
+    let joints = (found.predict_joint(new)?, expected.predict_joint(new)?);
+    assert_all_close(joints.0.mean(), joints.1.mean(), 1e-8);
+    assert_all_close(joints.0.covariance(), joints.1.covariance(), 1e-8);
+
+    let [found, expected] = both.map(|gp| {
+        let mut objective = gp.objective(x, y).unwrap();
+        let (theta, mut gradient) = (objective.initial(), objective.initial());
+        objective.value_and_gradient(&theta, &mut gradient).unwrap();
+        gradient
+    });
+    let size = expected.iter().fold(1.0, |top, g| g.abs().max(top));
+    assert_all_close(&found, &expected, 1e-8 * size);
+    Ok(())
+}
+
+fn noisy(signal: Term) -> GaussianProcess {
+    GaussianProcess::new(signal + Noise::new().variance(0.05))
+}
+
+#[test]
+fn it_agrees_with_dense_on_unsorted_points_with_ties_known_noise_and_every_mean() -> Result<()> {
+    let x = scatter(0, 80, 1).select(Axis(0), &Vec::from_iter((0..96).map(|i| i % 80)));
+    let y = Observations::new(&readings(&x)).with_noise(&series(96, |i| 0.001 * i as f64));
+    let new = column(series(40, |i| {
+        [x[(i, 0)], 2.5 + 4.0 * noise(i), 1.0][i % 3]
+    }));
+    for signal in signals() {
+        for mean in [Mean::Average, Mean::Linear] {
+            assert_same_as_dense(&noisy(signal.clone()).with_mean(mean), (&x, &y), &new)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn it_agrees_with_dense_at_every_size_around_its_blocks() -> Result<()> {
+    for n in [1, 2, 23, 24, 25, 72, 73, 504, 505] {
+        let x = scatter(0, n, 1);
+        let (y, new) = (Observations::new(&readings(&x)), column(grid(-1.0, 6.0, 9)));
+        for signal in [&signals()[1], &signals()[5]] {
+            assert_same_as_dense(&noisy(signal.clone()), (&x, &y), &new)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn it_agrees_with_dense_over_tiny_and_huge_gaps_and_on_timestamps() -> Result<()> {
+    let y = Observations::new(&series(60, |i| (i as f64 / 9.0).sin() + 0.2 * noise(i)));
+    let layouts: [fn(f64) -> f64; 4] = [
+        |i| 1e-6 * i,
+        |i| 1e6 * (i / 30.0).floor() + 0.3 * i,
+        |i| (i / 4.0).floor() + 1e-6 * i,
+        |i| 1.7e9 + 0.25 * i,
+    ];
+    for layout in layouts {
+        let x = column(series(60, |i| layout(i as f64)));
+        let new = column(series(20, |i| layout(3.3 * i as f64 - 1.0)));
+        for signal in signals() {
+            if signal.name() != "cosine" || x[(59, 0)] - x[(0, 0)] < 1e6 {
+                assert_same_as_dense(&noisy(signal), (&x, &y), &new)?;
+                continue;
+            }
+            // Across a million periods each dense entry has its own phase error of 1e-9, which moves
+            // dense's answers by 2e-8. So it is given the points less whole periods, which is exact.
+            let gp = |solver| noisy(signal.clone()).with_solver(solver);
+            let found = gp(Solver::StateSpace).condition(&x, &y)?.predict(&new)?;
+            let expected = gp(Solver::Dense).condition(&(&x % 1.3), &y)?;
+            assert_same_prediction(&found, &expected.predict(&(&new % 1.3))?, 1e-8);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn it_takes_one_column_of_several_any_noise_and_variances_of_zero() -> Result<()> {
+    let x = scatter(0, 50, 3);
+    let silent = Matern52::new().variance(Param::fixed(0.0));
+    let signal = (Matern32::new().ard() + silent * Cosine::new()).on_columns([1]);
+    let kernel = signal + Constant::new() + Noise::new() * (Linear::new() + Rbf::new());
+    let y = Observations::new(&readings(&x));
+    assert_same_as_dense(&GaussianProcess::new(kernel), (&x, &y), &scatter(50, 9, 3))?;
+    assert_same_as_dense(&GaussianProcess::new(Noise::new()), (&x, &y), &x)
+}
+
+#[test]
+fn without_noise_it_interpolates_and_takes_jitter_only_for_ties() -> Result<()> {
+    let kernel = Term::new(Matern52::new().variance(1.0).length_scale(1.0));
+    let x = column(grid(0.0, 20.0, 50));
+    let y = Observations::new(&x.column(0).sin());
+    assert_same_as_dense(&on(Solver::Auto, &kernel), (&x, &y), &(&x + 0.1))?;
+    let gp = on(Solver::StateSpace, &kernel);
+    assert_eq!(gp.condition(&x, &y)?.jitter(), 0.0);
+
+    let (x, y) = ([0.0, 1.0, 1.0, 2.0], [0.0, 1.0, 1.0, 2.0]);
+    let tied = gp.condition(&x, &y)?;
+    assert!(tied.jitter() > 0.0);
+    assert_all_close(&tied.predict(&x)?.mean, &y, 1e-8);
+    Ok(())
+}
+
+#[test]
+fn auto_takes_it_on_a_long_series() -> Result<()> {
+    let x = series(50_000, |i| i as f64);
+    let posterior = noisy(Term::new(Matern32::new())).condition(&x, &(&x / 9e3).sin())?;
+    assert_eq!(posterior.solver(), Solver::StateSpace);
+    Ok(())
+}
+
+#[test]
+fn what_it_cannot_take_is_refused_with_the_kernel_and_another_solver() {
+    let x = scatter(0, 9, 2);
+    let along = |column| Matern32::new().on_columns([column]);
+    for (kernel, word) in [
+        (Rbf::new().on_columns([0]), "`rbf`"),
+        (Term::new(Matern32::new()), "`matern32`"),
+        (Term::new(along(0) + along(1)), "`matern32_2`"),
+        (Term::new(Product::new(vec![along(0); 100])), "states"),
+    ] {
+        let result = on(Solver::StateSpace, &kernel).condition(&x, &readings(&x));
+        assert_refused(result, &[word, "Solver::Dense"]);
+    }
+}
+
+fn covariance(kernel: impl Kernel, lag: f64) -> f64 {
+    let prior = GaussianProcess::new(kernel).prior(&[0.0, lag]).unwrap();
+    prior.covariance()[(0, 1)]
+}
+
+#[test]
+fn the_oscillating_kernels_match_their_closed_forms_at_every_damping() {
+    for lag in [0.0, 1e-5, 0.05, 0.3, 1.0, 7.0] {
+        let tau = TAU * lag / 1.7;
+        assert_close(covariance(Cosine::new().period(1.7), lag), tau.cos(), 1e-14);
+        for quality in [0.02, 0.4, 0.5 - 1e-9, 0.5, 0.5 + 1e-9, 0.6, 30.0] {
+            let zeta: f64 = 0.5 / quality;
+            let eta = (1.0 - zeta * zeta).abs().sqrt();
+            let shape = match zeta {
+                1.0 => 1.0 + tau,
+                ..1.0 => (eta * tau).cos() + zeta * (eta * tau).sin() / eta,
+                _ => (eta * tau).cosh() + zeta * (eta * tau).sinh() / eta,
+            };
+            let expected = 0.8 * (-zeta * tau).exp() * shape;
+            assert_close(covariance(oscillator(quality), lag), expected, 1e-12);
+        }
+    }
+}
+
+#[test]
+fn the_oscillators_gradient_is_right_through_critical_damping() -> Result<()> {
+    let x = scatter(0, 20, 2);
+    for quality in [0.01, 0.4999, 0.5, 0.5001, 100.0] {
+        gaussproc::kernel::check(oscillator(quality), 2)?;
+        let gp = noisy(Term::new(oscillator(quality)));
+        assert_gradient_is_right(&mut gp.objective(&x, &readings(&x))?);
+    }
+    Ok(())
+}
