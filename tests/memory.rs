@@ -60,3 +60,20 @@ fn a_gradient_takes_little_beyond_one_matrix_whatever_the_parameters() {
     let matrices = numbers / (ROWS * ROWS) as f64;
     assert!((0.5..=1.2).contains(&matrices), "{matrices} matrices");
 }
+
+#[test]
+fn the_sparse_solver_holds_no_matrix_of_rows_by_inducing_points() {
+    const INDUCING: usize = 100;
+    let gp = GaussianProcess::new(Rbf::new() + Noise::new()).with_solver(Solver::sparse(INDUCING));
+    let [few, many] = [10_000, 100_000].map(|rows| {
+        peak(|| {
+            let x = Array2::from_shape_fn((rows, 2), |(i, c)| ((i * (c + 1)) as f64).sin());
+            let mut objective = gp.objective(&x, &x.column(0))?;
+            let (theta, mut gradient) = (objective.initial(), objective.initial());
+            objective.value_and_gradient(&theta, &mut gradient)?;
+            objective.posterior(&theta)?.leave_one_out().map(drop)
+        })
+    });
+    let for_each_row = (many - few) / 90_000.0;
+    assert!(for_each_row < 15.0, "{few} and {many} numbers");
+}

@@ -135,3 +135,47 @@ impl Chart {
         Ok(value)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::kernel::{Linear, Matern52, Noise, Rbf};
+    use crate::{GaussianProcess, Mean, Solver};
+
+    #[test]
+    fn the_gradient_by_inducing_point_matches_finite_differences() -> Result<()> {
+        let x = Array2::from_shape_fn((90, 2), |(i, c)| 3.0 * ((i * i * (c + 1)) as f64).sin());
+        let y = x.column(0).sin() + x.column(1).cos();
+        // So little noise needs the solves that more does without.
+        for noise in [0.1, 1e-9] {
+            let signal = Rbf::new().ard() * Linear::new() + Matern52::new().on_columns([1]);
+            let gp = GaussianProcess::new(signal + Noise::new().variance(noise));
+            let gp = gp.with_mean(Mean::Linear).with_solver(Solver::sparse(7));
+            let objective = gp.objective(&x, &y)?;
+            let (model, theta) = (&objective.model, objective.initial());
+            let Plan::Sparse(points) = &objective.plan else {
+                panic!("the plan is {}", objective.plan);
+            };
+            let covariance = objective.covariance(&theta)?;
+            let chart = Chart::new(points, &covariance, &Automatic::new(model)?);
+            let evaluate = |k: usize, step: f64| {
+                let mut point = [theta.clone(), vec![0.05; chart.size()]].concat();
+                point[k] += step;
+                let mut gradient = point.clone();
+                let value = chart.evaluate(model, &objective.packer, &point, &mut gradient);
+                value.map(|value| (value, gradient))
+            };
+            let (value, gradient) = evaluate(0, 0.0)?;
+            for (k, found) in gradient.into_iter().enumerate() {
+                let expected = (evaluate(k, 1e-5)?.0 - evaluate(k, -1e-5)?.0) / 2e-5;
+                assert!(
+                    (found - expected).abs() < 1e-7 * value.abs(),
+                    "{k}: {found}, {expected}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
