@@ -13,7 +13,7 @@ use crate::model::Model;
 use crate::objective::{Automatic, Packer};
 use crate::points::Points;
 use crate::solver::Plan;
-use crate::{Objective, Result};
+use crate::{Objective, Result, simd};
 
 /// The rows of the first subset for each inducing point, and the fewest in all.
 const ROWS_PER_POINT: usize = 8;
@@ -22,9 +22,12 @@ const FEWEST_ROWS: usize = 4000;
 /// The factor by which each later subset is larger.
 const GROWTH: usize = 3;
 
-/// The iterations of the default optimiser on the first subset, and the fewest on any later one.
+/// The most iterations of the default optimiser on the first subset, and the fewest on any.
 const FIRST_BUDGET: usize = 100;
-const LEAST_BUDGET: usize = 20;
+const LEAST_BUDGET: usize = 10;
+
+/// The most that iterations beyond the fewest may add up to on one subset, each counting n·m².
+const WORK: f64 = 5e10;
 
 /// The rows on which learning starts, if `objective` has inducing points that can gain by moving.
 pub(super) fn first_rows(objective: &Objective) -> Option<usize> {
@@ -60,14 +63,22 @@ pub(super) fn learn(
         let function = |point: &[f64], gradient: &mut [f64]| {
             chart.evaluate(&model, &whole.packer, point, gradient)
         };
-        let budget = (FIRST_BUDGET >> stage.min(8)).max(LEAST_BUDGET);
-        if let Some(end) = climber.climb_for(budget, function, &start, model.sites.rows())? {
+        let rows = model.sites.rows();
+        let budget = budget(stage, rows, points.rows());
+        if let Some(end) = climber.climb_for(budget, function, &start, rows)? {
             best = end;
             points = chart.points(&best.theta.split_off(free));
         }
     }
     whole.follow(Plan::Sparse(points))?;
     Ok(best)
+}
+
+/// Each stage starts nearer its optimum than the last, and gets half the iterations.
+fn budget(stage: usize, rows: usize, points: usize) -> usize {
+    let affordable = WORK / (rows as f64 * (points as f64).powi(2));
+    let share = FIRST_BUDGET as f64 * 0.5_f64.powi(stage as i32);
+    (affordable.min(share) as usize).max(LEAST_BUDGET)
 }
 
 /// Coordinates for the optimiser: how far each point has moved, in each column's own unit.
@@ -130,7 +141,7 @@ impl Chart {
         let rows = self.origin.rows();
         let value = objective.differentiate(theta, by_theta, Some((by_move, rows)))?;
         for (column, &unit) in by_move.chunks_mut(rows).zip(&self.units) {
-            crate::simd::scale(column, unit);
+            simd::scale(column, unit);
         }
         Ok(value)
     }
