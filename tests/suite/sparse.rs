@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use gaussproc::kernel::{Linear, Matern12, Matern52, Noise, Periodic, Rbf};
+use gaussproc::kernel::{Function, Linear, Matern12, Matern52, Noise, Periodic, Rbf};
 use gaussproc::ndarray::{Array2, Axis, s};
 use gaussproc::optim::Stop;
-use gaussproc::{FitOptions, GaussianProcess, Mean, Observations, Posterior, Result, Solver};
+use gaussproc::{FitOptions, GaussianProcess, Mean, Observations, Result, Solver};
 
 use crate::common::*;
 
@@ -134,11 +134,6 @@ fn leaving_a_row_out_matches_conditioning_without_it() -> Result<()> {
     Ok(())
 }
 
-/// The same hyperparameters on points chosen among the data.
-fn unmoved(gp: &GaussianProcess, fitted: &Posterior) -> GaussianProcess {
-    gp.clone().with_values(fitted.parameters())
-}
-
 #[test]
 fn a_fit_moves_the_points_and_says_that_it_has_a_bound() -> Result<()> {
     let x = scatter(0, 250, 3);
@@ -147,7 +142,7 @@ fn a_fit_moves_the_points_and_says_that_it_has_a_bound() -> Result<()> {
     let gp = GaussianProcess::new(Rbf::new().ard().on_columns([0, 1]) + Noise::new());
     let gp = sparse(&gp, 10);
     let fitted = gp.fit(&x, &y)?;
-    let chosen = unmoved(&gp, &fitted).condition(&x, &y)?;
+    let chosen = gp.with_values(fitted.parameters()).condition(&x, &y)?;
     assert!(fitted.log_marginal_likelihood() > chosen.log_marginal_likelihood() + 5.0);
     let points = fitted.inducing_points().unwrap();
     let is_from_data = |c: usize| (points.column(c).iter()).all(|z| x.iter().any(|x| x == z));
@@ -159,6 +154,31 @@ fn a_fit_moves_the_points_and_says_that_it_has_a_bound() -> Result<()> {
     assert!(report.lower_bound && report.to_string().contains("lower bound"));
     assert!(chosen.to_string().contains("lower bound"));
     assert_eq!(fitted.solver(), Solver::sparse(10));
+    Ok(())
+}
+
+#[test]
+fn a_kernel_without_gradients_by_input_keeps_points_of_the_data() -> Result<()> {
+    let (x, y) = sine();
+    let bell = Function::new("bell", |a, b, _| (-(a[0] - b[0]).powi(2) / 72.0).exp());
+    let fitted = sparse(&GaussianProcess::new(bell + Noise::new()), 9).fit(&x, &y)?;
+    let points = fitted.inducing_points().unwrap();
+    assert!(points.iter().all(|z| x.iter().any(|x| x == z)));
+    assert!(rmse(&fitted.predict(&x)?.mean, &(&x / 4.0).sin()) < 0.05);
+    Ok(())
+}
+
+#[test]
+fn the_answers_do_not_depend_on_the_number_of_threads() -> Result<()> {
+    let x = scatter(0, 9000, 2);
+    let (y, gp) = (Observations::new(&readings(&x)), sparse(&automatic(), 20));
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.unwrap().install(|| slopes(&gp, &x, &y))
+    });
+    let (one, three) = (one?, three?);
+    let size = one.iter().fold(1.0, |top, g| g.abs().max(top));
+    assert_all_close(&one, &three, 1e-12 * size);
     Ok(())
 }
 
@@ -192,7 +212,7 @@ fn what_cannot_work_is_refused_with_a_remedy() {
 }
 
 #[test]
-#[ignore = "reads GAUSSPROC_DATA, and takes minutes"]
+#[ignore = "reads GAUSSPROC_DATA, and takes a minute or more"]
 fn kin40k_is_predicted_from_512_points() -> Result<()> {
     let (train, test) = (
         read_table("kin40k_train.csv"),
