@@ -1,10 +1,12 @@
-//! What the examples share: reading dated measurements, and drawing.
+//! What the examples share: reading measurements, and drawing.
 
 #![allow(dead_code, reason = "each example uses only a part")]
 
 pub mod dates;
+pub mod field;
 pub mod figure;
 pub mod series;
+pub mod table;
 
 use std::process::ExitCode;
 

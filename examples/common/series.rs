@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Result;
 use super::dates::{self, Order};
+use super::table::{self, Row, Table, number};
 
 /// Measurements in order of time.
 #[derive(Debug, PartialEq)]
@@ -29,28 +30,19 @@ impl Series {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || Self::parse(&std::fs::read(path)?);
-        read().map_err(|error| format!("{}: {error}", path.display()).into())
+        table::read(path, Self::parse)
     }
 
     /// Skips titles, empty rows and blank measurements. Any other row must be readable.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        // Dates and numbers are ASCII, so the encoding of the titles does not matter.
-        let text = String::from_utf8_lossy(bytes)
-            .replace("\r\n", "\n")
-            .replace('\r', "\n");
-        let tables = [b'\t', b';', b','].map(|separator| (separator, rows(&text, separator)));
-        let dated = |rows: &[Row]| rows.iter().filter(|row| row.is_dated()).count();
-        let (separator, rows) = (tables.into_iter())
-            .max_by_key(|(_, rows)| dated(rows))
-            .expect("there are three tables");
-        let (titles, data) = rows.split_at(count_titles(&rows)?);
-        let header = titles.iter().map(|row| row.fields.len()).max();
-
-        let mut readings = Vec::new();
+        let table = Table::parse(bytes, is_dated, is_title).ok_or(
+            "no row has a date with a four-digit year, such as 2016-08-01, and then a measurement; \
+             save the table as CSV in UTF-8, with those in its first two columns",
+        )?;
+        let (data, mut readings) = (&table.rows, Vec::new());
         for (row, day) in data.iter().zip(days(data)?) {
-            row.check_shape(header.filter(|&width| separator == b',' && width > 1))?;
-            readings.extend(row.value()?.map(|value| (day, value)));
+            table.check_shape(row, 1..2)?;
+            readings.extend(row.value(1)?.map(|value| (day, value)));
         }
         let present = readings.len();
         readings.sort_by(|a, b| a.partial_cmp(b).expect("the numbers are finite"));
@@ -64,53 +56,6 @@ impl Series {
             copies,
         })
     }
-}
-
-struct Row {
-    line: usize,
-    fields: csv::StringRecord,
-}
-
-/// The rows that are not empty.
-fn rows(text: &str, separator: u8) -> Vec<Row> {
-    let mut format = csv::ReaderBuilder::new();
-    format
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .trim(csv::Trim::All);
-    let row = |fields: csv::Result<csv::StringRecord>| {
-        let fields = fields.expect("text in memory, in rows of any length, is always readable");
-        // A record's position lies before any empty lines that lead up to it.
-        let start = fields.position().expect("the reader sets it");
-        let empty = text
-            .bytes()
-            .skip(start.byte() as usize)
-            .take_while(|&byte| byte == b'\n');
-        Row {
-            line: start.line() as usize + empty.count(),
-            fields,
-        }
-    };
-    let rows = format.from_reader(text.as_bytes()).into_records().map(row);
-    rows.filter(|row| !row.fields.as_slice().is_empty())
-        .collect()
-}
-
-/// The rows up to the end of the header. One that resembles data is left to be reported as such.
-fn count_titles(rows: &[Row]) -> Result<usize> {
-    let first = rows.iter().position(Row::is_dated).ok_or(
-        "no row has a date with a four-digit year, such as 2016-08-01, and then a measurement; \
-         save the table as CSV in UTF-8, with those in its first two columns",
-    )?;
-    let is_header = |row: &Row| row.is_title() && row.fields.iter().skip(1).any(|f| !f.is_empty());
-    Ok(match rows[..first].iter().rposition(is_header) {
-        Some(header) => header + 1,
-        None => rows[..first]
-            .iter()
-            .take_while(|row| row.is_title())
-            .count(),
-    })
 }
 
 /// The day of each row, if the file as a whole settles the order of day and month.
@@ -138,63 +83,16 @@ fn days(rows: &[Row]) -> Result<Vec<f64>> {
     }
 }
 
-fn number(text: &str) -> Option<f64> {
-    text.replace(',', ".").replace('−', "-").parse().ok()
+fn is_dated(row: &Row) -> bool {
+    let reads = |order| dates::parse(&row.fields[0], order).is_some();
+    row.fields.len() > 1 && (reads(Order::DayFirst) || reads(Order::MonthFirst))
 }
 
-impl Row {
-    fn is_dated(&self) -> bool {
-        let reads = |order| dates::parse(&self.fields[0], order).is_some();
-        self.fields.len() > 1 && (reads(Order::DayFirst) || reads(Order::MonthFirst))
-    }
-
-    fn is_title(&self) -> bool {
-        let digits = self.fields[0].chars().filter(char::is_ascii_digit).count();
-        let letters = self.fields[0].chars().filter(|c| c.is_alphabetic()).count();
-        let resembles_date = digits > 4 && letters < 4;
-        !resembles_date && self.fields.get(1).and_then(number).is_none()
-    }
-
-    /// Catches rows that would otherwise be misread in silence. `header` is the width of a header
-    /// whose separator is the comma.
-    fn check_shape(&self, header: Option<usize>) -> Result {
-        if self
-            .fields
-            .as_slice()
-            .split('\n')
-            .skip(1)
-            .any(|line| line.starts_with(char::is_numeric))
-        {
-            return self.fail(0, "starts a row whose quotation mark is not closed");
-        }
-        let whole = |column| {
-            self.fields
-                .get(column)
-                .is_some_and(|f| f.parse::<i64>().is_ok())
-        };
-        if header.is_some_and(|width| self.fields.len() > width) && whole(1) && whole(2) {
-            let problem = "may be cut short by a decimal comma, as the row has more columns than \
-                           the header; use a decimal point, or name every column";
-            return self.fail(1, problem);
-        }
-        Ok(())
-    }
-
-    fn value(&self) -> Result<Option<f64>> {
-        match self.fields.get(1) {
-            None => self.fail(0, "has no second column"),
-            Some("") => Ok(None),
-            Some(text) => match number(text) {
-                Some(value) if value.is_finite() => Ok(Some(value)),
-                _ => self.fail(1, "is not a finite number; leave a missing reading blank"),
-            },
-        }
-    }
-
-    fn fail<T>(&self, column: usize, problem: &str) -> Result<T> {
-        let text: String = self.fields[column].chars().take(40).collect();
-        Err(format!("line {}: {text:?} {problem}", self.line).into())
-    }
+fn is_title(row: &Row) -> bool {
+    let digits = row.fields[0].chars().filter(char::is_ascii_digit).count();
+    let letters = row.fields[0].chars().filter(|c| c.is_alphabetic()).count();
+    let resembles_date = digits > 4 && letters < 4;
+    !resembles_date && row.fields.get(1).and_then(number).is_none()
 }
 
 #[cfg(test)]

@@ -20,6 +20,9 @@ const SMALL: usize = 1000;
 const FIRST: usize = 600;
 const GROWTH: usize = 3;
 
+/// Solvers for more rows than this take linear time, so a subset saves little unless it is small.
+const LARGE: usize = 10_000;
+
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
 
@@ -80,6 +83,7 @@ fn parts<'a>(whole: &Objective, automatic: &'a Automatic) -> impl Iterator<Item 
     let small = (n <= SMALL && !is_exact).then(|| model.clone());
     let subsets = std::iter::successors(Some(FIRST), |size| Some(size * GROWTH))
         .take_while(move |size| n > SMALL && 3 * size <= 2 * n)
+        .take_while(move |&size| size <= LARGE || size * GROWTH * GROWTH <= n)
         .map(move |size| model.subset(&subset(automatic, size)));
     let models = small.into_iter().chain(subsets).enumerate();
     models.map(move |(stage, mut model)| {

@@ -170,14 +170,31 @@ fn reduced<S: Simd>(
     left: usize,
 ) -> [Column<S>; STRIP] {
     let mut square: [Column<S>; STRIP] = *strip[left..].first_chunk().expect("a whole square");
-    for (a, b) in strip[..left].iter().zip(&other[..left]) {
-        for j in 0..STRIP {
+    let (strip, other) = (&strip[..left], &other[..left]);
+    if S::REGISTER_COUNT >= 2 * STRIP * STRIP {
+        subtract::<S, 0, STRIP>(simd, &mut square, strip, other);
+    } else {
+        subtract::<S, 0, 2>(simd, &mut square, strip, other);
+        subtract::<S, 2, STRIP>(simd, &mut square, strip, other);
+    }
+    square
+}
+
+/// Takes the product of two strips from as many columns of a square as fit in the registers.
+#[inline(always)]
+fn subtract<S: Simd, const FROM: usize, const TO: usize>(
+    simd: S,
+    square: &mut [Column<S>; STRIP],
+    strip: &[Column<S>],
+    other: &[Column<S>],
+) {
+    for (a, b) in strip.iter().zip(other) {
+        for j in FROM..TO {
             for i in 0..STRIP {
                 square[j][i] = simd.negate_mul_add_e_f64s(a[i], b[j], square[j][i]);
             }
         }
     }
-    square
 }
 
 /// Finishes column j of a square, given that `column` of the factor's square on the diagonal.

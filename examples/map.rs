@@ -1,0 +1,112 @@
+//! Fills the gaps of a large field with the Vecchia solver, and draws its mean and deviation.
+//!
+//! `cargo run --release --example map [FILE]`
+//!
+//! FILE is a table with x, y and a measurement in its first three columns. Without one, the
+//! readings are of a generated landscape under clouds.
+
+mod common;
+
+use std::f64::consts::TAU;
+use std::path::Path;
+use std::process::ExitCode;
+
+use common::figure::{self, Panel, Range, grid};
+use common::{Result, field::Field, table};
+use gaussproc::kernel::{Matern32, Noise};
+use gaussproc::ndarray::{Array1, Array2};
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
+use gaussproc::{GaussianProcess, Mean, Solver};
+
+/// The pixels along each side of a map.
+const SIDE: usize = 120;
+
+fn main() -> ExitCode {
+    common::report(run())
+}
+
+fn run() -> Result {
+    let field = match std::env::args_os().nth(1) {
+        Some(path) => table::read(Path::new(&path), Field::parse)?,
+        None => landscape(),
+    };
+    let (x, y) = (range(&field, 0)?, range(&field, 1)?);
+
+    // One term for the lie of the land, and one for its detail.
+    let kernel = Matern32::new() + Matern32::new() + Noise::new();
+    let posterior = GaussianProcess::new(kernel)
+        .with_mean(Mean::Linear)
+        .with_solver(Solver::vecchia(30))
+        .fit(&field.places, &field.values)?;
+    println!("{posterior}");
+    let scores = posterior.leave_one_out()?.score(&field.values)?;
+    println!("each reading from the others: {scores}");
+
+    let (across, up) = (grid(x, SIDE), grid(y, SIDE));
+    let pixels = Vec::from_iter(up.iter().flat_map(|&y| across.iter().map(move |&x| [x, y])));
+    let prediction = posterior.predict(&pixels)?;
+
+    let image = |values: Array1<f64>| values.into_shape_with_order((SIDE, SIDE));
+    let panel = |title, values, label| Panel::new(title, "x", "y").heat_map(x, y, values, label);
+    let (deviation, readings) = (image(prediction.deviation())?, binned(&field, x, y));
+    let colours = extremes(readings.iter().copied());
+    let panels = [
+        panel("Readings", readings, "value").colour_range(colours),
+        panel("Mean", image(prediction.mean)?, "value").colour_range(colours),
+        panel("Standard deviation", deviation, "deviation"),
+    ];
+    figure::save_sized("map", (1500, 440), &[&panels])
+}
+
+/// Noisy readings of a sum of waves, at random places outside some round clouds.
+fn landscape() -> Field {
+    let mut rng = StdRng::seed_from_u64(1);
+    let wave = |k: i32| {
+        let (number, angle) = (0.05 * 1.04_f64.powi(k), rng.random_range(0.0..TAU));
+        let direction = [number * angle.cos(), number * angle.sin()];
+        (direction, rng.random_range(0.0..TAU), 0.05 / number)
+    };
+    let waves: Vec<_> = (0..100).map(wave).collect();
+    let place = |rng: &mut StdRng| [(); 2].map(|()| rng.random_range(0.0..100.0_f64));
+    let clouds = [(); 14].map(|()| (place(&mut rng), rng.random_range(3.0..11.0)));
+    let mut field = Field::default();
+    while field.values.len() < 50_000 {
+        let [x, y] = place(&mut rng);
+        if (clouds.iter()).all(|([a, b], radius)| (x - a).hypot(y - b) > *radius) {
+            let heights =
+                (waves.iter()).map(|([a, b], phase, size)| size * (a * x + b * y + phase).sin());
+            field.places.push([x, y]);
+            (field.values).push(heights.sum::<f64>() + rng.random_range(-0.3..0.3));
+        }
+    }
+    field
+}
+
+fn extremes(values: impl Iterator<Item = f64>) -> Range {
+    values.fold((f64::MAX, f64::MIN), |(low, high), v| {
+        (low.min(v), high.max(v))
+    })
+}
+
+fn range(field: &Field, column: usize) -> Result<Range> {
+    match extremes(field.places.iter().map(|place| place[column])) {
+        (low, high) if low < high => Ok((low, high)),
+        _ => Err(format!(
+            "column {} does not vary, so there is no map to draw",
+            column + 1
+        )
+        .into()),
+    }
+}
+
+/// The average reading in each pixel, or NaN where there is none.
+fn binned(field: &Field, x: Range, y: Range) -> Array2<f64> {
+    let pixel = |v: f64, (low, high): Range| ((v - low) / (high - low) * (SIDE - 1) as f64).round();
+    let [mut totals, mut counts] = [(); 2].map(|()| Array2::<f64>::zeros((SIDE, SIDE)));
+    for (place, value) in field.places.iter().zip(&field.values) {
+        let at = (pixel(place[1], y) as usize, pixel(place[0], x) as usize);
+        totals[at] += value;
+        counts[at] += 1.0;
+    }
+    totals / counts
+}
