@@ -131,8 +131,8 @@ with_simd! {
                 let other = &above[Lanes::place(left, 0) / STRIP..][..left + STRIP];
                 let mut square = reduced(simd, strip, other, left);
                 let corner = &other[left..][..STRIP];
-                for j in 0..STRIP {
-                    eliminate(simd, &mut square, j, corner[j]);
+                for (j, &column) in corner.iter().enumerate() {
+                    eliminate(simd, &mut square, j, column);
                 }
                 strip[left..left + STRIP].copy_from_slice(&square);
             }

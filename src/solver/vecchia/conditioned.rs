@@ -194,3 +194,30 @@ impl Conditioned for Local {
         Box::new(self.clone())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use crate::kernel::{Matern12, Noise, Rbf};
+    use crate::points::Points;
+    use crate::{GaussianProcess, Result, Solver};
+
+    #[test]
+    fn one_term_of_a_sum_is_predicted_as_by_the_dense_solver() -> Result<()> {
+        let x: Vec<f64> = (0..20).map(|i| f64::from(i).sqrt()).collect();
+        let gp = GaussianProcess::new(Rbf::new() + Matern12::new() + Noise::new());
+        let new = Points::from_columns(vec![0.3, 2.0, 5.5], 1);
+        let predict = |solver| {
+            let posterior = gp.clone().with_solver(solver).condition(&x, &x)?;
+            let part = posterior.model.expression.signal.through(&(1..2));
+            (posterior.solution).predict(&posterior.model.trend, &part, new.all())
+        };
+        let (found, expected) = (predict(Solver::vecchia(4))?, predict(Solver::Dense)?);
+        for i in 0..3 {
+            assert_abs_diff_eq!(found.0[i], expected.0[i], epsilon = 1e-10);
+            assert_abs_diff_eq!(found.1[i], expected.1[i], epsilon = 1e-10);
+        }
+        Ok(())
+    }
+}
