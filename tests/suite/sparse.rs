@@ -56,6 +56,22 @@ fn with_every_point_inducing_it_equals_the_dense_solver() -> Result<()> {
 }
 
 #[test]
+fn it_equals_the_dense_solver_on_many_replicates_of_its_points() -> Result<()> {
+    let rows = Vec::from_iter((0..650).map(|i| i % 130));
+    let x = scatter(0, 130, 3).select(Axis(0), &rows);
+    let y = Observations::new(&readings(&x));
+    // K(Z, Z) is well conditioned on the first scale, and singular on the second.
+    for length_scale in [0.7, 9.0] {
+        let dense = given(1.0, length_scale, 0.05).with_mean(Mean::Constant);
+        let gp = sparse(&dense, 130);
+        let (found, expected) = (gp.condition(&x, &y)?, dense.condition(&x, &y)?);
+        assert_same_posterior(&found, &expected, &scatter(500, 15, 3), 1e-8);
+        assert_all_close(&slopes(&gp, &x, &y)?, &slopes(&dense, &x, &y)?, 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
 fn the_gradient_stays_accurate_with_very_little_noise() -> Result<()> {
     let x = scatter(0, 150, 2);
     let y = Observations::new(&x.sin().sum_axis(Axis(1)));

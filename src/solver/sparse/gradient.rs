@@ -19,7 +19,6 @@ use super::{Basis, Factors, scale_columns, shards};
 use crate::kernel::{Block, Gradient};
 use crate::linalg;
 use crate::model::Sites;
-use crate::parallel::pieces;
 use crate::simd;
 
 /// Sums by parameter, and by inducing coordinate if those are wanted.
@@ -74,27 +73,10 @@ fn shrinkage(factors: &Factors) -> Array2<f64> {
     shrinkage
 }
 
-/// A → L⁻ᵀAL⁻¹, for a symmetric A.
-fn unwhiten(basis: &Basis, mut a: Array2<f64>) -> Array2<f64> {
-    basis.factor.solve_transposed(a.view_mut());
-    let mut transposed = linalg::matrix(a.nrows(), a.nrows());
-    transposed.assign(&a.t());
-    basis.factor.solve_transposed(transposed.view_mut());
-    transposed
-}
-
 impl Weights {
     fn new(basis: &Basis, sites: &Sites, shrinkage: Array2<f64>, mut mean: Array2<f64>) -> Self {
-        let direct = unwhiten(basis, shrinkage.clone());
-        let covariance = &basis.covariance;
-        let noise = pieces(0..sites.rows(), shards::BLOCK)
-            .flat_map(|rows| sites.row_noise(covariance, rows))
-            .fold(f64::INFINITY, f64::min);
-        // The rounding error of kᵀ(L⁻ᵀSL⁻¹)k, which must be small beside the noise.
-        let variances = covariance.signal().variances(basis.inducing.all());
-        let sizes = direct.diag().into_iter().zip(variances);
-        let size = sizes.fold(0.0, |top, (t, k)| (t.abs() * k * (k / noise)).max(top));
-        let error = f64::EPSILON * (basis.size() as f64).sqrt() * size;
+        let direct = basis.unwhiten(shrinkage.clone());
+        let error = basis.rounding(direct.diag().iter().copied(), sites);
         let are_whitened = error > f64::EPSILON.sqrt();
         if !are_whitened {
             basis.factor.solve_transposed(mean.view_mut());
@@ -130,7 +112,7 @@ impl Slopes {
         let basis = &factors.basis;
         let mut whitened = (factors.outer.to_symmetric() - shrinkage) * (-0.5 * u.ncols() as f64);
         linalg::multiply_add(whitened.view_mut(), -0.5, u.view(), u.t());
-        let mut weights = unwhiten(basis, whitened);
+        let mut weights = basis.unwhiten(whitened);
         (weights.diag_mut()).mapv_inplace(|w| w * (1.0 + basis.nugget));
         self.contract(basis, basis.inducing.all(), &weights);
         // Z is on both sides.

@@ -8,6 +8,7 @@
 //! and Woodbury's identity leaves only B = I + VΛ⁻¹Vᵀ to factorise. Everything that depends on the
 //! rows is a sum over them, so V is never held whole.
 
+mod basis;
 mod conditioned;
 mod gradient;
 mod selection;
@@ -20,12 +21,13 @@ use ndarray::{Array2, ArrayView2, s};
 pub(super) use selection::choose;
 
 use super::{Conditioned, Engine, Evidence};
-use crate::kernel::{Block, Covariance, Gradient, Node};
+use crate::kernel::{Covariance, Gradient};
 use crate::linalg::{self, Lower};
 use crate::model::Sites;
 use crate::points::Points;
 use crate::settings::MemoryLimit;
-use crate::{Error, Result, simd};
+use crate::{Result, simd};
+use basis::Basis;
 use conditioned::Variational;
 
 /// The m×m matrices that a gradient holds at once on a few threads.
@@ -40,17 +42,6 @@ pub(super) struct Sparse {
     factors: Option<Factors>,
 }
 
-/// The prior at the inducing points.
-#[derive(Debug, Clone)]
-struct Basis {
-    covariance: Covariance,
-    inducing: Arc<Points>,
-    /// L.
-    factor: Lower,
-    /// The fraction by which the diagonal of K(Z, Z) is raised.
-    nugget: f64,
-}
-
 /// All that does not depend on the targets.
 #[derive(Debug, Clone)]
 struct Factors {
@@ -61,7 +52,8 @@ struct Factors {
     precision: Lower,
 }
 
-/// Sums over rows.
+/// Sums over rows. Unless the basis whitens each row, they hold K(Z, X) in place of V, and the
+/// trace lacks its second term.
 struct Sums {
     /// VΛ⁻¹Vᵀ, or an empty matrix where that is known already.
     outer: Lower,
@@ -75,64 +67,10 @@ struct Sums {
     trace: f64,
 }
 
-impl Basis {
-    /// Raising the diagonal just above its rounding error lets redundant points stay, whatever the
-    /// hyperparameters become. It makes the inducing values noisy, so the bound is still a bound.
-    fn new(covariance: &Covariance, inducing: &Arc<Points>) -> Result<Self> {
-        let (z, m) = (inducing.all(), inducing.rows());
-        let diagonal = covariance.signal().variances(z);
-        let least = 4.0 * m.max(64) as f64 * f64::EPSILON;
-        let mut factor = Lower::zeros(m);
-        for nugget in [least, 1e2 * least, 1e4 * least] {
-            // A point without variance covaries with nothing, so any pivot will do for it.
-            let raise = |&k: &f64| if k > 0.0 { nugget * k } else { 1.0 };
-            let raised = Vec::from_iter(diagonal.iter().map(raise));
-            covariance.signal().fill_lower(z, &raised, &mut factor);
-            if factor.cholesky().is_ok() {
-                return Ok(Self {
-                    covariance: covariance.clone(),
-                    inducing: inducing.clone(),
-                    factor,
-                    nugget,
-                });
-            }
-        }
-        Err(Error::NotPositiveDefinite)
-    }
-
-    fn size(&self) -> usize {
-        self.inducing.rows()
-    }
-
-    fn signal(&self) -> &Node {
-        &self.covariance.expression.signal
-    }
-
-    /// K(Z, x) for the signal or a `part` of it.
-    fn cross(&self, part: &Node, x: Block) -> Array2<f64> {
-        self.covariance.part(part).matrix(self.inducing.all(), x)
-    }
-
-    /// L⁻¹K(Z, x).
-    fn project(&self, part: &Node, x: Block) -> Array2<f64> {
-        let mut v = self.cross(part, x);
-        self.factor.solve(v.view_mut());
-        v
-    }
-
-    /// The same, and k(x, x) − vᵀv: the prior variance that the inducing points leave out.
-    fn split(&self, part: &Node, x: Block) -> (Array2<f64>, Vec<f64>) {
-        let v = self.project(part, x);
-        let mut omitted = self.covariance.part(part).variances(x);
-        for (omitted, v) in omitted.iter_mut().zip(linalg::columns(&v)) {
-            *omitted -= simd::dot(v, v);
-        }
-        (v, omitted)
-    }
-
-    fn sums(&self, sites: &Sites, targets: ArrayView2<f64>, with_outer: bool) -> Sums {
-        let (m, q) = (self.size(), targets.ncols());
-        let zero = || Sums {
+impl Sums {
+    fn over(basis: &Basis, sites: &Sites, targets: ArrayView2<f64>, with_outer: bool) -> Self {
+        let (m, q) = (basis.size(), targets.ncols());
+        let zero = || Self {
             outer: Lower::zeros(if with_outer { m } else { 0 }),
             projected: linalg::matrix(m, q),
             gram: linalg::matrix(q, q),
@@ -140,8 +78,15 @@ impl Basis {
             trace: 0.0,
         };
         shards::sum(sites.rows(), m, zero, |sums, rows| {
-            let noise = sites.row_noise(&self.covariance, rows.clone());
-            let (mut v, omitted) = self.split(self.signal(), sites.x.block(rows.clone()));
+            let noise = sites.row_noise(&basis.covariance, rows.clone());
+            let x = sites.x.block(rows.clone());
+            let (mut v, omitted) = match basis.whitens_rows {
+                true => basis.split(basis.signal(), x),
+                false => (
+                    basis.cross(basis.signal(), x),
+                    basis.covariance.signal().variances(x),
+                ),
+            };
             // Yᵀ, so that like V it has a column for each row.
             let mut y = linalg::matrix(q, rows.len());
             y.assign(&targets.slice(s![rows, ..]).t());
@@ -170,7 +115,11 @@ impl shards::Total for Sums {
 }
 
 impl Factors {
-    fn new(basis: Basis, outer: Lower) -> Result<Self> {
+    fn new(basis: Basis, mut outer: Lower) -> Result<Self> {
+        if !basis.whitens_rows {
+            let whitened = basis.whiten(outer.to_symmetric());
+            outer = Lower::from_fn(basis.size(), |i, j| whitened[(i, j)]);
+        }
         let mut precision = outer.clone();
         (0..outer.size()).for_each(|j| precision[(j, j)] += 1.0);
         precision.cholesky()?;
@@ -210,22 +159,26 @@ impl Sparse {
     ) -> Result<(Factors, Evidence, Array2<f64>)> {
         let (factors, sums) = match self.factors.take().filter(|f| f.are_for(covariance)) {
             Some(factors) => {
-                let sums = factors.basis.sums(&self.sites, targets, false);
+                let sums = Sums::over(&factors.basis, &self.sites, targets, false);
                 (factors, sums)
             }
             None => {
-                let basis = Basis::new(covariance, &self.inducing)?;
-                let mut sums = basis.sums(&self.sites, targets, true);
+                let basis = Basis::new(covariance, &self.inducing, &self.sites)?;
+                let mut sums = Sums::over(&basis, &self.sites, targets, true);
                 let outer = std::mem::replace(&mut sums.outer, Lower::zeros(0));
                 (Factors::new(basis, outer)?, sums)
             }
         };
-        let mut u = sums.projected;
+        let (mut u, mut trace) = (sums.projected, sums.trace);
+        if !factors.basis.whitens_rows {
+            factors.basis.factor.solve(u.view_mut());
+            trace -= (0..u.nrows()).map(|j| factors.outer[(j, j)]).sum::<f64>();
+        }
         factors.precision.solve(u.view_mut());
         let evidence = Evidence {
             log_determinant: sums.log_noise + factors.precision.log_determinant(),
             gram: sums.gram - linalg::product(u.t(), u.view()),
-            trace: sums.trace,
+            trace,
         };
         factors.precision.solve_transposed(u.view_mut());
         Ok((factors, evidence, u))
