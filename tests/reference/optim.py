@@ -44,6 +44,4 @@ for function, n, start, bounds in [
         options={"maxcor": 20, "gtol": 1e-5, "ftol": 1e-12},
     )
     box = "FREE" if np.isinf(bounds[0]) else bounds
-    print(
-        f"({function.__name__}, {n}, {start}, {box}, {result.fun:.6f}, {result.nfev}),"
-    )
+    print(f"({function.__name__}, {n}, {start}, {box}, {result.fun:.6f}, {result.nfev}),")

@@ -1,0 +1,184 @@
+"""The jobs: their inputs, who runs them, and how answers are judged.
+
+A task is a family and an action. Its answer is a flat list:
+
+- `value`: the log marginal likelihood, at zero mean.
+- `gradient`: that, then its gradient by the logarithm of each of `values`.
+- `predict`: the observed means at `new`, then their variances.
+- `step`: the sparse bound, with its gradient by every parameter and inducing point computed too.
+- `map`: a default fit with a linear mean, then as `predict`.
+- `classify`: the approximate log marginal likelihood of a default fit to two classes.
+- `fit`: the fitted `values`, from the contestant's default search.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial.distance import cdist
+
+Array = NDArray[np.float64]
+
+
+@dataclass
+class Job:
+    task: str
+    kernel: str
+    x: Array
+    y: Array
+    values: list[float]
+    """The variance, the length scales and the noise variance."""
+    peers: list[str]
+    new: Array = field(default_factory=lambda: np.zeros((0, 1)))
+    size: int = 0
+    """The neighbours or inducing points."""
+    tolerance: float = 1e-6
+    """The difference allowed between answers, relative to their largest element."""
+    patience: float = 30.0
+    """A peer is stopped after this many times our own time."""
+    score: Callable[[Array], str] | None = None
+    """Describes an answer, where contestants need not agree."""
+
+
+def standardised(a: Array) -> Array:
+    return np.asarray((a - a.mean(axis=0)) / a.std(axis=0))
+
+
+def table(rows: int, columns: int = 8, seed: int = 0) -> tuple[Array, Array]:
+    """Noisy readings of a smooth function, standardised so that every peer is at its best."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=(rows, columns))
+    y = np.sin(6 * x / np.arange(1, columns + 1)).sum(axis=1) + x[:, 0] * x[:, -1]
+    return standardised(x), standardised(y + 0.1 * rng.normal(size=rows))
+
+
+def covariance(kernel: str, x: Array, values: Array) -> Array:
+    r = cdist(x / values[1:-1], x / values[1:-1])
+    s = np.sqrt(5) * r
+    shape = np.exp(-r * r / 2) if kernel == "rbf" else (1 + s + s * s / 3) * np.exp(-s)
+    return np.asarray(values[0] * shape + values[-1] * np.eye(len(x)))
+
+
+def likelihood(kernel: str, x: Array, y: Array, values: Array) -> str:
+    """One judge for everyone's fit."""
+    factor, r = cho_factor(covariance(kernel, x, values)), y - y.mean()
+    log_determinant = 2 * np.log(np.diag(factor[0])).sum()
+    value = r @ cho_solve(factor, r) + log_determinant + len(y) * np.log(2 * np.pi)
+    return f"log likelihood {-value / 2:.2f}"
+
+
+def dense(action: str, rows: int, peers: list[str], kernel: str = "rbf") -> Job:
+    x, y = table(rows)
+    return Job(f"dense {action}", kernel, x, y, [1.0, *[3.0] * 8, 0.1], peers)
+
+
+def carbon_dioxide() -> Job:
+    x, y = table(2000, 1)
+    values = [66.0**2, 67, 2.4**2, 90, 1.3, 1, 0.44, 1.2, 0.78, 0.03, 0.134, 0.04]
+    return Job("dense gradient", "co2", 13 * x, y, values, [])
+
+
+def predict() -> Job:
+    job = dense("predict", 2000, ["scikit-learn", "GPyTorch", "gprx", "egobox-gp"])
+    job.new = table(5000, seed=1)[0]
+    return job
+
+
+def fit(kernel: str, x: Array, y: Array, peers: list[str]) -> Job:
+    ones = [1.0] * (x.shape[1] + 2)
+    return Job("dense fit", kernel, x, y, ones, peers, score=partial(likelihood, kernel, x, y))
+
+
+def made_up_fit(rows: int) -> Job:
+    job = fit("rbf", *table(rows), ["scikit-learn", "gprx", "egobox-gp"])
+    job.patience = 2.0
+    return job
+
+
+def read(name: str) -> tuple[Array, Array]:
+    path = Path(os.environ["GAUSSPROC_DATA"], f"{name}.csv")
+    data = np.loadtxt(path, delimiter=",", skiprows=1)
+    return data[:, :-1], data[:, -1]
+
+
+def real_fit(name: str) -> Job:
+    x, y = read(f"{name}_train")
+    return fit("matern52", standardised(x), standardised(y), ["scikit-learn"])
+
+
+def series(action: str, peer: str) -> Job:
+    rng = np.random.default_rng(0)
+    t = np.cumsum(rng.uniform(0.5, 1.5, size=1_000_000))
+    y = np.sin(t / 30) + np.sin(t / 7.3) + 0.3 * rng.normal(size=len(t))
+    return Job(f"series {action}", "matern32", t[:, None], y, [1.0, 20.0, 0.1], [peer])
+
+
+def field_likelihood(x: Array, y: Array, values: list[float]) -> Job:
+    """The two order their points differently, so their approximations differ a little."""
+    return Job("vecchia value", "matern12", x, y, values, ["GPBoost"], size=30, tolerance=1e-2)
+
+
+def made_up_field() -> Job:
+    x, y = table(100_000, 2)
+    return field_likelihood(x, y, [1.0, 2.0, 0.01])
+
+
+def satellite_likelihood() -> Job:
+    x, y = read("heaton_modis_train")
+    return field_likelihood(x, y - y.mean(), [6.0, 0.1, 0.01])
+
+
+def satellite_map() -> Job:
+    (x, y), (new, truth) = read("heaton_modis_train"), read("heaton_modis_test")
+
+    def score(answer: Array) -> str:
+        mean, variance = np.split(answer, 2)
+        coverage = np.mean(np.abs(mean - truth) < 1.96 * np.sqrt(variance))
+        return f"RMSE {np.sqrt(np.mean((mean - truth) ** 2)):.3f}, coverage {coverage:.3f}"
+
+    return Job("vecchia map", "matern12", x, y, [], ["GPBoost"], new, 30, patience=15, score=score)
+
+
+def sparse_step() -> Job:
+    """The bounds differ because each has its own inducing points."""
+    job = dense("", 36_000, ["GPyTorch"])
+    job.task, job.size, job.score = "sparse step", 512, lambda answer: f"bound {answer[0]:.0f}"
+    return job
+
+
+def classify(name: str) -> Job:
+    x, y = read(f"{name}_train")
+    job = Job(
+        "dense classify", "rbf", standardised(x), y, [1.0] * (x.shape[1] + 2), ["scikit-learn"]
+    )
+    job.score = lambda answer: f"log likelihood {answer[0]:.2f}"
+    return job
+
+
+def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
+    """Names and makers. Jobs on real data need the folder GAUSSPROC_DATA."""
+    everyone = ["scikit-learn", "GPyTorch", "gprx", "LAPACK alone", "matrix product"]
+    for n in (100, 400, 1000, 2000, 4000):
+        yield f"likelihood and gradient, n = {n:,}", partial(dense, "gradient", n, everyone)
+    matern = partial(dense, "gradient", 2000, ["scikit-learn"], "matern52")
+    yield "Matérn 5/2 gradient, n = 2,000", matern
+    yield "four-term CO2 gradient, n = 2,000", carbon_dioxide
+    yield "5,000 predictions, n = 2,000", predict
+    for n in (30, 300, 3000):
+        yield f"default fit, n = {n:,}", partial(made_up_fit, n)
+    yield "series likelihood, n = 1,000,000", partial(series, "value", "celerite2")
+    yield "series gradient, n = 1,000,000", partial(series, "gradient", "tinygp")
+    yield "Vecchia likelihood, n = 100,000", made_up_field
+    yield "sparse step, n = 36,000", sparse_step
+    if "GAUSSPROC_DATA" in os.environ:
+        for name in ("yacht", "energy", "concrete"):
+            yield f"default fit, {name}", partial(real_fit, name)
+        for name in ("ripley_synth", "pima"):
+            yield f"classification, {name}", partial(classify, name)
+        yield "Vecchia likelihood, satellite", satellite_likelihood
+        yield "Vecchia fit and map, satellite", satellite_map

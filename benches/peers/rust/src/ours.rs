@@ -1,0 +1,70 @@
+//! This crate, through its public interface.
+
+use gaussproc::kernel::*;
+use gaussproc::ndarray::{ArrayView2, ShapeBuilder};
+use gaussproc::{GaussianProcess, Mean, Prediction, Solver};
+
+use crate::{Job, Result, Timed, stopwatch, timed};
+
+fn kernel(job: &Job) -> Result<Sum> {
+    let signal = match job.kernel.as_str() {
+        "rbf" => Term::new(Rbf::new().ard()),
+        "matern12" => Term::new(Matern12::new()),
+        "matern32" => Term::new(Matern32::new()),
+        "matern52" => Term::new(Matern52::new().ard()),
+        "co2" => {
+            let season = Rbf::new() * Periodic::new();
+            Term::new(Rbf::new() + season + RationalQuadratic::new() + Rbf::new())
+        }
+        other => return Err(format!("no kernel is called {other}").into()),
+    };
+    Ok(signal + Noise::new())
+}
+
+fn flatten(prediction: Prediction) -> Vec<f64> {
+    prediction.mean.into_iter().chain(prediction.variance).collect()
+}
+
+pub fn run(job: &Job) -> Result<Timed> {
+    let view = |flat| ArrayView2::from_shape((<[f64]>::len(flat) / job.columns(), job.columns()).f(), flat);
+    let (x, y, new) = (view(&job.x)?, &job.y, view(&job.new)?);
+    let gp = GaussianProcess::new(kernel(job)?);
+    let (family, task) = job.task.split_once(' ').unwrap_or_default();
+    let gp = gp.with_solver(match family {
+        "dense" => Solver::Dense,
+        "vecchia" => Solver::vecchia(job.size),
+        "sparse" => Solver::sparse(job.size),
+        _ => Solver::Auto,
+    });
+    let zero_mean = gp.clone().with_mean(Mean::Zero);
+    match task {
+        "value" => {
+            let mut objective = zero_mean.objective(&x, y)?;
+            timed(|turn| Ok(vec![objective.value(&job.theta(turn))?]))
+        }
+        "gradient" => {
+            let mut objective = zero_mean.objective(&x, y)?;
+            let mut gradient = job.theta(0);
+            timed(|turn| {
+                let value = objective.value_and_gradient(&job.theta(turn), &mut gradient)?;
+                Ok([&[value], &gradient[..]].concat())
+            })
+        }
+        "predict" => {
+            let posterior = zero_mean.objective(&x, y)?.posterior(&job.theta(0))?;
+            timed(|_| Ok(flatten(posterior.predict_observed(&new)?)))
+        }
+        "map" => {
+            let gp = gp.with_mean(Mean::Linear);
+            timed(|_| Ok(flatten(gp.fit(&x, y)?.predict_observed(&new)?)))
+        }
+        "step" => {
+            let names = zero_mean.objective(&x, y)?.names();
+            let gp = zero_mean.with_values(names.into_iter().zip(job.values.clone()));
+            let (time, bound) = stopwatch::sparse_steps(&gp, x, y.into(), 3)?;
+            Ok(Timed { seconds: time.as_secs_f64() / 3.0, answer: vec![bound] })
+        }
+        "fit" => timed(|_| Ok(gp.fit(&x, y)?.parameters().into_iter().map(|(_, v)| v).collect())),
+        _ => Err(format!("no task is called {}", job.task).into()),
+    }
+}
