@@ -19,7 +19,7 @@ use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
 use gaussproc::{GaussianProcess, Mean, Solver};
 
 /// The pixels along each side of a map.
-const SIDE: usize = 120;
+const SIDE: usize = 80;
 
 fn main() -> ExitCode {
     common::report(run())
@@ -70,7 +70,7 @@ fn landscape() -> Field {
     let place = |rng: &mut StdRng| [(); 2].map(|()| rng.random_range(0.0..100.0_f64));
     let clouds = [(); 14].map(|()| (place(&mut rng), rng.random_range(3.0..11.0)));
     let mut field = Field::default();
-    while field.values.len() < 50_000 {
+    while field.values.len() < 25_000 {
         let [x, y] = place(&mut rng);
         if (clouds.iter()).all(|([a, b], radius)| (x - a).hypot(y - b) > *radius) {
             let heights =
