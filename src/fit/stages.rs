@@ -23,6 +23,10 @@ const GROWTH: usize = 3;
 /// Solvers for more rows than this take linear time, so a subset saves little unless it is small.
 const LARGE: usize = 10_000;
 
+/// The first rows, over the cost of one, and their growth, for an exact solver in linear time.
+const FIRST_LINEAR: usize = LARGE;
+const GROWTH_LINEAR: usize = 10;
+
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
 
@@ -81,7 +85,11 @@ fn parts<'a>(whole: &Objective, automatic: &'a Automatic) -> impl Iterator<Item 
     let (model, n) = (whole.model.clone(), whole.model.sites.rows());
     let is_exact = whole.plan.is_exact();
     let small = (n <= SMALL && !is_exact).then(|| model.clone());
-    let subsets = std::iter::successors(Some(FIRST), |size| Some(size * GROWTH))
+    let (first, growth) = match whole.plan.linear_cost(&model.expression) {
+        Some(cost) => ((FIRST_LINEAR / cost).max(FIRST), GROWTH_LINEAR),
+        None => (FIRST, GROWTH),
+    };
+    let subsets = std::iter::successors(Some(first), move |size| Some(size * growth))
         .take_while(move |size| n > SMALL && 3 * size <= 2 * n)
         .take_while(move |&size| size <= LARGE || size * GROWTH * GROWTH <= n)
         .map(move |size| model.subset(&subset(automatic, size)));
@@ -123,9 +131,12 @@ fn subset(automatic: &Automatic, size: usize) -> Vec<usize> {
     let order = diagonal_order(x, &units);
     let mut places = even_places(size / 2, x.rows());
     for patch in 0..PATCHES {
-        let centre = order[(2 * patch + 1) * x.rows() / (2 * PATCHES)];
+        let middle = (2 * patch + 1) * x.rows() / (2 * PATCHES);
+        let centre = order[middle];
         let squares = x.squared_distances(centre, &units);
-        let mut nearest: Vec<usize> = (0..x.rows()).collect();
+        // Along one column, neighbours are also near in the order.
+        let reach = if units.len() == 1 { size } else { x.rows() };
+        let mut nearest = Vec::from_iter(middle.saturating_sub(reach)..x.rows().min(middle + reach));
         // Single precision makes ties of distances that differ only by the rounding of their units.
         let key = |&place: &usize| ((squares[order[place]] as f32).to_bits(), place);
         places.extend(

@@ -8,7 +8,7 @@ use super::dense::Dense;
 use super::sparse::{self, Sparse};
 use super::state_space::{self, StateSpace};
 use super::vecchia::Neighbourhoods;
-use crate::kernel::Covariance;
+use crate::kernel::{Covariance, Expression};
 use crate::model::Sites;
 use crate::points::Points;
 use crate::settings::{MemoryLimit, Settings};
@@ -74,6 +74,11 @@ impl Plan {
     /// Whether its likelihood is a lower bound on the exact one.
     pub(crate) fn is_lower_bound(&self) -> bool {
         matches!(self, Self::Sparse(_))
+    }
+
+    /// If it is exact in linear time, about what a row costs, the least being 1.
+    pub(crate) fn linear_cost(&self, expression: &Expression) -> Option<usize> {
+        (*self == Self::StateSpace).then(|| state_space::cost(&expression.signal))
     }
 
     pub(crate) fn solver(&self) -> Solver {

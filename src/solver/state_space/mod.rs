@@ -39,6 +39,11 @@ pub(super) fn is_preferable(signal: &Node, rows: usize, limit: MemoryLimit) -> b
     System::new(signal).is_ok_and(|system| !dense_fits || rows >= break_even(system.size))
 }
 
+/// About what a row costs, in rows with up to four states.
+pub(super) fn cost(signal: &Node) -> usize {
+    System::new(signal).map_or(1, |system| (system.size.pow(2) / 16).max(1))
+}
+
 /// The rows from which a likelihood with its gradient is faster than the dense solver's.
 fn break_even(states: usize) -> usize {
     16 + states * states
