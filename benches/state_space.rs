@@ -42,7 +42,7 @@ fn likelihood(c: &mut Criterion) {
 
 /// Where `Solver::Auto` should change from one solver to the other.
 fn break_even(c: &mut Criterion) {
-    for (terms, n) in [(1, 20), (4, 80), (12, 600)] {
+    for (terms, n) in [(1, 14), (4, 54), (8, 182)] {
         for solver in [Solver::Dense, Solver::StateSpace] {
             let id = format!("break_even/{} states/{solver:?}", 2 * terms);
             with_gradient(c, &id, &model(terms, solver), n);

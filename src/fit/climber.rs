@@ -169,12 +169,7 @@ impl<'a> Climber<'a> {
         let knobs = self.knobs;
         let mut units = vec![1.0; start.len()];
         for cycle in &knobs.cycles {
-            units[cycle.period] = cycle
-                .resolution(start[cycle.period])
-                .log2()
-                .round()
-                .max(-60.0)
-                .exp2();
+            units[cycle.period] = cycle.width(start).log2().round().max(-60.0).exp2();
         }
         let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
         let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();

@@ -1,6 +1,6 @@
 //! The free parameters, sorted by what they do. Every index here is into `theta`.
 
-use crate::kernel::{Leaf, Node, Role};
+use crate::kernel::{Cosine, Leaf, Node, Oscillator, Role};
 use crate::model::Model;
 use crate::objective::{Automatic, Free, Packer};
 
@@ -57,6 +57,25 @@ pub(super) struct Cycle {
     pub(super) likely: Vec<f64>,
     pub(super) shapes: Vec<usize>,
     pub(super) variances: Vec<usize>,
+    /// What makes a sinusoid lose its phase: its quality, and the lengths that multiply it.
+    pub(super) quality: Option<Logarithm>,
+    pub(super) lengths: Vec<Logarithm>,
+}
+
+/// The logarithm of a parameter.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Logarithm {
+    Free(usize),
+    Fixed(f64),
+}
+
+impl Logarithm {
+    fn at(self, theta: &[f64]) -> f64 {
+        match self {
+            Self::Free(k) => theta[k],
+            Self::Fixed(value) => value,
+        }
+    }
 }
 
 impl Cycle {
@@ -67,6 +86,15 @@ impl Cycle {
     /// The change in the log period that shifts the phase by about a radian across the data.
     pub(super) fn resolution(&self, period: f64) -> f64 {
         (0.2 * (period - self.span).exp()).min(1.0)
+    }
+
+    /// The same across as much of the data as the cycle keeps its phase for.
+    pub(super) fn width(&self, theta: &[f64]) -> f64 {
+        let period = theta[self.period];
+        let damping = self.quality.map_or(0.0, |q| 0.5 * (-q.at(theta)).exp());
+        let longest = self.lengths.iter().map(|l| l.at(theta)).reduce(f64::max);
+        let drift = longest.map_or(0.0, |length| 0.2 * (period - length).exp());
+        self.resolution(period).max(damping + drift).min(1.0)
     }
 
     pub(super) fn are_distinct(&self, a: f64, b: f64) -> bool {
@@ -125,11 +153,24 @@ impl Knobs {
             knobs
                 .scales
                 .extend(scale(automatic, free, &lengths, &variances));
+            let is_sinusoid =
+                leaf.downcast::<Cosine>().is_some() || leaf.downcast::<Oscillator>().is_some();
+            let logarithms = |leaf: &Leaf, role: Role| -> Vec<Logarithm> {
+                let logarithm = |i: usize| match free.iter().position(|free| free.index == i) {
+                    Some(k) => Some(Logarithm::Free(k)),
+                    None => Some(Logarithm::Fixed(expression.parameters[i].param.value?.ln())),
+                };
+                let is_wanted = |&i: &usize| is_sinusoid && expression.parameters[i].role == role;
+                leaf.parameters
+                    .clone()
+                    .filter(is_wanted)
+                    .filter_map(logarithm)
+                    .collect()
+            };
             for period in with_role(leaf, Role::Period) {
                 let index = free[period].index;
-                knobs
-                    .cycles
-                    .extend(automatic.extent(index).map(|extent| Cycle {
+                knobs.cycles.extend(automatic.extent(index).map(|extent| {
+                    Cycle {
                         period,
                         columns: automatic.spread.varying(automatic.columns(index)),
                         span: extent.span.ln(),
@@ -137,7 +178,12 @@ impl Knobs {
                         likely: Vec::new(),
                         shapes: shapes.clone(),
                         variances: variances.clone(),
-                    }));
+                        quality: logarithms(leaf, Role::Shape).pop(),
+                        lengths: (term.leaves().iter())
+                            .flat_map(|leaf| logarithms(leaf, Role::Length))
+                            .collect(),
+                    }
+                }));
             }
             knobs.shapes.extend(shapes);
         }
@@ -201,7 +247,7 @@ impl Knobs {
             apart[k] = 0.5 * (a[k].max(negligible) - b[k].max(negligible)).abs();
         }
         for cycle in &self.cycles {
-            apart[cycle.period] /= cycle.resolution(a[cycle.period]);
+            apart[cycle.period] /= cycle.width(a);
         }
         apart.into_iter().fold(0.0, f64::max)
     }

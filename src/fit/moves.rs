@@ -1,12 +1,15 @@
 //! Changes to an optimum that a climb cannot make: each may reach a higher one.
 
-use super::knobs::{Cycle, Knobs, Scale};
+use super::knobs::{Cycle, Knobs, Logarithm, Scale};
 
 /// The nats that a change to one column may lose and still be worth a climb.
 const COLUMN_LOSS: f64 = 10.0;
 
 /// The nats by which one of two periods that fit the same points may win by chance.
 const CHANCE: f64 = 5.0;
+
+/// The logarithm of the least quality at which an oscillator plainly rings.
+const RINGING: f64 = 2.0;
 
 /// The columns tried one by one.
 const MOST_COLUMNS: usize = 24;
@@ -128,6 +131,12 @@ fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
             .iter()
             .for_each(|&k| moved[k] = theta[k].clamp(-0.5, 0.5));
         knobs.set_share(&mut moved, &cycle.variances, noise / 2.0);
+        if let Some(Logarithm::Free(k)) = cycle.quality.filter(|_| !cycle.shapes.is_empty()) {
+            // A narrow line passes unseen by an oscillator that hardly rings.
+            let mut ringing = moved.clone();
+            ringing[k] = (0.5 * (cycle.span - period)).max(RINGING);
+            groups[1].push(ringing);
+        }
         let mut smoothed = None;
         for scale in &knobs.scales {
             // The rung of a length that equals the period.

@@ -136,7 +136,8 @@ fn subset(automatic: &Automatic, size: usize) -> Vec<usize> {
         let squares = x.squared_distances(centre, &units);
         // Along one column, neighbours are also near in the order.
         let reach = if units.len() == 1 { size } else { x.rows() };
-        let mut nearest = Vec::from_iter(middle.saturating_sub(reach)..x.rows().min(middle + reach));
+        let mut nearest =
+            Vec::from_iter(middle.saturating_sub(reach)..x.rows().min(middle + reach));
         // Single precision makes ties of distances that differ only by the rounding of their units.
         let key = |&place: &usize| ((squares[order[place]] as f32).to_bits(), place);
         places.extend(

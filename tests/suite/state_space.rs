@@ -7,6 +7,7 @@ use gaussproc::kernel::{
     Rbf, Term,
 };
 use gaussproc::ndarray::{Array1, Array2, Axis};
+use gaussproc::rand::RngExt;
 use gaussproc::{GaussianProcess, Mean, Observations, Param, Result, Solver};
 
 use crate::common::*;
@@ -177,6 +178,44 @@ fn what_it_cannot_take_is_refused_with_the_kernel_and_another_solver() {
         let result = on(Solver::StateSpace, &kernel).condition(&x, &readings(&x));
         assert_refused(result, &[word, "Solver::Dense"]);
     }
+}
+
+#[test]
+fn the_default_fit_finds_the_period_and_quality_of_an_oscillator() -> Result<()> {
+    // A second-order autoregression has the poles of an oscillator read at unit steps.
+    for (period, quality) in [(12.0, 2.0), (31.0, 40.0)] {
+        let (omega, zeta): (f64, f64) = (TAU / period, 0.5 / quality);
+        let (radius, angle) = ((-zeta * omega).exp(), omega * (1.0 - zeta * zeta).sqrt());
+        let (mut rng, mut last) = (rng(), (0.0, 0.0));
+        let y = Array1::from_shape_simple_fn(20_000, || {
+            let next = 2.0 * radius * angle.cos() * last.0 - radius * radius * last.1;
+            last = (next + rng.random_range(-1.0..1.0), last.0);
+            last.0 + rng.random_range(-2.0..2.0)
+        });
+        let gp = GaussianProcess::new(Oscillator::new() + Noise::new());
+        let posterior = gp.fit(&series(y.len(), |i| i as f64), &y)?;
+        assert_close(
+            posterior.parameter("oscillator.period")? / period,
+            1.0,
+            0.02,
+        );
+        assert_close(
+            posterior.parameter("oscillator.quality")? / quality,
+            1.0,
+            0.3,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_default_fit_finds_the_period_of_a_cosine_on_a_trend() -> Result<()> {
+    let (x, mut rng) = (series(2000, |i| i as f64 + 0.3 * noise(i)), rng());
+    let y = x.mapv(|x| (TAU * x / 23.9).sin() + 3.0 * (x / 400.0).sin() + rng.random::<f64>());
+    let posterior =
+        GaussianProcess::new(Matern32::new() + Cosine::new() + Noise::new()).fit(&x, &y)?;
+    assert_close(posterior.parameter("cosine.period")?, 23.9, 0.01);
+    Ok(())
 }
 
 fn covariance(kernel: impl Kernel, lag: f64) -> f64 {

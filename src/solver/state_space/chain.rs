@@ -62,7 +62,7 @@ impl<const D: usize> Chain<D> {
     /// A over each gap.
     pub(super) fn transitions(&self, gaps: &[f64]) -> Stack {
         let motions = self.system.motions(&self.covariance.values, gaps, false);
-        self.system.assemble(&motions, D, gaps.len())
+        self.system.assemble(&motions, D, gaps.len()).into_owned()
     }
 
     /// Filters the sites at `places` from the message `start` of `starts`, and returns their noise.
@@ -99,7 +99,9 @@ impl<const D: usize> Chain<D> {
         let (mut log_determinant, mut gram) = (0.0, Array2::zeros((q, q)));
         for places in pieces(0..n, Self::BLOCK) {
             let (first, steps) = (places.start / stride, places.len());
-            let transitions = self.transitions(&self.series.gaps(places.clone()));
+            let gaps = self.series.gaps(places.clone());
+            let motions = self.system.motions(&self.covariance.values, &gaps, false);
+            let transitions = self.system.assemble(&motions, D, steps);
             let noise = self.filter(&mut tape, (&starts, first), (places, &transitions), targets);
             for k in 1..=steps / stride {
                 let (explained, means) = tape.filtered.get(k * stride);

@@ -79,7 +79,7 @@ impl<const D: usize> Smoother<D> {
         stretch: usize,
         transitions: &Stack,
         tape: &mut Tape<D>,
-        visit: &mut dyn FnMut(Smoothed<D>),
+        visit: &mut dyn FnMut(&Smoothed<D>),
     ) -> Message<D> {
         let (places, mut message) = (self.places(stretch), self.later.copy(stretch));
         let (steps, start) = (places.len(), (&self.earlier, stretch));
@@ -110,7 +110,7 @@ impl<const D: usize> Smoother<D> {
             let gaps: Vec<f64> = points.iter().flat_map(either_side).collect();
             let transitions = self.transitions(stretch, &gaps);
             self.replay(stretch, &transitions, &mut tape, &mut |site| {
-                from_right.set(site.step, site.curvature, site.slopes);
+                from_right.record(site);
             });
             for (&(place, _), k) in points.iter().zip((self.places(stretch).len()..).step_by(2)) {
                 let (left, right) = (transitions.get::<D>(k), transitions.get::<D>(k + 1));
@@ -231,7 +231,7 @@ impl<const D: usize> Conditioned for Smoother<D> {
             let transitions = self.transitions(stretch, &[]);
             self.replay(stretch, &transitions, &mut tape, &mut |site| {
                 let row = self.chain.series.row(stretch * STRIDE + site.step);
-                (0..q).for_each(|c| solved[(row, c)] = site.alphas[c]);
+                solved[(row, site.column)] = site.alpha;
                 diagonal[row] = site.precision;
             });
         }

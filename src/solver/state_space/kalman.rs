@@ -55,6 +55,12 @@ impl<const D: usize> Messages<D> {
         Message { matrix, vectors }
     }
 
+    /// Keeps the message from the right at a site.
+    pub(super) fn record(&mut self, site: &Smoothed<D>) {
+        self.matrices[site.step] = site.curvature;
+        self.vectors[site.step * self.columns + site.column] = site.slope;
+    }
+
     pub(super) fn set(&mut self, k: usize, matrix: &Matrix<D>, vectors: &[Vector<D>]) {
         self.matrices[k] = *matrix;
         self.vectors[k * self.columns..][..self.columns].copy_from_slice(vectors);
@@ -73,14 +79,15 @@ pub(super) struct Tape<const D: usize> {
     pub(super) errors: Vec<f64>,
 }
 
-/// One site as the smoother passes it.
-pub(super) struct Smoothed<'a, const D: usize> {
+/// One site as the smoother passes it, for one target column.
+pub(super) struct Smoothed<const D: usize> {
     pub(super) step: usize,
+    pub(super) column: usize,
     /// N and r, from this site and the later ones.
-    pub(super) curvature: &'a Matrix<D>,
-    pub(super) slopes: &'a [Vector<D>],
-    /// This site's row of K⁻¹Y, and its element of the diagonal of K⁻¹.
-    pub(super) alphas: &'a [f64],
+    pub(super) curvature: Matrix<D>,
+    pub(super) slope: Vector<D>,
+    /// This site's element of K⁻¹y, and of the diagonal of K⁻¹.
+    pub(super) alpha: f64,
     pub(super) precision: f64,
 }
 
@@ -114,41 +121,54 @@ impl<const D: usize> Tape<D> {
         noise: &[f64],
         targets: &[f64],
     ) {
-        let (mut explained, q) = (*start, means.len());
+        let (mut explained, mut mean, q) = (*start, means[0], means.len());
         self.filtered.set(0, start, means);
-        let (matrices, means) = (
-            &mut self.filtered.matrices[1..],
-            &mut self.filtered.vectors[..],
-        );
-        let (gains, pivots, errors) = (
-            &mut self.gains[..],
-            &mut self.pivots[..],
+        let (steps, variance) = (noise.len(), h.dot(g));
+        let Messages {
+            matrices, vectors, ..
+        } = &mut self.filtered;
+        let (matrices, vectors, errors) = (
+            &mut matrices[1..=steps],
+            &mut vectors[q..],
             &mut self.errors[..],
         );
-        for (step, noise) in noise.iter().enumerate() {
+        let (gains, pivots) = (&mut self.gains[..steps], &mut self.pivots[..steps]);
+        macro_rules! observe {
+            ($mean:ident, $a:expr, $gain:expr, $place:expr) => {
+                let error = targets[$place] - $a.transposed_times(h).dot($mean);
+                $mean = &$a * $mean + $gain * error;
+                (vectors[$place], errors[$place]) = ($mean, error);
+            };
+        }
+        // Each step waits for the last one's S. So s is found by the shortest path from that, and
+        // the first column's mean is done in the wait.
+        for step in 0..steps {
             let a = transitions.get::<D>(step);
-            explained = (&(&a * &explained) * &a.transposed()).symmetric();
-            let u = g - explained.transposed_times(h);
-            let pivot = h.dot(u) + noise;
+            let seen = a.transposed_times(h);
+            let shared = explained.transposed_times(seen);
+            let pivot = (variance + noise[step]) - seen.dot(shared);
+            let u = g - &a * shared;
             let gain = u * pivot.recip();
-            explained = explained.plus_outer(gain, u).symmetric();
+            let moved = &(&a * &explained) * &a.transposed();
+            explained = moved.plus_outer(gain, u).symmetric();
             (matrices[step], gains[step], pivots[step]) = (explained, gain, pivot);
-            for place in step * q..(step + 1) * q {
-                let mean = &a * means[place];
-                let error = targets[place] - h.dot(mean);
-                (means[place + q], errors[place]) = (mean + gain * error, error);
+            observe!(mean, a, gain, step * q);
+        }
+        for (column, mut mean) in means.iter().copied().enumerate().skip(1) {
+            for (step, &gain) in gains.iter().enumerate() {
+                let a = transitions.get::<D>(step);
+                observe!(mean, a, gain, step * q + column);
             }
         }
     }
 
-    /// Takes `later`, from the right, back through the first `steps` sites, and shows each to
-    /// `visit`:
+    /// Takes `later`, from the right, back through the first `steps` sites, a column at a time:
     ///
     /// α = e/s − kᵀr, r ← r + hα, d = 1/s + kᵀNk, N ← N − h(Nk)ᵀ − (Nk)hᵀ + d·hhᵀ,
     /// then r ← Aᵀr, N ← AᵀNA.
     ///
-    /// With q columns, the gradient by a site's noise is w = ½·Σ(α² − d), and by its u it is
-    /// hw + Σ(rα + Nk) before the update. After it, that by A is Σ(r(m − SAᵀr)ᵀ + NAS).
+    /// The gradient by a site's noise is w = ½(α² − d). That by its u, and so by g, is
+    /// hw + rα + Nk before the update, and that by A is r(m − SAᵀr)ᵀ + NAS after it.
     pub(super) fn smooth(
         &self,
         h: Vector<D>,
@@ -156,56 +176,51 @@ impl<const D: usize> Tape<D> {
         (transitions, steps): (&Stack, usize),
         mut visit: Visit<D>,
     ) {
-        let (mut curvature, slopes) = (later.matrix, &mut later.vectors[..]);
-        let (q, count) = (slopes.len(), slopes.len() as f64);
-        let mut alphas = vec![0.0; q];
-        for step in (0..steps).rev() {
-            let (gain, inverse) = (self.gains[step], self.pivots[step].recip());
-            let pull = curvature.transposed_times(gain);
-            let precision = inverse + gain.dot(pull);
-            curvature = (curvature.plus_outer(pull * -1.0, h)).plus_outer(h, h * precision - pull);
+        let (start, q) = (later.matrix, later.vectors.len());
+        let (gains, pivots) = (&self.gains[..steps], &self.pivots[..steps]);
+        for column in 0..q {
+            let (mut curvature, mut slope) = (start, later.vectors[column]);
+            for step in (0..steps).rev() {
+                let (gain, inverse) = (gains[step], pivots[step].recip());
+                let pull = curvature.transposed_times(gain);
+                let alpha = self.errors[step * q + column] * inverse - gain.dot(slope);
+                let precision = inverse + gain.dot(pull);
+                let by_noise = 0.5 * (alpha * alpha - precision);
+                let by_u = h * by_noise + slope * alpha + pull;
+                slope = slope + h * alpha;
+                curvature =
+                    (curvature.plus_outer(pull * -1.0, h)).plus_outer(h, h * precision - pull);
 
-            let (mut by_noise, mut by_u) = (-0.5 * count * precision, pull * count);
-            for (c, slope) in slopes.iter_mut().enumerate() {
-                let alpha = self.errors[step * q + c] * inverse - gain.dot(*slope);
-                (by_noise, by_u) = (by_noise + 0.5 * alpha * alpha, by_u + *slope * alpha);
-                (*slope, alphas[c]) = (*slope + h * alpha, alpha);
-            }
-
-            let a = transitions.get::<D>(step);
-            let moved = &curvature * &a;
-            match &mut visit {
-                Visit::Sites(visit) => visit(Smoothed {
-                    step,
-                    curvature: &{ curvature },
-                    slopes,
-                    alphas: &alphas,
-                    precision,
-                }),
-                Visit::Gradient(adjoints) => {
-                    let (explained, means) = self.filtered.get(step);
-                    let product = &moved * explained;
-                    let mut by_a = Matrix::from_fn(|i, j| count * product.0[i][j]);
-                    for (&r, &mean) in slopes.iter().zip(means) {
-                        let smoothed = mean - explained.transposed_times(a.transposed_times(r));
-                        by_a = by_a.plus_outer(r, smoothed);
+                let a = transitions.get::<D>(step);
+                let (moved, moved_slope) = (&curvature * &a, a.transposed_times(slope));
+                match &mut visit {
+                    Visit::Sites(visit) => visit(&Smoothed {
+                        step,
+                        column,
+                        curvature,
+                        slope,
+                        alpha,
+                        precision,
+                    }),
+                    Visit::Gradient(adjoints) => {
+                        let explained = &self.filtered.matrices[step];
+                        let mean = self.filtered.vectors[step * q + column];
+                        let smoothed = mean - explained.transposed_times(moved_slope);
+                        let by_a = (&moved * explained).plus_outer(slope, smoothed);
+                        adjoints.transitions.add(step, &by_a);
+                        adjoints.noise[step] += by_noise;
+                        adjoints.g = adjoints.g + by_u;
                     }
-                    adjoints.transitions.set(step, &by_a);
-                    adjoints.noise[step] = by_noise;
-                    adjoints.g = adjoints.g + (by_u + h * by_noise);
                 }
+                (curvature, slope) = ((&a.transposed() * &moved).symmetric(), moved_slope);
             }
-            curvature = (&a.transposed() * &moved).symmetric();
-            for slope in slopes.iter_mut() {
-                *slope = a.transposed_times(*slope);
-            }
+            (later.matrix, later.vectors[column]) = (curvature, slope);
         }
-        later.matrix = curvature;
     }
 }
 
 /// What is wanted of the smoother.
 pub(super) enum Visit<'a, const D: usize> {
-    Sites(&'a mut dyn FnMut(Smoothed<D>)),
+    Sites(&'a mut dyn FnMut(&Smoothed<D>)),
     Gradient(&'a mut Adjoints<D>),
 }

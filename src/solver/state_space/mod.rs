@@ -28,6 +28,23 @@ use conditioned::Smoother;
 use series::Series;
 use system::{MOST_STATES, System};
 
+/// Evaluates `$body` with the constant `$D` the least of the sizes that holds the `$states`. Each
+/// size is compiled apart, so they are few.
+macro_rules! with_size {
+    ($states:expr, [$($size:literal),+], |$D:ident| $body:expr) => {
+        match $states {
+            $(states if states <= $size => {
+                const $D: usize = $size;
+                $body
+            })+
+            _ => {
+                const $D: usize = MOST_STATES;
+                $body
+            }
+        }
+    };
+}
+
 /// Fails with `Unsupported`, and says why, unless this solver takes the kernel.
 pub(super) fn check(signal: &Node) -> Result<()> {
     System::new(signal).map(drop)
@@ -46,7 +63,8 @@ pub(super) fn cost(signal: &Node) -> usize {
 
 /// The rows from which a likelihood with its gradient is faster than the dense solver's.
 fn break_even(states: usize) -> usize {
-    16 + states * states
+    let padded = if states > 16 { MOST_STATES } else { states };
+    12 + 2 * padded * padded / 3
 }
 
 /// The kernel is first seen in a call, so that is where the sites are put in order.
@@ -56,25 +74,6 @@ pub(super) struct StateSpace {
     prepared: Option<(Arc<Series>, Arc<System>)>,
     /// In the order of the series, row by row.
     targets: Vec<f64>,
-}
-
-/// Evaluates `$body` with the constant `$D` the least of a few sizes that holds the `$states`.
-macro_rules! with_size {
-    ($states:expr, |$D:ident| $body:expr) => {
-        with_size!($states, $D, $body, 1 2 3 4 6 8 12 16 24)
-    };
-    ($states:expr, $D:ident, $body:expr, $($size:literal)+) => {
-        match $states {
-            $(states if states <= $size => {
-                const $D: usize = $size;
-                $body
-            })+
-            _ => {
-                const $D: usize = MOST_STATES;
-                $body
-            }
-        }
-    };
 }
 
 impl StateSpace {
@@ -114,7 +113,7 @@ impl Engine for StateSpace {
         gradient: Option<Gradient>,
     ) -> Result<Evidence> {
         let (series, system) = self.prepare(covariance, targets)?;
-        with_size!(system.size, |D| {
+        with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |D| {
             let chain = Chain::<D>::new(&series, &system, covariance, targets.ncols());
             let (evidence, starts) = chain.forward(&self.targets, Chain::<D>::BLOCK)?;
             if let Some(gradient) = gradient {
@@ -130,7 +129,7 @@ impl Engine for StateSpace {
         targets: ArrayView2<f64>,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
         let (series, system) = self.prepare(covariance, targets)?;
-        with_size!(system.size, |D| {
+        with_size!(system.size, [2, 4, 8, 16], |D| {
             let chain = Chain::<D>::new(&series, &system, covariance, targets.ncols());
             let (evidence, smoother) = Smoother::new(chain, std::mem::take(&mut self.targets))?;
             Ok((evidence, Box::new(smoother)))

@@ -42,13 +42,17 @@ impl Series {
         let times = &self.times()[places.start.saturating_sub(1)..places.end];
         let mut gaps = Vec::with_capacity(places.len());
         gaps.extend((places.contains(&0)).then_some(0.0));
-        gaps.extend(times.windows(2).map(|pair| pair[1] - pair[0]));
+        let later = times.get(1..).unwrap_or_default();
+        gaps.extend(later.iter().zip(times).map(|(later, time)| later - time));
         gaps
     }
 
     /// Writes the rows of `targets` in order, one after another.
     pub(super) fn arrange(&self, targets: ArrayView2<f64>, out: &mut Vec<f64>) {
         out.resize(targets.len(), 0.0);
+        if let (None, Some(arranged)) = (&self.rows, targets.as_slice()) {
+            return out.copy_from_slice(arranged);
+        }
         for (c, column) in targets.columns().into_iter().enumerate() {
             for (place, out) in out.chunks_exact_mut(targets.ncols()).enumerate() {
                 out[c] = column[self.row(place)];

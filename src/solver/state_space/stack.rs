@@ -39,9 +39,9 @@ impl Stack {
     }
 
     #[inline(always)]
-    pub(super) fn set<const D: usize>(&mut self, step: usize, matrix: &Matrix<D>) {
+    pub(super) fn add<const D: usize>(&mut self, step: usize, matrix: &Matrix<D>) {
         for (place, &value) in matrix.0.as_flattened().iter().enumerate() {
-            self.values[place * self.steps + step] = value;
+            self.values[place * self.steps + step] += value;
         }
     }
 

@@ -13,7 +13,7 @@ use crate::kernel::{Leaf, Node};
 use crate::{Error, Result};
 
 /// The most states. Time grows with the cube of their number.
-pub(super) const MOST_STATES: usize = 48;
+pub(super) const MOST_STATES: usize = 32;
 
 const REMEDY: &str = "use `Solver::Dense`, or on many points `Solver::vecchia` or `Solver::sparse`";
 
@@ -141,13 +141,23 @@ impl System {
     }
 
     /// A at each of the `steps` of these `motions`, padded with zeros to `size` states.
-    pub(super) fn assemble(&self, motions: &[Transition], size: usize, steps: usize) -> Stack {
+    pub(super) fn assemble<'a>(
+        &self,
+        motions: &'a [Transition],
+        size: usize,
+        steps: usize,
+    ) -> Cow<'a, Stack> {
+        if let [only] = motions
+            && only.matrix.size == size
+        {
+            return Cow::Borrowed(&only.matrix);
+        }
         let mut whole = Stack::zeros(size, steps);
         for Product { head, factors } in &self.products {
             let block = kronecker(factors.iter().map(|&k| &motions[k].matrix));
             whole.set_block(*head, &block);
         }
-        whole
+        Cow::Owned(whole)
     }
 
     /// The adjoint of [`Self::assemble`]: adds the gradient by parameter, given that by A.
