@@ -46,16 +46,15 @@ fn run() -> Result {
     println!("the truth: period = {PERIOD}, quality = {QUALITY}, noise variance = {noise}");
 
     let whole = Panel::new("A million readings", "time (s)", "displacement")
-        .size(0.5)
-        .points(&times, &readings, GREY);
+        .points(&times, &readings, GREY)
+        .size(0.5);
     let range = (OUTAGE.0 - 300.0, OUTAGE.1 + 300.0);
     let near = times.partition_point(|&t| t < range.0)..times.partition_point(|&t| t <= range.1);
     let seconds = grid(range, (range.1 - range.0) as usize + 1);
     let detail = Panel::new("Around an outage", "time (s)", "displacement")
         .x_range(range)
-        .size(1.0)
         .points(&times[near.clone()], &readings[near], GREY)
-        .size(1.5)
+        .size(1.0)
         .prediction(&seconds, &posterior.predict(&seconds)?, BLUE)
         .line(&seconds, &seconds.mapv(|t| truth[t as usize]), ORANGE)
         .label("truth");

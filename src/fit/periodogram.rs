@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::knobs::Cycle;
 use crate::objective::Free;
 use crate::points::Points;
-use crate::simd;
+use crate::{parallel, simd};
 
 /// The most points in one periodogram. A longer series is seen in several views: a short piece in
 /// full, and longer ones averaged down.
@@ -20,6 +20,9 @@ const BUDGET: f64 = 5e7;
 /// The peaks kept from each view, for standing out from their surroundings and for their height.
 const PROMINENT: usize = 5;
 const HIGH: usize = 2;
+
+/// The peaks kept of all.
+const LIKELY: usize = 12;
 
 /// Values at times from 0 to 1, in order.
 struct Series {
@@ -44,12 +47,18 @@ pub(super) fn likely_periods(cycle: &Cycle, period: &Free, x: &Points, y: &[f64]
             continue;
         };
         let band = (span / period.bounds.1.exp(), span / period.bounds.0.exp());
-        for peak in series.views().flat_map(|view| view.peaks(band)) {
-            ranked.push((peak.prominence, (span / series.sharpen(&peak)).ln()));
-        }
+        let mut peaks = Vec::from_iter(series.views().flat_map(|view| view.peaks(band)));
+        peaks.sort_by(|a, b| b.prominence.total_cmp(&a.prominence));
+        let sharpened = |peak: &Peak| (peak.prominence, (span / series.sharpen(peak)).ln());
+        let work = 1000 * y.len().saturating_sub(VIEW);
+        ranked.extend(parallel::map(peaks.iter().take(LIKELY), work, sharpened));
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut periods: Vec<f64> = ranked.iter().map(|&(_, period)| period).take(12).collect();
+    let mut periods: Vec<f64> = ranked
+        .iter()
+        .map(|&(_, period)| period)
+        .take(LIKELY)
+        .collect();
     // The strongest line of a cycle that is no sinusoid may be a harmonic.
     for (rank, multiple) in [(0, 2.0_f64), (0, 3.0), (1, 2.0), (2, 2.0)] {
         let fundamental = ranked
