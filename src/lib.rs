@@ -3,6 +3,7 @@
 mod error;
 mod fit;
 pub mod kernel;
+mod likelihood;
 mod linalg;
 mod manual;
 mod mean;
@@ -25,6 +26,7 @@ mod solver;
 
 pub use error::{Error, Result};
 pub use fit::{FitOptions, Starts};
+pub use likelihood::Likelihood;
 pub use mean::{Mean, MeanFunction};
 pub use normal::MultivariateNormal;
 pub use objective::Objective;

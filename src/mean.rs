@@ -16,13 +16,17 @@ const DEPENDENT: f64 = 1e-7;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub enum Mean {
-    /// The average of `y`, or 0 where there is none.
+    /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n + 1),
+    /// and for counts that of (Σy + ½)/Σexposure.
     #[default]
     Average,
     /// Zero.
     Zero,
     /// An unknown constant, estimated by generalised least squares as in ordinary kriging.
     /// Predictions include its uncertainty, and the likelihood is that at the estimate.
+    ///
+    /// For classes and counts it has a normal prior of deviation 10 around [`Self::Average`], and
+    /// the likelihood averages over that.
     Constant,
     /// An unknown constant and a slope along each column, estimated like [`Self::Constant`].
     /// Columns that are constant or repeat others get no slope.

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::kernel::{Covariance, Expression};
+use crate::likelihood::Link;
 use crate::mean::Trend;
 use crate::points::Points;
 use crate::settings::Settings;
@@ -43,26 +44,49 @@ pub(crate) struct Model {
     pub(crate) trend: Trend,
     pub(crate) sites: Arc<Sites>,
     pub(crate) y: Arc<Vec<f64>>,
+    pub(crate) exposure: Option<Arc<Vec<f64>>>,
 }
 
 impl Model {
     pub(crate) fn new(settings: &Settings, x: Points, y: Observations) -> Result<Self> {
         y.check(x.rows())?;
+        settings.likelihood.check(&y)?;
         y.check_for_training()?;
+        let link = settings.likelihood.link();
+        let level = link.map(|link| vec![link.average(&y.values, y.exposure.as_deref()); x.rows()]);
         Ok(Self {
             expression: Arc::new(settings.expression(x.columns())?),
-            trend: Trend::new(&settings.mean, &x, &y.values)?,
+            trend: Trend::new(&settings.mean, &x, level.as_ref().unwrap_or(&y.values))?,
             settings: settings.clone(),
             sites: Arc::new(Sites { x, noise: y.noise }),
             y: Arc::new(y.values),
+            exposure: y.exposure.map(Arc::new),
         })
     }
 
-    /// y less the baseline of the mean.
+    /// The link, unless the likelihood is Gaussian.
+    pub(crate) fn link(&self) -> Option<Link> {
+        self.settings.likelihood.link()
+    }
+
+    /// The baseline of the mean in each row, plus the logarithm of any exposure.
+    pub(crate) fn offsets(&self) -> Result<Vec<f64>> {
+        let mut offsets = self.trend.baseline(self.sites.x.all())?;
+        let exposures = self.exposure.iter().flat_map(|exposure| exposure.iter());
+        for (offset, exposure) in offsets.iter_mut().zip(exposures) {
+            *offset += exposure.ln();
+        }
+        Ok(offsets)
+    }
+
+    /// y less the baseline of the mean. For classes and counts, working residuals on the latent scale.
     pub(crate) fn residuals(&self) -> Result<Vec<f64>> {
-        let mut residuals = self.trend.baseline(self.sites.x.all())?;
+        let mut residuals = self.offsets()?;
         for (residual, y) in residuals.iter_mut().zip(self.y.iter()) {
-            *residual = y - *residual;
+            *residual = match self.link() {
+                None => y - *residual,
+                Some(link) => link.working_residual(*y, *residual),
+            };
         }
         Ok(residuals)
     }
@@ -79,12 +103,16 @@ impl Model {
     }
 
     /// The same model on some of its rows. The mean is not estimated again, since a few rows may
-    /// not determine it.
+    /// not determine it, unless its coefficients have a prior.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         Self {
-            trend: self.trend.frozen(),
+            trend: match self.link() {
+                None => self.trend.frozen(),
+                Some(_) => self.trend.clone(),
+            },
             sites: Arc::new(self.sites.select(rows)),
             y: Arc::new(select(&self.y, rows)),
+            exposure: (self.exposure.as_ref()).map(|all| Arc::new(select(all, rows))),
             ..self.clone()
         }
     }

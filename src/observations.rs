@@ -9,7 +9,7 @@ use crate::{Error, Result};
 /// reciprocal limits their spread likewise.
 const LARGEST: f64 = 1e100;
 
-/// Targets together with each row's known noise, which then follows its row through sorting,
+/// Targets together with each row's known noise or exposure, which then follows its row through sorting,
 /// subsetting and removal. Pass it wherever `y` goes.
 ///
 /// ```
@@ -24,6 +24,7 @@ const LARGEST: f64 = 1e100;
 pub struct Observations {
     pub(crate) values: Vec<f64>,
     pub(crate) noise: Option<Vec<f64>>,
+    pub(crate) exposure: Option<Vec<f64>>,
 }
 
 impl Observations {
@@ -32,6 +33,7 @@ impl Observations {
         Self {
             values: y.into().to_vec(),
             noise: None,
+            exposure: None,
         }
     }
 
@@ -39,6 +41,15 @@ impl Observations {
     #[must_use]
     pub fn with_noise<'a>(mut self, variances: impl AsArray<'a, f64>) -> Self {
         self.noise = Some(variances.into().to_vec());
+        self
+    }
+
+    /// Gives each count's exposure: the time, area or population that it was counted over. With
+    /// [`Likelihood::Poisson`](crate::Likelihood::Poisson) its mean is then exposure·exp(f). With
+    /// another likelihood this is an error.
+    #[must_use]
+    pub fn with_exposure<'a>(mut self, exposures: impl AsArray<'a, f64>) -> Self {
+        self.exposure = Some(exposures.into().to_vec());
         self
     }
 

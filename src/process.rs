@@ -12,8 +12,8 @@ use crate::model::Model;
 use crate::objective::{Automatic, without_data};
 use crate::points::Points;
 use crate::settings::{MemoryLimit, Settings};
-use crate::solver::{Plan, Regression, check_consistent};
-use crate::{FitOptions, Inputs, Mean, MultivariateNormal, Objective, Posterior};
+use crate::solver::{Plan, check_consistent, inference};
+use crate::{FitOptions, Inputs, Likelihood, Mean, MultivariateNormal, Objective, Posterior};
 use crate::{Result, Solver, Targets, fit};
 
 /// A Gaussian process before it has seen data: a kernel, a mean and a way to compute.
@@ -44,6 +44,13 @@ impl GaussianProcess {
     #[must_use]
     pub fn with_mean(mut self, mean: Mean) -> Self {
         self.settings.mean = mean;
+        self
+    }
+
+    /// Sets the likelihood, for classes or counts.
+    #[must_use]
+    pub fn with_likelihood(mut self, likelihood: Likelihood) -> Self {
+        self.settings.likelihood = likelihood;
         self
     }
 
@@ -81,7 +88,7 @@ impl GaussianProcess {
     /// conditions on the data. `x` has a row for each point and `y` a target for each row, in any
     /// units. The same data give the same fit.
     ///
-    /// Constant targets leave nothing to learn, so the initial values stay. The automatic variance
+    /// Constant measurements leave nothing to learn, so the initial values stay. The automatic variance
     /// is then the constant squared, or 1 if that is zero.
     ///
     /// # Errors
@@ -111,8 +118,9 @@ impl GaussianProcess {
     /// ones come from the data's spread.
     ///
     /// # Errors
-    /// If the data are empty, not finite or of different lengths; if a hyperparameter is out of
-    /// range; if rows without noise contradict each other; if the covariance matrix does not
+    /// If the data are empty, not finite or of different lengths; if a label, count, exposure or
+    /// hyperparameter is out of range; if the solver does not suit the likelihood;
+    /// if rows without noise contradict each other; if the covariance matrix does not
     /// factorise even with jitter; or if it would pass the memory limit.
     pub fn condition(
         &self,
@@ -175,9 +183,9 @@ impl GaussianProcess {
 fn condition(model: Model) -> Result<Posterior> {
     let covariance = Covariance::new(model.expression.clone(), Automatic::new(&model)?.values());
     let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
-    let mut regression = Regression::new(&model, &plan)?;
+    let mut inference = inference(&model, &plan)?;
     check_consistent(&model, &covariance)?;
-    Posterior::new(model, covariance, plan, &mut regression)
+    Posterior::new(model, covariance, plan, &mut *inference)
 }
 
 fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {

@@ -1,7 +1,7 @@
 //! Everything that a user chooses about a model, as plain data.
 
 use crate::kernel::{Expression, Term};
-use crate::{Error, Mean, Result};
+use crate::{Error, Likelihood, Mean, Result};
 
 /// How the linear algebra is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -91,6 +91,7 @@ pub(crate) struct Settings {
     /// Values by name, which replace the kernel's own.
     pub(crate) values: Vec<(String, f64)>,
     pub(crate) mean: Mean,
+    pub(crate) likelihood: Likelihood,
     pub(crate) solver: Solver,
     pub(crate) memory_limit: MemoryLimit,
 }
@@ -101,6 +102,7 @@ impl Settings {
             kernel,
             values: Vec::new(),
             mean: Mean::default(),
+            likelihood: Likelihood::default(),
             solver: Solver::default(),
             memory_limit: MemoryLimit(8 << 30),
         }

@@ -113,6 +113,8 @@ pub(super) struct Knobs {
     pub(super) noises: Vec<usize>,
     /// Variances that scale the whole of K when they move together, if there are such.
     pub(super) overall: Vec<usize>,
+    /// Whether K is on the scale of a link, where its best size has no closed form.
+    pub(super) is_latent: bool,
 }
 
 impl Knobs {
@@ -132,9 +134,10 @@ impl Knobs {
         };
         let mut knobs = Self {
             free: free.clone(),
+            is_latent: model.link().is_some(),
             ..Self::default()
         };
-        if model.sites.noise.is_none() {
+        if model.sites.noise.is_none() && !knobs.is_latent {
             knobs.overall = sizes(&expression.whole, &whole_variances).unwrap_or_default();
         }
         for leaf in expression.whole.leaves() {

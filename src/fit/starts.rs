@@ -5,6 +5,9 @@ use super::knobs::Knobs;
 /// The logarithms of the noise's share of y on the ladder.
 const NOISE_SHARES: [f64; 2] = [-1.2, -4.6];
 
+/// The logarithms of the signal's share on the ladder, where scoring cannot choose it.
+const LATENT_SHARES: [f64; 3] = [-3.0, -0.5, 2.0];
+
 /// The scattered candidates for each length or period, where there are several.
 const SCATTER: usize = 20;
 
@@ -51,7 +54,14 @@ fn ladder(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
             scale.set(&mut theta, scale.rung_at(fraction * shorter));
         }
         knobs.set_share(&mut theta, &knobs.noises, share);
-        proposals.push(theta);
+        if knobs.is_latent && !knobs.signals.is_empty() {
+            for share in LATENT_SHARES {
+                knobs.set_share(&mut theta, &knobs.signals.concat(), share);
+                proposals.push(theta.clone());
+            }
+        } else {
+            proposals.push(theta);
+        }
     }
     proposals
 }

@@ -3,14 +3,18 @@
 use std::f64::consts::TAU;
 
 use crate::model::Model;
+use crate::solver::Laplace;
 use crate::{Objective, Result};
 
 /// The nats by which a fit must beat pure noise to mean something.
 pub(super) const MEANINGFUL: f64 = 2.0;
 
 /// The greatest log likelihood of independent noise around the mean: each row's known noise plus
-/// one variance v.
+/// one variance v. Classes and counts bring their own noise.
 pub(super) fn noise_alone(model: &Model) -> Result<f64> {
+    if let Some(link) = model.link() {
+        return Laplace::new(model, link)?.mean_alone();
+    }
     let residuals = model.residuals()?;
     let known = |i: usize| model.sites.noise.as_ref().map_or(0.0, |noise| noise[i]);
     let rows = || residuals.iter().enumerate().map(|(i, r)| (r * r, known(i)));

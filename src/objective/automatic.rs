@@ -1,6 +1,7 @@
 //! Values and bounds from the data's own scales, so that a change of units changes nothing.
 
 use crate::kernel::{Evaluator, Expression, Leaf, Parameter, Role};
+use crate::likelihood::Link;
 use crate::model::Model;
 use crate::points::{Extent, Points, Spread};
 use crate::{Result, simd};
@@ -10,6 +11,11 @@ const NOISE_SHARE: f64 = 0.1;
 
 /// The bounds of a variance, relative to one that would explain all of y.
 const VARIANCES: (f64, f64) = (1e-10, 1e8);
+
+/// The upper bounds for classes and for counts. Where classes are separable, a greater variance
+/// gains next to nothing, and Laplace's probabilities sink towards a half.
+const CLASS_VARIANCE: f64 = 1e2;
+const COUNT_VARIANCE: f64 = 1e5;
 
 /// The bounds of a length, relative to the gap between points and to their span.
 const LENGTHS: (f64, f64) = (1e-2, 1e5);
@@ -24,8 +30,10 @@ pub(crate) struct Automatic<'a> {
     /// y less the baseline of its mean.
     pub(crate) residuals: Vec<f64>,
     leaves: Vec<&'a Leaf>,
-    /// The variance to assume where the residuals have none.
+    /// The variance to assume where the residuals have less.
     least_variance: f64,
+    /// The upper bound of a variance, relative to one that would explain all of y.
+    greatest_share: f64,
 }
 
 /// The values where there are no data: given ones, and otherwise 1, or 0 for either sign.
@@ -44,7 +52,9 @@ impl<'a> Automatic<'a> {
     pub(crate) fn new(model: &'a Model) -> Result<Self> {
         let (x, y, residuals) = (&model.sites.x, &model.y, model.residuals()?);
         // Constant targets have no spread to go by, so their size stands in for it, or else 1.
-        let least_variance = if !model.is_constant(&residuals) {
+        let least_variance = if let Some(link) = model.link() {
+            link.resolution(y)
+        } else if !model.is_constant(&residuals) {
             0.0
         } else if !model.is_constant(y) {
             f64::EPSILON * simd::variance(y)
@@ -53,12 +63,14 @@ impl<'a> Automatic<'a> {
         } else {
             1.0
         };
-        Ok(Self::with_residuals(
-            &model.expression,
-            x,
-            residuals,
-            least_variance,
-        ))
+        Ok(Self {
+            greatest_share: match model.link() {
+                None => VARIANCES.1,
+                Some(Link::Logit) => CLASS_VARIANCE,
+                Some(Link::Log) => COUNT_VARIANCE,
+            },
+            ..Self::with_residuals(&model.expression, x, residuals, least_variance)
+        })
     }
 
     pub(crate) fn with_residuals(
@@ -74,6 +86,7 @@ impl<'a> Automatic<'a> {
             residuals,
             leaves: expression.whole.leaves(),
             least_variance,
+            greatest_share: VARIANCES.1,
         }
     }
 
@@ -112,7 +125,7 @@ impl<'a> Automatic<'a> {
                 [
                     VARIANCES.0 * around_mean,
                     typical,
-                    VARIANCES.1 * around_zero,
+                    self.greatest_share * around_zero,
                 ]
             }
             Role::Length | Role::Period => {

@@ -11,7 +11,7 @@ pub(crate) use packer::{Free, Packer};
 use crate::error::{check_count, check_finite};
 use crate::kernel::{Covariance, Gradient, Jitter};
 use crate::model::Model;
-use crate::solver::{self, Plan, Regression, Score};
+use crate::solver::{self, Inference, Plan, Score};
 use crate::{Posterior, Result};
 
 /// What `fit` maximises, for any optimiser or sampler: the log marginal likelihood plus the log
@@ -44,7 +44,7 @@ pub struct Objective {
     pub(crate) packer: Packer,
     pub(crate) jitter: Jitter,
     pub(crate) plan: Plan,
-    regression: Regression,
+    inference: Box<dyn Inference>,
 }
 
 impl Objective {
@@ -55,11 +55,11 @@ impl Objective {
         let mut objective = Self::around(model, packer, &initial)?;
         let mut covariance = objective.covariance(&initial)?;
         let Self {
-            model, regression, ..
+            model, inference, ..
         } = &mut objective;
         solver::check_consistent(model, &covariance)?;
         if solver::is_at_risk(&covariance, &model.sites) {
-            let attempt = |covariance: &Covariance| regression.evaluate(covariance, None);
+            let attempt = |covariance: &Covariance| inference.evaluate(covariance, None);
             if solver::with_jitter(&mut covariance, &model.sites, attempt).is_ok() {
                 objective.jitter = covariance.jitter;
             }
@@ -77,7 +77,7 @@ impl Objective {
     /// The objective of `model` without jitter, on `plan`.
     pub(crate) fn on(model: Model, packer: Packer, plan: Plan) -> Result<Self> {
         Ok(Self {
-            regression: Regression::new(&model, &plan)?,
+            inference: solver::inference(&model, &plan)?,
             jitter: Jitter::default(),
             model,
             packer,
@@ -96,7 +96,7 @@ impl Objective {
     pub(crate) fn follow(&mut self, plan: Plan) -> Result<bool> {
         let is_new = plan != self.plan;
         if is_new {
-            self.regression = Regression::new(&self.model, &plan)?;
+            self.inference = solver::inference(&self.model, &plan)?;
             self.plan = plan;
         }
         Ok(is_new)
@@ -154,7 +154,7 @@ impl Objective {
         if let Some((inputs, rows)) = inputs {
             totals = totals.with_inputs(inputs, rows);
         }
-        let score = self.regression.evaluate(&covariance, Some(totals))?;
+        let score = self.inference.evaluate(&covariance, Some(totals))?;
         let mut by_theta = self.packer.chain(&covariance.values, &by_value);
         let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
         check_finite(
@@ -171,13 +171,13 @@ impl Objective {
     /// As [`Self::value`].
     pub fn posterior(&mut self, theta: &[f64]) -> Result<Posterior> {
         let (covariance, model) = (self.covariance(theta)?, self.model.clone());
-        Posterior::new(model, covariance, self.plan.clone(), &mut self.regression)
+        Posterior::new(model, covariance, self.plan.clone(), &mut *self.inference)
     }
 
     /// The likelihood at `theta`, without priors.
     pub(crate) fn score(&mut self, theta: &[f64]) -> Result<Score> {
         let covariance = self.covariance(theta)?;
-        self.regression.evaluate(&covariance, None)
+        self.inference.evaluate(&covariance, None)
     }
 
     pub(crate) fn covariance(&self, theta: &[f64]) -> Result<Covariance> {

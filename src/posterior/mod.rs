@@ -10,7 +10,7 @@ use ndarray::Array2;
 
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::solver::{Plan, Regression, Solution, with_jitter};
+use crate::solver::{Inference, Plan, Solution, with_jitter};
 use crate::{FitReport, Result, Solver};
 
 /// A Gaussian process given observations, from
@@ -28,14 +28,14 @@ pub struct Posterior {
 }
 
 impl Posterior {
-    /// Conditions `regression`, which follows `plan` on `model`, with jitter if it needs any.
+    /// Conditions `inference`, which follows `plan` on `model`, with jitter if it needs any.
     pub(crate) fn new(
         model: Model,
         mut covariance: Covariance,
         plan: Plan,
-        regression: &mut Regression,
+        inference: &mut dyn Inference,
     ) -> Result<Self> {
-        let solution = with_jitter(&mut covariance, &model.sites, |c| regression.condition(c))?;
+        let solution = with_jitter(&mut covariance, &model.sites, |c| inference.condition(c))?;
         Ok(Self {
             model,
             covariance,
@@ -47,6 +47,7 @@ impl Posterior {
 
     /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given.
     /// It includes no prior on the hyperparameters. With [`Solver::sparse`] it is a lower bound.
+    /// For classes and counts it is Laplace's approximation to the log probability of y.
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.solution.log_likelihood
     }

@@ -32,8 +32,11 @@ impl Posterior {
     /// The mean and variance of a new measurement at each point of `x`: [`Self::predict`] plus the
     /// kernel's `Noise`.
     ///
+    /// For classes the mean is the probability of label 1, and for counts the expected count **at
+    /// an exposure of 1**. Both average the link over the latent distribution, `Noise` included.
+    ///
     /// # Errors
-    /// As [`Self::predict`].
+    /// As [`Self::predict`], or if the variance of a count overflows.
     pub fn predict_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
         self.marginals(x.to_array()?, Of::Observed)
     }
@@ -49,7 +52,7 @@ impl Posterior {
     /// The joint distribution of new measurements at the points of `x`, each with its own noise.
     ///
     /// # Errors
-    /// As [`Self::predict_joint`].
+    /// As [`Self::predict_joint`], or if the likelihood is not Gaussian.
     pub fn predict_joint_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<MultivariateNormal> {
         self.joint(x.to_array()?, Of::Observed, None)
     }
@@ -58,8 +61,8 @@ impl Posterior {
     /// of each on its own, at any size, see [`Prediction::score`].
     ///
     /// # Errors
-    /// As [`Self::predict_joint`], if `y` does not match `x`, or if without noise the joint
-    /// covariance is singular.
+    /// As [`Self::predict_joint_observed`], if `y` does not match `x`, or if without noise the
+    /// joint covariance is singular.
     pub fn log_predictive_density(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -89,6 +92,9 @@ impl Posterior {
     /// (Rasmussen and Williams, 5.12). Hyperparameters and the average stay as they are, and a
     /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
     ///
+    /// For classes and counts, each row's share of Laplace's approximation is taken out (Vehtari
+    /// and others, 2016). The result is a probability, or a count at the row's own exposure.
+    ///
     /// # Errors
     /// If some row is needed to estimate the mean.
     pub fn leave_one_out(&self) -> Result<Prediction> {
@@ -97,7 +103,11 @@ impl Posterior {
             let what = format!("without row {row} the mean cannot be estimated");
             return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
         }
-        Prediction::checked(-errors + aview1(&self.model.y), variance)
+        match &self.solution.stand_ins {
+            None => Prediction::checked(-errors + aview1(&self.model.y), variance),
+            Some(rows) => Prediction::checked(-errors + &rows.targets, variance - &rows.noise)?
+                .through(self.model.link()),
+        }
     }
 
     /// Validates points for this model.
@@ -121,7 +131,7 @@ impl Posterior {
             let mut prediction = Prediction::checked(mean, variance.into())?;
             if of == Of::Observed {
                 prediction.variance += &aview1(&self.covariance.noise().variances(x));
-                check_finite("a prediction", &prediction.variance)?;
+                prediction = prediction.through(self.model.link())?;
             }
             Ok(prediction)
         })
@@ -134,7 +144,16 @@ impl Posterior {
         y: Option<&Observations>,
     ) -> Result<MultivariateNormal> {
         let x = Points::from_view(self.accept(x)?.view());
-        y.map_or(Ok(()), |y| y.check(x.rows()))?;
+        if of == Of::Observed && self.model.link().is_some() {
+            return Err(Error::unsupported(
+                "classes and counts have no joint normal distribution",
+                "use `predict_observed` for each point, or `predict_joint` for the latent function",
+            ));
+        }
+        if let Some(y) = y {
+            y.check(x.rows())?;
+            self.model.settings.likelihood.check(y)?;
+        }
         self.model.settings.memory_limit.check_joint(x.rows())?;
         let (mean, mut covariance) = self.solution.joint(&self.model.trend, x.all())?;
         check_finite("a prediction", mean.iter().chain(&covariance))?;

@@ -6,8 +6,9 @@ use std::fmt;
 use ndarray::Array1;
 
 use crate::error::{check_count, check_finite};
+use crate::likelihood::Link;
 use crate::rounded::Rounded;
-use crate::{Error, Result, Targets};
+use crate::{Error, Likelihood, Result, Targets};
 
 /// The central 95 % of a normal distribution lies within this many deviations.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -43,6 +44,16 @@ impl Prediction {
         Ok(Self { mean, variance })
     }
 
+    /// The moments of an observation, from those of its latent value.
+    pub(crate) fn through(mut self, link: Option<Link>) -> Result<Self> {
+        if let Some(link) = link {
+            for (mean, variance) in self.mean.iter_mut().zip(&mut self.variance) {
+                (*mean, *variance) = link.moments(*mean, *variance);
+            }
+        }
+        Self::checked(self.mean, self.variance)
+    }
+
     /// The standard deviation at each point.
     pub fn deviation(&self) -> Array1<f64> {
         self.variance.sqrt()
@@ -53,7 +64,7 @@ impl Prediction {
     /// noise in `y` is added to the variances.
     ///
     /// # Errors
-    /// If `y` is empty, not finite, or not as long as the prediction.
+    /// If `y` is empty, not finite, or not as long as the prediction, or has exposures.
     pub fn score(&self, y: &(impl Targets + ?Sized)) -> Result<Scores> {
         let (y, n) = (y.to_observations(), self.mean.len());
         check_count(
@@ -64,6 +75,7 @@ impl Prediction {
             "give one for each mean",
         )?;
         y.check(n)?;
+        Likelihood::Gaussian.check(&y)?;
         if n == 0 {
             return Err(Error::argument("y", "is empty", "score at least one point"));
         }

@@ -19,6 +19,13 @@ impl fmt::Display for Posterior {
                 }
             }
         }
+        if self.model.link().is_some() {
+            let likelihood = self.model.settings.likelihood;
+            write!(
+                f,
+                "\nlikelihood: {likelihood:?}, by Laplace's approximation"
+            )?;
+        }
         write!(f, "\nsolver: {}, on {} points", self.plan, self.rows())?;
         if self.jitter() > 0.0 {
             write!(f, ", with jitter {:.1e} of the diagonal", self.jitter())?;

@@ -50,7 +50,7 @@ pub(crate) fn check_consistent(model: &Model, covariance: &Covariance) -> Result
     let x = &model.sites.x;
     let noise = model.sites.row_noise(covariance, 0..x.rows());
     let mut exact: Vec<usize> = (0..x.rows()).filter(|&row| noise[row] == 0.0).collect();
-    if exact.is_empty() {
+    if exact.is_empty() || model.link().is_some() {
         return Ok(());
     }
     let leaves = model.expression.signal.leaves();

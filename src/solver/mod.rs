@@ -4,10 +4,12 @@
 //! evidence for hyperparameters and its gradient, and a [`Conditioned`] gives predictions. Both
 //! take a matrix Y of zero-mean target columns, with rows in the caller's order. A [`Plan`] is
 //! plain data that determines an engine. Means, jitter and the search are the same for all, and
-//! sit above.
+//! sit above. An [`Inference`] joins a solver to a likelihood and a mean.
 
 mod dense;
+mod inference;
 mod jitter;
+mod laplace;
 mod plan;
 mod regression;
 mod sparse;
@@ -19,9 +21,11 @@ use std::fmt::Debug;
 
 use ndarray::{Array2, ArrayView2};
 
+pub(crate) use inference::{Inference, Score, inference};
 pub(crate) use jitter::{check_consistent, is_at_risk, raise_jitter, with_jitter};
+pub(crate) use laplace::Laplace;
 pub(crate) use plan::Plan;
-pub(crate) use regression::{Regression, Score, Solution};
+pub(crate) use regression::Solution;
 
 use crate::Result;
 use crate::kernel::{Block, Covariance, Gradient, Node};

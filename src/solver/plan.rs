@@ -12,7 +12,7 @@ use crate::kernel::{Covariance, Expression};
 use crate::model::Sites;
 use crate::points::Points;
 use crate::settings::{MemoryLimit, Settings};
-use crate::{Result, Solver};
+use crate::{Error, Result, Solver};
 
 /// A solver together with whatever its approximation depends on. The same plan, sites and
 /// hyperparameters give the same answers.
@@ -34,6 +34,14 @@ impl Plan {
     ) -> Result<Self> {
         let (signal, limit) = (&covariance.expression.signal, settings.memory_limit);
         match settings.solver {
+            Solver::Auto | Solver::Dense if settings.likelihood.link().is_some() => Ok(Self::Dense),
+            _ if settings.likelihood.link().is_some() => Err(Error::unsupported(
+                format!(
+                    "`Likelihood::{:?}` needs the dense solver",
+                    settings.likelihood
+                ),
+                "use `Solver::Dense` or `Solver::Auto`",
+            )),
             Solver::Sparse { inducing } => {
                 let points = sparse::choose(inducing, covariance, sites, settings.memory_limit)?;
                 Ok(Self::Sparse(Arc::new(points)))

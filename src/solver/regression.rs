@@ -6,7 +6,8 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::{Conditioned, Engine, Evidence, Plan};
+use super::laplace::StandIns;
+use super::{Conditioned, Engine, Evidence, Inference, Plan, Score};
 use crate::Result;
 use crate::error::check_finite;
 use crate::kernel::{Block, Covariance, Gradient, Node};
@@ -21,13 +22,6 @@ pub(crate) struct Regression {
     targets: Array2<f64>,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Score {
-    pub(crate) log_likelihood: f64,
-    /// (r − Hβ)ᵀK⁻¹(r − Hβ)/n: the factor on K that would maximise the likelihood.
-    pub(crate) best_scale: f64,
-}
-
 impl Regression {
     pub(crate) fn new(model: &Model, plan: &Plan) -> Result<Self> {
         Ok(Self {
@@ -35,14 +29,12 @@ impl Regression {
             targets: (model.trend).basis_beside(model.sites.x.all(), &model.residuals()?),
         })
     }
+}
 
+impl Inference for Regression {
     /// The log likelihood at the best β, and on request adds its gradient. As β is at a maximum,
     /// that is the gradient with β held fixed.
-    pub(crate) fn evaluate(
-        &mut self,
-        covariance: &Covariance,
-        gradient: Option<Gradient>,
-    ) -> Result<Score> {
+    fn evaluate(&mut self, covariance: &Covariance, gradient: Option<Gradient>) -> Result<Score> {
         let (targets, n) = (self.targets.view(), self.targets.nrows());
         let (at_once, afterwards) = match targets.ncols() {
             1 => (gradient, None),
@@ -57,14 +49,9 @@ impl Regression {
         Ok(score)
     }
 
-    pub(crate) fn condition(&mut self, covariance: &Covariance) -> Result<Solution> {
+    fn condition(&mut self, covariance: &Covariance) -> Result<Solution> {
         let (evidence, conditioned) = self.engine.condition(covariance, self.targets.view())?;
-        let (estimate, score) = Estimate::new(&evidence, self.targets.nrows())?;
-        Ok(Solution {
-            log_likelihood: score.log_likelihood,
-            conditioned,
-            estimate,
-        })
+        Solution::new(&evidence, conditioned, self.targets.nrows())
     }
 }
 
@@ -116,9 +103,25 @@ pub(crate) struct Solution {
     pub(crate) log_likelihood: f64,
     conditioned: Box<dyn Conditioned>,
     estimate: Estimate,
+    /// What was conditioned on in place of classes or counts.
+    pub(crate) stand_ins: Option<StandIns>,
 }
 
 impl Solution {
+    pub(super) fn new(
+        evidence: &Evidence,
+        conditioned: Box<dyn Conditioned>,
+        rows: usize,
+    ) -> Result<Self> {
+        let (estimate, score) = Estimate::new(evidence, rows)?;
+        Ok(Self {
+            log_likelihood: score.log_likelihood,
+            conditioned,
+            estimate,
+            stand_ins: None,
+        })
+    }
+
     pub(crate) fn beta(&self) -> &[f64] {
         self.estimate.beta.as_slice().expect("contiguous")
     }

@@ -1,0 +1,164 @@
+//! Laplace's approximation: a normal distribution at the mode of the latent posterior (Rasmussen
+//! and Williams, sections 3.4 and 5.5.1).
+//!
+//! K holds the signal and any `Noise`. A mean's unknown coefficients have a wide normal prior,
+//! which adds τ²·HHᵀ to K. Without one, separable classes would drive them to infinity.
+
+mod mode;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, s};
+
+use super::{Inference, Plan, Score, Solution};
+use crate::error::check_finite;
+use crate::kernel::{Covariance, Gradient};
+use crate::likelihood::Link;
+use crate::linalg::Lower;
+use crate::model::{Model, Sites};
+use crate::{Result, simd};
+use mode::{Mode, Newton};
+
+/// τ², in units of the link, for functions h whose mean square is 1.
+const COEFFICIENT_VARIANCE: f64 = 100.0;
+
+/// The least precision of a stand-in, relative to the prior's. It is too little to change a
+/// prediction, and enough for leave-one-out to subtract its reciprocal.
+const LEAST_PRECISION: f64 = 1e-10;
+
+/// Gaussian observations of the latent values that would give the same posterior.
+#[derive(Debug, Clone)]
+pub(crate) struct StandIns {
+    /// g + W⁻¹∇, exposure included.
+    pub(crate) targets: Array1<f64>,
+    /// W⁻¹.
+    pub(crate) noise: Array1<f64>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Laplace {
+    model: Model,
+    newton: Newton,
+}
+
+impl Laplace {
+    pub(crate) fn new(model: &Model, link: Link) -> Result<Self> {
+        let n = model.sites.rows();
+        let what = || format!("Laplace's approximation on {n} points");
+        (model.settings.memory_limit).check((n, 2 * n), what, "train on fewer rows")?;
+        Ok(Self {
+            newton: Newton::new(link, model.y.clone(), model.offsets()?),
+            model: model.clone(),
+        })
+    }
+
+    /// The log likelihood of the mean with no process around it.
+    pub(crate) fn mean_alone(mut self) -> Result<f64> {
+        let n = self.model.sites.rows();
+        if self.model.trend.unknowns() == 0 {
+            return Ok(self.newton.log_density(&vec![0.0; n]));
+        }
+        self.newton.covariance = Lower::zeros(n);
+        self.add_coefficients();
+        Ok(self.newton.solve()?.log_likelihood)
+    }
+
+    fn mode(&mut self, covariance: &Covariance) -> Result<Mode> {
+        let (sites, matrix) = (&self.model.sites, &mut self.newton.covariance);
+        if matrix.size() != sites.rows() {
+            *matrix = Lower::zeros(sites.rows());
+        }
+        let noise = sites.row_noise(covariance, 0..sites.rows());
+        (covariance.signal()).fill_lower(sites.x.all(), &noise, matrix);
+        self.add_coefficients();
+        self.newton.solve()
+    }
+
+    /// K += τ²·HHᵀ.
+    fn add_coefficients(&mut self) {
+        if self.model.trend.unknowns() > 0 {
+            let columns = self.basis_beside(&self.newton.offsets);
+            (self.newton.covariance).add_outer(COEFFICIENT_VARIANCE, columns.slice(s![.., ..-1]));
+        }
+    }
+
+    fn basis_beside(&self, last: &[f64]) -> Array2<f64> {
+        (self.model.trend).basis_beside(self.model.sites.x.all(), last)
+    }
+
+    /// The gradient is that of ½·sum(M ∘ K), with M = aaᵀ − W½B⁻¹W½ + uaᵀ + auᵀ.
+    ///
+    /// The first two terms hold the mode still (5.22). It moves by (I + KW)⁻¹·dK·a (5.24), and
+    /// changes −½·ln |B| at the rate sᵢ = −½·(1 − B⁻¹ᵢᵢ)·(ln Wᵢ)′ (5.23), so u = (I + WK)⁻¹s.
+    fn add_gradient(&mut self, covariance: &Covariance, mode: &Mode, gradient: Gradient) {
+        self.newton.factor.invert();
+        let (inverse, roots, a) = (&self.newton.factor, &self.newton.roots, &mode.a);
+        let rows = self.newton.derivatives(&mode.f).enumerate();
+        let scaled = rows.map(|(i, row)| -0.5 * (1.0 - inverse[(i, i)]) * row.skew / roots[i]);
+        let mut u = inverse.symmetric_product(&Vec::from_iter(scaled));
+        simd::multiply(&mut u, roots);
+
+        let weight = |i: usize, j: usize, inverse: f64| {
+            a[i] * (a[j] + u[j]) + u[i] * a[j] - roots[i] * roots[j] * inverse
+        };
+        let weights = |j: usize, rows: Range<usize>, out: &mut [f64]| {
+            out.copy_from_slice(&inverse.column(j)[rows.clone()]);
+            out.iter_mut()
+                .zip(rows)
+                .for_each(|(out, i)| *out = weight(i, j, *out));
+        };
+        let x = self.model.sites.x.all();
+        (covariance.signal()).contract_lower(x, weights, gradient.parameters);
+        let diagonal = (0..a.len()).map(|i| 0.5 * weight(i, i, inverse[(i, i)]));
+        covariance.contract_row_noise(x, &Vec::from_iter(diagonal), gradient);
+    }
+}
+
+impl Inference for Laplace {
+    fn evaluate(&mut self, covariance: &Covariance, gradient: Option<Gradient>) -> Result<Score> {
+        let mode = self.mode(covariance)?;
+        if let Some(gradient) = gradient {
+            self.add_gradient(covariance, &mode, gradient);
+        }
+        Ok(Score {
+            log_likelihood: mode.log_likelihood,
+            best_scale: 1.0,
+        })
+    }
+
+    /// Regression on the stand-ins. At the mode ∇ = a, so (K + W⁻¹)⁻¹(f + W⁻¹a) = a for any W.
+    fn condition(&mut self, covariance: &Covariance) -> Result<Solution> {
+        let mode = self.mode(covariance)?;
+        let variance = |(i, root): (usize, &f64)| {
+            let prior = self.newton.covariance[(i, i)].max(1.0);
+            root.powi(-2).min(prior / LEAST_PRECISION)
+        };
+        let noise = Vec::from_iter(self.newton.roots.iter().enumerate().map(variance));
+        let mut residuals = mode.a;
+        simd::multiply(&mut residuals, &noise);
+        simd::add_scaled(&mut residuals, 1.0, &mode.f);
+        check_finite("the latent mode", &residuals)?;
+        self.newton.release();
+
+        let sites = Arc::new(Sites {
+            noise: Some(noise.clone()),
+            ..Sites::clone(&self.model.sites)
+        });
+        let mut engine = Plan::Dense.engine(&sites, self.model.settings.memory_limit)?;
+        let (mut evidence, conditioned) =
+            engine.condition(covariance, self.basis_beside(&residuals).view())?;
+        // The prior adds to the coefficients' precision (2.41).
+        for k in 0..self.model.trend.unknowns() {
+            evidence.gram[(k, k)] += COEFFICIENT_VARIANCE.recip();
+        }
+        let mut solution = Solution::new(&evidence, conditioned, sites.rows())?;
+        simd::add_scaled(&mut residuals, 1.0, &self.newton.offsets);
+        solution.log_likelihood = mode.log_likelihood;
+        solution.stand_ins = Some(StandIns {
+            targets: residuals.into(),
+            noise: noise.into(),
+        });
+        Ok(solution)
+    }
+}
