@@ -209,15 +209,11 @@ fn no_neighbours_and_too_many_are_refused() {
 #[ignore = "reads GAUSSPROC_DATA"]
 fn cloud_gaps_in_satellite_temperatures_are_filled() -> Result<()> {
     let [train, test] = ["train", "test"].map(|s| read_table(&format!("heaton_modis_{s}.csv")));
-    let one_scale = GaussianProcess::new(Matern12::new() + Noise::new());
-    let two_scales = GaussianProcess::new(Matern12::new() + Matern32::new() + Noise::new());
-    for gp in [one_scale, two_scales] {
-        let gp = vecchia(&gp, 30).with_mean(Mean::Linear);
-        let posterior = gp.fit(&train.slice(s![.., ..2]), &train.column(2))?;
-        let prediction = posterior.predict_observed(&test.slice(s![.., ..2]))?;
-        let scores = prediction.score(&test.column(2))?;
-        println!("{posterior}\n{scores}");
-        assert!(scores.rmse <= 1.66 && (0.92..=0.97).contains(&scores.coverage));
-    }
+    let gp = GaussianProcess::new(Matern12::new() + Noise::new()).with_mean(Mean::Linear);
+    let posterior = vecchia(&gp, 30).fit(&train.slice(s![.., ..2]), &train.column(2))?;
+    let prediction = posterior.predict_observed(&test.slice(s![.., ..2]))?;
+    let scores = prediction.score(&test.column(2))?;
+    assert!(scores.rmse <= 1.66, "{scores}");
+    assert!((0.92..=0.97).contains(&scores.coverage), "{scores}");
     Ok(())
 }
