@@ -6,6 +6,8 @@ pub mod kernel;
 mod likelihood;
 mod linalg;
 mod manual;
+#[cfg(feature = "mcmc")]
+mod mcmc;
 mod mean;
 mod model;
 mod normal;
@@ -27,6 +29,8 @@ mod solver;
 pub use error::{Error, Result};
 pub use fit::{FitOptions, Starts};
 pub use likelihood::Likelihood;
+#[cfg(feature = "mcmc")]
+pub use mcmc::{HyperparameterDraws, ParameterSummary, SamplingOptions, SamplingStep};
 pub use mean::{Mean, MeanFunction};
 pub use normal::MultivariateNormal;
 pub use objective::Objective;

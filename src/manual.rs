@@ -11,3 +11,7 @@ struct Fitting;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "mcmc"))]
+#[doc = include_str!("../docs/sampling.md")]
+struct Sampling;

@@ -180,6 +180,43 @@ impl GaussianProcess {
     }
 }
 
+#[cfg(feature = "mcmc")]
+impl GaussianProcess {
+    /// Draws from the posterior over the free hyperparameters, by four chains of the No-U-Turn
+    /// sampler. The same state of `rng` gives the same draws. Needs the feature `mcmc`.
+    ///
+    /// The chains start around the best fit, and keep its inducing points or neighbours. Your
+    /// bounds hold, and automatic ones do not. A parameter without a prior gets a wide log-normal
+    /// one around the data's own scale, as listed in `docs/sampling.md`.
+    ///
+    /// # Errors
+    /// As [`Self::condition`]; if no parameter is free; or if `y` is constant and a variance has no
+    /// prior.
+    pub fn sample_hyperparameters(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<crate::HyperparameterDraws> {
+        self.sample_hyperparameters_with(x, y, rng, crate::SamplingOptions::new())
+    }
+
+    /// [`Self::sample_hyperparameters`], with a choice of counts and observer.
+    ///
+    /// # Errors
+    /// As [`Self::sample_hyperparameters`]; if a count is out of range; or if the observer stops
+    /// the run before its first draw.
+    pub fn sample_hyperparameters_with(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+        mut rng: &mut (impl Rng + ?Sized),
+        options: crate::SamplingOptions,
+    ) -> Result<crate::HyperparameterDraws> {
+        crate::mcmc::sample(self.bind(x, y)?, &mut rng, options)
+    }
+}
+
 fn condition(model: Model) -> Result<Posterior> {
     let covariance = Covariance::new(model.expression.clone(), Automatic::new(&model)?.values());
     let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;

@@ -4,6 +4,8 @@ mod bad_input;
 mod common;
 mod conformance;
 mod defaults;
+#[cfg(feature = "mcmc")]
+mod mcmc;
 mod means;
 mod normal;
 mod numerics;

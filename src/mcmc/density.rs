@@ -1,0 +1,109 @@
+//! The posterior density without bounds, and coordinates in which it is roughly standard normal.
+
+use ndarray::{Array1, Array2, aview1};
+
+use super::support::Support;
+use super::target::Target;
+use crate::linalg::{Lower, symmetric_eigen};
+use crate::optim::{Lbfgs, Optimiser, Problem};
+use crate::{Error, Objective, Result};
+
+/// The longest step of a finite difference in u.
+const LONGEST_STEP: f64 = 0.25;
+
+/// The most standard deviations, in steps, that the curvature is trusted for.
+const WIDEST: f64 = 12.0;
+
+/// ln p(u) = objective(θ(u)) + Σ ln |dθ/du|.
+pub(super) struct Density {
+    objective: Objective,
+    supports: Vec<Support>,
+}
+
+impl Density {
+    pub(super) fn new(target: &Target) -> Result<Self> {
+        Ok(Self {
+            objective: target.objective()?,
+            supports: target.parameters().map(Support::of).collect(),
+        })
+    }
+
+    /// The value and the gradient at `u`.
+    pub(super) fn at(&mut self, u: &Array1<f64>) -> Result<(f64, Array1<f64>)> {
+        let images = Vec::from_iter(self.supports.iter().zip(u).map(|(s, &u)| s.image(u)));
+        let theta = Vec::from_iter(images.iter().map(|image| image.theta));
+        if !theta.iter().all(|theta| theta.is_finite()) {
+            return Err(Error::NotFinite { what: "`theta`" });
+        }
+        let mut gradient = vec![0.0; theta.len()];
+        let mut value = self.objective.value_and_gradient(&theta, &mut gradient)?;
+        for (slope, image) in gradient.iter_mut().zip(images) {
+            value += image.log_jacobian;
+            *slope = *slope * image.jacobian + image.log_jacobian_slope;
+        }
+        Ok((value, gradient.into()))
+    }
+
+    /// The mode near `theta`. The Jacobian moves it off any bound that a fit ended on.
+    fn mode(&mut self, theta: &[f64]) -> Result<Array1<f64>> {
+        let start = Vec::from_iter(self.supports.iter().zip(theta).map(|(s, &t)| s.preimage(t)));
+        let function = |u: &[f64], slope: &mut [f64]| {
+            let (value, gradient) = self.at(&aview1(u).to_owned())?;
+            slope.copy_from_slice(&gradient.to_vec());
+            Ok(value)
+        };
+        let best = Lbfgs::new().solve(Problem::maximise(function, &start))?;
+        Ok(best.point.into())
+    }
+
+    /// A step h along axis `k` within about a standard deviation of the mode, and h times column
+    /// `k` of the negated Hessian. A period can need a step a million times shorter than a variance.
+    fn probe(&mut self, mode: &Array1<f64>, peak: f64, k: usize) -> Result<(f64, Array1<f64>)> {
+        let mut step = LONGEST_STEP;
+        while step > f64::EPSILON {
+            let sides = [-step, step].map(|step| {
+                let mut u = mode.clone();
+                u[k] += step;
+                self.at(&u)
+            });
+            match sides {
+                [Ok(before), Ok(after)] if 2.0 * peak - before.0 - after.0 <= 1.0 => {
+                    return Ok((step, 0.5 * (before.1 - after.1)));
+                }
+                [Err(error), _] | [_, Err(error)] if !error.is_numerical() => return Err(error),
+                _ => step /= 3.0,
+            }
+        }
+        Err(Error::NotPositiveDefinite)
+    }
+}
+
+/// u = mode + root·z, where root·rootᵀ is the covariance of Laplace's approximation. It acts as a
+/// dense mass matrix, and leaves warm-up only the scales to correct.
+pub(super) struct Whitening {
+    mode: Array1<f64>,
+    pub(super) root: Array2<f64>,
+    /// The log density at the mode.
+    pub(super) peak: f64,
+}
+
+impl Whitening {
+    pub(super) fn at_mode(density: &mut Density, theta: &[f64]) -> Result<Self> {
+        let (mode, size) = (density.mode(theta)?, theta.len());
+        let peak = density.at(&mode)?.0;
+        let probes = (0..size).map(|k| density.probe(&mode, peak, k));
+        let (steps, columns): (Vec<_>, Vec<_>) = probes.collect::<Result<_>>()?;
+        let curvature = Lower::from_fn(size, |i, j| {
+            0.5 * (steps[i] * columns[j][i] + steps[j] * columns[i][j])
+        });
+        let (values, vectors) = symmetric_eigen(&curvature)?;
+        let root = Array2::from_shape_fn((size, size), |(i, j)| {
+            steps[i] * vectors[(i, j)] * values[j].abs().sqrt().recip().min(WIDEST)
+        });
+        Ok(Self { mode, root, peak })
+    }
+
+    pub(super) fn colour(&self, z: &[f64]) -> Array1<f64> {
+        &self.mode + self.root.dot(&aview1(z))
+    }
+}

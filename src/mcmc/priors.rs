@@ -1,0 +1,74 @@
+//! A proper prior for every free parameter that has none, from the data's own scales.
+
+use std::sync::Arc;
+
+use crate::kernel::Role;
+use crate::model::Model;
+use crate::objective::{Automatic, Free, Packer};
+use crate::{Error, Param, Prior, Result};
+
+/// Standard deviations of `theta`.
+const VARIANCE_SPREAD: f64 = 2.5;
+const NOISE_SPREAD: f64 = 3.0;
+const SPREAD: f64 = 2.0;
+
+/// The median and the least noise, relative to one that would explain all of y. Exact data would
+/// otherwise push the noise down to where the likelihood is only rounding error.
+const NOISE_MEDIAN: f64 = 0.1;
+const NOISE_FLOOR: f64 = 1e-10;
+
+/// `model` with a prior on every free parameter.
+pub(super) fn complete(mut model: Model) -> Result<Model> {
+    let automatic = Automatic::new(&model)?;
+    let mut parameters = model.expression.parameters.clone();
+    for free in Packer::new(&automatic).free {
+        let parameter = &mut parameters[free.index];
+        parameter.param = match (parameter.param.bounds, free.prior) {
+            (Some((lower, upper)), _) if lower == upper => Param::fixed(lower),
+            (_, Some(_)) => continue,
+            _ if parameter.role == Role::Variance && model.is_constant(&model.y) => {
+                let problem = "has no prior, and constant targets give no scale for one";
+                let remedy = "give it a `Prior`, or fix it";
+                return Err(Error::argument(&parameter.name, problem, remedy));
+            }
+            _ => with_prior(&automatic, &free),
+        };
+    }
+    if !parameters.iter().any(|parameter| parameter.is_free()) {
+        let (problem, remedy) = ("has no free parameter to sample", "use `condition`");
+        return Err(Error::argument("kernel", problem, remedy));
+    }
+    Arc::make_mut(&mut model.expression).parameters = parameters;
+    Ok(model)
+}
+
+fn with_prior(automatic: &Automatic, free: &Free) -> Param {
+    let parameter = &automatic.expression.parameters[free.index];
+    let (param, centre) = (parameter.param, free.clamp(free.typical));
+    match parameter.role {
+        Role::Variance if automatic.is_noise(free.index) => {
+            let centre = free.clamp(free.typical + NOISE_MEDIAN.ln());
+            with_floor(param, NOISE_FLOOR * free.typical.exp())
+                .prior(Prior::log_normal(centre, NOISE_SPREAD))
+        }
+        Role::Variance => param.prior(Prior::log_normal(centre, VARIANCE_SPREAD)),
+        Role::Length | Role::Period => {
+            // The gap between points stays within two deviations, however many there are.
+            let extent = automatic.extent(free.index);
+            let to_gap = extent.map_or(0.0, |extent| free.typical - extent.gap.ln());
+            param.prior(Prior::log_normal(centre, SPREAD.max(0.5 * to_gap)))
+        }
+        Role::Shape => param.prior(Prior::log_normal(centre, SPREAD)),
+        Role::Real | Role::Centre => param.prior(Prior::normal(centre, SPREAD)),
+    }
+}
+
+/// Closes an open lower side at `floor`.
+fn with_floor(param: Param, floor: f64) -> Param {
+    let (lower, upper) = param.bounds.unwrap_or((0.0, f64::INFINITY));
+    if lower > 0.0 || upper <= floor {
+        return param;
+    }
+    let value = param.value.map(|value| value.max(floor));
+    Param { value, ..param }.bounds(floor, upper)
+}

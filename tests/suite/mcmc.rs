@@ -1,0 +1,315 @@
+//! The posterior over hyperparameters.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use gaussproc::kernel::{Matern32, Noise, Periodic, Rbf};
+use gaussproc::ndarray::{Array1, Axis, array};
+use gaussproc::rand::{SeedableRng, rngs::StdRng};
+use gaussproc::{GaussianProcess, HyperparameterDraws, Inputs, Param, Prior};
+use gaussproc::{Result, SamplingOptions, Solver};
+
+use crate::common::*;
+
+fn short<'a>() -> SamplingOptions<'a> {
+    SamplingOptions::new().warm_up(50).draws(100)
+}
+
+fn sample(
+    gp: &GaussianProcess,
+    x: &impl Inputs,
+    y: &Array1<f64>,
+    options: SamplingOptions,
+) -> Result<HyperparameterDraws> {
+    gp.sample_hyperparameters_with(x, y, &mut rng(), options)
+}
+
+fn median(draws: &HyperparameterDraws, name: &str) -> f64 {
+    let summary = draws.summary();
+    summary.iter().find(|p| p.name == name).unwrap().median
+}
+
+#[track_caller]
+fn assert_mixed(draws: &HyperparameterDraws, r_hat: f64, effective: f64) {
+    for p in draws.summary() {
+        assert!(p.r_hat < r_hat, "{draws}");
+        assert!(p.effective_sample_size >= effective, "{draws}");
+    }
+}
+
+fn dozen() -> (Array1<f64>, Array1<f64>) {
+    let x = grid(0.0, 5.5, 12);
+    let y = series(12, |i| x[i].sin() + 0.4 * noise(i));
+    (x, y)
+}
+
+/// Compares 3,000 draws with the midpoint rule over the logarithms of the three parameters. Each
+/// has a log-normal prior (mu, sigma) and bounds.
+fn assert_matches_quadrature(gp: &GaussianProcess, axes: [((f64, f64), (f64, f64)); 3]) {
+    const NODES: usize = 24;
+    let ((x, y), new) = (dozen(), [2.3, 6.5, 9.0]);
+    // Three logarithms, three means, and three latent and three observed second moments.
+    let (mut mass, mut first, mut second) = (0.0, Array1::zeros(12), Array1::zeros(12));
+    for node in 0..NODES.pow(3) {
+        let mut log_prior = 0.0;
+        let theta = [0, 1, 2].map(|k| {
+            let ((mu, sigma), (lower, upper)) = axes[k];
+            let from = lower.ln().max(mu - 4.0 * sigma);
+            let to = upper.ln().min(mu + 4.0 * sigma);
+            let place = (node / NODES.pow(k as u32) % NODES) as f64 + 0.5;
+            let theta = from + (to - from) * place / NODES as f64;
+            log_prior -= 0.5 * ((theta - mu) / sigma).powi(2);
+            theta
+        });
+        let at = given(theta[0].exp(), theta[1].exp(), theta[2].exp()).with_solver(Solver::Dense);
+        let posterior = at.condition(&x, &y).unwrap();
+        let latent = posterior.predict(&new).unwrap();
+        let square = latent.mean.pow2() + &latent.variance;
+        let observed = &square + theta[2].exp();
+        let terms = theta.iter().chain(&latent.mean).chain(&square);
+        let terms = Array1::from_iter(terms.chain(&observed).copied());
+        let weight = (posterior.log_marginal_likelihood() + log_prior).exp();
+        mass += weight;
+        first.scaled_add(weight, &terms);
+        second.scaled_add(weight, &terms.pow2());
+    }
+    let expected = first / mass;
+    let deviation = (second / mass - expected.pow2()).sqrt();
+
+    let draws = gp.sample_hyperparameters(&x, &y, &mut rng()).unwrap();
+    assert_mixed(&draws, 1.01, 900.0);
+    let [latent, observed] =
+        [draws.predict(&new), draws.predict_observed(&new)].map(|p| p.unwrap());
+    let logarithms = draws.values().ln().mean_axis(Axis(0)).unwrap();
+    let squares = [&latent, &observed].map(|p| p.mean.pow2() + &p.variance);
+    let found = logarithms.iter().chain(&latent.mean);
+    for (k, found) in found.chain(squares.iter().flatten()).enumerate() {
+        // Three standard errors of 900 independent draws.
+        assert_close(*found, expected[k], 3.0 * deviation[k] / 30.0);
+    }
+}
+
+fn with_axes(axes: [((f64, f64), (f64, f64)); 3]) -> GaussianProcess {
+    let [variance, length, noise] = axes.map(|((mu, sigma), (lower, upper))| {
+        (Param::auto().prior(Prior::log_normal(mu, sigma))).bounds(lower, upper)
+    });
+    let signal = Rbf::new().variance(variance).length_scale(length);
+    GaussianProcess::new(signal + Noise::new().variance(noise))
+}
+
+const OPEN: (f64, f64) = (0.0, f64::INFINITY);
+
+#[test]
+fn draws_and_predictions_match_quadrature() {
+    let axes = [((0.0, 1.0), OPEN), ((0.0, 0.7), OPEN), ((-2.0, 1.0), OPEN)];
+    assert_matches_quadrature(&with_axes(axes), axes);
+}
+
+#[test]
+fn bounds_that_cut_off_the_mode_match_quadrature() {
+    let axes = [
+        ((0.0, 1.0), (0.0, 0.4)),
+        ((0.0, 0.7), (0.5, 1.2)),
+        ((-2.0, 1.0), (0.2, f64::INFINITY)),
+    ];
+    assert_matches_quadrature(&with_axes(axes), axes);
+}
+
+#[test]
+fn a_parameter_that_the_data_ignore_keeps_its_whole_prior() -> Result<()> {
+    // With one point the length has no effect, and its prior lies far outside automatic bounds.
+    let length = Param::auto().prior(Prior::log_normal(30.0, 10.0));
+    let gp = GaussianProcess::new(Rbf::new().variance(Param::fixed(1.0)).length_scale(length));
+    let draws = gp.sample_hyperparameters(&[0.0], &[1.0], &mut rng())?;
+    let logarithms = draws.parameter("rbf.length_scale")?.ln();
+    assert_close(logarithms.mean().unwrap(), 30.0, 1.0);
+    assert_close(logarithms.std(1.0), 10.0, 0.7);
+    assert_close(draws.summary()[0].upper.ln(), 46.45, 1.5);
+    Ok(())
+}
+
+#[test]
+fn default_priors_follow_the_units() -> Result<()> {
+    let (x, y) = sine();
+    let plain = automatic().sample_hyperparameters(&x, &y, &mut rng())?;
+    let scaled = automatic().sample_hyperparameters(&(x * 1e9), &(y * 1e-6), &mut rng())?;
+    assert_mixed(&scaled, 1.01, 400.0);
+    for (name, factor) in plain.names().iter().zip([1e-12, 1e9, 1e-12]) {
+        assert_close(
+            median(&scaled, name) / median(&plain, name) / factor,
+            1.0,
+            0.15,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn default_priors_let_noise_be_tiny_or_absent() -> Result<()> {
+    let x = series(30, |i| i as f64);
+    let exact = (&x / 4.0).sin();
+    let nearly = &exact + series(30, |i| 1e-4 * noise(i));
+    let draws = sample(&automatic(), &x, &nearly, short())?;
+    assert_close(median(&draws, "noise.variance") / (1e-8 / 3.0), 1.0, 0.6);
+    for gp in [automatic(), GaussianProcess::new(Rbf::new())] {
+        let draws = sample(&gp, &x, &exact, short())?;
+        assert_mixed(&draws, 1.1, 50.0);
+        assert_close(draws.predict(&[10.5])?.mean[0], 2.625_f64.sin(), 1e-4);
+    }
+    Ok(())
+}
+
+#[test]
+fn default_priors_let_a_column_be_irrelevant() -> Result<()> {
+    let x = scatter(0, 40, 2);
+    let y = series(40, |i| x[(i, 0)].sin() + 0.1 * noise(i));
+    let gp = GaussianProcess::new(Rbf::new().ard() + Noise::new());
+    let draws = sample(&gp, &x, &y, short())?;
+    assert!(median(&draws, "rbf.length_scale[1]") > 10.0 * median(&draws, "rbf.length_scale[0]"));
+    Ok(())
+}
+
+#[test]
+fn a_sharp_period_is_sampled() -> Result<()> {
+    let x = series(50, |i| i as f64 + 0.3 * noise(i + 5));
+    let y = series(50, |i| x[i].sin().exp() + 0.01 * noise(i));
+    let gp = GaussianProcess::new(Periodic::new() + Noise::new());
+    let draws = sample(&gp, &x, &y, short())?;
+    assert_mixed(&draws, 1.1, 50.0);
+    assert_close(
+        median(&draws, "periodic.period"),
+        std::f64::consts::TAU,
+        3e-3,
+    );
+    Ok(())
+}
+
+#[test]
+fn every_solver_agrees_with_the_dense_one() -> Result<()> {
+    let (x, y) = dozen();
+    let gp = GaussianProcess::new(Matern32::new() + Noise::new());
+    let predict = |solver| {
+        let draws = sample(&gp.clone().with_solver(solver), &x, &y, short().draws(200))?;
+        assert_eq!(draws.posterior(0)?.solver(), solver);
+        draws.predict_observed(&[1.2, 3.3])
+    };
+    let dense = predict(Solver::Dense)?;
+    for solver in [Solver::StateSpace, Solver::vecchia(11), Solver::sparse(12)] {
+        assert_same_prediction(&predict(solver)?, &dense, 0.02);
+    }
+    Ok(())
+}
+
+#[test]
+fn inducing_points_stay_fixed() -> Result<()> {
+    let (x, y) = sine();
+    let draws = sample(&automatic().with_solver(Solver::sparse(8)), &x, &y, short())?;
+    let (first, last) = (draws.posterior(0)?, draws.posterior(399)?);
+    assert_eq!(first.inducing_points(), last.inducing_points());
+    assert_ne!(first.parameters(), last.parameters());
+    Ok(())
+}
+
+fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.unwrap().install(job)
+}
+
+#[test]
+fn a_seed_gives_the_same_draws_on_any_number_of_threads() {
+    let (x, y) = sine();
+    let run = |threads, seed| {
+        on_threads(threads, || {
+            let rng = &mut StdRng::seed_from_u64(seed);
+            let draws = automatic().sample_hyperparameters_with(&x, &y, rng, short());
+            let draws = draws.unwrap();
+            (draws.values().to_owned(), draws.predict(&[3.5]).unwrap())
+        })
+    };
+    assert_eq!(run(1, 1), run(3, 1));
+    assert_ne!(run(3, 1), run(3, 2));
+}
+
+#[test]
+fn chains_take_turns_when_only_one_matrix_fits() {
+    let ((x, y), mut order) = (sine(), Vec::new());
+    let gp = (automatic().with_solver(Solver::Dense)).with_memory_limit(12 * 30 * 30);
+    let options = short().draws(20).observer(|step| {
+        order.push(step.chain);
+        ControlFlow::Continue(())
+    });
+    on_threads(4, || sample(&gp, &x, &y, options)).unwrap();
+    assert!(order.len() == 4 * 70 && order.is_sorted());
+}
+
+#[test]
+fn a_stopped_run_keeps_its_draws() -> Result<()> {
+    let (x, y) = sine();
+    let stopped_at = |last| {
+        let options = short().observer(move |step| match (step.chain, step.iteration) == last {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        });
+        on_threads(1, || sample(&automatic(), &x, &y, options))
+    };
+    let draws = stopped_at((1, 59))?;
+    assert_eq!(draws.chains(), [0..100, 100..110]);
+    assert!(draws.is_stopped() && draws.to_string().contains("stopped"));
+    assert_eq!(draws.thinned(10).chains(), [0..10, 10..11]);
+    assert!(stopped_at((0, 50))?.summary()[0].r_hat.is_infinite());
+    assert_refused(stopped_at((0, 49)), &["observer", "first draw"]);
+    Ok(())
+}
+
+#[test]
+fn a_failed_factorisation_is_a_divergence() -> Result<()> {
+    // Exact data and a prior of the user's own push the noise down until K is singular.
+    let x = series(30, |i| i as f64);
+    let noise = Param::auto().prior(Prior::log_normal(-20.0, 3.0));
+    let signal = Rbf::new().variance(Param::fixed(1.0));
+    let gp = GaussianProcess::new(signal + Noise::new().variance(noise));
+    let draws = sample(&gp, &x, &(&x / 4.0).sin(), short())?;
+    println!("{draws}");
+    assert_close(draws.predict(&[10.5])?.mean[0], 2.625_f64.sin(), 1e-4);
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_sampled_is_refused() -> Result<()> {
+    fn shareable(_: &(impl Clone + Send + Sync)) {}
+    let ((x, y), gp) = (dozen(), automatic());
+    assert_refused(sample(&gp, &x, &y, short().chains(0)), &["chains"]);
+    assert_refused(sample(&gp, &x, &y, short().warm_up(0)), &["warm_up"]);
+    assert_refused(sample(&gp, &x, &y, short().draws(usize::MAX)), &["draws"]);
+    let small = gp.clone().with_memory_limit(4000);
+    assert_refused(sample(&small, &x, &y, short()), &["400 draws"]);
+    let constant = sample(&gp, &x, &Array1::ones(12), short());
+    assert_refused(constant, &["rbf.variance", "constant", "Prior"]);
+    let pinned = Rbf::new().variance(Param::auto().bounds(1.0, 1.0));
+    let pinned = GaussianProcess::new(pinned.length_scale(Param::fixed(1.0)));
+    assert_refused(sample(&pinned, &x, &y, short()), &["no free", "condition"]);
+
+    let draws = sample(&gp, &x, &y, short())?;
+    shareable(&draws);
+    assert_refused(draws.parameter("period"), &["period", "noise.variance"]);
+    assert_refused(draws.posterior(400), &["400"]);
+    assert_refused(draws.predict(&array![[1.0, 2.0]]), &["columns"]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "reads GAUSSPROC_DATA, and takes a minute"]
+fn the_defaults_mix_on_aichi() -> Result<()> {
+    let table = read_columns("aichi_daily_temp.csv", &["day", "temp_c", "observed"]);
+    let rows = Vec::from_iter((0..table.nrows()).filter(|&i| table[(i, 2)] == 1.0));
+    let [x, y] = [0, 1].map(|c| table.column(c).select(Axis(0), &rows));
+    let evaluations = AtomicUsize::new(0);
+    let options = SamplingOptions::new().observer(|step| {
+        evaluations.fetch_add(step.evaluations, Ordering::Relaxed);
+        ControlFlow::Continue(())
+    });
+    let draws = sample(&automatic(), &x, &y, options)?;
+    println!("{draws}\nevaluations: {evaluations:?}");
+    assert_mixed(&draws, 1.01, 400.0);
+    Ok(())
+}
