@@ -22,7 +22,7 @@ impl Target {
     /// The target on the plan of `fit`, and the `theta` of that fit.
     pub(super) fn around(fit: Posterior) -> Result<(Self, Vec<f64>)> {
         let (model, mut covariance) = (fit.model, fit.covariance);
-        if is_at_risk(&covariance, &model.sites) {
+        if model.link().is_none() && is_at_risk(&covariance, &model.sites) {
             while covariance.jitter.relative < SMOOTH_JITTER {
                 raise_jitter(&mut covariance, &model.sites);
             }

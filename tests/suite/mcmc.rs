@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gaussproc::kernel::{Matern32, Noise, Periodic, Rbf};
+use gaussproc::kernel::{Function, Matern32, Noise, Periodic, Rbf, Role};
 use gaussproc::ndarray::{Array1, Axis, array};
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
 use gaussproc::{GaussianProcess, HyperparameterDraws, Inputs, Param, Prior};
-use gaussproc::{Result, SamplingOptions, Solver};
+use gaussproc::{Likelihood, Result, SamplingOptions, Solver};
 
 use crate::common::*;
 
@@ -263,14 +263,31 @@ fn a_stopped_run_keeps_its_draws() -> Result<()> {
 
 #[test]
 fn a_failed_factorisation_is_a_divergence() -> Result<()> {
-    // Exact data and a prior of the user's own push the noise down until K is singular.
-    let x = series(30, |i| i as f64);
-    let noise = Param::auto().prior(Prior::log_normal(-20.0, 3.0));
-    let signal = Rbf::new().variance(Param::fixed(1.0));
-    let gp = GaussianProcess::new(signal + Noise::new().variance(noise));
-    let draws = sample(&gp, &x, &(&x / 4.0).sin(), short())?;
-    println!("{draws}");
-    assert_close(draws.predict(&[10.5])?.mean[0], 2.625_f64.sin(), 1e-4);
+    // K = [[1.01, c], [c, 1.01]] has no factor for |c| ≥ 1.01, where the prior has mass.
+    let pair = Function::new("pair", |a, b, c| if a == b { 1.0 } else { c[0] })
+        .variance(Param::fixed(1.0))
+        .parameter("c", Role::Real, Param::auto());
+    let gp = GaussianProcess::new(pair + Noise::new().variance(Param::fixed(0.01)));
+    let draws = sample(&gp, &[0.0, 1.0], &array![0.5, -0.5], short())?;
+    assert!(draws.divergences() > 0 && draws.to_string().contains("divergences may"));
+    assert!(draws.values().iter().all(|c| c.abs() < 1.01));
+    Ok(())
+}
+
+#[test]
+fn counts_match_quadrature_over_their_objective() -> Result<()> {
+    let (x, y) = (grid(0.0, 7.0, 8), array![0., 1., 4., 9., 6., 2., 0., 1.]);
+    let variance = Param::auto().prior(Prior::log_normal(0.0, 1.0));
+    let kernel = Rbf::new()
+        .variance(variance)
+        .length_scale(Param::fixed(1.5));
+    let gp = GaussianProcess::new(kernel).with_likelihood(Likelihood::Poisson);
+    let (mut objective, thetas) = (gp.objective(&x, &y)?, grid(-5.0, 5.0, 101));
+    let weights = thetas.mapv(|theta| objective.value(&[theta]).unwrap().exp());
+    let draws = sample(&gp, &x, &y, short().draws(500))?;
+    let expected = weights.dot(&thetas) / weights.sum();
+    assert_close(draws.values().ln().mean().unwrap(), expected, 0.1);
+    assert_eq!(draws.posterior(0)?.jitter(), 0.0);
     Ok(())
 }
 
