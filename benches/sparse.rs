@@ -2,16 +2,16 @@
 //! with 512 inducing points.
 
 mod common;
+#[path = "common/stopwatch.rs"]
+mod stopwatch;
 
 use std::hint::black_box;
-use std::sync::mpsc::{Sender, channel};
-use std::time::{Duration, Instant};
 
 use common::{problem, quick};
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
 use gaussproc::kernel::{Noise, Rbf};
-use gaussproc::optim::{Optimiser, Outcome, Problem, Stop};
-use gaussproc::{FitOptions, GaussianProcess, Result, Solver, Starts};
+use gaussproc::{GaussianProcess, Solver};
+use stopwatch::sparse_steps;
 
 const COLUMNS: usize = 8;
 const INDUCING: usize = 512;
@@ -46,38 +46,13 @@ fn likelihood(c: &mut Criterion) {
     }
 }
 
-/// An optimiser that stays at its start, and times evaluations in each run that moves the points.
-struct Stopwatch {
-    evaluations: u64,
-    times: Sender<Duration>,
-}
-
-impl Optimiser for Stopwatch {
-    fn solve(&self, mut problem: Problem<'_>) -> Result<Outcome> {
-        let point = problem.start()?;
-        let mut gradient = point.clone();
-        let moves_points = point.len() > INDUCING;
-        let start = Instant::now();
-        for _ in 0..if moves_points { self.evaluations } else { 1 } {
-            problem.evaluate(&point, &mut gradient)?;
-        }
-        self.times.send(start.elapsed()).unwrap();
-        Ok(problem.finish(Stop::IterationLimit))
-    }
-}
-
 /// The bound and its gradient by hyperparameter and inducing point, as a fit's last run takes them.
 fn step(c: &mut Criterion) {
     let mut group = c.benchmark_group("sparse/step");
     for n in ROWS {
         let (x, y) = problem(n, COLUMNS);
         group.bench_function(BenchmarkId::from_parameter(n), |b| {
-            b.iter_custom(|evaluations| {
-                let (times, runs) = channel();
-                let options = FitOptions::new().optimiser(Stopwatch { evaluations, times });
-                (model().fit_with(&x, &y, options.starts(Starts::Initial))).unwrap();
-                runs.try_iter().last().unwrap()
-            });
+            b.iter_custom(|steps| sparse_steps(&model(), x.view(), y.view(), steps).unwrap().0);
         });
     }
 }

@@ -2,6 +2,7 @@
 
 mod error;
 mod fit;
+mod gplvm;
 pub mod kernel;
 mod likelihood;
 mod linalg;
@@ -28,6 +29,7 @@ mod solver;
 
 pub use error::{Error, Result};
 pub use fit::{FitOptions, Starts};
+pub use gplvm::{Embedding, Gplvm, Reconstruction};
 pub use likelihood::Likelihood;
 #[cfg(feature = "mcmc")]
 pub use mcmc::{HyperparameterDraws, ParameterSummary, SamplingOptions, SamplingStep};

@@ -15,3 +15,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "mcmc"))]
 #[doc = include_str!("../docs/sampling.md")]
 struct Sampling;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/latent.md")]
+struct Latent;

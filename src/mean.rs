@@ -6,13 +6,15 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use crate::error::check_values;
+use crate::kernel::Outputs;
 use crate::points::{Block, Points};
 use crate::{Error, Result, linalg, simd};
 
 /// A column this near to a combination of earlier ones, relative to its size, adds nothing to them.
 const DEPENDENT: f64 = 1e-7;
 
-/// The mean of the process, which predictions return to far from the data.
+/// The mean of the process, which predictions return to far from the data. With a
+/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub enum Mean {
@@ -65,7 +67,8 @@ impl fmt::Debug for MeanFunction {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Trend {
     function: Option<MeanFunction>,
-    baseline: Affine,
+    /// The baseline is the sum of these: none, one, or one for each output.
+    baseline: Vec<Affine>,
     /// The functions h, orthonormal on the training points.
     basis: Vec<Affine>,
 }
@@ -76,6 +79,8 @@ struct Affine {
     level: f64,
     slopes: Vec<f64>,
     centre: Vec<f64>,
+    /// A column and a value. Where the column has another, the function is zero.
+    only: Option<(usize, f64)>,
 }
 
 impl Affine {
@@ -94,43 +99,22 @@ impl Affine {
             }
         }
         out.iter_mut().for_each(|out| *out += self.level);
+        if let Some((column, value)) = self.only {
+            let others = out
+                .iter_mut()
+                .zip(x.column(column))
+                .filter(|(_, x)| **x != value);
+            others.for_each(|(out, _)| *out = 0.0);
+        }
         out
     }
-}
 
-impl Trend {
-    /// The mean where there are no data.
-    pub(crate) fn prior(mean: &Mean) -> Self {
-        let function = match mean {
-            Mean::Function(function) => Some(function.clone()),
-            _ => None,
-        };
-        Self {
-            function,
-            ..Self::default()
-        }
-    }
-
-    pub(crate) fn new(mean: &Mean, x: &Points, y: &[f64]) -> Result<Self> {
-        let mut trend = Self::prior(mean);
-        if matches!(mean, Mean::Average | Mean::Constant | Mean::Linear) {
-            trend.baseline = Affine::level(simd::mean(y));
-        }
-        if matches!(mean, Mean::Constant | Mean::Linear) {
-            trend.basis.push(Affine::level(1.0));
-        }
-        if matches!(mean, Mean::Linear) {
-            trend.add_slopes(x, y)?;
-        }
-        Ok(trend)
-    }
-
-    /// Orthonormalises the centred columns by Gram–Schmidt, and fits y to them.
-    fn add_slopes(&mut self, x: &Points, y: &[f64]) -> Result<()> {
+    /// Orthonormalises the centred columns by Gram–Schmidt, fits y to them, and returns them.
+    fn add_slopes(&mut self, x: &Points, y: &[f64]) -> Result<Vec<Self>> {
         let (n, d) = (x.rows() as f64, x.columns());
         let centre: Vec<f64> = (0..d).map(|c| simd::mean(x.column(c))).collect();
-        let mut residuals: Vec<f64> = y.iter().map(|y| y - self.baseline.level).collect();
-        (self.baseline.slopes, self.baseline.centre) = (vec![0.0; d], centre.clone());
+        let mut residuals: Vec<f64> = y.iter().map(|y| y - self.level).collect();
+        (self.slopes, self.centre) = (vec![0.0; d], centre.clone());
         let mut done: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
         for (c, &middle) in centre.iter().enumerate() {
             let reach = (x.column(c).iter()).fold(0.0, |far, x| (x - middle).abs().max(far));
@@ -157,16 +141,69 @@ impl Trend {
                 simd::scale(&mut slopes, (n / after).sqrt());
                 let coefficient = simd::dot(&residuals, &values) / n;
                 simd::add_scaled(&mut residuals, -coefficient, &values);
-                simd::add_scaled(&mut self.baseline.slopes, coefficient, &slopes);
+                simd::add_scaled(&mut self.slopes, coefficient, &slopes);
                 done.push((values, slopes));
             }
         }
+        let function = |(_, slopes)| Self {
+            slopes,
+            centre: centre.clone(),
+            ..Self::default()
+        };
+        Ok(done.into_iter().map(function).collect())
+    }
+}
+
+impl Trend {
+    /// The mean where there are no data.
+    pub(crate) fn prior(mean: &Mean) -> Self {
+        let function = match mean {
+            Mean::Function(function) => Some(function.clone()),
+            _ => None,
+        };
+        Self {
+            function,
+            ..Self::default()
+        }
+    }
+
+    /// The mean of `y`, with each of several `outputs` on its own.
+    pub(crate) fn new(
+        mean: &Mean,
+        x: &Points,
+        y: &[f64],
+        outputs: Option<Outputs>,
+    ) -> Result<Self> {
+        let mut trend = Self::prior(mean);
+        let Some(Outputs { column, count }) = outputs else {
+            return trend.add_part(mean, x, y, None).map(|()| trend);
+        };
+        for output in (0..count).map(|output| output as f64) {
+            let rows = Vec::from_iter((0..x.rows()).filter(|&i| x.column(column)[i] == output));
+            let y = Vec::from_iter(rows.iter().map(|&i| y[i]));
+            trend.add_part(mean, &x.select(&rows), &y, Some((column, output)))?;
+        }
+        Ok(trend)
+    }
+
+    fn add_part(
+        &mut self,
+        mean: &Mean,
+        x: &Points,
+        y: &[f64],
+        only: Option<(usize, f64)>,
+    ) -> Result<()> {
+        let mut baseline = Affine::level(simd::mean(y));
+        let basis = match mean {
+            _ if y.is_empty() => return Ok(()),
+            Mean::Zero | Mean::Function(_) => return Ok(()),
+            Mean::Average => Vec::new(),
+            Mean::Constant => vec![Affine::level(1.0)],
+            Mean::Linear => [vec![Affine::level(1.0)], baseline.add_slopes(x, y)?].concat(),
+        };
+        self.baseline.push(Affine { only, ..baseline });
         self.basis
-            .extend(done.into_iter().map(|(_, slopes)| Affine {
-                level: 0.0,
-                slopes,
-                centre: centre.clone(),
-            }));
+            .extend(basis.into_iter().map(|h| Affine { only, ..h }));
         Ok(())
     }
 
@@ -180,7 +217,11 @@ impl Trend {
 
     pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
         let Some(MeanFunction(function)) = &self.function else {
-            return Ok(self.baseline.at(x));
+            let mut means = vec![0.0; x.rows()];
+            for part in &self.baseline {
+                simd::add_scaled(&mut means, 1.0, &part.at(x));
+            }
+            return Ok(means);
         };
         let means: Vec<f64> = x.to_rows().chunks(x.columns()).map(&**function).collect();
         let remedy = "make the mean function finite at every point";
@@ -205,12 +246,12 @@ impl Trend {
 
     /// The whole mean as an intercept and slopes, if it has that form.
     pub(crate) fn coefficients(&self, correction: &[f64]) -> Option<(f64, Vec<f64>)> {
-        let mut whole = self.baseline.clone();
+        let mut whole = self.baseline.first().cloned().unwrap_or_default();
         for (h, &beta) in self.basis.iter().zip(correction) {
             whole.level += beta * h.level;
             simd::add_scaled(&mut whole.slopes, beta, &h.slopes);
         }
         let intercept = whole.level - simd::dot(&whole.slopes, &whole.centre);
-        self.function.is_none().then_some((intercept, whole.slopes))
+        (self.function.is_none() && whole.only.is_none()).then_some((intercept, whole.slopes))
     }
 }

@@ -18,6 +18,11 @@ pub(crate) struct Sites {
 }
 
 impl Sites {
+    /// Sites with no known noise.
+    pub(crate) fn exact(x: Points) -> Self {
+        Self { x, noise: None }
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.x.rows()
     }
@@ -54,9 +59,12 @@ impl Model {
         y.check_for_training()?;
         let link = settings.likelihood.link();
         let level = link.map(|link| vec![link.average(&y.values, y.exposure.as_deref()); x.rows()]);
+        let expression = Arc::new(settings.expression(x.columns())?);
+        expression.check_points(x.view())?;
+        let targets = level.as_ref().unwrap_or(&y.values);
         Ok(Self {
-            expression: Arc::new(settings.expression(x.columns())?),
-            trend: Trend::new(&settings.mean, &x, level.as_ref().unwrap_or(&y.values))?,
+            trend: Trend::new(&settings.mean, &x, targets, expression.outputs)?,
+            expression,
             settings: settings.clone(),
             sites: Arc::new(Sites { x, noise: y.noise }),
             y: Arc::new(y.values),

@@ -227,6 +227,7 @@ fn condition(model: Model) -> Result<Posterior> {
 
 fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {
     let expression = Arc::new(settings.expression(x.columns())?);
+    expression.check_points(x.view())?;
     settings.memory_limit.check_joint(x.rows())?;
     let covariance = Covariance::new(expression.clone(), without_data(&expression));
     let matrix = covariance.signal().matrix(x.all(), x.all());

@@ -37,5 +37,8 @@ pub fn sparse_steps(
     let time = Mutex::new(Duration::ZERO);
     let options = FitOptions::new().optimiser(Stopwatch { steps, time: &time });
     let posterior = gp.fit_with(&x, &y, options.starts(Starts::Initial))?;
-    Ok((time.into_inner().unwrap(), posterior.log_marginal_likelihood()))
+    Ok((
+        time.into_inner().unwrap(),
+        posterior.log_marginal_likelihood(),
+    ))
 }

@@ -29,6 +29,11 @@ impl Covariance {
         }
     }
 
+    pub(crate) fn named_values(&self) -> Vec<(String, f64)> {
+        let names = self.expression.parameters.iter().map(|p| p.name.clone());
+        names.zip(self.values.iter().copied()).collect()
+    }
+
     /// The covariance of the latent function.
     pub(crate) fn signal(&self) -> Evaluator<'_> {
         self.part(&self.expression.signal)

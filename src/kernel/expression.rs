@@ -6,8 +6,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ndarray::ArrayView2;
+
 use super::compose::Form;
-use super::{Kernel, Leaf, Node, Noise, Parameter, Role, Term};
+use super::{Coregional, Kernel, Leaf, Node, Noise, Outputs, Parameter, Role, Term};
 use crate::{Error, Param, Result};
 
 /// Limits far above any model in use, which keep the recursion shallow and its cost bounded.
@@ -26,21 +28,24 @@ pub(crate) struct Expression {
     pub(crate) parameters: Vec<Parameter>,
     /// The full name of every leaf and named group, with the leaves that it spans.
     pub(crate) names: Vec<(String, Range<usize>)>,
+    /// If the kernel is of several outputs.
+    pub(crate) outputs: Option<Outputs>,
     leaves: usize,
 }
 
 impl Expression {
     pub(crate) fn new(kernel: &Term, columns: usize) -> Result<Self> {
+        let columns: Vec<usize> = (0..columns).collect();
         let mut expression = Self {
             whole: Node::ZERO,
             signal: Node::ZERO,
             noise: Node::ZERO,
             parameters: Vec::new(),
             names: Vec::new(),
+            outputs: find_outputs(kernel, &columns, 0)?,
             leaves: 0,
         };
-        let columns: Vec<usize> = (0..columns).collect();
-        expression.whole = expression.add(kernel, "", &columns, 0)?;
+        expression.whole = expression.add(kernel, "", &columns)?;
         (expression.signal, expression.noise) = separate(&expression.whole);
         expression.check()?;
         Ok(expression)
@@ -80,6 +85,11 @@ impl Expression {
         }
     }
 
+    /// Fails unless this kernel can be evaluated at the points in the rows of `x`.
+    pub(crate) fn check_points(&self, x: ArrayView2<f64>) -> Result<()> {
+        (self.outputs).map_or(Ok(()), |outputs| outputs.check(x.column(outputs.column)))
+    }
+
     /// The kernel as a formula, with these values.
     pub(crate) fn formula<'a>(&'a self, values: &'a [f64]) -> impl fmt::Display + 'a {
         super::formula::Formula {
@@ -101,10 +111,9 @@ impl Expression {
         Ok(())
     }
 
-    fn add(&mut self, term: &Term, prefix: &str, seen: &[usize], level: usize) -> Result<Node> {
-        if level > MOST_LEVELS || self.leaves >= MOST_KERNELS {
-            let problem = format!("has over {MOST_LEVELS} levels or {MOST_KERNELS} kernels");
-            return Err(Error::argument("kernel", problem, "simplify it"));
+    fn add(&mut self, term: &Term, prefix: &str, seen: &[usize]) -> Result<Node> {
+        if self.leaves >= MOST_KERNELS {
+            return Err(too_large());
         }
         let columns = choose(term, seen)?;
         let first = self.leaves;
@@ -123,7 +132,7 @@ impl Expression {
                 let prefix = name
                     .as_ref()
                     .map_or(prefix.into(), |name| format!("{name}."));
-                let add = |term| self.add(term, &prefix, &columns, level + 1);
+                let add = |term| self.add(term, &prefix, &columns);
                 let nodes = terms.iter().map(add).collect::<Result<Vec<_>>>()?;
                 let node = if matches!(term.form, Form::Sum(_)) {
                     Node::sum(nodes)
@@ -145,6 +154,7 @@ impl Expression {
     }
 
     fn add_leaf(&mut self, kernel: &Arc<dyn Kernel>, name: &str, seen: Vec<usize>) -> Result<Node> {
+        let (kernel, seen, is_noise) = self.specialise(kernel, seen);
         let start = self.parameters.len();
         let parameters = kernel.parameters(seen.len()).map_err(|e| e.within(name))?;
         for mut parameter in parameters {
@@ -155,16 +165,36 @@ impl Expression {
             }
             self.parameters.push(parameter);
         }
-        let noise = (&**kernel as &dyn Any).downcast_ref::<Noise>();
         self.leaves += 1;
         Ok(Node::Leaf(Arc::new(Leaf {
-            kernel: noise.map_or(kernel.clone(), |noise| Arc::new(noise.level())),
-            is_noise: noise.is_some(),
+            kernel,
+            is_noise,
             name: name.into(),
             index: self.leaves - 1,
             parameters: start..self.parameters.len(),
             columns: seen,
         })))
+    }
+
+    /// What a leaf evaluates, on which columns, and whether it is noise. With several outputs each
+    /// has its own noise, and their column is no place.
+    fn specialise(
+        &self,
+        kernel: &Arc<dyn Kernel>,
+        mut seen: Vec<usize>,
+    ) -> (Arc<dyn Kernel>, Vec<usize>, bool) {
+        let any: &dyn Any = &**kernel;
+        match (any.downcast_ref::<Noise>(), self.outputs) {
+            (Some(noise), None) => return (Arc::new(noise.level()), seen, true),
+            (Some(noise), Some(Outputs { column, count })) => {
+                let levels = Coregional::independent(count).variance(noise.variance);
+                return (Arc::new(levels), vec![column], true);
+            }
+            (None, Some(outputs)) if any.is::<Coregional>() => seen = vec![outputs.column],
+            (None, Some(outputs)) if seen.len() > 1 => seen.retain(|&c| c != outputs.column),
+            (None, _) => {}
+        }
+        (kernel.clone(), seen, false)
     }
 
     /// Only the product of the factors' variances matters, so all but the first are fixed at 1,
@@ -199,6 +229,36 @@ impl Expression {
             name = format!("{stem}_{count}");
         }
         name
+    }
+}
+
+fn too_large() -> Error {
+    let problem = format!("has over {MOST_LEVELS} levels or {MOST_KERNELS} kernels");
+    Error::argument("kernel", problem, "simplify it")
+}
+
+/// The outputs that the `Coregional` kernels in `term` agree on, if it has any. Being the first
+/// walk of the tree, this also limits its depth.
+fn find_outputs(term: &Term, seen: &[usize], level: usize) -> Result<Option<Outputs>> {
+    let columns = choose(term, seen)?;
+    match &term.form {
+        _ if level > MOST_LEVELS => Err(too_large()),
+        Form::Single(kernel) => {
+            let count = (&**kernel as &dyn Any)
+                .downcast_ref()
+                .map(|own: &Coregional| own.outputs);
+            Ok(count
+                .zip(columns.last())
+                .map(|(count, &column)| Outputs { column, count }))
+        }
+        Form::Sum(terms) | Form::Product(terms) => {
+            terms.iter().try_fold(None, |known, term| {
+                match (known, find_outputs(term, &columns, level + 1)?) {
+                    (Some(known), Some(found)) => Outputs::agree(known, found).map(Some),
+                    (known, found) => Ok(known.or(found)),
+                }
+            })
+        }
     }
 }
 

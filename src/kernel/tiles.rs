@@ -85,6 +85,26 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// The gradient by each point of `x` of sum(W ∘ K(x, others)) + ½·Σ own·k(x, x), as points by
+    /// coordinates. W is column-major.
+    pub(crate) fn slopes(
+        &self,
+        x: Block,
+        others: Block,
+        weights: &[f64],
+        own: Option<&[f64]>,
+    ) -> Array2<f64> {
+        let (mut slopes, mut unused) =
+            (linalg::matrix(x.rows(), x.columns()), self.values.to_vec());
+        let inputs = slopes.as_slice_memory_order_mut().expect("contiguous");
+        let mut totals = Gradient::new(&mut unused).with_inputs(inputs, x.rows());
+        self.contract(x, others, weights, totals.reborrow());
+        if let Some(own) = own {
+            self.contract_variances(x, own, totals);
+        }
+        slopes
+    }
+
     /// Writes the lower triangle of K(x, x) + diag(`noise`).
     pub(crate) fn fill_lower(&self, x: Block, noise: &[f64], lower: &mut Lower) {
         let (n, stride) = (x.rows(), lower.stride());

@@ -32,5 +32,5 @@ use native as backend;
 
 pub(crate) use lanes::{Lanes, lane_add_scaled, lane_dot};
 pub(crate) use lower::{Lower, symmetric_eigen};
-pub(crate) use product::{columns, matrix, multiply, multiply_add, product};
+pub(crate) use product::{columns, matrix, multiply, multiply_add, product, stack_rows};
 pub(crate) use root::semidefinite_root;

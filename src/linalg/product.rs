@@ -187,3 +187,9 @@ pub(crate) fn columns(a: &Array2<f64>) -> std::slice::ChunksExact<'_, f64> {
     let values = a.t().to_slice().expect("column-major");
     values.chunks_exact(a.nrows().max(1))
 }
+
+/// The rows of all `parts` in turn.
+pub(crate) fn stack_rows(parts: &[Array2<f64>], columns: usize) -> Array2<f64> {
+    let values: Vec<f64> = parts.iter().flatten().copied().collect();
+    Array2::from_shape_vec((values.len() / columns, columns), values).expect("whole rows")
+}

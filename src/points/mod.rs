@@ -35,7 +35,7 @@ pub(crate) struct Points {
 impl Points {
     /// Validates and copies a caller's `x`.
     pub(crate) fn new(x: CowArray<f64, IxDyn>) -> Result<Self> {
-        Ok(Self::from_view(table(x)?.view()))
+        Ok(Self::from_view(table("x", x)?.view()))
     }
 
     pub(crate) fn from_view(x: ArrayView2<f64>) -> Self {
@@ -67,6 +67,17 @@ impl Points {
         &self.values[column * self.rows..][..self.rows]
     }
 
+    /// The columns end to end.
+    pub(crate) fn as_slice(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// A row for each point.
+    pub(crate) fn view(&self) -> ArrayView2<'_, f64> {
+        let columns = ArrayView2::from_shape((self.columns, self.rows), &self.values);
+        columns.expect("whole columns").reversed_axes()
+    }
+
     pub(crate) fn all(&self) -> Block<'_> {
         Block::contiguous(&self.values, self.rows, self.columns)
     }
@@ -96,16 +107,19 @@ impl Points {
     }
 }
 
-/// Validates a caller's `x` without copying it, and gives it one row for each point.
-pub(crate) fn table(x: CowArray<'_, f64, IxDyn>) -> Result<CowArray<'_, f64, Ix2>> {
+/// Validates the caller's argument `name` without copying it, and gives it one row for each point.
+pub(crate) fn table<'a>(
+    name: &'static str,
+    x: CowArray<'a, f64, IxDyn>,
+) -> Result<CowArray<'a, f64, Ix2>> {
     let remedy = "pass one row for each point, or a plain list of scalar points";
     let axes = x.ndim();
     let x = if axes == 1 { x.insert_axis(Axis(1)) } else { x };
     let x: CowArray<f64, Ix2> = x
         .into_dimensionality()
-        .map_err(|_| Error::argument("x", format!("has {axes} axes"), remedy))?;
+        .map_err(|_| Error::argument(name, format!("has {axes} axes"), remedy))?;
     if x.ncols() == 0 {
-        return Err(Error::argument("x", "has no columns", remedy));
+        return Err(Error::argument(name, "has no columns", remedy));
     }
     let usable = |value: &f64| value.abs() <= LARGEST;
     if x.fold(true, |all, value| all & usable(value)) {
@@ -116,7 +130,7 @@ pub(crate) fn table(x: CowArray<'_, f64, IxDyn>) -> Result<CowArray<'_, f64, Ix2
         .find(|(_, value)| !usable(value))
         .expect("one value is not usable");
     Err(Error::InvalidValue {
-        argument: "x",
+        argument: name,
         row,
         value,
         remedy: format!("drop the row, or give column {column} a finite value under {LARGEST:e}"),

@@ -54,13 +54,7 @@ impl Posterior {
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
     pub fn parameters(&self) -> Vec<(String, f64)> {
-        let names = self
-            .model
-            .expression
-            .parameters
-            .iter()
-            .map(|p| p.name.clone());
-        names.zip(self.covariance.values.iter().copied()).collect()
+        self.covariance.named_values()
     }
 
     /// The value of one hyperparameter, such as `rbf.length_scale[2]`.
@@ -71,7 +65,8 @@ impl Posterior {
         Ok(self.covariance.values[self.model.expression.find(name)?])
     }
 
-    /// The mean as intercept + Σ slope·x, unless it is a function. Only
+    /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs.
+    /// Only
     /// [`Mean::Linear`](crate::Mean::Linear) has slopes, one for each column.
     pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
         self.model.trend.coefficients(self.solution.beta())
@@ -93,8 +88,7 @@ impl Posterior {
         let Plan::Sparse(points) = &self.plan else {
             return None;
         };
-        let shape = (points.rows(), points.columns());
-        Some(Array2::from_shape_fn(shape, |(i, c)| points.column(c)[i]))
+        Some(points.view().to_owned())
     }
 
     /// The number of observations.

@@ -112,7 +112,7 @@ impl Posterior {
 
     /// Validates points for this model.
     pub(crate) fn accept<'a>(&self, x: CowArray<'a, f64, IxDyn>) -> Result<CowArray<'a, f64, Ix2>> {
-        let x = table(x)?;
+        let x = table("x", x)?;
         let remedy = "give each point the columns of the training data, in a row of its own";
         check_count(
             "x",
@@ -121,6 +121,7 @@ impl Posterior {
             self.model.sites.x.columns(),
             remedy,
         )?;
+        self.model.expression.check_points(x.view())?;
         Ok(x)
     }
 

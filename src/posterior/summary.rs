@@ -10,6 +10,9 @@ impl fmt::Display for Posterior {
         let formula = self.model.expression.formula(&self.covariance.values);
         writeln!(f, "kernel: {formula}")?;
         match self.mean_coefficients() {
+            None if self.model.expression.outputs.is_some() => {
+                f.write_str("mean: one for each output")?
+            }
             None => f.write_str("mean: a given function")?,
             Some((intercept, slopes)) => {
                 write!(f, "mean: {}", Rounded(intercept))?;

@@ -78,6 +78,21 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
     /// The means and the full covariance at `x`.
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)>;
 
+    /// At each point of `x`, the gradient by that point of Σ by_mean·mean + by_variance·variance,
+    /// for the signal's predictions. `by_mean` is points by target columns, and the result points
+    /// by coordinates.
+    fn slopes(
+        &self,
+        _x: Block,
+        _by_mean: ArrayView2<f64>,
+        _by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        Err(crate::Error::unsupported(
+            "this solver has no slopes",
+            "use `Solver::Dense`",
+        ))
+    }
+
     /// K⁻¹Y and the diagonal of K⁻¹, from which leave-one-out follows.
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)>;
 

@@ -4,6 +4,7 @@ mod bad_input;
 mod common;
 mod conformance;
 mod defaults;
+mod latent;
 #[cfg(feature = "mcmc")]
 mod mcmc;
 mod means;
@@ -11,6 +12,7 @@ mod normal;
 mod numerics;
 mod optim;
 mod options;
+mod outputs;
 mod predictions;
 mod priors;
 mod properties;

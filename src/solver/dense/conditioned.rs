@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, aview1, s};
 
 use crate::kernel::{Block, Covariance, Node};
 use crate::linalg::{self, Lower};
@@ -64,6 +64,36 @@ impl Conditioned for Factorised {
         covariance.add_outer(-1.0, v.t());
         let means = linalg::product(v.t(), self.whitened.view());
         Ok((means, covariance.to_symmetric()))
+    }
+
+    /// The weights on K(X, x) are L⁻ᵀ(Z·by_meanᵀ − 2·V·by_variance).
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let (n, signal) = (self.sites.rows(), self.covariance.signal());
+        let work = (n * x.rows()).saturating_mul(2 * n + 200);
+        let parts = parallel::map(pieces(0..x.rows(), BATCH), work, |rows| {
+            let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
+            let mut weights =
+                linalg::product(self.whitened.view(), by_mean.as_standard_layout().t());
+            let by_variance = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
+            if let Some(twice) = &by_variance {
+                weights -= &(self.project(signal.node, x) * twice);
+            }
+            self.factor.solve_transposed(weights.view_mut());
+            let weights = weights.as_standard_layout();
+            let by_variance = by_variance.as_ref().and_then(|twice| twice.as_slice());
+            signal.slopes(
+                x,
+                self.sites.x.all(),
+                weights.as_slice().expect("standard"),
+                by_variance,
+            )
+        });
+        Ok(linalg::stack_rows(&parts, x.columns()))
     }
 
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {

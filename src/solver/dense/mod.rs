@@ -1,6 +1,7 @@
 //! Exact inference by Cholesky factorisation (Rasmussen and Williams, algorithm 2.1).
 
 mod conditioned;
+mod inputs;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -79,6 +80,9 @@ impl Dense {
         self.matrix.invert();
 
         let (inverse, x, (n, q)) = (&self.matrix, self.sites.x.all(), alpha.dim());
+        if gradient.wants_inputs() {
+            return inputs::add_gradient(covariance, x, (&alpha, inverse), gradient);
+        }
         let alpha = linalg::columns(&alpha);
         let weights = |j: usize, rows: Range<usize>, out: &mut [f64]| {
             for (out, inverse) in out.iter_mut().zip(&inverse.column(j)[rows.clone()]) {

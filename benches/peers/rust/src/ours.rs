@@ -2,7 +2,7 @@
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{ArrayView2, ShapeBuilder};
-use gaussproc::{GaussianProcess, Mean, Prediction, Solver};
+use gaussproc::{GaussianProcess, Likelihood, Mean, Prediction, Solver};
 
 use crate::{Job, Result, Timed, stopwatch, timed};
 
@@ -53,6 +53,11 @@ pub fn run(job: &Job) -> Result<Timed> {
         "predict" => {
             let posterior = zero_mean.objective(&x, y)?.posterior(&job.theta(0))?;
             timed(|_| Ok(flatten(posterior.predict_observed(&new)?)))
+        }
+        "classify" => {
+            let gp = GaussianProcess::new(Rbf::new().ard()).with_likelihood(Likelihood::Bernoulli);
+            let gp = gp.with_mean(Mean::Zero);
+            timed(|_| Ok(vec![gp.fit(&x, y)?.log_marginal_likelihood()]))
         }
         "map" => {
             let gp = gp.with_mean(Mean::Linear);
