@@ -7,7 +7,7 @@ use gaussproc::kernel::{Function, Matern32, Noise, Periodic, Rbf, Role};
 use gaussproc::ndarray::{Array1, Axis, array};
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
 use gaussproc::{GaussianProcess, HyperparameterDraws, Inputs, Param, Prior};
-use gaussproc::{Likelihood, Result, SamplingOptions, Solver};
+use gaussproc::{Likelihood, Mean, Result, SamplingOptions, Solver};
 
 use crate::common::*;
 
@@ -268,9 +268,13 @@ fn a_failed_factorisation_is_a_divergence() -> Result<()> {
         .variance(Param::fixed(1.0))
         .parameter("c", Role::Real, Param::auto());
     let gp = GaussianProcess::new(pair + Noise::new().variance(Param::fixed(0.01)));
-    let draws = sample(&gp, &[0.0, 1.0], &array![0.5, -0.5], short())?;
-    assert!(draws.divergences() > 0 && draws.to_string().contains("divergences may"));
-    assert!(draws.values().iter().all(|c| c.abs() < 1.01));
+    let gp = gp.with_mean(Mean::Zero);
+    // The second pair of targets puts the mode on that edge.
+    for y in [array![0.5, 0.1], array![0.5, -0.5]] {
+        let draws = sample(&gp, &[0.0, 1.0], &y, short())?;
+        assert!(draws.divergences() > 0 && draws.to_string().contains("divergences may"));
+        assert!(draws.values().iter().all(|c| c.abs() < 1.01));
+    }
     Ok(())
 }
 
@@ -315,7 +319,7 @@ fn what_cannot_be_sampled_is_refused() -> Result<()> {
 }
 
 #[test]
-#[ignore = "reads GAUSSPROC_DATA, and takes a minute"]
+#[ignore = "reads GAUSSPROC_DATA, and takes minutes"]
 fn the_defaults_mix_on_aichi() -> Result<()> {
     let table = read_columns("aichi_daily_temp.csv", &["day", "temp_c", "observed"]);
     let rows = Vec::from_iter((0..table.nrows()).filter(|&i| table[(i, 2)] == 1.0));
