@@ -9,6 +9,10 @@ struct Kernels;
 struct Fitting;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/likelihoods.md")]
+struct Likelihoods;
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
 

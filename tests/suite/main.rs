@@ -5,6 +5,7 @@ mod common;
 mod conformance;
 mod defaults;
 mod latent;
+mod laplace;
 #[cfg(feature = "mcmc")]
 mod mcmc;
 mod means;
