@@ -141,6 +141,12 @@ impl Link {
         }
     }
 
+    /// Whether every row pushes f the same way without limit, as one class alone does.
+    pub(crate) fn is_one_sided(self, y: &[f64]) -> bool {
+        let are_all = |value: f64| y.iter().all(|&y| y == value);
+        are_all(0.0) || (self == Self::Logit && are_all(1.0))
+    }
+
     /// Roughly how far y would move g: a Newton step, tamed where W is small.
     pub(crate) fn working_residual(self, y: f64, g: f64) -> f64 {
         match self {

@@ -27,7 +27,7 @@ pub enum Mean {
     /// An unknown constant, estimated by generalised least squares as in ordinary kriging.
     /// Predictions include its uncertainty, and the likelihood is that at the estimate.
     ///
-    /// For classes and counts it has a normal prior of deviation 10 around [`Self::Average`], and
+    /// For classes and counts it has a normal prior of deviation 3 around [`Self::Average`], and
     /// the likelihood averages over that.
     Constant,
     /// An unknown constant and a slope along each column, estimated like [`Self::Constant`].

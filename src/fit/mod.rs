@@ -37,9 +37,10 @@ pub(crate) fn fit(model: Model, mut options: FitOptions) -> Result<Posterior> {
     let starts = std::mem::take(&mut options.starts);
     let knobs = Knobs::new(&automatic, &packer, &model);
     let mut climber = Climber::new(options, &knobs);
-    let is_explained = model.link().is_none()
-        && model.is_constant(&model.y)
-        && automatic.residuals[0].abs() <= model.rounding();
+    let is_explained = match model.link() {
+        None => model.is_constant(&model.y) && automatic.residuals[0].abs() <= model.rounding(),
+        Some(link) => link.is_one_sided(&model.y),
+    };
     let best = match starts {
         _ if initial.is_empty() || is_explained => None,
         Starts::Screened => stages::search(&mut climber, &mut objective, &automatic)?,

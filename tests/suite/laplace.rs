@@ -154,11 +154,11 @@ fn far_from_the_data_a_count_is_poisson_log_normal_around_the_average() -> Resul
 }
 
 #[test]
-fn an_unknown_constant_is_a_constant_kernel_of_variance_100() -> Result<()> {
+fn an_unknown_constant_is_a_constant_kernel_of_variance_9() -> Result<()> {
     let (x, new) = (scatter(0, 30, 2), scatter(100, 5, 2));
     for (likelihood, y) in each_kind(&x) {
         let unknown = model(rbf(2.0), likelihood).with_mean(Mean::Constant);
-        let flat = Rbf::new().variance(100.0).length_scale(1e12);
+        let flat = Rbf::new().variance(9.0).length_scale(1e12);
         let written_out = model(rbf(2.0) + flat, likelihood).condition(&x, &y)?;
         assert_same_posterior(
             &unknown.condition(&x, &y)?,
@@ -186,7 +186,6 @@ fn extreme_data_fit_with_every_mean() -> Result<()> {
     for (likelihood, y, expected, tolerance) in cases {
         for mean in means() {
             let posterior = model(Rbf::new(), likelihood).with_mean(mean).fit(&x, &y)?;
-            println!("{posterior}\n{:?}", posterior.predict_observed(&ends)?.mean);
             assert_all_close(
                 &posterior.predict_observed(&ends)?.mean,
                 &expected,

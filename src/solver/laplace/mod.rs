@@ -1,7 +1,7 @@
 //! Laplace's approximation: a normal distribution at the mode of the latent posterior (Rasmussen
 //! and Williams, sections 3.4 and 5.5.1).
 //!
-//! K holds the signal and any `Noise`. A mean's unknown coefficients have a wide normal prior,
+//! K holds the signal and any `Noise`. A mean's unknown coefficients have a normal prior,
 //! which adds τ²·HHᵀ to K. Without one, separable classes would drive them to infinity.
 
 mod mode;
@@ -20,8 +20,9 @@ use crate::model::{Model, Sites};
 use crate::{Result, simd};
 use mode::{Mode, Newton};
 
-/// τ², in units of the link, for functions h whose mean square is 1.
-const COEFFICIENT_VARIANCE: f64 = 100.0;
+/// τ², in units of the link, for functions h whose mean square is 1. Under a much wider prior,
+/// data that bound a coefficient on one side only would leave its variance to swamp predictions.
+const COEFFICIENT_VARIANCE: f64 = 9.0;
 
 /// The least precision of a stand-in, relative to the prior's. It is too little to change a
 /// prediction, and enough for leave-one-out to subtract its reciprocal.
