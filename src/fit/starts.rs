@@ -6,7 +6,7 @@ use super::knobs::Knobs;
 const NOISE_SHARES: [f64; 2] = [-1.2, -4.6];
 
 /// The logarithms of the signal's share on the ladder, where scoring cannot choose it.
-const LATENT_SHARES: [f64; 3] = [-3.0, -0.5, 2.0];
+const LATENT_SHARES: [f64; 2] = [-1.5, 1.5];
 
 /// The scattered candidates for each length or period, where there are several.
 const SCATTER: usize = 20;

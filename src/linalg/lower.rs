@@ -7,8 +7,8 @@ use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
 use super::product::{add_outer, view, view_mut};
 use super::strips::Form;
-use super::{backend, triangular};
-use crate::{Error, Result, simd};
+use super::{backend, substitution, triangular};
+use crate::{Error, Result};
 
 /// The numbers in a cache line, and in the widest vector.
 pub(super) const LINE: usize = 8;
@@ -130,11 +130,7 @@ impl Lower {
     /// A·x, for the symmetric A.
     pub(crate) fn symmetric_product(&self, x: &[f64]) -> Vec<f64> {
         let mut out = vec![0.0; self.size];
-        for j in 0..self.size {
-            let column = &self.column(j)[j..];
-            out[j] += simd::dot(column, &x[j..]);
-            simd::add_scaled(&mut out[j + 1..], x[j], &column[1..]);
-        }
+        substitution::add_symmetric_product(self, x, &mut out);
         out
     }
 

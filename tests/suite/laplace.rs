@@ -185,12 +185,18 @@ fn extreme_data_fit_with_every_mean() -> Result<()> {
     ];
     for (likelihood, y, expected, tolerance) in cases {
         for mean in means() {
+            let is_default = matches!(mean, Mean::Average);
             let posterior = model(Rbf::new(), likelihood).with_mean(mean).fit(&x, &y)?;
-            assert_all_close(
-                &posterior.predict_observed(&ends)?.mean,
-                &expected,
-                tolerance,
-            );
+            let medians = posterior.predict(&ends)?.mean.mapv(|f| match likelihood {
+                Bernoulli => 1.0 / (1.0 + (-f).exp()),
+                _ => f.exp(),
+            });
+            assert_all_close(&medians, &expected, tolerance);
+            // A mean's unknown coefficients widen f, which pulls the average from the median.
+            let observed = posterior.predict_observed(&ends)?;
+            if is_default {
+                assert_all_close(&observed.mean, &expected, tolerance);
+            }
         }
     }
     Ok(())

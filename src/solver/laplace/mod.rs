@@ -100,19 +100,22 @@ impl Laplace {
         let mut u = inverse.symmetric_product(&Vec::from_iter(scaled));
         simd::multiply(&mut u, roots);
 
-        let weight = |i: usize, j: usize, inverse: f64| {
-            a[i] * (a[j] + u[j]) + u[i] * a[j] - roots[i] * roots[j] * inverse
-        };
         let weights = |j: usize, rows: Range<usize>, out: &mut [f64]| {
             out.copy_from_slice(&inverse.column(j)[rows.clone()]);
-            out.iter_mut()
-                .zip(rows)
-                .for_each(|(out, i)| *out = weight(i, j, *out));
+            let (with_a, with_u, with_root) = (a[j] + u[j], a[j], roots[j]);
+            let vectors = (a[rows.clone()].iter().zip(&u[rows.clone()])).zip(&roots[rows]);
+            for (out, ((a, u), root)) in out.iter_mut().zip(vectors) {
+                *out = a * with_a + u * with_u - root * with_root * *out;
+            }
         };
         let x = self.model.sites.x.all();
         (covariance.signal()).contract_lower(x, weights, gradient.parameters);
-        let diagonal = (0..a.len()).map(|i| 0.5 * weight(i, i, inverse[(i, i)]));
-        covariance.contract_row_noise(x, &Vec::from_iter(diagonal), gradient);
+        let mut diagonal = vec![0.0; a.len()];
+        for (j, weight) in diagonal.chunks_mut(1).enumerate() {
+            weights(j, j..j + 1, weight);
+        }
+        simd::scale(&mut diagonal, 0.5);
+        covariance.contract_row_noise(x, &diagonal, gradient);
     }
 }
 

@@ -20,11 +20,11 @@ const TOLERANCE: f64 = 1e-11;
 /// Steps under this size that no longer shrink are rounding.
 const ROUNDING: f64 = 1e-6;
 
-/// A factor of B serves for more steps, of O(n²) each, until f has moved this far from it.
-const FRESH: f64 = 0.1;
+/// The steps of O(n²) that one factor of B serves for. Together they cost about as much as it does.
+const STEPS_PER_FACTOR: usize = 14;
 
-/// W changes by at most a factor exp(|δf|). That is under 2 within this step plus [`FRESH`], so
-/// such a step is sure to raise Ψ.
+/// W changes by at most a factor exp(|δf|), which is under 2 within this step. So a Newton step
+/// this short is sure to raise Ψ.
 const SAFE_STEP: f64 = 0.5;
 
 /// Keeps W⁻½ finite, and is lost in the rounding of B.
@@ -128,23 +128,13 @@ impl Newton {
 
     fn climb(&mut self, guess: &[f64]) -> Result<Mode> {
         let mut latent = self.start(guess)?;
-        let mut drift = largest(latent.f.iter().zip(guess).map(|(f, guess)| f - guess));
         let mut last_size = f64::INFINITY;
         for _ in 0..MOST_FACTORISATIONS {
-            let mut before = f64::INFINITY;
-            while drift <= FRESH {
-                let (step, size) = self.step(&latent)?;
-                if size > 0.5 * before {
-                    break;
-                }
-                latent = self.advance(&latent, &step, size);
-                (drift, before) = (drift + size, size);
-                if size <= TOLERANCE {
-                    break;
-                }
-            }
+            latent = self.conjugate_steps(latent);
             self.factorise(&latent.f)?;
-            let (step, size) = self.step(&latent)?;
+            let step = self.respond(self.ascent(&latent).0.into_iter());
+            check_finite("a step towards the latent mode", &step.f)?;
+            let size = largest(&step.f);
             if size <= TOLERANCE || (0.5 * last_size..ROUNDING).contains(&size) {
                 let log_likelihood = self.psi(&latent) - 0.5 * self.factor.log_determinant();
                 check_finite("the log marginal likelihood", [&log_likelihood])?;
@@ -155,11 +145,38 @@ impl Newton {
                     log_likelihood,
                 });
             }
-            latent = self.advance(&latent, &step, size);
-            (drift, last_size) = (size, size);
+            (latent, last_size) = (self.advance(&latent, &step, 1.0), size);
         }
         // Steps fail to shrink where rounding has swamped B.
         Err(Error::NotPositiveDefinite)
+    }
+
+    /// Conjugate gradients (Polak and Ribière), with the factor of an earlier B as preconditioner
+    /// and a Newton step along each direction.
+    fn conjugate_steps(&self, mut latent: Latent) -> Latent {
+        let mut last: Option<(Latent, Vec<f64>, f64)> = None;
+        for _ in 0..STEPS_PER_FACTOR {
+            let (ascent, mut bend) = self.ascent(&latent);
+            let mut direction = self.respond(ascent.iter().copied());
+            let norm = simd::dot(&ascent, &direction.f);
+            if let Some((last_direction, last_ascent, last_norm)) = &last {
+                let share = (norm - simd::dot(last_ascent, &direction.f)) / last_norm;
+                direction = direction.moved(share.max(0.0), last_direction);
+            }
+            // (K⁻¹ + W)·δf.
+            simd::multiply(&mut bend, &direction.f);
+            simd::add_scaled(&mut bend, 1.0, &direction.a);
+            let length = simd::dot(&ascent, &direction.f) / simd::dot(&bend, &direction.f);
+            if !length.is_normal() {
+                break;
+            }
+            latent = self.advance(&latent, &direction, length);
+            if length.abs() * largest(&direction.f) <= TOLERANCE {
+                break;
+            }
+            last = Some((direction, ascent, norm));
+        }
+        latent
     }
 
     /// The Newton step from an f whose a is unknown, a = (I + WK)⁻¹(Wf + ∇) (3.18), unless zero is
@@ -176,22 +193,20 @@ impl Newton {
         Ok(if is_better { first } else { zero })
     }
 
-    /// The step with the present factor, and the most that it moves a latent value.
-    fn step(&self, latent: &Latent) -> Result<(Latent, f64)> {
+    /// ∇ − a, which is the gradient of Ψ by f, and W.
+    fn ascent(&self, latent: &Latent) -> (Vec<f64>, Vec<f64>) {
         let rows = self.derivatives(&latent.f).zip(&latent.a);
-        let step = self.respond(rows.map(|(row, a)| row.slope - a));
-        check_finite("a step towards the latent mode", &step.f)?;
-        let size = largest(step.f.iter().copied());
-        Ok((step, size))
+        rows.map(|(row, a)| (row.slope - a, row.curvature)).unzip()
     }
 
-    /// Halves the step until it raises Ψ.
-    fn advance(&self, latent: &Latent, step: &Latent, size: f64) -> Latent {
-        let mut lengths = std::iter::successors(Some(1.0), |length| Some(0.5 * length));
-        let rises = |length: &f64| {
-            length * size <= SAFE_STEP || self.psi(&latent.moved(*length, step)) > self.psi(latent)
-        };
-        latent.moved(lengths.find(rises).unwrap_or(0.0), step)
+    /// Halves `length` until the step raises Ψ.
+    fn advance(&self, latent: &Latent, step: &Latent, mut length: f64) -> Latent {
+        let size = largest(&step.f);
+        let rises = |length: f64| self.psi(&latent.moved(length, step)) > self.psi(latent);
+        while length.abs() * size > SAFE_STEP && !rises(length) {
+            length *= 0.5;
+        }
+        latent.moved(length, step)
     }
 
     /// a = (I + WK)⁻¹·force, and f = Ka.
@@ -224,6 +239,6 @@ impl Newton {
     }
 }
 
-fn largest(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(0.0, |top, value| value.abs().max(top))
+fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |top, value| value.abs().max(top))
 }
