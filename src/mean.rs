@@ -1,5 +1,7 @@
 //! The prior mean, and its form once it has met the data.
 
+mod slopes;
+
 use std::fmt;
 use std::sync::Arc;
 

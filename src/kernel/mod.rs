@@ -25,6 +25,7 @@
 
 mod builders;
 mod check;
+mod components;
 mod compose;
 mod constant;
 mod contract;

@@ -1,9 +1,12 @@
 //! A model given data.
 
+mod components;
+mod gradient;
 mod predict;
 mod prediction;
 mod summary;
 
+pub use gradient::PredictionGradient;
 pub use prediction::{Prediction, Scores};
 
 use ndarray::Array2;

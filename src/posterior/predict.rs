@@ -171,17 +171,30 @@ impl Posterior {
     }
 }
 
+/// Shows `visit` consecutive chunks of validated points.
+pub(super) fn each_chunk(
+    x: ArrayView2<f64>,
+    mut visit: impl FnMut(Block) -> Result<()>,
+) -> Result<()> {
+    let size = (CHUNK / x.ncols()).max(1024);
+    for (k, chunk) in x.axis_chunks_iter(Axis(0), size).enumerate() {
+        visit(Points::from_view(chunk).all()).map_err(|e| e.after_rows(k * size))?;
+    }
+    Ok(())
+}
+
 /// Joins the predictions for consecutive chunks of validated points.
 pub(crate) fn in_chunks(
     x: ArrayView2<f64>,
     predict: impl Fn(Block) -> Result<Prediction>,
 ) -> Result<Prediction> {
     let (mut mean, mut variance) = (Vec::with_capacity(x.nrows()), Vec::with_capacity(x.nrows()));
-    for chunk in x.axis_chunks_iter(Axis(0), (CHUNK / x.ncols()).max(1024)) {
-        let part = predict(Points::from_view(chunk).all()).map_err(|e| e.after_rows(mean.len()))?;
+    each_chunk(x, |x| {
+        let part = predict(x)?;
         mean.extend(&part.mean);
         variance.extend(&part.variance);
-    }
+        Ok(())
+    })?;
     Ok(Prediction {
         mean: Array1::from(mean),
         variance: Array1::from(variance),

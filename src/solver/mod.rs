@@ -83,15 +83,10 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
     /// by coordinates.
     fn slopes(
         &self,
-        _x: Block,
-        _by_mean: ArrayView2<f64>,
-        _by_variance: Option<&[f64]>,
-    ) -> Result<Array2<f64>> {
-        Err(crate::Error::unsupported(
-            "this solver has no slopes",
-            "use `Solver::Dense`",
-        ))
-    }
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>>;
 
     /// K⁻¹Y and the diagonal of K⁻¹, from which leave-one-out follows.
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)>;

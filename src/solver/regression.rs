@@ -88,6 +88,12 @@ impl Estimate {
         residuals
     }
 
+    /// [−β, 1] for each of `rows` points: the weights of [`Self::residuals`].
+    fn weights(&self, rows: usize) -> Array2<f64> {
+        let weight = |(_, k)| self.beta.get(k).map_or(1.0, |beta: &f64| -beta);
+        Array2::from_shape_fn((rows, self.beta.len() + 1), weight)
+    }
+
     /// [H, r] → U, with UᵀU = H·A⁻¹·Hᵀ.
     fn spread(&self, columns: ArrayView2<f64>) -> Array2<f64> {
         let mut spread = linalg::matrix(self.beta.len(), columns.nrows());
@@ -139,6 +145,41 @@ impl Solution {
             *variance += u.dot(&u);
         }
         Ok((mean, variances))
+    }
+
+    /// The gradients by each point of the mean and of the variance. The trend adds R·A⁻¹·Rᵀ to
+    /// the variance, whose gradient is that of R under the weights 2·R·A⁻¹.
+    pub(crate) fn slopes(&self, model: &Model, x: Block) -> Result<[Array2<f64>; 2]> {
+        let (trend, p) = (&model.trend, self.estimate.beta.len());
+        let unexplained = |weights: Array2<f64>, by_variance: Option<&[f64]>| -> Result<_> {
+            let slopes = self.conditioned.slopes(x, weights.view(), by_variance)?;
+            Ok(slopes - trend.basis_slopes(x, weights.view()))
+        };
+        let mean = unexplained(self.estimate.weights(x.rows()), None)?
+            + trend.baseline_slopes(x, &model.sites.x, model.expression.outputs)?;
+        let mut weights = Array2::zeros((x.rows(), p + 1));
+        if p > 0 {
+            let (means, _) = self.conditioned.predict(&model.expression.signal, x)?;
+            let (_, mut spread) = self.add_trend(trend, x, means)?;
+            self.estimate.factor.solve_transposed(spread.view_mut());
+            weights.slice_mut(s![.., ..p]).scaled_add(2.0, &spread.t());
+        }
+        Ok([mean, unexplained(weights, Some(&vec![1.0; x.rows()]))?])
+    }
+
+    /// The mean and variance of `part` alone. It depends on β through μ_r − μ_H·β.
+    pub(crate) fn component(&self, part: &Node, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
+        let (means, variances) = self.conditioned.predict(part, x)?;
+        let by_trend = self.estimate.spread(means.view()).pow2().sum_axis(Axis(0));
+        let mean = self.estimate.residuals(means.view());
+        Ok((mean, by_trend + Array1::from(variances)))
+    }
+
+    /// The mean and variance of `trend` alone.
+    pub(crate) fn trend(&self, trend: &Trend, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
+        let nothing = Array2::zeros((x.rows(), trend.unknowns() + 1));
+        let (mean, spread) = self.add_trend(trend, x, nothing)?;
+        Ok((mean, spread.pow2().sum_axis(Axis(0))))
     }
 
     /// The mean and full covariance at `x`.

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod common;
+mod components;
 mod conformance;
 mod defaults;
 mod latent;
@@ -19,6 +20,7 @@ mod priors;
 mod properties;
 mod reference;
 mod search;
+mod slopes;
 mod sparse;
 mod state_space;
 mod vecchia;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, ArrayView2, Axis, aview1, s};
 
 use super::Basis;
 use super::shards::{self, BLOCK};
@@ -84,6 +84,34 @@ impl Conditioned for Variational {
         Ok((means, covariance.to_symmetric()))
     }
 
+    /// The weights on K(Z, x) are L⁻ᵀ(U·by_meanᵀ − 2·(V − B⁻¹V)·by_variance).
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let (basis, signal) = (&self.basis, self.basis.covariance.signal());
+        let work = shards::work(x.rows(), basis.size());
+        let parts = parallel::map(pieces(0..x.rows(), BLOCK), work, |rows| {
+            let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
+            let mut weights = linalg::product(self.mean.view(), by_mean.as_standard_layout().t());
+            let twice = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
+            if let Some(twice) = &twice {
+                let mut v = basis.project(signal.node, x) * twice;
+                weights -= &v;
+                self.precision.solve(v.view_mut());
+                self.precision.solve_transposed(v.view_mut());
+                weights += &v;
+            }
+            basis.factor.solve_transposed(weights.view_mut());
+            let weights = Vec::from_iter(weights.iter().copied());
+            let own = twice.as_ref().and_then(|twice| twice.as_slice());
+            signal.slopes(x, basis.inducing.all(), &weights, own)
+        });
+        Ok(linalg::stack_rows(&parts, x.columns()))
+    }
+
     /// (VᵀV + Λ)⁻¹ = Λ⁻¹ − Λ⁻¹VᵀB⁻¹VΛ⁻¹.
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
         let (basis, sites) = (&self.basis, &self.sites);
@@ -93,7 +121,7 @@ impl Conditioned for Variational {
             let (means, variances) = self.moments(v);
             let errors = &self.targets.slice(s![rows, ..]) - means;
             let diagonal = variances.iter().zip(&noise).map(|(v, n)| (1.0 - v / n) / n);
-            let alpha = errors / ndarray::aview1(&noise).insert_axis(Axis(1));
+            let alpha = errors / aview1(&noise).insert_axis(Axis(1));
             (alpha, diagonal.collect())
         }))
     }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, aview1};
 
 use super::chain::Chain;
 use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
@@ -32,6 +32,13 @@ pub(super) struct Smoother<const D: usize> {
     /// The message into each stretch from the left, and from the right.
     earlier: Messages<D>,
     later: Messages<D>,
+}
+
+/// Where a point stands among sites at its own time. Only the slope at a kink depends on it.
+#[derive(Clone, Copy)]
+enum Tie {
+    Before,
+    After,
 }
 
 /// What is known of the function at one point.
@@ -89,15 +96,18 @@ impl<const D: usize> Smoother<D> {
         message
     }
 
-    /// The number of sites at or before `time`.
-    fn place(&self, time: f64) -> usize {
-        (self.chain.series.times()).partition_point(|&site| site <= time)
+    /// The number of sites to the left of `time`.
+    fn place(&self, time: f64, tie: Tie) -> usize {
+        (self.chain.series.times()).partition_point(|&site| match tie {
+            Tie::Before => site < time,
+            Tie::After => site <= time,
+        })
     }
 
     /// Shows `visit` each of the ascending `times` in turn.
-    fn at(&self, [h, g]: [Vector<D>; 2], times: &[f64], visit: &mut dyn FnMut(Local<D>)) {
+    fn at(&self, [h, g]: [Vector<D>; 2], times: &[f64], tie: Tie, visit: &mut dyn FnMut(Local<D>)) {
         let (sites, q) = (self.chain.series.times(), self.chain.columns);
-        let points: Vec<(usize, f64)> = times.iter().map(|&t| (self.place(t), t)).collect();
+        let points: Vec<(usize, f64)> = times.iter().map(|&t| (self.place(t, tie), t)).collect();
         // Past the last site there is no message, and the last of `from_right` stays empty.
         let (mut tape, mut from_right) = (Tape::new(STRIDE, q), Messages::empty(STRIDE + 1, q));
         let mut means = vec![0.0; q];
@@ -136,7 +146,10 @@ impl<const D: usize> Smoother<D> {
     /// I − khᵀ at each site.
     fn carry(&self, from: f64, to: f64, tape: &mut Tape<D>) -> Matrix<D> {
         let (sites, h) = (self.chain.series.times(), self.chain.readout[0]);
-        let (passed, mut now) = (self.place(from)..self.place(to), from);
+        let (passed, mut now) = (
+            self.place(from, Tie::After)..self.place(to, Tie::After),
+            from,
+        );
         let mut carry = Matrix::from_fn(|i, j| f64::from(i == j));
         for stretch in passed.start / STRIDE..=passed.end / STRIDE {
             let places = self.places(stretch);
@@ -181,7 +194,7 @@ impl<const D: usize> Conditioned for Smoother<D> {
         let (readout, work) = (self.chain.readout_of(part), rows.len() * 2000 * D);
         let batches = parallel::map(times.chunks(BATCH), work, |times| {
             let mut found = Vec::with_capacity(times.len() * (q + 1));
-            self.at(readout, times, &mut |local| {
+            self.at(readout, times, Tie::After, &mut |local| {
                 found.extend(local.means);
                 found.push(local.backward.dot(local.forward));
             });
@@ -205,22 +218,69 @@ impl<const D: usize> Conditioned for Smoother<D> {
         let negligible = f64::EPSILON.powi(2) * self.chain.readout[0].dot(self.chain.readout[1]);
         let mut oldest = 0;
         for batch in pieces(0..m, BATCH) {
-            self.at(self.chain.readout, &times[batch], &mut |local| {
-                let k = carried.len();
-                let carry = self.carry(times[k.saturating_sub(1)], times[k], &mut tape);
-                carried[oldest..].iter_mut().for_each(|u| *u = &carry * *u);
-                carried.push(local.forward);
-                while oldest < k && carried[oldest].0.iter().all(|u| u.abs() < negligible) {
-                    oldest += 1;
-                }
-                (0..q).for_each(|c| means[(rows[k], c)] = local.means[c]);
-                for (&other, &u) in rows.iter().zip(&carried).skip(oldest) {
-                    covariance[(rows[k], other)] = local.backward.dot(u);
-                    covariance[(other, rows[k])] = covariance[(rows[k], other)];
-                }
-            });
+            self.at(
+                self.chain.readout,
+                &times[batch],
+                Tie::After,
+                &mut |local| {
+                    let k = carried.len();
+                    let carry = self.carry(times[k.saturating_sub(1)], times[k], &mut tape);
+                    carried[oldest..].iter_mut().for_each(|u| *u = &carry * *u);
+                    carried.push(local.forward);
+                    while oldest < k && carried[oldest].0.iter().all(|u| u.abs() < negligible) {
+                        oldest += 1;
+                    }
+                    (0..q).for_each(|c| means[(rows[k], c)] = local.means[c]);
+                    for (&other, &u) in rows.iter().zip(&carried).skip(oldest) {
+                        covariance[(rows[k], other)] = local.backward.dot(u);
+                        covariance[(other, rows[k])] = covariance[(rows[k], other)];
+                    }
+                },
+            );
         }
         Ok((means, covariance))
+    }
+
+    /// With h′ and g′ in place of h and g, the means are those of the slope, and the variance
+    /// changes by 2·(h − Nu)ᵀu′ − 2·hᵀg′. At a kink, hᵀg′ ≠ 0, the two sides are averaged.
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let (chain, (rows, times)) = (&self.chain, self.sorted(x));
+        let [h, g] = chain.readout;
+        let readout = chain.system.slope_readout(&g.0, &chain.covariance.values);
+        let readout = readout.map(|vector| Vector::padded(&vector));
+        let kink = h.dot(readout[1]);
+        let ties = &[Tie::After, Tie::Before][..if kink == 0.0 { 1 } else { 2 }];
+        let batches = rows.chunks(BATCH).zip(times.chunks(BATCH));
+        let found = parallel::map(batches, rows.len() * 4000 * D, |(rows, times)| {
+            let mut totals = vec![0.0; rows.len()];
+            for &tie in ties {
+                let (mut backward, mut k) = (Vec::new(), 0);
+                if by_variance.is_some() {
+                    self.at([h, g], times, tie, &mut |local| {
+                        backward.push(local.backward)
+                    });
+                }
+                self.at(readout, times, tie, &mut |slope| {
+                    totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
+                    if let Some(weights) = by_variance {
+                        totals[k] +=
+                            2.0 * weights[rows[k]] * (backward[k].dot(slope.forward) - kink);
+                    }
+                    k += 1;
+                });
+            }
+            totals
+        });
+        let mut slopes = Array2::zeros((x.rows(), x.columns()));
+        for (&row, total) in rows.iter().zip(found.iter().flatten()) {
+            slopes[(row, chain.system.column)] = total / ties.len() as f64;
+        }
+        Ok(slopes)
     }
 
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {

@@ -4,6 +4,8 @@
 //! Over a gap Δ the state moves by A = exp(τF), with τ a multiple of Δ, and so k(Δ) = v·A₁₁. Every
 //! A is a contraction, whatever the gap and the units.
 
+use std::f64::consts::TAU;
+
 use ndarray::{Array2, array};
 
 use super::stack::Stack;
@@ -68,6 +70,15 @@ impl Motion {
         }
     }
 
+    /// dA/dΔ at Δ = 0.
+    pub(super) fn rate(&self, values: &[f64]) -> Array2<f64> {
+        match self {
+            Self::Still => array![[0.0]],
+            Self::Matern { drift, .. } => drift * matern_rate(self.size(), values[1]),
+            Self::Oscillating => oscillator_drift(damping_ratio(values)) * (TAU / values[1]),
+        }
+    }
+
     /// A over each gap and, if `with_slopes`, its derivatives by the `values` after the variance.
     pub(super) fn over(&self, values: &[f64], gaps: &[f64], with_slopes: bool) -> Transition {
         match self {
@@ -86,6 +97,15 @@ pub(super) struct Transition {
     pub(super) slopes: Vec<Stack>,
 }
 
+/// τ/Δ with this many states.
+fn matern_rate(states: usize, length_scale: f64) -> f64 {
+    (((2 * states - 1) as f64).sqrt() / length_scale).min(f64::MAX)
+}
+
+fn oscillator_drift(zeta: f64) -> Array2<f64> {
+    array![[0.0, 1.0], [-1.0, -2.0 * zeta]]
+}
+
 fn matern(
     drift: &Array2<f64>,
     powers: &[Array2<f64>],
@@ -94,7 +114,7 @@ fn matern(
     with_slopes: bool,
 ) -> Transition {
     let d = powers.len();
-    let rate = (((2 * d - 1) as f64).sqrt() / length_scale).min(f64::MAX);
+    let rate = matern_rate(d, length_scale);
     let (mut times, mut weights) = (gaps.to_vec(), gaps.to_vec());
     simd::vectorised(
         #[inline(always)]
@@ -133,7 +153,7 @@ fn oscillating(values: &[f64], gaps: &[f64], with_slopes: bool) -> Transition {
     };
     let (matrix, mut slopes) = (arrange(&motion.position, &motion.fall), Vec::new());
     if with_slopes {
-        let drift = array![[0.0, 1.0], [-1.0, -2.0 * zeta]];
+        let drift = oscillator_drift(zeta);
         slopes.push(by_scale(&drift, &matrix, &motion.time, period));
     }
     if let Some(quality) = values.get(2).filter(|_| with_slopes) {

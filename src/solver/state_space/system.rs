@@ -129,6 +129,24 @@ impl System {
         [h, g]
     }
 
+    /// h′ = Fᵀh and g′ = −Fg, which read out the slope of the signal as h and `g` do its value.
+    /// F is dA/dΔ at zero: in each block, the Kronecker sum of the factors' rates.
+    pub(super) fn slope_readout(&self, g: &[f64], values: &[f64]) -> [Vec<f64>; 2] {
+        let [mut by_h, mut by_g] = [(); 2].map(|()| vec![0.0; self.size]);
+        for Product { head, factors } in &self.products {
+            let mut stride = 1;
+            for factor in factors.iter().rev().map(|&k| &self.factors[k]) {
+                let rate = factor.motion.rate(&values[factor.parameters.clone()]);
+                for i in 0..rate.nrows() {
+                    by_h[head + i * stride] += rate[(0, i)];
+                    by_g[head + i * stride] -= rate[(i, 0)] * g[*head];
+                }
+                stride *= rate.nrows();
+            }
+        }
+        [by_h, by_g]
+    }
+
     /// The index of a factor's variance among the parameters.
     fn variance(&self, factor: usize) -> usize {
         self.factors[factor].parameters.start

@@ -121,6 +121,12 @@ impl Batch {
             .copied()
     }
 
+    /// b → A⁻¹b, with b interleaved.
+    pub(super) fn solve(&self, b: &mut [f64]) {
+        self.matrix.solve(b);
+        self.matrix.solve_transposed(b);
+    }
+
     /// Writes uᵀy to `errors`, a row of lanes for each column y of the row-major `targets`.
     pub(super) fn errors(&mut self, targets: ArrayView2<f64>, errors: &mut Array2<f64>) {
         let (all, q) = (targets.to_slice().expect("row-major"), targets.ncols());
@@ -154,8 +160,7 @@ impl Batch {
             }
             lane_add_scaled(&mut v[..count - width], &by_y, y);
         }
-        self.matrix.solve(&mut v[..count - width]);
-        self.matrix.solve_transposed(&mut v[..count - width]);
+        self.solve(&mut v[..count - width]);
         lane_add_scaled(&mut v[..count], &by_u, &self.u);
         wrap(&mut v, count);
         wrap(&mut self.u, count);

@@ -3,18 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, ArrayView2, Axis, aview1, s};
 
 use super::batch::Batch;
 use super::graph::{Graph, SEARCH_WORK};
 use super::tree::Finder;
 use super::{diagonal, joint};
-use crate::Result;
 use crate::kernel::{Block, Covariance, Node};
 use crate::model::Sites;
 use crate::parallel::{self, pieces};
 use crate::settings::MemoryLimit;
 use crate::solver::Conditioned;
+use crate::{Result, linalg};
 
 /// The points predicted in one task.
 const TASK: usize = 128;
@@ -61,13 +61,18 @@ pub(super) struct Kriging {
 }
 
 impl Local {
-    fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
-        let (graph, m) = (&*self.graph, self.neighbours);
-        let places = graph.lattice.places(x);
-        let (mut finder, mut sites) = (Finder::new(&graph.tree, m), Vec::new());
+    /// The neighbours of each point, end to end.
+    fn nearest(&self, x: Block) -> Vec<u32> {
+        let places = self.graph.lattice.places(x);
+        let (mut finder, mut sites) = (Finder::new(&self.graph.tree, self.neighbours), Vec::new());
         for place in places.all().to_rows().chunks(places.columns()) {
             sites.extend(finder.nearest(place, None));
         }
+        sites
+    }
+
+    fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
+        let (graph, m, sites) = (&*self.graph, self.neighbours, self.nearest(x));
         let kernels = (self.covariance.signal(), self.covariance.part(part));
         let observed = (graph.sites.x.all(), &self.diagonal[..]);
         let mut batch = Batch::new(m + 1, x.columns());
@@ -87,6 +92,52 @@ impl Local {
         })
     }
 
+    /// The slopes at the few points of one batch. The weights on a point's covariances with its
+    /// neighbours are A⁻¹Y·by_mean + 2·u·by_variance.
+    fn batch_slopes(
+        &self,
+        batch: &mut Batch,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let (signal, sites, m) = (self.covariance.signal(), &self.graph.sites, self.neighbours);
+        let (neighbours, width) = (self.nearest(x), batch.width);
+        batch.krige_new(
+            (signal, signal),
+            (sites.x.all(), &self.diagonal),
+            &neighbours,
+            x,
+        )?;
+        let mut solved = vec![0.0; m * width];
+        for (k, &site) in neighbours.iter().enumerate() {
+            solved[k % m * width + k / m] =
+                self.targets.row(site as usize).dot(&by_mean.row(k / m));
+        }
+        batch.solve(&mut solved);
+        let slopes = neighbours.chunks(m).enumerate().map(|(lane, family)| {
+            let twice = by_variance.map_or(0.0, |all| 2.0 * all[lane]);
+            let both = solved[lane..]
+                .iter()
+                .step_by(width)
+                .zip(batch.weights(lane));
+            let weights = Vec::from_iter(both.map(|(solved, u)| solved + twice * u));
+            let family = (sites.x).select(&Vec::from_iter(family.iter().map(|&s| s as usize)));
+            signal.slopes(
+                x.slice(lane..lane + 1),
+                family.all(),
+                &weights,
+                Some(&[twice]),
+            )
+        });
+        Ok(linalg::stack_rows(&Vec::from_iter(slopes), x.columns()))
+    }
+
+    /// The rough cost of predicting at `x`.
+    fn work(&self, x: Block) -> usize {
+        (Batch::work(self.neighbours) + SEARCH_WORK * self.neighbours).saturating_mul(x.rows())
+    }
+
     /// Krigs `x` piece by piece on threads, and keeps what `keep` makes of each piece.
     fn krige_pieces<T: Send>(
         &self,
@@ -94,10 +145,8 @@ impl Local {
         x: Block,
         keep: impl Fn(Kriging) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let each = Batch::work(self.neighbours) + SEARCH_WORK * self.neighbours;
         let task = |rows: Range<usize>| self.krige(part, x.slice(rows)).map(&keep);
-        let work = each.saturating_mul(x.rows());
-        (parallel::map(pieces(0..x.rows(), TASK), work, task).into_iter()).collect()
+        (parallel::map(pieces(0..x.rows(), TASK), self.work(x), task).into_iter()).collect()
     }
 
     /// The predicted means, row-major.
@@ -156,6 +205,25 @@ impl Conditioned for Local {
         let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
         let means = pieces.iter().flat_map(|piece| self.means(piece)).collect();
         Ok((self.table(means), joint::error_covariance(self, x, &pieces)))
+    }
+
+    /// Each point keeps its neighbours as it moves.
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let tasks = parallel::map(pieces(0..x.rows(), TASK), self.work(x), |rows| {
+            let mut batch = Batch::new(self.neighbours + 1, x.columns());
+            Vec::from_iter(pieces(rows, batch.width).map(|rows| {
+                let by_mean = by_mean.slice(s![rows.clone(), ..]);
+                let by_variance = by_variance.map(|all| &all[rows.clone()]);
+                self.batch_slopes(&mut batch, x.slice(rows), by_mean, by_variance)
+            }))
+        });
+        let parts = tasks.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+        Ok(linalg::stack_rows(&parts, x.columns()))
     }
 
     /// From K⁻¹ ≈ Σ uuᵀ/d.
