@@ -98,6 +98,26 @@ pub enum Error {
         /// What can.
         remedy: String,
     },
+
+    /// A model's file is damaged, too large or in a newer format.
+    #[error("the model's file {problem}; {remedy}")]
+    InvalidFile {
+        /// What is wrong with it.
+        problem: String,
+        /// What to do about it.
+        remedy: &'static str,
+    },
+
+    /// The operating system could not read or write a model.
+    #[error("could not {action}: {cause}; check the path, its permissions and the free space")]
+    Io {
+        /// What was tried, and on which file.
+        action: String,
+        /// The kind of failure.
+        kind: std::io::ErrorKind,
+        /// The system's own message.
+        cause: String,
+    },
 }
 
 impl Error {

@@ -23,6 +23,8 @@ mod prior;
 mod process;
 mod report;
 mod rounded;
+#[cfg(feature = "serde")]
+mod save;
 mod settings;
 mod simd;
 mod solver;

@@ -23,3 +23,7 @@ struct Sampling;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/latent.md")]
 struct Latent;
+
+#[cfg(all(doctest, feature = "serde"))]
+#[doc = include_str!("../docs/saving.md")]
+struct Saving;

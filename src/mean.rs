@@ -156,6 +156,13 @@ impl Affine {
     }
 }
 
+/// The `only` of each output's part.
+fn masks(outputs: Option<Outputs>) -> Vec<Option<(usize, f64)>> {
+    outputs.map_or(vec![None], |Outputs { column, count }| {
+        (0..count).map(|i| Some((column, i as f64))).collect()
+    })
+}
+
 impl Trend {
     /// The mean where there are no data.
     pub(crate) fn prior(mean: &Mean) -> Self {
@@ -207,6 +214,26 @@ impl Trend {
         self.basis
             .extend(basis.into_iter().map(|h| Affine { only, ..h }));
         Ok(())
+    }
+
+    /// The level of each output, or of the only one, if it has any.
+    pub(crate) fn levels(&self, outputs: Option<Outputs>) -> Vec<Option<f64>> {
+        let level = |only| Some(self.baseline.iter().find(|part| part.only == only)?.level);
+        masks(outputs).into_iter().map(level).collect()
+    }
+
+    /// The known mean that has these [`Self::levels`].
+    pub(crate) fn from_levels(levels: &[Option<f64>], outputs: Option<Outputs>) -> Self {
+        let part = |(level, only): (&Option<f64>, _)| {
+            Some(Affine {
+                only,
+                ..Affine::level((*level)?)
+            })
+        };
+        Self {
+            baseline: levels.iter().zip(masks(outputs)).filter_map(part).collect(),
+            ..Self::default()
+        }
     }
 
     /// The baseline alone, as a known mean.

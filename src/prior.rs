@@ -15,10 +15,10 @@ use crate::{Error, Result};
 ///
 /// The numbers are checked when the model meets data.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Prior(Family);
+pub struct Prior(pub(crate) Family);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Family {
+pub(crate) enum Family {
     LogNormal { mu: f64, sigma: f64 },
     Gamma { shape: f64, rate: f64 },
     InverseGamma { shape: f64, scale: f64 },

@@ -104,7 +104,7 @@ impl Settings {
             mean: Mean::default(),
             likelihood: Likelihood::default(),
             solver: Solver::default(),
-            memory_limit: MemoryLimit(8 << 30),
+            memory_limit: MemoryLimit::DEFAULT,
         }
     }
 
@@ -118,6 +118,8 @@ impl Settings {
 pub(crate) struct MemoryLimit(pub(crate) u64);
 
 impl MemoryLimit {
+    pub(crate) const DEFAULT: Self = Self(8 << 30);
+
     /// Refuses a job that holds `rows · columns` numbers, if those do not fit.
     pub(crate) fn check(
         self,

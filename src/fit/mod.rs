@@ -11,6 +11,7 @@ mod knobs;
 mod moves;
 mod options;
 mod periodogram;
+mod refit;
 mod search;
 mod stages;
 mod starts;
@@ -27,9 +28,17 @@ use crate::{Error, FitReport, Objective, Posterior, Result};
 use climber::{Candidate, Climber};
 use knobs::Knobs;
 
-pub(crate) fn fit(model: Model, mut options: FitOptions) -> Result<Posterior> {
+pub(crate) fn fit(model: Model, options: FitOptions) -> Result<Posterior> {
+    fit_from(model, None, options)
+}
+
+/// Fits `model`, with any `values` in place of its initial ones.
+fn fit_from(model: Model, values: Option<&[f64]>, mut options: FitOptions) -> Result<Posterior> {
     let automatic = Automatic::new(&model)?;
-    let packer = Packer::new(&automatic);
+    let mut packer = Packer::new(&automatic);
+    if let Some(values) = values {
+        packer.start_from(values, &model.expression.parameters);
+    }
     let initial = packer.initial();
     let mut objective = Objective::around(model.clone(), packer.clone(), &initial)?;
     check_consistent(&model, &objective.covariance(&initial)?)?;

@@ -9,7 +9,7 @@ use crate::error::check_count;
 use crate::{Error, Param, Result};
 
 /// Every tile rebuilds the table between outputs, in time cubic in their number.
-const MOST_OUTPUTS: usize = 64;
+pub(crate) const MOST_OUTPUTS: usize = 64;
 
 /// The covariance between outputs, k = √(vᵢ·vⱼ)·Rᵢⱼ, with R a learnt correlation matrix. Multiply
 /// it by a kernel of place, and outputs observed at different places inform each other.

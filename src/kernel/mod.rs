@@ -63,3 +63,5 @@ pub use stationary::{Matern12, Matern32, Matern52, RationalQuadratic, Rbf};
 pub(crate) use tiles::Evaluator;
 
 pub use crate::points::{Block, Pairs};
+#[cfg(feature = "serde")]
+pub(crate) use {builders::PerColumn, compose::Form, coregional::MOST_OUTPUTS};

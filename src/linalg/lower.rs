@@ -189,7 +189,7 @@ impl Lower {
         }
     }
 
-    pub(super) fn diagonal(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn diagonal(&self) -> impl Iterator<Item = f64> {
         self.as_slice().iter().step_by(self.stride + 1).copied()
     }
 

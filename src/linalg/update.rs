@@ -20,6 +20,11 @@ impl Lower {
         }
     }
 
+    /// Keeps at most the first `size` rows, which undoes [`Self::append`].
+    pub(crate) fn truncate(&mut self, size: usize) {
+        self.resize(size.min(self.size()));
+    }
+
     /// Deletes a row and its column from LLᵀ.
     ///
     /// The block after it becomes the factor of L₃₃L₃₃ᵀ + vvᵀ, where v is the deleted column of L.

@@ -103,6 +103,23 @@ impl Packer {
         Self { values, free }
     }
 
+    /// Starts from `values`. Automatic bounds widen only as far as those, so that a chain of fits,
+    /// each from the last, cannot push them ever outwards.
+    pub(crate) fn start_from(&mut self, values: &[f64], parameters: &[Parameter]) {
+        self.values = values.to_vec();
+        for free in &mut self.free {
+            let bounds = parameters[free.index].param.bounds;
+            let (least, greatest) = bounds.unwrap_or((f64::MIN, f64::MAX));
+            let value = values[free.index].clamp(least, greatest);
+            let theta = if free.is_positive { value.ln() } else { value };
+            if theta.is_finite() {
+                (free.start, free.is_given) = (theta, true);
+                free.bounds = (free.bounds.0.min(theta), free.bounds.1.max(theta));
+                free.exact.insert(0, (theta, value));
+            }
+        }
+    }
+
     pub(crate) fn initial(&self) -> Vec<f64> {
         self.free.iter().map(|free| free.start).collect()
     }

@@ -5,6 +5,7 @@ mod gradient;
 mod predict;
 mod prediction;
 mod summary;
+mod update;
 
 pub use gradient::PredictionGradient;
 pub use prediction::{Prediction, Scores};

@@ -5,7 +5,7 @@ use crate::model::{Model, Sites};
 use crate::{Error, Result, simd};
 
 /// More jitter than this, relative to the diagonal, would hide a real fault.
-const CAP: f64 = 1e-6;
+pub(crate) const MOST_JITTER: f64 = 1e-6;
 
 /// Runs `attempt` with the jitter that `covariance` has, then with more until it factorises.
 pub(crate) fn with_jitter<T>(
@@ -15,7 +15,7 @@ pub(crate) fn with_jitter<T>(
 ) -> Result<T> {
     loop {
         match attempt(covariance) {
-            Err(Error::NotPositiveDefinite) if covariance.jitter.relative < CAP => {
+            Err(Error::NotPositiveDefinite) if covariance.jitter.relative < MOST_JITTER => {
                 raise_jitter(covariance, sites);
             }
             result => return result,
@@ -27,7 +27,7 @@ pub(crate) fn with_jitter<T>(
 pub(crate) fn raise_jitter(covariance: &mut Covariance, sites: &Sites) {
     let diagonal = covariance.signal().variances(sites.x.all());
     covariance.jitter = Jitter {
-        relative: (10.0 * covariance.jitter.relative.max(rounding(sites))).min(CAP),
+        relative: (10.0 * covariance.jitter.relative.max(rounding(sites))).min(MOST_JITTER),
         floor: f64::EPSILON.sqrt() * simd::mean(&diagonal),
     };
 }

@@ -21,7 +21,10 @@ use std::fmt::Debug;
 
 use ndarray::{Array2, ArrayView2};
 
+pub(crate) use dense::Change;
 pub(crate) use inference::{Inference, Score, inference};
+#[cfg(feature = "serde")]
+pub(crate) use jitter::MOST_JITTER;
 pub(crate) use jitter::{check_consistent, is_at_risk, raise_jitter, with_jitter};
 pub(crate) use laplace::Laplace;
 pub(crate) use plan::Plan;
@@ -93,6 +96,11 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
 
     /// The variance of each row's signal that predictions include and K leaves out, if any.
     fn omitted_variances(&self) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// The dense solver's factor, which can follow a change of rows, if this is one.
+    fn as_factorised(&mut self) -> Option<&mut dense::Factorised> {
         None
     }
 

@@ -59,6 +59,21 @@ impl Plan {
         }
     }
 
+    /// The plan for other sites or settings, which keeps any inducing points.
+    pub(crate) fn carried_to(
+        &self,
+        settings: &Settings,
+        covariance: &Covariance,
+        sites: &Sites,
+    ) -> Result<Self> {
+        match self {
+            Self::Sparse(_) if settings.likelihood.link().is_none() => {
+                sparse::check_noise(covariance, sites).map(|()| self.clone())
+            }
+            _ => Self::choose(settings, covariance, sites),
+        }
+    }
+
     pub(crate) fn engine(&self, sites: &Arc<Sites>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
         match self {
             Self::Dense => Ok(Box::new(Dense::new(sites.clone(), limit)?)),

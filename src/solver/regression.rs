@@ -7,13 +7,13 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::laplace::StandIns;
-use super::{Conditioned, Engine, Evidence, Inference, Plan, Score};
-use crate::Result;
+use super::{Change, Conditioned, Engine, Evidence, Inference, Plan, Score};
 use crate::error::check_finite;
 use crate::kernel::{Block, Covariance, Gradient, Node};
 use crate::linalg::{self, Lower};
 use crate::mean::Trend;
 use crate::model::Model;
+use crate::{Error, Result};
 
 #[derive(Debug)]
 pub(crate) struct Regression {
@@ -126,6 +126,24 @@ impl Solution {
             estimate,
             stand_ins: None,
         })
+    }
+
+    /// Follows a `change` of rows to the Gaussian `model`, and says whether that could be done
+    /// without conditioning afresh. If not, all is as it was.
+    pub(crate) fn update(&mut self, model: &Model, change: Change) -> Result<bool> {
+        let Some(factorised) = self.conditioned.as_factorised() else {
+            return Ok(false);
+        };
+        let targets = (model.trend).basis_beside(model.sites.x.all(), &model.residuals()?);
+        let estimate = |evidence: &Evidence| Estimate::new(evidence, targets.nrows());
+        match factorised.update(&model.sites, targets.view(), change, estimate) {
+            Ok((estimate, score)) => {
+                (self.estimate, self.log_likelihood) = (estimate, score.log_likelihood);
+                Ok(true)
+            }
+            Err(Error::NotPositiveDefinite) => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     pub(crate) fn beta(&self) -> &[f64] {

@@ -19,8 +19,11 @@ mod predictions;
 mod priors;
 mod properties;
 mod reference;
+#[cfg(feature = "serde")]
+mod saving;
 mod search;
 mod slopes;
 mod sparse;
 mod state_space;
+mod updates;
 mod vecchia;

@@ -17,7 +17,7 @@ const BATCH: usize = 256;
 
 /// With V = L⁻¹K(X, x), the mean at x is VᵀZ and the covariance is K(x, x) − VᵀV.
 #[derive(Debug, Clone)]
-pub(super) struct Factorised {
+pub(crate) struct Factorised {
     pub(super) sites: Arc<Sites>,
     pub(super) limit: MemoryLimit,
     pub(super) covariance: Covariance,
@@ -29,7 +29,7 @@ pub(super) struct Factorised {
 
 impl Factorised {
     /// V.
-    fn project(&self, part: &Node, x: Block) -> Array2<f64> {
+    pub(super) fn project(&self, part: &Node, x: Block) -> Array2<f64> {
         let mut cross = self.covariance.part(part).matrix(self.sites.x.all(), x);
         self.factor.solve(cross.view_mut());
         cross
@@ -103,6 +103,10 @@ impl Conditioned for Factorised {
         inverse.invert_factor();
         let square = |j: usize| simd::dot(&inverse.column(j)[j..], &inverse.column(j)[j..]);
         Ok((alpha, (0..inverse.size()).map(square).collect()))
+    }
+
+    fn as_factorised(&mut self) -> Option<&mut Self> {
+        Some(self)
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

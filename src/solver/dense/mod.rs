@@ -2,6 +2,7 @@
 
 mod conditioned;
 mod inputs;
+mod update;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +15,8 @@ use crate::linalg::{self, Lower};
 use crate::model::Sites;
 use crate::settings::MemoryLimit;
 use crate::{Result, simd};
-use conditioned::Factorised;
+pub(super) use conditioned::Factorised;
+pub(crate) use update::Change;
 
 /// One n×n buffer holds K, then its factor L, then K⁻¹.
 #[derive(Debug)]
@@ -28,13 +30,7 @@ pub(super) struct Dense {
 
 impl Dense {
     pub(super) fn new(sites: Arc<Sites>, limit: MemoryLimit) -> Result<Self> {
-        let n = sites.rows();
-        limit.check(
-            (n, n),
-            || format!("the dense solver on {n} points"),
-            "use a solver that scales: `Solver::StateSpace` for one column, `Solver::vecchia` for \
-             a few, `Solver::sparse` for many",
-        )?;
+        check_size(sites.rows(), limit)?;
         Ok(Self {
             sites,
             limit,
@@ -57,18 +53,6 @@ impl Dense {
         }
         self.factorised = key;
         Ok(())
-    }
-
-    /// Z = L⁻¹Y, and the evidence, in which YᵀK⁻¹Y = ZᵀZ.
-    fn whiten(&self, targets: ArrayView2<f64>) -> (Array2<f64>, Evidence) {
-        let mut whitened = targets.to_owned();
-        self.matrix.solve(whitened.view_mut());
-        let evidence = Evidence {
-            log_determinant: self.matrix.log_determinant(),
-            gram: linalg::product(whitened.t(), whitened.view()),
-            trace: 0.0,
-        };
-        (whitened, evidence)
     }
 
     /// The gradient is that of ½·sum(W ∘ K), with W = Σ (ααᵀ − K⁻¹) over the columns α of K⁻¹Y
@@ -103,6 +87,27 @@ impl Dense {
     }
 }
 
+fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
+    limit.check(
+        (n, n),
+        || format!("the dense solver on {n} points"),
+        "use a solver that scales: `Solver::StateSpace` for one column, `Solver::vecchia` for \
+             a few, `Solver::sparse` for many",
+    )
+}
+
+/// Z = L⁻¹Y, and the evidence, in which YᵀK⁻¹Y = ZᵀZ.
+fn whiten(factor: &Lower, targets: ArrayView2<f64>) -> (Array2<f64>, Evidence) {
+    let mut whitened = targets.to_owned();
+    factor.solve(whitened.view_mut());
+    let evidence = Evidence {
+        log_determinant: factor.log_determinant(),
+        gram: linalg::product(whitened.t(), whitened.view()),
+        trace: 0.0,
+    };
+    (whitened, evidence)
+}
+
 impl Engine for Dense {
     fn evidence(
         &mut self,
@@ -111,7 +116,7 @@ impl Engine for Dense {
         gradient: Option<Gradient>,
     ) -> Result<Evidence> {
         self.factorise(covariance)?;
-        let (whitened, evidence) = self.whiten(targets);
+        let (whitened, evidence) = whiten(&self.matrix, targets);
         if let Some(gradient) = gradient {
             self.add_gradient(covariance, whitened, gradient);
         }
@@ -124,7 +129,7 @@ impl Engine for Dense {
         targets: ArrayView2<f64>,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
         self.factorise(covariance)?;
-        let (whitened, evidence) = self.whiten(targets);
+        let (whitened, evidence) = whiten(&self.matrix, targets);
         self.factorised = None;
         let conditioned = Factorised {
             sites: self.sites.clone(),

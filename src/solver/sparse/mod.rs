@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, s};
 
-pub(super) use selection::choose;
+pub(super) use selection::{check_noise, choose};
 
 use super::{Conditioned, Engine, Evidence};
 use crate::kernel::{Covariance, Gradient};

@@ -50,7 +50,7 @@ pub(crate) fn choose(
     Ok(candidates.select(&greedy(count, covariance, &candidates, &units)))
 }
 
-fn check_noise(covariance: &Covariance, sites: &Sites) -> Result<()> {
+pub(crate) fn check_noise(covariance: &Covariance, sites: &Sites) -> Result<()> {
     let mut noise = pieces(0..sites.rows(), BLOCK).flat_map(|r| sites.row_noise(covariance, r));
     match noise.position(|noise| noise <= 0.0) {
         None => Ok(()),

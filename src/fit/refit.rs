@@ -1,0 +1,46 @@
+//! Learning again, from a posterior's present values.
+
+use crate::model::Model;
+use crate::{FitOptions, Observations, Posterior, Result};
+
+impl Posterior {
+    /// Learns the hyperparameters again on the present data, with the present values as the start.
+    ///
+    /// Fixed values, bounds, priors and a `Linear` kernel's centre stay. The average, automatic
+    /// bounds and any inducing points come from the present data.
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::{Noise, Rbf};
+    ///
+    /// let gp = GaussianProcess::new(Rbf::new() + Noise::new());
+    /// let mut posterior = gp.fit(&[0.0, 1.0, 2.0, 3.0], &[0.0, 0.8, 0.9, 0.1])?;
+    /// posterior.add(&[4.0, 5.0, 6.0], &[-0.8, -1.0, -0.3])?;
+    /// let better = posterior.refit()?;
+    /// assert!(better.log_marginal_likelihood() > posterior.log_marginal_likelihood());
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`GaussianProcess::fit`](crate::GaussianProcess::fit).
+    pub fn refit(&self) -> Result<Self> {
+        self.refit_with(FitOptions::new())
+    }
+
+    /// [`Self::refit`], with a choice of optimiser, starts and observer.
+    /// [`Starts::Initial`](crate::Starts::Initial) makes one run from the present values, which is
+    /// quickest where the data have changed little.
+    ///
+    /// # Errors
+    /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
+    pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
+        let old = &self.model;
+        let y = Observations {
+            values: old.y.to_vec(),
+            noise: old.sites.noise.clone(),
+            exposure: old.exposure.as_deref().cloned(),
+        };
+        let model = Model::new(&old.settings, old.sites.x.clone(), y)?;
+        super::fit_from(model, Some(&self.covariance.values), options)
+    }
+}

@@ -1,0 +1,170 @@
+//! Observations added to a posterior and taken from it.
+
+use ndarray::{ArrayView1, ArrayView2, aview1};
+
+use super::Posterior;
+use crate::kernel::Covariance;
+use crate::mean::Trend;
+use crate::model::Model;
+use crate::points::Points;
+use crate::solver::{Change, Plan, check_consistent, inference};
+use crate::{Error, Inputs, Mean, Observations, Result, Targets};
+
+impl Posterior {
+    /// Adds observations after the present ones, as if the model had been conditioned on all.
+    ///
+    /// The hyperparameters, a `Linear` kernel's centre and [`Mean::Average`] stay as they are, and a
+    /// [`Mean::Constant`] or [`Mean::Linear`] is estimated again. Rows without known noise count as
+    /// having none, and rows without an exposure have 1. The fit report is dropped.
+    ///
+    /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers, classes
+    /// and counts are conditioned afresh, and the sparse solver keeps its inducing points.
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::Rbf;
+    ///
+    /// let gp = GaussianProcess::new(Rbf::new().length_scale(1.0));
+    /// let mut posterior = gp.condition(&[0.0, 1.0], &[0.0, 0.8])?;
+    /// posterior.add(&[2.0], &[0.9])?;
+    /// assert!((posterior.predict(&[2.0])?.mean[0] - 0.9).abs() < 1e-9);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`GaussianProcess::condition`](crate::GaussianProcess::condition), or if `x` has other
+    /// columns than the present data. The model is then as it was.
+    pub fn add(&mut self, x: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
+        let x = Points::from_view(self.accept(x.to_array()?)?.view());
+        self.extend(&x, &y.to_observations())
+    }
+
+    /// Removes the observations in `rows`, which count from 0 and may come in any order. The others
+    /// keep their order. What stays, and what it costs, is as for [`Self::add`].
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::Rbf;
+    ///
+    /// let gp = GaussianProcess::new(Rbf::new());
+    /// let mut posterior = gp.condition(&[0.0, 1.0, 2.0], &[0.0, 0.8, 0.9])?;
+    /// posterior.remove(&[0])?;
+    /// assert_eq!(posterior.inputs().column(0).to_vec(), [1.0, 2.0]);
+    /// assert_eq!(posterior.targets().to_vec(), [0.8, 0.9]);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a row is out of range or listed twice, if none would be left, or if those left cannot be
+    /// conditioned on, as when they are too few to estimate the mean. The model is then as it was.
+    pub fn remove(&mut self, rows: &[usize]) -> Result<()> {
+        let gone = in_order(rows, self.rows())?;
+        if gone.is_empty() {
+            return Ok(());
+        }
+        let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
+        let select = |values: &Vec<f64>| Vec::from_iter(kept.iter().map(|&row| values[row]));
+        let sites = self.model.sites.select(&kept);
+        let y = Observations {
+            values: select(&self.model.y),
+            noise: sites.noise,
+            exposure: self.model.exposure.as_deref().map(select),
+        };
+        self.update(sites.x, y, Change::Removed(&gone))
+    }
+
+    /// The points of the observations, one a row.
+    pub fn inputs(&self) -> ArrayView2<'_, f64> {
+        self.model.sites.x.view()
+    }
+
+    /// The target of each observation.
+    pub fn targets(&self) -> ArrayView1<'_, f64> {
+        aview1(&self.model.y)
+    }
+
+    /// Conditions `model` from the start.
+    pub(crate) fn afresh(model: Model, covariance: Covariance, plan: Plan) -> Result<Self> {
+        let mut inference = inference(&model, &plan)?;
+        Self::new(model, covariance, plan, &mut *inference)
+    }
+
+    fn extend(&mut self, x: &Points, y: &Observations) -> Result<()> {
+        let (model, old, added) = (&self.model, self.rows(), x.rows());
+        y.check(added)?;
+        model.settings.likelihood.check(y)?;
+        if added == 0 {
+            return Ok(());
+        }
+        let join = |first: Option<&Vec<f64>>, second: &Option<Vec<f64>>, usual: f64| {
+            (first.is_some() || second.is_some()).then(|| {
+                let mut all = first.cloned().unwrap_or_else(|| vec![usual; old]);
+                all.extend(second.iter().flatten());
+                all.resize(old + added, usual);
+                all
+            })
+        };
+        let y = Observations {
+            values: [&model.y[..], &y.values].concat(),
+            noise: join(model.sites.noise.as_ref(), &y.noise, 0.0),
+            exposure: join(model.exposure.as_deref(), &y.exposure, 1.0),
+        };
+        let columns = (0..x.columns()).flat_map(|c| [model.sites.x.column(c), x.column(c)]);
+        let x = Points::from_columns(Vec::from_iter(columns).concat(), x.columns());
+        self.update(x, y, Change::Added(added))
+            .map_err(|mut error| {
+                // The caller counts rows within the arguments.
+                if let Error::InvalidValue { row, .. } = &mut error {
+                    *row = row.checked_sub(old).unwrap_or(*row);
+                }
+                error
+            })
+    }
+
+    /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
+    fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
+        let mut model = Model::new(&self.model.settings, x, y)?;
+        model.expression = self.model.expression.clone();
+        if matches!(model.settings.mean, Mean::Average) {
+            // An output takes its average from the first rows that it is given.
+            let outputs = model.expression.outputs;
+            let pairs =
+                (self.model.trend.levels(outputs).into_iter()).zip(model.trend.levels(outputs));
+            let levels = Vec::from_iter(pairs.map(|(old, new)| old.or(new)));
+            model.trend = Trend::from_levels(&levels, outputs);
+        }
+        let covariance = Covariance::new(model.expression.clone(), self.covariance.values.clone());
+        let plan = (self.plan).carried_to(&model.settings, &covariance, &model.sites)?;
+        check_consistent(&model, &covariance)?;
+
+        // Jitter depends on all the rows, so a factor that holds some is of no further use.
+        let keeps_factor = (&self.plan, &plan) == (&Plan::Dense, &Plan::Dense)
+            && model.link().is_none()
+            && self.jitter() == 0.0
+            && change.is_small(model.sites.rows());
+        if keeps_factor && self.solution.update(&model, change)? {
+            (self.model, self.report) = (model, None);
+        } else {
+            *self = Self::afresh(model, covariance, plan)?;
+        }
+        Ok(())
+    }
+}
+
+/// `rows` in ascending order, if they can be removed from `count` rows.
+fn in_order(rows: &[usize], count: usize) -> Result<Vec<usize>> {
+    let mut rows = rows.to_vec();
+    rows.sort_unstable();
+    let (problem, remedy) = if let Some(row) = rows.last().filter(|&&row| row >= count) {
+        let problem = format!("holds {row}, but the model has {count} rows");
+        (problem, "count the rows from 0")
+    } else if let Some(pair) = rows.windows(2).find(|pair| pair[0] == pair[1]) {
+        (format!("holds {} twice", pair[0]), "list each row once")
+    } else if rows.len() == count {
+        let remedy = "keep at least one, or add the new rows first";
+        ("holds every row".into(), remedy)
+    } else {
+        return Ok(rows);
+    };
+    Err(Error::argument("rows", problem, remedy))
+}

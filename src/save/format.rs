@@ -1,0 +1,156 @@
+//! What a file holds. These types share nothing with the rest of the crate, because files of
+//! version 1 must open whatever becomes of it. `docs/saving.md` says what each field means.
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub(super) const NAME: &str = "gaussproc";
+pub(super) const VERSION: u64 = 1;
+
+/// Makes each item readable and writable, with unknown fields an error.
+macro_rules! strict {
+    ($($item:item)*) => {$(
+        #[derive(Serialize, Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "snake_case")]
+        $item
+    )*};
+}
+
+/// Reads a field that may be null, but may not be missing.
+fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    Option::deserialize(from)
+}
+
+strict! {
+    pub(super) struct File {
+        pub(super) format: String,
+        pub(super) version: u64,
+        pub(super) values: Vec<(String, f64)>,
+        pub(super) mean: Mean,
+        pub(super) likelihood: Likelihood,
+        pub(super) solver: Solver,
+        pub(super) jitter: Jitter,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) fit: Option<Fit>,
+        pub(super) kernel: Kernel,
+        pub(super) data: Data,
+    }
+
+    pub(super) enum Mean {
+        Average(Vec<Option<f64>>),
+        Zero,
+        Constant,
+        Linear,
+    }
+
+    pub(super) enum Likelihood {
+        Gaussian,
+        Bernoulli,
+        Poisson,
+    }
+
+    pub(super) enum Solver {
+        Auto,
+        Dense,
+        StateSpace,
+        Sparse { inducing: usize, points: Vec<Vec<f64>> },
+        Vecchia { neighbours: usize, prediction_neighbours: usize, scales: Vec<f64> },
+    }
+
+    pub(super) struct Jitter {
+        pub(super) relative: f64,
+        pub(super) floor: f64,
+    }
+
+    pub(super) struct Fit {
+        pub(super) stop: Stop,
+        pub(super) evaluations: usize,
+        pub(super) active_bounds: Vec<String>,
+        pub(super) no_better_than_noise: bool,
+    }
+
+    pub(super) enum Stop {
+        Converged,
+        Rounding,
+        IterationLimit,
+        Observer,
+    }
+
+    pub(super) struct Data {
+        pub(super) x: Vec<Vec<f64>>,
+        pub(super) y: Vec<f64>,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) noise: Option<Vec<f64>>,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) exposure: Option<Vec<f64>>,
+    }
+
+    pub(super) struct Kernel {
+        #[serde(deserialize_with = "nullable")]
+        pub(super) name: Option<String>,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) columns: Option<Vec<usize>>,
+        pub(super) form: Form,
+    }
+
+    pub(super) enum Form {
+        Sum(Vec<Kernel>),
+        Product(Vec<Kernel>),
+        Rbf(Radial),
+        Matern12(Radial),
+        Matern32(Radial),
+        Matern52(Radial),
+        RationalQuadratic { variance: Param, length_scale: PerColumn, alpha: Param },
+        Periodic { variance: Param, length_scale: PerColumn, period: Param },
+        Cosine { variance: Param, period: Param },
+        Oscillator { variance: Param, period: Param, quality: Param },
+        Linear { variance: PerColumn, centre: Centre },
+        Coregional { outputs: usize, variance: Param, correlated: bool },
+        Constant { variance: Param },
+        Noise { variance: Param },
+    }
+
+    pub(super) struct Radial {
+        pub(super) variance: Param,
+        pub(super) length_scale: PerColumn,
+    }
+
+    pub(super) enum PerColumn {
+        Shared(Param),
+        Repeated(Param),
+        Listed(Vec<Param>),
+    }
+
+    pub(super) enum Centre {
+        Auto,
+        Repeated(f64),
+        Listed(Vec<f64>),
+    }
+
+    pub(super) struct Param {
+        #[serde(deserialize_with = "nullable")]
+        pub(super) given: Option<f64>,
+        pub(super) fixed: bool,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) bounds: Option<Bounds>,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) prior: Option<Prior>,
+    }
+
+    /// JSON has no infinity, so null stands for it.
+    pub(super) struct Bounds {
+        #[serde(deserialize_with = "nullable")]
+        pub(super) lower: Option<f64>,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) upper: Option<f64>,
+    }
+
+    pub(super) enum Prior {
+        LogNormal { mu: f64, sigma: f64 },
+        Gamma { shape: f64, rate: f64 },
+        InverseGamma { shape: f64, scale: f64 },
+        HalfNormal { scale: f64 },
+        Normal { mean: f64, deviation: f64 },
+    }
+}

@@ -1,0 +1,242 @@
+//! A posterior to and from its form in a file.
+
+use std::sync::Arc;
+
+use super::format::{self, File};
+use super::{damaged, kernel};
+use crate::error::{check_count, check_values};
+use crate::kernel::{Covariance, Expression, Jitter};
+use crate::mean::Trend;
+use crate::model::Model;
+use crate::optim::Stop;
+use crate::points::Points;
+use crate::settings::{MemoryLimit, Settings};
+use crate::solver::{MOST_JITTER, Plan, check_consistent};
+use crate::{FitReport, Inputs, Likelihood, Mean, Observations, Param, Posterior, Result, Solver};
+
+pub(super) fn describe(posterior: &Posterior) -> Result<File> {
+    let (model, settings) = (&posterior.model, &posterior.model.settings);
+    let (kernel, values) = (kernel::describe(&settings.kernel)?, posterior.parameters());
+    kernel::check_size(&kernel, model.sites.x.columns())?;
+    checked_values(&model.expression, &values)?;
+    let Jitter { relative, floor } = posterior.covariance.jitter;
+    Ok(File {
+        format: format::NAME.into(),
+        version: format::VERSION,
+        values,
+        mean: match settings.mean {
+            Mean::Average => format::Mean::Average(model.trend.levels(model.expression.outputs)),
+            Mean::Zero => format::Mean::Zero,
+            Mean::Constant => format::Mean::Constant,
+            Mean::Linear => format::Mean::Linear,
+            Mean::Function(_) => return Err(kernel::not_data("`Mean::Function`")),
+        },
+        likelihood: match settings.likelihood {
+            Likelihood::Gaussian => format::Likelihood::Gaussian,
+            Likelihood::Bernoulli => format::Likelihood::Bernoulli,
+            Likelihood::Poisson => format::Likelihood::Poisson,
+        },
+        solver: describe_solver(settings.solver, &posterior.plan),
+        jitter: format::Jitter { relative, floor },
+        fit: posterior.report().map(describe_fit),
+        kernel,
+        data: format::Data {
+            x: rows(&model.sites.x),
+            y: model.y.to_vec(),
+            noise: model.sites.noise.clone(),
+            exposure: model.exposure.as_deref().cloned(),
+        },
+    })
+}
+
+/// Builds the model by the route that typed values take, so that they meet the same checks.
+pub(super) fn restore(file: File, memory_limit: MemoryLimit) -> Result<Posterior> {
+    let format::Data {
+        x: table,
+        y: values,
+        noise,
+        exposure,
+    } = file.data;
+    let x = Points::new(table.to_array()?)?;
+    drop(table);
+    kernel::check_size(&file.kernel, x.columns())?;
+    let settings = Settings {
+        mean: match file.mean {
+            format::Mean::Average(_) => Mean::Average,
+            format::Mean::Zero => Mean::Zero,
+            format::Mean::Constant => Mean::Constant,
+            format::Mean::Linear => Mean::Linear,
+        },
+        likelihood: match file.likelihood {
+            format::Likelihood::Gaussian => Likelihood::Gaussian,
+            format::Likelihood::Bernoulli => Likelihood::Bernoulli,
+            format::Likelihood::Poisson => Likelihood::Poisson,
+        },
+        solver: restore_solver(&file.solver),
+        memory_limit,
+        ..Settings::new(kernel::restore(file.kernel))
+    };
+    let mut model = Model::new(
+        &settings,
+        x,
+        Observations {
+            values,
+            noise,
+            exposure,
+        },
+    )?;
+    if let format::Mean::Average(averages) = &file.mean {
+        model.trend = restore_averages(averages, &model)?;
+    }
+
+    let values = checked_values(&model.expression, &file.values)?;
+    let mut covariance = Covariance::new(model.expression.clone(), values);
+    let plan = restore_plan(file.solver, &model, &covariance)?;
+    check_consistent(&model, &covariance)?;
+    let format::Jitter { relative, floor } = file.jitter;
+    if !(0.0..=MOST_JITTER).contains(&relative) || floor < 0.0 {
+        let most = MOST_JITTER;
+        return Err(damaged(format_args!(
+            "`jitter` is negative or over {most:e}"
+        )));
+    }
+    covariance.jitter = Jitter { relative, floor };
+
+    let mut posterior = Posterior::afresh(model, covariance, plan)?;
+    posterior.report = file.fit.map(|fit| restore_fit(fit, &posterior));
+    Ok(posterior)
+}
+
+fn restore_averages(averages: &[Option<f64>], model: &Model) -> Result<Trend> {
+    let outputs = model.expression.outputs;
+    let (observed, remedy) = (model.trend.levels(outputs), "give one for each output");
+    check_count("average", "values", averages.len(), observed.len(), remedy)?;
+    if (averages.iter().zip(observed)).any(|(saved, seen)| saved.is_none() && seen.is_some()) {
+        return Err(damaged("an output with observations has no `average`"));
+    }
+    Ok(Trend::from_levels(averages, outputs))
+}
+
+/// The numbers in `values`, which must suit the kernel's parameters one for one.
+fn checked_values(expression: &Expression, values: &[(String, f64)]) -> Result<Vec<f64>> {
+    let (parameters, remedy) = (
+        &expression.parameters,
+        "give one for each parameter of the kernel",
+    );
+    check_count("values", "entries", values.len(), parameters.len(), remedy)?;
+    for (parameter, (name, value)) in parameters.iter().zip(values) {
+        if *name != parameter.name {
+            let expected = &parameter.name;
+            return Err(damaged(format_args!(
+                "`values` has {name:?} in place of {expected:?}"
+            )));
+        }
+        let param = Param {
+            value: Some(*value),
+            ..parameter.param
+        };
+        param.check(name, parameter.domain())?;
+    }
+    Ok(values.iter().map(|(_, value)| *value).collect())
+}
+
+fn rows(points: &Points) -> Vec<Vec<f64>> {
+    points.view().outer_iter().map(|row| row.to_vec()).collect()
+}
+
+fn describe_solver(solver: Solver, plan: &Plan) -> format::Solver {
+    match (solver, plan) {
+        (Solver::Auto, _) => format::Solver::Auto,
+        (_, Plan::Dense) => format::Solver::Dense,
+        (_, Plan::StateSpace) => format::Solver::StateSpace,
+        (_, Plan::Sparse(points)) => format::Solver::Sparse {
+            inducing: match solver {
+                Solver::Sparse { inducing } => inducing,
+                _ => points.rows(),
+            },
+            points: rows(points),
+        },
+        (_, Plan::Vecchia(plan)) => format::Solver::Vecchia {
+            neighbours: plan.neighbours,
+            prediction_neighbours: plan.prediction_neighbours,
+            scales: plan.scales.clone(),
+        },
+    }
+}
+
+fn restore_solver(solver: &format::Solver) -> Solver {
+    match *solver {
+        format::Solver::Auto => Solver::Auto,
+        format::Solver::Dense => Solver::Dense,
+        format::Solver::StateSpace => Solver::StateSpace,
+        format::Solver::Sparse { inducing, .. } => Solver::sparse(inducing),
+        format::Solver::Vecchia {
+            neighbours,
+            prediction_neighbours,
+            ..
+        } => Solver::Vecchia {
+            neighbours,
+            prediction_neighbours,
+        },
+    }
+}
+
+fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) -> Result<Plan> {
+    let (settings, sites) = (&model.settings, &model.sites);
+    let check_columns = |argument, found| {
+        let remedy = "give one for each column of `x`";
+        check_count(argument, "columns", found, sites.x.columns(), remedy)
+    };
+    if let format::Solver::Sparse { inducing, points } = &solver {
+        if !(1..=*inducing).contains(&points.len()) {
+            let found = points.len();
+            return Err(damaged(format_args!(
+                "it has {found} of {inducing} inducing points"
+            )));
+        }
+        (points.iter()).try_for_each(|point| check_columns("points", point.len()))?;
+        let plan = Plan::Sparse(Arc::new(Points::new(points.to_array()?)?));
+        return plan.carried_to(settings, covariance, sites);
+    }
+    let mut plan = Plan::choose(settings, covariance, sites)?;
+    if let (Plan::Vecchia(plan), format::Solver::Vecchia { scales, .. }) = (&mut plan, solver) {
+        check_columns("scales", scales.len())?;
+        let usable = |scale: f64| (0.0..=1.0).contains(&scale);
+        check_values("scales", &scales, usable, "give a factor from 0 to 1")?;
+        plan.scales = scales;
+    }
+    Ok(plan)
+}
+
+fn describe_fit(report: &FitReport) -> format::Fit {
+    format::Fit {
+        stop: match report.stop {
+            Stop::Converged => format::Stop::Converged,
+            Stop::Rounding => format::Stop::Rounding,
+            Stop::IterationLimit => format::Stop::IterationLimit,
+            Stop::Observer => format::Stop::Observer,
+        },
+        evaluations: report.evaluations,
+        active_bounds: report.active_bounds.clone(),
+        no_better_than_noise: report.no_better_than_noise,
+    }
+}
+
+fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
+    let parameters = posterior.model.expression.parameters.iter();
+    FitReport {
+        stop: match fit.stop {
+            format::Stop::Converged => Stop::Converged,
+            format::Stop::Rounding => Stop::Rounding,
+            format::Stop::IterationLimit => Stop::IterationLimit,
+            format::Stop::Observer => Stop::Observer,
+        },
+        evaluations: fit.evaluations,
+        active_bounds: fit.active_bounds,
+        jitter: posterior.jitter(),
+        no_better_than_noise: fit.no_better_than_noise,
+        lower_bound: posterior.plan.is_lower_bound(),
+        names: (parameters.filter(|p| p.is_free()).map(|p| p.name.clone())).collect(),
+        history: Vec::new(),
+    }
+}
