@@ -53,7 +53,7 @@ fn fit_from(model: Model, values: Option<&[f64]>, mut options: FitOptions) -> Re
     let best = match starts {
         _ if initial.is_empty() || is_explained => None,
         Starts::Screened => stages::search(&mut climber, &mut objective, &automatic)?,
-        Starts::Initial => from_each(&mut climber, &mut objective, &[initial.clone()])?,
+        Starts::Initial => from_each(&mut climber, &mut objective, std::slice::from_ref(&initial))?,
         Starts::At(starts) => from_each(&mut climber, &mut objective, &starts)?,
     };
     let mut best = best.unwrap_or(Candidate {

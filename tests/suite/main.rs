@@ -5,8 +5,8 @@ mod common;
 mod components;
 mod conformance;
 mod defaults;
-mod latent;
 mod laplace;
+mod latent;
 #[cfg(feature = "mcmc")]
 mod mcmc;
 mod means;
