@@ -1,5 +1,5 @@
-//! Writes what is known of CO₂ at Mauna Loa as a sum of kernels, and forecasts it (after Rasmussen
-//! and Williams, §5.4.3).
+//! Writes what is known of CO₂ at Mauna Loa as a sum of kernels, forecasts it, and draws each term
+//! (after Rasmussen and Williams, §5.4.3).
 //!
 //! The held-out years show a limit of any forecast: growth was slow in the early 1990s and then
 //! quickened, so from 1998 the readings lie above the band.
@@ -56,7 +56,19 @@ fn run() -> Result {
     };
     let whole = panel("Monthly CO₂ at Mauna Loa, and a forecast", (1958.0, 2015.0))?;
     let detail = panel("The forecast's first years", (1991.0, 2003.0))?;
-    figure::save("co2", &[&[whole], &[detail]])
+    // Only the means: the terms can trade a constant, which would be nearly all of each band.
+    let component = |name, range| -> Result<Panel> {
+        let (years, title) = (grid(range, 600), format!("Term: {name}"));
+        let panel = Panel::new(title, "year", "CO₂ (ppm)").x_range(range);
+        let component = posterior.predict_component(name, &years)?;
+        Ok(panel.line(&years, &component.mean, BLUE))
+    };
+    let components = [
+        component("trend", (1958.0, 2005.0))?,
+        component("season", (1992.0, 1998.0))?,
+        component("irregularities", (1958.0, 2005.0))?,
+    ];
+    figure::save("co2", &[&[whole], &[detail], &components])
 }
 
 /// The mean time, in years, and the mean reading of each month.

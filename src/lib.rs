@@ -41,7 +41,7 @@ pub use objective::Objective;
 pub use observations::{Observations, Targets};
 pub use param::Param;
 pub use points::{Inputs, Row};
-pub use posterior::{Posterior, Prediction, PredictionGradient, Scores};
+pub use posterior::{FunctionDraw, Posterior, Prediction, PredictionGradient, Scores};
 pub use prior::Prior;
 pub use process::GaussianProcess;
 pub use report::{FitReport, FitStep};

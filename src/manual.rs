@@ -5,6 +5,10 @@
 struct Kernels;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/posterior.md")]
+struct Posterior;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/fitting.md")]
 struct Fitting;
 

@@ -244,6 +244,17 @@ impl Trend {
         }
     }
 
+    /// The whole mean with these coefficients, as a known one.
+    pub(crate) fn given(&self, beta: &[f64]) -> Self {
+        let mut known = self.frozen();
+        for (mut h, &beta) in self.basis.iter().cloned().zip(beta) {
+            h.level *= beta;
+            simd::scale(&mut h.slopes, beta);
+            known.baseline.push(h);
+        }
+        known
+    }
+
     pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
         let Some(MeanFunction(function)) = &self.function else {
             let mut means = vec![0.0; x.rows()];

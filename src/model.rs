@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ndarray::{CowArray, Ix2, IxDyn};
+
+use crate::error::check_count;
 use crate::kernel::{Covariance, Expression};
 use crate::likelihood::Link;
 use crate::mean::Trend;
-use crate::points::Points;
+use crate::points::{Points, table};
 use crate::settings::Settings;
 use crate::{Observations, Result};
 
@@ -70,6 +73,15 @@ impl Model {
             y: Arc::new(y.values),
             exposure: y.exposure.map(Arc::new),
         })
+    }
+
+    /// Validates points for this model.
+    pub(crate) fn accept<'a>(&self, x: CowArray<'a, f64, IxDyn>) -> Result<CowArray<'a, f64, Ix2>> {
+        let x = table("x", x)?;
+        let remedy = "give each point the columns of the training data, in a row of its own";
+        check_count("x", "columns", x.ncols(), self.sites.x.columns(), remedy)?;
+        self.expression.check_points(x.view())?;
+        Ok(x)
     }
 
     /// The link, unless the likelihood is Gaussian.

@@ -1,12 +1,14 @@
 //! A model given data.
 
 mod components;
+mod draw;
 mod gradient;
 mod predict;
 mod prediction;
 mod summary;
 mod update;
 
+pub use draw::FunctionDraw;
 pub use gradient::PredictionGradient;
 pub use prediction::{Prediction, Scores};
 

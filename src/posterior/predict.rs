@@ -4,9 +4,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, Ix2, IxDyn, aview1};
 use rand::Rng;
 
 use super::{Posterior, Prediction};
-use crate::error::{check_count, check_finite};
+use crate::error::check_finite;
 use crate::kernel::Block;
-use crate::points::{Points, table};
+use crate::points::Points;
 use crate::{Error, Inputs, MultivariateNormal, Observations, Result, Targets, simd};
 
 /// The coordinates copied at a time, so that memory does not grow with the points asked for.
@@ -112,17 +112,7 @@ impl Posterior {
 
     /// Validates points for this model.
     pub(crate) fn accept<'a>(&self, x: CowArray<'a, f64, IxDyn>) -> Result<CowArray<'a, f64, Ix2>> {
-        let x = table("x", x)?;
-        let remedy = "give each point the columns of the training data, in a row of its own";
-        check_count(
-            "x",
-            "columns",
-            x.ncols(),
-            self.model.sites.x.columns(),
-            remedy,
-        )?;
-        self.model.expression.check_points(x.view())?;
-        Ok(x)
+        self.model.accept(x)
     }
 
     fn marginals(&self, x: CowArray<f64, IxDyn>, of: Of) -> Result<Prediction> {

@@ -11,7 +11,7 @@ mod sums;
 
 pub(crate) use elementary::{decay, ln_1p, sin_cos_pi};
 pub(crate) use elementwise::{add_scaled, multiply, scale};
-pub(crate) use oscillation::Oscillation;
+pub(crate) use oscillation::{Oscillation, turn};
 pub(crate) use pairwise::{add_by_left, add_squares, differences, weighted_squares};
 pub(crate) use sums::{dot, mean, sum, variance};
 

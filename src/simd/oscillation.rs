@@ -95,7 +95,7 @@ impl Oscillation {
 
 /// cos 2πt and sin 2πt.
 #[inline(always)]
-fn turn(t: f64) -> (f64, f64) {
+pub(crate) fn turn(t: f64) -> (f64, f64) {
     let (s, c) = sin_cos_pi(t);
     ((c - s) * (c + s), 2.0 * s * c)
 }

@@ -10,6 +10,7 @@ mod dense;
 mod inference;
 mod jitter;
 mod laplace;
+mod pathwise;
 mod plan;
 mod regression;
 mod sparse;
@@ -19,7 +20,7 @@ mod vecchia;
 use std::f64::consts::TAU;
 use std::fmt::Debug;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 pub(crate) use dense::Change;
 pub(crate) use inference::{Inference, Score, inference};
@@ -27,6 +28,7 @@ pub(crate) use inference::{Inference, Score, inference};
 pub(crate) use jitter::MOST_JITTER;
 pub(crate) use jitter::{check_consistent, is_at_risk, raise_jitter, with_jitter};
 pub(crate) use laplace::Laplace;
+pub(crate) use pathwise::{Correction, Simulation};
 pub(crate) use plan::Plan;
 pub(crate) use regression::Solution;
 
@@ -90,6 +92,9 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>>;
+
+    /// What turns a `draw` from the prior into one given the single column Y·`weights`.
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction>;
 
     /// K⁻¹Y and the diagonal of K⁻¹, from which leave-one-out follows.
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)>;

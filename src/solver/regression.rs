@@ -7,7 +7,9 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::laplace::StandIns;
-use super::{Change, Conditioned, Engine, Evidence, Inference, Plan, Score};
+use super::{
+    Change, Conditioned, Correction, Engine, Evidence, Inference, Plan, Score, Simulation,
+};
 use crate::error::check_finite;
 use crate::kernel::{Block, Covariance, Gradient, Node};
 use crate::linalg::{self, Lower};
@@ -198,6 +200,18 @@ impl Solution {
         let nothing = Array2::zeros((x.rows(), trend.unknowns() + 1));
         let (mean, spread) = self.add_trend(trend, x, nothing)?;
         Ok((mean, spread.pow2().sum_axis(Axis(0))))
+    }
+
+    /// A draw of β from N(β, A⁻¹), and what turns `draw` into one given that and the data.
+    pub(crate) fn draw(&self, draw: &mut Simulation) -> Result<(Vec<f64>, Correction)> {
+        let mut beta = draw.normals(self.estimate.beta.len());
+        (self.estimate.factor).solve_transposed(beta.view_mut().insert_axis(Axis(1)));
+        beta += &self.estimate.beta;
+        let weights = Array1::from_iter(beta.iter().map(|beta| -beta).chain([1.0]));
+        Ok((
+            beta.to_vec(),
+            self.conditioned.correction(weights.view(), draw)?,
+        ))
     }
 
     /// The mean and full covariance at `x`.

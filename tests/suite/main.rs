@@ -5,6 +5,7 @@ mod common;
 mod components;
 mod conformance;
 mod defaults;
+mod function_draws;
 mod laplace;
 mod latent;
 #[cfg(feature = "mcmc")]

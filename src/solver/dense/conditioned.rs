@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, aview1, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use crate::kernel::{Block, Covariance, Node};
 use crate::linalg::{self, Lower};
 use crate::model::Sites;
 use crate::parallel::{self, pieces};
 use crate::settings::MemoryLimit;
-use crate::solver::Conditioned;
+use crate::solver::pathwise::mix;
+use crate::solver::{Conditioned, Correction, Simulation};
 use crate::{Result, simd};
 
 /// The points predicted together: enough for a solve to run at the speed of a matrix product.
@@ -103,6 +104,18 @@ impl Conditioned for Factorised {
         inverse.invert_factor();
         let square = |j: usize| simd::dot(&inverse.column(j)[j..], &inverse.column(j)[j..]);
         Ok((alpha, (0..inverse.size()).map(square).collect()))
+    }
+
+    /// The weights on K(X, x) are L⁻ᵀ(Z·weights − L⁻¹(g + ε)).
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
+        let simulated = draw.observe(&self.sites, &self.covariance);
+        let wanted = mix(self.whitened.view(), weights);
+        Ok(Correction::between(
+            &self.sites.x,
+            &self.factor,
+            simulated,
+            wanted,
+        ))
     }
 
     fn as_factorised(&mut self) -> Option<&mut Self> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, aview1, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::Basis;
 use super::shards::{self, BLOCK};
@@ -12,7 +12,8 @@ use crate::linalg::{self, Lower};
 use crate::model::Sites;
 use crate::parallel::{self, pieces};
 use crate::settings::MemoryLimit;
-use crate::solver::Conditioned;
+use crate::solver::pathwise::mix;
+use crate::solver::{Conditioned, Correction, Simulation};
 use crate::{Result, simd};
 
 /// The whitened inducing values are N(U, B⁻¹). With V = L⁻¹K(Z, x), the mean at x is VᵀU and the
@@ -131,6 +132,22 @@ impl Conditioned for Variational {
         let work = shards::work(x.rows(), basis.size());
         let omitted = |rows| basis.split(basis.signal(), x.block(rows)).1;
         Some(parallel::map(pieces(0..x.rows(), BLOCK), work, omitted).concat())
+    }
+
+    /// It moves the inducing values of g, nugget included, to a draw from their distribution.
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
+        let (basis, z) = (&self.basis, self.basis.inducing.all());
+        let mut nugget = basis.covariance.signal().variances(z);
+        simd::scale(&mut nugget, basis.nugget);
+        let (simulated, mut wanted) = (draw.readings(z, nugget), draw.normals(z.rows()));
+        (self.precision).solve_transposed(wanted.view_mut().insert_axis(Axis(1)));
+        wanted += &mix(self.mean.view(), weights);
+        Ok(Correction::between(
+            &basis.inducing,
+            &basis.factor,
+            simulated,
+            wanted,
+        ))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, aview1};
+use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 
 use super::chain::Chain;
 use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
@@ -15,7 +15,8 @@ use super::stack::Stack;
 use crate::Result;
 use crate::kernel::{Block, Node};
 use crate::parallel::{self, pieces};
-use crate::solver::{Conditioned, Evidence};
+use crate::solver::pathwise::mix;
+use crate::solver::{Conditioned, Correction, Evidence, Simulation};
 
 /// Messages are kept at every this many sites, and a prediction recomputes the stretch between
 /// two. It divides the filter's blocks.
@@ -296,6 +297,19 @@ impl<const D: usize> Conditioned for Smoother<D> {
             });
         }
         Ok((solved, diagonal))
+    }
+
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
+        let chain = Chain {
+            columns: 1,
+            ..self.chain.clone()
+        };
+        let targets = ArrayView2::from_shape((chain.rows(), weights.len()), &self.targets);
+        let errors = mix(targets.expect("whole rows"), weights)
+            - draw.observe(&chain.series.sites, &chain.covariance);
+        Ok(Correction::Mean(Box::new(
+            Self::new(chain, errors.to_vec())?.1,
+        )))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, aview1, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::batch::Batch;
 use super::graph::{Graph, SEARCH_WORK};
@@ -13,7 +13,8 @@ use crate::kernel::{Block, Covariance, Node};
 use crate::model::Sites;
 use crate::parallel::{self, pieces};
 use crate::settings::MemoryLimit;
-use crate::solver::Conditioned;
+use crate::solver::pathwise::mix;
+use crate::solver::{Conditioned, Correction, Simulation};
 use crate::{Result, linalg};
 
 /// The points predicted in one task.
@@ -256,6 +257,17 @@ impl Conditioned for Local {
             }
         }
         Ok((solved, squares))
+    }
+
+    /// The head keeps the old targets, which no prediction reads.
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
+        let errors =
+            mix(self.targets.view(), weights) - draw.observe(&self.graph.sites, &self.covariance);
+        let targets = errors.insert_axis(Axis(1));
+        Ok(Correction::Mean(Box::new(Self {
+            targets,
+            ..self.clone()
+        })))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -1,0 +1,154 @@
+//! Draws from the posterior that are functions.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView2};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+use super::Posterior;
+use super::predict::each_chunk;
+use crate::error::check_finite;
+use crate::kernel::{Covariance, Features};
+use crate::model::Model;
+use crate::solver::{Correction, Simulation};
+use crate::{Error, Inputs, Result, simd};
+
+/// The features of each term, unless the caller chooses.
+const FEATURES: usize = 1024;
+
+/// One draw of the latent function, from [`Posterior::sample_function`]. It is the same function
+/// on every call, and takes time linear in the number of points asked for.
+///
+/// It is `Clone`, `Send` and `Sync`, and does not borrow the posterior.
+#[derive(Clone)]
+pub struct FunctionDraw {
+    /// With the drawn mean as a known one.
+    model: Model,
+    covariance: Covariance,
+    prior: Arc<Features>,
+    correction: Arc<Correction>,
+}
+
+impl Posterior {
+    /// A draw of the latent function that can be evaluated anywhere, again and again.
+    ///
+    /// It is g(x) + kᵀK⁻¹(y − g(X) − ε), with g a draw from the prior and ε one of the noise
+    /// (Wilson and others, 2020). Each term of the kernel gives g 1,024 random features, new for
+    /// every draw. So with any solver, the draws have the mean and covariance of
+    /// [`Self::predict_joint`], an estimated mean's uncertainty included.
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::Matern52;
+    ///
+    /// let posterior = GaussianProcess::new(Matern52::new()).condition(&[0.0, 1.0], &[3.0, 5.0])?;
+    /// let draw = posterior.sample_function(&mut gaussproc::rand::rng())?;
+    /// let values = draw.evaluate(&[1.0, 7.5])?;
+    /// assert!((values[0] - 5.0).abs() < 1e-9);
+    /// assert_eq!(draw.evaluate(&[1.0, 7.5])?, values);
+    /// assert_eq!(draw.gradient(&[1.0, 7.5])?.dim(), (2, 1));
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the kernel holds one of your own, for which there is [`Self::sample`].
+    pub fn sample_function(&self, rng: &mut (impl Rng + ?Sized)) -> Result<FunctionDraw> {
+        self.sample_function_with(FEATURES, rng)
+    }
+
+    /// As [`Self::sample_function`], with this many random `features` for each term. Means and
+    /// covariances are right for any number. More make the draws more nearly normal, and slower.
+    ///
+    /// # Errors
+    /// As [`Self::sample_function`], or if `features` is zero or would pass the memory limit.
+    pub fn sample_function_with(
+        &self,
+        features: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<FunctionDraw> {
+        self.draw(features, &mut StdRng::from_rng(rng))
+    }
+
+    fn draw(&self, features: usize, rng: &mut StdRng) -> Result<FunctionDraw> {
+        if features == 0 {
+            return Err(Error::argument("features", "is 0", "ask for at least one"));
+        }
+        let (x, signal) = (&self.model.sites.x, self.covariance.signal());
+        let outputs = self
+            .model
+            .expression
+            .outputs
+            .map_or(0, |outputs| outputs.count);
+        let each = signal.node.size() * (x.columns() + outputs + 4);
+        let what = || format!("a draw with {features} features");
+        (self.model.settings.memory_limit).check((features, each), what, "ask for fewer")?;
+
+        let origin = (0..x.columns()).map(|c| x.column(c).first().copied().unwrap_or(0.0));
+        let prior = Features::draw(signal, origin.collect(), features, rng)?;
+        let (beta, correction) = self.solution.draw(&mut Simulation { prior: &prior, rng })?;
+        Ok(FunctionDraw {
+            model: Model {
+                trend: self.model.trend.given(&beta),
+                ..self.model.clone()
+            },
+            covariance: self.covariance.clone(),
+            prior: Arc::new(prior),
+            correction: Arc::new(correction),
+        })
+    }
+}
+
+impl FunctionDraw {
+    /// The function at each point of `x`.
+    ///
+    /// # Errors
+    /// As [`Posterior::predict`].
+    pub fn evaluate(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
+        self.values(self.model.accept(x.to_array()?)?.view())
+    }
+
+    /// The derivatives of [`Self::evaluate`], as points by columns, on the terms of
+    /// [`Posterior::predict_gradient`]. The true functions of Matérn 1/2 have no slope, and that of
+    /// its draws grows with the number of features.
+    ///
+    /// # Errors
+    /// As [`Posterior::predict`].
+    pub fn gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
+        self.slopes(self.model.accept(x.to_array()?)?.view())
+    }
+
+    fn values(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
+        let mut all = Vec::with_capacity(x.nrows());
+        each_chunk(x, |x| {
+            let mut values = self.correction.values(self.covariance.signal(), x)?;
+            simd::add_scaled(&mut values, 1.0, &self.prior.values(x));
+            simd::add_scaled(&mut values, 1.0, &self.model.trend.baseline(x)?);
+            all.extend(values);
+            Ok(())
+        })?;
+        check_finite("a draw", &all)?;
+        Ok(all.into())
+    }
+
+    fn slopes(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
+        let (model, mut all) = (&self.model, Vec::with_capacity(x.len()));
+        each_chunk(x, |x| {
+            let slopes = self.correction.slopes(self.covariance.signal(), x)?
+                + self.prior.slopes(x)
+                + (model.trend).baseline_slopes(x, &model.sites.x, model.expression.outputs)?;
+            all.extend(&slopes);
+            Ok(())
+        })?;
+        check_finite("the gradient of a draw", &all)?;
+        Ok(Array2::from_shape_vec(x.dim(), all).expect("one for each coordinate"))
+    }
+}
+
+impl fmt::Debug for FunctionDraw {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let kernel = self.model.expression.formula(&self.covariance.values);
+        write!(f, "FunctionDraw({kernel})")
+    }
+}
