@@ -16,18 +16,22 @@ const SOLVERS: [Solver; 4] = [
     Solver::sparse(4),
 ];
 
-/// Every mean and covariance of 2,000 draws is within five standard errors of the posterior's. The
-/// errors are those of normal draws, widened by half for the heavier tails of few features.
 #[track_caller]
 fn assert_moments(posterior: &Posterior, x: &Array2<f64>, features: usize) {
-    const DRAWS: usize = 2000;
+    assert_moments_of(2000, posterior, x, features);
+}
+
+/// Every mean and covariance of the `draws` is within five standard errors of the posterior's. A
+/// covariance's squared error is that of normal draws, and half again for the tails of few features.
+#[track_caller]
+fn assert_moments_of(draws: usize, posterior: &Posterior, x: &Array2<f64>, features: usize) {
     let (joint, mut rng) = (posterior.predict_joint(x).unwrap(), rng());
-    let mut errors = Array2::zeros((DRAWS, x.nrows()));
+    let mut errors = Array2::zeros((draws, x.nrows()));
     for mut row in errors.rows_mut() {
         let draw = posterior.sample_function_with(features, &mut rng).unwrap();
         row.assign(&(draw.evaluate(x).unwrap() - joint.mean()));
     }
-    let (k, count) = (joint.covariance(), DRAWS as f64);
+    let (k, count) = (joint.covariance(), draws as f64);
     for ((i, j), &expected) in k.indexed_iter() {
         assert_close(
             errors.column(i).sum() / count,
@@ -61,6 +65,17 @@ fn draws_have_the_posterior_moments_for_every_kernel() -> Result<()> {
             &near_and_far(2),
             32,
         );
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "slow"]
+fn many_draws_have_the_posterior_moments_to_a_few_per_cent() -> Result<()> {
+    let x = scatter(0, 3, 2);
+    for kernel in [systems(), others()].concat() {
+        let posterior = noisy(&kernel).condition(&x, &readings(&x))?;
+        assert_moments_of(60_000, &posterior, &near_and_far(2), 32);
     }
     Ok(())
 }
