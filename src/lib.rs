@@ -1,4 +1,125 @@
 //! Gaussian processes that fit raw data by default.
+//!
+//! A Gaussian process is a distribution over functions. Given observations, it predicts the function
+//! anywhere, with an honest variance. You write the structure that you believe in as a
+//! [kernel](mod@kernel); [`GaussianProcess::fit`] finds its hyperparameters in whatever units the data
+//! have, and returns a [`Posterior`] to ask questions of.
+//!
+//! ```
+//! use gaussproc::GaussianProcess;
+//! use gaussproc::kernel::{Noise, Rbf};
+//!
+//! let days = [0.0, 30.0, 61.0, 91.0, 122.0, 152.0, 183.0, 213.0, 244.0, 274.0];
+//! let celsius = [4.9, 6.3, 8.1, 11.9, 14.2, 17.8, 19.4, 19.9, 16.5, 12.0];
+//!
+//! let posterior = GaussianProcess::new(Rbf::new() + Noise::new()).fit(&days, &celsius)?;
+//! println!("{posterior}"); // the kernel as a formula, its values, how the fit went
+//! let curve = posterior.predict(&[45.0, 200.0])?; // the underlying function
+//! let reading = posterior.predict_observed(&[45.0, 200.0])?; // a new measurement
+//! assert!(reading.variance[0] > curve.variance[0]);
+//! # Ok::<(), gaussproc::Error>(())
+//! ```
+//!
+//! **Rows are points**, in an ndarray, a slice, a `Vec` or an array: see [`Inputs`]. Bad input is an
+//! [`Error`] that names its cause and a remedy, and the library never prints. The folder `docs` of
+//! the source is a short manual.
+//!
+//! # Examples
+//!
+//! ## Forecast a series with a trend and a cycle
+//!
+//! The period need not be known, and time may be a raw timestamp.
+//!
+//! ```
+//! use gaussproc::GaussianProcess;
+//! use gaussproc::kernel::{Linear, Noise, Periodic};
+//!
+//! let seconds = |hour: f64| 1.7e9 + 3600.0 * hour;
+//! let load = |hour: f64| 50.0 + 0.1 * hour + 8.0 * (hour * std::f64::consts::TAU / 24.0).sin();
+//! let (t, y): (Vec<f64>, Vec<f64>) = (0..96).map(f64::from).map(|h| (seconds(h), load(h))).unzip();
+//!
+//! let kernel = Linear::new().named("trend") + Periodic::new().named("daily") + Noise::new();
+//! let posterior = GaussianProcess::new(kernel).fit(&t, &y)?;
+//! assert!((posterior.predict(&[seconds(110.0)])?.mean[0] - load(110.0)).abs() < 0.1);
+//! let cycle_alone = posterior.predict_component("daily", &t)?;
+//! # Ok::<(), gaussproc::Error>(())
+//! ```
+//!
+//! ## Learn from a table, and check the model
+//!
+//! With `ard`, each column has its own length scale, and so its own units.
+//!
+//! ```
+//! use gaussproc::GaussianProcess;
+//! use gaussproc::kernel::{Matern52, Noise};
+//!
+//! let row = |i: u32| [300.0 + f64::from(i * 7 % 40), 1e-3 * f64::from(i * 11 % 37)];
+//! let x: Vec<[f64; 2]> = (0..40).map(row).collect();
+//! let y: Vec<f64> = x.iter().map(|[kelvin, dose]| (kelvin / 9.0).sin() + 30.0 * dose).collect();
+//!
+//! let posterior = GaussianProcess::new(Matern52::new().ard() + Noise::new()).fit(&x, &y)?;
+//! assert!(posterior.leave_one_out()?.score(&y)?.rmse < 0.01);
+//! # Ok::<(), gaussproc::Error>(())
+//! ```
+//!
+//! ## Map a large field
+//!
+//! Long series need no change: [`Solver::Auto`] is exact and linear in time for Matérn kernels on one
+//! column. In more columns, choose an approximation.
+//!
+//! ```
+//! use gaussproc::kernel::{Matern12, Noise};
+//! use gaussproc::{GaussianProcess, Mean, Solver};
+//!
+//! let gp = GaussianProcess::new(Matern12::new() + Noise::new())
+//!     .with_mean(Mean::Linear)
+//!     .with_solver(Solver::vecchia(30));
+//! ```
+//!
+//! ## Classify
+//!
+//! ```
+//! use gaussproc::kernel::Rbf;
+//! use gaussproc::{GaussianProcess, Likelihood};
+//!
+//! let dose = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0];
+//! let responded = [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0];
+//! let gp = GaussianProcess::new(Rbf::new()).with_likelihood(Likelihood::Bernoulli);
+//! let probability = gp.fit(&dose, &responded)?.predict_observed(&[8.5])?.mean[0];
+//! assert!(probability > 0.5);
+//! # Ok::<(), gaussproc::Error>(())
+//! ```
+//!
+//! ## And more
+//!
+//! | To | See |
+//! |---|---|
+//! | Choose the next experiment | [`Acquisition`] |
+//! | Add and remove observations | [`Posterior::add`] |
+//! | Get slopes, or draw whole functions | [`Posterior::predict_gradient`], [`Posterior::sample_function`] |
+//! | Model several outputs together | [`kernel::Coregional`] |
+//! | Give each reading its own noise or exposure | [`Observations`] |
+//! | Fix, bound or put a prior on a hyperparameter | [`Param`], [`Prior`] |
+//! | Use your own optimiser or sampler | [`FitOptions`], [`Objective`], [`optim`] |
+//! | Find a few coordinates behind many columns | [`Gplvm`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `threads` (default) | Work on the caller's rayon pool. Without it the crate builds for WebAssembly |
+//! | `serde` | `Posterior::save` and `Posterior::load` |
+//! | `mcmc` | `GaussianProcess::sample_hyperparameters` |
+//! | `lapack` | Factorisations by the LAPACK that you link, through ndarray-linalg |
+//! | `openblas-system` | `lapack`, linked to the system's OpenBLAS |
+//!
+//! The default build is pure Rust. Numerical code is very slow unoptimised, so put this in your
+//! `Cargo.toml` to get nearly release speed in debug builds:
+//!
+//! ```toml
+//! [profile.dev.package."*"]
+//! opt-level = 3
+//! ```
 
 mod error;
 mod fit;
