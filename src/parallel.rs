@@ -42,6 +42,16 @@ pub(crate) fn map<T: Send, R: Send>(
     items.into_iter().map(task).collect()
 }
 
+/// Runs `job` on one of the pool's threads if `work` is worth sharing, so that its many parallel
+/// steps do not each pay to wake the pool and then the caller.
+pub(crate) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R {
+    match threads(work) {
+        #[cfg(feature = "threads")]
+        2.. => rayon::scope(|_| job()),
+        _ => job(),
+    }
+}
+
 /// `range` in consecutive pieces of at most `size`.
 pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = range.end;

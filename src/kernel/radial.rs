@@ -124,10 +124,11 @@ impl Radial {
         (values[0], lengths, shape)
     }
 
-    fn add_squared_distances(&self, lengths: &[f64], pairs: Pairs, out: &mut [f64]) {
-        for c in 0..pairs.columns() {
-            simd::add_squares(&pairs, c, lengths[self.lengths.index(c)].recip(), out);
-        }
+    /// 1/l for each column.
+    fn scales(&self, lengths: &[f64], pairs: Pairs) -> Vec<f64> {
+        (0..pairs.columns())
+            .map(|c| lengths[self.lengths.index(c)].recip())
+            .collect()
     }
 }
 
@@ -145,7 +146,7 @@ impl Kernel for Radial {
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         let (variance, lengths, shape) = self.split(values, pairs);
         out.fill(0.0);
-        self.add_squared_distances(lengths, pairs, out);
+        simd::add_squares(&pairs, 0, &self.scales(lengths, pairs), out);
         self.curve.covariances(variance, shape, out);
     }
 
@@ -154,17 +155,16 @@ impl Kernel for Radial {
         let (v, lengths, shape) = self.split(values, pairs);
         let mut buffers = vec![0.0; 2 * weights.len()];
         let (tile, other) = buffers.split_at_mut(weights.len());
-        self.add_squared_distances(lengths, pairs, tile);
+        let scales = self.scales(lengths, pairs);
+        simd::add_squares(&pairs, 0, &scales, tile);
         let by_shape = &mut gradient.parameters[1 + lengths.len()..];
         self.curve.shape_gradient(v, shape, weights, tile, by_shape);
         self.curve.slopes(shape, weights, tile, other);
         gradient.parameters[0] += simd::dot(weights, other);
 
-        for c in 0..pairs.columns() {
-            let index = self.lengths.index(c);
-            let scale = lengths[index].recip();
-            let squares = simd::weighted_squares(&pairs, c, scale, tile);
-            gradient.parameters[1 + index] -= 2.0 * v * squares * scale;
+        let squares = simd::weighted_squares(&pairs, &scales, tile);
+        for (c, (scale, squares)) in scales.into_iter().zip(squares).enumerate() {
+            gradient.parameters[1 + self.lengths.index(c)] -= 2.0 * v * squares * scale;
             if let Some(totals) = gradient.input(c) {
                 simd::differences(&pairs, c, scale, other);
                 simd::add_by_left(totals, 2.0 * v * scale, tile, other);

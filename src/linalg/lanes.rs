@@ -73,56 +73,70 @@ impl Lanes {
     }
 }
 
-with_simd! {
+with_simd!(
     /// `out = Σ aᵢ·bᵢ`, in each lane.
-    pub(crate) fn lane_dot<'a>(simd, a: &'a [f64], b: &'a [f64], out: &'a mut [f64]) -> () {
+    pub(crate) fn lane_dot<'a, S: Simd>(simd: S, a: &'a [f64], b: &'a [f64], out: &'a mut [f64]) {
         let mut sum = simd.splat_f64s(0.0);
         for (&a, &b) in S::as_simd_f64s(a).0.iter().zip(S::as_simd_f64s(b).0) {
             sum = simd.mul_add_e_f64s(a, b, sum);
         }
         S::as_mut_simd_f64s(out).0[0] = sum;
     }
-}
+);
 
-with_simd! {
+with_simd!(
     /// `out += factor·a`, with a factor for each lane.
-    pub(crate) fn lane_add_scaled<'a>(
-        simd, out: &'a mut [f64], factors: &'a [f64], a: &'a [f64],
-    ) -> () {
+    pub(crate) fn lane_add_scaled<'a, S: Simd>(
+        simd: S,
+        out: &'a mut [f64],
+        factors: &'a [f64],
+        a: &'a [f64],
+    ) {
         let factor = S::as_simd_f64s(factors).0[0];
-        for (out, &a) in S::as_mut_simd_f64s(out).0.iter_mut().zip(S::as_simd_f64s(a).0) {
+        for (out, &a) in S::as_mut_simd_f64s(out)
+            .0
+            .iter_mut()
+            .zip(S::as_simd_f64s(a).0)
+        {
             *out = simd.mul_add_e_f64s(factor, a, *out);
         }
     }
-}
+);
 
-with_simd! {
-    fn lane_count<'a>(_simd, _nothing: &'a ()) -> usize {
+with_simd!(
+    fn lane_count<'a, S: Simd>(_simd: S, _nothing: &'a ()) -> usize {
         S::F64_LANES
     }
-}
+);
 
-with_simd! {
-    fn scatter<'a>(_simd, matrix: &'a mut [f64], places: &'a [usize], values: &'a [f64]) -> () {
+with_simd!(
+    fn scatter<'a, S: Simd>(
+        _simd: S,
+        matrix: &'a mut [f64],
+        places: &'a [usize],
+        values: &'a [f64],
+    ) {
         let matrix = S::as_mut_simd_f64s(matrix).0;
         for (&place, &value) in places.iter().zip(S::as_simd_f64s(values).0) {
             matrix[place] = value;
         }
     }
-}
+);
 
-with_simd! {
-    fn gather_row<'a>(_simd, matrix: &'a [f64], row: usize, out: &'a mut [f64]) -> () {
-        let row = S::as_simd_f64s(matrix).0[Lanes::place(row, 0)..].iter().step_by(STRIP);
+with_simd!(
+    fn gather_row<'a, S: Simd>(_simd: S, matrix: &'a [f64], row: usize, out: &'a mut [f64]) {
+        let row = S::as_simd_f64s(matrix).0[Lanes::place(row, 0)..]
+            .iter()
+            .step_by(STRIP);
         for (out, &value) in S::as_mut_simd_f64s(out).0.iter_mut().zip(row) {
             *out = value;
         }
     }
-}
+);
 
-with_simd! {
+with_simd!(
     /// Works along each strip, square by square. The diagonal is left as 1/Lᵢᵢ.
-    fn factorise<'a>(simd, matrix: &'a mut [f64], size: usize, pivots: &'a mut [f64]) -> () {
+    fn factorise<'a, S: Simd>(simd: S, matrix: &'a mut [f64], size: usize, pivots: &'a mut [f64]) {
         let columns = S::as_mut_simd_f64s(matrix).0.as_chunks_mut::<STRIP>().0;
         let mut pivots = S::as_mut_simd_f64s(pivots).0.iter_mut();
         for top in (0..size).step_by(STRIP) {
@@ -156,7 +170,7 @@ with_simd! {
             strip[top..top + STRIP].copy_from_slice(&square);
         }
     }
-}
+);
 
 type Column<S> = [<S as Simd>::f64s; STRIP];
 
@@ -209,8 +223,8 @@ fn eliminate<S: Simd>(simd: S, square: &mut [Column<S>; STRIP], j: usize, column
     }
 }
 
-with_simd! {
-    fn forward<'a>(simd, matrix: &'a [f64], b: &'a mut [f64]) -> () {
+with_simd!(
+    fn forward<'a, S: Simd>(simd: S, matrix: &'a [f64], b: &'a mut [f64]) {
         let (matrix, b) = (S::as_simd_f64s(matrix).0, S::as_mut_simd_f64s(b).0);
         for i in 0..b.len() {
             let row = &matrix[Lanes::place(i, 0)..];
@@ -221,10 +235,10 @@ with_simd! {
             b[i] = simd.mul_f64s(rest, row[STRIP * i]);
         }
     }
-}
+);
 
-with_simd! {
-    fn backward<'a>(simd, matrix: &'a [f64], b: &'a mut [f64]) -> () {
+with_simd!(
+    fn backward<'a, S: Simd>(simd: S, matrix: &'a [f64], b: &'a mut [f64]) {
         let (matrix, b) = (S::as_simd_f64s(matrix).0, S::as_mut_simd_f64s(b).0);
         for i in (0..b.len()).rev() {
             let row = &matrix[Lanes::place(i, 0)..];
@@ -235,7 +249,7 @@ with_simd! {
             }
         }
     }
-}
+);
 
 #[cfg(test)]
 mod tests {

@@ -11,12 +11,13 @@ use pulp::Simd;
 
 use super::Lower;
 use super::tile::{HEIGHT, NEGLIGIBLE, Tile, Triangle, WIDTH};
-use super::tile::{add_scaled, flush, substitute, sum_products, vectorised};
+use super::tile::{add_scaled, flush, substitute, sum_products};
+use crate::simd::with_simd;
 
 /// The largest block.
 pub(super) const LEAF: usize = 192;
 
-vectorised!(
+with_simd!(
     /// A → L on `block`, or false at a pivot that is not positive. For each panel, with 0 for the
     /// columns before it: A₁₁ − L₁₀L₁₀ᵀ = L₁₁L₁₁ᵀ and L₂₁ = (A₂₁ − L₂₀L₁₀ᵀ)·L₁₁⁻ᵀ.
     pub(super) fn cholesky<'a, S: Simd>(
@@ -42,7 +43,7 @@ vectorised!(
     }
 );
 
-vectorised!(
+with_simd!(
     /// L → W = L⁻¹ on `block`, from the last panel to the first: W₂₁ = −(W₂₂L₂₁)·L₁₁⁻¹.
     pub(super) fn invert_factor<'a, S: Simd>(simd: S, l: &'a mut Lower, block: Range<usize>) {
         // W₂₂L₂₁ has no units.
@@ -69,7 +70,7 @@ vectorised!(
     }
 );
 
-vectorised!(
+with_simd!(
     /// W → M = WᵀW on `block`. With U = Wᵀ, M₁₁ = U₁₁U₁₁ᵀ + U₁₂U₁₂ᵀ and M₂₁ = U₂₂U₁₂ᵀ.
     pub(super) fn gram<'a, S: Simd>(simd: S, w: &'a mut Lower, block: Range<usize>) {
         for j in block.clone().step_by(WIDTH) {

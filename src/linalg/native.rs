@@ -14,11 +14,12 @@ use ndarray::{Array1, Array2};
 use super::Lower;
 use super::leaf::{self, LEAF};
 use super::lower::half;
-use super::product::{add_outer, in_pool, matrix, view_mut};
+use super::product::{add_outer, matrix, view_mut};
 use super::strips::Form::{Plain, Transposed};
 use super::strips::Operation::{Multiply, Solve};
 use super::tile::{NEGLIGIBLE, WIDTH};
 use super::triangular::apply;
+use crate::parallel::in_pool;
 use crate::{Error, Result};
 
 pub(super) fn cholesky(a: &mut Lower) -> Result<()> {

@@ -154,16 +154,6 @@ pub(super) fn for_slabs(
     parallel::map(slabs, work, |(start, slab)| task(start, slab));
 }
 
-/// Runs `job` on one of the pool's threads if `work` is worth sharing, so that its many parallel
-/// steps do not each pay to wake the pool and then the caller.
-pub(super) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R {
-    match parallel::threads(work) {
-        #[cfg(feature = "threads")]
-        2.. => rayon::scope(|_| job()),
-        _ => job(),
-    }
-}
-
 pub(super) fn view(a: ArrayView2<'_, f64>) -> MatRef<'_, f64> {
     let (rows, columns) = a.dim();
     match a.reversed_axes().to_slice() {

@@ -6,7 +6,8 @@ use faer::prelude::*;
 use pulp::bytemuck::cast_slice_mut;
 
 use super::lower::{LINE, to_next_line};
-use super::tile::{HEIGHT, WIDTH, add_scaled, substitute, sum_products, vectorised};
+use super::tile::{HEIGHT, WIDTH, add_scaled, substitute, sum_products};
+use crate::simd::with_simd;
 
 /// What a triangle T does to a matrix B.
 #[derive(Clone, Copy)]
@@ -54,7 +55,7 @@ fn pack(operation: Operation, l: MatRef<f64>) -> Vec<[f64; WIDTH]> {
     packed
 }
 
-vectorised!(
+with_simd!(
     /// Works on a copy of one strip of columns at a time.
     fn apply_packed<'a, S: Simd>(
         simd: S,

@@ -3,9 +3,10 @@
 use pulp::Simd;
 
 use super::Lower;
-use super::tile::{WIDTH, flush, vectorised};
+use super::tile::{WIDTH, flush};
+use crate::simd::with_simd;
 
-vectorised!(
+with_simd!(
     /// b → L⁻¹b, in one pass over L.
     pub(super) fn forward<'a, S: Simd>(simd: S, l: &'a Lower, b: &'a mut [f64], floor: f64) {
         let whole = b.len() - b.len() % WIDTH;
@@ -28,7 +29,7 @@ vectorised!(
     }
 );
 
-vectorised!(
+with_simd!(
     /// b → L⁻ᵀb, in one pass over L.
     pub(super) fn backward<'a, S: Simd>(simd: S, l: &'a Lower, b: &'a mut [f64], floor: f64) {
         let whole = b.len() - b.len() % WIDTH;
@@ -53,7 +54,7 @@ vectorised!(
     }
 );
 
-vectorised!(
+with_simd!(
     /// out += A·x for a symmetric A, in one pass over its lower triangle.
     pub(super) fn add_symmetric_product<'a, S: Simd>(
         simd: S,

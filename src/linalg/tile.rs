@@ -92,31 +92,3 @@ fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
     let small = simd.less_than_f64s(sizes, simd.splat_f64s(floor));
     simd.select_f64s(small, simd.splat_f64s(0.0), values)
 }
-
-/// Turns a function of `simd: S` and other arguments into a function of the others alone, which is
-/// compiled for each instruction set and chooses one at run time.
-macro_rules! vectorised {
-    (
-        $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident<$life:lifetime, $set:ident: Simd>(
-            $simd:ident: S, $($argument:ident: $type:ty),* $(,)?
-        ) $(-> $output:ty)? $body:block
-    ) => {
-        $(#[$attribute])*
-        $visibility fn $name<$life>($($argument: $type),*) $(-> $output)? {
-            struct Call<$life>($($type),*);
-            impl<$life> pulp::WithSimd for Call<$life> {
-                #[allow(unused_parens, reason = "they make the unit type where there is no output")]
-                type Output = ($($output)?);
-
-                #[inline(always)]
-                fn with_simd<$set: pulp::Simd>(self, $simd: $set) -> Self::Output {
-                    let Self($($argument),*) = self;
-                    $body
-                }
-            }
-            pulp::Arch::new().dispatch(Call($($argument),*))
-        }
-    };
-}
-pub(super) use vectorised;

@@ -92,7 +92,7 @@ impl Points {
         let pairs = Pairs::grid(self.all(), self.block(row..row + 1));
         let mut squares = vec![0.0; self.rows];
         for &(column, unit) in units {
-            crate::simd::add_squares(&pairs, column, unit.recip(), &mut squares);
+            crate::simd::add_squares(&pairs, column, &[unit.recip()], &mut squares);
         }
         squares
     }

@@ -80,6 +80,11 @@ impl<'a> Pairs<'a> {
     }
 
     #[inline]
+    pub(crate) fn is_zipped(&self) -> bool {
+        self.zipped
+    }
+
+    #[inline]
     fn run_count(&self) -> usize {
         if self.zipped { 1 } else { self.right.rows() }
     }

@@ -22,24 +22,29 @@ pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(body)
 }
 
-/// Defines a function whose body sees the best instruction set as a value and as the type `S`.
+/// Turns a function of `simd: S` and other arguments into a function of the others alone, which is
+/// compiled for each instruction set and chooses one at run time.
 macro_rules! with_simd {
-    ($(#[$meta:meta])* $vis:vis fn $name:ident<$life:lifetime>(
-        $simd:ident, $($argument:ident: $type:ty),* $(,)?
-    ) -> $output:ty $body:block) => {
-        $(#[$meta])*
-        $vis fn $name<$life>($($argument: $type),*) -> $output {
-            struct Call<$life> { $($argument: $type),* }
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident<$life:lifetime, $set:ident: Simd>(
+            $simd:ident: S, $($argument:ident: $type:ty),* $(,)?
+        ) $(-> $output:ty)? $body:block
+    ) => {
+        $(#[$attribute])*
+        $visibility fn $name<$life>($($argument: $type),*) $(-> $output)? {
+            struct Call<$life>($($type),*);
             impl<$life> pulp::WithSimd for Call<$life> {
-                type Output = $output;
+                #[allow(unused_parens, reason = "they make the unit type where there is no output")]
+                type Output = ($($output)?);
 
                 #[inline(always)]
-                fn with_simd<S: pulp::Simd>(self, $simd: S) -> $output {
-                    let Self { $($argument),* } = self;
+                fn with_simd<$set: pulp::Simd>(self, $simd: $set) -> Self::Output {
+                    let Self($($argument),*) = self;
                     $body
                 }
             }
-            pulp::Arch::new().dispatch(Call { $($argument),* })
+            pulp::Arch::new().dispatch(Call($($argument),*))
         }
     };
 }

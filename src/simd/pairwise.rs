@@ -1,52 +1,87 @@
-//! Loops over one coordinate of a block of pairs, with u = (left − right)·scale.
+//! Loops over the coordinates of a block of pairs, with u = (left − right)·scale in each column.
 //!
-//! Coordinates are subtracted and then scaled, so timestamps keep their digits.
+//! Coordinates are subtracted and then scaled, so timestamps keep their digits. A pass takes up to
+//! four columns, which is as many as the registers hold.
+
+#![expect(
+    clippy::needless_range_loop,
+    reason = "plain loops over a constant unroll surely"
+)]
 
 use pulp::Simd;
 
 use super::with_simd;
-use crate::points::{Pairs, Partner};
+use crate::points::Pairs;
 
-with_simd! {
-    /// `out = u`.
-    pub(crate) fn differences<'a>(
-        simd, pairs: &'a Pairs<'a>, column: usize, scale: f64, out: &'a mut [f64],
-    ) -> () {
-        update(simd, pairs, column, scale, out, #[inline(always)] |u, _| u);
-    }
-}
-
-with_simd! {
-    /// `out += u²`.
-    pub(crate) fn add_squares<'a>(
-        simd, pairs: &'a Pairs<'a>, column: usize, scale: f64, out: &'a mut [f64],
-    ) -> () {
-        update(simd, pairs, column, scale, out, #[inline(always)] |u, sum| {
-            simd.mul_add_e_f64s(u, u, sum)
-        });
-    }
-}
-
-with_simd! {
-    /// Σ w·u², as (w·u)·u so that a weight of zero silences a u² that would overflow.
-    pub(crate) fn weighted_squares<'a>(
-        simd, pairs: &'a Pairs<'a>, column: usize, scale: f64, weights: &'a [f64],
-    ) -> f64 {
-        let mut sums = (simd.splat_f64s(0.0), simd.splat_f64s(0.0));
-        let left = pairs.left().column(column);
-        for (run, partner) in pairs.runs(column) {
-            let (weights, rest) = S::as_simd_f64s(&weights[run]);
-            let last = walk(simd, left, partner, scale, weights.iter(), #[inline(always)] |u, &w| {
-                sums = (sums.1, simd.mul_add_e_f64s(simd.mul_f64s(w, u), u, sums.0));
-            });
-            if let Some(u) = last {
-                let w = simd.partial_load_f64s(rest);
-                sums.0 = simd.mul_add_e_f64s(simd.mul_f64s(w, u), u, sums.0);
-            }
+/// Calls `$pass::<S, G>` on groups of G = 4, 2 or 1 that cover `$count` columns.
+macro_rules! in_groups {
+    ($count:expr, |$first:ident| $pass:ident($($argument:expr),*)) => {{
+        let mut $first = 0;
+        while $first < $count {
+            $first += match $count - $first {
+                4.. => { $pass::<S, 4>($($argument),*); 4 }
+                2.. => { $pass::<S, 2>($($argument),*); 2 }
+                _ => { $pass::<S, 1>($($argument),*); 1 }
+            };
         }
-        simd.reduce_sum_f64s(simd.add_f64s(sums.0, sums.1))
-    }
+    }};
 }
+
+with_simd!(
+    /// `out = u`, in one column.
+    pub(crate) fn differences<'a, S: Simd>(
+        simd: S,
+        pairs: &'a Pairs<'a>,
+        column: usize,
+        scale: f64,
+        out: &'a mut [f64],
+    ) {
+        let group = Group::<1>::new(pairs, column, &[scale]);
+        group.update(
+            simd,
+            out,
+            #[inline(always)]
+            |[u], _| u,
+        );
+    }
+);
+
+with_simd!(
+    /// `out += Σ u²` over the columns from `first`, one for each of `scales`.
+    pub(crate) fn add_squares<'a, S: Simd>(
+        simd: S,
+        pairs: &'a Pairs<'a>,
+        first: usize,
+        scales: &'a [f64],
+        out: &'a mut [f64],
+    ) {
+        in_groups!(scales.len(), |k| add_group(
+            simd,
+            Group::new(pairs, first + k, &scales[k..]),
+            out
+        ));
+    }
+);
+
+with_simd!(
+    /// Σ w·u² over the pairs, for each column. It is (w·u)·u, so that a weight of zero silences a
+    /// u² that would overflow.
+    pub(crate) fn weighted_squares<'a, S: Simd>(
+        simd: S,
+        pairs: &'a Pairs<'a>,
+        scales: &'a [f64],
+        weights: &'a [f64],
+    ) -> Vec<f64> {
+        let mut sums = Vec::with_capacity(scales.len());
+        in_groups!(scales.len(), |k| weigh_group(
+            simd,
+            Group::new(pairs, k, &scales[k..]),
+            weights,
+            &mut sums
+        ));
+        sums
+    }
+);
 
 /// Adds `factor·a·b` of each pair to the total of its left-hand point.
 pub(crate) fn add_by_left(totals: &mut [f64], factor: f64, a: &[f64], b: &[f64]) {
@@ -63,75 +98,152 @@ pub(crate) fn add_by_left(totals: &mut [f64], factor: f64, a: &[f64], b: &[f64])
     );
 }
 
-/// `out = step(u, out)`.
 #[inline(always)]
-fn update<S: Simd>(
+fn add_group<S: Simd, const G: usize>(simd: S, group: Group<G>, out: &mut [f64]) {
+    group.update(
+        simd,
+        out,
+        #[inline(always)]
+        |u, mut sum| {
+            for g in 0..G {
+                sum = simd.mul_add_e_f64s(u[g], u[g], sum);
+            }
+            sum
+        },
+    );
+}
+
+#[inline(always)]
+fn weigh_group<S: Simd, const G: usize>(
     simd: S,
-    pairs: &Pairs,
-    column: usize,
-    scale: f64,
-    out: &mut [f64],
-    step: impl Fn(S::f64s, S::f64s) -> S::f64s,
+    group: Group<G>,
+    weights: &[f64],
+    out: &mut Vec<f64>,
 ) {
-    let left = pairs.left().column(column);
-    for (run, partner) in pairs.runs(column) {
-        let (out, rest) = S::as_mut_simd_f64s(&mut out[run]);
-        let last = walk(
+    let mut sums = [simd.splat_f64s(0.0); G];
+    for (run, weights) in weights.chunks_exact(group.rows.max(1)).enumerate() {
+        let (weights, rest) = S::as_simd_f64s(weights);
+        let last = group.walk(
             simd,
-            left,
-            partner,
-            scale,
-            out.iter_mut(),
+            run,
+            weights.iter(),
             #[inline(always)]
-            |u, out| *out = step(u, *out),
+            |u, &w| weigh(simd, &mut sums, w, u),
         );
         if let Some(u) = last {
-            let value = step(u, simd.partial_load_f64s(rest));
-            simd.partial_store_f64s(rest, value);
+            weigh(simd, &mut sums, simd.partial_load_f64s(rest), u);
         }
+    }
+    for sum in sums {
+        out.push(simd.reduce_sum_f64s(sum));
     }
 }
 
-/// Visits each whole vector of u in one run together with an item, and returns the partial vector
-/// that is left, padded with zeros.
 #[inline(always)]
-fn walk<S: Simd, T>(
-    simd: S,
-    left: &[f64],
-    partner: Partner,
-    scale: f64,
-    items: impl Iterator<Item = T>,
-    mut visit: impl FnMut(S::f64s, T),
-) -> Option<S::f64s> {
-    let (left, left_rest) = S::as_simd_f64s(left);
-    let scale = simd.splat_f64s(scale);
-    let repeated;
-    let right_rest = match partner {
-        Partner::One(value) => {
-            let right = simd.splat_f64s(value);
-            for (&left, item) in left.iter().zip(items) {
-                visit(simd.mul_f64s(simd.sub_f64s(left, right), scale), item);
-            }
-            if left_rest.is_empty() {
-                return None;
-            }
-            repeated = [value; 8];
-            &repeated[..left_rest.len()]
+fn weigh<S: Simd, const G: usize>(simd: S, sums: &mut [S::f64s; G], w: S::f64s, u: [S::f64s; G]) {
+    for g in 0..G {
+        sums[g] = simd.mul_add_e_f64s(simd.mul_f64s(w, u[g]), u[g], sums[g]);
+    }
+}
+
+/// G columns of a block of pairs. A run passes once over the left-hand points.
+struct Group<'a, const G: usize> {
+    left: [&'a [f64]; G],
+    right: [&'a [f64]; G],
+    scales: [f64; G],
+    rows: usize,
+    is_zipped: bool,
+}
+
+impl<'a, const G: usize> Group<'a, G> {
+    #[inline(always)]
+    fn new(pairs: &Pairs<'a>, first: usize, scales: &[f64]) -> Self {
+        Self {
+            left: std::array::from_fn(|g| pairs.left().column(first + g)),
+            right: std::array::from_fn(|g| pairs.right().column(first + g)),
+            scales: std::array::from_fn(|g| scales[g]),
+            rows: pairs.left().rows(),
+            is_zipped: pairs.is_zipped(),
         }
-        Partner::Each(right) => {
-            let (right, rest) = S::as_simd_f64s(right);
-            for ((&left, &right), item) in left.iter().zip(right).zip(items) {
-                visit(simd.mul_f64s(simd.sub_f64s(left, right), scale), item);
+    }
+
+    /// `out = step(u, out)`.
+    #[inline(always)]
+    fn update<S: Simd>(
+        &self,
+        simd: S,
+        out: &mut [f64],
+        step: impl Fn([S::f64s; G], S::f64s) -> S::f64s,
+    ) {
+        for (run, out) in out.chunks_exact_mut(self.rows.max(1)).enumerate() {
+            let (out, rest) = S::as_mut_simd_f64s(out);
+            let last = self.walk(
+                simd,
+                run,
+                out.iter_mut(),
+                #[inline(always)]
+                |u, out| *out = step(u, *out),
+            );
+            if let Some(u) = last {
+                let value = step(u, simd.partial_load_f64s(rest));
+                simd.partial_store_f64s(rest, value);
             }
-            if rest.is_empty() {
-                return None;
-            }
-            rest
         }
-    };
-    let difference = simd.sub_f64s(
-        simd.partial_load_f64s(left_rest),
-        simd.partial_load_f64s(right_rest),
-    );
-    Some(simd.mul_f64s(difference, scale))
+    }
+
+    /// Visits the whole vectors of u in one run, each with an item, and returns the partial ones
+    /// that are left, padded with zeros.
+    #[inline(always)]
+    fn walk<S: Simd, T>(
+        &self,
+        simd: S,
+        run: usize,
+        items: impl ExactSizeIterator<Item = T>,
+        mut visit: impl FnMut([S::f64s; G], T),
+    ) -> Option<[S::f64s; G]> {
+        let (count, zero) = (items.len(), simd.splat_f64s(0.0));
+        let (mut left, mut scales, mut u) = ([&[][..]; G], [zero; G], [zero; G]);
+        for g in 0..G {
+            left[g] = &S::as_simd_f64s(self.left[g]).0[..count];
+            scales[g] = simd.splat_f64s(self.scales[g]);
+        }
+        if self.is_zipped {
+            let mut right = left;
+            for g in 0..G {
+                right[g] = &S::as_simd_f64s(self.right[g]).0[..count];
+            }
+            for (i, item) in (0..count).zip(items) {
+                for g in 0..G {
+                    u[g] = simd.mul_f64s(simd.sub_f64s(left[g][i], right[g][i]), scales[g]);
+                }
+                visit(u, item);
+            }
+        } else {
+            let mut right = [zero; G];
+            for g in 0..G {
+                right[g] = simd.splat_f64s(self.right[g][run]);
+            }
+            for (i, item) in (0..count).zip(items) {
+                for g in 0..G {
+                    u[g] = simd.mul_f64s(simd.sub_f64s(left[g][i], right[g]), scales[g]);
+                }
+                visit(u, item);
+            }
+        }
+        let done = count * S::F64_LANES;
+        if done == self.rows {
+            return None;
+        }
+        // Padding times a scale of zero is zero, whatever the right-hand coordinate.
+        let mask = simd.partial_load_f64s(&[1.0; 8][..self.rows - done]);
+        for g in 0..G {
+            let right = match self.is_zipped {
+                true => simd.partial_load_f64s(&self.right[g][done..]),
+                false => simd.splat_f64s(self.right[g][run]),
+            };
+            let difference = simd.sub_f64s(simd.partial_load_f64s(&self.left[g][done..]), right);
+            u[g] = simd.mul_f64s(difference, simd.mul_f64s(scales[g], mask));
+        }
+        Some(u)
+    }
 }

@@ -2,11 +2,14 @@
 
 use super::with_simd;
 
-with_simd! {
+with_simd!(
     /// Σ aᵢ·bᵢ.
-    pub(crate) fn dot<'a>(simd, a: &'a [f64], b: &'a [f64]) -> f64 {
+    pub(crate) fn dot<'a, S: Simd>(simd: S, a: &'a [f64], b: &'a [f64]) -> f64 {
         let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
-        let rest = simd.mul_f64s(simd.partial_load_f64s(a_rest), simd.partial_load_f64s(b_rest));
+        let rest = simd.mul_f64s(
+            simd.partial_load_f64s(a_rest),
+            simd.partial_load_f64s(b_rest),
+        );
         // Two sums take turns, so that neither waits for its last addition.
         let mut sums = (rest, simd.splat_f64s(0.0));
         for (&a, &b) in a.iter().zip(b) {
@@ -14,11 +17,11 @@ with_simd! {
         }
         simd.reduce_sum_f64s(simd.add_f64s(sums.0, sums.1))
     }
-}
+);
 
-with_simd! {
+with_simd!(
     /// Σ aᵢ.
-    pub(crate) fn sum<'a>(simd, values: &'a [f64]) -> f64 {
+    pub(crate) fn sum<'a, S: Simd>(simd: S, values: &'a [f64]) -> f64 {
         let (values, rest) = S::as_simd_f64s(values);
         let mut sums = (simd.partial_load_f64s(rest), simd.splat_f64s(0.0));
         for &value in values {
@@ -26,7 +29,7 @@ with_simd! {
         }
         simd.reduce_sum_f64s(simd.add_f64s(sums.0, sums.1))
     }
-}
+);
 
 /// The mean, or zero of nothing. It sums differences from one value, so the mean of equal values
 /// is exact and a large offset costs no digits.

@@ -14,7 +14,7 @@ use crate::kernel::{Covariance, Gradient, Jitter};
 use crate::linalg::{self, Lower};
 use crate::model::Sites;
 use crate::settings::MemoryLimit;
-use crate::{Result, simd};
+use crate::{Result, parallel, simd};
 pub(super) use conditioned::Factorised;
 pub(crate) use update::Change;
 
