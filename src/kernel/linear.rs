@@ -3,7 +3,6 @@
 use super::builders::PerColumn;
 use super::compose::operators;
 use super::{Block, Gradient, Kernel, Pairs, Parameter, Role};
-use crate::points::Partner;
 use crate::{Param, Result, simd};
 
 /// The linear kernel, k = v·(x − c)·(x′ − c). Its functions are planes through zero at c.
@@ -72,11 +71,12 @@ fn centred(points: Block, column: usize, centre: f64) -> Vec<f64> {
 
 /// x′ − c for each pair.
 fn centred_right(pairs: Pairs, column: usize, centre: f64, out: &mut [f64]) {
-    for (run, partner) in pairs.runs(column) {
-        match partner {
-            Partner::One(x) => out[run].fill(x - centre),
-            Partner::Each(_) => out.copy_from_slice(&centred(pairs.right(), column, centre)),
-        }
+    let right = centred(pairs.right(), column, centre);
+    if pairs.is_zipped() {
+        return out.copy_from_slice(&right);
+    }
+    for (run, x) in out.chunks_exact_mut(pairs.left().rows().max(1)).zip(right) {
+        run.fill(x);
     }
 }
 
@@ -98,8 +98,9 @@ impl Kernel for Linear {
             let (index, centre) = self.column(values, pairs, c);
             let left = centred(pairs.left(), c, centre);
             centred_right(pairs, c, centre, &mut right);
-            for (run, _) in pairs.runs(c) {
-                simd::add_by_left(&mut out[run.clone()], values[index], &left, &right[run]);
+            let rows = left.len().max(1);
+            for (out, right) in out.chunks_exact_mut(rows).zip(right.chunks_exact(rows)) {
+                simd::add_by_left(out, values[index], &left, right);
             }
         }
     }

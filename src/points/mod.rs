@@ -16,7 +16,6 @@ pub use block::Block;
 pub(crate) use block::compose;
 pub use inputs::{Inputs, Row};
 pub use pairs::Pairs;
-pub(crate) use pairs::Partner;
 pub(crate) use spread::{Extent, Spread, diagonal_order};
 
 use crate::{Error, Result};

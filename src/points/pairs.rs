@@ -1,7 +1,5 @@
 //! Blocks of pairs of points.
 
-use std::ops::Range;
-
 use super::Block;
 
 /// A block of pairs of points: every left point with every right one, or the two zipped.
@@ -12,13 +10,6 @@ pub struct Pairs<'a> {
     left: Block<'a>,
     right: Block<'a>,
     zipped: bool,
-}
-
-/// The right-hand coordinates that meet one whole left-hand column.
-#[derive(Clone, Copy)]
-pub(crate) enum Partner<'a> {
-    One(f64),
-    Each(&'a [f64]),
 }
 
 impl<'a> Pairs<'a> {
@@ -87,21 +78,6 @@ impl<'a> Pairs<'a> {
     #[inline]
     fn run_count(&self) -> usize {
         if self.zipped { 1 } else { self.right.rows() }
-    }
-
-    /// The pairs in runs that each pass once over the left points: a run's place among the pairs,
-    /// and its right-hand coordinates in `column`.
-    #[inline(always)]
-    pub(crate) fn runs(&self, column: usize) -> impl Iterator<Item = (Range<usize>, Partner<'a>)> {
-        let (rows, right, zipped) = (self.left.rows(), self.right.column(column), self.zipped);
-        (0..self.run_count()).map(move |j| {
-            let partner = if zipped {
-                Partner::Each(right)
-            } else {
-                Partner::One(right[j])
-            };
-            (j * rows..(j + 1) * rows, partner)
-        })
     }
 
     /// Shows only the columns that [`Block::stored`] gave.
