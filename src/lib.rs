@@ -121,6 +121,7 @@
 //! opt-level = 3
 //! ```
 
+mod acquisition;
 mod error;
 mod fit;
 mod gplvm;
@@ -150,6 +151,7 @@ mod settings;
 mod simd;
 mod solver;
 
+pub use acquisition::Acquisition;
 pub use error::{Error, Result};
 pub use fit::{FitOptions, Starts};
 pub use gplvm::{Embedding, Gplvm, Reconstruction};

@@ -1,33 +1,27 @@
 //! Runs the manual's code as doc tests.
+#![cfg(doctest)]
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/kernels.md")]
-struct Kernels;
+macro_rules! pages {
+    ($($name:ident: $path:literal),* $(,)?) => {$(
+        #[doc = include_str!(concat!("../", $path))]
+        struct $name;
+    )*};
+}
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/posterior.md")]
-struct Posterior;
+pages! {
+    Readme: "README.md",
+    Fitting: "docs/fitting.md",
+    Kernels: "docs/kernels.md",
+    Latent: "docs/latent.md",
+    Likelihoods: "docs/likelihoods.md",
+    Optimising: "docs/optimising.md",
+    Posterior: "docs/posterior.md",
+    ScikitLearn: "docs/scikit-learn.md",
+    Solvers: "docs/solvers.md",
+}
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/fitting.md")]
-struct Fitting;
+#[cfg(feature = "mcmc")]
+pages!(Sampling: "docs/sampling.md");
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/likelihoods.md")]
-struct Likelihoods;
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
-#[cfg(all(doctest, feature = "mcmc"))]
-#[doc = include_str!("../docs/sampling.md")]
-struct Sampling;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/latent.md")]
-struct Latent;
-
-#[cfg(all(doctest, feature = "serde"))]
-#[doc = include_str!("../docs/saving.md")]
-struct Saving;
+#[cfg(feature = "serde")]
+pages!(Saving: "docs/saving.md");

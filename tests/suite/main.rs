@@ -1,5 +1,6 @@
 //! The public behaviour of the crate.
 
+mod acquisition;
 mod bad_input;
 mod common;
 mod components;

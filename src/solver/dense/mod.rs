@@ -115,12 +115,14 @@ impl Engine for Dense {
         targets: ArrayView2<f64>,
         gradient: Option<Gradient>,
     ) -> Result<Evidence> {
-        self.factorise(covariance)?;
-        let (whitened, evidence) = whiten(&self.matrix, targets);
-        if let Some(gradient) = gradient {
-            self.add_gradient(covariance, whitened, gradient);
-        }
-        Ok(evidence)
+        parallel::in_pool(self.sites.rows().saturating_pow(3) / 4, || {
+            self.factorise(covariance)?;
+            let (whitened, evidence) = whiten(&self.matrix, targets);
+            if let Some(gradient) = gradient {
+                self.add_gradient(covariance, whitened, gradient);
+            }
+            Ok(evidence)
+        })
     }
 
     fn condition(

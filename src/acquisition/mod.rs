@@ -1,0 +1,193 @@
+//! Bayesian optimisation: where to evaluate an expensive function next.
+
+mod improvement;
+mod search;
+
+use ndarray::{Array1, Array2};
+use rand::Rng;
+
+use crate::error::check_finite;
+use crate::points::Points;
+use crate::{Error, FunctionDraw, Inputs, Posterior, Result, simd};
+use improvement::log_expected_improvement;
+
+/// How promising each point is for finding the **minimum** of the function that a posterior
+/// describes, or with [`Self::for_maximum`] its maximum. Either way, higher is more promising.
+///
+/// ```
+/// use gaussproc::kernel::{Noise, Rbf};
+/// use gaussproc::rand::{SeedableRng, rngs::StdRng};
+/// use gaussproc::{Acquisition, GaussianProcess};
+///
+/// let expensive = |x: f64| (x - 0.3).powi(2) + 0.1 * (5.0 * x).sin();
+/// let gp = GaussianProcess::new(Rbf::new() + Noise::new());
+/// let (mut x, mut rng) = (vec![-1.0, -0.4, 0.2, 0.9], StdRng::seed_from_u64(0));
+/// for _ in 0..8 {
+///     let y: Vec<f64> = x.iter().map(|&x| expensive(x)).collect();
+///     let best = y.iter().copied().fold(f64::INFINITY, f64::min);
+///     let posterior = gp.fit(&x, &y)?;
+///     let acquisition = Acquisition::log_expected_improvement(&posterior, best);
+///     x.extend(acquisition.maximise(&[(-1.0, 1.0)], &mut rng)?);
+/// }
+/// assert!(x.iter().any(|&x| expensive(x) < 0.095));
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Acquisition<'a> {
+    posterior: &'a Posterior,
+    rule: Rule,
+    /// 1 to seek a maximum, and −1 a minimum.
+    sign: f64,
+    /// The size of a change in the function that matters.
+    spread: f64,
+}
+
+#[derive(Debug, Clone)]
+enum Rule {
+    Improvement { best: f64 },
+    Bound { deviations: f64 },
+    Thompson(Box<FunctionDraw>),
+}
+
+impl<'a> Acquisition<'a> {
+    /// ln E[max(best − f(x), 0)], with `best` the lowest value so far, or with noise the lowest
+    /// predicted mean at the data. The logarithm keeps it finite, with a useful gradient, however
+    /// unlikely an improvement is (Ament et al. 2023).
+    pub fn log_expected_improvement(posterior: &'a Posterior, best: f64) -> Self {
+        Self::new(posterior, Rule::Improvement { best })
+    }
+
+    /// −μ(x) + `deviations`·σ(x): the lower confidence bound, negated. More deviations explore
+    /// more, and 2 is usual.
+    pub fn confidence_bound(posterior: &'a Posterior, deviations: f64) -> Self {
+        Self::new(posterior, Rule::Bound { deviations })
+    }
+
+    /// −f(x) for one function drawn from the posterior. Separate draws give a batch of different
+    /// points to evaluate at once.
+    ///
+    /// # Errors
+    /// As [`Posterior::sample_function`].
+    pub fn thompson(posterior: &'a Posterior, rng: &mut (impl Rng + ?Sized)) -> Result<Self> {
+        let draw = posterior.sample_function(rng)?;
+        Ok(Self::new(posterior, Rule::Thompson(Box::new(draw))))
+    }
+
+    fn new(posterior: &'a Posterior, rule: Rule) -> Self {
+        let spread = Some(simd::variance(&posterior.model.y).sqrt()).filter(|s| s.is_normal());
+        Self {
+            posterior,
+            rule,
+            sign: -1.0,
+            spread: spread.unwrap_or(1.0),
+        }
+    }
+
+    /// Seeks the function's maximum instead: `best` is then the highest value so far, and the
+    /// confidence bound is the upper one.
+    #[must_use]
+    pub fn for_maximum(self) -> Self {
+        Self { sign: 1.0, ..self }
+    }
+
+    /// The value at each point of `x`.
+    ///
+    /// # Errors
+    /// As [`Posterior::predict`], or if `best` or `deviations` is not finite.
+    pub fn values(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
+        self.values_at(&Points::new(x.to_array()?)?)
+    }
+
+    /// The gradient of [`Self::values`]: points by columns.
+    ///
+    /// # Errors
+    /// As [`Self::values`] and [`Posterior::predict_gradient`].
+    pub fn gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
+        Ok(self.values_and_gradient(&Points::new(x.to_array()?)?)?.1)
+    }
+
+    /// The most promising point of a box, given as a lower and upper bound for each column. It
+    /// screens random points, and more around the best data, then climbs from the best few. Equal
+    /// bounds hold a column fixed.
+    ///
+    /// # Errors
+    /// As [`Self::gradient`], or unless there is one finite pair in order for each column.
+    pub fn maximise(
+        &self,
+        bounds: &[(f64, f64)],
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<Vec<f64>> {
+        search::maximise(self, bounds, rng.next_u64())
+    }
+
+    fn values_at(&self, x: &Points) -> Result<Array1<f64>> {
+        match &self.rule {
+            Rule::Thompson(draw) => Ok(self.sign * draw.evaluate(&x.view())?),
+            _ => Ok(self
+                .by_moments(x)?
+                .iter()
+                .map(|[value, ..]| *value)
+                .collect()),
+        }
+    }
+
+    fn values_and_gradient(&self, x: &Points) -> Result<(Array1<f64>, Array2<f64>)> {
+        if let Rule::Thompson(draw) = &self.rule {
+            return Ok((self.values_at(x)?, self.sign * draw.gradient(&x.view())?));
+        }
+        let (rows, slopes) = (
+            self.by_moments(x)?,
+            self.posterior.predict_gradient(&x.view())?,
+        );
+        let gradient = Array2::from_shape_fn(slopes.mean.dim(), |(i, c)| {
+            rows[i][1] * slopes.mean[(i, c)] + rows[i][2] * slopes.variance[(i, c)]
+        });
+        check_finite("the gradient of the acquisition", &gradient)?;
+        Ok((rows.iter().map(|[value, ..]| *value).collect(), gradient))
+    }
+
+    /// At each point the value, and its derivatives by the predicted mean and variance.
+    fn by_moments(&self, x: &Points) -> Result<Vec<[f64; 3]>> {
+        let prediction = self.posterior.predict(&x.view())?;
+        let priors = self.posterior.covariance.signal().variances(x.all());
+        let mut rows = Vec::with_capacity(x.rows());
+        for ((&mean, &variance), prior) in
+            prediction.mean.iter().zip(&prediction.variance).zip(priors)
+        {
+            // At data without noise the variance is only rounding, and may be zero.
+            let floor = (f64::EPSILON * prior).max(f64::EPSILON.powi(2) * self.spread.powi(2));
+            let deviation = variance.max(floor).sqrt();
+            let [value, by_mean, by_deviation] = self.rate(self.sign * mean, deviation)?;
+            let by_variance = if variance > floor {
+                by_deviation / (2.0 * deviation)
+            } else {
+                0.0
+            };
+            rows.push([value, self.sign * by_mean, by_variance]);
+        }
+        check_finite("the acquisition", rows.iter().flatten())?;
+        Ok(rows)
+    }
+
+    /// The value of a normal prediction when seeking a maximum, and its derivatives by both.
+    fn rate(&self, mean: f64, deviation: f64) -> Result<[f64; 3]> {
+        match self.rule {
+            Rule::Improvement { best } if best.is_finite() => {
+                Ok(log_expected_improvement(mean - self.sign * best, deviation))
+            }
+            Rule::Bound { deviations } if deviations.is_finite() => {
+                Ok([mean + deviations * deviation, 1.0, deviations])
+            }
+            Rule::Improvement { .. } => Err(Error::argument(
+                "best",
+                "is not finite",
+                "give a finite value",
+            )),
+            _ => Err(Error::argument(
+                "deviations",
+                "is not finite",
+                "give a finite value",
+            )),
+        }
+    }
+}

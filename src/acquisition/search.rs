@@ -1,0 +1,119 @@
+//! The maximum of an acquisition in a box. Coordinates here run from 0 to 1 across the box.
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use super::{Acquisition, Rule};
+use crate::error::check_count;
+use crate::optim::{Lbfgs, Optimiser, Problem};
+use crate::points::Points;
+use crate::{Error, Result};
+
+/// The points screened over the whole box, and those around the best data.
+const SCATTERED: usize = 1024;
+const NEARBY: usize = 256;
+
+/// The best data, which the nearby points surround.
+const INCUMBENTS: usize = 4;
+
+/// The climbs from each of the two sets.
+const CLIMBS: usize = 4;
+
+pub(super) fn maximise(
+    acquisition: &Acquisition,
+    bounds: &[(f64, f64)],
+    seed: u64,
+) -> Result<Vec<f64>> {
+    let columns = acquisition.posterior.model.sites.x.columns();
+    check_count(
+        "bounds",
+        "pairs",
+        bounds.len(),
+        columns,
+        "give one for each column of `x`",
+    )?;
+    if let Some(c) = bounds
+        .iter()
+        .position(|(lower, upper)| !(0.0..f64::INFINITY).contains(&(upper - lower)))
+    {
+        let (name, problem) = (format!("bounds[{c}]"), format!("is {:?}", bounds[c]));
+        return Err(Error::argument(
+            name,
+            problem,
+            "give two finite numbers, the lower first",
+        ));
+    }
+    let mut rng = StdRng::seed_from_u64(seed);
+    let scattered = (0..SCATTERED)
+        .map(|_| (0..columns).map(|_| rng.random()).collect())
+        .collect();
+    let nearby = nearby(acquisition, bounds, &mut rng);
+
+    // The optimiser's tolerances are absolute, which suits a logarithm but not the units of y.
+    let unit = match acquisition.rule {
+        Rule::Improvement { .. } => 1.0,
+        _ => acquisition.spread,
+    };
+    let function = |place: &[f64], slope: &mut [f64]| {
+        let (values, gradient) =
+            acquisition.values_and_gradient(&points(bounds, &[place.to_vec()]))?;
+        for ((slope, by_x), (lower, upper)) in slope.iter_mut().zip(gradient).zip(bounds) {
+            *slope = by_x * (upper - lower) / unit;
+        }
+        Ok(values[0] / unit)
+    };
+    let (cube, optimiser) = (
+        vec![(0.0, 1.0); columns],
+        Lbfgs::new().max_step(0.1).max_iterations(100),
+    );
+    let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
+    for candidates in [scattered, nearby] {
+        let values = acquisition.values_at(&points(bounds, &candidates))?;
+        for start in highest(values.to_vec(), CLIMBS) {
+            let outcome =
+                optimiser.solve(Problem::maximise(function, &candidates[start]).bounds(&cube))?;
+            if outcome.value > best {
+                (best, place) = (outcome.value, outcome.point);
+            }
+        }
+    }
+    Ok(points(bounds, &[place]).as_slice().to_vec())
+}
+
+/// Places around the best data, from a third of the box away to a hundred-thousandth. Late in a
+/// search the acquisition peaks there, too narrowly for scattered points to find.
+fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) -> Vec<Vec<f64>> {
+    let model = &acquisition.posterior.model;
+    let rows = highest(
+        model.y.iter().map(|y| acquisition.sign * y).collect(),
+        INCUMBENTS,
+    );
+    let around = |&row: &usize| {
+        let reach = 10_f64.powf(rng.random_range(-5.0..-0.5));
+        let coordinate = |(c, (lower, upper)): (usize, &(f64, f64))| {
+            let centre =
+                (model.sites.x.column(c)[row] - lower) / (upper - lower).max(f64::MIN_POSITIVE);
+            (centre + rng.random_range(-reach..reach)).clamp(0.0, 1.0)
+        };
+        bounds.iter().enumerate().map(coordinate).collect()
+    };
+    rows.iter().cycle().take(NEARBY).map(around).collect()
+}
+
+/// The indices of the `count` highest values.
+fn highest(values: Vec<f64>, count: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    order.truncate(count);
+    order
+}
+
+fn points(bounds: &[(f64, f64)], places: &[Vec<f64>]) -> Points {
+    let column = |(c, &(lower, upper)): (usize, &(f64, f64))| {
+        (places.iter()).map(move |place| (lower + place[c] * (upper - lower)).min(upper))
+    };
+    Points::from_columns(
+        bounds.iter().enumerate().flat_map(column).collect(),
+        bounds.len(),
+    )
+}
