@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use super::knobs::Knobs;
 use super::options::{FitOptions, Observer};
+use crate::linalg::{Lower, symmetric_eigen};
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::solver::{is_at_risk, raise_jitter};
 use crate::{FitStep, Objective, Result};
@@ -18,6 +19,10 @@ const SPELL: usize = 4;
 
 /// A run this near to a better optimum is on its way there.
 const SAME_BASIN: f64 = 0.25;
+
+/// The most parameters whose Hessian is worth measuring, and the step of its differences.
+const MOST_SURVEYED: usize = 16;
+const SURVEY_STEP: f64 = 1e-3;
 
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
@@ -36,6 +41,8 @@ pub(super) struct Climber<'a> {
     /// Whether the observer has ended the fit. Nothing more is then evaluated.
     pub(super) is_stopped: bool,
     runs: usize,
+    /// The Hessian for each row of data, which the next run starts from.
+    hessian: Option<Lower>,
 }
 
 /// Gives a model without noise the least jitter for the whole of a search. Otherwise its best
@@ -49,8 +56,10 @@ pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
     Ok(())
 }
 
-fn lbfgs() -> Lbfgs {
-    Lbfgs::new().max_step(2.0).value_tolerance(1e-6)
+fn lbfgs(rows: usize) -> Lbfgs {
+    // A thousandth of a nat means nothing, and is worth a step only while steps are cheap.
+    let tolerance = (1e-12 * (rows as f64).powi(2)).clamp(1e-6, 1e-3);
+    Lbfgs::new().max_step(2.0).value_tolerance(tolerance)
 }
 
 /// Turns a numerical failure into a rejected candidate.
@@ -71,6 +80,7 @@ impl<'a> Climber<'a> {
             evaluations: 0,
             is_stopped: false,
             runs: 0,
+            hessian: None,
         }
     }
 
@@ -138,7 +148,7 @@ impl<'a> Climber<'a> {
         let rows = objective.model.sites.rows();
         let function =
             |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
-        self.run(lbfgs(), function, start, rows, rivals)
+        self.run(lbfgs(rows), function, start, rows, rivals)
     }
 
     /// Climbs a function of `theta` and of any unbounded coordinates that follow it in `start`. The
@@ -150,7 +160,66 @@ impl<'a> Climber<'a> {
         start: &[f64],
         rows: usize,
     ) -> Result<Option<Candidate>> {
-        self.run(lbfgs().max_iterations(budget), function, start, rows, &[])
+        self.run(
+            lbfgs(rows).max_iterations(budget),
+            function,
+            start,
+            rows,
+            &[],
+        )
+    }
+
+    /// Measures the Hessian at `theta` by differences of the gradient, for the next run. On a subset
+    /// that costs little, and spares a run on the whole about half of its steps.
+    pub(super) fn survey(&mut self, objective: &mut Objective, theta: &[f64]) -> Result<()> {
+        if self.is_stopped || self.optimiser.is_some() || theta.len() > MOST_SURVEYED {
+            return Ok(());
+        }
+        let (units, count) = (self.units(theta), theta.len());
+        let mut gradients = vec![vec![0.0; count]; count + 1];
+        for (k, gradient) in gradients.iter_mut().enumerate() {
+            let mut moved = theta.to_vec();
+            if k < count {
+                moved[k] += SURVEY_STEP * units[k];
+            }
+            self.evaluations += 1;
+            if unless_rejected(objective.value_and_gradient(&moved, gradient))?.is_none() {
+                return Ok(());
+            }
+        }
+        let step = SURVEY_STEP * objective.model.sites.rows() as f64;
+        let change = |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / step;
+        self.hessian = Some(Lower::from_fn(count, |i, j| {
+            0.5 * (change(i, j) + change(j, i))
+        }));
+        Ok(())
+    }
+
+    /// The surveyed Hessian's eigenvectors, and the sizes of its eigenvalues on this many rows.
+    fn take_bends(&mut self, rows: usize) -> Vec<(Vec<f64>, f64)> {
+        let eigen = self
+            .hessian
+            .take()
+            .and_then(|hessian| symmetric_eigen(&hessian).ok());
+        let (values, vectors) = eigen.unwrap_or_default();
+        // A flat direction gets steps as long as its gradient, and no longer.
+        let bend = |k: usize| {
+            (
+                vectors.column(k).to_vec(),
+                (values[k].abs() * rows as f64).max(1.0),
+            )
+        };
+        (0..values.len()).map(bend).collect()
+    }
+
+    /// The optimiser sees theta/unit. A period over many cycles is far more sharply defined than
+    /// anything else, and a power of two keeps bounds and starts exact.
+    fn units(&self, start: &[f64]) -> Vec<f64> {
+        let mut units = vec![1.0; start.len()];
+        for cycle in &self.knobs.cycles {
+            units[cycle.period] = cycle.width(start).log2().round().max(-60.0).exp2();
+        }
+        units
     }
 
     fn run(
@@ -164,13 +233,8 @@ impl<'a> Climber<'a> {
         if self.is_stopped {
             return Ok(None);
         }
-        // The optimiser sees theta/unit. A period over many cycles is far more sharply defined
-        // than anything else, and a power of two keeps bounds and starts exact.
         let knobs = self.knobs;
-        let mut units = vec![1.0; start.len()];
-        for cycle in &knobs.cycles {
-            units[cycle.period] = cycle.width(start).log2().round().max(-60.0).exp2();
-        }
+        let (units, bends) = (self.units(start), self.take_bends(rows));
         let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
         let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();
         let bounds = knobs.free.iter().zip(&units);
@@ -212,7 +276,9 @@ impl<'a> Climber<'a> {
                 false => ControlFlow::Continue(()),
             }
         };
-        let problem = Problem::maximise(function, &point).bounds(&bounds);
+        let problem = Problem::maximise(function, &point)
+            .bounds(&bounds)
+            .bends(bends);
         let optimiser = self.optimiser.as_deref().unwrap_or(&default);
         let outcome = unless_rejected(optimiser.solve(problem.observer(observer)))?;
         (self.evaluations, self.runs) = (evaluations.get(), self.runs + 1);

@@ -11,6 +11,9 @@ const CHANCE: f64 = 5.0;
 /// The logarithm of the least quality at which an oscillator plainly rings.
 const RINGING: f64 = 2.0;
 
+/// The logarithm of a share of y that is small, but that a climb can still raise.
+const FAINT: f64 = -10.0;
+
 /// The columns tried one by one.
 const MOST_COLUMNS: usize = 24;
 
@@ -180,4 +183,39 @@ pub(super) fn disguised(cycle: &Cycle, period: f64) -> Vec<(f64, f64)> {
         periods.push((alias, 1e-3));
     }
     periods
+}
+
+/// `theta` with what has faded brought back within reach of its gradient: noise, each term, or the
+/// columns that were switched off. More rows may show what fewer could not.
+pub(super) fn revived(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<f64>> {
+    let noise = knobs.share(theta, &knobs.noises).unwrap_or(FAINT);
+    let terms = knobs
+        .signals
+        .iter()
+        .map(|variances| (variances, noise.max(FAINT) - 5.0));
+    let mut proposals = Vec::new();
+    for (variances, share) in terms.chain([(&knobs.noises, FAINT)]) {
+        if knobs
+            .share(theta, variances)
+            .is_some_and(|own| own < share - 2.0)
+        {
+            let mut revived = theta.to_vec();
+            knobs.set_share(&mut revived, variances, share);
+            proposals.push(revived);
+        }
+    }
+    for scale in &knobs.scales {
+        let longest = scale.rung(theta) + 5.0;
+        for &(k, unit) in scale
+            .lengths
+            .iter()
+            .filter(|(k, unit)| theta[*k] > unit + longest + 1.0)
+        {
+            let mut revived = theta.to_vec();
+            revived[k] = unit + longest;
+            proposals.push(revived);
+        }
+    }
+    proposals.truncate(MOST_COLUMNS);
+    proposals
 }

@@ -7,7 +7,7 @@ use std::f64::consts::SQRT_2;
 
 use super::climber::{Candidate, Climber, steady_jitter};
 use super::search::Search;
-use super::{inducing, periodogram};
+use super::{inducing, moves, periodogram};
 use crate::model::Model;
 use crate::objective::Automatic;
 use crate::points::diagonal_order;
@@ -46,6 +46,7 @@ pub(super) fn search(
     let mut optima: Vec<Candidate> = Vec::new();
     // Larger stages are left to the runs that also move inducing points.
     let most_rows = inducing::first_rows(whole).unwrap_or(usize::MAX);
+    let mut earlier: Option<Objective> = None;
     for part in parts(whole, automatic).map(Some).chain([None]) {
         if !optima.is_empty() && part.as_ref().unwrap_or(&whole.model).sites.rows() > most_rows {
             break;
@@ -53,6 +54,9 @@ pub(super) fn search(
         let theta = optima
             .first()
             .map_or_else(|| whole.initial(), |best| best.theta.clone());
+        if let Some(mut earlier) = earlier.take() {
+            climber.survey(&mut earlier, &theta)?;
+        }
         let mut part = part
             .map(|model| Objective::around(model, whole.packer.clone(), &theta))
             .transpose()?;
@@ -76,6 +80,7 @@ pub(super) fn search(
         if climber.is_stopped {
             break;
         }
+        earlier = part;
     }
     Ok(optima.into_iter().next())
 }
@@ -115,6 +120,12 @@ fn carry(search: &mut Search, earlier: &[Candidate]) -> Result<()> {
             starts.push(optimum.theta.clone());
         }
     }
+    starts.extend(
+        earlier
+            .first()
+            .into_iter()
+            .flat_map(|best| moves::revived(knobs, &best.theta)),
+    );
     let ranked = search
         .climber
         .rank(search.objective, &knobs.overall, starts)?;

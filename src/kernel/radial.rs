@@ -145,8 +145,7 @@ impl Kernel for Radial {
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         let (variance, lengths, shape) = self.split(values, pairs);
-        out.fill(0.0);
-        simd::add_squares(&pairs, 0, &self.scales(lengths, pairs), out);
+        simd::squared_distances(&pairs, &self.scales(lengths, pairs), out);
         self.curve.covariances(variance, shape, out);
     }
 
@@ -156,7 +155,7 @@ impl Kernel for Radial {
         let mut buffers = vec![0.0; 2 * weights.len()];
         let (tile, other) = buffers.split_at_mut(weights.len());
         let scales = self.scales(lengths, pairs);
-        simd::add_squares(&pairs, 0, &scales, tile);
+        simd::squared_distances(&pairs, &scales, tile);
         let by_shape = &mut gradient.parameters[1 + lengths.len()..];
         self.curve.shape_gradient(v, shape, weights, tile, by_shape);
         self.curve.slopes(shape, weights, tile, other);

@@ -47,6 +47,25 @@ impl Curvature {
         self.diagonal.fill(scale);
     }
 
+    /// Starts from H = Σ s·sᵀ/λ, for orthonormal directions s with second derivatives λ.
+    pub(super) fn assume(&mut self, bends: &[(Vec<f64>, f64)]) {
+        if bends.is_empty() || bends.len() > self.memory {
+            return;
+        }
+        for (i, d) in self.diagonal.iter_mut().enumerate() {
+            *d = bends
+                .iter()
+                .map(|(s, bend)| s[i] * s[i] * bend)
+                .sum::<f64>()
+                .recip();
+        }
+        self.pairs.extend(bends.iter().map(|(s, bend)| Pair {
+            s: s.clone(),
+            y: s.iter().map(|s| s * bend).collect(),
+            rho: bend.recip(),
+        }));
+    }
+
     /// Learns from a step, unless the function was not convex along it.
     pub(super) fn update(&mut self, from: &Iterate, to: &Iterate, limits: &[(f64, f64)]) {
         let Pair { s, y, rho } = &mut self.spare;

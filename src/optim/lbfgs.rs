@@ -73,6 +73,7 @@ impl Lbfgs {
         }
         let (mut next, mut trial) = (here.clone(), here.clone());
         let mut curvature = Curvature::new(here.point.len(), self.memory);
+        curvature.assume(&problem.bends);
         let mut direction = Direction::new(here.point.len());
         let (mut radius, mut last_gain) = (self.max_step, f64::INFINITY);
         let tolerance = self.value_tolerance;

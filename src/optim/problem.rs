@@ -21,6 +21,8 @@ pub struct Problem<'a> {
     sign: f64,
     start: Vec<f64>,
     limits: Vec<(f64, f64)>,
+    /// Directions with their known second derivatives, for a minimum.
+    pub(super) bends: Vec<(Vec<f64>, f64)>,
     iterations: usize,
     evaluations: usize,
     best_point: Vec<f64>,
@@ -51,6 +53,7 @@ impl<'a> Problem<'a> {
             sign,
             start: start.to_vec(),
             limits: vec![(f64::NEG_INFINITY, f64::INFINITY); start.len()],
+            bends: Vec::new(),
             iterations: 0,
             evaluations: 0,
             best_point: start.to_vec(),
@@ -70,6 +73,13 @@ impl<'a> Problem<'a> {
     #[must_use]
     pub fn observer(mut self, observer: impl FnMut(&Step<'_>) -> ControlFlow<()> + 'a) -> Self {
         self.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Gives the Hessian's likely eigenvectors, each with the size of its eigenvalue, for an
+    /// optimiser that would otherwise spend steps on learning them.
+    pub(crate) fn bends(mut self, bends: Vec<(Vec<f64>, f64)>) -> Self {
+        self.bends = bends;
         self
     }
 

@@ -88,11 +88,11 @@ impl Points {
     /// The squared distance of every point from point `row`, with each listed column measured in
     /// its own unit.
     pub(crate) fn squared_distances(&self, row: usize, units: &[(usize, f64)]) -> Vec<f64> {
-        let pairs = Pairs::grid(self.all(), self.block(row..row + 1));
+        let (columns, scales): (Vec<_>, Vec<_>) =
+            units.iter().map(|&(c, unit)| (c, unit.recip())).unzip();
+        let pairs = Pairs::grid(self.all(), self.block(row..row + 1)).showing(&columns, &columns);
         let mut squares = vec![0.0; self.rows];
-        for &(column, unit) in units {
-            crate::simd::add_squares(&pairs, column, &[unit.recip()], &mut squares);
-        }
+        crate::simd::squared_distances(&pairs, &scales, &mut squares);
         squares
     }
 

@@ -26,15 +26,28 @@ macro_rules! horner {
 /// exp(−x) for x ≥ 0, or zero where that is negligible as a correlation.
 #[inline(always)]
 pub(crate) fn decay(x: f64) -> f64 {
-    const EXP: [f64; 14] = taylor(0, 1, 1.0);
+    /// (eʳ − 1 − r)/r², interpolated at Chebyshev's points for |r| ≤ ½·ln 2.
+    const EXP: [f64; 10] = [
+        0.500_000_000_000_000_1,
+        0.166_666_666_666_666_69,
+        0.041_666_666_666_624_13,
+        0.008_333_333_333_330_062,
+        0.001_388_888_891_721_371_7,
+        1.984_126_986_305_361_8e-4,
+        2.480_152_129_595_437_6e-5,
+        2.755_726_845_999_706_4e-6,
+        2.762_008_844_540_974_6e-7,
+        2.510_038_549_551_032e-8,
+    ];
     let shifted = fma(x, -LOG2_E, SHIFTER);
     let k = shifted - SHIFTER;
     let r = fma(k, -LN_2_LOW, fma(k, -LN_2_HIGH, -x));
-    let power = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
     // Even and odd terms side by side halve the latency.
-    let even = horner!(r * r, EXP, 2 4 6 8 10 12);
-    let odd = horner!(r * r, EXP, 1 3 5 7 9 11 13);
-    let value = power * fma(fma(even, r, odd), r, 1.0);
+    let even = horner!(r * r, EXP, 0 2 4 6 8);
+    let odd = fma(horner!(r * r, EXP, 1 3 5 7 9), r * r, 1.0);
+    let near_one = fma(fma(even, r, odd), r, 1.0);
+    // Adding k to the exponent multiplies by 2ᵏ.
+    let value = f64::from_bits(near_one.to_bits().wrapping_add(shifted.to_bits() << 52));
     if x > NEGLIGIBLE { 0.0 } else { value }
 }
 

@@ -12,7 +12,7 @@ mod sums;
 pub(crate) use elementary::{decay, ln_1p, sin_cos_pi};
 pub(crate) use elementwise::{add_scaled, multiply, scale};
 pub(crate) use oscillation::{Oscillation, turn};
-pub(crate) use pairwise::{add_by_left, add_squares, differences, weighted_squares};
+pub(crate) use pairwise::{add_by_left, differences, squared_distances, weighted_squares};
 pub(crate) use sums::{dot, mean, sum, variance};
 
 /// Runs `body` with the best instruction set enabled. Only code inlined into it gains, so mark the

@@ -47,17 +47,17 @@ with_simd!(
 );
 
 with_simd!(
-    /// `out += Σ u²` over the columns from `first`, one for each of `scales`.
-    pub(crate) fn add_squares<'a, S: Simd>(
+    /// `out = Σ u²` over the columns, each with its own scale.
+    pub(crate) fn squared_distances<'a, S: Simd>(
         simd: S,
         pairs: &'a Pairs<'a>,
-        first: usize,
         scales: &'a [f64],
         out: &'a mut [f64],
     ) {
         in_groups!(scales.len(), |k| add_group(
             simd,
-            Group::new(pairs, first + k, &scales[k..]),
+            Group::new(pairs, k, &scales[k..]),
+            k == 0,
             out
         ));
     }
@@ -99,12 +99,17 @@ pub(crate) fn add_by_left(totals: &mut [f64], factor: f64, a: &[f64], b: &[f64])
 }
 
 #[inline(always)]
-fn add_group<S: Simd, const G: usize>(simd: S, group: Group<G>, out: &mut [f64]) {
+fn add_group<S: Simd, const G: usize>(simd: S, group: Group<G>, is_first: bool, out: &mut [f64]) {
     group.update(
         simd,
         out,
         #[inline(always)]
-        |u, mut sum| {
+        |u, earlier| {
+            let mut sum = if is_first {
+                simd.splat_f64s(0.0)
+            } else {
+                earlier
+            };
             for g in 0..G {
                 sum = simd.mul_add_e_f64s(u[g], u[g], sum);
             }
@@ -158,10 +163,17 @@ struct Group<'a, const G: usize> {
 impl<'a, const G: usize> Group<'a, G> {
     #[inline(always)]
     fn new(pairs: &Pairs<'a>, first: usize, scales: &[f64]) -> Self {
+        let (mut left, mut right) = ([&[][..]; G], [&[][..]; G]);
+        for g in 0..G {
+            (left[g], right[g]) = (
+                pairs.left().column(first + g),
+                pairs.right().column(first + g),
+            );
+        }
         Self {
-            left: std::array::from_fn(|g| pairs.left().column(first + g)),
-            right: std::array::from_fn(|g| pairs.right().column(first + g)),
-            scales: std::array::from_fn(|g| scales[g]),
+            left,
+            right,
+            scales: *scales.first_chunk().expect("a scale for each column"),
             rows: pairs.left().rows(),
             is_zipped: pairs.is_zipped(),
         }

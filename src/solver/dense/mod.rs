@@ -69,12 +69,19 @@ impl Dense {
         }
         let alpha = linalg::columns(&alpha);
         let weights = |j: usize, rows: Range<usize>, out: &mut [f64]| {
-            for (out, inverse) in out.iter_mut().zip(&inverse.column(j)[rows.clone()]) {
-                *out = -(q as f64) * inverse;
-            }
-            for alpha in alpha.clone() {
-                simd::add_scaled(out, alpha[j], &alpha[rows.clone()]);
-            }
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for (out, inverse) in out.iter_mut().zip(&inverse.column(j)[rows.clone()]) {
+                        *out = -(q as f64) * inverse;
+                    }
+                    for alpha in alpha.clone() {
+                        for (out, a) in out.iter_mut().zip(&alpha[rows.clone()]) {
+                            *out += alpha[j] * a;
+                        }
+                    }
+                },
+            );
         };
         (covariance.signal()).contract_lower(x, weights, gradient.parameters);
 
