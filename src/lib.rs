@@ -149,6 +149,7 @@ mod rounded;
 mod save;
 mod settings;
 mod simd;
+mod slices;
 mod solver;
 
 pub use acquisition::Acquisition;

@@ -10,7 +10,7 @@ use ndarray::Array2;
 use crate::error::check_values;
 use crate::kernel::Outputs;
 use crate::points::{Block, Points};
-use crate::{Error, Result, linalg, simd};
+use crate::{Error, Result, linalg, simd, slices};
 
 /// A column this near to a combination of earlier ones, relative to its size, adds nothing to them.
 const DEPENDENT: f64 = 1e-7;
@@ -189,7 +189,7 @@ impl Trend {
         };
         for output in (0..count).map(|output| output as f64) {
             let rows = Vec::from_iter((0..x.rows()).filter(|&i| x.column(column)[i] == output));
-            let y = Vec::from_iter(rows.iter().map(|&i| y[i]));
+            let y = slices::select(y, &rows);
             trend.add_part(mean, &x.select(&rows), &y, Some((column, output)))?;
         }
         Ok(trend)

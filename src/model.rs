@@ -11,6 +11,7 @@ use crate::likelihood::Link;
 use crate::mean::Trend;
 use crate::points::{Points, table};
 use crate::settings::Settings;
+use crate::slices::{largest, select};
 use crate::{Observations, Result};
 
 /// Where observations were made, and what is known of their noise.
@@ -113,7 +114,7 @@ impl Model {
 
     /// The error that subtracting a mean from y may leave.
     pub(crate) fn rounding(&self) -> f64 {
-        4.0 * f64::EPSILON * self.y.iter().fold(0.0, |top, y| y.abs().max(top))
+        4.0 * f64::EPSILON * largest(&self.y)
     }
 
     /// Whether `values`, in the units of y, are all equal to its rounding.
@@ -136,8 +137,4 @@ impl Model {
             ..self.clone()
         }
     }
-}
-
-fn select(values: &[f64], rows: &[usize]) -> Vec<f64> {
-    rows.iter().map(|&row| values[row]).collect()
 }

@@ -3,7 +3,7 @@
 use ndarray::{ArrayBase, ArrayRef1, AsArray, Data, Ix1};
 
 use crate::error::{check_count, check_values};
-use crate::{Error, Result};
+use crate::{Error, Result, slices};
 
 /// Squares of targets up to this size, times the widest automatic bounds, stay finite. Its
 /// reciprocal limits their spread likewise.
@@ -70,7 +70,7 @@ impl Observations {
 
     /// Checks that there is something to condition on.
     pub(crate) fn check_for_training(&self) -> Result<()> {
-        let largest = self.values.iter().fold(0.0, |top, y| y.abs().max(top));
+        let largest = slices::largest(&self.values);
         if self.values.is_empty() {
             let remedy = "pass at least one point, or use `GaussianProcess::prior`";
             Err(Error::argument("x", "has no rows", remedy))

@@ -7,7 +7,7 @@ use super::{Acquisition, Rule};
 use crate::error::check_count;
 use crate::optim::{Lbfgs, Optimiser, Problem};
 use crate::points::Points;
-use crate::{Error, Result};
+use crate::{Error, Result, slices};
 
 /// The points screened over the whole box, and those around the best data.
 const SCATTERED: usize = 1024;
@@ -69,7 +69,7 @@ pub(super) fn maximise(
     let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
     for candidates in [scattered, nearby] {
         let values = acquisition.values_at(&points(bounds, &candidates))?;
-        for start in highest(values.to_vec(), CLIMBS) {
+        for start in highest(values, CLIMBS) {
             let outcome =
                 optimiser.solve(Problem::maximise(function, &candidates[start]).bounds(&cube))?;
             if outcome.value > best {
@@ -84,10 +84,7 @@ pub(super) fn maximise(
 /// search the acquisition peaks there, too narrowly for scattered points to find.
 fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) -> Vec<Vec<f64>> {
     let model = &acquisition.posterior.model;
-    let rows = highest(
-        model.y.iter().map(|y| acquisition.sign * y).collect(),
-        INCUMBENTS,
-    );
+    let rows = highest(model.y.iter().map(|y| acquisition.sign * y), INCUMBENTS);
     let around = |&row: &usize| {
         let reach = 10_f64.powf(rng.random_range(-5.0..-0.5));
         let coordinate = |(c, (lower, upper)): (usize, &(f64, f64))| {
@@ -101,9 +98,8 @@ fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) ->
 }
 
 /// The indices of the `count` highest values.
-fn highest(values: Vec<f64>, count: usize) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+fn highest(values: impl IntoIterator<Item = f64>, count: usize) -> Vec<usize> {
+    let mut order = slices::order(values.into_iter().map(|value| -value));
     order.truncate(count);
     order
 }

@@ -12,7 +12,7 @@ use crate::model::Sites;
 use crate::optim::{Lbfgs, Optimiser, Problem, Stop};
 use crate::points::{Points, table};
 use crate::solver::Conditioned;
-use crate::{Inputs, Result, parallel, simd};
+use crate::{Inputs, Result, parallel, simd, slices};
 
 /// A new row is placed by climbing from the positions of this many of the most similar old ones.
 const STARTS: usize = 3;
@@ -138,8 +138,7 @@ impl Embedding {
 
     fn place_row(&self, row: ArrayView1<f64>) -> Result<Vec<f64>> {
         let distances = (&self.targets - &row).pow2().sum_axis(Axis(1));
-        let mut nearest: Vec<usize> = (0..distances.len()).collect();
-        nearest.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
+        let nearest = slices::order(distances);
         let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
         for &start in nearest.iter().take(STARTS) {
             let function = |x: &[f64], slope: &mut [f64]| self.log_density(row, x, slope);

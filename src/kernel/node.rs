@@ -1,6 +1,7 @@
 //! The tree that solvers evaluate: sums and products of single kernels.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -73,6 +74,12 @@ impl Node {
                 nodes.iter().flat_map(Self::leaves).collect()
             }
         }
+    }
+
+    /// The columns of `x` that some leaf sees, in ascending order.
+    pub(crate) fn columns(&self) -> Vec<usize> {
+        let seen = self.leaves().into_iter().flat_map(|leaf| &leaf.columns);
+        BTreeSet::from_iter(seen.copied()).into_iter().collect()
     }
 
     /// What remains when every sum that holds some of these `leaves` keeps only those terms.

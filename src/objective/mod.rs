@@ -69,8 +69,7 @@ impl Objective {
 
     /// The objective of `model` without jitter, on a plan that suits `theta`.
     pub(crate) fn around(model: Model, packer: Packer, theta: &[f64]) -> Result<Self> {
-        let covariance = Covariance::new(model.expression.clone(), packer.unpack(theta)?);
-        let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+        let plan = plan_at(&model, &packer, theta)?;
         Self::on(model, packer, plan)
     }
 
@@ -87,9 +86,7 @@ impl Objective {
 
     /// Moves to the plan that suits `theta`, and says whether that is another one.
     pub(crate) fn replan(&mut self, theta: &[f64]) -> Result<bool> {
-        let covariance = Covariance::new(self.model.expression.clone(), self.packer.unpack(theta)?);
-        let plan = Plan::choose(&self.model.settings, &covariance, &self.model.sites)?;
-        self.follow(plan)
+        self.follow(plan_at(&self.model, &self.packer, theta)?)
     }
 
     /// Moves to `plan`, and says whether that is another one.
@@ -187,6 +184,12 @@ impl Objective {
             jitter: self.jitter,
         })
     }
+}
+
+/// The plan that suits `model` at `theta`, without jitter.
+fn plan_at(model: &Model, packer: &Packer, theta: &[f64]) -> Result<Plan> {
+    let covariance = Covariance::new(model.expression.clone(), packer.unpack(theta)?);
+    Plan::choose(&model.settings, &covariance, &model.sites)
 }
 
 impl fmt::Debug for Objective {

@@ -104,6 +104,12 @@ impl Points {
         }
         Self::from_columns(values, self.columns)
     }
+
+    /// These points, and then `others` with the same columns.
+    pub(crate) fn followed_by(&self, others: Block) -> Self {
+        let pieces = (0..self.columns).flat_map(|c| [self.column(c), others.column(c)]);
+        Self::from_columns(Vec::from_iter(pieces).concat(), self.columns)
+    }
 }
 
 /// Validates the caller's argument `name` without copying it, and gives it one row for each point.

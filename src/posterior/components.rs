@@ -46,7 +46,7 @@ impl Posterior {
     /// The message lists the terms.
     pub fn predict_component(&self, name: &str, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
         let part = self.model.expression.component(name)?;
-        self.part(Some(&part), self.accept(x.to_array()?)?.view())
+        self.part(Some(&part), self.model.accept(x.to_array()?)?.view())
     }
 
     /// The model's [`Mean`](crate::Mean) at each point of `x`, without any term of the kernel. Its
@@ -64,7 +64,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::predict`].
     pub fn predict_mean(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
-        self.part(None, self.accept(x.to_array()?)?.view())
+        self.part(None, self.model.accept(x.to_array()?)?.view())
     }
 
     /// A term of the kernel, or else the mean.

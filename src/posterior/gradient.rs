@@ -40,7 +40,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::predict`], or if a kernel has no gradients by input.
     pub fn predict_gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<PredictionGradient> {
-        self.slopes(self.accept(x.to_array()?)?.view())
+        self.slopes(self.model.accept(x.to_array()?)?.view())
     }
 
     fn slopes(&self, x: ArrayView2<f64>) -> Result<PredictionGradient> {

@@ -1,6 +1,6 @@
 //! What a posterior says about new points.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, Ix2, IxDyn, aview1};
+use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, IxDyn, aview1};
 use rand::Rng;
 
 use super::{Posterior, Prediction};
@@ -110,13 +110,8 @@ impl Posterior {
         }
     }
 
-    /// Validates points for this model.
-    pub(crate) fn accept<'a>(&self, x: CowArray<'a, f64, IxDyn>) -> Result<CowArray<'a, f64, Ix2>> {
-        self.model.accept(x)
-    }
-
     fn marginals(&self, x: CowArray<f64, IxDyn>, of: Of) -> Result<Prediction> {
-        in_chunks(self.accept(x)?.view(), |x| {
+        in_chunks(self.model.accept(x)?.view(), |x| {
             let (trend, signal) = (&self.model.trend, &self.model.expression.signal);
             let (mean, variance) = self.solution.predict(trend, signal, x)?;
             let mut prediction = Prediction::checked(mean, variance.into())?;
@@ -134,7 +129,7 @@ impl Posterior {
         of: Of,
         y: Option<&Observations>,
     ) -> Result<MultivariateNormal> {
-        let x = Points::from_view(self.accept(x)?.view());
+        let x = Points::from_view(self.model.accept(x)?.view());
         if of == Of::Observed && self.model.link().is_some() {
             return Err(Error::unsupported(
                 "classes and counts have no joint normal distribution",

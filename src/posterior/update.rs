@@ -8,7 +8,7 @@ use crate::mean::Trend;
 use crate::model::Model;
 use crate::points::Points;
 use crate::solver::{Change, Plan, check_consistent, inference};
-use crate::{Error, Inputs, Mean, Observations, Result, Targets};
+use crate::{Error, Inputs, Mean, Observations, Result, Targets, slices};
 
 impl Posterior {
     /// Adds observations after the present ones, as if the model had been conditioned on all.
@@ -35,7 +35,7 @@ impl Posterior {
     /// As [`GaussianProcess::condition`](crate::GaussianProcess::condition), or if `x` has other
     /// columns than the present data. The model is then as it was.
     pub fn add(&mut self, x: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
-        let x = Points::from_view(self.accept(x.to_array()?)?.view());
+        let x = Points::from_view(self.model.accept(x.to_array()?)?.view());
         self.extend(&x, &y.to_observations())
     }
 
@@ -63,7 +63,7 @@ impl Posterior {
             return Ok(());
         }
         let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
-        let select = |values: &Vec<f64>| Vec::from_iter(kept.iter().map(|&row| values[row]));
+        let select = |values: &Vec<f64>| slices::select(values, &kept);
         let sites = self.model.sites.select(&kept);
         let y = Observations {
             values: select(&self.model.y),
@@ -109,8 +109,7 @@ impl Posterior {
             noise: join(model.sites.noise.as_ref(), &y.noise, 0.0),
             exposure: join(model.exposure.as_deref(), &y.exposure, 1.0),
         };
-        let columns = (0..x.columns()).flat_map(|c| [model.sites.x.column(c), x.column(c)]);
-        let x = Points::from_columns(Vec::from_iter(columns).concat(), x.columns());
+        let x = model.sites.x.followed_by(x.all());
         self.update(x, y, Change::Added(added))
             .map_err(|mut error| {
                 // The caller counts rows within the arguments.

@@ -53,12 +53,8 @@ pub(crate) fn check_consistent(model: &Model, covariance: &Covariance) -> Result
     if exact.is_empty() || model.link().is_some() {
         return Ok(());
     }
-    let leaves = model.expression.signal.leaves();
-    let is_seen = |c: &usize| leaves.iter().any(|leaf| leaf.columns.contains(c));
-    let columns: Vec<&[f64]> = (0..x.columns())
-        .filter(is_seen)
-        .map(|c| x.column(c))
-        .collect();
+    let seen = model.expression.signal.columns();
+    let columns: Vec<&[f64]> = seen.iter().map(|&c| x.column(c)).collect();
     let point = |row: usize| columns.iter().map(move |column| column[row]);
     exact.sort_by(|&a, &b| point(a).partial_cmp(point(b)).expect("points are finite"));
 

@@ -1,7 +1,8 @@
 //! A kernel's gradients against finite differences.
 
-use super::{ROWS, Trial, agree, is_finite, largest, scattered};
+use super::{ROWS, Trial, agree, is_finite, scattered};
 use crate::kernel::{Block, Gradient, Pairs};
+use crate::slices::largest;
 use crate::{Error, Result, simd};
 
 /// The step of central differences, relative to what is moved.

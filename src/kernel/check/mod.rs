@@ -4,6 +4,7 @@ mod gradients;
 
 use super::{Block, Expression, Kernel, Leaf, Node, Pairs, Parameter, Role, Term};
 use crate::linalg::Lower;
+use crate::slices::largest;
 use crate::{Error, Result, simd};
 
 /// The points in a set: several vectors of any width and part of another. It is prime, so that
@@ -232,10 +233,6 @@ impl<'a> Trial<'a> {
             false => Err(Error::argument(self.name, problem, remedy)),
         }
     }
-}
-
-fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |top, value| value.abs().max(top))
 }
 
 fn is_finite(values: &[f64]) -> bool {

@@ -12,6 +12,7 @@ use ndarray::{Axis, aview_mut1};
 use crate::error::check_finite;
 use crate::likelihood::{Derivatives, Link};
 use crate::linalg::Lower;
+use crate::slices::largest;
 use crate::{Error, Result, simd};
 
 /// The mode is found when no latent value would move further than this.
@@ -237,8 +238,4 @@ impl Newton {
         }
         self.factor.cholesky()
     }
-}
-
-fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |top, value| value.abs().max(top))
 }

@@ -31,9 +31,7 @@ pub(crate) fn choose(
     }
     check_noise(covariance, sites)?;
     let (x, spread) = (&sites.x, Spread::new(&sites.x));
-    let leaves = covariance.expression.signal.leaves();
-    let is_seen = |c: &usize| leaves.iter().any(|leaf| leaf.columns.contains(c));
-    let seen = Vec::from_iter((0..x.columns()).filter(is_seen));
+    let seen = covariance.expression.signal.columns();
     let deviation = |&c: &usize| Some((c, spread.extent(&[c])?.deviation));
     let units = Vec::from_iter(seen.iter().filter_map(deviation));
 

@@ -9,14 +9,14 @@ use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 
 use super::chain::Chain;
 use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
-use super::series::order;
+
 use super::small::{Matrix, Vector};
 use super::stack::Stack;
-use crate::Result;
 use crate::kernel::{Block, Node};
 use crate::parallel::{self, pieces};
 use crate::solver::pathwise::mix;
 use crate::solver::{Conditioned, Correction, Evidence, Simulation};
+use crate::{Result, slices};
 
 /// Messages are kept at every this many sites, and a prediction recomputes the stretch between
 /// two. It divides the filter's blocks.
@@ -183,8 +183,8 @@ impl<const D: usize> Smoother<D> {
     /// The points of `x` in order along the column, and their times.
     fn sorted(&self, x: Block) -> (Vec<usize>, Vec<f64>) {
         let times = x.column(self.chain.system.column);
-        let rows = order(times);
-        let times = rows.iter().map(|&row| times[row]).collect();
+        let rows = slices::order(times.iter().copied());
+        let times = slices::select(times, &rows);
         (rows, times)
     }
 }

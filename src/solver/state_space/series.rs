@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ndarray::ArrayView2;
 
 use crate::model::Sites;
+use crate::slices;
 
 #[derive(Debug)]
 pub(super) struct Series {
@@ -19,7 +20,7 @@ pub(super) struct Series {
 impl Series {
     pub(super) fn new(sites: &Arc<Sites>, column: usize) -> Self {
         let times = sites.x.column(column);
-        let rows = (!times.is_sorted()).then(|| order(times));
+        let rows = (!times.is_sorted()).then(|| slices::order(times.iter().copied()));
         let sorted = rows.as_ref().map(|rows| Arc::new(sites.select(rows)));
         Self {
             sites: sorted.unwrap_or_else(|| sites.clone()),
@@ -59,11 +60,4 @@ impl Series {
             }
         }
     }
-}
-
-/// The indices that sort `times`, with ties in their given order.
-pub(super) fn order(times: &[f64]) -> Vec<usize> {
-    let mut pairs: Vec<(f64, usize)> = times.iter().copied().zip(0..).collect();
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-    pairs.iter().map(|&(_, index)| index).collect()
 }

@@ -12,7 +12,7 @@ use super::conditioned::{Kriging, Local};
 use crate::kernel::{Block, Evaluator};
 use crate::parallel::{self, pieces};
 use crate::points::Points;
-use crate::simd;
+use crate::{simd, slices};
 
 /// The side of a tile of K(z, z).
 const SIDE: usize = 64;
@@ -34,16 +34,9 @@ pub(super) fn error_covariance(local: &Local, x: Block, krigings: &[Kriging]) ->
     let used: Vec<usize> = u.iter().map(|row| row[0].0 as usize).collect();
     u.extend(own.chunks(1));
 
-    let mut z = Vec::new();
-    for c in 0..x.columns() {
-        z.extend(used.iter().map(|&site| sites.x.column(c)[site]));
-        z.extend(x.column(c));
-    }
-    let (z, signal) = (
-        Points::from_columns(z, x.columns()),
-        local.covariance.signal(),
-    );
-    let mut diagonal: Vec<f64> = used.iter().map(|&site| local.diagonal[site]).collect();
+    let z = sites.x.select(&used).followed_by(x);
+    let signal = local.covariance.signal();
+    let mut diagonal = slices::select(&local.diagonal, &used);
     diagonal.extend(signal.variances(x));
 
     // With K = T + Tᵀ for a triangle of tiles T, the result is UᵀTU plus its transpose.
