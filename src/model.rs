@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{CowArray, Ix2, IxDyn};
+use ndarray::{Array2, CowArray, Ix2, IxDyn};
 
 use crate::error::check_count;
 use crate::kernel::{Covariance, Expression};
@@ -110,6 +110,12 @@ impl Model {
             };
         }
         Ok(residuals)
+    }
+
+    /// [H, r]: the basis of the mean, and then [`Self::residuals`].
+    pub(crate) fn target_columns(&self) -> Result<Array2<f64>> {
+        let residuals = self.residuals()?;
+        Ok(self.trend.basis_beside(self.sites.x.all(), &residuals))
     }
 
     /// The error that subtracting a mean from y may leave.

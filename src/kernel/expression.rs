@@ -46,7 +46,7 @@ impl Expression {
             leaves: 0,
         };
         expression.whole = expression.add(kernel, "", &columns)?;
-        (expression.signal, expression.noise) = separate(&expression.whole);
+        (expression.signal, expression.noise) = expression.whole.separate();
         expression.check()?;
         Ok(expression)
     }
@@ -284,25 +284,4 @@ fn look_up(name: &str, column: usize, seen: &[usize]) -> Result<usize> {
         );
         Error::argument(name, problem, "count the columns from 0")
     })
-}
-
-/// Splits a kernel into signal K and noise N. For a product, (K + N)(k + n) = Kk + (Kn + N(k + n)).
-fn separate(node: &Node) -> (Node, Node) {
-    match node {
-        Node::Leaf(leaf) if leaf.is_noise => (Node::ZERO, node.clone()),
-        Node::Leaf(_) => (node.clone(), Node::ZERO),
-        Node::Sum(terms) => {
-            let (signals, noises): (Vec<_>, Vec<_>) = terms.iter().map(separate).unzip();
-            (Node::sum(signals), Node::sum(noises))
-        }
-        Node::Product(factors) => {
-            let (signals, noises): (Vec<_>, Vec<_>) = factors.iter().map(separate).unzip();
-            // One term for each factor that can be the first to bring noise.
-            let first_noisy = noises.into_iter().enumerate().map(|(k, noise)| {
-                Node::product([&signals[..k], &[noise], &factors[k + 1..]].concat())
-            });
-            let noise = Node::sum(first_noisy);
-            (Node::product(signals), noise)
-        }
-    }
 }

@@ -102,6 +102,28 @@ impl Node {
         }
     }
 
+    /// The signal K and the noise N. For a product, (K + N)(k + n) = Kk + (Kn + N(k + n)).
+    pub(super) fn separate(&self) -> (Self, Self) {
+        match self {
+            Self::Leaf(leaf) if leaf.is_noise => (Self::ZERO, self.clone()),
+            Self::Leaf(_) => (self.clone(), Self::ZERO),
+            Self::Sum(terms) => {
+                let (signals, noises): (Vec<_>, Vec<_>) = terms.iter().map(Self::separate).unzip();
+                (Self::sum(signals), Self::sum(noises))
+            }
+            Self::Product(factors) => {
+                let (signals, noises): (Vec<_>, Vec<_>) =
+                    factors.iter().map(Self::separate).unzip();
+                // One term for each factor that can be the first to bring noise.
+                let first_noisy = noises.into_iter().enumerate().map(|(k, noise)| {
+                    Self::product([&signals[..k], &[noise], &factors[k + 1..]].concat())
+                });
+                let noise = Self::sum(first_noisy);
+                (Self::product(signals), noise)
+            }
+        }
+    }
+
     /// As [`Kernel::covariance`].
     pub(crate) fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         let nodes = match self {

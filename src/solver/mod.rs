@@ -4,15 +4,18 @@
 //! evidence for hyperparameters and its gradient, and a [`Conditioned`] gives predictions. Both
 //! take a matrix Y of zero-mean target columns, with rows in the caller's order. A [`Plan`] is
 //! plain data that determines an engine. Means, jitter and the search are the same for all, and
-//! sit above. An [`Inference`] joins a solver to a likelihood and a mean.
+//! sit above. An [`Inference`] joins a solver to a likelihood and a mean, as `regression` or
+//! `laplace`, and both end in a [`Solution`], which is what a posterior predicts from.
 
 mod dense;
+mod estimate;
 mod inference;
 mod jitter;
 mod laplace;
 mod pathwise;
 mod plan;
 mod regression;
+mod solution;
 mod sparse;
 mod state_space;
 mod vecchia;
@@ -30,7 +33,7 @@ pub(crate) use jitter::{check_consistent, is_at_risk, raise_jitter, with_jitter}
 pub(crate) use laplace::Laplace;
 pub(crate) use pathwise::{Correction, Simulation};
 pub(crate) use plan::Plan;
-pub(crate) use regression::Solution;
+pub(crate) use solution::Solution;
 
 use crate::Result;
 use crate::kernel::{Block, Covariance, Gradient, Node};

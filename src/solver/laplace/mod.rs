@@ -9,8 +9,9 @@ mod mode;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array2, s};
 
+use super::solution::StandIns;
 use super::{Inference, Plan, Score, Solution};
 use crate::error::check_finite;
 use crate::kernel::{Covariance, Gradient};
@@ -27,15 +28,6 @@ const COEFFICIENT_VARIANCE: f64 = 9.0;
 /// The least precision of a stand-in, relative to the prior's. It is too little to change a
 /// prediction, and enough for leave-one-out to subtract its reciprocal.
 const LEAST_PRECISION: f64 = 1e-10;
-
-/// Gaussian observations of the latent values that would give the same posterior.
-#[derive(Debug, Clone)]
-pub(crate) struct StandIns {
-    /// g + W⁻¹∇, exposure included.
-    pub(crate) targets: Array1<f64>,
-    /// W⁻¹.
-    pub(crate) noise: Array1<f64>,
-}
 
 #[derive(Debug)]
 pub(crate) struct Laplace {

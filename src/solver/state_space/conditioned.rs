@@ -1,193 +1,19 @@
-//! Predictions from the messages on either side of a point.
-//!
-//! Moved to the point, those from the left are S and m, and those from the right N and r. With
-//! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
-
-use std::ops::Range;
+//! Predictions along a series, in the notation of `smoother`.
 
 use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 
 use super::chain::Chain;
-use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
-
-use super::small::{Matrix, Vector};
-use super::stack::Stack;
+use super::kalman::Tape;
+use super::small::Vector;
+use super::smoother::{Local, STRIDE, Smoother, Tie};
+use crate::Result;
 use crate::kernel::{Block, Node};
 use crate::parallel::{self, pieces};
 use crate::solver::pathwise::mix;
-use crate::solver::{Conditioned, Correction, Evidence, Simulation};
-use crate::{Result, slices};
-
-/// Messages are kept at every this many sites, and a prediction recomputes the stretch between
-/// two. It divides the filter's blocks.
-const STRIDE: usize = 24;
+use crate::solver::{Conditioned, Correction, Simulation};
 
 /// The points predicted in one task.
 const BATCH: usize = 512;
-
-#[derive(Debug, Clone)]
-pub(super) struct Smoother<const D: usize> {
-    chain: Chain<D>,
-    /// In the order of the series, row by row.
-    targets: Vec<f64>,
-    /// The message into each stretch from the left, and from the right.
-    earlier: Messages<D>,
-    later: Messages<D>,
-}
-
-/// Where a point stands among sites at its own time. Only the slope at a kink depends on it.
-#[derive(Clone, Copy)]
-enum Tie {
-    Before,
-    After,
-}
-
-/// What is known of the function at one point.
-struct Local<'a, const D: usize> {
-    means: &'a [f64],
-    /// u, the covariance of the state with the function, given the sites to the left.
-    forward: Vector<D>,
-    /// h − Nu, which turns any such covariance into one with the function given all sites.
-    backward: Vector<D>,
-}
-
-impl<const D: usize> Smoother<D> {
-    pub(super) fn new(chain: Chain<D>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
-        let (evidence, earlier) = chain.forward(&targets, STRIDE)?;
-        let (stretches, q) = (chain.rows() / STRIDE + 1, chain.columns);
-        let mut smoother = Self {
-            chain,
-            targets,
-            earlier,
-            later: Messages::empty(stretches, q),
-        };
-        let mut tape = Tape::new(STRIDE, q);
-        for stretch in (1..stretches).rev() {
-            let transitions = smoother.transitions(stretch, &[]);
-            let message = smoother.replay(stretch, &transitions, &mut tape, &mut |_| {});
-            (smoother.later).set(stretch - 1, &message.matrix, &message.vectors);
-        }
-        Ok((evidence, smoother))
-    }
-
-    fn places(&self, stretch: usize) -> Range<usize> {
-        stretch * STRIDE..self.chain.rows().min((stretch + 1) * STRIDE)
-    }
-
-    /// A into each site of a stretch, and then over `more` gaps.
-    fn transitions(&self, stretch: usize, more: &[f64]) -> Stack {
-        let mut gaps = self.chain.series.gaps(self.places(stretch));
-        gaps.extend(more);
-        self.chain.transitions(&gaps)
-    }
-
-    /// Filters and smooths one stretch, and returns the message that leaves it to the left.
-    fn replay(
-        &self,
-        stretch: usize,
-        transitions: &Stack,
-        tape: &mut Tape<D>,
-        visit: &mut dyn FnMut(&Smoothed<D>),
-    ) -> Message<D> {
-        let (places, mut message) = (self.places(stretch), self.later.copy(stretch));
-        let (steps, start) = (places.len(), (&self.earlier, stretch));
-        (self.chain).filter(tape, start, (places, transitions), &self.targets);
-        let h = self.chain.readout[0];
-        tape.smooth(h, &mut message, (transitions, steps), Visit::Sites(visit));
-        message
-    }
-
-    /// The number of sites to the left of `time`.
-    fn place(&self, time: f64, tie: Tie) -> usize {
-        (self.chain.series.times()).partition_point(|&site| match tie {
-            Tie::Before => site < time,
-            Tie::After => site <= time,
-        })
-    }
-
-    /// Shows `visit` each of the ascending `times` in turn.
-    fn at(&self, [h, g]: [Vector<D>; 2], times: &[f64], tie: Tie, visit: &mut dyn FnMut(Local<D>)) {
-        let (sites, q) = (self.chain.series.times(), self.chain.columns);
-        let points: Vec<(usize, f64)> = times.iter().map(|&t| (self.place(t, tie), t)).collect();
-        // Past the last site there is no message, and the last of `from_right` stays empty.
-        let (mut tape, mut from_right) = (Tape::new(STRIDE, q), Messages::empty(STRIDE + 1, q));
-        let mut means = vec![0.0; q];
-        for points in points.chunk_by(|a, b| a.0 / STRIDE == b.0 / STRIDE) {
-            let stretch = points[0].0 / STRIDE;
-            let either_side = |&(place, time): &(usize, f64)| {
-                let left = sites[..place].last().map_or(0.0, |site| time - site);
-                [left, sites.get(place).map_or(0.0, |site| site - time)]
-            };
-            let gaps: Vec<f64> = points.iter().flat_map(either_side).collect();
-            let transitions = self.transitions(stretch, &gaps);
-            self.replay(stretch, &transitions, &mut tape, &mut |site| {
-                from_right.record(site);
-            });
-            for (&(place, _), k) in points.iter().zip((self.places(stretch).len()..).step_by(2)) {
-                let (left, right) = (transitions.get::<D>(k), transitions.get::<D>(k + 1));
-                let (step, is_last) = (place % STRIDE, place == sites.len());
-                let (explained, filtered) = tape.filtered.get(step);
-                let (curvature, slopes) = from_right.get(if is_last { STRIDE } else { step });
-                let seen = left.transposed_times(h);
-                let forward = g - &left * (explained * seen);
-                let moved = &right * forward;
-                for ((mean, &m), &r) in means.iter_mut().zip(filtered).zip(slopes) {
-                    *mean = seen.dot(m) + moved.dot(r);
-                }
-                visit(Local {
-                    means: &means,
-                    forward,
-                    backward: h - right.transposed_times(curvature * moved),
-                });
-            }
-        }
-    }
-
-    /// What carries a covariance with the state from time `from` to time `to`: A over each gap, and
-    /// I − khᵀ at each site.
-    fn carry(&self, from: f64, to: f64, tape: &mut Tape<D>) -> Matrix<D> {
-        let (sites, h) = (self.chain.series.times(), self.chain.readout[0]);
-        let (passed, mut now) = (
-            self.place(from, Tie::After)..self.place(to, Tie::After),
-            from,
-        );
-        let mut carry = Matrix::from_fn(|i, j| f64::from(i == j));
-        for stretch in passed.start / STRIDE..=passed.end / STRIDE {
-            let places = self.places(stretch);
-            let passed = passed.start.max(places.start)..passed.end.min(places.end);
-            let Some(&first) = sites[passed.clone()].first() else {
-                continue;
-            };
-            let transitions = self.transitions(stretch, &[first - now]);
-            let start = (&self.earlier, stretch);
-            (self.chain).filter(tape, start, (places.clone(), &transitions), &self.targets);
-            for place in passed.clone() {
-                let step = place % STRIDE;
-                let gap = if place == passed.start {
-                    places.len()
-                } else {
-                    step
-                };
-                carry = &transitions.get(gap) * &carry;
-                carry = carry.plus_outer(tape.gains[step] * -1.0, carry.transposed_times(h));
-            }
-            now = sites[passed.end - 1];
-            // What has decayed this far would go on into slow subnormal numbers.
-            if (carry.0.as_flattened().iter()).all(|entry| entry.abs() < f64::EPSILON.powi(2)) {
-                return Matrix::ZERO;
-            }
-        }
-        &self.chain.transitions(&[to - now]).get(0) * &carry
-    }
-
-    /// The points of `x` in order along the column, and their times.
-    fn sorted(&self, x: Block) -> (Vec<usize>, Vec<f64>) {
-        let times = x.column(self.chain.system.column);
-        let rows = slices::order(times.iter().copied());
-        let times = slices::select(times, &rows);
-        (rows, times)
-    }
-}
 
 impl<const D: usize> Conditioned for Smoother<D> {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
@@ -219,25 +45,21 @@ impl<const D: usize> Conditioned for Smoother<D> {
         let negligible = f64::EPSILON.powi(2) * self.chain.readout[0].dot(self.chain.readout[1]);
         let mut oldest = 0;
         for batch in pieces(0..m, BATCH) {
-            self.at(
-                self.chain.readout,
-                &times[batch],
-                Tie::After,
-                &mut |local| {
-                    let k = carried.len();
-                    let carry = self.carry(times[k.saturating_sub(1)], times[k], &mut tape);
-                    carried[oldest..].iter_mut().for_each(|u| *u = &carry * *u);
-                    carried.push(local.forward);
-                    while oldest < k && carried[oldest].0.iter().all(|u| u.abs() < negligible) {
-                        oldest += 1;
-                    }
-                    (0..q).for_each(|c| means[(rows[k], c)] = local.means[c]);
-                    for (&other, &u) in rows.iter().zip(&carried).skip(oldest) {
-                        covariance[(rows[k], other)] = local.backward.dot(u);
-                        covariance[(other, rows[k])] = covariance[(rows[k], other)];
-                    }
-                },
-            );
+            let mut visit = |local: Local<D>| {
+                let k = carried.len();
+                let carry = self.carry(times[k.saturating_sub(1)], times[k], &mut tape);
+                carried[oldest..].iter_mut().for_each(|u| *u = &carry * *u);
+                carried.push(local.forward);
+                while oldest < k && carried[oldest].0.iter().all(|u| u.abs() < negligible) {
+                    oldest += 1;
+                }
+                (0..q).for_each(|c| means[(rows[k], c)] = local.means[c]);
+                for (&other, &u) in rows.iter().zip(&carried).skip(oldest) {
+                    covariance[(rows[k], other)] = local.backward.dot(u);
+                    covariance[(other, rows[k])] = covariance[(rows[k], other)];
+                }
+            };
+            self.at(self.chain.readout, &times[batch], Tie::After, &mut visit);
         }
         Ok((means, covariance))
     }
@@ -307,9 +129,8 @@ impl<const D: usize> Conditioned for Smoother<D> {
         let targets = ArrayView2::from_shape((chain.rows(), weights.len()), &self.targets);
         let errors = mix(targets.expect("whole rows"), weights)
             - draw.observe(&chain.series.sites, &chain.covariance);
-        Ok(Correction::Mean(Box::new(
-            Self::new(chain, errors.to_vec())?.1,
-        )))
+        let (_, smoother) = Self::new(chain, errors.to_vec())?;
+        Ok(Correction::Mean(Box::new(smoother)))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

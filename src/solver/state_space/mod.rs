@@ -3,7 +3,7 @@
 //!
 //! `motion` and `system` turn a kernel into transitions, and `series` puts the sites in order.
 //! `kalman` holds the recursions, `chain` runs them for the evidence and its gradient, and
-//! `conditioned` runs them for predictions.
+//! `smoother` runs them around new points, for the predictions in `conditioned`.
 
 mod chain;
 mod conditioned;
@@ -11,6 +11,7 @@ mod kalman;
 mod motion;
 mod series;
 mod small;
+mod smoother;
 mod stack;
 mod system;
 
@@ -24,8 +25,9 @@ use crate::kernel::{Covariance, Gradient, Node};
 use crate::model::Sites;
 use crate::settings::MemoryLimit;
 use chain::Chain;
-use conditioned::Smoother;
+
 use series::Series;
+use smoother::Smoother;
 use system::{MOST_STATES, System};
 
 /// Evaluates `$body` with the constant `$D` the least of the sizes that holds the `$states`. Each

@@ -1,12 +1,8 @@
-//! The prior mean, and its form once it has met the data.
-
-mod slopes;
-
-use std::fmt;
-use std::sync::Arc;
+//! A mean that has met the data: a known baseline, and functions with unknown coefficients.
 
 use ndarray::Array2;
 
+use super::{Mean, MeanFunction};
 use crate::error::check_values;
 use crate::kernel::Outputs;
 use crate::points::{Block, Points};
@@ -15,85 +11,38 @@ use crate::{Error, Result, linalg, simd, slices};
 /// A column this near to a combination of earlier ones, relative to its size, adds nothing to them.
 const DEPENDENT: f64 = 1e-7;
 
-/// The mean of the process, which predictions return to far from the data. With a
-/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub enum Mean {
-    /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n + 1),
-    /// and for counts that of (Σy + ½)/Σexposure.
-    #[default]
-    Average,
-    /// Zero.
-    Zero,
-    /// An unknown constant, estimated by generalised least squares as in ordinary kriging.
-    /// Predictions include its uncertainty, and the likelihood is that at the estimate.
-    ///
-    /// For classes and counts it has a normal prior of deviation 3 around [`Self::Average`], and
-    /// the likelihood averages over that.
-    Constant,
-    /// An unknown constant and a slope along each column, estimated like [`Self::Constant`].
-    /// Columns that are constant or repeat others get no slope.
-    Linear,
-    /// A known function of the input: see [`Self::function`].
-    Function(MeanFunction),
-}
-
-impl Mean {
-    /// A known mean, as a function of one point's coordinates.
-    ///
-    /// ```
-    /// let lapse_rate = gaussproc::Mean::function(|x| 15.0 - 0.0065 * x[0]);
-    /// ```
-    pub fn function(function: impl Fn(&[f64]) -> f64 + Send + Sync + 'static) -> Self {
-        Self::Function(MeanFunction(Arc::new(function)))
-    }
-}
-
-type Closure = dyn Fn(&[f64]) -> f64 + Send + Sync;
-
-/// The closure inside [`Mean::Function`].
-#[derive(Clone)]
-pub struct MeanFunction(Arc<Closure>);
-
-impl fmt::Debug for MeanFunction {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("..")
-    }
-}
-
 /// m(x) = baseline(x) + h(x)·β, with β unknown.
 ///
 /// The baseline holds the ordinary least-squares fit, so that solvers see small residuals and β is
 /// only a correction.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Trend {
-    function: Option<MeanFunction>,
+    pub(super) function: Option<MeanFunction>,
     /// The baseline is the sum of these: none, one, or one for each output.
-    baseline: Vec<Affine>,
+    pub(super) baseline: Vec<Affine>,
     /// The functions h, orthonormal on the training points.
-    basis: Vec<Affine>,
+    pub(super) basis: Vec<Affine>,
 }
 
 /// level + Σ slope·(x − centre), with an entry for each column or none.
 #[derive(Debug, Clone, Default)]
-struct Affine {
-    level: f64,
-    slopes: Vec<f64>,
-    centre: Vec<f64>,
+pub(super) struct Affine {
+    pub(super) level: f64,
+    pub(super) slopes: Vec<f64>,
+    pub(super) centre: Vec<f64>,
     /// A column and a value. Where the column has another, the function is zero.
-    only: Option<(usize, f64)>,
+    pub(super) only: Option<(usize, f64)>,
 }
 
 impl Affine {
-    fn level(level: f64) -> Self {
+    pub(super) fn level(level: f64) -> Self {
         Self {
             level,
             ..Self::default()
         }
     }
 
-    fn at(&self, x: Block) -> Vec<f64> {
+    pub(super) fn at(&self, x: Block) -> Vec<f64> {
         let mut out = vec![0.0; x.rows()];
         for (c, (slope, centre)) in self.slopes.iter().zip(&self.centre).enumerate() {
             for (out, x) in out.iter_mut().zip(x.column(c)) {

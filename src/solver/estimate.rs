@@ -1,0 +1,59 @@
+//! The unknown coefficients of a mean (Rasmussen and Williams, section 2.7).
+//!
+//! The solver is given the columns [H, r]: the mean's basis, and y less its baseline. Then
+//! A = HᵀK⁻¹H, and the generalised least-squares estimate is β = A⁻¹HᵀK⁻¹r.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+
+use super::{Evidence, Score};
+use crate::Result;
+use crate::error::check_finite;
+use crate::linalg::{self, Lower};
+
+/// β, and the factor of its precision A.
+#[derive(Debug, Clone)]
+pub(super) struct Estimate {
+    pub(super) beta: Array1<f64>,
+    pub(super) factor: Lower,
+}
+
+impl Estimate {
+    pub(super) fn new(evidence: &Evidence, rows: usize) -> Result<(Self, Score)> {
+        let (gram, p) = (&evidence.gram, evidence.gram.nrows() - 1);
+        let mut factor = Lower::from_fn(p, |i, j| gram[(i, j)]);
+        factor.cholesky()?;
+        let mut beta = Array1::from_shape_fn(p, |i| gram[(p, i)]);
+        factor.solve(beta.view_mut().insert_axis(Axis(1)));
+        let quadratic = gram[(p, p)] - beta.dot(&beta);
+        factor.solve_transposed(beta.view_mut().insert_axis(Axis(1)));
+        let score = Score {
+            log_likelihood: evidence.log_likelihood(quadratic, rows),
+            best_scale: quadratic / rows as f64,
+        };
+        check_finite("the log marginal likelihood", [&score.log_likelihood])?;
+        Ok((Self { beta, factor }, score))
+    }
+
+    /// [H, r] → r − Hβ.
+    pub(super) fn residuals(&self, columns: ArrayView2<f64>) -> Array1<f64> {
+        let mut residuals = columns.column(self.beta.len()).to_owned();
+        for (&beta, h) in self.beta.iter().zip(columns.columns()) {
+            residuals.scaled_add(-beta, &h);
+        }
+        residuals
+    }
+
+    /// [−β, 1] for each of `rows` points: the weights of [`Self::residuals`].
+    pub(super) fn weights(&self, rows: usize) -> Array2<f64> {
+        let weight = |(_, k)| self.beta.get(k).map_or(1.0, |beta: &f64| -beta);
+        Array2::from_shape_fn((rows, self.beta.len() + 1), weight)
+    }
+
+    /// [H, r] → U, with UᵀU = H·A⁻¹·Hᵀ.
+    pub(super) fn spread(&self, columns: ArrayView2<f64>) -> Array2<f64> {
+        let mut spread = linalg::matrix(self.beta.len(), columns.nrows());
+        spread.assign(&columns.slice(s![.., ..self.beta.len()]).t());
+        self.factor.solve(spread.view_mut());
+        spread
+    }
+}

@@ -1,0 +1,188 @@
+//! The function at any point, from the messages on either side of it.
+//!
+//! Moved to the point, those from the left are S and m, and those from the right N and r. With
+//! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
+
+use std::ops::Range;
+
+use super::chain::Chain;
+use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
+use super::small::{Matrix, Vector};
+use super::stack::Stack;
+use crate::kernel::Block;
+use crate::solver::Evidence;
+use crate::{Result, slices};
+
+/// Messages are kept at every this many sites, and a prediction recomputes the stretch between
+/// two. It divides the filter's blocks.
+pub(super) const STRIDE: usize = 24;
+
+#[derive(Debug, Clone)]
+pub(super) struct Smoother<const D: usize> {
+    pub(super) chain: Chain<D>,
+    /// In the order of the series, row by row.
+    pub(super) targets: Vec<f64>,
+    /// The message into each stretch from the left, and from the right.
+    earlier: Messages<D>,
+    later: Messages<D>,
+}
+
+/// Where a point stands among sites at its own time. Only the slope at a kink depends on it.
+#[derive(Clone, Copy)]
+pub(super) enum Tie {
+    Before,
+    After,
+}
+
+/// What is known of the function at one point.
+pub(super) struct Local<'a, const D: usize> {
+    pub(super) means: &'a [f64],
+    /// u, the covariance of the state with the function, given the sites to the left.
+    pub(super) forward: Vector<D>,
+    /// h − Nu, which turns any such covariance into one with the function given all sites.
+    pub(super) backward: Vector<D>,
+}
+
+impl<const D: usize> Smoother<D> {
+    pub(super) fn new(chain: Chain<D>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
+        let (evidence, earlier) = chain.forward(&targets, STRIDE)?;
+        let (stretches, q) = (chain.rows() / STRIDE + 1, chain.columns);
+        let mut smoother = Self {
+            chain,
+            targets,
+            earlier,
+            later: Messages::empty(stretches, q),
+        };
+        let mut tape = Tape::new(STRIDE, q);
+        for stretch in (1..stretches).rev() {
+            let transitions = smoother.transitions(stretch, &[]);
+            let message = smoother.replay(stretch, &transitions, &mut tape, &mut |_| {});
+            (smoother.later).set(stretch - 1, &message.matrix, &message.vectors);
+        }
+        Ok((evidence, smoother))
+    }
+
+    fn places(&self, stretch: usize) -> Range<usize> {
+        stretch * STRIDE..self.chain.rows().min((stretch + 1) * STRIDE)
+    }
+
+    /// A into each site of a stretch, and then over `more` gaps.
+    pub(super) fn transitions(&self, stretch: usize, more: &[f64]) -> Stack {
+        let mut gaps = self.chain.series.gaps(self.places(stretch));
+        gaps.extend(more);
+        self.chain.transitions(&gaps)
+    }
+
+    /// Filters and smooths one stretch, and returns the message that leaves it to the left.
+    pub(super) fn replay(
+        &self,
+        stretch: usize,
+        transitions: &Stack,
+        tape: &mut Tape<D>,
+        visit: &mut dyn FnMut(&Smoothed<D>),
+    ) -> Message<D> {
+        let (places, mut message) = (self.places(stretch), self.later.copy(stretch));
+        let (steps, start) = (places.len(), (&self.earlier, stretch));
+        (self.chain).filter(tape, start, (places, transitions), &self.targets);
+        let h = self.chain.readout[0];
+        tape.smooth(h, &mut message, (transitions, steps), Visit::Sites(visit));
+        message
+    }
+
+    /// The number of sites to the left of `time`.
+    fn place(&self, time: f64, tie: Tie) -> usize {
+        (self.chain.series.times()).partition_point(|&site| match tie {
+            Tie::Before => site < time,
+            Tie::After => site <= time,
+        })
+    }
+
+    /// Shows `visit` each of the ascending `times` in turn.
+    pub(super) fn at(
+        &self,
+        [h, g]: [Vector<D>; 2],
+        times: &[f64],
+        tie: Tie,
+        visit: &mut dyn FnMut(Local<D>),
+    ) {
+        let (sites, q) = (self.chain.series.times(), self.chain.columns);
+        let points: Vec<(usize, f64)> = times.iter().map(|&t| (self.place(t, tie), t)).collect();
+        // Past the last site there is no message, and the last of `from_right` stays empty.
+        let (mut tape, mut from_right) = (Tape::new(STRIDE, q), Messages::empty(STRIDE + 1, q));
+        let mut means = vec![0.0; q];
+        for points in points.chunk_by(|a, b| a.0 / STRIDE == b.0 / STRIDE) {
+            let stretch = points[0].0 / STRIDE;
+            let either_side = |&(place, time): &(usize, f64)| {
+                let left = sites[..place].last().map_or(0.0, |site| time - site);
+                [left, sites.get(place).map_or(0.0, |site| site - time)]
+            };
+            let gaps: Vec<f64> = points.iter().flat_map(either_side).collect();
+            let transitions = self.transitions(stretch, &gaps);
+            self.replay(stretch, &transitions, &mut tape, &mut |site| {
+                from_right.record(site);
+            });
+            for (&(place, _), k) in points.iter().zip((self.places(stretch).len()..).step_by(2)) {
+                let (left, right) = (transitions.get::<D>(k), transitions.get::<D>(k + 1));
+                let (step, is_last) = (place % STRIDE, place == sites.len());
+                let (explained, filtered) = tape.filtered.get(step);
+                let (curvature, slopes) = from_right.get(if is_last { STRIDE } else { step });
+                let seen = left.transposed_times(h);
+                let forward = g - &left * (explained * seen);
+                let moved = &right * forward;
+                for ((mean, &m), &r) in means.iter_mut().zip(filtered).zip(slopes) {
+                    *mean = seen.dot(m) + moved.dot(r);
+                }
+                visit(Local {
+                    means: &means,
+                    forward,
+                    backward: h - right.transposed_times(curvature * moved),
+                });
+            }
+        }
+    }
+
+    /// What carries a covariance with the state from time `from` to time `to`: A over each gap, and
+    /// I − khᵀ at each site.
+    pub(super) fn carry(&self, from: f64, to: f64, tape: &mut Tape<D>) -> Matrix<D> {
+        let (sites, h) = (self.chain.series.times(), self.chain.readout[0]);
+        let (passed, mut now) = (
+            self.place(from, Tie::After)..self.place(to, Tie::After),
+            from,
+        );
+        let mut carry = Matrix::from_fn(|i, j| f64::from(i == j));
+        for stretch in passed.start / STRIDE..=passed.end / STRIDE {
+            let places = self.places(stretch);
+            let passed = passed.start.max(places.start)..passed.end.min(places.end);
+            let Some(&first) = sites[passed.clone()].first() else {
+                continue;
+            };
+            let transitions = self.transitions(stretch, &[first - now]);
+            let start = (&self.earlier, stretch);
+            (self.chain).filter(tape, start, (places.clone(), &transitions), &self.targets);
+            for place in passed.clone() {
+                let step = place % STRIDE;
+                let gap = if place == passed.start {
+                    places.len()
+                } else {
+                    step
+                };
+                carry = &transitions.get(gap) * &carry;
+                carry = carry.plus_outer(tape.gains[step] * -1.0, carry.transposed_times(h));
+            }
+            now = sites[passed.end - 1];
+            // What has decayed this far would go on into slow subnormal numbers.
+            if (carry.0.as_flattened().iter()).all(|entry| entry.abs() < f64::EPSILON.powi(2)) {
+                return Matrix::ZERO;
+            }
+        }
+        &self.chain.transitions(&[to - now]).get(0) * &carry
+    }
+
+    /// The points of `x` in order along the column, and their times.
+    pub(super) fn sorted(&self, x: Block) -> (Vec<usize>, Vec<f64>) {
+        let times = x.column(self.chain.system.column);
+        let rows = slices::order(times.iter().copied());
+        let times = slices::select(times, &rows);
+        (rows, times)
+    }
+}
