@@ -76,11 +76,8 @@ impl Observations {
             Err(Error::argument("x", "has no rows", remedy))
         } else if 0.0 < largest && largest < LARGEST.recip() {
             let problem = format!("is no larger than {largest:e} in any row");
-            Err(Error::argument(
-                "y",
-                problem,
-                "rescale it to be over 1e-100",
-            ))
+            let remedy = "rescale it to be over 1e-100";
+            Err(Error::argument("y", problem, remedy))
         } else {
             Ok(())
         }

@@ -42,7 +42,7 @@ impl Prior {
         Self(Family::InverseGamma { shape, scale })
     }
 
-    /// p(v) ∝ exp(−v²/2·scale²) for v > 0.
+    /// p(v) ∝ exp(−v²/(2·scale²)) for v > 0.
     pub fn half_normal(scale: f64) -> Self {
         Self(Family::HalfNormal { scale })
     }
@@ -63,7 +63,7 @@ impl Prior {
                 (value, -slope)
             }
             Family::HalfNormal { scale } => {
-                // v²/2·scale² is gamma with shape ½.
+                // v²/(2·scale²) is gamma with shape ½.
                 let (value, slope) = log_gamma(2.0 * (theta - scale.ln()) - LN_2, 0.5);
                 (value + LN_2, 2.0 * slope)
             }

@@ -162,8 +162,8 @@ impl GaussianProcess {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let prior = self.prior(x)?;
-        (self.settings.memory_limit).check_draws(count, prior.dimension())?;
+        let (prior, limit) = (self.prior(x)?, self.settings.memory_limit);
+        limit.check_draws(count, prior.dimension())?;
         prior.sample(count, rng)
     }
 
@@ -172,11 +172,8 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
     ) -> Result<Model> {
-        Model::new(
-            &self.settings,
-            Points::new(x.to_array()?)?,
-            y.to_observations(),
-        )
+        let x = Points::new(x.to_array()?)?;
+        Model::new(&self.settings, x, y.to_observations())
     }
 }
 

@@ -74,13 +74,10 @@ impl Solver {
     /// assert_eq!(Solver::vecchia(30), by_hand);
     /// ```
     pub const fn vecchia(neighbours: usize) -> Self {
+        let more = if neighbours < 30 { 4 * neighbours } else { 120 };
         Self::Vecchia {
             neighbours,
-            prediction_neighbours: neighbours.saturating_add(if neighbours < 30 {
-                4 * neighbours
-            } else {
-                120
-            }),
+            prediction_neighbours: neighbours.saturating_add(more),
         }
     }
 }

@@ -123,11 +123,7 @@ impl<'a> Acquisition<'a> {
     fn values_at(&self, x: &Points) -> Result<Array1<f64>> {
         match &self.rule {
             Rule::Thompson(draw) => Ok(self.sign * draw.evaluate(&x.view())?),
-            _ => Ok(self
-                .by_moments(x)?
-                .iter()
-                .map(|[value, ..]| *value)
-                .collect()),
+            _ => Ok(self.by_moments(x)?.iter().map(|row| row[0]).collect()),
         }
     }
 
@@ -135,15 +131,14 @@ impl<'a> Acquisition<'a> {
         if let Rule::Thompson(draw) = &self.rule {
             return Ok((self.values_at(x)?, self.sign * draw.gradient(&x.view())?));
         }
-        let (rows, slopes) = (
-            self.by_moments(x)?,
-            self.posterior.predict_gradient(&x.view())?,
-        );
+        let rows = self.by_moments(x)?;
+        let slopes = self.posterior.predict_gradient(&x.view())?;
         let gradient = Array2::from_shape_fn(slopes.mean.dim(), |(i, c)| {
-            rows[i][1] * slopes.mean[(i, c)] + rows[i][2] * slopes.variance[(i, c)]
+            let [_, by_mean, by_variance] = rows[i];
+            by_mean * slopes.mean[(i, c)] + by_variance * slopes.variance[(i, c)]
         });
         check_finite("the gradient of the acquisition", &gradient)?;
-        Ok((rows.iter().map(|[value, ..]| *value).collect(), gradient))
+        Ok((rows.iter().map(|row| row[0]).collect(), gradient))
     }
 
     /// At each point the value, and its derivatives by the predicted mean and variance.
@@ -151,9 +146,8 @@ impl<'a> Acquisition<'a> {
         let prediction = self.posterior.predict(&x.view())?;
         let priors = self.posterior.covariance.signal().variances(x.all());
         let mut rows = Vec::with_capacity(x.rows());
-        for ((&mean, &variance), prior) in
-            prediction.mean.iter().zip(&prediction.variance).zip(priors)
-        {
+        let moments = prediction.mean.iter().zip(&prediction.variance);
+        for ((&mean, &variance), prior) in moments.zip(priors) {
             // At data without noise the variance is only rounding, and may be zero.
             let floor = (f64::EPSILON * prior).max(f64::EPSILON.powi(2) * self.spread.powi(2));
             let deviation = variance.max(floor).sqrt();
@@ -171,6 +165,7 @@ impl<'a> Acquisition<'a> {
 
     /// The value of a normal prediction when seeking a maximum, and its derivatives by both.
     fn rate(&self, mean: f64, deviation: f64) -> Result<[f64; 3]> {
+        let not_finite = |name| Error::argument(name, "is not finite", "give a finite value");
         match self.rule {
             Rule::Improvement { best } if best.is_finite() => {
                 Ok(log_expected_improvement(mean - self.sign * best, deviation))
@@ -178,16 +173,8 @@ impl<'a> Acquisition<'a> {
             Rule::Bound { deviations } if deviations.is_finite() => {
                 Ok([mean + deviations * deviation, 1.0, deviations])
             }
-            Rule::Improvement { .. } => Err(Error::argument(
-                "best",
-                "is not finite",
-                "give a finite value",
-            )),
-            _ => Err(Error::argument(
-                "deviations",
-                "is not finite",
-                "give a finite value",
-            )),
+            Rule::Improvement { .. } => Err(not_finite("best")),
+            _ => Err(not_finite("deviations")),
         }
     }
 }

@@ -25,23 +25,13 @@ pub(super) fn maximise(
     seed: u64,
 ) -> Result<Vec<f64>> {
     let columns = acquisition.posterior.model.sites.x.columns();
-    check_count(
-        "bounds",
-        "pairs",
-        bounds.len(),
-        columns,
-        "give one for each column of `x`",
-    )?;
-    if let Some(c) = bounds
-        .iter()
-        .position(|(lower, upper)| !(0.0..f64::INFINITY).contains(&(upper - lower)))
-    {
+    let remedy = "give one for each column of `x`";
+    check_count("bounds", "pairs", bounds.len(), columns, remedy)?;
+    let is_interval = |(lower, upper): &(f64, f64)| (0.0..f64::INFINITY).contains(&(upper - lower));
+    if let Some(c) = bounds.iter().position(|pair| !is_interval(pair)) {
         let (name, problem) = (format!("bounds[{c}]"), format!("is {:?}", bounds[c]));
-        return Err(Error::argument(
-            name,
-            problem,
-            "give two finite numbers, the lower first",
-        ));
+        let remedy = "give two finite numbers, the lower first";
+        return Err(Error::argument(name, problem, remedy));
     }
     let mut rng = StdRng::seed_from_u64(seed);
     let scattered = (0..SCATTERED)
@@ -55,23 +45,21 @@ pub(super) fn maximise(
         _ => acquisition.spread,
     };
     let function = |place: &[f64], slope: &mut [f64]| {
-        let (values, gradient) =
-            acquisition.values_and_gradient(&points(bounds, &[place.to_vec()]))?;
+        let x = points(bounds, &[place.to_vec()]);
+        let (values, gradient) = acquisition.values_and_gradient(&x)?;
         for ((slope, by_x), (lower, upper)) in slope.iter_mut().zip(gradient).zip(bounds) {
             *slope = by_x * (upper - lower) / unit;
         }
         Ok(values[0] / unit)
     };
-    let (cube, optimiser) = (
-        vec![(0.0, 1.0); columns],
-        Lbfgs::new().max_step(0.1).max_iterations(100),
-    );
+    let cube = vec![(0.0, 1.0); columns];
+    let optimiser = Lbfgs::new().max_step(0.1).max_iterations(100);
     let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
     for candidates in [scattered, nearby] {
         let values = acquisition.values_at(&points(bounds, &candidates))?;
         for start in highest(values, CLIMBS) {
-            let outcome =
-                optimiser.solve(Problem::maximise(function, &candidates[start]).bounds(&cube))?;
+            let problem = Problem::maximise(function, &candidates[start]).bounds(&cube);
+            let outcome = optimiser.solve(problem)?;
             if outcome.value > best {
                 (best, place) = (outcome.value, outcome.point);
             }
@@ -88,8 +76,8 @@ fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) ->
     let around = |&row: &usize| {
         let reach = 10_f64.powf(rng.random_range(-5.0..-0.5));
         let coordinate = |(c, (lower, upper)): (usize, &(f64, f64))| {
-            let centre =
-                (model.sites.x.column(c)[row] - lower) / (upper - lower).max(f64::MIN_POSITIVE);
+            let width = (upper - lower).max(f64::MIN_POSITIVE);
+            let centre = (model.sites.x.column(c)[row] - lower) / width;
             (centre + rng.random_range(-reach..reach)).clamp(0.0, 1.0)
         };
         bounds.iter().enumerate().map(coordinate).collect()
@@ -104,12 +92,11 @@ fn highest(values: impl IntoIterator<Item = f64>, count: usize) -> Vec<usize> {
     order
 }
 
+/// The `places` in the units of `x`.
 fn points(bounds: &[(f64, f64)], places: &[Vec<f64>]) -> Points {
     let column = |(c, &(lower, upper)): (usize, &(f64, f64))| {
         (places.iter()).map(move |place| (lower + place[c] * (upper - lower)).min(upper))
     };
-    Points::from_columns(
-        bounds.iter().enumerate().flat_map(column).collect(),
-        bounds.len(),
-    )
+    let values = bounds.iter().enumerate().flat_map(column).collect();
+    Points::from_columns(values, bounds.len())
 }

@@ -44,9 +44,8 @@ impl Units {
     /// The columns that are modelled, column-major.
     pub(super) fn remove(&self, y: ArrayView2<f64>) -> Array2<f64> {
         let mut targets = linalg::matrix(y.nrows(), self.varying.len());
-        for ((mut target, &c), scale) in
-            (targets.axis_iter_mut(Axis(1)).zip(&self.varying)).zip(&self.scales)
-        {
+        let columns = self.varying.iter().zip(&self.scales);
+        for (mut target, (&c, scale)) in targets.axis_iter_mut(Axis(1)).zip(columns) {
             target.assign(&((&y.column(c) - self.centres[c]) / *scale));
         }
         targets
@@ -69,9 +68,8 @@ pub(super) fn principal_scores(targets: &Array2<f64>, count: usize) -> Result<Po
     let (values, vectors) = linalg::symmetric_eigen(&gram)?;
 
     let mut scores = Vec::with_capacity(n * count);
-    let real = (0..values.len())
-        .rev()
-        .filter(|&k| values[k] > ROUNDING * values[values.len() - 1]);
+    let is_real = |&k: &usize| values[k] > ROUNDING * values[values.len() - 1];
+    let real = (0..values.len()).rev().filter(is_real);
     for vector in real.take(count).map(|k| vectors.column(k)) {
         let score = if is_tall {
             targets.dot(&vector)
@@ -80,10 +78,8 @@ pub(super) fn principal_scores(targets: &Array2<f64>, count: usize) -> Result<Po
         };
         // An eigenvector's sign is arbitrary, so the first row that is clearly off centre fixes it.
         let size = (score.dot(&score) / n as f64).sqrt();
-        let sign = score
-            .iter()
-            .find(|s| s.abs() > size / 2.0)
-            .map_or(1.0, |s| s.signum());
+        let off_centre = score.iter().find(|s| s.abs() > size / 2.0);
+        let sign = off_centre.map_or(1.0, |s| s.signum());
         scores.extend(score * (sign / size));
     }
     scores.resize(n * count, 0.0);

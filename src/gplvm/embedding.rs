@@ -85,13 +85,8 @@ impl Embedding {
 
     fn reconstruct(&self, latent: ArrayView2<f64>, is_observed: bool) -> Result<Reconstruction> {
         let remedy = "give each point one for each latent dimension";
-        check_count(
-            "latent",
-            "columns",
-            latent.ncols(),
-            self.sites.x.columns(),
-            remedy,
-        )?;
+        let dimensions = self.sites.x.columns();
+        check_count("latent", "columns", latent.ncols(), dimensions, remedy)?;
         let (means, variances) = self.moments(Points::from_view(latent).all(), is_observed)?;
         let Units {
             centres,
@@ -112,13 +107,11 @@ impl Embedding {
 
     /// The means, and the one variance that all columns share, without units.
     fn moments(&self, x: Block, is_observed: bool) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (means, mut variances) = self
-            .conditioned
-            .predict(&self.covariance.expression.signal, x)?;
-        variances
-            .iter_mut()
-            .filter(|v| **v < 0.0)
-            .for_each(|v| *v = 0.0);
+        let signal = &self.covariance.expression.signal;
+        let (means, mut variances) = self.conditioned.predict(signal, x)?;
+        for variance in variances.iter_mut().filter(|v| **v < 0.0) {
+            *variance = 0.0;
+        }
         if is_observed {
             simd::add_scaled(&mut variances, 1.0, &self.covariance.row_noise(x, None));
         }
@@ -143,10 +136,8 @@ impl Embedding {
         for &start in nearest.iter().take(STARTS) {
             let function = |x: &[f64], slope: &mut [f64]| self.log_density(row, x, slope);
             let problem = Problem::maximise(function, &self.latent().row(start).to_vec());
-            let outcome = Lbfgs::new()
-                .max_step(0.2)
-                .value_tolerance(1e-6)
-                .solve(problem)?;
+            let optimiser = Lbfgs::new().max_step(0.2).value_tolerance(1e-6);
+            let outcome = optimiser.solve(problem)?;
             if outcome.value > best {
                 (best, place) = (outcome.value, outcome.point);
             }
@@ -164,14 +155,12 @@ impl Embedding {
         let by_variance = 0.5 * (square - count) / variance;
 
         let by_mean = errors / variance;
-        let slopes = self
-            .conditioned
-            .slopes(point, by_mean.view(), Some(&[by_variance]))?;
+        let (conditioned, covariance) = (&self.conditioned, &self.covariance);
+        let slopes = conditioned.slopes(point, by_mean.view(), Some(&[by_variance]))?;
         aview_mut1(slope).assign(&slopes.row(0));
-        let mut unused = vec![0.0; self.covariance.values.len()];
+        let mut unused = vec![0.0; covariance.values.len()];
         let totals = Gradient::new(&mut unused).with_inputs(slope, 1);
-        self.covariance
-            .contract_row_noise(point, &[2.0 * by_variance], totals);
+        covariance.contract_row_noise(point, &[2.0 * by_variance], totals);
         Ok(-0.5 * (square + count * variance.ln()))
     }
 }

@@ -25,10 +25,10 @@ const ITERATIONS: usize = 250;
 /// Finds a few latent coordinates for each row of a table, such that every column is a Gaussian
 /// process of them.
 ///
-/// It maximises Σ ln N(y | 0, K(X)) over the columns y by the latent
-/// positions X and the hyperparameters together, starting from principal components. Each column
-/// is first centred and divided by its standard deviation, so the kernel's variances are shares of
-/// a column's variance. A step takes O(n³) time, with one factorisation for all columns.
+/// It maximises Σ ln N(y | 0, K(X)) over the columns y by the latent positions X and the
+/// hyperparameters together, starting from principal components. Each column is first centred and
+/// divided by its standard deviation, so the kernel's variances are shares of a column's variance.
+/// A step takes O(n³) time, with one factorisation for all columns.
 ///
 /// ```
 /// use gaussproc::Gplvm;
@@ -53,7 +53,7 @@ pub struct Gplvm {
 
 impl Gplvm {
     /// The model with this kernel on this many latent dimensions. The kernel needs gradients by
-    /// input, which all built-in ones have.
+    /// input, which a [`Function`](crate::kernel::Function) lacks.
     pub fn new(kernel: impl Kernel, latent_dimensions: usize) -> Self {
         Self {
             settings: Settings::new(Term::new(kernel)),
@@ -81,7 +81,8 @@ impl Gplvm {
     ///
     /// # Errors
     /// If `y` is not finite or does not vary; if the latent dimensions are none, or more than its
-    /// columns; if the kernel lacks gradients by input; or if n × n would pass the memory limit.
+    /// columns; if the kernel lacks gradients by input or holds a `Coregional`; or if n × n would
+    /// pass the memory limit.
     pub fn fit(&self, y: &(impl Inputs + ?Sized)) -> Result<Embedding> {
         self.fit_with(y, &Lbfgs::new().max_step(2.0).max_iterations(ITERATIONS))
     }
@@ -110,11 +111,9 @@ impl Gplvm {
         let expression = Arc::new(self.settings.expression(self.dimensions)?);
         expression.require_input_gradient("a latent variable model")?;
         if expression.outputs.is_some() {
+            let what = "a latent space has no column for `Coregional`";
             let remedy = "leave it out: each column of `y` is an output already";
-            return Err(Error::unsupported(
-                "a latent space has no column for `Coregional`",
-                remedy,
-            ));
+            return Err(Error::unsupported(what, remedy));
         }
 
         let units = Units::new(y, self.shares_units)?;
@@ -206,12 +205,10 @@ impl Goal {
     }
 }
 
+/// Σ ln N(y | 0, K) over the target columns y.
 fn log_likelihood(evidence: &Evidence, rows: usize) -> f64 {
-    let quadratics = evidence.gram.diag();
-    quadratics
-        .iter()
-        .map(|&q| evidence.log_likelihood(q, rows))
-        .sum()
+    let of_column = |&quadratic: &f64| evidence.log_likelihood(quadratic, rows);
+    evidence.gram.diag().iter().map(of_column).sum()
 }
 
 #[cfg(test)]

@@ -87,12 +87,11 @@ impl Coregional {
         root
     }
 
-    /// The output of each point. Models have checked them, and others' numbers go to the nearest.
+    /// The output of each point. Outside a model, which checks them, a number goes to the nearest.
     pub(crate) fn numbers(&self, points: Block) -> Vec<usize> {
-        let column = points.column(points.columns() - 1).iter();
-        column
-            .map(|&x| (x.round() as usize).min(self.outputs - 1))
-            .collect()
+        let nearest = |x: &f64| (x.round() as usize).min(self.outputs - 1);
+        let column = points.column(points.columns() - 1);
+        column.iter().map(nearest).collect()
     }
 }
 
@@ -103,39 +102,30 @@ impl Kernel for Coregional {
 
     fn parameters(&self, _columns: usize) -> Result<Vec<Parameter>> {
         if !(1..=MOST_OUTPUTS).contains(&self.outputs) {
+            let problem = format!("is {}", self.outputs);
             let remedy = format!("give from 1 to {MOST_OUTPUTS}");
-            return Err(Error::argument(
-                "outputs",
-                format!("is {}", self.outputs),
-                remedy,
-            ));
+            return Err(Error::argument("outputs", problem, remedy));
         }
         let variance = |i| Parameter::new(format!("variance[{i}]"), Role::Variance, self.variance);
         let weight = |(i, j)| Parameter::new(format!("weight[{i},{j}]"), Role::Real, Param::auto());
-        Ok((0..self.outputs)
-            .map(variance)
-            .chain(self.places().map(weight))
-            .collect())
+        let variances = (0..self.outputs).map(variance);
+        Ok(variances.chain(self.places().map(weight)).collect())
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         let root = self.root(values);
         let table = Array2::from_shape_fn(root.dim(), |(a, b)| root.row(a).dot(&root.row(b)));
         let (left, right) = (self.numbers(pairs.left()), self.numbers(pairs.right()));
-        pairs
-            .indices()
-            .enumerate()
-            .for_each(|(k, (i, j))| out[k] = table[(left[i], right[j])]);
+        let indices = pairs.indices().enumerate();
+        indices.for_each(|(k, (i, j))| out[k] = table[(left[i], right[j])]);
     }
 
     /// With G the weights summed by pair of outputs, the gradient by S is (G + Gᵀ)·S.
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
         let (left, right) = (self.numbers(pairs.left()), self.numbers(pairs.right()));
         let mut totals = Array2::<f64>::zeros((self.outputs, self.outputs));
-        pairs
-            .indices()
-            .enumerate()
-            .for_each(|(k, (i, j))| totals[(left[i], right[j])] += weights[k]);
+        let indices = pairs.indices().enumerate();
+        indices.for_each(|(k, (i, j))| totals[(left[i], right[j])] += weights[k]);
         let (root, totals) = (self.root(values), &totals + &totals.t());
         let by_root =
             Array2::from_shape_fn(root.dim(), |(a, b)| totals.row(a).dot(&root.column(b)));

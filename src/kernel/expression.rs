@@ -73,21 +73,22 @@ impl Expression {
     /// Fails unless the latent function's kernel has gradients by input, as `purpose` needs.
     pub(crate) fn require_input_gradient(&self, purpose: &str) -> Result<()> {
         let leaves = self.signal.leaves();
-        match leaves.iter().find(|leaf| !leaf.kernel.has_input_gradient()) {
-            None => Ok(()),
-            Some(leaf) => Err(Error::unsupported(
-                format!(
-                    "{purpose} needs gradients by input, which `{}` lacks",
-                    leaf.name
-                ),
-                "write that kernel as a `Profile`, or as a `Kernel` with `has_input_gradient`",
-            )),
-        }
+        let Some(leaf) = leaves.iter().find(|leaf| !leaf.kernel.has_input_gradient()) else {
+            return Ok(());
+        };
+        let name = &leaf.name;
+        Err(Error::unsupported(
+            format!("{purpose} needs gradients by input, which `{name}` lacks"),
+            "write that kernel as a `Profile`, or as a `Kernel` with `has_input_gradient`",
+        ))
     }
 
     /// Fails unless this kernel can be evaluated at the points in the rows of `x`.
     pub(crate) fn check_points(&self, x: ArrayView2<f64>) -> Result<()> {
-        (self.outputs).map_or(Ok(()), |outputs| outputs.check(x.column(outputs.column)))
+        match self.outputs {
+            Some(outputs) => outputs.check(x.column(outputs.column)),
+            None => Ok(()),
+        }
     }
 
     /// The kernel as a formula, with these values.
@@ -129,9 +130,10 @@ impl Expression {
                     let remedy = "give it at least one kernel";
                     return Err(Error::argument(term.name(), "is empty", remedy));
                 }
-                let prefix = name
-                    .as_ref()
-                    .map_or(prefix.into(), |name| format!("{name}."));
+                let prefix = match &name {
+                    Some(name) => format!("{name}."),
+                    None => prefix.into(),
+                };
                 let add = |term| self.add(term, &prefix, &columns);
                 let nodes = terms.iter().map(add).collect::<Result<Vec<_>>>()?;
                 let node = if matches!(term.form, Form::Sum(_)) {
@@ -201,10 +203,8 @@ impl Expression {
     /// unless the user said something about them.
     fn keep_one_variance(&mut self, factors: &[Node]) {
         let first_variance = |factor: &Node| {
-            let mut indices = factor
-                .leaves()
-                .into_iter()
-                .flat_map(|leaf| leaf.parameters.clone());
+            let leaves = factor.leaves().into_iter();
+            let mut indices = leaves.flat_map(|leaf| leaf.parameters.clone());
             indices.find(|&index| self.parameters[index].role == Role::Variance)
         };
         let variances: Vec<usize> = factors.iter().filter_map(first_variance).collect();
@@ -244,12 +244,10 @@ fn find_outputs(term: &Term, seen: &[usize], level: usize) -> Result<Option<Outp
     match &term.form {
         _ if level > MOST_LEVELS => Err(too_large()),
         Form::Single(kernel) => {
-            let count = (&**kernel as &dyn Any)
-                .downcast_ref()
-                .map(|own: &Coregional| own.outputs);
-            Ok(count
-                .zip(columns.last())
-                .map(|(count, &column)| Outputs { column, count }))
+            let any: &dyn Any = &**kernel;
+            let count = any.downcast_ref().map(|own: &Coregional| own.outputs);
+            let outputs = |(count, &column)| Outputs { column, count };
+            Ok(count.zip(columns.last()).map(outputs))
         }
         Form::Sum(terms) | Form::Product(terms) => {
             terms.iter().try_fold(None, |known, term| {
@@ -278,10 +276,8 @@ fn choose(term: &Term, seen: &[usize]) -> Result<Vec<usize>> {
 
 fn look_up(name: &str, column: usize, seen: &[usize]) -> Result<usize> {
     seen.get(column).copied().ok_or_else(|| {
-        let problem = format!(
-            "is on column {column}, but `x` shows it {} columns",
-            seen.len()
-        );
+        let count = seen.len();
+        let problem = format!("is on column {column}, but `x` shows it {count} columns");
         Error::argument(name, problem, "count the columns from 0")
     })
 }

@@ -62,11 +62,8 @@ impl Function {
     }
 
     fn evaluate(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let (left, right, d) = (
-            pairs.left().to_rows(),
-            pairs.right().to_rows(),
-            pairs.columns(),
-        );
+        let (left, right) = (pairs.left().to_rows(), pairs.right().to_rows());
+        let d = pairs.columns();
         for (out, (i, j)) in out.iter_mut().zip(pairs.indices()) {
             *out = (self.function)(&left[i * d..][..d], &right[j * d..][..d], values);
         }

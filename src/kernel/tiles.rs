@@ -94,8 +94,8 @@ impl<'a> Evaluator<'a> {
         weights: &[f64],
         own: Option<&[f64]>,
     ) -> Array2<f64> {
-        let (mut slopes, mut unused) =
-            (linalg::matrix(x.rows(), x.columns()), self.values.to_vec());
+        let mut slopes = linalg::matrix(x.rows(), x.columns());
+        let mut unused = self.values.to_vec();
         let inputs = slopes.as_slice_memory_order_mut().expect("contiguous");
         let mut totals = Gradient::new(&mut unused).with_inputs(inputs, x.rows());
         self.contract(x, others, weights, totals.reborrow());

@@ -158,18 +158,10 @@ impl HyperparameterDraws {
     ) -> Result<Prediction> {
         let mix = |rows: &Range<usize>| {
             let (mut objective, mut mixture) = (self.target.objective()?, Mixture::default());
-            for theta in self
-                .thetas
-                .slice_axis(Axis(0), Slice::from(rows.clone()))
-                .rows()
-            {
-                let Prediction { mean, variance } = predict(objective.posterior(&theta.to_vec())?)?;
-                let count = 1.0;
-                mixture = mixture.join(Mixture {
-                    count,
-                    mean,
-                    variance,
-                });
+            let thetas = self.thetas.slice_axis(Axis(0), Slice::from(rows.clone()));
+            for theta in thetas.rows() {
+                let prediction = predict(objective.posterior(&theta.to_vec())?)?;
+                mixture = mixture.join(prediction.into());
             }
             Ok::<_, Error>(mixture)
         };
@@ -192,6 +184,16 @@ struct Mixture {
     variance: Array1<f64>,
 }
 
+impl From<Prediction> for Mixture {
+    fn from(Prediction { mean, variance }: Prediction) -> Self {
+        Self {
+            count: 1.0,
+            mean,
+            variance,
+        }
+    }
+}
+
 impl Mixture {
     /// The law of total variance, from the gap between the means, so that a large mean costs no
     /// precision.
@@ -200,11 +202,8 @@ impl Mixture {
             return other;
         }
         let count = self.count + other.count;
-        let (p, q, gap) = (
-            self.count / count,
-            other.count / count,
-            other.mean - &self.mean,
-        );
+        let (p, q) = (self.count / count, other.count / count);
+        let gap = other.mean - &self.mean;
         Self {
             count,
             variance: p * self.variance + q * other.variance + p * q * gap.pow2(),

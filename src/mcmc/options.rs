@@ -114,12 +114,11 @@ impl Counts {
             }
         }
         // Each draw is held as `theta` and in the user's units.
-        let shape = (
-            self.chains * self.draws,
-            2 * model.expression.parameters.len(),
-        );
-        let what = || format!("keeping {} draws", shape.0);
-        (model.settings.memory_limit).check(shape, what, "ask for fewer chains or draws")
+        let draws = self.chains * self.draws;
+        let shape = (draws, 2 * model.expression.parameters.len());
+        let what = || format!("keeping {draws} draws");
+        let limit = model.settings.memory_limit;
+        limit.check(shape, what, "ask for fewer chains or draws")
     }
 }
 

@@ -52,11 +52,8 @@ impl HyperparameterDraws {
                 effective_sample_size,
             }
         };
-        self.names()
-            .into_iter()
-            .enumerate()
-            .map(summarise)
-            .collect()
+        let names = self.names().into_iter().enumerate();
+        names.map(summarise).collect()
     }
 }
 

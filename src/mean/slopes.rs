@@ -67,9 +67,10 @@ impl Trend {
                 Points::from_columns((0..x.columns()).flat_map(each).collect(), x.columns())
             };
             let (above, below) = (moved(1.0), moved(-1.0));
-            let rise =
-                &aview1(&self.baseline(above.all())?) - &aview1(&self.baseline(below.all())?);
-            slopes.assign(&(rise / (&aview1(above.column(c)) - &aview1(below.column(c)))));
+            let (high, low) = (self.baseline(above.all())?, self.baseline(below.all())?);
+            let rise = &aview1(&high) - &aview1(&low);
+            let run = &aview1(above.column(c)) - &aview1(below.column(c));
+            slopes.assign(&(rise / run));
         }
         Ok(slopes)
     }

@@ -51,11 +51,11 @@ impl Affine {
         }
         out.iter_mut().for_each(|out| *out += self.level);
         if let Some((column, value)) = self.only {
-            let others = out
-                .iter_mut()
-                .zip(x.column(column))
-                .filter(|(_, x)| **x != value);
-            others.for_each(|(out, _)| *out = 0.0);
+            for (out, &x) in out.iter_mut().zip(x.column(column)) {
+                if x != value {
+                    *out = 0.0;
+                }
+            }
         }
         out
     }
@@ -160,8 +160,8 @@ impl Trend {
             Mean::Linear => [vec![Affine::level(1.0)], baseline.add_slopes(x, y)?].concat(),
         };
         self.baseline.push(Affine { only, ..baseline });
-        self.basis
-            .extend(basis.into_iter().map(|h| Affine { only, ..h }));
+        let masked = basis.into_iter().map(|h| Affine { only, ..h });
+        self.basis.extend(masked);
         Ok(())
     }
 
@@ -204,6 +204,7 @@ impl Trend {
         known
     }
 
+    /// The known part of the mean at each point.
     pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
         let Some(MeanFunction(function)) = &self.function else {
             let mut means = vec![0.0; x.rows()];

@@ -122,19 +122,11 @@ impl<'a> Automatic<'a> {
                 } else {
                     around_zero
                 };
-                [
-                    VARIANCES.0 * around_mean,
-                    typical,
-                    self.greatest_share * around_zero,
-                ]
+                let least = VARIANCES.0 * around_mean;
+                [least, typical, self.greatest_share * around_zero]
             }
             Role::Length | Role::Period => {
-                let Some(Extent {
-                    span,
-                    deviation,
-                    gap,
-                }) = self.extent(index)
-                else {
+                let Some(extent) = self.extent(index) else {
                     return [LENGTHS.0, 1.0, LENGTHS.1];
                 };
                 // With a length for each of d columns, r² sums d terms.
@@ -142,8 +134,8 @@ impl<'a> Automatic<'a> {
                     Some(_) => self.spread.varying(&self.leaf(index).columns).len(),
                     None => 1,
                 };
-                let typical = deviation * (shared_by as f64).sqrt();
-                [LENGTHS.0 * gap, typical, LENGTHS.1 * span]
+                let typical = extent.deviation * (shared_by as f64).sqrt();
+                [LENGTHS.0 * extent.gap, typical, LENGTHS.1 * extent.span]
             }
             Role::Shape => [SHAPES.0, 1.0, SHAPES.1],
             Role::Real => [REALS.0, 0.0, REALS.1],
@@ -156,6 +148,7 @@ impl<'a> Automatic<'a> {
         self.spread.extent(self.columns(index))
     }
 
+    /// The columns of `x` that a parameter belongs to.
     pub(crate) fn columns(&self, index: usize) -> &[usize] {
         match &self.expression.parameters[index].column {
             Some(column) => std::slice::from_ref(column),
@@ -163,10 +156,10 @@ impl<'a> Automatic<'a> {
         }
     }
 
+    /// The kernel that a parameter belongs to.
     pub(crate) fn leaf(&self, index: usize) -> &'a Leaf {
-        self.leaves[self
-            .leaves
-            .partition_point(|leaf| leaf.parameters.end <= index)]
+        let is_earlier = |leaf: &&Leaf| leaf.parameters.end <= index;
+        self.leaves[self.leaves.partition_point(is_earlier)]
     }
 
     /// Whether a parameter acts on the noise alone.
@@ -191,11 +184,8 @@ impl<'a> Automatic<'a> {
                 }
             }
             let effects = Evaluator::new(&term, &values).variances(self.x.all());
-            let reached = self
-                .residuals
-                .iter()
-                .zip(&effects)
-                .filter(|(_, k)| **k > 0.0);
+            let rows = self.residuals.iter().zip(&effects);
+            let reached = rows.filter(|(_, k)| **k > 0.0);
             let residuals: Vec<f64> = reached.map(|(r, _)| *r).collect();
             let effect = simd::sum(&effects) / residuals.len() as f64;
             let own = Some(simd::variance(&residuals)).filter(|&variance| variance > 0.0);

@@ -154,10 +154,8 @@ impl Objective {
         let score = self.inference.evaluate(&covariance, Some(totals))?;
         let mut by_theta = self.packer.chain(&covariance.values, &by_value);
         let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
-        check_finite(
-            "the objective or its gradient",
-            by_theta.iter().chain([&value]),
-        )?;
+        let results = by_theta.iter().chain([&value]);
+        check_finite("the objective or its gradient", results)?;
         gradient.copy_from_slice(&by_theta);
         Ok(value)
     }

@@ -53,9 +53,8 @@ impl Free {
             (lower, upper) = (lower.max(-REPRESENTABLE), upper.min(REPRESENTABLE));
         }
         let or = |value: f64, other| {
-            Some(transform(value))
-                .filter(|t| t.is_finite())
-                .unwrap_or(other)
+            let theta = transform(value);
+            if theta.is_finite() { theta } else { other }
         };
         let (lower, upper) = (or(least, lower), or(greatest, upper));
         // A variance of zero has no logarithm, and starts from its floor.
@@ -142,18 +141,11 @@ impl Packer {
 
     /// The gradient by `theta`, from the gradient `by_value` of every parameter.
     pub(crate) fn chain(&self, values: &[f64], by_value: &[f64]) -> Vec<f64> {
-        let slope = |free: &Free| {
-            if free.is_positive {
-                values[free.index]
-            } else {
-                1.0
-            }
+        let by_theta = |free: &Free| match free.is_positive {
+            true => values[free.index] * by_value[free.index],
+            false => by_value[free.index],
         };
-        (self
-            .free
-            .iter()
-            .map(|free| slope(free) * by_value[free.index]))
-        .collect()
+        self.free.iter().map(by_theta).collect()
     }
 
     /// The log density of `theta` under the priors, and on request adds its gradient.

@@ -76,14 +76,11 @@ impl Posterior {
             return Err(Error::argument("features", "is 0", "ask for at least one"));
         }
         let (x, signal) = (&self.model.sites.x, self.covariance.signal());
-        let outputs = self
-            .model
-            .expression
-            .outputs
-            .map_or(0, |outputs| outputs.count);
+        let (expression, limit) = (&self.model.expression, self.model.settings.memory_limit);
+        let outputs = expression.outputs.map_or(0, |outputs| outputs.count);
         let each = signal.node.size() * (x.columns() + outputs + 4);
         let what = || format!("a draw with {features} features");
-        (self.model.settings.memory_limit).check((features, each), what, "ask for fewer")?;
+        limit.check((features, each), what, "ask for fewer")?;
 
         let origin = (0..x.columns()).map(|c| x.column(c).first().copied().unwrap_or(0.0));
         let prior = Features::draw(signal, origin.collect(), features, rng)?;

@@ -72,8 +72,7 @@ impl Posterior {
     }
 
     /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs.
-    /// Only
-    /// [`Mean::Linear`](crate::Mean::Linear) has slopes, one for each column.
+    /// Only [`Mean::Linear`](crate::Mean::Linear) has slopes, one for each column.
     pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
         self.model.trend.coefficients(self.solution.beta())
     }

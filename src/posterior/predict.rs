@@ -83,8 +83,8 @@ impl Posterior {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let joint = self.predict_joint(x)?;
-        (self.model.settings.memory_limit).check_draws(count, joint.dimension())?;
+        let (joint, limit) = (self.predict_joint(x)?, self.model.settings.memory_limit);
+        limit.check_draws(count, joint.dimension())?;
         joint.sample(count, rng)
     }
 
@@ -105,8 +105,10 @@ impl Posterior {
         }
         match &self.solution.stand_ins {
             None => Prediction::checked(-errors + aview1(&self.model.y), variance),
-            Some(rows) => Prediction::checked(-errors + &rows.targets, variance - &rows.noise)?
-                .through(self.model.link()),
+            Some(rows) => {
+                let latent = Prediction::checked(-errors + &rows.targets, variance - &rows.noise)?;
+                latent.through(self.model.link())
+            }
         }
     }
 
@@ -169,7 +171,7 @@ pub(super) fn each_chunk(
 }
 
 /// Joins the predictions for consecutive chunks of validated points.
-pub(crate) fn in_chunks(
+pub(super) fn in_chunks(
     x: ArrayView2<f64>,
     predict: impl Fn(Block) -> Result<Prediction>,
 ) -> Result<Prediction> {

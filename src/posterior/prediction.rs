@@ -67,13 +67,8 @@ impl Prediction {
     /// If `y` is empty, not finite, or not as long as the prediction, or has exposures.
     pub fn score(&self, y: &(impl Targets + ?Sized)) -> Result<Scores> {
         let (y, n) = (y.to_observations(), self.mean.len());
-        check_count(
-            "variance",
-            "values",
-            self.variance.len(),
-            n,
-            "give one for each mean",
-        )?;
+        let remedy = "give one for each mean";
+        check_count("variance", "values", self.variance.len(), n, remedy)?;
         y.check(n)?;
         Likelihood::Gaussian.check(&y)?;
         if n == 0 {

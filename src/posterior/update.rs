@@ -110,14 +110,14 @@ impl Posterior {
             exposure: join(model.exposure.as_deref(), &y.exposure, 1.0),
         };
         let x = model.sites.x.followed_by(x.all());
-        self.update(x, y, Change::Added(added))
-            .map_err(|mut error| {
-                // The caller counts rows within the arguments.
-                if let Error::InvalidValue { row, .. } = &mut error {
-                    *row = row.checked_sub(old).unwrap_or(*row);
-                }
-                error
-            })
+        // The caller counts rows within the arguments.
+        let recount = |mut error| {
+            if let Error::InvalidValue { row, .. } = &mut error {
+                *row = row.checked_sub(old).unwrap_or(*row);
+            }
+            error
+        };
+        self.update(x, y, Change::Added(added)).map_err(recount)
     }
 
     /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
@@ -127,9 +127,9 @@ impl Posterior {
         if matches!(model.settings.mean, Mean::Average) {
             // An output takes its average from the first rows that it is given.
             let outputs = model.expression.outputs;
-            let pairs =
-                (self.model.trend.levels(outputs).into_iter()).zip(model.trend.levels(outputs));
-            let levels = Vec::from_iter(pairs.map(|(old, new)| old.or(new)));
+            let old = self.model.trend.levels(outputs);
+            let new = model.trend.levels(outputs);
+            let levels = Vec::from_iter(old.iter().zip(new).map(|(old, new)| old.or(new)));
             model.trend = Trend::from_levels(&levels, outputs);
         }
         let covariance = Covariance::new(model.expression.clone(), self.covariance.values.clone());

@@ -114,11 +114,8 @@ pub(super) fn restore(kernel: format::Kernel) -> Term {
             length_scale,
             alpha,
         } => {
-            radial!(
-                RationalQuadratic::new().alpha(alpha),
-                variance,
-                length_scale
-            )
+            let shaped = RationalQuadratic::new().alpha(alpha);
+            radial!(shaped, variance, length_scale)
         }
         Form::Periodic {
             variance,
@@ -136,12 +133,10 @@ pub(super) fn restore(kernel: format::Kernel) -> Term {
             variance,
             period,
             quality,
-        } => Term::new(
-            Oscillator::new()
-                .variance(variance)
-                .period(period)
-                .quality(quality),
-        ),
+        } => {
+            let oscillator = Oscillator::new().variance(variance).period(period);
+            Term::new(oscillator.quality(quality))
+        }
         Form::Linear { variance, centre } => {
             let mut linear = match centre {
                 Centre::Auto => Linear::new(),

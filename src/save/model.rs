@@ -76,15 +76,12 @@ pub(super) fn restore(file: File, memory_limit: MemoryLimit) -> Result<Posterior
         memory_limit,
         ..Settings::new(kernel::restore(file.kernel))
     };
-    let mut model = Model::new(
-        &settings,
-        x,
-        Observations {
-            values,
-            noise,
-            exposure,
-        },
-    )?;
+    let y = Observations {
+        values,
+        noise,
+        exposure,
+    };
+    let mut model = Model::new(&settings, x, y)?;
     if let format::Mean::Average(averages) = &file.mean {
         model.trend = restore_averages(averages, &model)?;
     }
@@ -95,10 +92,8 @@ pub(super) fn restore(file: File, memory_limit: MemoryLimit) -> Result<Posterior
     check_consistent(&model, &covariance)?;
     let format::Jitter { relative, floor } = file.jitter;
     if !(0.0..=MOST_JITTER).contains(&relative) || floor < 0.0 {
-        let most = MOST_JITTER;
-        return Err(damaged(format_args!(
-            "`jitter` is negative or over {most:e}"
-        )));
+        let problem = format!("`jitter` is negative or over {MOST_JITTER:e}");
+        return Err(damaged(problem));
     }
     covariance.jitter = Jitter { relative, floor };
 
@@ -119,17 +114,13 @@ fn restore_averages(averages: &[Option<f64>], model: &Model) -> Result<Trend> {
 
 /// The numbers in `values`, which must suit the kernel's parameters one for one.
 fn checked_values(expression: &Expression, values: &[(String, f64)]) -> Result<Vec<f64>> {
-    let (parameters, remedy) = (
-        &expression.parameters,
-        "give one for each parameter of the kernel",
-    );
+    let parameters = &expression.parameters;
+    let remedy = "give one for each parameter of the kernel";
     check_count("values", "entries", values.len(), parameters.len(), remedy)?;
     for (parameter, (name, value)) in parameters.iter().zip(values) {
         if *name != parameter.name {
-            let expected = &parameter.name;
-            return Err(damaged(format_args!(
-                "`values` has {name:?} in place of {expected:?}"
-            )));
+            let problem = format!("`values` has {name:?} in place of {:?}", parameter.name);
+            return Err(damaged(problem));
         }
         let param = Param {
             value: Some(*value),
@@ -189,10 +180,8 @@ fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) 
     };
     if let format::Solver::Sparse { inducing, points } = &solver {
         if !(1..=*inducing).contains(&points.len()) {
-            let found = points.len();
-            return Err(damaged(format_args!(
-                "it has {found} of {inducing} inducing points"
-            )));
+            let problem = format!("it has {} of {inducing} inducing points", points.len());
+            return Err(damaged(problem));
         }
         (points.iter()).try_for_each(|point| check_columns("points", point.len()))?;
         let plan = Plan::Sparse(Arc::new(Points::new(points.to_array()?)?));

@@ -95,9 +95,8 @@ impl Correction {
             Self::Mean(given) => given.slopes(x, Array2::ones((x.rows(), 1)).view(), None),
             Self::Kernels { points, weights } => {
                 let parts = in_tasks(signal, x, points, |x| {
-                    let repeated = weights
-                        .iter()
-                        .flat_map(|&w| std::iter::repeat_n(w, x.rows()));
+                    let for_each_point = |&w: &f64| std::iter::repeat_n(w, x.rows());
+                    let repeated = weights.iter().flat_map(for_each_point);
                     signal.slopes(x, points.all(), &Vec::from_iter(repeated), None)
                 });
                 Ok(linalg::stack_rows(&parts, x.columns()))

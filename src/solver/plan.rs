@@ -33,24 +33,22 @@ impl Plan {
         sites: &Sites,
     ) -> Result<Self> {
         let (signal, limit) = (&covariance.expression.signal, settings.memory_limit);
+        let is_gaussian = settings.likelihood.link().is_none();
+        let can_filter = || is_gaussian && state_space::is_preferable(signal, sites.rows(), limit);
         match settings.solver {
-            Solver::Auto | Solver::Dense if settings.likelihood.link().is_some() => Ok(Self::Dense),
-            _ if settings.likelihood.link().is_some() => Err(Error::unsupported(
-                format!(
-                    "`Likelihood::{:?}` needs the dense solver",
-                    settings.likelihood
-                ),
-                "use `Solver::Dense` or `Solver::Auto`",
-            )),
+            Solver::Auto if can_filter() => Ok(Self::StateSpace),
+            Solver::Auto | Solver::Dense => Ok(Self::Dense),
+            _ if !is_gaussian => {
+                let likelihood = settings.likelihood;
+                let what = format!("`Likelihood::{likelihood:?}` needs the dense solver");
+                let remedy = "use `Solver::Dense` or `Solver::Auto`";
+                Err(Error::unsupported(what, remedy))
+            }
             Solver::Sparse { inducing } => {
-                let points = sparse::choose(inducing, covariance, sites, settings.memory_limit)?;
+                let points = sparse::choose(inducing, covariance, sites, limit)?;
                 Ok(Self::Sparse(Arc::new(points)))
             }
-            Solver::Auto if state_space::is_preferable(signal, sites.rows(), limit) => {
-                Ok(Self::StateSpace)
-            }
             Solver::StateSpace => state_space::check(signal).map(|()| Self::StateSpace),
-            Solver::Auto | Solver::Dense => Ok(Self::Dense),
             Solver::Vecchia {
                 neighbours,
                 prediction_neighbours,
@@ -87,11 +85,7 @@ impl Plan {
 
     /// Whether its answers are the dense solver's, to rounding.
     pub(crate) fn is_exact(&self) -> bool {
-        match self {
-            Self::Sparse(_) => false,
-            Self::Vecchia(_) => false,
-            Self::Dense | Self::StateSpace => true,
-        }
+        matches!(self, Self::Dense | Self::StateSpace)
     }
 
     /// Whether its likelihood is a lower bound on the exact one.

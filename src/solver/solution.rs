@@ -122,10 +122,8 @@ impl Solution {
         (self.estimate.factor).solve_transposed(beta.view_mut().insert_axis(Axis(1)));
         beta += &self.estimate.beta;
         let weights = Array1::from_iter(beta.iter().map(|beta| -beta).chain([1.0]));
-        Ok((
-            beta.to_vec(),
-            self.conditioned.correction(weights.view(), draw)?,
-        ))
+        let correction = self.conditioned.correction(weights.view(), draw)?;
+        Ok((beta.to_vec(), correction))
     }
 
     /// The mean and full covariance at `x`.
@@ -151,11 +149,8 @@ impl Solution {
                 f64::INFINITY
             }
         };
-        let mut variances: Array1<f64> = diagonal
-            .iter()
-            .zip(spread.columns())
-            .map(variance)
-            .collect();
+        let rows = diagonal.iter().zip(spread.columns());
+        let mut variances: Array1<f64> = rows.map(variance).collect();
         let errors = self.estimate.residuals(solved.view()) * &variances;
         if let Some(omitted) = self.conditioned.omitted_variances() {
             variances += &Array1::from(omitted);

@@ -36,14 +36,8 @@ impl Trial<'_> {
                     values[i] += step;
                     self.covariances(&values, pairs)
                 };
-                compare(
-                    &parameter.name,
-                    "a gradient",
-                    found[i],
-                    unit,
-                    &moved,
-                    |_| true,
-                )?;
+                let name = &parameter.name;
+                compare(name, "a gradient", found[i], unit, &moved, |_| true)?;
             }
         }
         Ok(())

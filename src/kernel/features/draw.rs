@@ -60,8 +60,8 @@ impl Waves {
                 for &feature in chosen {
                     shares[rng.random_range(0..terms.len())].push(feature);
                 }
-                (terms.iter().zip(shares))
-                    .try_for_each(|(term, share)| self.multiply(term, values, &share, rng))
+                let mut parts = terms.iter().zip(shares);
+                parts.try_for_each(|(term, share)| self.multiply(term, values, &share, rng))
             }
         }
     }
@@ -79,11 +79,11 @@ impl Waves {
         } else if let Some(linear) = leaf.downcast::<Linear>() {
             let centres = &values[linear.variances.count(leaf.columns.len())..];
             let tilt = |(c, &column): (usize, &usize)| {
-                let (deviation, mut slopes) =
-                    (values[linear.variances.index(c)].sqrt(), vec![0.0; count]);
-                chosen
-                    .iter()
-                    .for_each(|&f| slopes[f] = deviation * normal(rng));
+                let deviation = values[linear.variances.index(c)].sqrt();
+                let mut slopes = vec![0.0; count];
+                for &feature in chosen {
+                    slopes[feature] = deviation * normal(rng);
+                }
                 Tilt {
                     column,
                     centre: centres[c],
@@ -107,12 +107,15 @@ impl Waves {
             self.factors.push(Factor::Table { column, rows });
         } else {
             let spectrum = Spectrum::of(leaf, values).ok_or_else(|| {
-                Error::unsupported(
-                    format!("a function draw needs the spectrum of `{}`, which is not a built-in kernel", leaf.name),
-                    "use `sample`, which draws from any kernel at given points",
-                )
+                let name = &leaf.name;
+                let lack = "which is not a built-in kernel";
+                let what = format!("a function draw needs the spectrum of `{name}`, {lack}");
+                let remedy = "use `sample`, which draws from any kernel at given points";
+                Error::unsupported(what, remedy)
             })?;
-            (leaf.columns.iter()).for_each(|&column| self.frequencies[column].resize(count, 0.0));
+            for &column in &leaf.columns {
+                self.frequencies[column].resize(count, 0.0);
+            }
             let mut frequency = vec![0.0; leaf.columns.len()];
             for &feature in chosen {
                 let weight = spectrum.draw(&mut frequency, rng);
@@ -126,8 +129,8 @@ impl Waves {
     }
 
     fn scale(&mut self, chosen: &[usize], variance: f64) {
-        chosen
-            .iter()
-            .for_each(|&feature| self.amplitudes[feature] *= variance.sqrt());
+        for &feature in chosen {
+            self.amplitudes[feature] *= variance.sqrt();
+        }
     }
 }

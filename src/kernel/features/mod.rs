@@ -99,9 +99,9 @@ impl Waves {
     fn add_gradient(&self, point: &[f64], origin: &[f64], to: &mut [f64]) {
         let [cosines, mut sines] = self.at(point, origin);
         let factors = Vec::from_iter(self.factors.iter().map(|factor| factor.at(point)));
-        factors
-            .iter()
-            .for_each(|factor| simd::multiply(&mut sines, factor));
+        for factor in &factors {
+            simd::multiply(&mut sines, factor);
+        }
         for (to, frequencies) in to.iter_mut().zip(&self.frequencies) {
             if !frequencies.is_empty() {
                 *to -= TAU * simd::dot(&sines, frequencies);
@@ -127,10 +127,8 @@ impl Features {
     pub(crate) fn values(&self, x: Block) -> Vec<f64> {
         let tasks = parallel::map(pieces(0..x.rows(), TASK), self.work(x), |rows| {
             let value = |point: &[f64]| {
-                self.terms
-                    .iter()
-                    .map(|t| t.value(point, &self.origin))
-                    .sum()
+                let terms = self.terms.iter();
+                terms.map(|term| term.value(point, &self.origin)).sum()
             };
             Vec::<f64>::from_iter(x.slice(rows).to_rows().chunks(x.columns()).map(value))
         });
@@ -144,7 +142,9 @@ impl Features {
             let points = x.slice(rows).to_rows();
             for (point, to) in points.chunks(x.columns()).zip(slopes.rows_mut()) {
                 let to = to.into_slice().expect("row-major");
-                (self.terms.iter()).for_each(|term| term.add_gradient(point, &self.origin, to));
+                for term in &self.terms {
+                    term.add_gradient(point, &self.origin, to);
+                }
             }
             slopes
         });

@@ -82,12 +82,8 @@ impl Spectrum {
             let rates = each(before, |l| (0.5 / (l * l)).clamp(1e-300, 1e18));
             cyclic(Shape::Harmonics { rates }, last)
         } else if leaf.downcast::<Cosine>().is_some() || leaf.downcast::<Oscillator>().is_some() {
-            cyclic(
-                Shape::Resonance {
-                    zeta: damping_ratio(values),
-                },
-                rest[0],
-            )
+            let zeta = damping_ratio(values);
+            cyclic(Shape::Resonance { zeta }, rest[0])
         } else {
             return None;
         })
@@ -100,17 +96,12 @@ impl Spectrum {
             Shape::Normal(variance) => {
                 omega.fill_with(|| normal(rng));
                 let weight = widen(omega, &LIGHT, rng, |omega| -0.5 * square(omega));
-                (
-                    weight,
-                    variance.map_or(1.0, |variance| rng.sample(variance).sqrt()),
-                )
+                let size = variance.map_or(1.0, |variance| rng.sample(variance).sqrt());
+                (weight, size)
             }
             Shape::Student { nu, precision } => {
-                let deviation = rng
-                    .sample(precision)
-                    .max(f64::EPSILON.powi(4))
-                    .sqrt()
-                    .recip();
+                let precision = rng.sample(precision).max(f64::EPSILON.powi(4));
+                let deviation = precision.sqrt().recip();
                 omega.fill_with(|| deviation * normal(rng));
                 let power = -nu - 0.5 * omega.len() as f64;
                 let log_density = |omega: &[f64]| power * (0.5 * square(omega) / nu).ln_1p();
@@ -124,13 +115,13 @@ impl Spectrum {
             Shape::Resonance { zeta } => {
                 omega.fill_with(|| resonance(*zeta, rng) * normal(rng).signum());
                 let each = |w: &f64| -2.0 * (w * w - 1.0).hypot(2.0 * zeta * w).ln();
-                (
-                    widen(omega, &HEAVY, rng, |omega| omega.iter().map(each).sum()),
-                    1.0,
-                )
+                let log_density = |omega: &[f64]| omega.iter().map(each).sum();
+                (widen(omega, &HEAVY, rng, log_density), 1.0)
             }
         };
-        (omega.iter_mut().zip(&self.scales)).for_each(|(omega, scale)| *omega *= size * scale);
+        for (omega, scale) in omega.iter_mut().zip(&self.scales) {
+            *omega *= size * scale;
+        }
         weight
     }
 }

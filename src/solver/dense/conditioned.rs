@@ -80,19 +80,15 @@ impl Conditioned for Factorised {
             let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
             let mut weights =
                 linalg::product(self.whitened.view(), by_mean.as_standard_layout().t());
-            let by_variance = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
-            if let Some(twice) = &by_variance {
+            let twice = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
+            if let Some(twice) = &twice {
                 weights -= &(self.project(signal.node, x) * twice);
             }
             self.factor.solve_transposed(weights.view_mut());
             let weights = weights.as_standard_layout();
-            let by_variance = by_variance.as_ref().and_then(|twice| twice.as_slice());
-            signal.slopes(
-                x,
-                self.sites.x.all(),
-                weights.as_slice().expect("standard"),
-                by_variance,
-            )
+            let weights = weights.as_slice().expect("standard");
+            let own = twice.as_ref().and_then(|twice| twice.as_slice());
+            signal.slopes(x, self.sites.x.all(), weights, own)
         });
         Ok(linalg::stack_rows(&parts, x.columns()))
     }
@@ -110,12 +106,8 @@ impl Conditioned for Factorised {
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
         let simulated = draw.observe(&self.sites, &self.covariance);
         let wanted = mix(self.whitened.view(), weights);
-        Ok(Correction::between(
-            &self.sites.x,
-            &self.factor,
-            simulated,
-            wanted,
-        ))
+        let (points, factor) = (&self.sites.x, &self.factor);
+        Ok(Correction::between(points, factor, simulated, wanted))
     }
 
     fn as_factorised(&mut self) -> Option<&mut Self> {

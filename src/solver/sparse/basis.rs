@@ -117,7 +117,8 @@ impl Basis {
         f64::EPSILON * (self.size() as f64).sqrt() * sizes.fold(0.0, f64::max)
     }
 
-    /// That halves the cost of the bound, but its error grows with K(Z, Z)⁻¹.
+    /// Whether L⁻¹ may be applied once to the totals. That halves the cost of the bound, but its
+    /// error grows with K(Z, Z)⁻¹.
     fn can_whiten_totals(&self, sites: &Sites) -> bool {
         let m = self.size();
         if m < FEW_POINTS || sites.rows() < FEW_ROWS * m {

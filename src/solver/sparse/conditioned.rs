@@ -47,8 +47,8 @@ impl Variational {
         count: usize,
         block: impl Fn(Range<usize>) -> (Array2<f64>, Vec<f64>) + Sync,
     ) -> (Array2<f64>, Vec<f64>) {
-        let (mut matrix, mut vector) =
-            (Array2::zeros((count, self.mean.ncols())), vec![0.0; count]);
+        let mut matrix = Array2::zeros((count, self.mean.ncols()));
+        let mut vector = vec![0.0; count];
         let outputs = (matrix.axis_chunks_iter_mut(Axis(0), BLOCK)).zip(vector.chunks_mut(BLOCK));
         let blocks = pieces(0..count, BLOCK).zip(outputs);
         let work = shards::work(count, self.basis.size());
@@ -142,12 +142,8 @@ impl Conditioned for Variational {
         let (simulated, mut wanted) = (draw.readings(z, nugget), draw.normals(z.rows()));
         (self.precision).solve_transposed(wanted.view_mut().insert_axis(Axis(1)));
         wanted += &mix(self.mean.view(), weights);
-        Ok(Correction::between(
-            &basis.inducing,
-            &basis.factor,
-            simulated,
-            wanted,
-        ))
+        let (points, factor) = (&basis.inducing, &basis.factor);
+        Ok(Correction::between(points, factor, simulated, wanted))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

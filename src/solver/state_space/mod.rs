@@ -96,10 +96,8 @@ impl StateSpace {
             Some(prepared) => prepared,
             None => {
                 let system = System::new(&covariance.expression.signal)?;
-                (
-                    Series::new(&self.sites, system.column).into(),
-                    system.into(),
-                )
+                let series = Series::new(&self.sites, system.column);
+                (Arc::new(series), Arc::new(system))
             }
         };
         prepared.0.arrange(targets, &mut self.targets);

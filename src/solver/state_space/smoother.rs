@@ -145,10 +145,8 @@ impl<const D: usize> Smoother<D> {
     /// I − khᵀ at each site.
     pub(super) fn carry(&self, from: f64, to: f64, tape: &mut Tape<D>) -> Matrix<D> {
         let (sites, h) = (self.chain.series.times(), self.chain.readout[0]);
-        let (passed, mut now) = (
-            self.place(from, Tie::After)..self.place(to, Tie::After),
-            from,
-        );
+        let passed = self.place(from, Tie::After)..self.place(to, Tie::After);
+        let mut now = from;
         let mut carry = Matrix::from_fn(|i, j| f64::from(i == j));
         for stretch in passed.start / STRIDE..=passed.end / STRIDE {
             let places = self.places(stretch);

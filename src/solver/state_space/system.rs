@@ -116,10 +116,8 @@ impl System {
 
     /// h and g of `part`, which is the signal or some of its terms.
     pub(super) fn readout(&self, part: &Node, values: &[f64]) -> [Vec<f64>; 2] {
-        let (chosen, [mut h, mut g]) = (
-            self.multiply_out(part),
-            [(); 2].map(|()| vec![0.0; self.size]),
-        );
+        let chosen = self.multiply_out(part);
+        let [mut h, mut g] = [(); 2].map(|()| vec![0.0; self.size]);
         for Product { head, factors } in &self.products {
             if chosen.contains(factors) {
                 h[*head] = 1.0;

@@ -40,7 +40,7 @@ pub(super) struct Local {
 }
 
 /// The variance of each observation, with just enough noise for any `neighbours` to factorise.
-/// Without noise, that the smaller families of the likelihood did so is no promise.
+/// Without noise, a prediction's family may be singular where the likelihood's are not.
 pub(super) fn steady_diagonal(
     covariance: &Covariance,
     sites: &Sites,
@@ -104,12 +104,8 @@ impl Local {
     ) -> Result<Array2<f64>> {
         let (signal, sites, m) = (self.covariance.signal(), &self.graph.sites, self.neighbours);
         let (neighbours, width) = (self.nearest(x), batch.width);
-        batch.krige_new(
-            (signal, signal),
-            (sites.x.all(), &self.diagonal),
-            &neighbours,
-            x,
-        )?;
+        let observed = (sites.x.all(), &self.diagonal[..]);
+        batch.krige_new((signal, signal), observed, &neighbours, x)?;
         let mut solved = vec![0.0; m * width];
         for (k, &site) in neighbours.iter().enumerate() {
             solved[k % m * width + k / m] =
@@ -118,18 +114,12 @@ impl Local {
         batch.solve(&mut solved);
         let slopes = neighbours.chunks(m).enumerate().map(|(lane, family)| {
             let twice = by_variance.map_or(0.0, |all| 2.0 * all[lane]);
-            let both = solved[lane..]
-                .iter()
-                .step_by(width)
-                .zip(batch.weights(lane));
+            let own = solved[lane..].iter().step_by(width);
+            let both = own.zip(batch.weights(lane));
             let weights = Vec::from_iter(both.map(|(solved, u)| solved + twice * u));
-            let family = (sites.x).select(&Vec::from_iter(family.iter().map(|&s| s as usize)));
-            signal.slopes(
-                x.slice(lane..lane + 1),
-                family.all(),
-                &weights,
-                Some(&[twice]),
-            )
+            let rows = Vec::from_iter(family.iter().map(|&site| site as usize));
+            let (point, family) = (x.slice(lane..lane + 1), sites.x.select(&rows));
+            signal.slopes(point, family.all(), &weights, Some(&[twice]))
         });
         Ok(linalg::stack_rows(&Vec::from_iter(slopes), x.columns()))
     }
@@ -147,7 +137,8 @@ impl Local {
         keep: impl Fn(Kriging) -> T + Sync,
     ) -> Result<Vec<T>> {
         let task = |rows: Range<usize>| self.krige(part, x.slice(rows)).map(&keep);
-        (parallel::map(pieces(0..x.rows(), TASK), self.work(x), task).into_iter()).collect()
+        let parts = parallel::map(pieces(0..x.rows(), TASK), self.work(x), task);
+        parts.into_iter().collect()
     }
 
     /// The predicted means, row-major.
@@ -170,10 +161,8 @@ impl Local {
         let (mut batch, mut weights) = (Batch::new(size, x.columns()), Vec::new());
         for families in shard.chunks(batch.width * size) {
             batch.krige_members(self.covariance.signal(), (x, diagonal), families)?;
-            for (lane, d) in batch.variances()[..families.len() / size]
-                .iter()
-                .enumerate()
-            {
+            let variances = &batch.variances()[..families.len() / size];
+            for (lane, d) in variances.iter().enumerate() {
                 weights.extend(batch.weights(lane).map(|u| u / d.sqrt()));
             }
         }
@@ -183,11 +172,9 @@ impl Local {
 
 /// Σ w·y over some sites, for each column y of `targets`.
 fn combine(targets: ArrayView2<f64>, sites: &[u32], weights: &[f64]) -> Vec<f64> {
-    let terms = || sites.iter().zip(weights);
     let sum = |c| {
-        terms()
-            .map(|(&site, w)| w * targets[(site as usize, c)])
-            .sum()
+        let term = |(&site, w): (&u32, &f64)| w * targets[(site as usize, c)];
+        sites.iter().zip(weights).map(term).sum()
     };
     (0..targets.ncols()).map(sum).collect()
 }
@@ -230,16 +217,13 @@ impl Conditioned for Local {
     /// From K⁻¹ ≈ Σ uuᵀ/d.
     fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
         let (graph, size) = (&*self.graph, self.graph.size);
-        let (mut solved, mut squares) = (
-            Array2::zeros(self.targets.dim()),
-            vec![0.0; self.rows.len()],
-        );
+        let mut solved = Array2::zeros(self.targets.dim());
+        let mut squares = vec![0.0; self.rows.len()];
         let (first, first_squares) = self.head.precision()?;
         for (k, &site) in graph.head.iter().enumerate() {
-            solved
-                .row_mut(self.rows[site])
-                .assign(&first.index_axis(Axis(0), k));
-            squares[self.rows[site]] = first_squares[k];
+            let row = self.rows[site];
+            solved.row_mut(row).assign(&first.row(k));
+            squares[row] = first_squares[k];
         }
         let diagonal = diagonal(&self.covariance, &graph.sites);
         let work = self.rows.len().saturating_mul(Batch::work(size));
@@ -261,13 +245,13 @@ impl Conditioned for Local {
 
     /// The head keeps the old targets, which no prediction reads.
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let errors =
-            mix(self.targets.view(), weights) - draw.observe(&self.graph.sites, &self.covariance);
-        let targets = errors.insert_axis(Axis(1));
-        Ok(Correction::Mean(Box::new(Self {
-            targets,
+        let simulated = draw.observe(&self.graph.sites, &self.covariance);
+        let errors = mix(self.targets.view(), weights) - simulated;
+        let local = Self {
+            targets: errors.insert_axis(Axis(1)),
             ..self.clone()
-        })))
+        };
+        Ok(Correction::Mean(Box::new(local)))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

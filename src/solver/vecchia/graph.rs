@@ -60,10 +60,8 @@ impl Graph {
     /// The caller's row at each site, and the targets by site, row-major. Twins are placed by
     /// their last target, so that the caller's order does not matter.
     pub(super) fn arrange(&self, targets: ArrayView2<f64>) -> (Vec<usize>, Array2<f64>) {
-        let (mut rows, last) = (
-            self.rows.clone(),
-            targets.index_axis(Axis(1), targets.ncols() - 1),
-        );
+        let mut rows = self.rows.clone();
+        let last = targets.index_axis(Axis(1), targets.ncols() - 1);
         for twins in &self.twins {
             let mut sorted: Vec<usize> = twins.iter().map(|&site| rows[site]).collect();
             sorted.sort_by(|&a, &b| last[a].total_cmp(&last[b]));

@@ -58,11 +58,8 @@ fn inverse_lengths(covariance: &Covariance, node: &Node, x: &Points) -> (f64, Ve
         }
         Node::Sum(nodes) | Node::Product(nodes) => nodes,
     };
-    let parts = Vec::from_iter(
-        nodes
-            .iter()
-            .map(|node| inverse_lengths(covariance, node, x)),
-    );
+    let of_part = |node| inverse_lengths(covariance, node, x);
+    let parts = Vec::from_iter(nodes.iter().map(of_part));
     let variances = parts.iter().map(|part| part.0);
     let is_sum = matches!(node, Node::Sum(_));
     let total: f64 = if is_sum {

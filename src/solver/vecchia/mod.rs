@@ -23,7 +23,7 @@ use super::{Conditioned, Engine, Evidence};
 use crate::kernel::{Covariance, Gradient};
 use crate::model::Sites;
 use crate::settings::MemoryLimit;
-use crate::{Error, Result, parallel, simd};
+use crate::{Error, Result, linalg, parallel, simd};
 use batch::Batch;
 use conditioned::Local;
 use graph::Graph;
@@ -153,7 +153,7 @@ fn shard_evidence(
     let evidence = Evidence {
         log_determinant,
         trace: 0.0,
-        gram: crate::linalg::product(whitened.t(), whitened.view()),
+        gram: linalg::product(whitened.t(), whitened.view()),
     };
     Ok((evidence, gradient))
 }
@@ -196,15 +196,12 @@ impl Engine for Vecchia {
         let first = select(targets.view(), &self.graph.head);
         let (evidence, head) = self.head.condition(covariance, first.view())?;
         let evidence = self.add_families(covariance, targets.view(), evidence, None)?;
+        let (sites, most) = (&self.graph.sites, self.prediction_neighbours);
         let local = Local {
             graph: self.graph.clone(),
             limit: self.limit,
-            neighbours: self.prediction_neighbours.min(rows.len()),
-            diagonal: conditioned::steady_diagonal(
-                covariance,
-                &self.graph.sites,
-                self.prediction_neighbours,
-            ),
+            neighbours: most.min(rows.len()),
+            diagonal: conditioned::steady_diagonal(covariance, sites, most),
             covariance: covariance.clone(),
             head,
             rows,
