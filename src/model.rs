@@ -132,14 +132,15 @@ impl Model {
     /// The same model on some of its rows. The mean is not estimated again, since a few rows may
     /// not determine it, unless its coefficients have a prior.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
+        let selected = |all: &Arc<Vec<f64>>| Arc::new(select(all, rows));
         Self {
             trend: match self.link() {
                 None => self.trend.frozen(),
                 Some(_) => self.trend.clone(),
             },
             sites: Arc::new(self.sites.select(rows)),
-            y: Arc::new(select(&self.y, rows)),
-            exposure: (self.exposure.as_ref()).map(|all| Arc::new(select(all, rows))),
+            y: selected(&self.y),
+            exposure: self.exposure.as_ref().map(selected),
             ..self.clone()
         }
     }

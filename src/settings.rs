@@ -144,6 +144,15 @@ impl MemoryLimit {
         self.check((points, points.saturating_mul(3)), what, remedy)
     }
 
+    /// Refuses what a solver holds for a joint distribution, if that does not fit.
+    pub(crate) fn check_cross(
+        self,
+        shape: (usize, usize),
+        what: impl FnOnce() -> String,
+    ) -> Result<()> {
+        self.check(shape, what, "ask for fewer points at a time")
+    }
+
     /// Refuses draws that do not fit.
     pub(crate) fn check_draws(self, count: usize, points: usize) -> Result<()> {
         let what = || format!("making {count} draws at {points} points");

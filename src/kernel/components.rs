@@ -44,7 +44,9 @@ impl Expression {
     fn outermost<'a>(&self, node: &'a Node, is_whole: bool, found: &mut Vec<&'a Node>) {
         match node {
             Node::Sum(terms) if is_whole || self.is_plain_sum(node) => {
-                (terms.iter()).for_each(|term| self.outermost(term, false, found));
+                for term in terms {
+                    self.outermost(term, false, found);
+                }
             }
             _ => found.push(node),
         }

@@ -62,7 +62,8 @@ pub(super) fn run(
         let is_warm_up = iteration < counts.warm_up;
         if !is_warm_up {
             let theta = |(parameter, u)| Support::of(parameter).image(u).theta;
-            (chain.thetas).extend(target.parameters().zip(whitening.colour(&z)).map(theta));
+            let draw = target.parameters().zip(whitening.colour(&z)).map(theta);
+            chain.thetas.extend(draw);
             chain.divergences += usize::from(progress.diverging);
         }
         watch.show(&SamplingStep {

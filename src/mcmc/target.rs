@@ -44,7 +44,8 @@ impl Target {
 
     /// The free parameters, in the order of `theta`.
     pub(super) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        (self.packer.free.iter()).map(|free| &self.model.expression.parameters[free.index])
+        let all = &self.model.expression.parameters;
+        self.packer.free.iter().map(move |free| &all[free.index])
     }
 
     pub(super) fn objective(&self) -> Result<Objective> {

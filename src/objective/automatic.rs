@@ -4,7 +4,7 @@ use crate::kernel::{Evaluator, Expression, Leaf, Parameter, Role};
 use crate::likelihood::Link;
 use crate::model::Model;
 use crate::points::{Extent, Points, Spread};
-use crate::{Result, simd};
+use crate::{Param, Result, simd};
 
 /// The share of y's variance that automatic noise takes.
 const NOISE_SHARE: f64 = 0.1;
@@ -44,8 +44,9 @@ pub(crate) fn without_data(expression: &Expression) -> Vec<f64> {
 
 /// The given value, or else the automatic one moved inside the user's bounds.
 fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
-    let (lower, upper) = (parameter.param.bounds).unwrap_or((f64::MIN, f64::MAX));
-    (parameter.param.value).unwrap_or_else(|| automatic().clamp(lower, upper))
+    let Param { value, bounds, .. } = parameter.param;
+    let (lower, upper) = bounds.unwrap_or((f64::MIN, f64::MAX));
+    value.unwrap_or_else(|| automatic().clamp(lower, upper))
 }
 
 impl<'a> Automatic<'a> {

@@ -132,9 +132,9 @@ impl FunctionDraw {
     fn slopes(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
         let (model, mut all) = (&self.model, Vec::with_capacity(x.len()));
         each_chunk(x, |x| {
-            let slopes = self.correction.slopes(self.covariance.signal(), x)?
-                + self.prior.slopes(x)
-                + (model.trend).baseline_slopes(x, &model.sites.x, model.expression.outputs)?;
+            let (signal, outputs) = (self.covariance.signal(), model.expression.outputs);
+            let of_mean = model.trend.baseline_slopes(x, &model.sites.x, outputs)?;
+            let slopes = self.correction.slopes(signal, x)? + self.prior.slopes(x) + of_mean;
             all.extend(&slopes);
             Ok(())
         })?;

@@ -44,7 +44,8 @@ impl Posterior {
     }
 
     fn slopes(&self, x: ArrayView2<f64>) -> Result<PredictionGradient> {
-        (self.model.expression).require_input_gradient("`predict_gradient`")?;
+        let expression = &self.model.expression;
+        expression.require_input_gradient("`predict_gradient`")?;
         let mut both = [(); 2].map(|()| Vec::with_capacity(x.len()));
         each_chunk(x, |x| {
             for (all, part) in both.iter_mut().zip(self.solution.slopes(&self.model, x)?) {

@@ -133,7 +133,8 @@ impl Posterior {
             model.trend = Trend::from_levels(&levels, outputs);
         }
         let covariance = Covariance::new(model.expression.clone(), self.covariance.values.clone());
-        let plan = (self.plan).carried_to(&model.settings, &covariance, &model.sites)?;
+        let (settings, sites) = (&model.settings, &model.sites);
+        let plan = self.plan.carried_to(settings, &covariance, sites)?;
         check_consistent(&model, &covariance)?;
 
         // Jitter depends on all the rows, so a factor that holds some is of no further use.

@@ -85,7 +85,8 @@ impl Posterior {
     /// As [`Self::save`].
     pub fn to_writer(&self, mut writer: impl Write) -> Result<()> {
         let written = writer.write_all(&self.to_text()?);
-        (written.and_then(|()| writer.flush())).map_err(|e| io_error("write the model".into(), &e))
+        let failed = |error| io_error("write the model".into(), &error);
+        written.and_then(|()| writer.flush()).map_err(failed)
     }
 
     /// [`Self::load`] from `reader`, which is read to its end.

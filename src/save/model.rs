@@ -183,7 +183,9 @@ fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) 
             let problem = format!("it has {} of {inducing} inducing points", points.len());
             return Err(damaged(problem));
         }
-        (points.iter()).try_for_each(|point| check_columns("points", point.len()))?;
+        for point in points {
+            check_columns("points", point.len())?;
+        }
         let plan = Plan::Sparse(Arc::new(Points::new(points.to_array()?)?));
         return plan.carried_to(settings, covariance, sites);
     }
@@ -213,6 +215,7 @@ fn describe_fit(report: &FitReport) -> format::Fit {
 
 fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
     let parameters = posterior.model.expression.parameters.iter();
+    let free = parameters.filter(|parameter| parameter.is_free());
     FitReport {
         stop: match fit.stop {
             format::Stop::Converged => Stop::Converged,
@@ -225,7 +228,7 @@ fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
         jitter: posterior.jitter(),
         no_better_than_noise: fit.no_better_than_noise,
         lower_bound: posterior.plan.is_lower_bound(),
-        names: (parameters.filter(|p| p.is_free()).map(|p| p.name.clone())).collect(),
+        names: free.map(|parameter| parameter.name.clone()).collect(),
         history: Vec::new(),
     }
 }

@@ -37,7 +37,8 @@ impl Inference for Regression {
         let (estimate, score) = Estimate::new(&evidence, n)?;
         if afterwards.is_some() {
             let residuals = estimate.residuals(targets).insert_axis(Axis(1));
-            (self.engine).evidence(covariance, residuals.view(), afterwards)?;
+            let engine = &mut self.engine;
+            engine.evidence(covariance, residuals.view(), afterwards)?;
         }
         Ok(score)
     }

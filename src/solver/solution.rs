@@ -118,9 +118,10 @@ impl Solution {
 
     /// A draw of β from N(β, A⁻¹), and what turns `draw` into one given that and the data.
     pub(crate) fn draw(&self, draw: &mut Simulation) -> Result<(Vec<f64>, Correction)> {
-        let mut beta = draw.normals(self.estimate.beta.len());
-        (self.estimate.factor).solve_transposed(beta.view_mut().insert_axis(Axis(1)));
-        beta += &self.estimate.beta;
+        let Estimate { beta: best, factor } = &self.estimate;
+        let mut beta = draw.normals(best.len());
+        factor.solve_transposed(beta.view_mut().insert_axis(Axis(1)));
+        beta += best;
         let weights = Array1::from_iter(beta.iter().map(|beta| -beta).chain([1.0]));
         let correction = self.conditioned.correction(weights.view(), draw)?;
         Ok((beta.to_vec(), correction))

@@ -88,7 +88,8 @@ impl Trial<'_> {
     }
 
     fn has_input_gradient(&self) -> bool {
-        (self.node.leaves().iter()).all(|leaf| leaf.kernel.has_input_gradient())
+        let leaves = self.node.leaves();
+        leaves.iter().all(|leaf| leaf.kernel.has_input_gradient())
     }
 }
 

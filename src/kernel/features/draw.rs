@@ -52,7 +52,8 @@ impl Waves {
                 self.multiply_leaf(leaf, &values[leaf.parameters.clone()], chosen, rng)
             }
             Node::Product(factors) => {
-                (factors.iter()).try_for_each(|factor| self.multiply(factor, values, chosen, rng))
+                let multiply = |factor| self.multiply(factor, values, chosen, rng);
+                factors.iter().try_for_each(multiply)
             }
             Node::Sum(terms) => {
                 self.scale(chosen, terms.len() as f64);

@@ -58,10 +58,11 @@ impl Conditioned for Factorised {
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let (n, m) = (self.sites.rows(), x.rows());
         let what = || format!("the joint distribution of {m} points given {n}");
-        (self.limit).check((n, m), what, "ask for fewer points at a time")?;
-        let v = self.project(&self.covariance.expression.signal, x);
+        self.limit.check_cross((n, m), what)?;
+        let signal = self.covariance.signal();
+        let v = self.project(signal.node, x);
         let mut covariance = Lower::zeros(m);
-        (self.covariance.signal()).fill_lower(x, &vec![0.0; m], &mut covariance);
+        signal.fill_lower(x, &vec![0.0; m], &mut covariance);
         covariance.add_outer(-1.0, v.t());
         let means = linalg::product(v.t(), self.whitened.view());
         Ok((means, covariance.to_symmetric()))

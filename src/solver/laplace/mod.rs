@@ -39,7 +39,8 @@ impl Laplace {
     pub(crate) fn new(model: &Model, link: Link) -> Result<Self> {
         let n = model.sites.rows();
         let what = || format!("Laplace's approximation on {n} points");
-        (model.settings.memory_limit).check((n, 2 * n), what, "train on fewer rows")?;
+        let limit = model.settings.memory_limit;
+        limit.check((n, 2 * n), what, "train on fewer rows")?;
         Ok(Self {
             newton: Newton::new(link, model.y.clone(), model.offsets()?),
             model: model.clone(),
@@ -72,12 +73,14 @@ impl Laplace {
     fn add_coefficients(&mut self) {
         if self.model.trend.unknowns() > 0 {
             let columns = self.basis_beside(&self.newton.offsets);
-            (self.newton.covariance).add_outer(COEFFICIENT_VARIANCE, columns.slice(s![.., ..-1]));
+            let (matrix, basis) = (&mut self.newton.covariance, columns.slice(s![.., ..-1]));
+            matrix.add_outer(COEFFICIENT_VARIANCE, basis);
         }
     }
 
     fn basis_beside(&self, last: &[f64]) -> Array2<f64> {
-        (self.model.trend).basis_beside(self.model.sites.x.all(), last)
+        let x = self.model.sites.x.all();
+        self.model.trend.basis_beside(x, last)
     }
 
     /// The gradient is that of ½·sum(M ∘ K), with M = aaᵀ − W½B⁻¹W½ + uaᵀ + auᵀ.

@@ -74,11 +74,12 @@ impl Conditioned for Variational {
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let (m, count) = (self.basis.size(), x.rows());
         let what = || format!("the joint distribution of {count} points given {m} inducing points");
-        (self.limit).check((m, count), what, "ask for fewer points at a time")?;
-        let mut v = self.basis.project(self.basis.signal(), x);
+        self.limit.check_cross((m, count), what)?;
+        let signal = self.basis.covariance.signal();
+        let mut v = self.basis.project(signal.node, x);
         let means = linalg::product(v.t(), self.mean.view());
         let mut covariance = Lower::zeros(count);
-        (self.basis.covariance.signal()).fill_lower(x, &vec![0.0; count], &mut covariance);
+        signal.fill_lower(x, &vec![0.0; count], &mut covariance);
         covariance.add_outer(-1.0, v.t());
         self.precision.solve(v.view_mut());
         covariance.add_outer(1.0, v.t());

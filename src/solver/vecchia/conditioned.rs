@@ -189,7 +189,7 @@ impl Conditioned for Local {
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let (p, m) = (x.rows(), self.neighbours);
         let what = || format!("the joint distribution of {p} points with {m} neighbours each");
-        (self.limit).check((p, 4 * m), what, "ask for fewer points at a time")?;
+        self.limit.check_cross((p, 4 * m), what)?;
         let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
         let means = pieces.iter().flat_map(|piece| self.means(piece)).collect();
         Ok((self.table(means), joint::error_covariance(self, x, &pieces)))
