@@ -10,6 +10,9 @@ use crate::points::Points;
 use crate::solver::{Change, Plan, check_consistent, inference};
 use crate::{Error, Inputs, Mean, Observations, Result, Targets, slices};
 
+/// The nats by which new inducing points must raise the bound to replace the present ones.
+const WORTHWHILE: f64 = 1.0;
+
 impl Posterior {
     /// Adds observations after the present ones, as if the model had been conditioned on all.
     ///
@@ -18,7 +21,8 @@ impl Posterior {
     /// having none, and rows without an exposure have 1. The fit report is dropped.
     ///
     /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers, classes
-    /// and counts are conditioned afresh, and the sparse solver keeps its inducing points.
+    /// and counts are conditioned afresh. The sparse solver keeps its inducing points, unless it has
+    /// room for more or a new choice raises its bound.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -145,9 +149,26 @@ impl Posterior {
         if keeps_factor && self.solution.update(&model, change)? {
             (self.model, self.report) = (model, None);
         } else {
-            *self = Self::afresh(model, covariance, plan)?;
+            *self = Self::afresh(model, covariance, plan)?.or_on_new_points()?;
         }
         Ok(())
+    }
+
+    /// Rows far from every inducing point would have no effect on predictions.
+    fn or_on_new_points(self) -> Result<Self> {
+        let (Plan::Sparse(_), model) = (&self.plan, &self.model) else {
+            return Ok(self);
+        };
+        let covariance = Covariance::new(model.expression.clone(), self.covariance.values.clone());
+        let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+        let new = Self::afresh(model.clone(), covariance, plan)?;
+        let gain = new.log_marginal_likelihood() - self.log_marginal_likelihood();
+        let has_room = self.solver() != model.settings.solver;
+        Ok(if has_room || gain > WORTHWHILE {
+            new
+        } else {
+            self
+        })
     }
 }
 

@@ -278,3 +278,24 @@ fn refits_do_not_push_an_automatic_bound_outwards() -> Result<()> {
     assert_close(ratio, 1.0, 1e-9);
     Ok(())
 }
+
+#[test]
+fn the_sparse_solver_finds_inducing_points_for_rows_in_new_places() -> Result<()> {
+    let (x, y) = sine();
+    let (gp, probes) = (
+        given(1.0, 4.0, 0.01).with_mean(Mean::Zero),
+        6.0 * scatter(0, 9, 1),
+    );
+    let exact = gp.condition(&x, &y)?;
+    for (inducing, first, tolerance) in [(40, 3, 1e-7), (14, 15, 1e-2)] {
+        let sparse = gp.clone().with_solver(Solver::sparse(inducing));
+        let mut posterior = sparse.condition(&x.slice(s![..first]), &y.slice(s![..first]))?;
+        posterior.add(&x.slice(s![first..]), &y.slice(s![first..]))?;
+        assert_same_prediction(
+            &posterior.predict(&probes)?,
+            &exact.predict(&probes)?,
+            tolerance,
+        );
+    }
+    Ok(())
+}
