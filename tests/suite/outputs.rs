@@ -2,7 +2,7 @@
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, Axis, arr2, concatenate};
-use gaussproc::{GaussianProcess, Mean, Result};
+use gaussproc::{GaussianProcess, Mean, Result, Solver};
 
 use crate::common::*;
 
@@ -130,5 +130,26 @@ fn nickel_and_zinc_help_to_predict_cadmium() -> Result<()> {
         println!("{posterior}\nmean absolute error {error:.3}");
         assert!(error <= 0.49);
     }
+    Ok(())
+}
+
+#[test]
+fn the_units_of_an_output_do_not_choose_the_inducing_points() -> Result<()> {
+    let [plain, scaled] = [[1.0; 3], [1e-6, 1.0, 1e6]].map(|scales| {
+        let (x, y) = readings_of(scales, [0.0; 3]);
+        model(3).with_solver(Solver::sparse(12)).condition(&x, &y)
+    });
+    assert_eq!(scaled?.inducing_points(), plain?.inducing_points());
+    Ok(())
+}
+
+#[test]
+fn noise_in_different_units_is_no_better_than_noise() -> Result<()> {
+    let x = Array2::from_shape_fn((100, 2), |(i, c)| [i / 2, i % 2][c] as f64);
+    let y = series(100, |i| noise(i / 2 + 17 * (i % 2)) * [1.0, 1e3][i % 2]);
+    let gp = GaussianProcess::new(Coregional::independent(2) * Rbf::new() + Noise::new());
+    assert!(gp.fit(&x, &y)?.report().unwrap().no_better_than_noise);
+    let (x, y) = readings_of([1e-3, 1.0, 1e3], [0.0; 3]);
+    assert!(!model(3).fit(&x, &y)?.report().unwrap().no_better_than_noise);
     Ok(())
 }

@@ -13,8 +13,8 @@ use crate::{Error, Result, simd};
 const CHOICE: usize = 4;
 const FEWEST_CANDIDATES: usize = 2048;
 
-/// Variances are compared in steps of this fraction of the largest prior one, so that rounding
-/// decides nothing.
+/// Each variance is counted in steps of this fraction of its prior one, so that neither rounding
+/// nor the units of an output decide anything.
 const STEP: f64 = 1e-9;
 
 /// `count` distinct points of the data, or all if there are no more. They depend neither on the
@@ -65,12 +65,12 @@ pub(crate) fn check_noise(covariance: &Covariance, sites: &Sites) -> Result<()> 
 fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
     let (signal, size) = (covariance.signal(), x.rows());
     let mut variances = signal.variances(x.all());
-    let step = STEP * variances.iter().fold(f64::MIN_POSITIVE, |a, &b| a.max(b));
+    let step = Vec::from_iter(variances.iter().map(|k| STEP * k.max(f64::MIN_POSITIVE)));
     let mut distances = vec![f64::INFINITY; size];
     let mut factor = vec![0.0; size * count];
     let (mut chosen, mut rank) = (Vec::with_capacity(count), 0);
     for _ in 0..count {
-        let steps = |i: usize| (variances[i] / step).round() as u64;
+        let steps = |i: usize| (variances[i] / step[i]).round() as u64;
         let key = |&i: &usize| (steps(i), (distances[i] as f32).to_bits());
         let next = (0..size).max_by_key(key).expect("there are candidates");
         if steps(next) > 0 {
