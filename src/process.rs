@@ -187,8 +187,8 @@ impl GaussianProcess {
     /// one around the data's own scale, as listed in `docs/sampling.md`.
     ///
     /// # Errors
-    /// As [`Self::condition`]; if no parameter is free; or if `y` is constant and a variance has no
-    /// prior.
+    /// As [`Self::condition`]; if no parameter is free; or if measurements are constant and a
+    /// variance has no prior.
     pub fn sample_hyperparameters(
         &self,
         x: &(impl Inputs + ?Sized),

@@ -20,13 +20,14 @@ const NOISE_FLOOR: f64 = 1e-10;
 /// `model` with a prior on every free parameter.
 pub(super) fn complete(mut model: Model) -> Result<Model> {
     let automatic = Automatic::new(&model)?;
+    let has_no_scale = model.link().is_none() && model.is_constant(&model.y);
     let mut parameters = model.expression.parameters.clone();
     for free in Packer::new(&automatic).free {
         let parameter = &mut parameters[free.index];
         parameter.param = match (parameter.param.bounds, free.prior) {
             (Some((lower, upper)), _) if lower == upper => Param::fixed(lower),
             (_, Some(_)) => continue,
-            _ if parameter.role == Role::Variance && model.is_constant(&model.y) => {
+            _ if parameter.role == Role::Variance && has_no_scale => {
                 let problem = "has no prior, and constant targets give no scale for one";
                 let remedy = "give it a `Prior`, or fix it";
                 return Err(Error::argument(&parameter.name, problem, remedy));

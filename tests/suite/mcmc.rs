@@ -334,3 +334,12 @@ fn the_defaults_mix_on_aichi() -> Result<()> {
     assert_mixed(&draws, 1.01, 400.0);
     Ok(())
 }
+
+#[test]
+fn one_class_alone_can_be_sampled() -> Result<()> {
+    let gp = GaussianProcess::new(Rbf::new()).with_likelihood(Likelihood::Bernoulli);
+    let draws = sample(&gp, &grid(0.0, 1.0, 8), &Array1::ones(8), short())?;
+    let chance = draws.predict_observed(&[0.5])?.mean[0];
+    assert!((0.7..1.0).contains(&chance), "{chance}");
+    Ok(())
+}
