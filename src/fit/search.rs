@@ -48,6 +48,22 @@ impl Search<'_, '_> {
         Ok(())
     }
 
+    /// Where the best so far is no better than noise, looks for a faint signal. More rows may show
+    /// one that a subset did not, and a variance that has faded has no gradient to bring it back.
+    pub(super) fn seek_faint_signal(&mut self, knobs: &Knobs) -> Result<()> {
+        let Some(Candidate { theta, value, .. }) = self.optima.first().cloned() else {
+            return Ok(());
+        };
+        let likelihood = value - self.objective.packer.log_prior(&theta, None);
+        if likelihood >= verdict::noise_alone(&self.objective.model)? + verdict::MEANINGFUL {
+            return Ok(());
+        }
+        match self.rank(knobs, starts::faint(knobs, &theta))?.first() {
+            Some(best) if best.value > value => self.climb(&best.theta),
+            _ => Ok(()),
+        }
+    }
+
     /// Climbs from `start`, and records the optimum unless the run is abandoned.
     pub(super) fn climb(&mut self, start: &[f64]) -> Result<()> {
         if let Some(optimum) = self.climber.climb(self.objective, start, &self.optima)? {

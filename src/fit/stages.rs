@@ -74,6 +74,7 @@ pub(super) fn search(
         if search.optima.is_empty() {
             search.run(&knobs)?;
         }
+        search.seek_faint_signal(&knobs)?;
         if !search.optima.is_empty() {
             optima = search.optima;
         }

@@ -8,6 +8,8 @@ const NOISE_SHARES: [f64; 2] = [-1.2, -4.6];
 /// The logarithms of the signal's share on the ladder, where scoring cannot choose it.
 const LATENT_SHARES: [f64; 2] = [-1.5, 1.5];
 
+/// The logarithms of a faint signal's share.
+const FAINT_SHARES: [f64; 2] = [-3.5, -6.0];
 /// The scattered candidates for each length or period, where there are several.
 const SCATTER: usize = 20;
 
@@ -33,6 +35,22 @@ pub(super) fn proposals(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
         proposals.push(likeliest);
     }
     proposals
+}
+
+/// Variations on `base` in which nearly all is noise, beside a faint signal of each length.
+pub(super) fn faint(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
+    let fractions = knobs.scales.iter().take(1).flat_map(|scale| scale.ladder());
+    let propose = |fraction: f64, share: f64| {
+        let mut theta = base.to_vec();
+        for scale in &knobs.scales {
+            scale.set(&mut theta, scale.rung_at(fraction));
+        }
+        knobs.set_share(&mut theta, &knobs.noises, 0.0);
+        knobs.set_share(&mut theta, &knobs.signals.concat(), share);
+        theta
+    };
+    let each = |fraction| FAINT_SHARES.map(|share| propose(fraction, share));
+    fractions.flat_map(each).collect()
 }
 
 /// Lengths from the point spacing to the span, at each level of noise. Each later kernel of a sum
