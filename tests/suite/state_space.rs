@@ -252,3 +252,43 @@ fn the_oscillators_gradient_is_right_through_critical_damping() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn variances_before_precise_readings_are_as_accurate_as_those_after() -> Result<()> {
+    let signal = Matern52::new().variance(1.0).length_scale(5.0);
+    let kernel = Term::new(signal + Noise::new().variance(1e-11));
+    // The second cluster starts at every place in the solver's stretches of sites.
+    for first in 22..48 {
+        let x = series(first + 40, |i| {
+            0.02 * i as f64 + if i < first { 0.0 } else { 9.0 }
+        });
+        let at = [
+            -1.0,
+            -0.1,
+            x[first - 1] + 0.1,
+            5.0,
+            x[first] - 1.0,
+            x[first] - 0.1,
+        ];
+        let [fast, dense] = [Solver::StateSpace, Solver::Dense]
+            .map(|solver| on(solver, &kernel).condition(&x, &x.sin()).unwrap());
+        let ratios = fast.predict(&at)?.variance / dense.predict(&at)?.variance;
+        assert_all_close(&ratios, &[1.0; 6], 1e-3);
+        let ratios = fast.predict_gradient(&at)?.variance / dense.predict_gradient(&at)?.variance;
+        assert_all_close(&ratios, &[1.0; 6], 1e-3);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_faint_signal_that_only_the_whole_series_shows_is_found() -> Result<()> {
+    let mut rng = rng();
+    let x = grid(0.0, 1.0, 100_000);
+    let truth = 0.1 * (300.0 * &x).sin();
+    let y = truth.mapv(|f| f + rng.random_range(-1.7..1.7));
+    let posterior = GaussianProcess::new(Matern32::new() + Noise::new()).fit(&x, &y)?;
+    // Calling it all noise gives 0.071.
+    let error = rmse(&posterior.predict(&x)?.mean, &truth);
+    assert!(error < 0.045, "{error}\n{posterior}");
+    Ok(())
+}

@@ -3,6 +3,7 @@
 //! Moved to the point, those from the left are S and m, and those from the right N and r. With
 //! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::chain::Chain;
@@ -16,6 +17,8 @@ use crate::{Result, slices};
 /// Messages are kept at every this many sites, and a prediction recomputes the stretch between
 /// two. It divides the filter's blocks.
 pub(super) const STRIDE: usize = 24;
+/// The rounding error of a variance, in units of the prior variance's, up to which N is used as it is.
+const AMPLIFICATION: f64 = 1e3;
 
 #[derive(Debug, Clone)]
 pub(super) struct Smoother<const D: usize> {
@@ -41,6 +44,35 @@ pub(super) struct Local<'a, const D: usize> {
     pub(super) forward: Vector<D>,
     /// h − Nu, which turns any such covariance into one with the function given all sites.
     pub(super) backward: Vector<D>,
+}
+
+/// The filter over consecutive sites, and N after the last of them.
+struct Passage<const D: usize> {
+    /// A into each site, its gain k and its pivot s.
+    sites: Vec<(Matrix<D>, Vector<D>, f64)>,
+    beyond: Matrix<D>,
+}
+
+impl<const D: usize> Passage<D> {
+    /// Nu at the site `first`, by filtering u to the end and smoothing it back. Before precise
+    /// readings, N itself is a small difference of large terms and u is not small.
+    fn curvature_times(&self, h: Vector<D>, first: usize, mut u: Vector<D>) -> Vector<D> {
+        let sites = &self.sites[first..];
+        let mut errors = Vec::with_capacity(sites.len());
+        for (step, (a, gain, pivot)) in sites.iter().enumerate() {
+            let moved = if step == 0 { u } else { a * u };
+            errors.push(h.dot(moved) / pivot);
+            u = moved - *gain * h.dot(moved);
+        }
+        let mut slope = &self.beyond * u;
+        for (step, (a, gain, _)) in sites.iter().enumerate().rev() {
+            slope = slope + h * (errors[step] - gain.dot(slope));
+            if step > 0 {
+                slope = a.transposed_times(slope);
+            }
+        }
+        slope
+    }
 }
 
 impl<const D: usize> Smoother<D> {
@@ -89,6 +121,27 @@ impl<const D: usize> Smoother<D> {
         message
     }
 
+    /// The passage through a stretch and the next.
+    fn passage(&self, first: usize) -> Passage<D> {
+        let last = (first + 1).min(self.chain.rows() / STRIDE);
+        let (mut sites, mut tape) = (Vec::new(), Tape::new(STRIDE, self.chain.columns));
+        for stretch in first..=last {
+            let (places, transitions) = (self.places(stretch), self.transitions(stretch, &[]));
+            let (steps, start) = (0..places.len(), (&self.earlier, stretch));
+            (self.chain).filter(&mut tape, start, (places, &transitions), &self.targets);
+            sites.extend(steps.map(|k| (transitions.get(k), tape.gains[k], tape.pivots[k])));
+        }
+        let beyond = *self.later.get(last).0;
+        Passage { sites, beyond }
+    }
+
+    /// The largest term that goes into N within a stretch, whose filter is on `tape`.
+    fn sharpness(&self, stretch: usize, tape: &Tape<D>) -> f64 {
+        let pivots = &tape.pivots[..self.places(stretch).len()];
+        let beyond = self.later.get(stretch).0.0.as_flattened().iter().copied();
+        (pivots.iter().map(|s| s.recip()).chain(beyond)).fold(0.0, f64::max)
+    }
+
     /// The number of sites to the left of `time`.
     fn place(&self, time: f64, tie: Tie) -> usize {
         (self.chain.series.times()).partition_point(|&site| match tie {
@@ -121,6 +174,8 @@ impl<const D: usize> Smoother<D> {
             self.replay(stretch, &transitions, &mut tape, &mut |site| {
                 from_right.record(site);
             });
+            let sharpness = self.sharpness(stretch, &tape);
+            let passage = LazyCell::new(|| self.passage(stretch));
             for (&(place, _), k) in points.iter().zip((self.places(stretch).len()..).step_by(2)) {
                 let (left, right) = (transitions.get::<D>(k), transitions.get::<D>(k + 1));
                 let (step, is_last) = (place % STRIDE, place == sites.len());
@@ -132,10 +187,15 @@ impl<const D: usize> Smoother<D> {
                 for ((mean, &m), &r) in means.iter_mut().zip(filtered).zip(slopes) {
                     *mean = seen.dot(m) + moved.dot(r);
                 }
+                let is_accurate = (moved * sharpness).dot(moved) <= AMPLIFICATION * h.dot(g).abs();
+                let pull = match is_last || is_accurate {
+                    true => curvature * moved,
+                    false => passage.curvature_times(self.chain.readout[0], step, moved),
+                };
                 visit(Local {
                     means: &means,
                     forward,
-                    backward: h - right.transposed_times(curvature * moved),
+                    backward: h - right.transposed_times(pull),
                 });
             }
         }
