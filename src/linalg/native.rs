@@ -128,11 +128,7 @@ fn quarters<'a>(
 
 pub(super) fn eigen(a: &Lower) -> Option<(Array1<f64>, Array2<f64>)> {
     let n = a.size();
-    let par = match crate::parallel::threads(n.saturating_pow(3)) {
-        #[cfg(feature = "threads")]
-        threads @ 2.. => Par::rayon(threads),
-        _ => Par::Seq,
-    };
+    let par = Par::Seq;
     let (mut values, mut vectors) = (vec![0.0; n], matrix(n, n));
     let scratch =
         evd::self_adjoint_evd_scratch::<f64>(n, evd::ComputeEigenvectors::Yes, par, default());

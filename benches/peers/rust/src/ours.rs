@@ -22,11 +22,20 @@ fn kernel(job: &Job) -> Result<Sum> {
 }
 
 fn flatten(prediction: Prediction) -> Vec<f64> {
-    prediction.mean.into_iter().chain(prediction.variance).collect()
+    prediction
+        .mean
+        .into_iter()
+        .chain(prediction.variance)
+        .collect()
 }
 
 pub fn run(job: &Job) -> Result<Timed> {
-    let view = |flat| ArrayView2::from_shape((<[f64]>::len(flat) / job.columns(), job.columns()).f(), flat);
+    let view = |flat| {
+        ArrayView2::from_shape(
+            (<[f64]>::len(flat) / job.columns(), job.columns()).f(),
+            flat,
+        )
+    };
     let (x, y, new) = (view(&job.x)?, &job.y, view(&job.new)?);
     let gp = GaussianProcess::new(kernel(job)?);
     let (family, task) = job.task.split_once(' ').unwrap_or_default();
@@ -67,9 +76,19 @@ pub fn run(job: &Job) -> Result<Timed> {
             let names = zero_mean.objective(&x, y)?.names();
             let gp = zero_mean.with_values(names.into_iter().zip(job.values.clone()));
             let (time, bound) = stopwatch::sparse_steps(&gp, x, y.into(), 3)?;
-            Ok(Timed { seconds: time.as_secs_f64() / 3.0, answer: vec![bound] })
+            Ok(Timed {
+                seconds: time.as_secs_f64() / 3.0,
+                answer: vec![bound],
+            })
         }
-        "fit" => timed(|_| Ok(gp.fit(&x, y)?.parameters().into_iter().map(|(_, v)| v).collect())),
+        "fit" => timed(|_| {
+            Ok(gp
+                .fit(&x, y)?
+                .parameters()
+                .into_iter()
+                .map(|(_, v)| v)
+                .collect())
+        }),
         _ => Err(format!("no task is called {}", job.task).into()),
     }
 }

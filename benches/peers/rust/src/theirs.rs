@@ -19,7 +19,9 @@ pub fn gprx(job: &Job) -> Result<Timed> {
     };
     if job.task == "dense fit" {
         return timed(|_| {
-            let fitted = model()?.fit(&job.x, n, d, &job.y).map_err(|(_, error)| error)?;
+            let fitted = model()?
+                .fit(&job.x, n, d, &job.y)
+                .map_err(|(_, error)| error)?;
             let mut theta = job.theta(0);
             fitted.get_params(&mut theta)?;
             Ok(theta.into_iter().map(f64::exp).collect())
@@ -55,11 +57,19 @@ pub fn egobox(job: &Job) -> Result<Timed> {
     let ratio = values[d + 1] / values[0];
     if job.task == "dense fit" {
         return timed(|_| {
-            let noise = ParamTuning::Optimized { init: ratio, bounds: (1e-6, 10.0) };
+            let noise = ParamTuning::Optimized {
+                init: ratio,
+                bounds: (1e-6, 10.0),
+            };
             let params = Kriging::params().theta_optimizer(ThetaOptimizer::Lbfgsb);
             let fitted = params.noise_ratio(noise).fit(&data)?;
             let lengths = (&deviations / fitted.theta()).to_vec();
-            Ok([vec![fitted.variance()], lengths, vec![fitted.noise_variance()]].concat())
+            Ok([
+                vec![fitted.variance()],
+                lengths,
+                vec![fitted.noise_variance()],
+            ]
+            .concat())
         });
     }
     let theta = ThetaTuning::Fixed(&deviations / Array1::from(values[1..=d].to_vec()));
