@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,7 @@ def gpytorch_exact(job: Job) -> Turn:
 
     torch.set_default_dtype(torch.float64)
     x, y = torch.tensor(job.x), torch.tensor(job.y)
-    logarithm = {"transform": torch.exp, "inv_transform": torch.log}
-    positive = lambda: gpytorch.constraints.Positive(**logarithm)
+    positive = partial(gpytorch.constraints.Positive, transform=torch.exp, inv_transform=torch.log)
     noise = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=positive())
     rbf = gpytorch.kernels.RBFKernel(ard_num_dims=x.shape[1], lengthscale_constraint=positive())
     scaled = gpytorch.kernels.ScaleKernel(rbf, outputscale_constraint=positive())
