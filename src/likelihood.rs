@@ -174,7 +174,8 @@ impl Link {
             Self::Log => {
                 let count = (mean + 0.5 * variance).exp();
                 let of_rate = (2.0 * (mean + variance)).exp() * -(-variance).exp_m1();
-                (count, count + of_rate)
+                // The variance leaves the range of `f64` long before the count does.
+                (count, (count + of_rate).min(f64::MAX))
             }
         }
     }

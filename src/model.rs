@@ -79,6 +79,10 @@ impl Model {
     /// Validates points for this model.
     pub(crate) fn accept<'a>(&self, x: CowArray<'a, f64, IxDyn>) -> Result<CowArray<'a, f64, Ix2>> {
         let x = table("x", x)?;
+        if x.is_empty() {
+            // An empty list of rows cannot say how many columns it has.
+            return Ok(ndarray::Array2::zeros((0, self.sites.x.columns())).into());
+        }
         let remedy = "give each point the columns of the training data, in a row of its own";
         check_count("x", "columns", x.ncols(), self.sites.x.columns(), remedy)?;
         self.expression.check_points(x.view())?;

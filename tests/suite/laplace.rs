@@ -353,3 +353,16 @@ fn the_rate_of_coal_disasters_falls_from_three_a_year_to_one() -> Result<()> {
     assert_all_close(&rates, &[3.2, 0.9], 0.4);
     Ok(())
 }
+
+#[test]
+fn an_expected_count_is_given_even_where_its_variance_overflows() -> Result<()> {
+    let kernel = Rbf::new().variance(400.0).length_scale(1.0);
+    let gp = GaussianProcess::new(kernel).with_likelihood(Likelihood::Poisson);
+    let far = gp
+        .with_mean(Mean::Zero)
+        .condition(&[0.0], &[3.0])?
+        .predict_observed(&[1e3])?;
+    assert_close(far.mean[0].ln(), 200.0, 1e-9);
+    assert_eq!(far.variance[0], f64::MAX);
+    Ok(())
+}

@@ -131,3 +131,11 @@ fn a_posterior_prints_its_formula_mean_and_likelihood() -> Result<()> {
     assert_eq!(lines[3..], ["log marginal likelihood: -1.266"]);
     Ok(())
 }
+
+#[test]
+fn an_empty_list_of_rows_has_an_empty_prediction_in_any_number_of_columns() -> Result<()> {
+    let x = scatter(0, 5, 3);
+    let posterior = automatic().condition(&x, &readings(&x))?;
+    assert!(posterior.predict(&Vec::<Vec<f64>>::new())?.mean.is_empty());
+    Ok(())
+}
