@@ -219,3 +219,17 @@ pub(super) fn revived(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<f64>> {
     proposals.truncate(MOST_COLUMNS);
     proposals
 }
+
+/// `theta` with more noise. A bound counts as noise what its inducing points cannot explain, and a
+/// climb from too little would reduce that by switching columns off for good.
+pub(super) fn noisier(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<f64>> {
+    let own = knobs.share(theta, &knobs.noises).unwrap_or(0.0);
+    let shares = [-1.0, -2.0, -3.0, -4.0, -6.0, -8.0];
+    let with_share = |share: f64| {
+        let mut noisier = theta.to_vec();
+        knobs.set_share(&mut noisier, &knobs.noises, share);
+        noisier
+    };
+    let louder = shares.into_iter().filter(|&share| share > own + 0.5);
+    louder.map(with_share).collect()
+}

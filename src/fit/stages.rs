@@ -54,7 +54,10 @@ pub(super) fn search(
         let theta = optima
             .first()
             .map_or_else(|| whole.initial(), |best| best.theta.clone());
-        if let Some(mut earlier) = earlier.take() {
+        // A bound bends quite unlike the exact likelihood that the search began on.
+        let is_alike =
+            |stage: &Objective| stage.plan.is_lower_bound() == whole.plan.is_lower_bound();
+        if let Some(mut earlier) = earlier.take().filter(is_alike) {
             climber.survey(&mut earlier, &theta)?;
         }
         let mut part = part
@@ -127,6 +130,12 @@ fn carry(search: &mut Search, earlier: &[Candidate]) -> Result<()> {
             .into_iter()
             .flat_map(|best| moves::revived(knobs, &best.theta)),
     );
+    if let Some(best) = earlier
+        .first()
+        .filter(|_| search.objective.plan.is_lower_bound())
+    {
+        starts.extend(moves::noisier(knobs, &best.theta));
+    }
     let ranked = search
         .climber
         .rank(search.objective, &knobs.overall, starts)?;
