@@ -15,7 +15,7 @@ use super::tile::{add_scaled, flush, substitute, sum_products};
 use crate::simd::with_simd;
 
 /// The largest block.
-pub(super) const LEAF: usize = 192;
+pub(super) const LEAF: usize = 256;
 
 with_simd!(
     /// A → L on `block`, or false at a pivot that is not positive. For each panel, with 0 for the

@@ -5,8 +5,9 @@ use std::ops::{Index, IndexMut};
 use faer::{MatMut, MatRef};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
-use super::product::{add_outer, view, view_mut};
-use super::strips::Form;
+use super::blocks::add_outer;
+use super::panel::Half;
+use super::product::{view, view_mut};
 use super::{backend, substitution, triangular};
 use crate::{Error, Result};
 
@@ -16,11 +17,6 @@ pub(super) const LINE: usize = 8;
 /// The index of the first of `values` that starts a cache line.
 pub(super) fn to_next_line(values: &[f64]) -> usize {
     values.as_ptr().addr().wrapping_neg() / size_of::<f64>() % LINE
-}
-
-/// Where to split `size` rows so that the second part starts on a cache line.
-pub(super) fn half(size: usize) -> usize {
-    (size / 2).next_multiple_of(LINE)
 }
 
 /// The lower triangle of an n×n matrix, column-major, with each column starting on a cache line.
@@ -166,13 +162,13 @@ impl Lower {
     /// b → L⁻¹b.
     pub(crate) fn solve(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size);
-        triangular::solve(Form::Plain, self, view_mut(b));
+        triangular::solve(Half::Lower, self, view_mut(b));
     }
 
     /// b → L⁻ᵀb.
     pub(crate) fn solve_transposed(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size);
-        triangular::solve(Form::Transposed, self, view_mut(b));
+        triangular::solve(Half::Upper, self, view_mut(b));
     }
 
     /// L → L⁻¹.

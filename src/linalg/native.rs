@@ -1,9 +1,7 @@
 //! The default back end, in pure Rust.
 //!
-//! Each recursion halves a diagonal block into A₁₁, A₂₁ and A₂₂, so that nearly all of the work is
-//! in large solves and products, which share out the threads.
-
-use std::ops::Range;
+//! Each algorithm sweeps along the diagonal, a block at a time. Index 1 is that block, 0 all before
+//! it and 2 all after it. Nearly all of the work is one large product for each block.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd;
@@ -12,118 +10,126 @@ use faer::{ColMut, Par};
 use ndarray::{Array1, Array2};
 
 use super::Lower;
+use super::blocks::Grid;
 use super::leaf::{self, LEAF};
-use super::lower::half;
-use super::product::{add_outer, matrix, view_mut};
-use super::strips::Form::{Plain, Transposed};
-use super::strips::Operation::{Multiply, Solve};
+use super::panel::{Half, Panel};
+use super::product::{matrix, view_mut};
 use super::tile::{NEGLIGIBLE, WIDTH};
-use super::triangular::apply;
-use crate::parallel::in_pool;
+use crate::parallel::{in_pool, pieces};
 use crate::{Error, Result};
 
 pub(super) fn cholesky(a: &mut Lower) -> Result<()> {
     let floor = NEGLIGIBLE * a.diagonal().fold(f64::INFINITY, f64::min);
-    recurse(a, |a, whole| cholesky_block(a, whole, floor))
-}
-
-fn cholesky_block(a: &mut Lower, block: Range<usize>, floor: f64) -> Result<()> {
-    if block.len() <= LEAF {
-        let positive = leaf::cholesky(a, block, floor);
-        return positive.then_some(()).ok_or(Error::NotPositiveDefinite);
-    }
-    let middle = block.start + half(block.len());
-    // L₁₁L₁₁ᵀ = A₁₁
-    cholesky_block(a, block.start..middle, floor)?;
-    let (l11, mut a21, a22) = quarters(a, &block);
-    // L₂₁ = A₂₁L₁₁⁻ᵀ
-    apply(
-        Solve { floor },
-        Plain,
-        l11.rb(),
-        a21.rb_mut().transpose_mut(),
-    );
-    // L₂₂L₂₂ᵀ = A₂₂ − L₂₁L₂₁ᵀ
-    add_outer(a22, -1.0, a21.rb());
-    cholesky_block(a, middle..block.end, floor)
+    let is_positive = match pad(a) {
+        n @ ..=LEAF => leaf::cholesky(a, 0..n, floor),
+        n => sweep(n, |grid, panels| cholesky_blocks(a, grid, panels, floor)),
+    };
+    is_positive.then_some(()).ok_or(Error::NotPositiveDefinite)
 }
 
 pub(super) fn invert_factor(l: &mut Lower) {
-    recurse(l, invert_block);
-}
-
-/// L → W = L⁻¹. This order keeps WL − I small, which is what makes WᵀW a good inverse (Du Croz and
-/// Higham 1992).
-fn invert_block(l: &mut Lower, block: Range<usize>) {
-    if block.len() <= LEAF {
-        return leaf::invert_factor(l, block);
+    match pad(l) {
+        n @ ..=LEAF => leaf::invert_factor(l, 0..n),
+        n => sweep(n, |grid, panels| invert_blocks(padded(l), grid, panels)),
     }
-    let middle = block.start + half(block.len());
-    // W₂₂ = L₂₂⁻¹
-    invert_block(l, middle..block.end);
-    // W₂₁ = −(W₂₂L₂₁)·L₁₁⁻¹
-    let (l11, mut l21, w22) = quarters(l, &block);
-    apply(Multiply { scale: -1.0 }, Plain, w22.rb(), l21.rb_mut());
-    let floor = NEGLIGIBLE;
-    apply(Solve { floor }, Transposed, l11.rb(), l21.transpose_mut());
-    // W₁₁ = L₁₁⁻¹
-    invert_block(l, block.start..middle);
 }
 
 pub(super) fn invert(l: &mut Lower) {
-    recurse(l, |l, whole| {
-        invert_block(l, whole.clone());
-        gram_block(l, whole);
+    match pad(l) {
+        n @ ..=LEAF => {
+            leaf::invert_factor(l, 0..n);
+            leaf::gram(l, 0..n);
+        }
+        n => sweep(n, |grid, panels| {
+            invert_blocks(padded(l), grid, panels);
+            gram_blocks(padded(l), grid, panels);
+        }),
+    }
+}
+
+/// A → L, or false at a pivot that is not positive.
+fn cholesky_blocks(a: &mut Lower, grid: Grid, l21: &mut [Panel], floor: f64) -> bool {
+    let mut l11 = Panel::default();
+    for block in pieces(0..padded(a).nrows(), grid.size) {
+        // L₁₁L₁₁ᵀ = A₁₁
+        if !leaf::cholesky(a, block.clone(), floor) {
+            return false;
+        }
+        let rest = padded(a).get_mut(block.start.., block.start..);
+        let (a11, _, a21, a22) = rest.split_at_mut(block.len(), block.len());
+        // L₂₁ = A₂₁L₁₁⁻ᵀ
+        l11.pack(a11.rb());
+        grid.for_each(l21, a21, |l21, a21| {
+            l21.solve(a21, &l11, Half::Lower, floor)
+        });
+        // A₂₂ −= L₂₁L₂₁ᵀ
+        grid.add_outer(a22, -1.0, l21);
+    }
+    true
+}
+
+/// L → W = L⁻¹, by solving WL = I from the last block to the first. R is what is left of I, and ∗
+/// is 1 and 2 together. This order keeps WL − I small, which is what makes WᵀW a good inverse (Du
+/// Croz and Higham 1992).
+fn invert_blocks(mut l: MatMut<f64>, grid: Grid, panels: &mut [Panel]) {
+    let (n, mut l11) = (l.nrows(), Panel::default());
+    for start in (0..n).step_by(grid.size).rev() {
+        let width = grid.size.min(n - start);
+        let rest = l.rb_mut().get_mut(start.., ..start + width);
+        let (mut r0, mut r1) = rest.split_at_col_mut(start);
+        let (l10, w1) = panels.split_at_mut(start / grid.size);
+        // L₁₀ and L₁₁ make way for R₁₀ = 0 and R₁₁ = I.
+        take_transposed(grid, l10, r0.rb_mut().subrows_mut(0, width));
+        let mut r11 = r1.rb_mut().subrows_mut(0, width);
+        l11.pack(r11.rb().transpose());
+        r11.fill(0.0);
+        r11.diagonal_mut().fill(1.0);
+        // W∗₁ = R∗₁L₁₁⁻¹
+        grid.for_each(w1, r1, |w1, r1| w1.solve(r1, &l11, Half::Upper, NEGLIGIBLE));
+        // R∗₀ −= W∗₁L₁₀
+        grid.add_product(r0, -1.0, w1, l10);
+    }
+}
+
+/// W → WᵀW, as the sum of W₁ᵀW₁ over the block rows W₁. Its diagonal blocks have zeros above.
+fn gram_blocks(mut w: MatMut<f64>, grid: Grid, w1: &mut [Panel]) {
+    for block in pieces(0..w.nrows(), grid.size) {
+        let mut sum = w.rb_mut().get_mut(..block.end, ..block.end);
+        take_transposed(grid, w1, sum.rb_mut().get_mut(block, ..));
+        grid.add_outer(sum, 1.0, w1);
+    }
+}
+
+/// Moves the transpose of a `row` of blocks into `panels`, and leaves zeros.
+fn take_transposed(grid: Grid, panels: &mut [Panel], row: MatMut<f64>) {
+    grid.for_each(panels, row.transpose_mut(), |panel, mut block| {
+        panel.pack(block.rb());
+        block.fill(0.0);
     });
 }
 
-/// W → M = WᵀW.
-fn gram_block(w: &mut Lower, block: Range<usize>) {
-    if block.len() <= LEAF {
-        return leaf::gram(w, block);
-    }
-    let middle = block.start + half(block.len());
-    // M₁₁ = W₁₁ᵀW₁₁ + W₂₁ᵀW₂₁
-    gram_block(w, block.start..middle);
-    let (m11, w21, w22) = quarters(w, &block);
-    add_outer(m11, 1.0, w21.rb().transpose());
-    // M₂₁ = W₂₂ᵀW₂₁
-    apply(Multiply { scale: 1.0 }, Transposed, w22.rb(), w21);
-    // M₂₂ = W₂₂ᵀW₂₂
-    gram_block(w, middle..block.end);
+/// Runs `job` in the pool, with a grid for `n` rows and one column of panels.
+fn sweep<R: Send>(n: usize, job: impl FnOnce(Grid, &mut [Panel]) -> R + Send) -> R {
+    let (grid, work) = (Grid::new(n), (n / 2).saturating_pow(3));
+    in_pool(work, || job(grid, &mut grid.panels(n)))
 }
 
-/// Runs `recursion` on the whole of `a`, extended by the identity to a whole number of panels.
-fn recurse<R: Send>(
-    a: &mut Lower,
-    recursion: impl FnOnce(&mut Lower, Range<usize>) -> R + Send,
-) -> R {
-    let (n, padded) = (a.size(), a.size().next_multiple_of(WIDTH));
-    for i in n..padded {
+/// Extends `a` by the identity to a multiple of [`WIDTH`] rows, and returns that number.
+fn pad(a: &mut Lower) -> usize {
+    let n = a.size().next_multiple_of(WIDTH);
+    for i in a.size()..n {
         for j in 0..i {
             a[(i, j)] = 0.0;
         }
         a[(i, i)] = 1.0;
     }
-    let work = (n / 2).saturating_pow(3);
-    in_pool(work, || recursion(a, 0..padded))
+    n
 }
 
-/// A₁₁, A₂₁ and A₂₂ of `block`.
-fn quarters<'a>(
-    a: &'a mut Lower,
-    block: &Range<usize>,
-) -> (MatMut<'a, f64>, MatMut<'a, f64>, MatMut<'a, f64>) {
-    let (stride, split) = (a.stride(), half(block.len()));
-    let (a11, _, a21, a22) = MatMut::from_column_major_slice_with_stride_mut(
-        a.padded_mut(),
-        block.end,
-        block.end,
-        stride,
-    )
-    .get_mut(block.start.., block.start..)
-    .split_at_mut(split, split);
-    (a11, a21, a22)
+/// `a` with what [`pad`] added.
+fn padded(a: &mut Lower) -> MatMut<'_, f64> {
+    let (n, stride) = (a.size().next_multiple_of(WIDTH), a.stride());
+    MatMut::from_column_major_slice_with_stride_mut(a.padded_mut(), n, n, stride)
 }
 
 pub(super) fn eigen(a: &Lower) -> Option<(Array1<f64>, Array2<f64>)> {

@@ -5,7 +5,7 @@ use faer::prelude::*;
 use faer::{Accum, Par};
 use ndarray::{Array2, ArrayView2};
 
-use super::product::add_outer;
+use super::blocks::add_outer;
 use super::{Lower, matrix};
 use crate::{Error, Result};
 

@@ -4,14 +4,17 @@ use ndarray::{Array1, Array2, Axis, ShapeBuilder, array, s};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Lower, matrix, multiply, multiply_add, product, semidefinite_root, symmetric_eigen};
+use super::{
+    Lower, MANY_COLUMNS, matrix, multiply, multiply_add, product, semidefinite_root,
+    symmetric_eigen,
+};
 use crate::Error;
 
 const EPSILON: f64 = f64::EPSILON;
 
 /// Every remainder by the widths of tiles and vectors, and both sides of each block size.
 fn sizes() -> impl Iterator<Item = usize> {
-    (1..=34).chain([50, 127, 128, 129, 191, 192, 193, 255, 256, 257, 387])
+    (1..=34).chain([50, 119, 120, 121, 241, 255, 256, 257, 287, 288, 289, 387])
 }
 
 fn random(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
@@ -121,6 +124,36 @@ fn factors_and_solves_are_backward_stable() {
 }
 
 #[test]
+fn solves_take_columns_on_both_sides_of_a_batch() {
+    for n in [1, 9, 130] {
+        let a = with_condition(n, 1e3);
+        for columns in [MANY_COLUMNS - 1, MANY_COLUMNS, MANY_COLUMNS + 1] {
+            assert_solves(&factor(&a), &a, &random(n, columns, 1));
+            assert_solves(&factor(&a), &a, &random(columns, n, 1).reversed_axes());
+        }
+    }
+}
+
+#[test]
+fn skipping_zeros_loses_nothing() {
+    // Bands, separate clusters, and a last row that reaches back to all of them.
+    for (step, gap) in [(0.3, 0.0), (2.0, 0.0), (0.01, 50.0)] {
+        let x = Array1::from_shape_fn(401, |i| step * i as f64 + gap * (i / 53 % 3) as f64);
+        let mut a = covariance(&x, 0.1);
+        a.slice_mut(s![400, ..400]).fill(1e-3);
+        a.slice_mut(s![..400, 400]).fill(1e-3);
+        let (l, m) = (factor(&a), inverse(&a));
+        assert_factorises(&l, &a);
+        assert_solves(&l, &a, &Array2::eye(401));
+        assert_solves(&l, &a, &a.slice(s![.., ..;-3]).to_owned());
+        assert_small(
+            a.dot(&m) - Array2::<f64>::eye(401),
+            401.0 * norm(&a) * norm(&m),
+        );
+    }
+}
+
+#[test]
 fn the_worst_condition_is_factorised_stably() {
     for n in sizes() {
         let mut a = with_condition(n, 1e3);
@@ -209,7 +242,7 @@ fn empty_matrices_pass_through() {
 
 #[test]
 fn the_upper_triangle_has_no_effect() {
-    for n in [3, 13, 203] {
+    for n in [3, 13, 203, 301] {
         let a = smooth(n, 0.1);
         let [clean, dirty] = [Lower::from_fn(n, |i, j| a[(i, j)]), lower(&a)].map(|mut l| {
             l.add_outer(0.5, random(n, 3, 4).view());
@@ -266,7 +299,13 @@ fn two_large_clusters_are_factorised_on_eight_threads() {
 
 #[test]
 fn products_agree_with_ndarray_in_every_shape() {
-    for (m, k, n) in [(1, 1, 1), (5, 3, 1), (300, 90, 70), (70, 90, 300)] {
+    for (m, k, n) in [
+        (1, 1, 1),
+        (5, 3, 1),
+        (300, 90, 70),
+        (70, 90, 300),
+        (130, 433, 9),
+    ] {
         let (a, b) = (random(k, m, 8).reversed_axes(), random(k, n, 9));
         let mut out = Array2::from_elem((m, n), f64::NAN);
         let mut outer = Lower::zeros(m);

@@ -1,4 +1,4 @@
-//! Arithmetic on tiles that fit in registers, for the blocks at the foot of each recursion.
+//! Arithmetic on narrow tiles that fit in registers, for diagonal blocks and small matrices.
 
 #![expect(
     clippy::needless_range_loop,
@@ -86,7 +86,7 @@ pub(super) fn flush(value: f64, floor: f64) -> f64 {
 }
 
 #[inline(always)]
-fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
+pub(super) fn flush_lanes<S: Simd>(simd: S, values: S::f64s, floor: f64) -> S::f64s {
     // pulp's own absolute value is not always inlined, and would then lose the instruction set.
     let sizes = simd.and_f64s(values, simd.splat_f64s(f64::from_bits(u64::MAX >> 1)));
     let small = simd.less_than_f64s(sizes, simd.splat_f64s(floor));

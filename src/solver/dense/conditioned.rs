@@ -13,9 +13,6 @@ use crate::solver::pathwise::mix;
 use crate::solver::{Conditioned, Correction, Simulation};
 use crate::{Result, simd};
 
-/// The points predicted together: enough for a solve to run at the speed of a matrix product.
-const BATCH: usize = 256;
-
 /// With V = L⁻¹K(X, x), the mean at x is VᵀZ and the covariance is K(x, x) − VᵀV.
 #[derive(Debug, Clone)]
 pub(crate) struct Factorised {
@@ -29,6 +26,12 @@ pub(crate) struct Factorised {
 }
 
 impl Factorised {
+    /// The points predicted together: enough to repay a pass over L.
+    fn batch(&self) -> usize {
+        let is_large = self.sites.rows() > 1000;
+        linalg::MANY_COLUMNS / if is_large { 1 } else { 2 }
+    }
+
     /// V.
     pub(super) fn project(&self, part: &Node, x: Block) -> Array2<f64> {
         let mut cross = self.covariance.part(part).matrix(self.sites.x.all(), x);
@@ -39,12 +42,12 @@ impl Factorised {
 
 impl Conditioned for Factorised {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (n, m) = (self.sites.rows(), x.rows());
+        let (n, m, batch) = (self.sites.rows(), x.rows(), self.batch());
         let mut means = Array2::zeros((m, self.whitened.ncols()));
         let mut variances = self.covariance.part(part).variances(x);
-        let outputs = (means.axis_chunks_iter_mut(Axis(0), BATCH)).zip(variances.chunks_mut(BATCH));
+        let outputs = (means.axis_chunks_iter_mut(Axis(0), batch)).zip(variances.chunks_mut(batch));
         let work = (n * m).saturating_mul(n + 100);
-        let batches = pieces(0..m, BATCH).zip(outputs);
+        let batches = pieces(0..m, batch).zip(outputs);
         parallel::map(batches, work, |(rows, (means, variances))| {
             let v = self.project(part, x.slice(rows));
             linalg::multiply(means, v.t(), self.whitened.view());
@@ -77,7 +80,7 @@ impl Conditioned for Factorised {
     ) -> Result<Array2<f64>> {
         let (n, signal) = (self.sites.rows(), self.covariance.signal());
         let work = (n * x.rows()).saturating_mul(2 * n + 200);
-        let parts = parallel::map(pieces(0..x.rows(), BATCH), work, |rows| {
+        let parts = parallel::map(pieces(0..x.rows(), self.batch()), work, |rows| {
             let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
             let mut weights =
                 linalg::product(self.whitened.view(), by_mean.as_standard_layout().t());
