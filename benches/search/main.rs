@@ -8,7 +8,8 @@ mod restarts;
 
 use cases::{FAMILIES, Maker};
 
-const SEEDS: std::ops::Range<u64> = 100..110;
+/// The search was not developed on these.
+const SEEDS: std::ops::Range<u64> = 300..310;
 const RESTARTS: usize = 20;
 
 fn main() -> gaussproc::Result<()> {

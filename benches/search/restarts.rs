@@ -4,7 +4,7 @@ use gaussproc::optim::{Lbfgs, Optimiser, Problem};
 use gaussproc::rand::RngExt;
 use gaussproc::rand::rngs::StdRng;
 
-use crate::cases::Case;
+use super::cases::Case;
 
 /// Each climb starts from the best of this many random points.
 const DRAWS: usize = 8;

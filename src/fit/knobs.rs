@@ -4,6 +4,9 @@ use crate::kernel::{Cosine, Leaf, Node, Oscillator, Role};
 use crate::model::Model;
 use crate::objective::{Automatic, Free, Packer};
 
+/// The logarithm of a share of y that is small, but that a climb can still raise.
+pub(super) const FAINT: f64 = -10.0;
+
 /// The lengths of one kernel, which move together: each is its column's own unit times exp(rung).
 #[derive(Debug, Clone)]
 pub(super) struct Scale {

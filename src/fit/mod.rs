@@ -1,11 +1,12 @@
 //! The search for hyperparameters.
 //!
-//! `knobs` sorts the free parameters by what they do, `starts` proposes candidates, `moves`
-//! proposes changes to an optimum, and `search` scores and climbs them. On large data `stages`
+//! `knobs` sorts the free parameters by what they do, `starts` proposes candidates, `moves` and
+//! `columns` propose changes to an optimum, and `search` scores and climbs them. On large data `stages`
 //! does all that on a subset, and carries the best optima up to the whole. `inducing` then
 //! moves the points of a sparse solver.
 
 mod climber;
+mod columns;
 mod inducing;
 mod knobs;
 mod moves;

@@ -1,6 +1,7 @@
 //! Changes to an optimum that a climb cannot make: each may reach a higher one.
 
-use super::knobs::{Cycle, Knobs, Logarithm, Scale};
+use super::columns::{self, MOST_COLUMNS};
+use super::knobs::{Cycle, FAINT, Knobs, Logarithm, Scale};
 
 /// The nats that a change to one column may lose and still be worth a climb.
 const COLUMN_LOSS: f64 = 10.0;
@@ -10,12 +11,6 @@ const CHANCE: f64 = 5.0;
 
 /// The logarithm of the least quality at which an oscillator plainly rings.
 const RINGING: f64 = 2.0;
-
-/// The logarithm of a share of y that is small, but that a climb can still raise.
-const FAINT: f64 = -10.0;
-
-/// The columns tried one by one.
-const MOST_COLUMNS: usize = 24;
 
 /// Alternatives, of which the best is worth a climb if it loses no more than `loss`.
 pub(super) struct Move {
@@ -34,8 +29,14 @@ pub(super) fn moves(knobs: &Knobs, theta: &[f64]) -> Vec<Move> {
     }
     for (k, scale) in knobs.scales.iter().enumerate() {
         if scale.lengths.len() > 1 {
-            add(any, vec![evened(scale, theta)]);
-            add(COLUMN_LOSS, one_column_shorter(scale, theta));
+            add(any, vec![columns::evened(scale, theta)]);
+            add(COLUMN_LOSS, columns::one_column_shorter(scale, theta));
+            add(COLUMN_LOSS, columns::one_column_longer(scale, theta));
+            add(any, Vec::from_iter(columns::without_outlier(scale, theta)));
+            add(
+                any,
+                Vec::from_iter(columns::with_noise_back(knobs, scale, theta)),
+            );
         }
         if knobs.freedom() > 1 {
             for proposals in other_scales(knobs, scale, theta) {
@@ -45,6 +46,12 @@ pub(super) fn moves(knobs: &Knobs, theta: &[f64]) -> Vec<Move> {
         for other in &knobs.scales[..k] {
             add(any, vec![exchanged(knobs, scale, other, theta)]);
         }
+    }
+    for variances in &knobs.signals {
+        add(
+            any,
+            Vec::from_iter(columns::evened_variances(knobs, variances, theta)),
+        );
     }
     moves
 }
@@ -89,33 +96,6 @@ fn exchanged(knobs: &Knobs, a: &Scale, b: &Scale, theta: &[f64]) -> Vec<f64> {
         }
     }
     exchanged
-}
-
-/// The same kernel with its columns made more alike. A column whose length has run off to infinity
-/// has no gradient to bring it back.
-fn evened(scale: &Scale, theta: &[f64]) -> Vec<f64> {
-    let rung = scale.rung(theta);
-    let mut revived = theta.to_vec();
-    for &(k, unit) in &scale.lengths {
-        revived[k] = theta[k].clamp(unit + rung - 1.0, unit + rung + 1.5);
-    }
-    revived
-}
-
-/// Each column in turn on a shorter scale, where it may explain what passed for noise.
-fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
-    let rung = scale.rung(theta);
-    let shorten = |&(k, unit): &(usize, f64)| {
-        let mut theta = theta.to_vec();
-        theta[k] = (theta[k] - 1.0).min(unit + rung - 0.5);
-        theta
-    };
-    scale
-        .lengths
-        .iter()
-        .take(MOST_COLUMNS)
-        .map(shorten)
-        .collect()
 }
 
 /// The other likely periods, and the harmonics that the present one might be or have: first beside

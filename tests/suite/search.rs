@@ -8,6 +8,11 @@ use gaussproc::{GaussianProcess, Param, Posterior, Result};
 
 use crate::common::*;
 
+#[path = "../../benches/search/cases.rs"]
+mod cases;
+#[path = "../../benches/search/restarts.rs"]
+mod restarts;
+
 const DAY: f64 = 86_400_000.0;
 
 fn milliseconds(days: &Array1<f64>) -> Array1<f64> {
@@ -50,6 +55,19 @@ fn a_poor_given_start_is_set_aside() -> Result<()> {
         automatic().fit(&x, &y)?.log_marginal_likelihood(),
         1e-4,
     );
+    Ok(())
+}
+
+#[test]
+fn tables_where_columns_can_imitate_noise_reach_the_best_of_many_restarts() -> Result<()> {
+    // In turn a column far too short, one a little too short, and noise that fades.
+    for (family, seed) in [(7, 7230), (9, 9134), (9, 9104)] {
+        let mut maker = cases::Maker::new(seed);
+        let case = cases::FAMILIES[family].1(&mut maker);
+        let found = case.gp.fit(&case.x, &case.y)?.log_marginal_likelihood();
+        let best = restarts::best(&case, 30, &mut maker.rng)?;
+        assert!(found > best - 0.05, "{found} against {best}");
+    }
     Ok(())
 }
 

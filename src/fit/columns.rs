@@ -1,0 +1,85 @@
+//! Moves for a kernel with a length or a variance for each column.
+
+use super::knobs::{FAINT, Knobs, Scale};
+
+/// The columns tried one by one.
+pub(super) const MOST_COLUMNS: usize = 24;
+
+/// The same kernel with its columns made more alike. A column whose length has run off to infinity
+/// has no gradient to bring it back.
+pub(super) fn evened(scale: &Scale, theta: &[f64]) -> Vec<f64> {
+    let rung = scale.rung(theta);
+    let mut revived = theta.to_vec();
+    for &(k, unit) in &scale.lengths {
+        revived[k] = theta[k].clamp(unit + rung - 1.0, unit + rung + 1.5);
+    }
+    revived
+}
+
+/// Each column in turn on a shorter scale, where it may explain what passed for noise.
+pub(super) fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+    let rung = scale.rung(theta);
+    let shorten = |&(k, unit): &(usize, f64)| {
+        let mut theta = theta.to_vec();
+        theta[k] = (theta[k] - 1.0).min(unit + rung - 0.5);
+        theta
+    };
+    scale
+        .lengths
+        .iter()
+        .take(MOST_COLUMNS)
+        .map(shorten)
+        .collect()
+}
+
+/// Each column that matters in turn on a longer scale, in case it is fitting noise.
+pub(super) fn one_column_longer(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+    let rung = scale.rung(theta);
+    let matters = |&&(k, unit): &&(usize, f64)| theta[k] < unit + rung + 1.0;
+    let lengthen = |&(k, _): &(usize, f64)| {
+        let mut theta = theta.to_vec();
+        theta[k] += 2.0;
+        theta
+    };
+    let columns = scale.lengths.iter().filter(matters);
+    columns.take(MOST_COLUMNS).map(lengthen).collect()
+}
+
+/// A column far shorter than any other and than the point spacing, made like the next shortest. It
+/// cuts the points into unrelated sets, and has no gradient to join them again.
+pub(super) fn without_outlier(scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> {
+    let mut rungs = Vec::from_iter(scale.lengths.iter().map(|&(k, unit)| (theta[k] - unit, k)));
+    rungs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let &[(shortest, k), (next, _)] = rungs.first_chunk()?;
+    (shortest < scale.rungs.0.min(next - 1.5)).then(|| {
+        let mut theta = theta.to_vec();
+        theta[k] += next - shortest;
+        theta
+    })
+}
+
+/// A smooth kernel and much noise, if the noise has faded. Enough short columns can stand in for it.
+pub(super) fn with_noise_back(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> {
+    (knobs.share(theta, &knobs.noises)? < FAINT).then(|| {
+        let mut theta = theta.to_vec();
+        knobs.set_share(&mut theta, &knobs.noises, -2.0);
+        scale.set(&mut theta, scale.rung_at(1.0));
+        theta
+    })
+}
+
+/// A kernel with a variance for each column, with those that have faded brought back.
+pub(super) fn evened_variances(
+    knobs: &Knobs,
+    variances: &[usize],
+    theta: &[f64],
+) -> Option<Vec<f64>> {
+    let least = knobs.share(theta, variances)?.max(-4.0) - 3.0;
+    let has_faded = |k: &usize| knobs.share(theta, &[*k]).is_some_and(|own| own < FAINT);
+    let faded = Vec::from_iter(variances.iter().copied().filter(has_faded));
+    (variances.len() > 1 && !faded.is_empty()).then(|| {
+        let mut theta = theta.to_vec();
+        knobs.set_share(&mut theta, &faded, least);
+        theta
+    })
+}
