@@ -51,12 +51,9 @@ def judge(job: Job, contestant: str, answer: Array, ours: Array) -> str:
         return job.score(answer)
     if contestant == OURS or not len(answer):
         return ""
-    # egobox-gp gives only means here, and around a constant that it estimates.
-    tolerance = 1e-2 if contestant == "egobox-gp" else job.tolerance
     difference = np.abs(answer - ours[: len(answer)]).max() / np.abs(ours).max()
-    return (
-        f"{'agrees to' if difference < tolerance else 'DISAGREES by'} {max(difference, 1e-16):.0e}"
-    )
+    verdict = "agrees to" if difference < job.tolerance else "DISAGREES by"
+    return f"{verdict} {max(difference, 1e-16):.0e}"
 
 
 def contest(driver: Path, name: str, job: Job) -> list[Entry]:
@@ -120,9 +117,12 @@ def main() -> None:
     options = parser.parse_args()
     os.environ.update(dict.fromkeys(THREAD_SETTINGS, str(options.threads)))
 
-    blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
-    library = f"{blas['internal_api']} {blas['version']}, kernel {blas.get('architecture')}"
-    lines = [f"Threads: {options.threads}. SciPy's BLAS: {library}.", ""]
+    libraries = sorted(
+        f"{pool['internal_api']} {pool['version']} (kernel {pool.get('architecture')})"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    )
+    lines = [f"Threads: {options.threads}. BLAS of NumPy and SciPy: {', '.join(libraries)}.", ""]
     lines += ["| Job | Contestant | Time | Over ours | Answer |", "|---|---|--:|--:|---|"]
     print(*lines, sep="\n")
     entries: list[Entry] = []

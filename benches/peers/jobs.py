@@ -5,6 +5,7 @@ A task is a family and an action. Its answer is a flat list:
 - `value`: the log marginal likelihood, at zero mean.
 - `gradient`: that, then its gradient by the logarithm of each of `values`.
 - `predict`: the observed means at `new`, then their variances.
+- `krige`: the same around a constant mean, estimated by generalised least squares.
 - `step`: the sparse bound, with its gradient by every parameter and inducing point computed too.
 - `map`: a default fit with a linear mean, then as `predict`.
 - `classify`: the approximate log marginal likelihood of a default fit to two classes.
@@ -84,8 +85,15 @@ def carbon_dioxide() -> Job:
 
 
 def predict() -> Job:
-    job = dense("predict", 2000, ["scikit-learn", "GPyTorch", "gprx", "egobox-gp"])
+    job = dense("predict", 2000, ["scikit-learn", "GPyTorch", "gprx"])
     job.new = table(5000, seed=1)[0]
+    return job
+
+
+def krige() -> Job:
+    """egobox-gp always estimates a constant. It rescales its variances, so only means compare."""
+    job = dense("krige", 1000, ["egobox-gp"])
+    job.new = table(1000, seed=1)[0]
     return job
 
 
@@ -162,13 +170,15 @@ def classify(name: str) -> Job:
 
 def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
     """Names and makers. Jobs on real data need the folder GAUSSPROC_DATA."""
-    everyone = ["scikit-learn", "GPyTorch", "gprx", "LAPACK alone", "matrix product"]
+    everyone = ["scikit-learn", "GPyTorch", "gprx", "LAPACK alone"]
+    everyone += ["faer's product", "OpenBLAS's product"]
     for n in (100, 400, 1000, 2000, 4000):
         yield f"likelihood and gradient, n = {n:,}", partial(dense, "gradient", n, everyone)
     matern = partial(dense, "gradient", 2000, ["scikit-learn"], "matern52")
     yield "Matérn 5/2 gradient, n = 2,000", matern
     yield "four-term CO2 gradient, n = 2,000", carbon_dioxide
     yield "5,000 predictions, n = 2,000", predict
+    yield "1,000 predictions with a constant, n = 1,000", krige
     for n in (30, 300, 3000):
         yield f"default fit, n = {n:,}", partial(made_up_fit, n)
     yield "series likelihood, n = 1,000,000", partial(series, "value", "celerite2")

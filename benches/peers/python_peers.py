@@ -95,6 +95,20 @@ def lapack(job: Job) -> Turn:
     return turn
 
 
+def product(job: Job) -> Turn:
+    """The time of n³ floating-point operations at the rate of a large product."""
+    size = 2000
+    a = np.random.default_rng(0).uniform(size=(size, size))
+    b, out = a.copy(), a.copy()
+
+    def turn() -> float:
+        start = time.perf_counter()
+        np.matmul(a, b, out=out)
+        return (time.perf_counter() - start) * (len(job.y) / size) ** 3 / 2
+
+    return turn
+
+
 def celerite(job: Job) -> Turn:
     import celerite2
 
@@ -150,6 +164,7 @@ CONTESTANTS: dict[str, Callable[[Job], Turn]] = {
     "scikit-learn": scikit_learn,
     "GPyTorch": gpytorch_exact,
     "LAPACK alone": lapack,
+    "OpenBLAS's product": product,
     "celerite2": celerite,
     "tinygp": tiny,
     "GPBoost": boost,

@@ -62,7 +62,7 @@ fn main() -> Result<()> {
         "gaussproc" => ours::run(&job),
         "gprx" => theirs::gprx(&job),
         "egobox-gp" => theirs::egobox(&job),
-        "matrix product" => theirs::product(&job),
+        "faer's product" => theirs::product(&job),
         other => Err(format!("no contestant is called {other}").into()),
     };
     println!("{}", serde_json::to_string(&result?)?);

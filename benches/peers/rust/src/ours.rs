@@ -59,8 +59,16 @@ pub fn run(job: &Job) -> Result<Timed> {
                 Ok([&[value], &gradient[..]].concat())
             })
         }
-        "predict" => {
-            let posterior = zero_mean.objective(&x, y)?.posterior(&job.theta(0))?;
+        "predict" | "krige" => {
+            let mean = if task == "krige" {
+                Mean::Constant
+            } else {
+                Mean::Zero
+            };
+            let posterior = gp
+                .with_mean(mean)
+                .objective(&x, y)?
+                .posterior(&job.theta(0))?;
             timed(|_| Ok(flatten(posterior.predict_observed(&new)?)))
         }
         "classify" => {
