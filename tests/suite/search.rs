@@ -60,13 +60,14 @@ fn a_poor_given_start_is_set_aside() -> Result<()> {
 
 #[test]
 fn tables_where_columns_can_imitate_noise_reach_the_best_of_many_restarts() -> Result<()> {
-    // In turn a column far too short, one a little too short, and noise that fades.
-    for (family, seed) in [(7, 7230), (9, 9134), (9, 9104)] {
+    // In turn a column far too short, noise that fades, and a column a little too short. Each trap
+    // costs 7 nats or more. Beyond the last lie two optima, 0.06 apart.
+    for (family, seed, loss) in [(7, 7230, 0.05), (9, 9104, 0.05), (9, 9134, 0.1)] {
         let mut maker = cases::Maker::new(seed);
         let case = cases::FAMILIES[family].1(&mut maker);
         let found = case.gp.fit(&case.x, &case.y)?.log_marginal_likelihood();
         let best = restarts::best(&case, 30, &mut maker.rng)?;
-        assert!(found > best - 0.05, "{found} against {best}");
+        assert!(found > best - loss, "{found} against {best}");
     }
     Ok(())
 }
