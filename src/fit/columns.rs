@@ -45,6 +45,20 @@ pub(super) fn one_column_longer(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
     columns.take(MOST_COLUMNS).map(lengthen).collect()
 }
 
+/// Each column that hardly matters in turn made to matter, with less noise to go with it.
+pub(super) fn one_column_for_noise(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+    let rung = scale.rung(theta) + 0.5;
+    let is_idle = |&&(k, unit): &&(usize, f64)| theta[k] > unit + rung + 1.0;
+    let employ = |&(k, unit): &(usize, f64)| {
+        let mut theta = theta.to_vec();
+        theta[k] = unit + rung;
+        knobs.noises.iter().for_each(|&k| theta[k] -= 1.5);
+        theta
+    };
+    let columns = scale.lengths.iter().filter(is_idle);
+    columns.take(MOST_COLUMNS).map(employ).collect()
+}
+
 /// A column far shorter than any other and than the point spacing, made like the next shortest. It
 /// cuts the points into unrelated sets, and has no gradient to join them again.
 pub(super) fn without_outlier(scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> {

@@ -32,6 +32,7 @@ pub(super) fn moves(knobs: &Knobs, theta: &[f64]) -> Vec<Move> {
             add(any, vec![columns::evened(scale, theta)]);
             add(COLUMN_LOSS, columns::one_column_shorter(scale, theta));
             add(COLUMN_LOSS, columns::one_column_longer(scale, theta));
+            add(any, columns::one_column_for_noise(knobs, scale, theta));
             add(any, Vec::from_iter(columns::without_outlier(scale, theta)));
             add(
                 any,
@@ -105,15 +106,17 @@ fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
     let related = [2.0_f64, 3.0, 0.5, 1.0 / 3.0].map(|ratio| now + ratio.ln());
     let related = related.into_iter().filter(|&period| cycle.admits(period));
     let noise = knobs.share(theta, &knobs.noises).unwrap_or(-4.0).max(-12.0);
+    let afresh = |cycle: &Cycle, theta: &mut [f64]| {
+        for &k in &cycle.shapes {
+            theta[k] = theta[k].clamp(-0.5, 0.5);
+        }
+        knobs.set_share(theta, &cycle.variances, noise / 2.0);
+    };
     let mut groups = [Vec::new(), Vec::new()];
     for period in cycle.likely.iter().copied().chain(related) {
         let mut moved = theta.to_vec();
         moved[cycle.period] = period;
-        cycle
-            .shapes
-            .iter()
-            .for_each(|&k| moved[k] = theta[k].clamp(-0.5, 0.5));
-        knobs.set_share(&mut moved, &cycle.variances, noise / 2.0);
+        afresh(cycle, &mut moved);
         if let Some(Logarithm::Free(k)) = cycle.quality.filter(|_| !cycle.shapes.is_empty()) {
             // A narrow line passes unseen by an oscillator that hardly rings.
             let mut ringing = moved.clone();
@@ -133,6 +136,14 @@ fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
         if let Some((scale, rung)) = smoothed {
             let mut moved = moved.clone();
             scale.set(&mut moved, rung);
+            if knobs.cycles.len() > 1 {
+                // The other cycles may have left their harmonics to this one.
+                let mut all_afresh = moved.clone();
+                for other in &knobs.cycles {
+                    afresh(other, &mut all_afresh);
+                }
+                groups[1].push(all_afresh);
+            }
             groups[1].push(moved);
         }
         if cycle.are_distinct(period, now) || knobs.distance(&moved, theta) > 3.0 {

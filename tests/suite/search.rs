@@ -59,12 +59,17 @@ fn a_poor_given_start_is_set_aside() -> Result<()> {
 }
 
 #[test]
-fn tables_where_columns_can_imitate_noise_reach_the_best_of_many_restarts() -> Result<()> {
-    // In turn a column far too short, noise that fades, and a column a little too short. Each trap
-    // costs 7 nats or more. Beyond the last lie two optima, 0.06 apart.
-    for (family, seed, loss) in [(7, 7230, 0.05), (9, 9104, 0.05), (9, 9134, 0.1)] {
+fn fits_escape_known_traps_and_reach_the_best_of_many_restarts() -> Result<()> {
+    // Each trap costs 7 nats or more.
+    for (seed, loss) in [
+        (7230, 0.05), // A column far too short.
+        (9134, 0.1),  // One a little too short. Beyond lie two optima, 0.06 apart.
+        (9104, 0.05), // Columns that stand in for the noise.
+        (7303, 0.05), // Noise that stands in for a column.
+        (5349, 0.05), // A cycle busy with another's harmonics.
+    ] {
         let mut maker = cases::Maker::new(seed);
-        let case = cases::FAMILIES[family].1(&mut maker);
+        let case = cases::FAMILIES[seed as usize / 1000].1(&mut maker);
         let found = case.gp.fit(&case.x, &case.y)?.log_marginal_likelihood();
         let best = restarts::best(&case, 30, &mut maker.rng)?;
         assert!(found > best - loss, "{found} against {best}");
