@@ -19,44 +19,42 @@ pub(super) fn evened(scale: &Scale, theta: &[f64]) -> Vec<f64> {
 /// Each column in turn on a shorter scale, where it may explain what passed for noise.
 pub(super) fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
     let rung = scale.rung(theta);
-    let shorten = |&(k, unit): &(usize, f64)| {
-        let mut theta = theta.to_vec();
-        theta[k] = (theta[k] - 1.0).min(unit + rung - 0.5);
-        theta
-    };
-    scale
-        .lengths
-        .iter()
-        .take(MOST_COLUMNS)
-        .map(shorten)
-        .collect()
+    each_column(scale, theta, |length, unit| {
+        Some((length - 1.0).min(unit + rung - 0.5))
+    })
 }
 
 /// Each column that matters in turn on a longer scale, in case it is fitting noise.
 pub(super) fn one_column_longer(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
     let rung = scale.rung(theta);
-    let matters = |&&(k, unit): &&(usize, f64)| theta[k] < unit + rung + 1.0;
-    let lengthen = |&(k, _): &(usize, f64)| {
-        let mut theta = theta.to_vec();
-        theta[k] += 2.0;
-        theta
-    };
-    let columns = scale.lengths.iter().filter(matters);
-    columns.take(MOST_COLUMNS).map(lengthen).collect()
+    each_column(scale, theta, |length, unit| {
+        (length < unit + rung + 1.0).then_some(length + 2.0)
+    })
 }
 
 /// Each column that hardly matters in turn made to matter, with less noise to go with it.
 pub(super) fn one_column_for_noise(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
-    let rung = scale.rung(theta) + 0.5;
-    let is_idle = |&&(k, unit): &&(usize, f64)| theta[k] > unit + rung + 1.0;
-    let employ = |&(k, unit): &(usize, f64)| {
+    let (rung, mut quieter) = (scale.rung(theta) + 0.5, theta.to_vec());
+    knobs.noises.iter().for_each(|&k| quieter[k] -= 1.5);
+    each_column(scale, &quieter, |length, unit| {
+        (length > unit + rung + 1.0).then_some(unit + rung)
+    })
+}
+
+/// A copy of `theta` for each column to which `change(length, unit)` gives a new length.
+fn each_column(
+    scale: &Scale,
+    theta: &[f64],
+    change: impl Fn(f64, f64) -> Option<f64>,
+) -> Vec<Vec<f64>> {
+    let propose = |&(k, unit): &(usize, f64)| {
+        let length = change(theta[k], unit)?;
         let mut theta = theta.to_vec();
-        theta[k] = unit + rung;
-        knobs.noises.iter().for_each(|&k| theta[k] -= 1.5);
-        theta
+        theta[k] = length;
+        Some(theta)
     };
-    let columns = scale.lengths.iter().filter(is_idle);
-    columns.take(MOST_COLUMNS).map(employ).collect()
+    let proposals = scale.lengths.iter().filter_map(propose);
+    proposals.take(MOST_COLUMNS).collect()
 }
 
 /// A column far shorter than any other and than the point spacing, made like the next shortest. It
