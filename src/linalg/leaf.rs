@@ -34,7 +34,7 @@ with_simd!(
                 return false;
             };
             for i in vectors::<S>(j + WIDTH..block.end).step_by(S::F64_LANES) {
-                let tile = substitute::<S, 1>(simd, panel.load::<S, 1>(i), &triangle, floor);
+                let tile = substitute(simd, panel.load::<S, 1>(i), &triangle, floor);
                 panel.store::<S, 1>(i, tile);
             }
             panel.set_corner(l11);
@@ -58,7 +58,7 @@ with_simd!(
             });
             for i in vectors::<S>(below).step_by(S::F64_LANES) {
                 let [a, b, c, d] = panel.load::<S, 1>(i);
-                let [d, c, b, a] = substitute::<S, 1>(simd, [d, c, b, a], &triangle, floor);
+                let [d, c, b, a] = substitute(simd, [d, c, b, a], &triangle, floor);
                 panel.store::<S, 1>(i, [a, b, c, d]);
             }
             panel.set_corner(invert_reversed(&triangle, floor));

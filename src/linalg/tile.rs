@@ -1,10 +1,5 @@
 //! Arithmetic on narrow tiles that fit in registers, for diagonal blocks and small matrices.
 
-#![expect(
-    clippy::needless_range_loop,
-    reason = "the indices are those of the formulas"
-)]
-
 use pulp::Simd;
 
 /// The columns of a tile.
@@ -61,20 +56,18 @@ pub(super) fn add_scaled<S: Simd, const V: usize>(
 
 /// `tile·T⁻ᵀ` by substitution, taking as zero what is left of an element if it is under `floor`.
 #[inline(always)]
-pub(super) fn substitute<S: Simd, const V: usize>(
+pub(super) fn substitute<S: Simd>(
     simd: S,
-    mut tile: Tile<S, V>,
+    mut tile: Tile<S, 1>,
     t: &Triangle,
     floor: f64,
-) -> Tile<S, V> {
+) -> Tile<S, 1> {
     for c in 0..WIDTH {
-        for v in 0..V {
-            let mut rest = tile[c][v];
-            for k in 0..c {
-                rest = simd.negate_mul_add_e_f64s(tile[k][v], simd.splat_f64s(t[k][c]), rest);
-            }
-            tile[c][v] = simd.mul_f64s(flush_lanes(simd, rest, floor), simd.splat_f64s(t[c][c]));
+        let [mut rest] = tile[c];
+        for k in 0..c {
+            rest = simd.negate_mul_add_e_f64s(tile[k][0], simd.splat_f64s(t[k][c]), rest);
         }
+        tile[c] = [simd.mul_f64s(flush_lanes(simd, rest, floor), simd.splat_f64s(t[c][c]))];
     }
     tile
 }
