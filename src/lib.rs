@@ -122,9 +122,11 @@
 //! ```
 
 mod acquisition;
+mod design;
 mod error;
 mod fit;
 mod gplvm;
+mod inference;
 pub mod kernel;
 mod likelihood;
 mod linalg;
@@ -139,6 +141,7 @@ mod observations;
 pub mod optim;
 mod parallel;
 mod param;
+mod parameter;
 mod points;
 mod posterior;
 mod prior;

@@ -1,79 +1,61 @@
 //! A model's settings together with validated data.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, CowArray, Ix2, IxDyn};
 
-use crate::error::check_count;
+use crate::design::Design;
+use crate::error::{Result, check_count};
 use crate::kernel::{Covariance, Expression};
-use crate::likelihood::Link;
+use crate::likelihood::Family;
 use crate::mean::Trend;
+use crate::observations::Observations;
+use crate::parameter::Parameters;
 use crate::points::{Points, table};
 use crate::settings::Settings;
-use crate::slices::{largest, select};
-use crate::{Observations, Result};
 
-/// Where observations were made, and what is known of their noise.
 #[derive(Debug, Clone)]
-pub(crate) struct Sites {
-    pub(crate) x: Points,
-    pub(crate) noise: Option<Vec<f64>>,
+pub(crate) struct Model {
+    pub(crate) settings: Settings,
+    /// Those of the kernel first.
+    pub(crate) parameters: Arc<Parameters>,
+    pub(crate) expression: Arc<Expression>,
+    pub(crate) trend: Trend,
+    pub(crate) x: Arc<Points>,
+    pub(crate) y: Arc<Observations>,
 }
 
-impl Sites {
-    /// Sites with no known noise.
-    pub(crate) fn exact(x: Points) -> Self {
-        Self { x, noise: None }
+impl Model {
+    pub(crate) fn new(settings: &Settings, x: Arc<Points>, y: Arc<Observations>) -> Result<Self> {
+        let family = settings.likelihood.family();
+        y.check(x.rows())?;
+        family.check(&y)?;
+        y.check_for_training()?;
+        let (expression, parameters) = settings.lay_out(x.columns())?;
+        expression.check_points(x.view())?;
+        let trend = Trend::new(&settings.mean, &x, &family.levels(&y), expression.outputs)?;
+        Ok(Self {
+            settings: settings.clone(),
+            parameters,
+            expression,
+            trend,
+            x,
+            y,
+        })
     }
 
     pub(crate) fn rows(&self) -> usize {
         self.x.rows()
     }
 
-    /// What `rows` add to the diagonal of the covariance matrix.
-    pub(crate) fn row_noise(&self, covariance: &Covariance, rows: Range<usize>) -> Vec<f64> {
-        let known = self.noise.as_ref().map(|noise| &noise[rows.clone()]);
-        covariance.row_noise(self.x.block(rows), known)
+    /// The points with their known noise.
+    pub(crate) fn design(&self) -> Design<'_> {
+        Design::new(&self.x, self.y.noise.as_deref())
     }
 
-    /// The given rows, in the given order.
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        Self {
-            x: self.x.select(rows),
-            noise: self.noise.as_ref().map(|noise| select(noise, rows)),
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Model {
-    pub(crate) settings: Settings,
-    pub(crate) expression: Arc<Expression>,
-    pub(crate) trend: Trend,
-    pub(crate) sites: Arc<Sites>,
-    pub(crate) y: Arc<Vec<f64>>,
-    pub(crate) exposure: Option<Arc<Vec<f64>>>,
-}
-
-impl Model {
-    pub(crate) fn new(settings: &Settings, x: Points, y: Observations) -> Result<Self> {
-        y.check(x.rows())?;
-        settings.likelihood.check(&y)?;
-        y.check_for_training()?;
-        let link = settings.likelihood.link();
-        let level = link.map(|link| vec![link.average(&y.values, y.exposure.as_deref()); x.rows()]);
-        let expression = Arc::new(settings.expression(x.columns())?);
-        expression.check_points(x.view())?;
-        let targets = level.as_ref().unwrap_or(&y.values);
-        Ok(Self {
-            trend: Trend::new(&settings.mean, &x, targets, expression.outputs)?,
-            expression,
-            settings: settings.clone(),
-            sites: Arc::new(Sites { x, noise: y.noise }),
-            y: Arc::new(y.values),
-            exposure: y.exposure.map(Arc::new),
-        })
+    /// The kernel at these `values` of all parameters, without jitter.
+    pub(crate) fn covariance(&self, values: Vec<f64>) -> Covariance {
+        Covariance::new(self.expression.clone(), values)
     }
 
     /// Validates points for this model.
@@ -81,23 +63,23 @@ impl Model {
         let x = table("x", x)?;
         if x.is_empty() {
             // An empty list of rows cannot say how many columns it has.
-            return Ok(ndarray::Array2::zeros((0, self.sites.x.columns())).into());
+            return Ok(ndarray::Array2::zeros((0, self.x.columns())).into());
         }
         let remedy = "give each point the columns of the training data, in a row of its own";
-        check_count("x", "columns", x.ncols(), self.sites.x.columns(), remedy)?;
+        check_count("x", "columns", x.ncols(), self.x.columns(), remedy)?;
         self.expression.check_points(x.view())?;
         Ok(x)
     }
 
-    /// The link, unless the likelihood is Gaussian.
-    pub(crate) fn link(&self) -> Option<Link> {
-        self.settings.likelihood.link()
+    /// The distribution of an observation given the latent function.
+    pub(crate) fn family(&self) -> &'static dyn Family {
+        self.settings.likelihood.family()
     }
 
     /// The baseline of the mean in each row, plus the logarithm of any exposure.
     pub(crate) fn offsets(&self) -> Result<Vec<f64>> {
-        let mut offsets = self.trend.baseline(self.sites.x.all())?;
-        let exposures = self.exposure.iter().flat_map(|exposure| exposure.iter());
+        let mut offsets = self.trend.baseline(self.x.all())?;
+        let exposures = self.y.exposure.iter().flatten();
         for (offset, exposure) in offsets.iter_mut().zip(exposures) {
             *offset += exposure.ln();
         }
@@ -106,12 +88,9 @@ impl Model {
 
     /// y less the baseline of the mean. For classes and counts, working residuals on the latent scale.
     pub(crate) fn residuals(&self) -> Result<Vec<f64>> {
-        let mut residuals = self.offsets()?;
-        for (residual, y) in residuals.iter_mut().zip(self.y.iter()) {
-            *residual = match self.link() {
-                None => y - *residual,
-                Some(link) => link.working_residual(*y, *residual),
-            };
+        let (mut residuals, family) = (self.offsets()?, self.family());
+        for (residual, &y) in residuals.iter_mut().zip(&self.y.values) {
+            *residual = family.residual(y, *residual);
         }
         Ok(residuals)
     }
@@ -119,32 +98,24 @@ impl Model {
     /// [H, r]: the basis of the mean, and then [`Self::residuals`].
     pub(crate) fn target_columns(&self) -> Result<Array2<f64>> {
         let residuals = self.residuals()?;
-        Ok(self.trend.basis_beside(self.sites.x.all(), &residuals))
+        Ok(self.trend.basis_beside(self.x.all(), &residuals))
     }
 
-    /// The error that subtracting a mean from y may leave.
-    pub(crate) fn rounding(&self) -> f64 {
-        4.0 * f64::EPSILON * largest(&self.y)
-    }
-
-    /// Whether `values`, in the units of y, are all equal to its rounding.
-    pub(crate) fn is_constant(&self, values: &[f64]) -> bool {
-        let tolerance = self.rounding();
-        values.iter().all(|v| (v - values[0]).abs() <= tolerance)
+    /// Whether the mean leaves nothing of y for a kernel to explain.
+    pub(crate) fn is_explained(&self, residuals: &[f64]) -> bool {
+        self.family().is_explained(&self.y.values, residuals)
     }
 
     /// The same model on some of its rows. The mean is not estimated again, since a few rows may
     /// not determine it, unless its coefficients have a prior.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
-        let selected = |all: &Arc<Vec<f64>>| Arc::new(select(all, rows));
         Self {
-            trend: match self.link() {
-                None => self.trend.frozen(),
-                Some(_) => self.trend.clone(),
+            trend: match self.family().is_normal() {
+                true => self.trend.frozen(),
+                false => self.trend.clone(),
             },
-            sites: Arc::new(self.sites.select(rows)),
-            y: selected(&self.y),
-            exposure: self.exposure.as_ref().map(selected),
+            x: Arc::new(self.x.select(rows)),
+            y: Arc::new(self.y.select(rows)),
             ..self.clone()
         }
     }

@@ -6,9 +6,8 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, AsArray, Axis, Ix2};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::error::{check_count, check_finite};
+use crate::error::{Error, Result, check_count, check_finite};
 use crate::linalg::{Lower, multiply_add, product, semidefinite_root};
-use crate::{Error, Result};
 
 /// Σᵢⱼ and Σⱼᵢ may differ by this share of √(Σᵢᵢ·Σⱼⱼ), which allows for rounding.
 const ASYMMETRY: f64 = 1e-8;

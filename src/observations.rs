@@ -2,8 +2,8 @@
 
 use ndarray::{ArrayBase, ArrayRef1, AsArray, Data, Ix1};
 
-use crate::error::{check_count, check_values};
-use crate::{Error, Result, slices};
+use crate::error::{Error, Result, check_count, check_values};
+use crate::slices;
 
 /// Squares of targets up to this size, times the widest automatic bounds, stay finite. Its
 /// reciprocal limits their spread likewise.
@@ -51,6 +51,29 @@ impl Observations {
     pub fn with_exposure<'a>(mut self, exposures: impl AsArray<'a, f64>) -> Self {
         self.exposure = Some(exposures.into().to_vec());
         self
+    }
+
+    /// The given rows, in the given order.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let select = |all: &Vec<f64>| slices::select(all, rows);
+        Self {
+            values: select(&self.values),
+            noise: self.noise.as_ref().map(select),
+            exposure: self.exposure.as_ref().map(select),
+        }
+    }
+
+    /// These rows and then `more`. Where only one side has noise or exposures, the other's are 0 and 1.
+    pub(crate) fn followed_by(&self, more: &Self) -> Self {
+        let join = |of: fn(&Self) -> &Option<Vec<f64>>, usual: f64| {
+            let or_usual = |y: &Self| of(y).clone().unwrap_or_else(|| vec![usual; y.values.len()]);
+            (of(self).is_some() || of(more).is_some()).then(|| [self, more].map(or_usual).concat())
+        };
+        Self {
+            values: [&self.values[..], &more.values].concat(),
+            noise: join(|y| &y.noise, 0.0),
+            exposure: join(|y| &y.exposure, 1.0),
+        }
     }
 
     /// Checks that these are usable observations of `rows` points.

@@ -1,6 +1,7 @@
 //! What a user says about one hyperparameter.
 
-use crate::{Error, Prior, Result};
+use crate::error::{Error, Result};
+use crate::prior::Prior;
 
 /// One hyperparameter: its value, and what `fit` may do with it. Every number is in the user's
 /// units. A plain `f64` converts to [`Param::new`].

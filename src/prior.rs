@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A prior on one hyperparameter v, in that parameter's own units. With any prior, `fit` finds the
 /// most probable values (a MAP fit).

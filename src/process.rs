@@ -1,20 +1,22 @@
 //! The front door.
 
-use std::sync::Arc;
-
 use ndarray::Array2;
 use rand::Rng;
 
-use crate::error::check_finite;
+use crate::error::{Result, check_finite};
+use crate::fit::{self, FitOptions};
+use crate::inference::{self, check_consistent, inference};
 use crate::kernel::{Covariance, Kernel, Term};
-use crate::mean::Trend;
+use crate::likelihood::Likelihood;
+use crate::mean::{Mean, Trend};
 use crate::model::Model;
-use crate::objective::{Automatic, without_data};
-use crate::points::Points;
-use crate::settings::{MemoryLimit, Settings};
-use crate::solver::{Plan, check_consistent, inference};
-use crate::{FitOptions, Inputs, Likelihood, Mean, MultivariateNormal, Objective, Posterior};
-use crate::{Result, Solver, Targets, fit};
+use crate::normal::MultivariateNormal;
+use crate::objective::{Automatic, Objective, without_data};
+use crate::observations::Targets;
+use crate::param::Param;
+use crate::points::{Inputs, Points};
+use crate::posterior::Posterior;
+use crate::settings::{MemoryLimit, Settings, Solver};
 
 /// A Gaussian process before it has seen data: a kernel, a mean and a way to compute.
 ///
@@ -81,6 +83,28 @@ impl GaussianProcess {
             self.settings.values.retain(|(known, _)| *known != name);
             self.settings.values.push((name, value));
         }
+        self
+    }
+
+    /// Replaces all that was said about one hyperparameter, whichever part of the model it belongs to.
+    /// An unknown `name` is an error when the model meets data, and the message lists the names.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Noise, Rbf};
+    /// use gaussproc::{GaussianProcess, Param};
+    ///
+    /// let gp = GaussianProcess::new(Rbf::new().ard() + Noise::new())
+    ///     .with_param("rbf.length_scale[1]", Param::fixed(2.0));
+    /// let posterior = gp.fit(&[[0.0, 1.0], [1.0, 3.0], [2.0, 0.0]], &[0.1, 0.9, 0.4])?;
+    /// assert_eq!(posterior.parameter("rbf.length_scale[1]")?, 2.0);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_param(mut self, name: impl Into<String>, param: impl Into<Param>) -> Self {
+        let name = name.into();
+        self.settings.values.retain(|(known, _)| *known != name);
+        self.settings.params.retain(|(known, _)| *known != name);
+        self.settings.params.push((name, param.into()));
         self
     }
 
@@ -173,7 +197,7 @@ impl GaussianProcess {
         y: &(impl Targets + ?Sized),
     ) -> Result<Model> {
         let x = Points::new(x.to_array()?)?;
-        Model::new(&self.settings, x, y.to_observations())
+        Model::new(&self.settings, x.into(), y.to_observations().into())
     }
 }
 
@@ -194,8 +218,8 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
         rng: &mut (impl Rng + ?Sized),
-    ) -> Result<crate::HyperparameterDraws> {
-        self.sample_hyperparameters_with(x, y, rng, crate::SamplingOptions::new())
+    ) -> Result<crate::mcmc::HyperparameterDraws> {
+        self.sample_hyperparameters_with(x, y, rng, crate::mcmc::SamplingOptions::new())
     }
 
     /// [`Self::sample_hyperparameters`], with a choice of counts and observer.
@@ -208,25 +232,25 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
         mut rng: &mut (impl Rng + ?Sized),
-        options: crate::SamplingOptions,
-    ) -> Result<crate::HyperparameterDraws> {
+        options: crate::mcmc::SamplingOptions,
+    ) -> Result<crate::mcmc::HyperparameterDraws> {
         crate::mcmc::sample(self.bind(x, y)?, &mut rng, options)
     }
 }
 
 fn condition(model: Model) -> Result<Posterior> {
-    let covariance = Covariance::new(model.expression.clone(), Automatic::new(&model)?.values());
-    let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+    let covariance = model.covariance(Automatic::new(&model)?.values());
+    let plan = inference::plan(&model, &covariance, None)?;
     let mut inference = inference(&model, &plan)?;
     check_consistent(&model, &covariance)?;
     Posterior::new(model, covariance, plan, &mut *inference)
 }
 
 fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {
-    let expression = Arc::new(settings.expression(x.columns())?);
+    let (expression, parameters) = settings.lay_out(x.columns())?;
     expression.check_points(x.view())?;
     settings.memory_limit.check_joint(x.rows())?;
-    let covariance = Covariance::new(expression.clone(), without_data(&expression));
+    let covariance = Covariance::new(expression, without_data(&parameters));
     let matrix = covariance.signal().matrix(x.all(), x.all());
     check_finite("the prior covariance", &matrix)?;
     let mean = Trend::prior(&settings.mean).baseline(x.all())?;

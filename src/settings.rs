@@ -1,7 +1,13 @@
 //! Everything that a user chooses about a model, as plain data.
 
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
 use crate::kernel::{Expression, Term};
-use crate::{Error, Likelihood, Mean, Result};
+use crate::likelihood::Likelihood;
+use crate::mean::Mean;
+use crate::param::Param;
+use crate::parameter::Parameters;
 
 /// How the linear algebra is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -85,7 +91,9 @@ impl Solver {
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
     pub(crate) kernel: Term,
-    /// Values by name, which replace the kernel's own.
+    /// Parameters by name, which replace those that the model's parts describe.
+    pub(crate) params: Vec<(String, Param)>,
+    /// Values by name, which replace only the value of a parameter.
     pub(crate) values: Vec<(String, f64)>,
     pub(crate) mean: Mean,
     pub(crate) likelihood: Likelihood,
@@ -97,6 +105,7 @@ impl Settings {
     pub(crate) fn new(kernel: Term) -> Self {
         Self {
             kernel,
+            params: Vec::new(),
             values: Vec::new(),
             mean: Mean::default(),
             likelihood: Likelihood::default(),
@@ -105,8 +114,17 @@ impl Settings {
         }
     }
 
-    pub(crate) fn expression(&self, columns: usize) -> Result<Expression> {
-        Expression::new(&self.kernel, columns)?.with_values(&self.values)
+    /// The kernel on this many columns, and the parameters of all the model's parts.
+    pub(crate) fn lay_out(&self, columns: usize) -> Result<(Arc<Expression>, Arc<Parameters>)> {
+        let (expression, mut parameters) = Expression::new(&self.kernel, columns)?;
+        for (name, param) in &self.params {
+            *parameters.param_mut(parameters.find(name)?) = *param;
+        }
+        for (name, value) in &self.values {
+            parameters.param_mut(parameters.find(name)?).value = Some(*value);
+        }
+        parameters.check()?;
+        Ok((Arc::new(expression), Arc::new(parameters)))
     }
 }
 
@@ -126,13 +144,15 @@ impl MemoryLimit {
     ) -> Result<()> {
         let numbers = (rows as u64).saturating_mul(columns as u64);
         let needed = numbers.saturating_mul(size_of::<f64>() as u64);
-        if needed <= self.0.min(isize::MAX as u64) {
+        // No allocation may pass `isize::MAX`, which on 32 bits is under the default limit.
+        let limit = self.0.min(isize::MAX as u64);
+        if needed <= limit {
             return Ok(());
         }
         Err(Error::MemoryLimit {
             what: what(),
             needed,
-            limit: self.0,
+            limit,
             remedy,
         })
     }

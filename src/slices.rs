@@ -16,3 +16,13 @@ pub(crate) fn order(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
 pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |top, value| value.abs().max(top))
 }
+
+/// The error that subtracting a mean from `values` may leave.
+pub(crate) fn rounding(values: &[f64]) -> f64 {
+    4.0 * f64::EPSILON * largest(values)
+}
+
+/// Whether `values` are all equal, to within `tolerance`.
+pub(crate) fn are_equal(values: &[f64], tolerance: f64) -> bool {
+    values.iter().all(|v| (v - values[0]).abs() <= tolerance)
+}

@@ -6,9 +6,10 @@ mod search;
 use ndarray::{Array1, Array2};
 use rand::Rng;
 
-use crate::error::check_finite;
-use crate::points::Points;
-use crate::{Error, FunctionDraw, Inputs, Posterior, Result, simd};
+use crate::error::{Error, Result, check_finite};
+use crate::points::{Inputs, Points};
+use crate::posterior::{FunctionDraw, Posterior};
+use crate::simd;
 use improvement::log_expected_improvement;
 
 /// How promising each point is for finding the **minimum** of the function that a posterior
@@ -74,7 +75,8 @@ impl<'a> Acquisition<'a> {
     }
 
     fn new(posterior: &'a Posterior, rule: Rule) -> Self {
-        let spread = Some(simd::variance(&posterior.model.y).sqrt()).filter(|s| s.is_normal());
+        let spread =
+            Some(simd::variance(&posterior.model.y.values).sqrt()).filter(|s| s.is_normal());
         Self {
             posterior,
             rule,

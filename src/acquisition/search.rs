@@ -4,10 +4,10 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use super::{Acquisition, Rule};
-use crate::error::check_count;
+use crate::error::{Error, Result, check_count};
 use crate::optim::{Lbfgs, Optimiser, Problem};
 use crate::points::Points;
-use crate::{Error, Result, slices};
+use crate::slices;
 
 /// The points screened over the whole box, and those around the best data.
 const SCATTERED: usize = 1024;
@@ -24,7 +24,7 @@ pub(super) fn maximise(
     bounds: &[(f64, f64)],
     seed: u64,
 ) -> Result<Vec<f64>> {
-    let columns = acquisition.posterior.model.sites.x.columns();
+    let columns = acquisition.posterior.model.x.columns();
     let remedy = "give one for each column of `x`";
     check_count("bounds", "pairs", bounds.len(), columns, remedy)?;
     let is_interval = |(lower, upper): &(f64, f64)| (0.0..f64::INFINITY).contains(&(upper - lower));
@@ -72,12 +72,15 @@ pub(super) fn maximise(
 /// search the acquisition peaks there, too narrowly for scattered points to find.
 fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) -> Vec<Vec<f64>> {
     let model = &acquisition.posterior.model;
-    let rows = highest(model.y.iter().map(|y| acquisition.sign * y), INCUMBENTS);
+    let rows = highest(
+        model.y.values.iter().map(|y| acquisition.sign * y),
+        INCUMBENTS,
+    );
     let around = |&row: &usize| {
         let reach = 10_f64.powf(rng.random_range(-5.0..-0.5));
         let coordinate = |(c, (lower, upper)): (usize, &(f64, f64))| {
             let width = (upper - lower).max(f64::MIN_POSITIVE);
-            let centre = (model.sites.x.column(c)[row] - lower) / width;
+            let centre = (model.x.column(c)[row] - lower) / width;
             (centre + rng.random_range(-reach..reach)).clamp(0.0, 1.0)
         };
         bounds.iter().enumerate().map(coordinate).collect()

@@ -1,6 +1,6 @@
 //! Moves for a kernel with a length or a variance for each column.
 
-use super::knobs::{FAINT, Knobs, Scale};
+use super::space::{FAINT, Scale, Space};
 
 /// The columns tried one by one.
 pub(super) const MOST_COLUMNS: usize = 24;
@@ -33,9 +33,9 @@ pub(super) fn one_column_longer(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
 }
 
 /// Each column that hardly matters in turn made to matter, with less noise to go with it.
-pub(super) fn one_column_for_noise(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+pub(super) fn one_column_for_noise(space: &Space, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
     let (rung, mut quieter) = (scale.rung(theta) + 0.5, theta.to_vec());
-    knobs.noises.iter().for_each(|&k| quieter[k] -= 1.5);
+    space.noises.iter().for_each(|&k| quieter[k] -= 1.5);
     each_column(scale, &quieter, |length, unit| {
         (length > unit + rung + 1.0).then_some(unit + rung)
     })
@@ -71,10 +71,10 @@ pub(super) fn without_outlier(scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> 
 }
 
 /// A smooth kernel and much noise, if the noise has faded. Enough short columns can stand in for it.
-pub(super) fn with_noise_back(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> {
-    (knobs.share(theta, &knobs.noises)? < FAINT).then(|| {
+pub(super) fn with_noise_back(space: &Space, scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> {
+    (space.share(theta, &space.noises)? < FAINT).then(|| {
         let mut theta = theta.to_vec();
-        knobs.set_share(&mut theta, &knobs.noises, -2.0);
+        space.set_share(&mut theta, &space.noises, -2.0);
         scale.set(&mut theta, scale.rung_at(1.0));
         theta
     })
@@ -82,16 +82,16 @@ pub(super) fn with_noise_back(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> Op
 
 /// A kernel with a variance for each column, with those that have faded brought back.
 pub(super) fn evened_variances(
-    knobs: &Knobs,
+    space: &Space,
     variances: &[usize],
     theta: &[f64],
 ) -> Option<Vec<f64>> {
-    let least = knobs.share(theta, variances)?.max(-4.0) - 3.0;
-    let has_faded = |k: &usize| knobs.share(theta, &[*k]).is_some_and(|own| own < FAINT);
+    let least = space.share(theta, variances)?.max(-4.0) - 3.0;
+    let has_faded = |k: &usize| space.share(theta, &[*k]).is_some_and(|own| own < FAINT);
     let faded = Vec::from_iter(variances.iter().copied().filter(has_faded));
     (variances.len() > 1 && !faded.is_empty()).then(|| {
         let mut theta = theta.to_vec();
-        knobs.set_share(&mut theta, &faded, least);
+        space.set_share(&mut theta, &faded, least);
         theta
     })
 }

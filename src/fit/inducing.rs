@@ -6,14 +6,16 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use super::climber::{Candidate, Climber};
-use super::stages;
-use crate::kernel::{Covariance, Role};
+use super::local::{Candidate, LocalSearch};
+use super::subsets;
+use crate::error::Result;
+use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::objective::{Automatic, Packer};
+use crate::objective::{Automatic, Objective, Packer};
+use crate::parameter::Role;
 use crate::points::Points;
-use crate::solver::Plan;
-use crate::{Objective, Result, simd};
+use crate::simd;
+use crate::solver::{Movable, Plan};
 
 /// The rows of the first subset for each inducing point, and the fewest in all.
 const ROWS_PER_POINT: usize = 8;
@@ -34,17 +36,15 @@ pub(super) fn first_rows(objective: &Objective) -> Option<usize> {
     let Plan::Sparse(points) = &objective.plan else {
         return None;
     };
-    let Model {
-        expression, sites, ..
-    } = &objective.model;
+    let Model { expression, x, .. } = &objective.model;
     let can_move = expression.require_input_gradient("learning").is_ok();
-    (can_move && points.rows() < sites.rows())
+    (can_move && points.rows() < x.rows())
         .then(|| (ROWS_PER_POINT * points.rows()).max(FEWEST_ROWS))
 }
 
 /// Climbs from `best` and the points of `whole`, which is left on the learnt points.
 pub(super) fn learn(
-    climber: &mut Climber,
+    local: &mut LocalSearch,
     whole: &mut Objective,
     automatic: &Automatic,
     mut best: Candidate,
@@ -52,10 +52,10 @@ pub(super) fn learn(
     let (Some(first), Plan::Sparse(mut points)) = (first_rows(whole), whole.plan.clone()) else {
         return Ok(best);
     };
-    let n = whole.model.sites.rows();
+    let n = whole.model.rows();
     let subsets = std::iter::successors(Some(first), |size| Some(size * GROWTH))
         .take_while(|size| 2 * size <= n)
-        .map(|size| whole.model.subset(&stages::spread(automatic, size)));
+        .map(|size| whole.model.subset(&subsets::spread(automatic, size)));
     for (stage, model) in subsets.chain([whole.model.clone()]).enumerate() {
         let chart = Chart::new(&points, &whole.covariance(&best.theta)?, automatic);
         let free = best.theta.len();
@@ -63,9 +63,9 @@ pub(super) fn learn(
         let function = |point: &[f64], gradient: &mut [f64]| {
             chart.evaluate(&model, &whole.packer, point, gradient)
         };
-        let rows = model.sites.rows();
+        let rows = model.rows();
         let budget = budget(stage, rows, points.rows());
-        if let Some(end) = climber.climb_for(budget, function, &start, rows)? {
+        if let Some(end) = local.climb_for(budget, function, &start, rows)? {
             best = end;
             points = chart.points(&best.theta.split_off(free));
         }
@@ -94,7 +94,7 @@ impl Chart {
         let mut units = Vec::from_iter((0..origin.columns()).map(span));
         for leaf in covariance.expression.signal.leaves() {
             for index in leaf.parameters.clone() {
-                let parameter = &covariance.expression.parameters[index];
+                let parameter = &automatic.parameters[index];
                 let scale = match parameter.role {
                     Role::Length => covariance.values[index],
                     Role::Period => covariance.values[index] / TAU,
@@ -139,7 +139,8 @@ impl Chart {
         let mut objective = Objective::on(model.clone(), packer.clone(), plan)?;
         by_move.fill(0.0);
         let rows = self.origin.rows();
-        let value = objective.differentiate(theta, by_theta, Some((by_move, rows)))?;
+        let value =
+            objective.differentiate(theta, by_theta, Some((Movable::InducingPoints, by_move)))?;
         for (column, &unit) in by_move.chunks_mut(rows).zip(&self.units) {
             simd::scale(column, unit);
         }
@@ -153,7 +154,9 @@ mod tests {
 
     use super::*;
     use crate::kernel::{Linear, Matern52, Noise, Rbf};
-    use crate::{GaussianProcess, Mean, Solver};
+    use crate::mean::Mean;
+    use crate::process::GaussianProcess;
+    use crate::settings::Solver;
 
     #[test]
     fn the_gradient_by_inducing_point_matches_finite_differences() -> Result<()> {

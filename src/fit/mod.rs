@@ -1,33 +1,36 @@
 //! The search for hyperparameters.
 //!
-//! `knobs` sorts the free parameters by what they do, `starts` proposes candidates, `moves` and
+//! `space` sorts the free parameters by what they do, `starts` proposes candidates, `moves` and
 //! `columns` propose changes to an optimum, and `search` scores and climbs them. On large data `stages`
 //! does all that on a subset, and carries the best optima up to the whole. `inducing` then
 //! moves the points of a sparse solver.
 
-mod climber;
 mod columns;
+mod diagnostics;
 mod inducing;
-mod knobs;
+mod local;
 mod moves;
 mod options;
 mod periodogram;
 mod refit;
 mod search;
+mod space;
 mod stages;
 mod starts;
-mod verdict;
+mod subsets;
 
 pub use options::{FitOptions, Starts};
 
+use crate::error::{Error, Result};
+use crate::inference::{self, check_consistent};
 use crate::kernel::Jitter;
 use crate::model::Model;
-use crate::objective::{Automatic, Packer};
+use crate::objective::{Automatic, Objective, Packer};
 use crate::optim::Stop;
-use crate::solver::check_consistent;
-use crate::{Error, FitReport, Objective, Posterior, Result};
-use climber::{Candidate, Climber};
-use knobs::Knobs;
+use crate::posterior::Posterior;
+use crate::report::FitReport;
+use local::{Candidate, LocalSearch};
+use space::Space;
 
 pub(crate) fn fit(model: Model, options: FitOptions) -> Result<Posterior> {
     fit_from(model, None, options)
@@ -38,24 +41,21 @@ fn fit_from(model: Model, values: Option<&[f64]>, mut options: FitOptions) -> Re
     let automatic = Automatic::new(&model)?;
     let mut packer = Packer::new(&automatic);
     if let Some(values) = values {
-        packer.start_from(values, &model.expression.parameters);
+        packer.start_from(values, &model.parameters);
     }
     let initial = packer.initial();
     let mut objective = Objective::around(model.clone(), packer.clone(), &initial)?;
     check_consistent(&model, &objective.covariance(&initial)?)?;
 
     let starts = std::mem::take(&mut options.starts);
-    let knobs = Knobs::new(&automatic, &packer, &model);
-    let mut climber = Climber::new(options, &knobs);
-    let is_explained = match model.link() {
-        None => model.is_constant(&model.y) && automatic.residuals[0].abs() <= model.rounding(),
-        Some(link) => link.is_one_sided(&model.y),
-    };
+    let space = Space::new(&automatic, &packer, &model);
+    let mut local = LocalSearch::new(options, &space);
+    let is_explained = model.is_explained(&automatic.residuals);
     let best = match starts {
         _ if initial.is_empty() || is_explained => None,
-        Starts::Screened => stages::search(&mut climber, &mut objective, &automatic)?,
-        Starts::Initial => from_each(&mut climber, &mut objective, std::slice::from_ref(&initial))?,
-        Starts::At(starts) => from_each(&mut climber, &mut objective, &starts)?,
+        Starts::Screened => stages::search(&mut local, &mut objective, &automatic)?,
+        Starts::Initial => from_each(&mut local, &mut objective, std::slice::from_ref(&initial))?,
+        Starts::At(starts) => from_each(&mut local, &mut objective, &starts)?,
     };
     let mut best = best.unwrap_or(Candidate {
         theta: initial,
@@ -66,31 +66,31 @@ fn fit_from(model: Model, values: Option<&[f64]>, mut options: FitOptions) -> Re
     objective.jitter = Jitter::default();
     objective.replan(&best.theta)?;
     if !is_explained {
-        best = inducing::learn(&mut climber, &mut objective, &automatic, best)?;
+        best = inducing::learn(&mut local, &mut objective, &automatic, best)?;
     }
     let Candidate { theta, stop, .. } = best;
     let mut posterior = objective.posterior(&theta)?;
-    let gain = posterior.log_marginal_likelihood() - verdict::noise_alone(&model)?;
+    let gain = posterior.log_marginal_likelihood() - inference::noise_alone(&model)?;
     posterior.report = Some(FitReport {
-        stop: if climber.is_stopped {
+        stop: if local.is_stopped {
             Stop::Observer
         } else {
             stop
         },
-        evaluations: climber.evaluations + 1,
-        active_bounds: verdict::active_bounds(&objective, &theta),
+        evaluations: local.evaluations + 1,
+        active_bounds: diagnostics::active_bounds(&objective, &theta),
         jitter: posterior.jitter(),
-        no_better_than_noise: gain < verdict::MEANINGFUL,
+        no_better_than_noise: gain < diagnostics::MEANINGFUL,
         lower_bound: objective.plan.is_lower_bound(),
         names: objective.names(),
-        history: climber.history,
+        history: local.history,
     });
     Ok(posterior)
 }
 
 /// The best of one whole run from each start.
 fn from_each(
-    climber: &mut Climber,
+    local: &mut LocalSearch,
     objective: &mut Objective,
     starts: &[Vec<f64>],
 ) -> Result<Option<Candidate>> {
@@ -100,21 +100,21 @@ fn from_each(
     for start in starts {
         objective.packer.unpack(start)?;
     }
-    climber::steady_jitter(objective)?;
+    local::steady_jitter(objective)?;
     let mut optima = Vec::new();
     for start in starts {
         objective.replan(start)?;
-        let Some(mut optimum) = climber.climb(objective, start, &[])? else {
+        let Some(mut optimum) = local.climb(objective, start, &[])? else {
             continue;
         };
         // An approximation that suited the start may not suit where the run ended.
         if objective.replan(&optimum.theta)? && !objective.plan.is_exact() {
-            optimum = (climber.climb(objective, &optimum.theta, &[])?).unwrap_or(optimum);
+            optimum = (local.climb(objective, &optimum.theta, &[])?).unwrap_or(optimum);
         }
         optima.push(optimum);
     }
     let best = optima
         .into_iter()
         .max_by(|a, b| a.value.total_cmp(&b.value));
-    best.map(Some).ok_or(Error::NotPositiveDefinite)
+    best.map(Some).ok_or_else(|| local.failure())
 }

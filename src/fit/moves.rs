@@ -1,7 +1,7 @@
 //! Changes to an optimum that a climb cannot make: each may reach a higher one.
 
 use super::columns::{self, MOST_COLUMNS};
-use super::knobs::{Cycle, FAINT, Knobs, Logarithm, Scale};
+use super::space::{Cycle, FAINT, Logarithm, Scale, Space};
 
 /// The nats that a change to one column may lose and still be worth a climb.
 const COLUMN_LOSS: f64 = 10.0;
@@ -18,51 +18,51 @@ pub(super) struct Move {
     pub(super) loss: f64,
 }
 
-pub(super) fn moves(knobs: &Knobs, theta: &[f64]) -> Vec<Move> {
+pub(super) fn moves(space: &Space, theta: &[f64]) -> Vec<Move> {
     let mut moves = Vec::new();
     let mut add = |loss, proposals| moves.push(Move { proposals, loss });
     let any = f64::INFINITY;
-    for cycle in &knobs.cycles {
-        for proposals in other_periods(knobs, cycle, theta) {
+    for cycle in &space.cycles {
+        for proposals in other_periods(space, cycle, theta) {
             add(any, proposals);
         }
     }
-    for (k, scale) in knobs.scales.iter().enumerate() {
+    for (k, scale) in space.scales.iter().enumerate() {
         if scale.lengths.len() > 1 {
             add(any, vec![columns::evened(scale, theta)]);
             add(COLUMN_LOSS, columns::one_column_shorter(scale, theta));
             add(COLUMN_LOSS, columns::one_column_longer(scale, theta));
-            add(any, columns::one_column_for_noise(knobs, scale, theta));
+            add(any, columns::one_column_for_noise(space, scale, theta));
             add(any, Vec::from_iter(columns::without_outlier(scale, theta)));
             add(
                 any,
-                Vec::from_iter(columns::with_noise_back(knobs, scale, theta)),
+                Vec::from_iter(columns::with_noise_back(space, scale, theta)),
             );
         }
-        if knobs.freedom() > 1 {
-            for proposals in other_scales(knobs, scale, theta) {
+        if space.freedom() > 1 {
+            for proposals in other_scales(space, scale, theta) {
                 add(any, proposals);
             }
         }
-        for other in &knobs.scales[..k] {
-            add(any, vec![exchanged(knobs, scale, other, theta)]);
+        for other in &space.scales[..k] {
+            add(any, vec![exchanged(space, scale, other, theta)]);
         }
     }
-    for variances in &knobs.signals {
+    for variances in &space.signals {
         add(
             any,
-            Vec::from_iter(columns::evened_variances(knobs, variances, theta)),
+            Vec::from_iter(columns::evened_variances(space, variances, theta)),
         );
     }
     moves
 }
 
 /// The shares of y to try for a term: its own, that of the noise, and a large one.
-fn shares(knobs: &Knobs, variances: &[usize], theta: &[f64]) -> Vec<f64> {
-    let Some(own) = knobs.share(theta, variances) else {
+fn shares(space: &Space, variances: &[usize], theta: &[f64]) -> Vec<f64> {
+    let Some(own) = space.share(theta, variances) else {
         return vec![0.0];
     };
-    let noise = knobs.share(theta, &knobs.noises).unwrap_or(own).max(-12.0);
+    let noise = space.share(theta, &space.noises).unwrap_or(own).max(-12.0);
     let mut shares = vec![own.max(noise - 2.0), noise - 1.0, (noise - 1.0) / 2.0];
     shares.sort_by(f64::total_cmp);
     shares.dedup_by(|a, b| (*a - *b).abs() < 1.0);
@@ -70,17 +70,17 @@ fn shares(knobs: &Knobs, variances: &[usize], theta: &[f64]) -> Vec<f64> {
 }
 
 /// A term on a shorter scale, and on a longer one. This also revives a term that had faded.
-fn other_scales(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
+fn other_scales(space: &Space, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
     let (now, mut groups) = (scale.rung(theta), [Vec::new(), Vec::new()]);
     let rungs = scale.ladder().map(|fraction| scale.rung_at(fraction));
     for rung in rungs
         .chain([scale.rungs.1 + 2.0])
         .filter(|rung| (rung - now).abs() > 1.0)
     {
-        for share in shares(knobs, &scale.variances, theta) {
+        for share in shares(space, &scale.variances, theta) {
             let mut theta = theta.to_vec();
             scale.set(&mut theta, rung);
-            knobs.set_share(&mut theta, &scale.variances, share);
+            space.set_share(&mut theta, &scale.variances, share);
             groups[usize::from(rung > now)].push(theta);
         }
     }
@@ -88,12 +88,12 @@ fn other_scales(knobs: &Knobs, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 
 }
 
 /// Two kernels with each other's scale and size, since either may suit either job.
-fn exchanged(knobs: &Knobs, a: &Scale, b: &Scale, theta: &[f64]) -> Vec<f64> {
+fn exchanged(space: &Space, a: &Scale, b: &Scale, theta: &[f64]) -> Vec<f64> {
     let mut exchanged = theta.to_vec();
     for (to, from) in [(a, b), (b, a)] {
         to.set(&mut exchanged, from.rung(theta).min(to.rungs.1 + 2.0));
-        if let Some(share) = knobs.share(theta, &from.variances) {
-            knobs.set_share(&mut exchanged, &to.variances, share);
+        if let Some(share) = space.share(theta, &from.variances) {
+            space.set_share(&mut exchanged, &to.variances, share);
         }
     }
     exchanged
@@ -101,16 +101,16 @@ fn exchanged(knobs: &Knobs, a: &Scale, b: &Scale, theta: &[f64]) -> Vec<f64> {
 
 /// The other likely periods, and the harmonics that the present one might be or have: first beside
 /// the other terms as they are, then with any that could be imitating the cycle made too smooth to.
-fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
+fn other_periods(space: &Space, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
     let now = theta[cycle.period];
     let related = [2.0_f64, 3.0, 0.5, 1.0 / 3.0].map(|ratio| now + ratio.ln());
     let related = related.into_iter().filter(|&period| cycle.admits(period));
-    let noise = knobs.share(theta, &knobs.noises).unwrap_or(-4.0).max(-12.0);
+    let noise = space.share(theta, &space.noises).unwrap_or(-4.0).max(-12.0);
     let afresh = |cycle: &Cycle, theta: &mut [f64]| {
         for &k in &cycle.shapes {
             theta[k] = theta[k].clamp(-0.5, 0.5);
         }
-        knobs.set_share(theta, &cycle.variances, noise / 2.0);
+        space.set_share(theta, &cycle.variances, noise / 2.0);
     };
     let mut groups = [Vec::new(), Vec::new()];
     for period in cycle.likely.iter().copied().chain(related) {
@@ -124,7 +124,7 @@ fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
             groups[1].push(ringing);
         }
         let mut smoothed = None;
-        for scale in &knobs.scales {
+        for scale in &space.scales {
             // The rung of a length that equals the period.
             let one_cycle = scale.rungs.1 + period - cycle.span;
             if scale.variances == cycle.variances {
@@ -136,17 +136,17 @@ fn other_periods(knobs: &Knobs, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
         if let Some((scale, rung)) = smoothed {
             let mut moved = moved.clone();
             scale.set(&mut moved, rung);
-            if knobs.cycles.len() > 1 {
+            if space.cycles.len() > 1 {
                 // The other cycles may have left their harmonics to this one.
                 let mut all_afresh = moved.clone();
-                for other in &knobs.cycles {
+                for other in &space.cycles {
                     afresh(other, &mut all_afresh);
                 }
                 groups[1].push(all_afresh);
             }
             groups[1].push(moved);
         }
-        if cycle.are_distinct(period, now) || knobs.distance(&moved, theta) > 3.0 {
+        if cycle.are_distinct(period, now) || space.distance(&moved, theta) > 3.0 {
             groups[0].push(moved);
         }
     }
@@ -178,24 +178,24 @@ pub(super) fn disguised(cycle: &Cycle, period: f64) -> Vec<(f64, f64)> {
 
 /// `theta` with what has faded brought back within reach of its gradient: noise, each term, or the
 /// columns that were switched off. More rows may show what fewer could not.
-pub(super) fn revived(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<f64>> {
-    let noise = knobs.share(theta, &knobs.noises).unwrap_or(FAINT);
-    let terms = knobs
+pub(super) fn revived(space: &Space, theta: &[f64]) -> Vec<Vec<f64>> {
+    let noise = space.share(theta, &space.noises).unwrap_or(FAINT);
+    let terms = space
         .signals
         .iter()
         .map(|variances| (variances, noise.max(FAINT) - 5.0));
     let mut proposals = Vec::new();
-    for (variances, share) in terms.chain([(&knobs.noises, FAINT)]) {
-        if knobs
+    for (variances, share) in terms.chain([(&space.noises, FAINT)]) {
+        if space
             .share(theta, variances)
             .is_some_and(|own| own < share - 2.0)
         {
             let mut revived = theta.to_vec();
-            knobs.set_share(&mut revived, variances, share);
+            space.set_share(&mut revived, variances, share);
             proposals.push(revived);
         }
     }
-    for scale in &knobs.scales {
+    for scale in &space.scales {
         let longest = scale.rung(theta) + 5.0;
         for &(k, unit) in scale
             .lengths
@@ -213,12 +213,12 @@ pub(super) fn revived(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<f64>> {
 
 /// `theta` with more noise. A bound counts as noise what its inducing points cannot explain, and a
 /// climb from too little would reduce that by switching columns off for good.
-pub(super) fn noisier(knobs: &Knobs, theta: &[f64]) -> Vec<Vec<f64>> {
-    let own = knobs.share(theta, &knobs.noises).unwrap_or(0.0);
+pub(super) fn noisier(space: &Space, theta: &[f64]) -> Vec<Vec<f64>> {
+    let own = space.share(theta, &space.noises).unwrap_or(0.0);
     let shares = [-1.0, -2.0, -3.0, -4.0, -6.0, -8.0];
     let with_share = |share: f64| {
         let mut noisier = theta.to_vec();
-        knobs.set_share(&mut noisier, &knobs.noises, share);
+        space.set_share(&mut noisier, &space.noises, share);
         noisier
     };
     let louder = shares.into_iter().filter(|&share| share > own + 0.5);

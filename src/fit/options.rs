@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::FitStep;
 use crate::optim::Optimiser;
+use crate::report::FitStep;
 
 /// Where the optimiser starts.
 #[derive(Debug, Clone, PartialEq, Default)]

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::knobs::Cycle;
+use super::space::Cycle;
 use crate::objective::Free;
 use crate::points::Points;
 use crate::{parallel, simd};
@@ -50,7 +50,7 @@ pub(super) fn likely_periods(cycle: &Cycle, period: &Free, x: &Points, y: &[f64]
         let mut peaks = Vec::from_iter(series.views().flat_map(|view| view.peaks(band)));
         peaks.sort_by(|a, b| b.prominence.total_cmp(&a.prominence));
         let sharpened = |peak: &Peak| (peak.prominence, (span / series.sharpen(peak)).ln());
-        let work = 1000 * y.len().saturating_sub(VIEW);
+        let work = y.len().saturating_sub(VIEW).saturating_mul(1000);
         ranked.extend(parallel::map(peaks.iter().take(LIKELY), work, sharpened));
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -1,7 +1,9 @@
 //! Learning again, from a posterior's present values.
 
+use crate::error::Result;
+use crate::fit::FitOptions;
 use crate::model::Model;
-use crate::{FitOptions, Observations, Posterior, Result};
+use crate::posterior::Posterior;
 
 impl Posterior {
     /// Learns the hyperparameters again on the present data, with the present values as the start.
@@ -35,12 +37,7 @@ impl Posterior {
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
         let old = &self.model;
-        let y = Observations {
-            values: old.y.to_vec(),
-            noise: old.sites.noise.clone(),
-            exposure: old.exposure.as_deref().cloned(),
-        };
-        let model = Model::new(&old.settings, old.sites.x.clone(), y)?;
+        let model = Model::new(&old.settings, old.x.clone(), old.y.clone())?;
         super::fit_from(model, Some(&self.covariance.values), options)
     }
 }

@@ -1,6 +1,6 @@
 //! Candidates to screen, before anything is known but the data's scales.
 
-use super::knobs::Knobs;
+use super::space::Space;
 
 /// The logarithms of the noise's share of y on the ladder.
 const NOISE_SHARES: [f64; 2] = [-1.2, -4.6];
@@ -14,19 +14,19 @@ const FAINT_SHARES: [f64; 2] = [-3.5, -6.0];
 const SCATTER: usize = 20;
 
 /// Variations on `base`, with the overall size of the variances left to scoring.
-pub(super) fn proposals(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
+pub(super) fn proposals(space: &Space, base: &[f64]) -> Vec<Vec<f64>> {
     let mut base = base.to_vec();
-    for (k, cycle) in knobs.cycles.iter().enumerate() {
+    for (k, cycle) in space.cycles.iter().enumerate() {
         if let Some(&period) = cycle.likely.get(k).or(cycle.likely.first()) {
             base[cycle.period] = period;
         }
     }
-    let mut proposals = ladder(knobs, &base);
-    if knobs.freedom() > 1 {
-        proposals.extend((1..=SCATTER * knobs.freedom()).map(|i| scattered(knobs, &base, i)));
+    let mut proposals = ladder(space, &base);
+    if space.freedom() > 1 {
+        proposals.extend((1..=SCATTER * space.freedom()).map(|i| scattered(space, &base, i)));
     }
     let mut likeliest = base.clone();
-    for (theta, free) in likeliest.iter_mut().zip(&knobs.free) {
+    for (theta, free) in likeliest.iter_mut().zip(&space.free) {
         if let Some(prior) = free.prior.filter(|_| !free.is_given) {
             *theta = prior.bulk().0;
         }
@@ -38,15 +38,15 @@ pub(super) fn proposals(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
 }
 
 /// Variations on `base` in which nearly all is noise, beside a faint signal of each length.
-pub(super) fn faint(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
-    let fractions = knobs.scales.iter().take(1).flat_map(|scale| scale.ladder());
+pub(super) fn faint(space: &Space, base: &[f64]) -> Vec<Vec<f64>> {
+    let fractions = space.scales.iter().take(1).flat_map(|scale| scale.ladder());
     let propose = |fraction: f64, share: f64| {
         let mut theta = base.to_vec();
-        for scale in &knobs.scales {
+        for scale in &space.scales {
             scale.set(&mut theta, scale.rung_at(fraction));
         }
-        knobs.set_share(&mut theta, &knobs.noises, 0.0);
-        knobs.set_share(&mut theta, &knobs.signals.concat(), share);
+        space.set_share(&mut theta, &space.noises, 0.0);
+        space.set_share(&mut theta, &space.signals.concat(), share);
         theta
     };
     let each = |fraction| FAINT_SHARES.map(|share| propose(fraction, share));
@@ -55,26 +55,26 @@ pub(super) fn faint(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
 
 /// Lengths from the point spacing to the span, at each level of noise. Each later kernel of a sum
 /// is on a shorter scale than the one before.
-fn ladder(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
-    let fractions = knobs
+fn ladder(space: &Space, base: &[f64]) -> Vec<Vec<f64>> {
+    let fractions = space
         .scales
         .first()
         .map_or(vec![0.0], |scale| scale.ladder().collect());
-    let shares = &NOISE_SHARES[..if knobs.noises.is_empty() { 1 } else { 2 }];
+    let shares = &NOISE_SHARES[..if space.noises.is_empty() { 1 } else { 2 }];
     let mut proposals = Vec::new();
     for (&fraction, &share) in fractions
         .iter()
         .flat_map(|f| shares.iter().map(move |s| (f, s)))
     {
         let mut theta = base.to_vec();
-        for (k, scale) in knobs.scales.iter().enumerate() {
-            let shorter = 1.0 - k as f64 / knobs.scales.len() as f64;
+        for (k, scale) in space.scales.iter().enumerate() {
+            let shorter = 1.0 - k as f64 / space.scales.len() as f64;
             scale.set(&mut theta, scale.rung_at(fraction * shorter));
         }
-        knobs.set_share(&mut theta, &knobs.noises, share);
-        if knobs.is_latent && !knobs.signals.is_empty() {
+        space.set_share(&mut theta, &space.noises, share);
+        if space.is_latent && !space.signals.is_empty() {
             for share in LATENT_SHARES {
-                knobs.set_share(&mut theta, &knobs.signals.concat(), share);
+                space.set_share(&mut theta, &space.signals.concat(), share);
                 proposals.push(theta.clone());
             }
         } else {
@@ -84,23 +84,23 @@ fn ladder(knobs: &Knobs, base: &[f64]) -> Vec<Vec<f64>> {
     proposals
 }
 
-/// Point `index` of a sequence that fills the space of all knobs evenly: each has the fractional
+/// Point `index` of a sequence that fills the whole space evenly: each direction has the fractional
 /// parts of the multiples of the square root of its own prime.
-fn scattered(knobs: &Knobs, base: &[f64], index: usize) -> Vec<f64> {
+fn scattered(space: &Space, base: &[f64], index: usize) -> Vec<f64> {
     let mut primes = (2_u32..).filter(|&p| (2..=p.isqrt()).all(|divisor| p % divisor != 0));
     let mut next = || (index as f64 * f64::from(primes.next().unwrap_or(2)).sqrt()).fract();
     let mut theta = base.to_vec();
-    for scale in &knobs.scales {
+    for scale in &space.scales {
         scale.set(&mut theta, scale.rung_at(1.15 * next()));
     }
-    for cycle in knobs.cycles.iter().filter(|cycle| !cycle.likely.is_empty()) {
+    for cycle in space.cycles.iter().filter(|cycle| !cycle.likely.is_empty()) {
         theta[cycle.period] = cycle.likely[(next().powi(3) * cycle.likely.len() as f64) as usize];
     }
-    knobs.set_share(&mut theta, &knobs.noises, -1.0 - 7.0 * next());
-    for variances in &knobs.signals {
-        knobs.set_share(&mut theta, variances, -7.0 * next().powi(2));
+    space.set_share(&mut theta, &space.noises, -1.0 - 7.0 * next());
+    for variances in &space.signals {
+        space.set_share(&mut theta, variances, -7.0 * next().powi(2));
     }
-    for &k in &knobs.shapes {
+    for &k in &space.shapes {
         theta[k] = 1.5 * next() - 0.75;
     }
     theta

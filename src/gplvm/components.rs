@@ -2,9 +2,11 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
+use crate::error::{Error, Result};
 use crate::linalg::{self, Lower};
+use crate::observations::Observations;
 use crate::points::{Points, Spread};
-use crate::{Error, Observations, Result, simd};
+use crate::simd;
 
 /// A component with less than this share of the first one's variance is rounding.
 const ROUNDING: f64 = 1e-12;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview_mut1, aview1};
 
 use super::components::Units;
-use crate::error::{check_count, check_finite};
-use crate::kernel::{Block, Covariance, Gradient};
-use crate::model::Sites;
+use crate::error::{Result, check_count, check_finite};
+use crate::kernel::{Covariance, Gradient};
 use crate::optim::{Lbfgs, Optimiser, Problem, Stop};
-use crate::points::{Points, table};
+use crate::parameter::Parameters;
+use crate::points::{Block, Inputs, Points, table};
 use crate::solver::Conditioned;
-use crate::{Inputs, Result, parallel, simd, slices};
+use crate::{parallel, simd, slices};
 
 /// A new row is placed by climbing from the positions of this many of the most similar old ones.
 const STARTS: usize = 3;
@@ -20,7 +20,8 @@ const STARTS: usize = 3;
 /// The result of [`Gplvm::fit`](crate::Gplvm::fit). It prints as a summary.
 #[derive(Clone)]
 pub struct Embedding {
-    pub(super) sites: Arc<Sites>,
+    pub(super) x: Arc<Points>,
+    pub(super) parameters: Arc<Parameters>,
     pub(super) covariance: Covariance,
     pub(super) conditioned: Box<dyn Conditioned>,
     pub(super) targets: Array2<f64>,
@@ -41,12 +42,12 @@ pub struct Reconstruction {
 impl Embedding {
     /// The position of each training row: points by latent dimensions.
     pub fn latent(&self) -> ArrayView2<'_, f64> {
-        self.sites.x.view()
+        self.x.view()
     }
 
     /// The name and value of every hyperparameter.
     pub fn parameters(&self) -> Vec<(String, f64)> {
-        self.covariance.named_values()
+        self.parameters.named(&self.covariance.values)
     }
 
     /// ln p(Y | X) at the learnt positions, in the data's units, over the columns that vary.
@@ -85,7 +86,7 @@ impl Embedding {
 
     fn reconstruct(&self, latent: ArrayView2<f64>, is_observed: bool) -> Result<Reconstruction> {
         let remedy = "give each point one for each latent dimension";
-        let dimensions = self.sites.x.columns();
+        let dimensions = self.x.columns();
         check_count("latent", "columns", latent.ncols(), dimensions, remedy)?;
         let (means, variances) = self.moments(Points::from_view(latent).all(), is_observed)?;
         let Units {
@@ -122,10 +123,13 @@ impl Embedding {
         let remedy = "give each row the columns of the training data";
         check_count("y", "columns", y.ncols(), self.units.centres.len(), remedy)?;
         let rows = self.units.remove(y);
-        let work = (100 * y.nrows()).saturating_mul(self.sites.rows().pow(2));
+        let work = y
+            .nrows()
+            .saturating_mul(100)
+            .saturating_mul(self.x.rows().saturating_pow(2));
         let places = parallel::map(rows.rows(), work, |row| self.place_row(row));
         let places = places.into_iter().collect::<Result<Vec<_>>>()?;
-        let shape = (y.nrows(), self.sites.x.columns());
+        let shape = (y.nrows(), self.x.columns());
         Ok(Array2::from_shape_fn(shape, |(i, c)| places[i][c]))
     }
 
@@ -168,7 +172,10 @@ impl Embedding {
 impl fmt::Display for Embedding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (rows, dimensions) = self.latent().dim();
-        let formula = self.covariance.expression.formula(&self.covariance.values);
+        let formula = self
+            .covariance
+            .expression
+            .formula(&self.parameters, &self.covariance.values);
         writeln!(f, "kernel: {formula}")?;
         writeln!(f, "latent space: {rows} points in {dimensions} dimensions")?;
         writeln!(f, "log marginal likelihood: {:.3}", self.log_likelihood)?;

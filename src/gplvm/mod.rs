@@ -7,16 +7,18 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::error::check_finite;
-use crate::kernel::{Covariance, Expression, Gradient, Jitter, Kernel, Term};
-use crate::model::Sites;
+use crate::design::Design;
+use crate::error::{Error, Result, check_finite};
+use crate::kernel::{Covariance, Expression, Jitter, Kernel, Term};
 use crate::objective::{Automatic, Packer};
 use crate::optim::{Lbfgs, Optimiser, Problem};
-use crate::points::{Points, table};
+use crate::parameter::Parameters;
+use crate::points::{Inputs, Points, table};
 use crate::settings::{MemoryLimit, Settings};
-use crate::solver::{self, Engine, Evidence, Plan};
-use crate::{Error, Inputs, Result, simd};
+use crate::simd;
+use crate::solver::{self, Derivatives, Engine, Evidence, Movable, Plan, Rows};
 use components::{Units, principal_scores};
+
 pub use embedding::{Embedding, Reconstruction};
 
 /// The default optimiser's iterations. Positions go on creeping long after the picture has settled.
@@ -108,7 +110,7 @@ impl Gplvm {
         }
         let what = || format!("a latent variable model of {n} rows");
         limit.check((n, n), what, "fit some of the rows and `place` the others")?;
-        let expression = Arc::new(self.settings.expression(self.dimensions)?);
+        let (expression, parameters) = self.settings.lay_out(self.dimensions)?;
         expression.require_input_gradient("a latent variable model")?;
         if expression.outputs.is_some() {
             let what = "a latent space has no column for `Coregional`";
@@ -119,7 +121,7 @@ impl Gplvm {
         let units = Units::new(y, self.shares_units)?;
         let targets = units.remove(y);
         let start = principal_scores(&targets, self.dimensions)?;
-        let mut goal = Goal::new(expression, targets, &start, limit)?;
+        let mut goal = Goal::new(&parameters, expression, targets, &start, limit)?;
 
         let theta = goal.packer.initial();
         let point = [&theta[..], start.as_slice()].concat();
@@ -128,15 +130,17 @@ impl Gplvm {
         let function = |point: &[f64], gradient: &mut [f64]| goal.evaluate(point, gradient);
         let outcome = optimiser.solve(Problem::maximise(function, &point).bounds(&bounds))?;
 
-        let (mut covariance, sites, mut engine) = goal.unpack(&outcome.point)?;
+        let (mut covariance, x, mut engine) = goal.unpack(&outcome.point)?;
         covariance.jitter = Jitter::default();
-        let condition = |covariance: &Covariance| engine.condition(covariance, goal.targets.view());
-        let (evidence, conditioned) = solver::with_jitter(&mut covariance, &sites, condition)?;
+        let condition = |covariance: &Covariance| engine.condition(covariance, goal.rows());
+        let (evidence, conditioned) =
+            solver::with_jitter(&mut covariance, Design::new(&x, None), condition)?;
         Ok(Embedding {
             log_likelihood: log_likelihood(&evidence, n) - n as f64 * units.log_volume(),
             stop: outcome.stop,
             targets: goal.targets,
-            sites,
+            parameters,
+            x,
             covariance,
             conditioned,
             units,
@@ -155,6 +159,7 @@ struct Goal {
 
 impl Goal {
     fn new(
+        parameters: &Parameters,
         expression: Arc<Expression>,
         targets: Array2<f64>,
         start: &Points,
@@ -163,11 +168,16 @@ impl Goal {
         // Automatic variances follow one stand-in column, as large as the typical one.
         let mut typical = start.column(0).to_vec();
         simd::scale(&mut typical, targets.pow2().mean().unwrap_or(1.0).sqrt());
-        let packer = Packer::new(&Automatic::with_residuals(&expression, start, typical, 0.0));
+        let packer = Packer::new(&Automatic::with_residuals(
+            parameters,
+            &expression,
+            start,
+            typical,
+        ));
         let mut covariance = Covariance::new(expression.clone(), packer.unpack(&packer.initial())?);
-        let sites = Sites::exact(start.clone());
-        if solver::is_at_risk(&covariance, &sites) {
-            solver::raise_jitter(&mut covariance, &sites);
+        let design = Design::new(start, None);
+        if solver::is_at_risk(&covariance, design) {
+            solver::raise_jitter(&mut covariance, design);
         }
         Ok(Self {
             expression,
@@ -178,28 +188,38 @@ impl Goal {
         })
     }
 
-    fn unpack(&self, point: &[f64]) -> Result<(Covariance, Arc<Sites>, Box<dyn Engine>)> {
+    fn rows(&self) -> Rows<'_> {
+        Rows {
+            targets: self.targets.view(),
+            noise: None,
+        }
+    }
+
+    fn unpack(&self, point: &[f64]) -> Result<(Covariance, Arc<Points>, Box<dyn Engine>)> {
         let (theta, latent) = point.split_at(self.packer.free.len());
         let mut covariance = Covariance::new(self.expression.clone(), self.packer.unpack(theta)?);
         covariance.jitter = self.jitter;
         let x = Points::from_columns(latent.to_vec(), latent.len() / self.targets.nrows());
-        let sites = Arc::new(Sites::exact(x));
-        let engine = Plan::Dense.engine(&sites, self.limit)?;
-        Ok((covariance, sites, engine))
+        let x = Arc::new(x);
+        let engine = Plan::Dense.engine(&x, self.limit)?;
+        Ok((covariance, x, engine))
     }
 
     fn evaluate(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let (covariance, sites, mut engine) = self.unpack(point)?;
+        let (covariance, x, mut engine) = self.unpack(point)?;
         let theta = &point[..self.packer.free.len()];
         let (by_theta, by_latent) = gradient.split_at_mut(theta.len());
         by_latent.fill(0.0);
 
         let mut by_value = vec![0.0; covariance.values.len()];
-        let totals = Gradient::new(&mut by_value).with_inputs(by_latent, sites.rows());
-        let evidence = engine.evidence(&covariance, self.targets.view(), Some(totals))?;
+        let totals = Derivatives {
+            parameters: &mut by_value,
+            points: Some((Movable::Inputs, by_latent)),
+        };
+        let evidence = engine.evidence(&covariance, self.rows(), Some(totals))?;
         by_theta.copy_from_slice(&self.packer.chain(&covariance.values, &by_value));
         let priors = self.packer.log_prior(theta, Some(by_theta));
-        let value = log_likelihood(&evidence, sites.rows()) + priors;
+        let value = log_likelihood(&evidence, x.rows()) + priors;
         check_finite("the log marginal likelihood", [&value])?;
         Ok(value)
     }
@@ -222,11 +242,17 @@ mod tests {
     fn the_gradient_by_position_and_hyperparameter_matches_finite_differences() -> Result<()> {
         let kernel =
             Matern52::new().ard() + Linear::new() + Noise::new() * (Rbf::new() + Linear::new());
-        let expression = Arc::new(Expression::new(&Term::new(kernel), 2)?);
+        let (expression, parameters) = Settings::new(Term::new(kernel)).lay_out(2)?;
         let y = Array2::from_shape_fn((70, 3), |(i, c)| ((i * i + 3 * c * i) as f64).sin());
         let targets = Units::new(y.view(), false)?.remove(y.view());
         let start = principal_scores(&targets, 2)?;
-        let mut goal = Goal::new(expression, targets, &start, MemoryLimit(u64::MAX))?;
+        let mut goal = Goal::new(
+            &parameters,
+            expression,
+            targets,
+            &start,
+            MemoryLimit(u64::MAX),
+        )?;
 
         let point = [&goal.packer.initial()[..], start.as_slice()].concat();
         let (mut gradient, mut unused) = (point.clone(), point.clone());

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Expression, Node};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 impl Expression {
     /// The names of the outermost terms that are not noise. They add up to the signal.

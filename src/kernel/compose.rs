@@ -1,10 +1,12 @@
 //! Sums, products, names and choices of columns.
 
-use std::any::Any;
 use std::sync::Arc;
 
-use super::{Expression, Gradient, Kernel, Pairs, Parameter};
-use crate::Result;
+use super::contract::delegate_kernel;
+use super::{Expression, Gradient, Kernel};
+use crate::error::Result;
+use crate::parameter::Parameter;
+use crate::points::Pairs;
 
 /// Any kernel with its type erased. It is cheap to clone, and gives a kernel of your own the
 /// operators, a name and a choice of columns: `Term::new(mine) + Noise::new()`.
@@ -25,26 +27,8 @@ pub(crate) enum Form {
 impl Term {
     /// Wraps `kernel`.
     pub fn new(kernel: impl Kernel) -> Self {
-        Self::erase(Box::new(kernel))
-    }
-
-    /// Looks through every wrapper, so that the structure does not depend on how it was held.
-    fn erase(kernel: Box<dyn Kernel>) -> Self {
-        fn take<T: Kernel>(kernel: Box<dyn Any>) -> T {
-            *kernel.downcast().expect("the type was just tested")
-        }
-        let any: &dyn Any = &*kernel;
-        if any.is::<Box<dyn Kernel>>() {
-            Self::erase(take(kernel))
-        } else if any.is::<Self>() {
-            take(kernel)
-        } else if any.is::<Sum>() {
-            take::<Sum>(kernel).inner
-        } else if any.is::<Product>() {
-            take::<Product>(kernel).inner
-        } else {
-            Form::Single(kernel.into()).into()
-        }
+        let tree = kernel.tree();
+        tree.unwrap_or_else(|| Form::Single(Arc::new(kernel)).into())
     }
 
     pub(super) fn with_name(mut self, name: String) -> Self {
@@ -89,19 +73,21 @@ impl Kernel for Term {
     }
 
     fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
-        Ok(Expression::new(self, columns)?.parameters)
+        let (_, parameters) = Expression::new(self, columns)?;
+        parameters.check()?;
+        Ok(parameters.to_vec())
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         match Expression::new(self, pairs.columns()) {
-            Ok(expression) => expression.signal.covariance(values, pairs, out),
+            Ok((expression, _)) => expression.signal.covariance(values, pairs, out),
             Err(_) => out.fill(f64::NAN),
         }
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
         match Expression::new(self, pairs.columns()) {
-            Ok(expression) => expression.signal.gradient(values, pairs, weights, gradient),
+            Ok((expression, _)) => expression.signal.gradient(values, pairs, weights, gradient),
             Err(_) => gradient.parameters.fill(f64::NAN),
         }
     }
@@ -111,6 +97,10 @@ impl Kernel for Term {
             Form::Single(kernel) => kernel.has_input_gradient(),
             Form::Sum(terms) | Form::Product(terms) => terms.iter().all(Self::has_input_gradient),
         }
+    }
+
+    fn tree(&self) -> Option<Term> {
+        Some(self.clone())
     }
 }
 
@@ -157,37 +147,6 @@ impl Product {
         let inner = Form::Product(flat).into();
         Self { inner }
     }
-}
-
-/// Implements [`Kernel`] by the field `inner`.
-macro_rules! delegate_kernel {
-    ($kernel:ty) => {
-        const _: () = {
-            use crate::kernel::{Gradient, Kernel, Pairs, Parameter};
-
-            impl Kernel for $kernel {
-                fn name(&self) -> &str {
-                    self.inner.name()
-                }
-
-                fn parameters(&self, columns: usize) -> crate::Result<Vec<Parameter>> {
-                    self.inner.parameters(columns)
-                }
-
-                fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-                    self.inner.covariance(values, pairs, out);
-                }
-
-                fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], to: Gradient) {
-                    self.inner.gradient(values, pairs, weights, to);
-                }
-
-                fn has_input_gradient(&self) -> bool {
-                    self.inner.has_input_gradient()
-                }
-            }
-        };
-    };
 }
 
 /// Implements `+` and `*`, which Rust does not allow for all kernels at once.
@@ -238,10 +197,10 @@ macro_rules! operators {
     };
 }
 
-pub(super) use {arithmetic, delegate_kernel, operators};
+pub(super) use {arithmetic, operators};
 
-delegate_kernel!(Sum);
-delegate_kernel!(Product);
+delegate_kernel!(Sum, |sum| &sum.inner);
+delegate_kernel!(Product, |product| &product.inner);
 operators!(Term);
 operators!(Sum);
 operators!(Product);

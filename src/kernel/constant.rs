@@ -1,16 +1,24 @@
 //! The two kernels that do not look at coordinates.
 
+use std::sync::Arc;
+
 use super::builders::variance_builder;
 use super::compose::operators;
-use super::{Gradient, Kernel, Pairs, Parameter, Role};
-use crate::{Param, Result, simd};
+use super::coregional::Coregional;
+use super::description::{Dynamics, Field, Recipe, Spectrum, StateSpaceForm};
+use super::{Gradient, Kernel};
+use crate::error::Result;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::Pairs;
+use crate::simd;
 
 /// The constant kernel, k = v. Its functions are flat, at an unknown level of variance v.
 ///
 /// Its parameter is `constant.variance`.
 #[derive(Debug, Clone, Default)]
 pub struct Constant {
-    pub(crate) variance: Param,
+    variance: Param,
 }
 
 impl Constant {
@@ -43,6 +51,27 @@ impl Kernel for Constant {
     fn has_input_gradient(&self) -> bool {
         true
     }
+
+    fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
+        Some(Spectrum::Constant {
+            variance: values[0],
+        })
+    }
+
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        Some(StateSpaceForm {
+            variance: 0,
+            dynamics: Dynamics::Constant,
+        })
+    }
+
+    fn metric(&self, _: &[f64], _: usize) -> Option<Vec<f64>> {
+        None
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        Some(Recipe::new("constant").with("variance", Field::Param(self.variance)))
+    }
 }
 
 operators!(Constant);
@@ -57,7 +86,7 @@ operators!(Constant);
 /// Its parameter is `noise.variance`.
 #[derive(Debug, Clone, Default)]
 pub struct Noise {
-    pub(crate) variance: Param,
+    variance: Param,
 }
 
 impl Noise {
@@ -67,11 +96,6 @@ impl Noise {
     }
 
     variance_builder!(variance);
-
-    /// The kernel whose k(x, x) is the variance of this noise.
-    pub(super) fn level(&self) -> Constant {
-        Constant::new().variance(self.variance)
-    }
 }
 
 impl Kernel for Noise {
@@ -80,7 +104,7 @@ impl Kernel for Noise {
     }
 
     fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
-        self.level().parameters(columns)
+        Constant::new().variance(self.variance).parameters(columns)
     }
 
     fn covariance(&self, _: &[f64], _: Pairs, out: &mut [f64]) {
@@ -91,6 +115,17 @@ impl Kernel for Noise {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn noise_variance(&self, outputs: Option<usize>) -> Option<Arc<dyn Kernel>> {
+        Some(match outputs {
+            None => Arc::new(Constant::new().variance(self.variance)),
+            Some(count) => Arc::new(Coregional::independent(count).variance(self.variance)),
+        })
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        Some(Recipe::new("noise").with("variance", Field::Param(self.variance)))
     }
 }
 

@@ -4,10 +4,13 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Pairs, Parameter};
-use crate::Result;
-use crate::points::compose;
+use super::compose::Term;
+use super::description::{Recipe, Spectrum, StateSpaceForm};
+use crate::error::Result;
+use crate::parameter::{Parameter, Role};
+use crate::points::{Pairs, compose};
 
 /// A covariance function k(x, x′), evaluated on blocks of pairs of points.
 ///
@@ -35,29 +38,96 @@ pub trait Kernel: Any + Send + Sync {
     fn has_input_gradient(&self) -> bool {
         false
     }
+
+    /// How to draw from it, on this many columns.
+    #[doc(hidden)]
+    fn spectrum(&self, _values: &[f64], _columns: usize) -> Option<Spectrum> {
+        None
+    }
+
+    /// Its form as a linear system on one column.
+    #[doc(hidden)]
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        None
+    }
+
+    /// The reciprocal of the distance over which it changes along each column, or zero where it
+    /// has no such distance. None if it does not look at coordinates at all.
+    #[doc(hidden)]
+    fn metric(&self, values: &[f64], columns: usize) -> Option<Vec<f64>> {
+        let mut scales = vec![0.0_f64; columns];
+        for (parameter, value) in self.parameters(columns).ok()?.iter().zip(values) {
+            if matches!(parameter.role, Role::Length | Role::Period) {
+                for c in parameter.column.map_or(0..columns, |c| c..c + 1) {
+                    scales[c] = scales[c].hypot(value.recip());
+                }
+            }
+        }
+        Some(scales)
+    }
+
+    /// The number of outputs, if its last column may hold only the numbers of those.
+    #[doc(hidden)]
+    fn outputs(&self) -> Option<usize> {
+        None
+    }
+
+    /// If it is noise, the kernel whose k(x, x) is its variance in a model of these `outputs`.
+    #[doc(hidden)]
+    fn noise_variance(&self, _outputs: Option<usize>) -> Option<Arc<dyn Kernel>> {
+        None
+    }
+
+    /// What a file needs to make it again.
+    #[doc(hidden)]
+    fn recipe(&self) -> Option<Recipe> {
+        None
+    }
+
+    /// The tree of kernels that it stands for, if it is not a single one.
+    #[doc(hidden)]
+    fn tree(&self) -> Option<Term> {
+        None
+    }
 }
 
-impl Kernel for Box<dyn Kernel> {
-    fn name(&self) -> &str {
-        (**self).name()
-    }
-
-    fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
-        (**self).parameters(columns)
-    }
-
-    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        (**self).covariance(values, pairs, out);
-    }
-
-    fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
-        (**self).gradient(values, pairs, weights, gradient);
-    }
-
-    fn has_input_gradient(&self) -> bool {
-        (**self).has_input_gradient()
-    }
+/// Implements [`Kernel`] by another one, which `$inner` finds from `$this`.
+macro_rules! delegate_kernel {
+    ($kernel:ty, |$this:ident| $inner:expr) => {
+        crate::kernel::contract::delegate_kernel! {
+            $kernel, |$this| $inner,
+            name() -> &str;
+            parameters(columns: usize) -> crate::error::Result<Vec<crate::parameter::Parameter>>;
+            covariance(values: &[f64], pairs: crate::points::Pairs, out: &mut [f64]) -> ();
+            gradient(
+                values: &[f64], pairs: crate::points::Pairs, weights: &[f64],
+                gradient: crate::kernel::Gradient
+            ) -> ();
+            has_input_gradient() -> bool;
+            spectrum(values: &[f64], columns: usize) -> Option<crate::kernel::description::Spectrum>;
+            state_space() -> Option<crate::kernel::description::StateSpaceForm>;
+            metric(values: &[f64], columns: usize) -> Option<Vec<f64>>;
+            outputs() -> Option<usize>;
+            noise_variance(outputs: Option<usize>) -> Option<std::sync::Arc<dyn crate::kernel::Kernel>>;
+            recipe() -> Option<crate::kernel::description::Recipe>;
+            tree() -> Option<crate::kernel::Term>;
+        }
+    };
+    (
+        $kernel:ty, |$this:ident| $inner:expr,
+        $($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)+
+    ) => {
+        impl crate::kernel::Kernel for $kernel {$(
+            fn $method(&self, $($argument: $type),*) -> $output {
+                let $this = self;
+                crate::kernel::Kernel::$method($inner, $($argument),*)
+            }
+        )+}
+    };
 }
+pub(super) use delegate_kernel;
+
+delegate_kernel!(Box<dyn Kernel>, |boxed| &**boxed);
 
 impl fmt::Debug for dyn Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -4,9 +4,12 @@ use ndarray::{Array2, ArrayView1};
 
 use super::builders::variance_builder;
 use super::compose::operators;
-use super::{Block, Gradient, Kernel, Pairs, Parameter, Role};
-use crate::error::check_count;
-use crate::{Error, Param, Result};
+use super::description::{Field, Recipe, Spectrum};
+use super::{Gradient, Kernel};
+use crate::error::{Error, Result, check_count};
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::{Block, Pairs};
 
 /// Every tile rebuilds the table between outputs, in time cubic in their number.
 pub(crate) const MOST_OUTPUTS: usize = 64;
@@ -44,9 +47,9 @@ pub(crate) const MOST_OUTPUTS: usize = 64;
 /// ```
 #[derive(Debug, Clone)]
 pub struct Coregional {
-    pub(crate) outputs: usize,
-    pub(crate) variance: Param,
-    pub(crate) is_correlated: bool,
+    outputs: usize,
+    variance: Param,
+    is_correlated: bool,
 }
 
 impl Coregional {
@@ -76,7 +79,7 @@ impl Coregional {
     }
 
     /// S = diag(√v)·L, whose rows' products are the covariances.
-    pub(crate) fn root(&self, values: &[f64]) -> Array2<f64> {
+    fn root(&self, values: &[f64]) -> Array2<f64> {
         let mut root = Array2::eye(self.outputs);
         for (place, &weight) in self.places().zip(&values[self.outputs..]) {
             root[place] = weight;
@@ -88,7 +91,7 @@ impl Coregional {
     }
 
     /// The output of each point. Outside a model, which checks them, a number goes to the nearest.
-    pub(crate) fn numbers(&self, points: Block) -> Vec<usize> {
+    fn numbers(&self, points: Block) -> Vec<usize> {
         let nearest = |x: &f64| (x.round() as usize).min(self.outputs - 1);
         let column = points.column(points.columns() - 1);
         column.iter().map(nearest).collect()
@@ -143,6 +146,24 @@ impl Kernel for Coregional {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
+        Some(Spectrum::Table {
+            root: self.root(values),
+        })
+    }
+
+    fn outputs(&self) -> Option<usize> {
+        Some(self.outputs)
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        let recipe = Recipe::new("coregional")
+            .with("outputs", Field::Count(self.outputs))
+            .with("variance", Field::Param(self.variance))
+            .with("correlated", Field::Flag(self.is_correlated));
+        Some(recipe)
     }
 }
 

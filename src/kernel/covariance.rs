@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Block, Evaluator, Expression, Gradient, Node};
+use super::{Evaluator, Expression, Gradient, Node};
+use crate::points::Block;
 use crate::simd;
 
 /// What is added to a row's noise to make a matrix factorise: `relative·(diagonal + floor)`.
@@ -16,6 +17,7 @@ pub(crate) struct Jitter {
 #[derive(Debug, Clone)]
 pub(crate) struct Covariance {
     pub(crate) expression: Arc<Expression>,
+    /// The values of all the model's parameters, of which the kernel's come first.
     pub(crate) values: Vec<f64>,
     pub(crate) jitter: Jitter,
 }
@@ -27,11 +29,6 @@ impl Covariance {
             values,
             jitter: Jitter::default(),
         }
-    }
-
-    pub(crate) fn named_values(&self) -> Vec<(String, f64)> {
-        let names = self.expression.parameters.iter().map(|p| p.name.clone());
-        names.zip(self.values.iter().copied()).collect()
     }
 
     /// The covariance of the latent function.

@@ -1,6 +1,5 @@
 //! A user's kernel, checked and laid out for points with a known number of columns.
 
-use std::any::Any;
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
@@ -9,8 +8,11 @@ use std::sync::Arc;
 use ndarray::ArrayView2;
 
 use super::compose::Form;
-use super::{Coregional, Kernel, Leaf, Node, Noise, Outputs, Parameter, Role, Term};
-use crate::{Error, Param, Result};
+use super::formula::Formula;
+use super::{Kernel, Leaf, Node, Outputs, Term};
+use crate::error::{Error, Result};
+use crate::param::Param;
+use crate::parameter::{Parameter, Parameters, Role};
 
 /// Limits far above any model in use, which keep the recursion shallow and its cost bounded.
 const MOST_LEVELS: usize = 16;
@@ -24,50 +26,39 @@ pub(crate) struct Expression {
     pub(crate) signal: Node,
     /// The kernel whose k(x, x) is the variance of the noise.
     pub(crate) noise: Node,
-    /// With full names, and with columns counted as in `x`.
-    pub(crate) parameters: Vec<Parameter>,
+
     /// The full name of every leaf and named group, with the leaves that it spans.
     pub(crate) names: Vec<(String, Range<usize>)>,
     /// If the kernel is of several outputs.
     pub(crate) outputs: Option<Outputs>,
-    leaves: usize,
 }
 
 impl Expression {
-    pub(crate) fn new(kernel: &Term, columns: usize) -> Result<Self> {
+    /// The expression, and a table of parameters that starts with the kernel's, not yet checked.
+    pub(crate) fn new(kernel: &Term, columns: usize) -> Result<(Self, Parameters)> {
         let columns: Vec<usize> = (0..columns).collect();
-        let mut expression = Self {
-            whole: Node::ZERO,
-            signal: Node::ZERO,
-            noise: Node::ZERO,
-            parameters: Vec::new(),
-            names: Vec::new(),
+        let mut layout = Layout {
             outputs: find_outputs(kernel, &columns, 0)?,
-            leaves: 0,
+            ..Layout::default()
         };
-        expression.whole = expression.add(kernel, "", &columns)?;
-        (expression.signal, expression.noise) = expression.whole.separate();
-        expression.check()?;
-        Ok(expression)
-    }
-
-    /// The index of the parameter with this full name.
-    pub(crate) fn find(&self, name: &str) -> Result<usize> {
-        let names = || self.parameters.iter().map(|p| p.name.as_str());
-        names().position(|known| known == name).ok_or_else(|| {
-            let remedy = format!("use one of {}", Vec::from_iter(names()).join(", "));
-            Error::argument(name, "is not a parameter of this kernel", remedy)
-        })
-    }
-
-    /// Gives named parameters new values, and keeps all else that was said about them.
-    pub(crate) fn with_values(mut self, values: &[(String, f64)]) -> Result<Self> {
-        for (name, value) in values {
-            let index = self.find(name)?;
-            self.parameters[index].param.value = Some(*value);
-        }
-        self.check()?;
-        Ok(self)
+        let whole = layout.add(kernel, "", &columns)?;
+        let (signal, noise) = whole.separate();
+        let Layout {
+            parameters,
+            names,
+            outputs,
+            ..
+        } = layout;
+        Ok((
+            Self {
+                whole,
+                signal,
+                noise,
+                names,
+                outputs,
+            },
+            parameters,
+        ))
     }
 
     /// Fails unless the latent function's kernel has gradients by input, as `purpose` needs.
@@ -92,26 +83,29 @@ impl Expression {
     }
 
     /// The kernel as a formula, with these values.
-    pub(crate) fn formula<'a>(&'a self, values: &'a [f64]) -> impl fmt::Display + 'a {
-        super::formula::Formula {
+    pub(crate) fn formula<'a>(
+        &'a self,
+        parameters: &'a [Parameter],
+        values: &'a [f64],
+    ) -> impl fmt::Display + 'a {
+        Formula {
             node: &self.whole,
-            parameters: &self.parameters,
+            parameters,
             values,
         }
     }
+}
 
-    fn check(&self) -> Result<()> {
-        let mut seen = HashSet::new();
-        for parameter in &self.parameters {
-            parameter.param.check(&parameter.name, parameter.domain())?;
-            if !seen.insert(&parameter.name) {
-                let remedy = "give each parameter of a kernel its own name";
-                return Err(Error::argument(&parameter.name, "occurs twice", remedy));
-            }
-        }
-        Ok(())
-    }
+/// An expression in the making.
+#[derive(Default)]
+struct Layout {
+    parameters: Parameters,
+    names: Vec<(String, Range<usize>)>,
+    outputs: Option<Outputs>,
+    leaves: usize,
+}
 
+impl Layout {
     fn add(&mut self, term: &Term, prefix: &str, seen: &[usize]) -> Result<Node> {
         if self.leaves >= MOST_KERNELS {
             return Err(too_large());
@@ -157,15 +151,11 @@ impl Expression {
 
     fn add_leaf(&mut self, kernel: &Arc<dyn Kernel>, name: &str, seen: Vec<usize>) -> Result<Node> {
         let (kernel, seen, is_noise) = self.specialise(kernel, seen);
-        let start = self.parameters.len();
-        let parameters = kernel.parameters(seen.len()).map_err(|e| e.within(name))?;
-        for mut parameter in parameters {
-            parameter.name = format!("{name}.{}", parameter.name);
+        let mut parameters = kernel.parameters(seen.len()).map_err(|e| e.within(name))?;
+        for parameter in &mut parameters {
             if let Some(column) = &mut parameter.column {
-                *column = look_up(&parameter.name, *column, &seen)?;
-                parameter.name = format!("{}[{column}]", parameter.name);
+                *column = look_up(&format!("{name}.{}", parameter.name), *column, &seen)?;
             }
-            self.parameters.push(parameter);
         }
         self.leaves += 1;
         Ok(Node::Leaf(Arc::new(Leaf {
@@ -173,7 +163,7 @@ impl Expression {
             is_noise,
             name: name.into(),
             index: self.leaves - 1,
-            parameters: start..self.parameters.len(),
+            parameters: self.parameters.append(name, parameters),
             columns: seen,
         })))
     }
@@ -185,18 +175,15 @@ impl Expression {
         kernel: &Arc<dyn Kernel>,
         mut seen: Vec<usize>,
     ) -> (Arc<dyn Kernel>, Vec<usize>, bool) {
-        let any: &dyn Any = &**kernel;
-        match (any.downcast_ref::<Noise>(), self.outputs) {
-            (Some(noise), None) => return (Arc::new(noise.level()), seen, true),
-            (Some(noise), Some(Outputs { column, count })) => {
-                let levels = Coregional::independent(count).variance(noise.variance);
-                return (Arc::new(levels), vec![column], true);
-            }
-            (None, Some(outputs)) if any.is::<Coregional>() => seen = vec![outputs.column],
-            (None, Some(outputs)) if seen.len() > 1 => seen.retain(|&c| c != outputs.column),
-            (None, _) => {}
+        let noise = kernel.noise_variance(self.outputs.map(|outputs| outputs.count));
+        let is_noise = noise.is_some();
+        let kernel = noise.unwrap_or_else(|| kernel.clone());
+        match self.outputs {
+            Some(outputs) if kernel.outputs().is_some() => seen = vec![outputs.column],
+            Some(outputs) if seen.len() > 1 => seen.retain(|&c| c != outputs.column),
+            _ => {}
         }
-        (kernel.clone(), seen, false)
+        (kernel, seen, is_noise)
     }
 
     /// Only the product of the factors' variances matters, so all but the first are fixed at 1,
@@ -209,7 +196,7 @@ impl Expression {
         };
         let variances: Vec<usize> = factors.iter().filter_map(first_variance).collect();
         for &index in variances.iter().skip(1) {
-            let param = &mut self.parameters[index].param;
+            let param = self.parameters.param_mut(index);
             if *param == Param::auto() {
                 *param = Param::fixed(1.0);
             }
@@ -244,10 +231,8 @@ fn find_outputs(term: &Term, seen: &[usize], level: usize) -> Result<Option<Outp
     match &term.form {
         _ if level > MOST_LEVELS => Err(too_large()),
         Form::Single(kernel) => {
-            let any: &dyn Any = &**kernel;
-            let count = any.downcast_ref().map(|own: &Coregional| own.outputs);
             let outputs = |(count, &column)| Outputs { column, count };
-            Ok(count.zip(columns.last()).map(outputs))
+            Ok(kernel.outputs().zip(columns.last()).map(outputs))
         }
         Form::Sum(terms) | Form::Product(terms) => {
             terms.iter().try_fold(None, |known, term| {

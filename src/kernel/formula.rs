@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Leaf, Node, Parameter};
+use super::{Leaf, Node};
+use crate::parameter::Parameter;
 use crate::rounded::Rounded;
 
 /// Such as `rbf(variance = 88.5, length_scale = [2, 30]) + noise(variance = 4.18)`.

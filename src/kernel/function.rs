@@ -5,8 +5,12 @@ use std::sync::Arc;
 
 use super::builders::variance_builder;
 use super::compose::operators;
-use super::{Gradient, Kernel, Pairs, Parameter, Role};
-use crate::{Param, Result, simd};
+use super::{Gradient, Kernel};
+use crate::error::Result;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::Pairs;
+use crate::simd;
 
 /// The step of central differences, relative to the parameter: near ∛ε, where their truncation and
 /// rounding errors balance.

@@ -2,8 +2,13 @@
 
 use super::builders::PerColumn;
 use super::compose::operators;
-use super::{Block, Gradient, Kernel, Pairs, Parameter, Role};
-use crate::{Param, Result, simd};
+use super::description::{Field, Recipe, Spectrum};
+use super::{Gradient, Kernel};
+use crate::error::Result;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::{Block, Pairs};
+use crate::simd;
 
 /// The linear kernel, k = v·(x − c)·(x′ − c). Its functions are planes through zero at c.
 ///
@@ -12,7 +17,7 @@ use crate::{Param, Result, simd};
 #[derive(Debug, Clone)]
 pub struct Linear {
     pub(crate) variances: PerColumn,
-    pub(crate) centres: PerColumn,
+    centres: PerColumn,
 }
 
 impl Linear {
@@ -121,6 +126,21 @@ impl Kernel for Linear {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
+        let (variances, centres) = values.split_at(self.variances.count(columns));
+        Some(Spectrum::Plane {
+            variances: self.variances.each(variances, columns).collect(),
+            centres: centres.to_vec(),
+        })
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        let recipe = Recipe::new("linear")
+            .with("variance", Field::PerColumn(self.variances.clone()))
+            .with("centre", Field::Centres(self.centres.clone()));
+        Some(recipe)
     }
 }
 

@@ -31,17 +31,21 @@ mod constant;
 mod contract;
 mod coregional;
 mod covariance;
+mod description;
 mod expression;
 mod features;
 mod formula;
 mod function;
 mod linear;
+mod matern;
 mod node;
 mod oscillator;
-mod parameter;
+
 mod periodic;
+mod profile;
 mod radial;
-mod stationary;
+mod rational_quadratic;
+mod rbf;
 mod tiles;
 
 pub use check::check;
@@ -51,19 +55,28 @@ pub use contract::{Gradient, Kernel};
 pub use coregional::Coregional;
 pub(crate) use coregional::Outputs;
 pub(crate) use covariance::{Covariance, Jitter};
+pub(crate) use description::{Dynamics, StateSpaceForm};
 pub(crate) use expression::Expression;
 pub(crate) use features::Features;
 pub use function::Function;
 pub use linear::Linear;
 pub(crate) use node::{Leaf, Node};
-pub(crate) use oscillator::damping_ratio;
 pub use oscillator::{Cosine, Oscillator};
-pub use parameter::{Parameter, Role};
+
+pub use matern::{Matern12, Matern32, Matern52};
 pub use periodic::Periodic;
-pub use radial::{Profile, Radial};
-pub use stationary::{Matern12, Matern32, Matern52, RationalQuadratic, Rbf};
+pub use profile::Profile;
+pub use radial::Radial;
+pub use rational_quadratic::RationalQuadratic;
+pub use rbf::Rbf;
 pub(crate) use tiles::Evaluator;
 
+pub use crate::parameter::{Parameter, Role};
 pub use crate::points::{Block, Pairs};
 #[cfg(feature = "serde")]
-pub(crate) use {builders::PerColumn, compose::Form, coregional::MOST_OUTPUTS};
+pub(crate) use {
+    builders::PerColumn,
+    compose::Form,
+    coregional::MOST_OUTPUTS,
+    description::{Field, Recipe},
+};

@@ -1,11 +1,11 @@
 //! The tree that solvers evaluate: sums and products of single kernels.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Gradient, Kernel, Pairs};
+use super::{Gradient, Kernel};
+use crate::points::Pairs;
 use crate::simd;
 
 /// One kernel, with its place in the whole.
@@ -21,13 +21,6 @@ pub(crate) struct Leaf {
     pub(crate) parameters: Range<usize>,
     /// The columns of `x` that it sees.
     pub(crate) columns: Vec<usize>,
-}
-
-impl Leaf {
-    /// The kernel, if it is a `K`.
-    pub(crate) fn downcast<K: Kernel>(&self) -> Option<&K> {
-        (&*self.kernel as &dyn Any).downcast_ref()
-    }
 }
 
 /// A kernel over the `values` of all parameters and all columns. The empty sum is zero.

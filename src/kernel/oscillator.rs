@@ -4,9 +4,13 @@ use std::f64::consts::TAU;
 
 use super::builders::variance_builder;
 use super::compose::operators;
-use super::{Gradient, Kernel, Pairs, Parameter, Role};
+use super::description::{Dynamics, Field, Frequencies, Recipe, Spectrum, StateSpaceForm};
+use super::{Gradient, Kernel};
+use crate::error::Result;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::Pairs;
 use crate::simd::{self, Oscillation};
-use crate::{Param, Result};
 
 /// The cosine kernel, k = v·Π cos(2π·Δ/p), with Δ the raw difference and Π over the columns. Its
 /// functions are sinusoids of period p. Multiply it by a [`Matern32`](super::Matern32) to let
@@ -15,8 +19,8 @@ use crate::{Param, Result};
 /// Its parameters are `cosine.variance` and `.period`.
 #[derive(Debug, Clone, Default)]
 pub struct Cosine {
-    pub(crate) variance: Param,
-    pub(crate) period: Param,
+    variance: Param,
+    period: Param,
 }
 
 /// A damped harmonic oscillator driven by white noise (Foreman-Mackey et al. 2017), with variance
@@ -29,9 +33,9 @@ pub struct Cosine {
 /// Its parameters are `oscillator.variance`, `.period` and `.quality`.
 #[derive(Debug, Clone, Default)]
 pub struct Oscillator {
-    pub(crate) variance: Param,
-    pub(crate) period: Param,
-    pub(crate) quality: Param,
+    variance: Param,
+    period: Param,
+    quality: Param,
 }
 
 impl Oscillator {
@@ -78,7 +82,7 @@ macro_rules! oscillating_kernel {
             fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
                 out.fill(values[0]);
                 for column in 0..pairs.columns() {
-                    simd::multiply(out, &motion(values, pairs, column).1.position);
+                    simd::multiply(out, &oscillation(values, pairs, column).1.position);
                 }
             }
 
@@ -88,6 +92,28 @@ macro_rules! oscillating_kernel {
 
             fn has_input_gradient(&self) -> bool {
                 true
+            }
+
+            fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
+                Some(Spectrum::Waves {
+                    variance: values[0],
+                    frequencies: Frequencies::Resonance { zeta: damping_ratio(values) },
+                    scales: vec![values[1].recip(); columns],
+                })
+            }
+
+            fn state_space(&self) -> Option<StateSpaceForm> {
+                let quality = None$(.or(Some(self.$quality)))?.map(|_: Param| 2);
+                let dynamics = Dynamics::Oscillating { period: 1, quality };
+                Some(StateSpaceForm { variance: 0, dynamics })
+            }
+
+            fn recipe(&self) -> Option<Recipe> {
+                let recipe = Recipe::new($name)
+                    .with("variance", Field::Param(self.variance))
+                    .with("period", Field::Param(self.period))
+                    $(.with("quality", Field::Param(self.$quality)))?;
+                Some(recipe)
             }
         }
 
@@ -99,16 +125,16 @@ oscillating_kernel!(Cosine, "cosine");
 oscillating_kernel!(Oscillator, "oscillator", quality);
 
 /// ζ, from the values of either kernel.
-pub(crate) fn damping_ratio(values: &[f64]) -> f64 {
+fn damping_ratio(values: &[f64]) -> f64 {
     values.get(2).map_or(0.0, |quality| 0.5 / quality)
 }
 
-/// Δ/p in one column, and the motion whose position is that column's factor of k.
-fn motion(values: &[f64], pairs: Pairs, column: usize) -> (Vec<f64>, Oscillation) {
+/// Δ/p in one column, and the oscillation whose position is that column's factor of k.
+fn oscillation(values: &[f64], pairs: Pairs, column: usize) -> (Vec<f64>, Oscillation) {
     let mut cycles = vec![0.0; pairs.count()];
     simd::differences(&pairs, column, values[1].recip(), &mut cycles);
-    let motion = Oscillation::new(damping_ratio(values), &cycles);
-    (cycles, motion)
+    let oscillation = Oscillation::new(damping_ratio(values), &cycles);
+    (cycles, oscillation)
 }
 
 /// Each column's factor is weighted by the product of those before it and of those after it.
@@ -116,23 +142,23 @@ fn add_gradient(values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gra
     let (v, period) = (values[0], values[1]);
     let mut product = weights.to_vec();
     let weigh = |column| {
-        let (before, (cycles, motion)) = (product.clone(), motion(values, pairs, column));
-        simd::multiply(&mut product, &motion.position);
-        (before, cycles, motion)
+        let (before, (cycles, oscillation)) = (product.clone(), oscillation(values, pairs, column));
+        simd::multiply(&mut product, &oscillation.position);
+        (before, cycles, oscillation)
     };
     let columns: Vec<_> = (0..pairs.columns()).map(weigh).collect();
     gradient.parameters[0] += simd::sum(&product);
 
     let mut after = vec![v; weights.len()];
-    for (column, (mut weighted, mut signs, motion)) in columns.into_iter().enumerate().rev() {
+    for (column, (mut weighted, mut signs, oscillation)) in columns.into_iter().enumerate().rev() {
         simd::multiply(&mut weighted, &after);
-        simd::multiply(&mut after, &motion.position);
+        simd::multiply(&mut after, &oscillation.position);
         if let Some(quality) = values.get(2) {
-            let by_damping = simd::dot(&weighted, &motion.by_damping);
+            let by_damping = simd::dot(&weighted, &oscillation.by_damping);
             gradient.parameters[2] -= by_damping * damping_ratio(values) / quality;
         }
-        simd::multiply(&mut weighted, &motion.fall);
-        gradient.parameters[1] += simd::dot(&weighted, &motion.time) / period;
+        simd::multiply(&mut weighted, &oscillation.fall);
+        gradient.parameters[1] += simd::dot(&weighted, &oscillation.time) / period;
         if let Some(totals) = gradient.input(column) {
             signs
                 .iter_mut()

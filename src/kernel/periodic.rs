@@ -4,9 +4,13 @@ use std::f64::consts::PI;
 
 use super::builders::{PerColumn, length_builders, variance_builder};
 use super::compose::operators;
-use super::{Gradient, Kernel, Pairs, Parameter, Role};
+use super::description::{Field, Frequencies, Recipe, Spectrum};
+use super::{Gradient, Kernel};
+use crate::error::Result;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::Pairs;
 use crate::simd::{self, decay, sin_cos_pi};
-use crate::{Param, Result};
 
 /// The periodic kernel, k = v·exp(−2·Σ sin²(π·Δ/p)/l²), with Δ the raw difference and Σ over the
 /// columns. Its functions repeat exactly with period p; multiply it by an [`Rbf`](super::Rbf) to
@@ -16,9 +20,9 @@ use crate::{Param, Result};
 /// units: above 1 the cycle is near a sinusoid, and below 1 it has finer detail.
 #[derive(Debug, Clone, Default)]
 pub struct Periodic {
-    pub(crate) variance: Param,
+    variance: Param,
     pub(crate) lengths: PerColumn,
-    pub(crate) period: Param,
+    period: Param,
 }
 
 impl Periodic {
@@ -118,6 +122,25 @@ impl Kernel for Periodic {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
+        // Within what can be counted. Outside it the cycle is flat, or white noise, already.
+        let rate = |l: f64| (0.5 / (l * l)).clamp(1e-300, 1e18);
+        let rates = self.lengths.each(&values[1..], columns).map(rate).collect();
+        Some(Spectrum::Waves {
+            variance: values[0],
+            frequencies: Frequencies::Harmonics { rates },
+            scales: vec![values[values.len() - 1].recip(); columns],
+        })
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        let recipe = Recipe::new("periodic")
+            .with("variance", Field::Param(self.variance))
+            .with("length_scale", Field::PerColumn(self.lengths.clone()))
+            .with("period", Field::Param(self.period));
+        Some(recipe)
     }
 }
 

@@ -1,117 +1,54 @@
 //! Kernels that depend only on the distance in length scales.
 
+use std::f64::consts::TAU;
 use std::fmt;
 use std::sync::Arc;
 
 use super::builders::{PerColumn, length_builders, variance_builder};
 use super::compose::operators;
-use super::{Gradient, Kernel, Pairs, Parameter, Role};
-use crate::{Param, Result, simd};
-
-/// Squared distances stop here, so that a profile never meets infinity.
-const FAR: f64 = 1e300;
-
-/// A correlation as a function of r², the squared distance in length scales. [`Radial`] makes a
-/// kernel of it.
-///
-/// ```
-/// use gaussproc::kernel::{Noise, Profile, Radial};
-///
-/// struct Cauchy;
-///
-/// impl Profile for Cauchy {
-///     fn name(&self) -> &str { "cauchy" }
-///     fn value(&self, r2: f64) -> f64 { 1.0 / (1.0 + r2) }
-///     fn slope(&self, r2: f64) -> f64 { -self.value(r2).powi(2) }
-/// }
-///
-/// let kernel = Radial::new(Cauchy).ard() + Noise::new();
-/// ```
-pub trait Profile: Send + Sync + 'static {
-    /// A short name in snake case, which starts the names of the kernel's parameters.
-    fn name(&self) -> &str;
-
-    /// The correlation at `r2`, which is 1 at zero.
-    fn value(&self, r2: f64) -> f64;
-
-    /// The derivative of [`Self::value`] by `r2`. What it returns at zero is not used.
-    fn slope(&self, r2: f64) -> f64;
-}
-
-/// A profile on whole tiles, which may have shape parameters.
-pub(super) trait Curve: Send + Sync {
-    fn name(&self) -> &str;
-
-    /// r² → v·c(r²).
-    fn covariances(&self, variance: f64, shape: &[f64], tile: &mut [f64]);
-
-    /// r² → w·c′(r²), and writes c(r²) to `correlations`.
-    fn slopes(&self, shape: &[f64], weights: &[f64], tile: &mut [f64], correlations: &mut [f64]);
-
-    /// Adds the gradient of v·Σ w·c(r²) by the shape parameters.
-    fn shape_gradient(&self, _v: f64, _shape: &[f64], _w: &[f64], _r2: &[f64], _out: &mut [f64]) {}
-}
-
-impl<P: Profile> Curve for P {
-    fn name(&self) -> &str {
-        Profile::name(self)
-    }
-
-    fn covariances(&self, variance: f64, _: &[f64], tile: &mut [f64]) {
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for r2 in tile {
-                    *r2 = variance * self.value(near(*r2));
-                }
-            },
-        );
-    }
-
-    fn slopes(&self, _: &[f64], weights: &[f64], tile: &mut [f64], correlations: &mut [f64]) {
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for ((r2, correlation), w) in tile.iter_mut().zip(correlations).zip(weights) {
-                    let at = near(*r2);
-                    let (value, slope) = (self.value(at), self.slope(at));
-                    *correlation = value;
-                    // Equal points stay equal at any length scale, even where the slope is infinite.
-                    *r2 = if at > 0.0 { w * slope } else { 0.0 };
-                }
-            },
-        );
-    }
-}
-
-#[inline(always)]
-pub(super) fn near(r2: f64) -> f64 {
-    if r2 < FAR { r2 } else { FAR }
-}
+use super::description::{Dynamics, Field, Recipe, Spectrum, StateSpaceForm};
+use super::profile::{Profile, TiledProfile};
+use super::{Gradient, Kernel};
+use crate::error::{Error, Result};
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::Pairs;
+use crate::simd;
 
 /// k = v·c(r²), with r² = Σ (Δ/l)² over the columns and c a [`Profile`].
 ///
-/// Its parameters are `variance` and `length_scale`.
+/// Its parameters are `variance`, `length_scale` and those of [`Profile::shape`].
 #[derive(Clone)]
 pub struct Radial {
-    curve: Arc<dyn Curve>,
-    pub(crate) variance: Param,
+    profile: Arc<dyn TiledProfile>,
+    /// Its name in a file, if it is built in.
+    kind: Option<&'static str>,
+    /// Whether the profile takes the values of any parameters that it lists.
+    takes_shape: bool,
+    pub(super) variance: Param,
     pub(crate) lengths: PerColumn,
-    pub(crate) shape: Vec<Parameter>,
+    pub(super) shape: Vec<Parameter>,
 }
 
 impl Radial {
     /// The kernel of `profile`, with an automatic variance and one automatic length scale.
     pub fn new(profile: impl Profile) -> Self {
-        Self::from_curve(Arc::new(profile), Vec::new())
-    }
-
-    pub(super) fn from_curve(curve: Arc<dyn Curve>, shape: Vec<Parameter>) -> Self {
+        let shape = profile.shape();
+        let values = Vec::from_iter(shape.iter().map(|p| p.param.value.unwrap_or(1.0)));
         Self {
-            curve,
+            takes_shape: shape.is_empty() || profile.with_shape(&values).is_some(),
+            profile: Arc::new(profile),
+            kind: None,
             variance: Param::auto(),
             lengths: PerColumn::default(),
             shape,
+        }
+    }
+
+    pub(super) fn built_in(kind: &'static str, profile: impl Profile) -> Self {
+        Self {
+            kind: Some(kind),
+            ..Self::new(profile)
         }
     }
 
@@ -119,46 +56,55 @@ impl Radial {
     length_builders!(lengths);
 
     /// The variance, the length scales and the shape parameters.
-    fn split<'a>(&self, values: &'a [f64], pairs: Pairs) -> (f64, &'a [f64], &'a [f64]) {
-        let (lengths, shape) = values[1..].split_at(self.lengths.count(pairs.columns()));
+    fn split<'a>(&self, values: &'a [f64], columns: usize) -> (f64, &'a [f64], &'a [f64]) {
+        let (lengths, shape) = values[1..].split_at(self.lengths.count(columns));
         (values[0], lengths, shape)
     }
 
     /// 1/l for each column.
     fn scales(&self, lengths: &[f64], pairs: Pairs) -> Vec<f64> {
-        (0..pairs.columns())
-            .map(|c| lengths[self.lengths.index(c)].recip())
+        self.lengths
+            .each(lengths, pairs.columns())
+            .map(f64::recip)
             .collect()
     }
 }
 
 impl Kernel for Radial {
     fn name(&self) -> &str {
-        self.curve.name()
+        self.profile.name()
     }
 
     fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
+        if !self.takes_shape {
+            let remedy = "give the profile a `with_shape` that returns it with the new values";
+            return Err(Error::argument("shape", "has no effect", remedy));
+        }
         let variance = vec![Parameter::new("variance", Role::Variance, self.variance)];
         let lengths = (self.lengths).parameters("length_scale", Role::Length, columns)?;
         Ok([variance, lengths, self.shape.clone()].concat())
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let (variance, lengths, shape) = self.split(values, pairs);
+        let (variance, lengths, shape) = self.split(values, pairs.columns());
         simd::squared_distances(&pairs, &self.scales(lengths, pairs), out);
-        self.curve.covariances(variance, shape, out);
+        self.profile.covariances(variance, shape, out);
     }
 
     /// With u = Δ/l: ∂k/∂v = c, ∂k/∂l = −2v·c′·u²/l and ∂k/∂x = 2v·c′·u/l.
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        let (v, lengths, shape) = self.split(values, pairs);
+        let (v, lengths, shape) = self.split(values, pairs.columns());
         let mut buffers = vec![0.0; 2 * weights.len()];
         let (tile, other) = buffers.split_at_mut(weights.len());
         let scales = self.scales(lengths, pairs);
         simd::squared_distances(&pairs, &scales, tile);
-        let by_shape = &mut gradient.parameters[1 + lengths.len()..];
-        self.curve.shape_gradient(v, shape, weights, tile, by_shape);
-        self.curve.slopes(shape, weights, tile, other);
+        for (k, total) in gradient.parameters[1 + lengths.len()..]
+            .iter_mut()
+            .enumerate()
+        {
+            *total += v * self.profile.by_shape(shape, k, weights, tile);
+        }
+        self.profile.slopes(shape, weights, tile, other);
         gradient.parameters[0] += simd::dot(weights, other);
 
         let squares = simd::weighted_squares(&pairs, &scales, tile);
@@ -174,6 +120,38 @@ impl Kernel for Radial {
     fn has_input_gradient(&self) -> bool {
         true
     }
+
+    fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
+        let (variance, lengths, shape) = self.split(values, columns);
+        let lengths = self.lengths.each(lengths, columns);
+        Some(Spectrum::Waves {
+            variance,
+            frequencies: self.profile.frequencies(shape)?,
+            scales: lengths.map(|l| (TAU * l).recip()).collect(),
+        })
+    }
+
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        let (drift, rate) = self.profile.drift()?;
+        let dynamics = Dynamics::Decaying {
+            drift,
+            rate,
+            length: 1,
+        };
+        Some(StateSpaceForm {
+            variance: 0,
+            dynamics,
+        })
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        let recipe = Recipe::new(self.kind?)
+            .with("variance", Field::Param(self.variance))
+            .with("length_scale", Field::PerColumn(self.lengths.clone()));
+        let with_shape =
+            |recipe: Recipe, p: &Parameter| recipe.with(&p.name, Field::Param(p.param));
+        Some(self.shape.iter().fold(recipe, with_shape))
+    }
 }
 
 impl fmt::Debug for Radial {
@@ -187,3 +165,34 @@ impl fmt::Debug for Radial {
 }
 
 operators!(Radial);
+
+/// A built-in kernel: a type of its own for the [`Radial`] of a profile, with its builders.
+macro_rules! radial_kernel {
+    ($(#[$docs:meta])* $kernel:ident($kind:literal, $profile:expr)) => {
+        $(#[$docs])*
+        #[derive(Debug, Clone)]
+        pub struct $kernel {
+            pub(crate) inner: crate::kernel::Radial,
+        }
+
+        impl $kernel {
+            /// The kernel with automatic values and one length scale.
+            pub fn new() -> Self {
+                Self { inner: crate::kernel::Radial::built_in($kind, $profile) }
+            }
+
+            crate::kernel::builders::variance_builder!(inner.variance);
+            crate::kernel::builders::length_builders!(inner.lengths);
+        }
+
+        impl Default for $kernel {
+            fn default() -> Self {
+                Self::new()
+            }
+        }
+
+        crate::kernel::contract::delegate_kernel!($kernel, |kernel| &kernel.inner);
+        crate::kernel::compose::operators!($kernel);
+    };
+}
+pub(super) use radial_kernel;

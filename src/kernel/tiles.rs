@@ -2,21 +2,25 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
-use super::{Block, Gradient, Node, Pairs};
+use super::{Gradient, Node};
 use crate::linalg::{self, Lower};
 use crate::parallel::{self, pieces};
+use crate::points::{Block, Pairs};
 use crate::simd;
 
 /// The pairs in a tile. A kernel's two or three buffers of this size fit the first-level cache.
 const TILE: usize = 2048;
 
 /// The columns in a tile of a triangle. Narrow tiles waste little above the diagonal.
-const PANEL: usize = 8;
+const STRIP: usize = 8;
 
 /// The columns of a triangle in one task.
-const BAND: usize = 4 * PANEL;
+const BAND: usize = 4 * STRIP;
+
+/// The pairs in one task of a weighted sum.
+const TASK: usize = 1 << 16;
 
 /// A kernel with values, on sets of points of any size.
 #[derive(Debug, Clone, Copy)]
@@ -105,23 +109,76 @@ impl<'a> Evaluator<'a> {
         slopes
     }
 
+    /// K(x, points)·weights, as rows of `x` by columns of `weights`, without holding the matrix.
+    pub(crate) fn weighted_sums(
+        &self,
+        x: Block,
+        points: Block,
+        weights: ArrayView2<f64>,
+    ) -> Array2<f64> {
+        let weights = Vec::from_iter(weights.columns().into_iter().map(|column| column.to_vec()));
+        self.by_tasks(x, points, weights.len(), |x| {
+            let mut cross = vec![0.0; x.rows() * points.rows()];
+            self.fill(points, x, &mut cross);
+            Array2::from_shape_fn((x.rows(), weights.len()), |(i, c)| {
+                simd::dot(&weights[c], &cross[i * points.rows()..])
+            })
+        })
+    }
+
+    /// The gradient of K(x, points)·weights by each point of `x`, as points by coordinates.
+    pub(crate) fn weighted_slopes(
+        &self,
+        x: Block,
+        points: Block,
+        weights: ArrayView1<f64>,
+    ) -> Array2<f64> {
+        self.by_tasks(x, points, x.columns(), |x| {
+            let for_each_point = |&w: &f64| std::iter::repeat_n(w, x.rows());
+            self.slopes(
+                x,
+                points,
+                &Vec::from_iter(weights.iter().flat_map(for_each_point)),
+                None,
+            )
+        })
+    }
+
+    /// Stacks the rows of this many `columns` that `task` gives for pieces of `x`.
+    fn by_tasks(
+        &self,
+        x: Block,
+        points: Block,
+        columns: usize,
+        task: impl Fn(Block) -> Array2<f64> + Sync,
+    ) -> Array2<f64> {
+        let work = self.work(x.rows().saturating_mul(points.rows()), x);
+        let size = TASK.div_ceil(points.rows().max(1)).max(16);
+        let parts = parallel::map(pieces(0..x.rows(), size), work, |rows| task(x.slice(rows)));
+        linalg::stack_rows(&parts, columns)
+    }
+
     /// Writes the lower triangle of K(x, x) + diag(`noise`).
     pub(crate) fn fill_lower(&self, x: Block, noise: &[f64], lower: &mut Lower) {
         let (n, stride) = (x.rows(), lower.stride());
         let tasks = pieces(0..n, BAND).zip(lower.as_mut_slice().chunks_mut(BAND * stride));
-        parallel::map(tasks, self.work(n * n / 2, x), |(band, out)| {
-            let mut buffer = vec![0.0; TILE.min(n * PANEL)];
-            for (rows, columns, pairs) in lower_tiles(x, band.clone()) {
-                let tile = &mut buffer[..pairs.count()];
-                self.tile(pairs, tile);
-                for (j, column) in columns.zip(tile.chunks_exact(rows.len())) {
-                    out[(j - band.start) * stride..][rows.clone()].copy_from_slice(column);
+        parallel::map(
+            tasks,
+            self.work(n.saturating_mul(n) / 2, x),
+            |(band, out)| {
+                let mut buffer = vec![0.0; TILE.min(n * STRIP)];
+                for (rows, columns, pairs) in lower_tiles(x, band.clone()) {
+                    let tile = &mut buffer[..pairs.count()];
+                    self.tile(pairs, tile);
+                    for (j, column) in columns.zip(tile.chunks_exact(rows.len())) {
+                        out[(j - band.start) * stride..][rows.clone()].copy_from_slice(column);
+                    }
                 }
-            }
-            for j in band.clone() {
-                out[(j - band.start) * stride + j] += noise[j];
-            }
-        });
+                for j in band.clone() {
+                    out[(j - band.start) * stride + j] += noise[j];
+                }
+            },
+        );
     }
 
     /// Adds the gradient by parameter of ½·sum(W ∘ K(x, x)) for a symmetric W, of which
@@ -133,22 +190,26 @@ impl<'a> Evaluator<'a> {
         gradient: &mut [f64],
     ) {
         let (n, count) = (x.rows(), gradient.len());
-        let parts = parallel::map(pieces(0..n, BAND), self.work(n * n, x), |band| {
-            let (mut buffer, mut part) = (vec![0.0; TILE.min(n * PANEL)], vec![0.0; count]);
-            for (rows, columns, pairs) in lower_tiles(x, band) {
-                let tile = &mut buffer[..pairs.count()];
-                for (j, column) in columns.zip(tile.chunks_exact_mut(rows.len())) {
-                    let (above, below) = column.split_at_mut(j.saturating_sub(rows.start));
-                    above.fill(0.0);
-                    weights(j, j.max(rows.start)..rows.end, below);
-                    if j >= rows.start {
-                        below[0] *= 0.5;
+        let parts = parallel::map(
+            pieces(0..n, BAND),
+            self.work(n.saturating_mul(n), x),
+            |band| {
+                let (mut buffer, mut part) = (vec![0.0; TILE.min(n * STRIP)], vec![0.0; count]);
+                for (rows, columns, pairs) in lower_tiles(x, band) {
+                    let tile = &mut buffer[..pairs.count()];
+                    for (j, column) in columns.zip(tile.chunks_exact_mut(rows.len())) {
+                        let (above, below) = column.split_at_mut(j.saturating_sub(rows.start));
+                        above.fill(0.0);
+                        weights(j, j.max(rows.start)..rows.end, below);
+                        if j >= rows.start {
+                            below[0] *= 0.5;
+                        }
                     }
+                    self.contract_tile(pairs, tile, Gradient::new(&mut part));
                 }
-                self.contract_tile(pairs, tile, Gradient::new(&mut part));
-            }
-            part
-        });
+                part
+            },
+        );
         for part in parts {
             simd::add_scaled(gradient, 1.0, &part);
         }
@@ -180,8 +241,8 @@ fn lower_tiles(
     x: Block<'_>,
     band: Range<usize>,
 ) -> impl Iterator<Item = (Range<usize>, Range<usize>, Pairs<'_>)> {
-    pieces(band, PANEL).flat_map(move |columns| {
-        pieces(columns.start..x.rows(), TILE / PANEL).map(move |rows| {
+    pieces(band, STRIP).flat_map(move |columns| {
+        pieces(columns.start..x.rows(), TILE / STRIP).map(move |rows| {
             let pairs = Pairs::grid(x.slice(rows.clone()), x.slice(columns.clone()));
             (rows, columns.clone(), pairs)
         })

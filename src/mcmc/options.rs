@@ -115,7 +115,7 @@ impl Counts {
         }
         // Each draw is held as `theta` and in the user's units.
         let draws = self.chains * self.draws;
-        let shape = (draws, 2 * model.expression.parameters.len());
+        let shape = (draws, 2 * model.parameters.len());
         let what = || format!("keeping {draws} draws");
         let limit = model.settings.memory_limit;
         limit.check(shape, what, "ask for fewer chains or draws")

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::kernel::Role;
+use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::objective::{Automatic, Free, Packer};
-use crate::{Error, Param, Prior, Result};
+use crate::param::Param;
+use crate::parameter::{Parameters, Role};
+use crate::prior::Prior;
+use crate::slices;
 
 /// Standard deviations of `theta`.
 const VARIANCE_SPREAD: f64 = 2.5;
@@ -20,11 +23,12 @@ const NOISE_FLOOR: f64 = 1e-10;
 /// `model` with a prior on every free parameter.
 pub(super) fn complete(mut model: Model) -> Result<Model> {
     let automatic = Automatic::new(&model)?;
-    let has_no_scale = model.link().is_none() && model.is_constant(&model.y);
-    let mut parameters = model.expression.parameters.clone();
+    let has_no_scale = model.family().is_normal()
+        && slices::are_equal(&model.y.values, slices::rounding(&model.y.values));
+    let mut parameters = Parameters::clone(&model.parameters);
     for free in Packer::new(&automatic).free {
-        let parameter = &mut parameters[free.index];
-        parameter.param = match (parameter.param.bounds, free.prior) {
+        let parameter = &model.parameters[free.index];
+        *parameters.param_mut(free.index) = match (parameter.param.bounds, free.prior) {
             (Some((lower, upper)), _) if lower == upper => Param::fixed(lower),
             (_, Some(_)) => continue,
             _ if parameter.role == Role::Variance && has_no_scale => {
@@ -39,12 +43,12 @@ pub(super) fn complete(mut model: Model) -> Result<Model> {
         let (problem, remedy) = ("has no free parameter to sample", "use `condition`");
         return Err(Error::argument("kernel", problem, remedy));
     }
-    Arc::make_mut(&mut model.expression).parameters = parameters;
+    model.parameters = Arc::new(parameters);
     Ok(model)
 }
 
 fn with_prior(automatic: &Automatic, free: &Free) -> Param {
-    let parameter = &automatic.expression.parameters[free.index];
+    let parameter = &automatic.parameters[free.index];
     let (param, centre) = (parameter.param, free.clamp(free.typical));
     match parameter.role {
         Role::Variance if automatic.is_noise(free.index) => {

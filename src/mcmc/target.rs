@@ -1,10 +1,13 @@
 //! What is sampled, as plain data from which each thread makes its own objective.
 
-use crate::kernel::{Jitter, Parameter};
+use crate::error::Result;
+use crate::kernel::Jitter;
 use crate::model::Model;
-use crate::objective::{Automatic, Free, Packer};
+use crate::objective::{Automatic, Free, Objective, Packer};
+use crate::parallel;
+use crate::parameter::Parameter;
+use crate::posterior::Posterior;
 use crate::solver::{Plan, is_at_risk, raise_jitter};
-use crate::{Objective, Posterior, Result, parallel};
 
 /// The least jitter of a model without noise. With less, rounding makes the density too rough for
 /// a trajectory to follow.
@@ -22,9 +25,9 @@ impl Target {
     /// The target on the plan of `fit`, and the `theta` of that fit.
     pub(super) fn around(fit: Posterior) -> Result<(Self, Vec<f64>)> {
         let (model, mut covariance) = (fit.model, fit.covariance);
-        if model.link().is_none() && is_at_risk(&covariance, &model.sites) {
+        if model.family().is_normal() && is_at_risk(&covariance, model.design()) {
             while covariance.jitter.relative < SMOOTH_JITTER {
-                raise_jitter(&mut covariance, &model.sites);
+                raise_jitter(&mut covariance, model.design());
             }
         }
         let packer = Packer::new(&Automatic::new(&model)?);
@@ -44,7 +47,7 @@ impl Target {
 
     /// The free parameters, in the order of `theta`.
     pub(super) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        let all = &self.model.expression.parameters;
+        let all = &self.model.parameters;
         self.packer.free.iter().map(move |free| &all[free.index])
     }
 

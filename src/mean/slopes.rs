@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 
 use super::trend::{Affine, Trend};
-use crate::Result;
+use crate::error::Result;
 use crate::kernel::Outputs;
 use crate::points::{Block, Points};
 

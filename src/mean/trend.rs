@@ -3,10 +3,10 @@
 use ndarray::Array2;
 
 use super::{Mean, MeanFunction};
-use crate::error::check_values;
+use crate::error::{Error, Result, check_values};
 use crate::kernel::Outputs;
 use crate::points::{Block, Points};
-use crate::{Error, Result, linalg, simd, slices};
+use crate::{linalg, simd, slices};
 
 /// A column this near to a combination of earlier ones, relative to its size, adds nothing to them.
 const DEPENDENT: f64 = 1e-7;

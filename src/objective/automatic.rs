@@ -1,21 +1,19 @@
 //! Values and bounds from the data's own scales, so that a change of units changes nothing.
 
-use crate::kernel::{Evaluator, Expression, Leaf, Parameter, Role};
-use crate::likelihood::Link;
+use crate::error::Result;
+use crate::kernel::{Evaluator, Expression, Leaf};
+use crate::likelihood::Likelihood;
 use crate::model::Model;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
 use crate::points::{Extent, Points, Spread};
-use crate::{Param, Result, simd};
+use crate::simd;
 
 /// The share of y's variance that automatic noise takes.
 const NOISE_SHARE: f64 = 0.1;
 
-/// The bounds of a variance, relative to one that would explain all of y.
-const VARIANCES: (f64, f64) = (1e-10, 1e8);
-
-/// The upper bounds for classes and for counts. Where classes are separable, a greater variance
-/// gains next to nothing, and Laplace's probabilities sink towards a half.
-const CLASS_VARIANCE: f64 = 1e2;
-const COUNT_VARIANCE: f64 = 1e5;
+/// The lower bound of a variance, relative to one that would explain all of y.
+const LEAST_SHARE: f64 = 1e-10;
 
 /// The bounds of a length, relative to the gap between points and to their span.
 const LENGTHS: (f64, f64) = (1e-2, 1e5);
@@ -24,6 +22,7 @@ const SHAPES: (f64, f64) = (1e-3, 1e5);
 const REALS: (f64, f64) = (-1e3, 1e3);
 
 pub(crate) struct Automatic<'a> {
+    pub(crate) parameters: &'a [Parameter],
     pub(crate) expression: &'a Expression,
     pub(crate) x: &'a Points,
     pub(crate) spread: Spread<'a>,
@@ -37,9 +36,9 @@ pub(crate) struct Automatic<'a> {
 }
 
 /// The values where there are no data: given ones, and otherwise 1, or 0 for either sign.
-pub(crate) fn without_data(expression: &Expression) -> Vec<f64> {
+pub(crate) fn without_data(parameters: &[Parameter]) -> Vec<f64> {
     let value = |p: &Parameter| within(p, || f64::from(p.is_positive()));
-    expression.parameters.iter().map(value).collect()
+    parameters.iter().map(value).collect()
 }
 
 /// The given value, or else the automatic one moved inside the user's bounds.
@@ -51,50 +50,37 @@ fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
 
 impl<'a> Automatic<'a> {
     pub(crate) fn new(model: &'a Model) -> Result<Self> {
-        let (x, y, residuals) = (&model.sites.x, &model.y, model.residuals()?);
-        // Constant targets have no spread to go by, so their size stands in for it, or else 1.
-        let least_variance = if let Some(link) = model.link() {
-            link.resolution(y)
-        } else if !model.is_constant(&residuals) {
-            0.0
-        } else if !model.is_constant(y) {
-            f64::EPSILON * simd::variance(y)
-        } else if y[0] != 0.0 {
-            y[0] * y[0]
-        } else {
-            1.0
-        };
+        let (family, residuals) = (model.family(), model.residuals()?);
         Ok(Self {
-            greatest_share: match model.link() {
-                None => VARIANCES.1,
-                Some(Link::Logit) => CLASS_VARIANCE,
-                Some(Link::Log) => COUNT_VARIANCE,
-            },
-            ..Self::with_residuals(&model.expression, x, residuals, least_variance)
+            least_variance: family.least_variance(&model.y.values, &residuals),
+            greatest_share: family.greatest_share(),
+            ..Self::with_residuals(&model.parameters, &model.expression, &model.x, residuals)
         })
     }
 
+    /// For measurements that vary.
     pub(crate) fn with_residuals(
+        parameters: &'a [Parameter],
         expression: &'a Expression,
         x: &'a Points,
         residuals: Vec<f64>,
-        least_variance: f64,
     ) -> Self {
         Self {
+            parameters,
             expression,
             x,
             spread: Spread::new(x),
             residuals,
             leaves: expression.whole.leaves(),
-            least_variance,
-            greatest_share: VARIANCES.1,
+            least_variance: 0.0,
+            greatest_share: Likelihood::Gaussian.family().greatest_share(),
         }
     }
 
     /// The value of every parameter. Variances come last and in order, each judged by its effect
     /// on k(x, x) given all before it.
     pub(crate) fn values(&self) -> Vec<f64> {
-        let parameters = &self.expression.parameters;
+        let parameters = self.parameters;
         let provisional = |(i, p): (usize, &Parameter)| match p.role {
             Role::Variance => p.param.value.unwrap_or(0.0),
             _ => within(p, || self.range(i, &[])[1]),
@@ -114,7 +100,7 @@ impl<'a> Automatic<'a> {
     /// The lower bound, typical value and upper bound of a parameter. Only variances look at the
     /// others' `values`.
     pub(crate) fn range(&self, index: usize, values: &[f64]) -> [f64; 3] {
-        let parameter = &self.expression.parameters[index];
+        let parameter = &self.parameters[index];
         match parameter.role {
             Role::Variance => {
                 let (around_mean, around_zero) = self.amplitudes(index, values);
@@ -123,7 +109,7 @@ impl<'a> Automatic<'a> {
                 } else {
                     around_zero
                 };
-                let least = VARIANCES.0 * around_mean;
+                let least = LEAST_SHARE * around_mean;
                 [least, typical, self.greatest_share * around_zero]
             }
             Role::Length | Role::Period => {
@@ -151,7 +137,7 @@ impl<'a> Automatic<'a> {
 
     /// The columns of `x` that a parameter belongs to.
     pub(crate) fn columns(&self, index: usize) -> &[usize] {
-        match &self.expression.parameters[index].column {
+        match &self.parameters[index].column {
             Some(column) => std::slice::from_ref(column),
             None => &self.leaf(index).columns,
         }
@@ -177,7 +163,7 @@ impl<'a> Automatic<'a> {
         // A factor whose variance is still to come would silence the term, unless it counts as 1.
         for unset in [0.0, 1.0] {
             let mut values = values.to_vec();
-            for (i, parameter) in self.expression.parameters.iter().enumerate() {
+            for (i, parameter) in self.parameters.iter().enumerate() {
                 if parameter.role == Role::Variance && leaf.parameters.contains(&i) {
                     values[i] = f64::from(i == index);
                 } else if parameter.role == Role::Variance && values[i] == 0.0 {

@@ -5,14 +5,15 @@ mod packer;
 
 use std::fmt;
 
+use crate::error::{Result, check_count, check_finite};
+use crate::inference::{self, Inference, Score};
+use crate::kernel::{Covariance, Jitter};
+use crate::model::Model;
+use crate::posterior::Posterior;
+use crate::solver::{self, Derivatives, Movable, Plan};
+
 pub(crate) use automatic::{Automatic, without_data};
 pub(crate) use packer::{Free, Packer};
-
-use crate::error::{check_count, check_finite};
-use crate::kernel::{Covariance, Gradient, Jitter};
-use crate::model::Model;
-use crate::solver::{self, Inference, Plan, Score};
-use crate::{Posterior, Result};
 
 /// What `fit` maximises, for any optimiser or sampler: the log marginal likelihood plus the log
 /// density of `theta` under the priors. It reuses its buffers between calls.
@@ -57,10 +58,10 @@ impl Objective {
         let Self {
             model, inference, ..
         } = &mut objective;
-        solver::check_consistent(model, &covariance)?;
-        if solver::is_at_risk(&covariance, &model.sites) {
+        inference::check_consistent(model, &covariance)?;
+        if solver::is_at_risk(&covariance, model.design()) {
             let attempt = |covariance: &Covariance| inference.evaluate(covariance, None);
-            if solver::with_jitter(&mut covariance, &model.sites, attempt).is_ok() {
+            if solver::with_jitter(&mut covariance, model.design(), attempt).is_ok() {
                 objective.jitter = covariance.jitter;
             }
         }
@@ -76,7 +77,7 @@ impl Objective {
     /// The objective of `model` without jitter, on `plan`.
     pub(crate) fn on(model: Model, packer: Packer, plan: Plan) -> Result<Self> {
         Ok(Self {
-            inference: solver::inference(&model, &plan)?,
+            inference: inference::inference(&model, &plan)?,
             jitter: Jitter::default(),
             model,
             packer,
@@ -93,7 +94,7 @@ impl Objective {
     pub(crate) fn follow(&mut self, plan: Plan) -> Result<bool> {
         let is_new = plan != self.plan;
         if is_new {
-            self.inference = solver::inference(&self.model, &plan)?;
+            self.inference = inference::inference(&self.model, &plan)?;
             self.plan = plan;
         }
         Ok(is_new)
@@ -101,7 +102,7 @@ impl Objective {
 
     /// The names of the free parameters, such as `rbf.length_scale[2]`.
     pub fn names(&self) -> Vec<String> {
-        let name = |free: &Free| self.model.expression.parameters[free.index].name.clone();
+        let name = |free: &Free| self.model.parameters[free.index].name.clone();
         self.packer.free.iter().map(name).collect()
     }
 
@@ -135,22 +136,21 @@ impl Objective {
         self.differentiate(theta, gradient, None)
     }
 
-    /// The same, and on request adds the gradient by the solver's `inputs`, which are as
-    /// [`Gradient::with_inputs`] takes them.
+    /// The same, and on request adds the gradient by some `points`.
     pub(crate) fn differentiate(
         &mut self,
         theta: &[f64],
         gradient: &mut [f64],
-        inputs: Option<(&mut [f64], usize)>,
+        points: Option<(Movable, &mut [f64])>,
     ) -> Result<f64> {
         let covariance = self.covariance(theta)?;
         let remedy = "give it one for each of `names()`";
         check_count("gradient", "values", gradient.len(), theta.len(), remedy)?;
         let mut by_value = vec![0.0; covariance.values.len()];
-        let mut totals = Gradient::new(&mut by_value);
-        if let Some((inputs, rows)) = inputs {
-            totals = totals.with_inputs(inputs, rows);
-        }
+        let totals = Derivatives {
+            parameters: &mut by_value,
+            points,
+        };
         let score = self.inference.evaluate(&covariance, Some(totals))?;
         let mut by_theta = self.packer.chain(&covariance.values, &by_value);
         let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
@@ -186,15 +186,14 @@ impl Objective {
 
 /// The plan that suits `model` at `theta`, without jitter.
 fn plan_at(model: &Model, packer: &Packer, theta: &[f64]) -> Result<Plan> {
-    let covariance = Covariance::new(model.expression.clone(), packer.unpack(theta)?);
-    Plan::choose(&model.settings, &covariance, &model.sites)
+    inference::plan(model, &model.covariance(packer.unpack(theta)?), None)
 }
 
 impl fmt::Debug for Objective {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Objective")
             .field("names", &self.names())
-            .field("rows", &self.model.sites.rows())
+            .field("rows", &self.model.rows())
             .finish_non_exhaustive()
     }
 }

@@ -1,9 +1,9 @@
-//! Between a kernel's values and `theta`: transforms, bounds, fixed flags and priors.
+//! Between a model's values and `theta`: transforms, bounds, fixed flags and priors.
 
-use super::Automatic;
-use crate::error::{check_count, check_values};
-use crate::kernel::Parameter;
-use crate::{Error, Prior, Result};
+use super::automatic::Automatic;
+use crate::error::{Error, Result, check_count, check_values};
+use crate::parameter::Parameter;
+use crate::prior::Prior;
 
 /// Automatic bounds reach this many spreads to each side of a prior's mode.
 const PRIOR_REACH: f64 = 8.0;
@@ -94,7 +94,7 @@ pub(crate) struct Packer {
 impl Packer {
     pub(crate) fn new(automatic: &Automatic) -> Self {
         let values = automatic.values();
-        let parameters = automatic.expression.parameters.iter().enumerate();
+        let parameters = automatic.parameters.iter().enumerate();
         let free = parameters
             .filter(|(_, parameter)| parameter.is_free())
             .map(|(i, parameter)| Free::new(i, parameter, values[i], automatic.range(i, &values)))

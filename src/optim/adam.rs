@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::{Iterate, Optimiser, Outcome, Problem, Stop, check_setting, check_tolerance};
-use crate::Result;
+use crate::error::Result;
 
 /// How often a step is halved to find a point where the function works.
 const RETREATS: i32 = 30;

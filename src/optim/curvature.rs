@@ -48,22 +48,23 @@ impl Curvature {
     }
 
     /// Starts from H = Σ s·sᵀ/λ, for orthonormal directions s with second derivatives λ.
-    pub(super) fn assume(&mut self, bends: &[(Vec<f64>, f64)]) {
-        if bends.is_empty() || bends.len() > self.memory {
+    pub(super) fn assume(&mut self, eigenpairs: &[(Vec<f64>, f64)]) {
+        if eigenpairs.is_empty() || eigenpairs.len() > self.memory {
             return;
         }
         for (i, d) in self.diagonal.iter_mut().enumerate() {
-            *d = bends
+            *d = eigenpairs
                 .iter()
-                .map(|(s, bend)| s[i] * s[i] * bend)
+                .map(|(s, eigenvalue)| s[i] * s[i] * eigenvalue)
                 .sum::<f64>()
                 .recip();
         }
-        self.pairs.extend(bends.iter().map(|(s, bend)| Pair {
-            s: s.clone(),
-            y: s.iter().map(|s| s * bend).collect(),
-            rho: bend.recip(),
-        }));
+        self.pairs
+            .extend(eigenpairs.iter().map(|(s, eigenvalue)| Pair {
+                s: s.clone(),
+                y: s.iter().map(|s| s * eigenvalue).collect(),
+                rho: eigenvalue.recip(),
+            }));
     }
 
     /// Learns from a step, unless the function was not convex along it.

@@ -63,9 +63,9 @@ impl Direction {
             self.minimise_on_face(curvature, &at.gradient);
             // The rounds need not improve steadily, so the best feasible part of any is kept.
             let slope = dot(&at.gradient, &self.candidate);
-            let bend = -dot(&self.force, &self.candidate);
+            let eigenvalue = -dot(&self.force, &self.candidate);
             let t = reach(&self.candidate, &self.room).min(1.0);
-            let gain = -t * (slope + 0.5 * t * bend);
+            let gain = -t * (slope + 0.5 * t * eigenvalue);
             if slope < 0.0 && gain > best {
                 best = gain;
                 self.step.fill(0.0);

@@ -4,7 +4,7 @@ use super::curvature::Curvature;
 use super::direction::Direction;
 use super::line_search::{Landing, search};
 use super::{Iterate, Optimiser, Outcome, Problem, Stop, check_setting, check_tolerance};
-use crate::Result;
+use crate::error::Result;
 
 /// Limited-memory BFGS with bounds: the optimiser to use when evaluations are dear.
 ///
@@ -73,7 +73,7 @@ impl Lbfgs {
         }
         let (mut next, mut trial) = (here.clone(), here.clone());
         let mut curvature = Curvature::new(here.point.len(), self.memory);
-        curvature.assume(&problem.bends);
+        curvature.assume(&problem.eigenpairs);
         let mut direction = Direction::new(here.point.len());
         let (mut radius, mut last_gain) = (self.max_step, f64::INFINITY);
         let tolerance = self.value_tolerance;

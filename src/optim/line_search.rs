@@ -3,7 +3,7 @@
 
 use super::direction::Direction;
 use super::{Iterate, Problem, dot};
-use crate::Result;
+use crate::error::Result;
 
 /// The share of the gain promised by the first slope that a step must deliver.
 const SUFFICIENT: f64 = 1e-4;

@@ -29,7 +29,7 @@ pub use adam::{Adam, Schedule};
 pub use lbfgs::Lbfgs;
 pub use problem::{Outcome, Problem, Step, Stop};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A method of solving a [`Problem`].
 ///

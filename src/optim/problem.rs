@@ -3,8 +3,7 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::error::{check_count, check_finite, check_values};
-use crate::{Error, Result};
+use crate::error::{Error, Result, check_count, check_finite, check_values};
 
 type Function<'a> = Box<dyn FnMut(&[f64], &mut [f64]) -> Result<f64> + 'a>;
 type Observer<'a> = Box<dyn FnMut(&Step<'_>) -> ControlFlow<()> + 'a>;
@@ -22,7 +21,7 @@ pub struct Problem<'a> {
     start: Vec<f64>,
     limits: Vec<(f64, f64)>,
     /// Directions with their known second derivatives, for a minimum.
-    pub(super) bends: Vec<(Vec<f64>, f64)>,
+    pub(super) eigenpairs: Vec<(Vec<f64>, f64)>,
     iterations: usize,
     evaluations: usize,
     best_point: Vec<f64>,
@@ -53,7 +52,7 @@ impl<'a> Problem<'a> {
             sign,
             start: start.to_vec(),
             limits: vec![(f64::NEG_INFINITY, f64::INFINITY); start.len()],
-            bends: Vec::new(),
+            eigenpairs: Vec::new(),
             iterations: 0,
             evaluations: 0,
             best_point: start.to_vec(),
@@ -78,8 +77,8 @@ impl<'a> Problem<'a> {
 
     /// Gives the Hessian's likely eigenvectors, each with the size of its eigenvalue, for an
     /// optimiser that would otherwise spend steps on learning them.
-    pub(crate) fn bends(mut self, bends: Vec<(Vec<f64>, f64)>) -> Self {
-        self.bends = bends;
+    pub(crate) fn eigenpairs(mut self, eigenpairs: Vec<(Vec<f64>, f64)>) -> Self {
+        self.eigenpairs = eigenpairs;
         self
     }
 

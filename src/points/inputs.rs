@@ -1,9 +1,10 @@
 //! The forms in which callers pass points.
 
-use ndarray::{Array1, Array2, ArrayBase, ArrayRef, CowArray, Data, Dimension, IxDyn};
-use ndarray::{aview1, aview2};
+use ndarray::{
+    Array1, Array2, ArrayBase, ArrayRef, CowArray, Data, Dimension, IxDyn, aview1, aview2,
+};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A set of points. **Rows are points, and one-dimensional input is always n scalar points.**
 ///

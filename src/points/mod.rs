@@ -12,13 +12,13 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, Axis, CowArray, Ix2, IxDyn};
 
+use crate::error::{Error, Result};
+
 pub use block::Block;
 pub(crate) use block::compose;
 pub use inputs::{Inputs, Row};
 pub use pairs::Pairs;
 pub(crate) use spread::{Extent, Spread, diagonal_order};
-
-use crate::{Error, Result};
 
 /// Sums and differences of coordinates up to this size cannot overflow.
 const LARGEST: f64 = 1e300;

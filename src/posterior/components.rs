@@ -4,12 +4,13 @@ use ndarray::ArrayView2;
 
 use super::predict::in_chunks;
 use super::{Posterior, Prediction};
+use crate::error::Result;
 use crate::kernel::Node;
-use crate::{Inputs, Result};
+use crate::points::Inputs;
 
 impl Posterior {
     /// The names of the kernel's outermost terms, in order and without its noise. The means of
-    /// these components and of [`Self::predict_mean`] add up to that of [`Self::predict`].
+    /// these components and of [`Self::predict_trend`] add up to that of [`Self::predict`].
     ///
     /// A term that you did not name goes by its automatic name, such as `rbf_2`, and a product by
     /// the names of its factors, such as `rbf_2 * periodic`.
@@ -57,13 +58,13 @@ impl Posterior {
     /// use gaussproc::kernel::Rbf;
     ///
     /// let posterior = GaussianProcess::new(Rbf::new()).condition(&[0.0, 1.0], &[3.0, 5.0])?;
-    /// assert_eq!(posterior.predict_mean(&[0.2])?.mean[0], 4.0);
+    /// assert_eq!(posterior.predict_trend(&[0.2])?.mean[0], 4.0);
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
     ///
     /// # Errors
     /// As [`Self::predict`].
-    pub fn predict_mean(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
+    pub fn predict_trend(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
         self.part(None, self.model.accept(x.to_array()?)?.view())
     }
 

@@ -9,11 +9,12 @@ use rand::{Rng, SeedableRng};
 
 use super::Posterior;
 use super::predict::each_chunk;
-use crate::error::check_finite;
+use crate::error::{Error, Result, check_finite};
 use crate::kernel::{Covariance, Features};
 use crate::model::Model;
+use crate::points::Inputs;
+use crate::simd;
 use crate::solver::{Correction, Simulation};
-use crate::{Error, Inputs, Result, simd};
 
 /// The features of each term, unless the caller chooses.
 const FEATURES: usize = 1024;
@@ -75,7 +76,7 @@ impl Posterior {
         if features == 0 {
             return Err(Error::argument("features", "is 0", "ask for at least one"));
         }
-        let (x, signal) = (&self.model.sites.x, self.covariance.signal());
+        let (x, signal) = (&*self.model.x, self.covariance.signal());
         let (expression, limit) = (&self.model.expression, self.model.settings.memory_limit);
         let outputs = expression.outputs.map_or(0, |outputs| outputs.count);
         let each = signal.node.size() * (x.columns() + outputs + 4);
@@ -133,7 +134,7 @@ impl FunctionDraw {
         let (model, mut all) = (&self.model, Vec::with_capacity(x.len()));
         each_chunk(x, |x| {
             let (signal, outputs) = (self.covariance.signal(), model.expression.outputs);
-            let of_mean = model.trend.baseline_slopes(x, &model.sites.x, outputs)?;
+            let of_mean = model.trend.baseline_slopes(x, &model.x, outputs)?;
             let slopes = self.correction.slopes(signal, x)? + self.prior.slopes(x) + of_mean;
             all.extend(&slopes);
             Ok(())
@@ -145,7 +146,10 @@ impl FunctionDraw {
 
 impl fmt::Debug for FunctionDraw {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kernel = self.model.expression.formula(&self.covariance.values);
+        let kernel = self
+            .model
+            .expression
+            .formula(&self.model.parameters, &self.covariance.values);
         write!(f, "FunctionDraw({kernel})")
     }
 }

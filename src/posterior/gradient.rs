@@ -4,8 +4,8 @@ use ndarray::{Array2, ArrayView2};
 
 use super::Posterior;
 use super::predict::each_chunk;
-use crate::error::check_finite;
-use crate::{Inputs, Result};
+use crate::error::{Result, check_finite};
+use crate::points::Inputs;
 
 /// The derivatives of a [`Prediction`](super::Prediction) by input, as points by columns.
 #[derive(Debug, Clone, PartialEq)]

@@ -14,10 +14,13 @@ pub use prediction::{Prediction, Scores};
 
 use ndarray::Array2;
 
+use crate::error::Result;
+use crate::inference::{Inference, Solution};
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::solver::{Inference, Plan, Solution, with_jitter};
-use crate::{FitReport, Result, Solver};
+use crate::report::FitReport;
+use crate::settings::Solver;
+use crate::solver::{Plan, with_jitter};
 
 /// A Gaussian process given observations, from
 /// [`GaussianProcess::fit`](crate::GaussianProcess::fit) or
@@ -41,7 +44,7 @@ impl Posterior {
         plan: Plan,
         inference: &mut dyn Inference,
     ) -> Result<Self> {
-        let solution = with_jitter(&mut covariance, &model.sites, |c| inference.condition(c))?;
+        let solution = with_jitter(&mut covariance, model.design(), |c| inference.condition(c))?;
         Ok(Self {
             model,
             covariance,
@@ -60,7 +63,7 @@ impl Posterior {
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
     pub fn parameters(&self) -> Vec<(String, f64)> {
-        self.covariance.named_values()
+        self.model.parameters.named(&self.covariance.values)
     }
 
     /// The value of one hyperparameter, such as `rbf.length_scale[2]`.
@@ -68,7 +71,7 @@ impl Posterior {
     /// # Errors
     /// If there is none of that name. The message lists the names.
     pub fn parameter(&self, name: &str) -> Result<f64> {
-        Ok(self.covariance.values[self.model.expression.find(name)?])
+        Ok(self.covariance.values[self.model.parameters.find(name)?])
     }
 
     /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs.
@@ -98,7 +101,7 @@ impl Posterior {
 
     /// The number of observations.
     pub fn rows(&self) -> usize {
-        self.model.sites.rows()
+        self.model.rows()
     }
 
     /// How the fit went, or none if the hyperparameters were not learnt.

@@ -4,10 +4,11 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, IxDyn, aview1};
 use rand::Rng;
 
 use super::{Posterior, Prediction};
-use crate::error::check_finite;
-use crate::kernel::Block;
-use crate::points::Points;
-use crate::{Error, Inputs, MultivariateNormal, Observations, Result, Targets, simd};
+use crate::error::{Error, Result, check_finite};
+use crate::normal::MultivariateNormal;
+use crate::observations::{Observations, Targets};
+use crate::points::{Block, Inputs, Points};
+use crate::simd;
 
 /// The coordinates copied at a time, so that memory does not grow with the points asked for.
 const CHUNK: usize = 1 << 17;
@@ -27,6 +28,24 @@ impl Posterior {
     /// If `x` is not finite, or has other columns than the training data.
     pub fn predict(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
         self.marginals(x.to_array()?, Of::Latent)
+    }
+
+    /// The `mean` of [`Self::predict`] alone. After conditioning it takes O(n) a point on the dense
+    /// solver, where the variance takes O(n²).
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::Rbf;
+    ///
+    /// let posterior = GaussianProcess::new(Rbf::new()).condition(&[0.0, 1.0], &[3.0, 5.0])?;
+    /// assert!((posterior.predict_mean(&[1.0])?[0] - 5.0).abs() < 1e-12);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::predict`].
+    pub fn predict_mean(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
+        self.means(self.model.accept(x.to_array()?)?.view())
     }
 
     /// The mean and variance of a new measurement at each point of `x`: [`Self::predict`] plus the
@@ -104,12 +123,25 @@ impl Posterior {
             return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
         }
         match &self.solution.stand_ins {
-            None => Prediction::checked(-errors + aview1(&self.model.y), variance),
+            None => Prediction::checked(-errors + self.targets(), variance),
             Some(rows) => {
                 let latent = Prediction::checked(-errors + &rows.targets, variance - &rows.noise)?;
-                latent.through(self.model.link())
+                latent.through(self.model.family())
             }
         }
+    }
+
+    fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
+        let (model, mut all) = (&self.model, Vec::with_capacity(x.nrows()));
+        each_chunk(x, |x| {
+            all.extend(
+                self.solution
+                    .mean(&model.trend, &model.expression.signal, x)?,
+            );
+            Ok(())
+        })?;
+        check_finite("a prediction", &all)?;
+        Ok(all.into())
     }
 
     fn marginals(&self, x: CowArray<f64, IxDyn>, of: Of) -> Result<Prediction> {
@@ -119,7 +151,7 @@ impl Posterior {
             let mut prediction = Prediction::checked(mean, variance.into())?;
             if of == Of::Observed {
                 prediction.variance += &aview1(&self.covariance.noise().variances(x));
-                prediction = prediction.through(self.model.link())?;
+                prediction = prediction.through(self.model.family())?;
             }
             Ok(prediction)
         })
@@ -132,7 +164,7 @@ impl Posterior {
         y: Option<&Observations>,
     ) -> Result<MultivariateNormal> {
         let x = Points::from_view(self.model.accept(x)?.view());
-        if of == Of::Observed && self.model.link().is_some() {
+        if of == Of::Observed && !self.model.family().is_normal() {
             return Err(Error::unsupported(
                 "classes and counts have no joint normal distribution",
                 "use `predict_observed` for each point, or `predict_joint` for the latent function",
@@ -140,7 +172,7 @@ impl Posterior {
         }
         if let Some(y) = y {
             y.check(x.rows())?;
-            self.model.settings.likelihood.check(y)?;
+            self.model.family().check(y)?;
         }
         self.model.settings.memory_limit.check_joint(x.rows())?;
         let (mean, mut covariance) = self.solution.joint(&self.model.trend, x.all())?;

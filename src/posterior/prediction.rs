@@ -5,10 +5,10 @@ use std::fmt;
 
 use ndarray::Array1;
 
-use crate::error::{check_count, check_finite};
-use crate::likelihood::Link;
+use crate::error::{Error, Result, check_count, check_finite};
+use crate::likelihood::{Family, Likelihood};
+use crate::observations::Targets;
 use crate::rounded::Rounded;
-use crate::{Error, Likelihood, Result, Targets};
 
 /// The central 95 % of a normal distribution lies within this many deviations.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -45,11 +45,9 @@ impl Prediction {
     }
 
     /// The moments of an observation, from those of its latent value.
-    pub(crate) fn through(mut self, link: Option<Link>) -> Result<Self> {
-        if let Some(link) = link {
-            for (mean, variance) in self.mean.iter_mut().zip(&mut self.variance) {
-                (*mean, *variance) = link.moments(*mean, *variance);
-            }
+    pub(crate) fn through(mut self, family: &dyn Family) -> Result<Self> {
+        for (mean, variance) in self.mean.iter_mut().zip(&mut self.variance) {
+            (*mean, *variance) = family.moments(*mean, *variance);
         }
         Self::checked(self.mean, self.variance)
     }
@@ -70,7 +68,7 @@ impl Prediction {
         let remedy = "give one for each mean";
         check_count("variance", "values", self.variance.len(), n, remedy)?;
         y.check(n)?;
-        Likelihood::Gaussian.check(&y)?;
+        Likelihood::Gaussian.family().check(&y)?;
         if n == 0 {
             return Err(Error::argument("y", "is empty", "score at least one point"));
         }

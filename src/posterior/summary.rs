@@ -7,7 +7,10 @@ use crate::rounded::Rounded;
 
 impl fmt::Display for Posterior {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let formula = self.model.expression.formula(&self.covariance.values);
+        let formula = self
+            .model
+            .expression
+            .formula(&self.model.parameters, &self.covariance.values);
         writeln!(f, "kernel: {formula}")?;
         match self.mean_coefficients() {
             None if self.model.expression.outputs.is_some() => {
@@ -22,7 +25,7 @@ impl fmt::Display for Posterior {
                 }
             }
         }
-        if self.model.link().is_some() {
+        if !self.model.family().is_normal() {
             let likelihood = self.model.settings.likelihood;
             write!(
                 f,

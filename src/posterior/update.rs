@@ -3,12 +3,14 @@
 use ndarray::{ArrayView1, ArrayView2, aview1};
 
 use super::Posterior;
+use crate::error::{Error, Result};
+use crate::inference::{self, check_consistent, inference};
 use crate::kernel::Covariance;
-use crate::mean::Trend;
+use crate::mean::{Mean, Trend};
 use crate::model::Model;
-use crate::points::Points;
-use crate::solver::{Change, Plan, check_consistent, inference};
-use crate::{Error, Inputs, Mean, Observations, Result, Targets, slices};
+use crate::observations::{Observations, Targets};
+use crate::points::{Inputs, Points};
+use crate::solver::{Change, Plan};
 
 /// The nats by which new inducing points must raise the bound to replace the present ones.
 const WORTHWHILE: f64 = 1.0;
@@ -67,24 +69,18 @@ impl Posterior {
             return Ok(());
         }
         let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
-        let select = |values: &Vec<f64>| slices::select(values, &kept);
-        let sites = self.model.sites.select(&kept);
-        let y = Observations {
-            values: select(&self.model.y),
-            noise: sites.noise,
-            exposure: self.model.exposure.as_deref().map(select),
-        };
-        self.update(sites.x, y, Change::Removed(&gone))
+        let (x, y) = (self.model.x.select(&kept), self.model.y.select(&kept));
+        self.update(x, y, Change::Removed(&gone))
     }
 
     /// The points of the observations, one a row.
     pub fn inputs(&self) -> ArrayView2<'_, f64> {
-        self.model.sites.x.view()
+        self.model.x.view()
     }
 
     /// The target of each observation.
     pub fn targets(&self) -> ArrayView1<'_, f64> {
-        aview1(&self.model.y)
+        aview1(&self.model.y.values)
     }
 
     /// Conditions `model` from the start.
@@ -96,24 +92,11 @@ impl Posterior {
     fn extend(&mut self, x: &Points, y: &Observations) -> Result<()> {
         let (model, old, added) = (&self.model, self.rows(), x.rows());
         y.check(added)?;
-        model.settings.likelihood.check(y)?;
+        model.family().check(y)?;
         if added == 0 {
             return Ok(());
         }
-        let join = |first: Option<&Vec<f64>>, second: &Option<Vec<f64>>, usual: f64| {
-            (first.is_some() || second.is_some()).then(|| {
-                let mut all = first.cloned().unwrap_or_else(|| vec![usual; old]);
-                all.extend(second.iter().flatten());
-                all.resize(old + added, usual);
-                all
-            })
-        };
-        let y = Observations {
-            values: [&model.y[..], &y.values].concat(),
-            noise: join(model.sites.noise.as_ref(), &y.noise, 0.0),
-            exposure: join(model.exposure.as_deref(), &y.exposure, 1.0),
-        };
-        let x = model.sites.x.followed_by(x.all());
+        let (x, y) = (model.x.followed_by(x.all()), model.y.followed_by(y));
         // The caller counts rows within the arguments.
         let recount = |mut error| {
             if let Error::InvalidValue { row, .. } = &mut error {
@@ -126,8 +109,7 @@ impl Posterior {
 
     /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
     fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
-        let mut model = Model::new(&self.model.settings, x, y)?;
-        model.expression = self.model.expression.clone();
+        let mut model = Model::new(&self.model.settings, x.into(), y.into())?;
         if matches!(model.settings.mean, Mean::Average) {
             // An output takes its average from the first rows that it is given.
             let outputs = model.expression.outputs;
@@ -136,17 +118,11 @@ impl Posterior {
             let levels = Vec::from_iter(old.iter().zip(new).map(|(old, new)| old.or(new)));
             model.trend = Trend::from_levels(&levels, outputs);
         }
-        let covariance = Covariance::new(model.expression.clone(), self.covariance.values.clone());
-        let (settings, sites) = (&model.settings, &model.sites);
-        let plan = self.plan.carried_to(settings, &covariance, sites)?;
+        let covariance = model.covariance(self.covariance.values.clone());
+        let plan = inference::plan(&model, &covariance, Some(&self.plan))?;
         check_consistent(&model, &covariance)?;
 
-        // Jitter depends on all the rows, so a factor that holds some is of no further use.
-        let keeps_factor = (&self.plan, &plan) == (&Plan::Dense, &Plan::Dense)
-            && model.link().is_none()
-            && self.jitter() == 0.0
-            && change.is_small(model.sites.rows());
-        if keeps_factor && self.solution.update(&model, change)? {
+        if plan == self.plan && plan.is_exact() && self.solution.update(&model, change)? {
             (self.model, self.report) = (model, None);
         } else {
             *self = Self::afresh(model, covariance, plan)?.or_on_new_points()?;
@@ -159,8 +135,8 @@ impl Posterior {
         let (Plan::Sparse(_), model) = (&self.plan, &self.model) else {
             return Ok(self);
         };
-        let covariance = Covariance::new(model.expression.clone(), self.covariance.values.clone());
-        let plan = Plan::choose(&model.settings, &covariance, &model.sites)?;
+        let covariance = model.covariance(self.covariance.values.clone());
+        let plan = inference::plan(model, &covariance, None)?;
         let new = Self::afresh(model.clone(), covariance, plan)?;
         let gain = new.log_marginal_likelihood() - self.log_marginal_likelihood();
         let has_room = self.solver() != model.settings.solver;

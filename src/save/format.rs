@@ -1,10 +1,14 @@
 //! What a file holds. These types share nothing with the rest of the crate, because files of
 //! version 1 must open whatever becomes of it. `docs/saving.md` says what each field means.
+//!
+//! Each version only adds choices, and fields with a default, so one set of types reads them all.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::error::Error;
+
 pub(super) const NAME: &str = "gaussproc";
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 
 /// Makes each item readable and writable, with unknown fields an error.
 macro_rules! strict {
@@ -35,6 +39,10 @@ strict! {
         pub(super) fit: Option<Fit>,
         pub(super) kernel: Kernel,
         pub(super) data: Data,
+        #[serde(default)]
+        pub(super) params: Vec<(String, Param)>,
+        #[serde(default)]
+        pub(super) fingerprint: Vec<f64>,
     }
 
     pub(super) enum Mean {
@@ -42,6 +50,7 @@ strict! {
         Zero,
         Constant,
         Linear,
+        Own,
     }
 
     pub(super) enum Likelihood {
@@ -109,6 +118,7 @@ strict! {
         Coregional { outputs: usize, variance: Param, correlated: bool },
         Constant { variance: Param },
         Noise { variance: Param },
+        Own { name: String },
     }
 
     pub(super) struct Radial {
@@ -152,5 +162,13 @@ strict! {
         InverseGamma { shape: f64, scale: f64 },
         HalfNormal { scale: f64 },
         Normal { mean: f64, deviation: f64 },
+    }
+}
+
+/// The error for a file that is not as `save` left it.
+pub(super) fn damaged(problem: impl std::fmt::Display) -> Error {
+    Error::InvalidFile {
+        problem: format!("is not valid: {problem}"),
+        remedy: "undo any edit, or save the model again",
     }
 }

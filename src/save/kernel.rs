@@ -1,16 +1,17 @@
 //! Kernels to and from their form in a file.
 
-use std::any::Any;
+use std::sync::Arc;
 
-use super::format::{self, Centre, Form};
+use serde_json::{Map, json};
+
+use super::format::{self, Centre, Form, damaged};
+use crate::error::{Error, Result};
 use crate::kernel::{
-    self, Constant, Coregional, Cosine, Linear, Matern12, Matern32, Matern52, Noise,
+    self, Constant, Coregional, Cosine, Field, Kernel, Linear, MOST_OUTPUTS, Matern12, Matern32,
+    Matern52, Noise, Oscillator, PerColumn, Periodic, RationalQuadratic, Rbf, Recipe, Term,
 };
-use crate::kernel::{
-    MOST_OUTPUTS, Oscillator, PerColumn, Periodic, Radial, RationalQuadratic, Rbf, Term,
-};
-use crate::prior::Family;
-use crate::{Error, Param, Prior, Result};
+use crate::param::Param;
+use crate::prior::{Family, Prior};
 
 /// About what a parameter takes in memory, beyond the names that the user chose.
 const PARAMETER_BYTES: usize = 256;
@@ -18,12 +19,11 @@ const PARAMETER_BYTES: usize = 256;
 /// The most that a kernel's parameters may take, if each of its parts has one for each column.
 const MOST_BYTES: usize = 1 << 28;
 
-/// The error for code, which a file cannot hold.
-pub(super) fn not_data(what: &str) -> Error {
+/// The error for code that a file needs and cannot hold.
+pub(super) fn needs_code(what: &str) -> Error {
     Error::unsupported(
         format!("{what} is your own code, which a file cannot hold"),
-        "store `parameters()` and the data yourself, then rebuild the model with \
-         `GaussianProcess::with_values` and `condition`",
+        "pass a `GaussianProcess` that has it to `Posterior::load_with`",
     )
 }
 
@@ -32,8 +32,12 @@ pub(super) fn describe(term: &Term) -> Result<format::Kernel> {
     let form = match &term.form {
         kernel::Form::Sum(terms) => Form::Sum(all(terms)?),
         kernel::Form::Product(factors) => Form::Product(all(factors)?),
-        kernel::Form::Single(single) => built_in(&**single)
-            .ok_or_else(|| not_data(&format!("the kernel `{}`", kernel::Kernel::name(term))))?,
+        kernel::Form::Single(single) => match single.recipe() {
+            Some(recipe) => built_in(recipe)?,
+            None => Form::Own {
+                name: single.name().into(),
+            },
+        },
     };
     Ok(format::Kernel {
         name: term.name.clone(),
@@ -42,45 +46,32 @@ pub(super) fn describe(term: &Term) -> Result<format::Kernel> {
     })
 }
 
-fn built_in(kernel: &dyn Any) -> Option<Form> {
-    macro_rules! by_type {
-        ($($kind:ident($k:ident) => $form:expr,)+) => {
-            None$(.or_else(|| kernel.downcast_ref().map(|$k: &$kind| $form)))+
-        };
-    }
-    let radial = |k: &Radial| format::Radial {
-        variance: k.variance.into(),
-        length_scale: (&k.lengths).into(),
+/// The form that has the name and the fields of `recipe`.
+fn built_in(recipe: Recipe) -> Result<Form> {
+    let contents = |field| match field {
+        Field::Param(param) => json!(format::Param::from(param)),
+        Field::PerColumn(params) => json!(format::PerColumn::from(&params)),
+        Field::Centres(centres) => json!(centre(&centres)),
+        Field::Count(count) => json!(count),
+        Field::Flag(flag) => json!(flag),
     };
-    by_type! {
-        Rbf(k) => Form::Rbf(radial(&k.inner)),
-        Matern12(k) => Form::Matern12(radial(&k.inner)),
-        Matern32(k) => Form::Matern32(radial(&k.inner)),
-        Matern52(k) => Form::Matern52(radial(&k.inner)),
-        RationalQuadratic(k) => Form::RationalQuadratic {
-            variance: k.inner.variance.into(),
-            length_scale: (&k.inner.lengths).into(),
-            alpha: k.inner.shape[0].param.into(),
-        },
-        Periodic(k) => Form::Periodic {
-            variance: k.variance.into(),
-            length_scale: (&k.lengths).into(),
-            period: k.period.into(),
-        },
-        Cosine(k) => Form::Cosine { variance: k.variance.into(), period: k.period.into() },
-        Oscillator(k) => Form::Oscillator {
-            variance: k.variance.into(),
-            period: k.period.into(),
-            quality: k.quality.into(),
-        },
-        Linear(k) => Form::Linear { variance: (&k.variances).into(), centre: centre(&k.centres) },
-        Coregional(k) => Form::Coregional {
-            outputs: k.outputs,
-            variance: k.variance.into(),
-            correlated: k.is_correlated,
-        },
-        Constant(k) => Form::Constant { variance: k.variance.into() },
-        Noise(k) => Form::Noise { variance: k.variance.into() },
+    let fields = Map::from_iter(
+        recipe
+            .fields
+            .into_iter()
+            .map(|(name, field)| (name, contents(field))),
+    );
+    serde_json::from_value(json!({ recipe.kind: fields })).map_err(damaged)
+}
+
+/// The single kernels in `term` that are the user's own, from left to right.
+pub(super) fn own_kernels(term: &Term) -> Vec<Arc<dyn Kernel>> {
+    match &term.form {
+        kernel::Form::Sum(terms) | kernel::Form::Product(terms) => {
+            terms.iter().flat_map(own_kernels).collect()
+        }
+        kernel::Form::Single(single) if single.recipe().is_none() => vec![single.clone()],
+        kernel::Form::Single(_) => Vec::new(),
     }
 }
 
@@ -93,7 +84,8 @@ fn centre(centres: &PerColumn) -> Centre {
     }
 }
 
-pub(super) fn restore(kernel: format::Kernel) -> Term {
+/// Each kernel of the user's is the first of its name among `own`, and is taken from there.
+pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) -> Result<Term> {
     macro_rules! radial {
         ($kernel:expr, $variance:expr, $lengths:expr) => {{
             let mut kernel = $kernel.variance($variance);
@@ -101,10 +93,15 @@ pub(super) fn restore(kernel: format::Kernel) -> Term {
             Term::new(kernel)
         }};
     }
-    let all = |kernels: Vec<format::Kernel>| kernels.into_iter().map(restore).collect();
+    let mut all = |kernels: Vec<format::Kernel>| {
+        kernels
+            .into_iter()
+            .map(|k| restore(k, own))
+            .collect::<Result<_>>()
+    };
     let term = match kernel.form {
-        Form::Sum(terms) => kernel::Form::Sum(all(terms)).into(),
-        Form::Product(factors) => kernel::Form::Product(all(factors)).into(),
+        Form::Sum(terms) => kernel::Form::Sum(all(terms)?).into(),
+        Form::Product(factors) => kernel::Form::Product(all(factors)?).into(),
         Form::Rbf(k) => radial!(Rbf::new(), k.variance, k.length_scale),
         Form::Matern12(k) => radial!(Matern12::new(), k.variance, k.length_scale),
         Form::Matern32(k) => radial!(Matern32::new(), k.variance, k.length_scale),
@@ -160,12 +157,17 @@ pub(super) fn restore(kernel: format::Kernel) -> Term {
         }
         Form::Constant { variance } => Term::new(Constant::new().variance(variance)),
         Form::Noise { variance } => Term::new(Noise::new().variance(variance)),
+        Form::Own { name } => {
+            let place = own.iter().position(|kernel| kernel.name() == name);
+            let place = place.ok_or_else(|| needs_code(&format!("the kernel {name:?}")))?;
+            kernel::Form::Single(own.remove(place)).into()
+        }
     };
-    Term {
+    Ok(Term {
         name: kernel.name,
         columns: kernel.columns,
         ..term
-    }
+    })
 }
 
 /// Refuses a kernel that is brief in a file, but vast once it is laid out for `columns` columns.

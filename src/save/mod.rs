@@ -13,8 +13,13 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use crate::settings::MemoryLimit;
-use crate::{Error, Posterior, Result};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use crate::error::{Error, Result};
+use crate::kernel::{Noise, Term};
+use crate::posterior::Posterior;
+use crate::process::GaussianProcess;
+use crate::settings::{MemoryLimit, Settings};
 
 impl Posterior {
     /// Writes the kernel, its values, the settings and the data to a JSON file of at most 1 GiB.
@@ -37,8 +42,8 @@ impl Posterior {
     /// ```
     ///
     /// # Errors
-    /// If the model holds a kernel or mean function of your own, or a value outside its bounds; if
-    /// the file would be too large to load; or if it cannot be written.
+    /// If the model holds a value outside its bounds, if the file would be too large to load, or if it
+    /// cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let failed = |error| io_error(format!("write {path:?}"), &error);
@@ -49,7 +54,8 @@ impl Posterior {
     /// memory limit. Needs the feature `serde`.
     ///
     /// # Errors
-    /// If the file cannot be read, or is damaged, over 1 GiB or in a newer format; or if
+    /// If the file cannot be read, or is damaged, over 1 GiB or in a newer format; if it needs
+    /// [`Self::load_with`]; or if
     /// [`GaussianProcess::condition`](crate::GaussianProcess::condition) would refuse what it holds.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::load_with_memory_limit(path, MemoryLimit::DEFAULT.0)
@@ -61,11 +67,31 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load`].
     pub fn load_with_memory_limit(path: impl AsRef<Path>, bytes: u64) -> Result<Self> {
-        let source = format!("{:?}", path.as_ref());
-        let failed = |error| io_error(format!("read {source}"), &error);
-        let mut file = File::open(path).map_err(failed)?;
-        text::check_size(file.metadata().map_err(failed)?.len())?;
-        read(&mut file, &source, MemoryLimit(bytes))
+        open(path.as_ref(), &without_code(bytes))
+    }
+
+    /// [`Self::load`], for a model with a kernel or mean function of your own. A file cannot hold
+    /// code, so `gp` supplies that, and the memory limit. All else comes from the file.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Noise, Rbf};
+    /// use gaussproc::{GaussianProcess, Mean, Posterior};
+    ///
+    /// let gp = GaussianProcess::new(Rbf::new() + Noise::new()).with_mean(Mean::function(|x| x[0]));
+    /// let posterior = gp.fit(&[0.0, 1.0, 2.0, 3.0], &[0.0, 1.8, 2.9, 3.1])?;
+    /// # let path = std::env::temp_dir().join(format!("gaussproc-{}.json", std::process::id()));
+    /// posterior.save(&path)?;
+    /// let loaded = Posterior::load_with(&path, &gp)?;
+    /// assert_eq!(loaded.predict(&[1.5])?, posterior.predict(&[1.5])?);
+    /// # std::fs::remove_file(path).unwrap();
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::load`], or if `gp` lacks that code, or its code gives other numbers at a few
+    /// training rows than the saved model's did.
+    pub fn load_with(path: impl AsRef<Path>, gp: &GaussianProcess) -> Result<Self> {
+        open(path.as_ref(), &gp.settings)
     }
 
     /// Writes to `writer` what [`Self::save`] would put in a file.
@@ -102,7 +128,15 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load`].
     pub fn from_reader_with_memory_limit(mut reader: impl Read, bytes: u64) -> Result<Self> {
-        read(&mut reader, "the model", MemoryLimit(bytes))
+        read(&mut reader, "the model", &without_code(bytes))
+    }
+
+    /// [`Self::load_with`] from `reader`, which is read to its end.
+    ///
+    /// # Errors
+    /// As [`Self::load_with`].
+    pub fn from_reader_with(mut reader: impl Read, gp: &GaussianProcess) -> Result<Self> {
+        read(&mut reader, "the model", &gp.settings)
     }
 
     fn to_text(&self) -> Result<Vec<u8>> {
@@ -110,13 +144,47 @@ impl Posterior {
     }
 }
 
-fn read(reader: &mut dyn Read, source: &str, limit: MemoryLimit) -> Result<Posterior> {
+/// Writes what a file holds, so that a posterior can be a field of your own types, in any format.
+impl Serialize for Posterior {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        model::describe(self)
+            .map_err(ser::Error::custom)?
+            .serialize(serializer)
+    }
+}
+
+/// Reads as [`Posterior::load`] does. A model with your own code needs [`Posterior::load_with`].
+impl<'de> Deserialize<'de> for Posterior {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let file = format::File::deserialize(deserializer)?;
+        text::check_header(&file.format, file.version).map_err(de::Error::custom)?;
+        model::restore(file, &without_code(MemoryLimit::DEFAULT.0)).map_err(de::Error::custom)
+    }
+}
+
+/// Settings that supply nothing but a memory limit.
+fn without_code(bytes: u64) -> Settings {
+    Settings {
+        memory_limit: MemoryLimit(bytes),
+        ..Settings::new(Term::new(Noise::new()))
+    }
+}
+
+fn open(path: &Path, given: &Settings) -> Result<Posterior> {
+    let source = format!("{path:?}");
+    let failed = |error| io_error(format!("read {source}"), &error);
+    let mut file = File::open(path).map_err(failed)?;
+    text::check_size(file.metadata().map_err(failed)?.len())?;
+    read(&mut file, &source, given)
+}
+
+fn read(reader: &mut dyn Read, source: &str, given: &Settings) -> Result<Posterior> {
     let mut bytes = Vec::new();
     let read = reader.take(text::LARGEST + 1).read_to_end(&mut bytes);
     read.map_err(|error| io_error(format!("read {source}"), &error))?;
     let file = text::parse(&bytes)?;
     drop(bytes);
-    model::restore(file, limit)
+    model::restore(file, given)
 }
 
 fn io_error(action: String, error: &io::Error) -> Error {
@@ -124,13 +192,5 @@ fn io_error(action: String, error: &io::Error) -> Error {
         action,
         kind: error.kind(),
         cause: error.to_string(),
-    }
-}
-
-/// The error for a file that is not as `save` left it.
-fn damaged(problem: impl std::fmt::Display) -> Error {
-    Error::InvalidFile {
-        problem: format!("is not valid: {problem}"),
-        remedy: "undo any edit, or save the model again",
     }
 }

@@ -2,23 +2,30 @@
 
 use std::sync::Arc;
 
-use super::format::{self, File};
-use super::{damaged, kernel};
-use crate::error::{check_count, check_values};
-use crate::kernel::{Covariance, Expression, Jitter};
-use crate::mean::Trend;
+use super::format::{self, File, damaged};
+use super::kernel;
+use crate::error::{Error, Result, check_count, check_values};
+use crate::inference::{self, check_consistent};
+use crate::kernel::{Covariance, Jitter};
+use crate::likelihood::Likelihood;
+use crate::mean::{Mean, Trend};
 use crate::model::Model;
+use crate::observations::Observations;
 use crate::optim::Stop;
-use crate::points::Points;
-use crate::settings::{MemoryLimit, Settings};
-use crate::solver::{MOST_JITTER, Plan, check_consistent};
-use crate::{FitReport, Inputs, Likelihood, Mean, Observations, Param, Posterior, Result, Solver};
+use crate::param::Param;
+use crate::parameter::Parameters;
+use crate::points::{Inputs, Points};
+use crate::posterior::Posterior;
+use crate::report::FitReport;
+use crate::settings::{Settings, Solver};
+use crate::slices;
+use crate::solver::{MOST_JITTER, Plan};
 
 pub(super) fn describe(posterior: &Posterior) -> Result<File> {
     let (model, settings) = (&posterior.model, &posterior.model.settings);
     let (kernel, values) = (kernel::describe(&settings.kernel)?, posterior.parameters());
-    kernel::check_size(&kernel, model.sites.x.columns())?;
-    checked_values(&model.expression, &values)?;
+    kernel::check_size(&kernel, model.x.columns())?;
+    checked_values(&model.parameters, &values)?;
     let Jitter { relative, floor } = posterior.covariance.jitter;
     Ok(File {
         format: format::NAME.into(),
@@ -29,7 +36,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Mean::Zero => format::Mean::Zero,
             Mean::Constant => format::Mean::Constant,
             Mean::Linear => format::Mean::Linear,
-            Mean::Function(_) => return Err(kernel::not_data("`Mean::Function`")),
+            Mean::Function(_) => format::Mean::Own,
         },
         likelihood: match settings.likelihood {
             Likelihood::Gaussian => format::Likelihood::Gaussian,
@@ -41,16 +48,66 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
         fit: posterior.report().map(describe_fit),
         kernel,
         data: format::Data {
-            x: rows(&model.sites.x),
-            y: model.y.to_vec(),
-            noise: model.sites.noise.clone(),
-            exposure: model.exposure.as_deref().cloned(),
+            x: rows(&model.x),
+            y: model.y.values.clone(),
+            noise: model.y.noise.clone(),
+            exposure: model.y.exposure.clone(),
         },
+        params: params(model),
+        fingerprint: fingerprint(model, &posterior.covariance)?,
     })
 }
 
+/// All that was said about the parameters that the kernel in a file does not describe.
+fn params(model: &Model) -> Vec<(String, format::Param)> {
+    let leaves = model.expression.whole.leaves().into_iter();
+    let own = leaves.filter(|leaf| leaf.kernel.recipe().is_none());
+    let own = own.flat_map(|leaf| &model.parameters[leaf.parameters.clone()]);
+    let replaced = &model.settings.params;
+    let own = own.filter(|p| replaced.iter().all(|(name, _)| *name != p.name));
+    let all = own
+        .map(|p| (&p.name, p.param))
+        .chain(replaced.iter().map(|(name, param)| (name, *param)));
+    all.map(|(name, param)| (name.clone(), param.into()))
+        .collect()
+}
+
+/// What the user's own code gives at a few rows, by which other code is told from it.
+fn fingerprint(model: &Model, covariance: &Covariance) -> Result<Vec<f64>> {
+    let last = model.rows() - 1;
+    let x = model.x.select(&[0, last.min(1), last / 2, last]);
+    let mut numbers = Vec::new();
+    if matches!(model.settings.mean, Mean::Function(_)) {
+        numbers.extend(model.trend.baseline(x.all())?);
+    }
+    if !kernel::own_kernels(&model.settings.kernel).is_empty() {
+        numbers.extend(
+            covariance
+                .part(&model.expression.whole)
+                .matrix(x.all(), x.all()),
+        );
+    }
+    Ok(numbers)
+}
+
+fn check_fingerprint(saved: &[f64], model: &Model, covariance: &Covariance) -> Result<()> {
+    let found = fingerprint(model, covariance)?;
+    let size = |row: usize| slices::largest(&saved[row / 4 * 4..][..4]);
+    let agrees = |k: usize| (found[k] - saved[k]).abs() <= 1e-6 * size(k);
+    if found.len() == saved.len() && (0..saved.len()).all(agrees) {
+        return Ok(());
+    }
+    let problem = "has a kernel or mean function that gives other numbers than the saved one did";
+    Err(Error::argument(
+        "gp",
+        problem,
+        "pass the code that the model was saved with",
+    ))
+}
+
 /// Builds the model by the route that typed values take, so that they meet the same checks.
-pub(super) fn restore(file: File, memory_limit: MemoryLimit) -> Result<Posterior> {
+/// The memory limit and any code of the user's come from `given`.
+pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
     let format::Data {
         x: table,
         y: values,
@@ -66,6 +123,8 @@ pub(super) fn restore(file: File, memory_limit: MemoryLimit) -> Result<Posterior
             format::Mean::Zero => Mean::Zero,
             format::Mean::Constant => Mean::Constant,
             format::Mean::Linear => Mean::Linear,
+            format::Mean::Own if matches!(given.mean, Mean::Function(_)) => given.mean.clone(),
+            format::Mean::Own => return Err(kernel::needs_code("the mean")),
         },
         likelihood: match file.likelihood {
             format::Likelihood::Gaussian => Likelihood::Gaussian,
@@ -73,21 +132,30 @@ pub(super) fn restore(file: File, memory_limit: MemoryLimit) -> Result<Posterior
             format::Likelihood::Poisson => Likelihood::Poisson,
         },
         solver: restore_solver(&file.solver),
-        memory_limit,
-        ..Settings::new(kernel::restore(file.kernel))
+        memory_limit: given.memory_limit,
+        params: file
+            .params
+            .into_iter()
+            .map(|(name, param)| (name, param.into()))
+            .collect(),
+        ..Settings::new(kernel::restore(
+            file.kernel,
+            &mut kernel::own_kernels(&given.kernel),
+        )?)
     };
     let y = Observations {
         values,
         noise,
         exposure,
     };
-    let mut model = Model::new(&settings, x, y)?;
+    let mut model = Model::new(&settings, x.into(), y.into())?;
     if let format::Mean::Average(averages) = &file.mean {
         model.trend = restore_averages(averages, &model)?;
     }
 
-    let values = checked_values(&model.expression, &file.values)?;
-    let mut covariance = Covariance::new(model.expression.clone(), values);
+    let values = checked_values(&model.parameters, &file.values)?;
+    let mut covariance = model.covariance(values);
+    check_fingerprint(&file.fingerprint, &model, &covariance)?;
     let plan = restore_plan(file.solver, &model, &covariance)?;
     check_consistent(&model, &covariance)?;
     let format::Jitter { relative, floor } = file.jitter;
@@ -112,10 +180,9 @@ fn restore_averages(averages: &[Option<f64>], model: &Model) -> Result<Trend> {
     Ok(Trend::from_levels(averages, outputs))
 }
 
-/// The numbers in `values`, which must suit the kernel's parameters one for one.
-fn checked_values(expression: &Expression, values: &[(String, f64)]) -> Result<Vec<f64>> {
-    let parameters = &expression.parameters;
-    let remedy = "give one for each parameter of the kernel";
+/// The numbers in `values`, which must suit the model's parameters one for one.
+fn checked_values(parameters: &Parameters, values: &[(String, f64)]) -> Result<Vec<f64>> {
+    let remedy = "give one for each parameter of the model";
     check_count("values", "entries", values.len(), parameters.len(), remedy)?;
     for (parameter, (name, value)) in parameters.iter().zip(values) {
         if *name != parameter.name {
@@ -173,10 +240,9 @@ fn restore_solver(solver: &format::Solver) -> Solver {
 }
 
 fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) -> Result<Plan> {
-    let (settings, sites) = (&model.settings, &model.sites);
     let check_columns = |argument, found| {
         let remedy = "give one for each column of `x`";
-        check_count(argument, "columns", found, sites.x.columns(), remedy)
+        check_count(argument, "columns", found, model.x.columns(), remedy)
     };
     if let format::Solver::Sparse { inducing, points } = &solver {
         if !(1..=*inducing).contains(&points.len()) {
@@ -187,9 +253,9 @@ fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) 
             check_columns("points", point.len())?;
         }
         let plan = Plan::Sparse(Arc::new(Points::new(points.to_array()?)?));
-        return plan.carried_to(settings, covariance, sites);
+        return inference::plan(model, covariance, Some(&plan));
     }
-    let mut plan = Plan::choose(settings, covariance, sites)?;
+    let mut plan = inference::plan(model, covariance, None)?;
     if let (Plan::Vecchia(plan), format::Solver::Vecchia { scales, .. }) = (&mut plan, solver) {
         check_columns("scales", scales.len())?;
         let usable = |scale: f64| (0.0..=1.0).contains(&scale);
@@ -214,7 +280,7 @@ fn describe_fit(report: &FitReport) -> format::Fit {
 }
 
 fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
-    let parameters = posterior.model.expression.parameters.iter();
+    let parameters = posterior.model.parameters.iter();
     let free = parameters.filter(|parameter| parameter.is_free());
     FitReport {
         stop: match fit.stop {

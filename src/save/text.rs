@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Serializer;
 use serde_json::ser::{Formatter, PrettyFormatter};
 
-use super::damaged;
-use super::format::{File, NAME, VERSION};
-use crate::{Error, Result};
+use super::format::{File, NAME, VERSION, damaged};
+use crate::error::{Error, Result};
 
 /// The bytes in a file. A series of a million points takes about a twentieth of them.
 pub(super) const LARGEST: u64 = 1 << 30;
@@ -45,8 +44,13 @@ pub(super) fn parse(bytes: &[u8]) -> Result<File> {
     check_size(bytes.len() as u64)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let Header { format, version } = serde_json::from_slice(bytes).map_err(unreadable)?;
-    match (format.as_str(), version) {
-        (NAME, VERSION) => serde_json::from_slice(bytes).map_err(unreadable),
+    check_header(&format, version)?;
+    serde_json::from_slice(bytes).map_err(unreadable)
+}
+
+pub(super) fn check_header(format: &str, version: u64) -> Result<()> {
+    match (format, version) {
+        (NAME, 1..=VERSION) => Ok(()),
         (NAME, 0) => Err(damaged("there is no version 0")),
         (NAME, _) => Err(Error::InvalidFile {
             problem: format!("has version {version}, which is newer than the {VERSION} known here"),

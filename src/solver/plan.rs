@@ -3,18 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Engine;
+use super::contract::Engine;
 use super::dense::Dense;
 use super::sparse::{self, Sparse};
 use super::state_space::{self, StateSpace};
-use super::vecchia::Neighbourhoods;
+use super::vecchia::{self, Neighbourhoods};
+use crate::design::Design;
+use crate::error::Result;
 use crate::kernel::{Covariance, Expression};
-use crate::model::Sites;
 use crate::points::Points;
-use crate::settings::{MemoryLimit, Settings};
-use crate::{Error, Result, Solver};
+use crate::settings::{MemoryLimit, Solver};
 
-/// A solver together with whatever its approximation depends on. The same plan, sites and
+/// A solver together with whatever its approximation depends on. The same plan, rows and
 /// hyperparameters give the same answers.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Plan {
@@ -28,58 +28,51 @@ pub(crate) enum Plan {
 impl Plan {
     /// The plan that suits these hyperparameters.
     pub(crate) fn choose(
-        settings: &Settings,
+        solver: Solver,
         covariance: &Covariance,
-        sites: &Sites,
+        design: Design,
+        limit: MemoryLimit,
     ) -> Result<Self> {
-        let (signal, limit) = (&covariance.expression.signal, settings.memory_limit);
-        let is_gaussian = settings.likelihood.link().is_none();
-        let can_filter = || is_gaussian && state_space::is_preferable(signal, sites.rows(), limit);
-        match settings.solver {
-            Solver::Auto if can_filter() => Ok(Self::StateSpace),
-            Solver::Auto | Solver::Dense => Ok(Self::Dense),
-            _ if !is_gaussian => {
-                let likelihood = settings.likelihood;
-                let what = format!("`Likelihood::{likelihood:?}` needs the dense solver");
-                let remedy = "use `Solver::Dense` or `Solver::Auto`";
-                Err(Error::unsupported(what, remedy))
+        let signal = &covariance.expression.signal;
+        match solver {
+            Solver::Auto if state_space::is_preferable(signal, design.rows(), limit) => {
+                Ok(Self::StateSpace)
             }
+            Solver::Auto | Solver::Dense => Ok(Self::Dense),
+
             Solver::Sparse { inducing } => {
-                let points = sparse::choose(inducing, covariance, sites, limit)?;
+                let points = sparse::choose(inducing, covariance, design, limit)?;
                 Ok(Self::Sparse(Arc::new(points)))
             }
             Solver::StateSpace => state_space::check(signal).map(|()| Self::StateSpace),
             Solver::Vecchia {
                 neighbours,
                 prediction_neighbours,
-            } => Neighbourhoods::new(neighbours, prediction_neighbours, covariance, sites)
+            } => Neighbourhoods::new(neighbours, prediction_neighbours, covariance, design.x)
                 .map(Self::Vecchia),
         }
     }
 
-    /// The plan for other sites or settings, which keeps any inducing points.
+    /// The plan for other rows, which keeps any inducing points.
     pub(crate) fn carried_to(
         &self,
-        settings: &Settings,
+        solver: Solver,
         covariance: &Covariance,
-        sites: &Sites,
+        design: Design,
+        limit: MemoryLimit,
     ) -> Result<Self> {
         match self {
-            Self::Sparse(_) if settings.likelihood.link().is_none() => {
-                sparse::check_noise(covariance, sites).map(|()| self.clone())
-            }
-            _ => Self::choose(settings, covariance, sites),
+            Self::Sparse(_) => sparse::check_noise(covariance, design).map(|()| self.clone()),
+            _ => Self::choose(solver, covariance, design, limit),
         }
     }
 
-    pub(crate) fn engine(&self, sites: &Arc<Sites>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
+    pub(crate) fn engine(&self, x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
         match self {
-            Self::Dense => Ok(Box::new(Dense::new(sites.clone(), limit)?)),
-            Self::Sparse(points) => {
-                Ok(Box::new(Sparse::new(sites.clone(), points.clone(), limit)?))
-            }
-            Self::Vecchia(plan) => plan.engine(sites, limit),
-            Self::StateSpace => Ok(Box::new(StateSpace::new(sites.clone()))),
+            Self::Dense => Ok(Box::new(Dense::new(x.clone(), limit)?)),
+            Self::Sparse(points) => Ok(Box::new(Sparse::new(x.clone(), points.clone(), limit)?)),
+            Self::Vecchia(plan) => vecchia::engine(plan, x, limit),
+            Self::StateSpace => Ok(Box::new(StateSpace::new(x.clone()))),
         }
     }
 
@@ -123,5 +116,73 @@ impl fmt::Display for Plan {
             ),
             Self::StateSpace => f.write_str("state-space"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::*;
+    use crate::kernel::{Matern12, Noise};
+    use crate::process::GaussianProcess;
+    use crate::solver::contract::{Derivatives, Movable, Rows};
+
+    #[test]
+    fn engines_take_new_noise_give_marginals_and_refuse_gradients_that_they_lack() -> Result<()> {
+        let x = Vec::from_iter((0..20).map(|i| f64::from(i * i % 41) / 9.0));
+        let model = GaussianProcess::new(Matern12::new() + Noise::new()).bind(&x, &x)?;
+        let (covariance, limit) = (model.covariance(vec![1.0, 0.3, 0.01]), MemoryLimit::DEFAULT);
+        let targets = model.target_columns()?;
+        for solver in [
+            Solver::Dense,
+            Solver::StateSpace,
+            Solver::sparse(7),
+            Solver::vecchia(18),
+        ] {
+            let plan = Plan::choose(solver, &covariance, model.design(), limit)?;
+            let mut engine = plan.engine(&model.x, limit)?;
+            for level in [0.1, 0.02] {
+                let noise = Vec::from_iter(x.iter().map(|x| level * x));
+                let rows = Rows {
+                    targets: targets.view(),
+                    noise: Some(&noise),
+                };
+                let evidence = engine.evidence(&covariance, rows, None)?;
+                let (fresh, given) = plan.engine(&model.x, limit)?.condition(&covariance, rows)?;
+                assert_eq!(evidence.log_determinant, fresh.log_determinant);
+                let (means, variances) = given.predict(&model.expression.signal, model.x.all())?;
+                let marginals = given.marginals()?;
+                for (i, noise) in noise.iter().map(|own| own + 0.01).enumerate() {
+                    let omitted = marginals.omitted.as_ref().map_or(0.0, |all| all[i]);
+                    let variance = noise - noise * noise * marginals.precisions[i] + omitted;
+                    let mean = targets[(i, 0)] - noise * marginals.solved[(i, 0)];
+                    assert_abs_diff_eq!(
+                        [mean, variance][..],
+                        [means[(i, 0)], variances[i]][..],
+                        epsilon = 1e-6
+                    );
+                }
+            }
+            for (kind, owner) in [
+                (Movable::Inputs, Solver::Dense),
+                (Movable::InducingPoints, Solver::sparse(7)),
+            ] {
+                let points = Some((kind, &mut [0.0; 20][..]));
+                let wanted = Derivatives {
+                    parameters: &mut [0.0; 3],
+                    points,
+                };
+                let rows = Rows {
+                    targets: targets.view(),
+                    noise: None,
+                };
+                assert_eq!(
+                    engine.evidence(&covariance, rows, Some(wanted)).is_ok(),
+                    solver == owner
+                );
+            }
+        }
+        Ok(())
     }
 }

@@ -32,7 +32,7 @@ fn the_components_and_the_mean_add_up_to_the_whole() -> Result<()> {
             let names = posterior.component_names();
             assert_eq!(names, ["slow", "matern12 * cosine", "matern32"]);
             let part = |name: &str| posterior.predict_component(name, &new).unwrap().mean;
-            let total = (names.iter()).fold(posterior.predict_mean(&new)?.mean, |sum, name| {
+            let total = (names.iter()).fold(posterior.predict_trend(&new)?.mean, |sum, name| {
                 sum + part(name)
             });
             assert_all_close(&total, &posterior.predict(&new)?.mean, 1e-9);
@@ -72,7 +72,7 @@ fn an_estimated_mean_is_the_limit_of_a_vague_term() -> Result<()> {
     let expected = limit.predict_component("rbf", &new)?;
     assert_same_prediction(&found.predict_component("rbf", &new)?, &expected, 1e-5);
     let level = limit.predict_component("constant", &new)?;
-    assert_all_close(&found.predict_mean(&new)?.variance, &level.variance, 1e-5);
+    assert_all_close(&found.predict_trend(&new)?.variance, &level.variance, 1e-5);
     Ok(())
 }
 

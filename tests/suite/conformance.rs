@@ -3,7 +3,7 @@
 use gaussproc::kernel::*;
 use gaussproc::{Param, Result};
 
-use crate::common::assert_refused;
+use crate::common::*;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -164,4 +164,50 @@ fn a_kernel_that_is_valid_in_one_column_only_fails_in_two() {
 fn a_kernel_that_does_not_suit_the_columns_is_refused() {
     assert_refused(check(Rbf::new(), 0), &["columns"]);
     assert_refused(check(Rbf::new().on_columns([2]), 2), &["column 2"]);
+}
+
+/// (1 + r²)^−power.
+struct Tail {
+    power: f64,
+    takes_values: bool,
+}
+
+impl Profile for Tail {
+    fn name(&self) -> &str {
+        "tail"
+    }
+    fn value(&self, r2: f64) -> f64 {
+        (1.0 + r2).powf(-self.power)
+    }
+    fn slope(&self, r2: f64) -> f64 {
+        -self.power * self.value(r2) / (1.0 + r2)
+    }
+    fn shape(&self) -> Vec<Parameter> {
+        vec![Parameter::new("power", Role::Shape, 2.0)]
+    }
+    fn with_shape(&self, values: &[f64]) -> Option<Self> {
+        self.takes_values.then(|| Self {
+            power: values[0],
+            ..*self
+        })
+    }
+}
+
+#[test]
+fn a_profile_with_a_shape_parameter_is_the_rational_quadratic_that_it_copies()
+-> gaussproc::Result<()> {
+    let tail = |takes_values| {
+        Radial::new(Tail {
+            power: 1.0,
+            takes_values,
+        })
+    };
+    check(tail(true), 2)?;
+    assert_refused(check(tail(false), 2), &["tail.shape", "with_shape"]);
+    let x = scatter(0, 6, 2);
+    let own = gaussproc::GaussianProcess::new(tail(true).length_scale(2.0)).prior(&x)?;
+    let built_in =
+        gaussproc::GaussianProcess::new(RationalQuadratic::new().alpha(2.0)).prior(&x)?;
+    assert_all_close(own.covariance(), built_in.covariance(), 1e-14);
+    Ok(())
 }

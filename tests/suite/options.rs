@@ -110,3 +110,52 @@ fn bad_starts_settings_and_names_are_refused() {
     let negative = automatic().with_values([("noise.variance", -1.0)]);
     assert_refused(negative.fit(&x, &y), &["`noise.variance` is -1"]);
 }
+
+#[test]
+fn with_param_replaces_all_that_was_said_and_the_last_word_stands() -> gaussproc::Result<()> {
+    let (x, y) = sine();
+    let gp = given(1.0, 2.0, 0.1).with_values([("rbf.length_scale", 9.0)]);
+    let fixed = gp.with_param("rbf.length_scale", gaussproc::Param::fixed(3.0));
+    assert_eq!(fixed.fit(&x, &y)?.parameter("rbf.length_scale")?, 3.0);
+    let moved = fixed.clone().with_values([("rbf.length_scale", 4.0)]);
+    assert_eq!(moved.fit(&x, &y)?.parameter("rbf.length_scale")?, 4.0);
+    assert_refused(
+        fixed.clone().with_param("rbf.width", 1.0).fit(&x, &y),
+        &["rbf.width", "rbf.variance"],
+    );
+    assert_refused(
+        fixed.with_param("noise.variance", -1.0).fit(&x, &y),
+        &["noise.variance"],
+    );
+    Ok(())
+}
+
+#[test]
+fn a_search_in_which_every_climb_fails_returns_the_cause() {
+    use gaussproc::kernel::{Noise, Profile, Radial};
+
+    struct Slopeless;
+
+    impl Profile for Slopeless {
+        fn name(&self) -> &str {
+            "slopeless"
+        }
+        fn value(&self, r2: f64) -> f64 {
+            (-r2).exp()
+        }
+        fn slope(&self, _: f64) -> f64 {
+            f64::NAN
+        }
+    }
+
+    let (gp, (x, y)) = (
+        gaussproc::GaussianProcess::new(Radial::new(Slopeless) + Noise::new()),
+        sine(),
+    );
+    for starts in [Starts::Screened, Starts::Initial] {
+        assert_refused(
+            gp.fit_with(&x, &y, FitOptions::new().starts(starts)),
+            &["gradient", "not finite"],
+        );
+    }
+}

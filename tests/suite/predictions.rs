@@ -139,3 +139,33 @@ fn an_empty_list_of_rows_has_an_empty_prediction_in_any_number_of_columns() -> R
     assert!(posterior.predict(&Vec::<Vec<f64>>::new())?.mean.is_empty());
     Ok(())
 }
+
+#[test]
+fn the_mean_alone_is_that_of_predict_on_every_solver_and_after_updates() -> gaussproc::Result<()> {
+    use gaussproc::kernel::{Matern32, Noise};
+    use gaussproc::{GaussianProcess, Mean, Solver};
+
+    let (x, new) = (scatter(0, 60, 1), scatter(60, 9, 1));
+    let gp = GaussianProcess::new(Matern32::new() + Noise::new()).with_mean(Mean::Linear);
+    for solver in [
+        Solver::Dense,
+        Solver::StateSpace,
+        Solver::sparse(9),
+        Solver::vecchia(5),
+    ] {
+        let mut posterior = gp
+            .clone()
+            .with_solver(solver)
+            .condition(&x, &readings(&x))?;
+        for _ in 0..2 {
+            assert_all_close(
+                &posterior.predict_mean(&new)?,
+                &posterior.predict(&new)?.mean,
+                1e-9,
+            );
+            posterior.add(&[2.5], &[3.0])?;
+            posterior.remove(&[4])?;
+        }
+    }
+    Ok(())
+}

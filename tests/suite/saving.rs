@@ -236,7 +236,7 @@ fn no_field_may_be_missing_or_unknown() {
 fn edited_values_meet_the_checks_of_typed_ones() {
     let coregional = "/kernel/form/sum/0/form/product/0/form/coregional/outputs";
     for (name, place, value, words) in [
-        ("updated", "/version", json!(2), "version 2, which is newer"),
+        ("updated", "/version", json!(3), "version 3, which is newer"),
         ("updated", "/format", json!("other"), "`format`"),
         (
             "updated",
@@ -387,27 +387,9 @@ fn the_memory_limit_is_the_loaders() -> Result<()> {
 
 #[test]
 fn what_could_not_be_loaded_is_not_saved() -> Result<()> {
-    struct Impostor;
-    impl Profile for Impostor {
-        fn name(&self) -> &str {
-            "rbf"
-        }
-        fn value(&self, r2: f64) -> f64 {
-            (-r2).exp()
-        }
-        fn slope(&self, r2: f64) -> f64 {
-            -self.value(r2)
-        }
-    }
     let (folder, (x, y)) = (folder("refusals"), sine());
     let path = folder.join("model.json");
     fs::write(&path, "old").unwrap();
-    let own = GaussianProcess::new(Radial::new(Impostor) + Noise::new()).condition(&x, &y)?;
-    assert_refused(own.save(&path), &["`rbf`", "parameters()", "with_values"]);
-    let own = automatic()
-        .with_mean(Mean::function(|x| x[0]))
-        .condition(&x, &y)?;
-    assert_refused(own.save(&path), &["`Mean::Function`", "with_values"]);
     let bounded = GaussianProcess::new(Noise::new().variance(Param::auto().bounds(1.0, 2.0)));
     assert_refused(
         bounded.objective(&x, &y)?.posterior(&[5.0])?.save(&path),
@@ -469,5 +451,76 @@ fn saving_replaces_a_file_and_keeps_its_permissions_and_links() -> Result<()> {
     fs::set_permissions(&path, PermissionsExt::from_mode(0o440)).unwrap();
     assert_refused(old.save(&path), &["permission denied"]);
     assert_eq!(Posterior::load(&path)?.rows(), new.rows());
+    Ok(())
+}
+
+#[test]
+fn own_code_comes_from_the_loader_and_all_else_from_the_file() -> Result<()> {
+    let bump = |scale: f64| {
+        let closure =
+            move |a: &[f64], b: &[f64], l: &[f64]| (-scale * ((a[0] - b[0]) / l[0]).powi(2)).exp();
+        Function::new("rbf", closure).parameter("width", Role::Length, 4.0)
+    };
+    let model = |scale| GaussianProcess::new(bump(scale) + Noise::new());
+    let (path, (x, y)) = (folder("own_code").join("model.json"), sine());
+    let new = grid(0.5, 35.0, 5).insert_axis(gaussproc::ndarray::Axis(1));
+    let (counts, sizes) = (
+        y.mapv(|y| (40.0 + 20.0 * y).round()),
+        series(30, |i| 400.0 + i as f64),
+    );
+    let level = Mean::function(|x| 0.01 * x[0]);
+    let bounded = model(1.0).with_param("rbf.width", Param::new(3.0).bounds(2.0, 3.5));
+    for (gp, y) in [
+        (
+            bounded.with_mean(level.clone()),
+            Observations::new(&y).with_noise(&(&sizes / 1e4)),
+        ),
+        (
+            model(1.0).with_solver(Solver::sparse(6)),
+            Observations::new(&y),
+        ),
+        (
+            model(1.0).with_likelihood(Likelihood::Poisson),
+            Observations::new(&counts).with_exposure(&sizes),
+        ),
+    ] {
+        let saved = gp.fit(&x, &y)?;
+        saved.save(&path)?;
+        let loaded = Posterior::load_with(&path, &model(1.0).with_mean(level.clone()))?;
+        assert_same_posterior(&loaded, &saved, &new, 1e-8);
+        assert_eq!(text(&loaded), text(&saved));
+        assert_refused(Posterior::load(&path), &["your own code", "load_with"]);
+        assert_refused(
+            Posterior::load_with(&path, &automatic().with_mean(level.clone())),
+            &["\"rbf\""],
+        );
+        let other = Posterior::load_with(&path, &model(2.0).with_mean(level.clone()));
+        assert_refused(other, &["other numbers"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_posterior_is_a_field_of_a_users_own_type() -> Result<()> {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Station {
+        name: String,
+        model: Posterior,
+    }
+
+    let (x, y) = sine();
+    let model = automatic()
+        .with_param("noise.variance", Param::fixed(0.01))
+        .fit(&x, &y)?;
+    let saved = Station {
+        name: "pier".into(),
+        model,
+    };
+    let json = serde_json::to_string(&saved).unwrap();
+    let loaded: Station = serde_json::from_str(&json).unwrap();
+    assert_eq!(loaded.model.predict(&x)?, saved.model.predict(&x)?);
+    assert_eq!(loaded.model.refit()?.parameter("noise.variance")?, 0.01);
+    let newer = serde_json::from_str::<Station>(&json.replace("\"version\":2", "\"version\":9"));
+    assert!(newer.is_err_and(|error| error.to_string().contains("version 9")));
     Ok(())
 }

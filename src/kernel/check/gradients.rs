@@ -1,9 +1,11 @@
 //! A kernel's gradients against finite differences.
 
 use super::{ROWS, Trial, agree, is_finite, scattered};
-use crate::kernel::{Block, Gradient, Pairs};
+use crate::error::{Error, Result};
+use crate::kernel::Gradient;
+use crate::points::{Block, Pairs};
+use crate::simd;
 use crate::slices::largest;
-use crate::{Error, Result, simd};
 
 /// The step of central differences, relative to what is moved.
 const STEP: f64 = 1e-6;

@@ -2,10 +2,13 @@
 
 mod gradients;
 
-use super::{Block, Expression, Kernel, Leaf, Node, Pairs, Parameter, Role, Term};
+use super::{Expression, Kernel, Leaf, Node, Term};
+use crate::error::{Error, Result};
 use crate::linalg::Lower;
+use crate::parameter::{Parameter, Role};
+use crate::points::{Block, Pairs};
+use crate::simd;
 use crate::slices::largest;
-use crate::{Error, Result, simd};
 
 /// The points in a set: several vectors of any width and part of another. It is prime, so that
 /// any stride visits every row.
@@ -55,13 +58,14 @@ fn check_term(term: &Term, columns: usize) -> Result<()> {
     if columns == 0 {
         return Err(Error::argument("columns", "is 0", "give at least one"));
     }
-    let expression = Expression::new(term, columns)?;
+    let (expression, parameters) = Expression::new(term, columns)?;
+    parameters.check()?;
     // One at a time first, since the rest of a sum can hide a term that is not a covariance.
     let leaves = expression.whole.leaves().into_iter();
     let alone = leaves.map(|leaf| (leaf.name.as_str(), isolate(&expression.whole, leaf)));
     for (name, node) in alone.chain([(term.name(), expression.whole.clone())]) {
         for settings in TRIALS {
-            Trial::new(name, &node, &expression.parameters, columns, settings).run()?;
+            Trial::new(name, &node, &parameters, columns, settings).run()?;
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
 //! The features of a whole kernel, from those of its leaves.
 
+use ndarray::Array1;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand_distr::Exp1;
 
-use super::spectrum::{Spectrum, normal};
+use super::frequencies::normal;
 use super::{Factor, Features, Tilt, Waves};
-use crate::kernel::{Constant, Coregional, Evaluator, Leaf, Linear, Node};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::kernel::description::Spectrum;
+use crate::kernel::{Evaluator, Leaf, Node};
 
 impl Features {
     /// Draws `count` features for each outermost term of `kernel`, on points like `origin`.
@@ -75,54 +77,57 @@ impl Waves {
         rng: &mut StdRng,
     ) -> Result<()> {
         let count = self.phases.len();
-        if leaf.downcast::<Constant>().is_some() {
-            self.scale(chosen, values[0]);
-        } else if let Some(linear) = leaf.downcast::<Linear>() {
-            let centres = &values[linear.variances.count(leaf.columns.len())..];
-            let tilt = |(c, &column): (usize, &usize)| {
-                let deviation = values[linear.variances.index(c)].sqrt();
-                let mut slopes = vec![0.0; count];
+        let Some(spectrum) = leaf.kernel.spectrum(values, leaf.columns.len()) else {
+            let (name, lack) = (&leaf.name, "which is not a built-in kernel");
+            let what = format!("a function draw needs the spectrum of `{name}`, {lack}");
+            let remedy = "use `sample`, which draws from any kernel at given points";
+            return Err(Error::unsupported(what, remedy));
+        };
+        match spectrum {
+            Spectrum::Constant { variance } => self.scale(chosen, variance),
+            Spectrum::Plane { variances, centres } => {
+                let tilt = |(c, &column): (usize, &usize)| {
+                    let mut slopes = vec![0.0; count];
+                    for &feature in chosen {
+                        slopes[feature] = variances[c].sqrt() * normal(rng);
+                    }
+                    Tilt {
+                        column,
+                        centre: centres[c],
+                        slopes,
+                    }
+                };
+                let tilts = leaf.columns.iter().enumerate().map(tilt).collect();
+                let mut levels = vec![1.0; count];
+                chosen.iter().for_each(|&f| levels[f] = 0.0);
+                self.factors.push(Factor::Plane { levels, tilts });
+            }
+            Spectrum::Table { root } => {
+                let mut rows = vec![vec![1.0; count]; root.nrows()];
                 for &feature in chosen {
-                    slopes[feature] = deviation * normal(rng);
+                    let z = Array1::from_shape_simple_fn(root.ncols(), || normal(rng));
+                    for (row, loadings) in rows.iter_mut().zip(root.rows()) {
+                        row[feature] = loadings.dot(&z);
+                    }
                 }
-                Tilt {
-                    column,
-                    centre: centres[c],
-                    slopes,
-                }
-            };
-            let tilts = leaf.columns.iter().enumerate().map(tilt).collect();
-            let mut levels = vec![1.0; count];
-            chosen.iter().for_each(|&f| levels[f] = 0.0);
-            self.factors.push(Factor::Plane { levels, tilts });
-        } else if let Some(coregional) = leaf.downcast::<Coregional>() {
-            let root = coregional.root(values);
-            let mut rows = vec![vec![1.0; count]; root.nrows()];
-            for &feature in chosen {
-                let z = ndarray::Array1::from_shape_simple_fn(root.ncols(), || normal(rng));
-                for (row, loadings) in rows.iter_mut().zip(root.rows()) {
-                    row[feature] = loadings.dot(&z);
-                }
+                let column = leaf.columns[0];
+                self.factors.push(Factor::Table { column, rows });
             }
-            let column = leaf.columns[0];
-            self.factors.push(Factor::Table { column, rows });
-        } else {
-            let spectrum = Spectrum::of(leaf, values).ok_or_else(|| {
-                let name = &leaf.name;
-                let lack = "which is not a built-in kernel";
-                let what = format!("a function draw needs the spectrum of `{name}`, {lack}");
-                let remedy = "use `sample`, which draws from any kernel at given points";
-                Error::unsupported(what, remedy)
-            })?;
-            for &column in &leaf.columns {
-                self.frequencies[column].resize(count, 0.0);
-            }
-            let mut frequency = vec![0.0; leaf.columns.len()];
-            for &feature in chosen {
-                let weight = spectrum.draw(&mut frequency, rng);
-                self.amplitudes[feature] *= (weight * values[0]).sqrt();
-                for (&column, frequency) in leaf.columns.iter().zip(&frequency) {
-                    self.frequencies[column][feature] += frequency;
+            Spectrum::Waves {
+                variance,
+                frequencies,
+                scales,
+            } => {
+                for &column in &leaf.columns {
+                    self.frequencies[column].resize(count, 0.0);
+                }
+                let mut omega = vec![0.0; leaf.columns.len()];
+                for &feature in chosen {
+                    let weight = frequencies.draw(&mut omega, rng);
+                    self.amplitudes[feature] *= (weight * variance).sqrt();
+                    for (c, &column) in leaf.columns.iter().enumerate() {
+                        self.frequencies[column][feature] += omega[c] * scales[c];
+                    }
                 }
             }
         }

@@ -6,14 +6,14 @@
 //! any number of features. More of them only make the draw more nearly normal.
 
 mod draw;
-mod spectrum;
+mod frequencies;
 
 use std::f64::consts::TAU;
 
 use ndarray::Array2;
 
-use super::Block;
 use crate::parallel::{self, pieces};
+use crate::points::Block;
 use crate::{linalg, simd};
 
 /// The points evaluated in one task.
@@ -153,6 +153,8 @@ impl Features {
 
     fn work(&self, x: Block) -> usize {
         let count: usize = self.terms.iter().map(|term| term.phases.len()).sum();
-        (count * (60 + 2 * x.columns())).saturating_mul(x.rows())
+        count
+            .saturating_mul(60 + 2 * x.columns())
+            .saturating_mul(x.rows())
     }
 }

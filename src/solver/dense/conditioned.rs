@@ -4,49 +4,77 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use crate::kernel::{Block, Covariance, Node};
+use super::factor::{check_size, solve, whiten};
+use crate::design::Design;
+use crate::error::{Error, Result};
+use crate::kernel::{Covariance, Node};
 use crate::linalg::{self, Lower};
-use crate::model::Sites;
 use crate::parallel::{self, pieces};
+use crate::points::{Block, Points};
 use crate::settings::MemoryLimit;
-use crate::solver::pathwise::mix;
-use crate::solver::{Conditioned, Correction, Simulation};
-use crate::{Result, simd};
+use crate::simd;
+use crate::solver::contract::{Change, Conditioned, Correction, Evidence, Marginals, Rows};
+use crate::solver::pathwise::{Simulation, mix, weights_between};
 
 /// With V = L⁻¹K(X, x), the mean at x is VᵀZ and the covariance is K(x, x) − VᵀV.
 #[derive(Debug, Clone)]
 pub(crate) struct Factorised {
-    pub(super) sites: Arc<Sites>,
+    pub(super) x: Arc<Points>,
+    pub(super) noise: Option<Vec<f64>>,
     pub(super) limit: MemoryLimit,
     pub(super) covariance: Covariance,
     /// L.
     pub(super) factor: Lower,
     /// Z = L⁻¹Y.
     pub(super) whitened: Array2<f64>,
+    /// K⁻¹Y.
+    pub(super) solved: Array2<f64>,
 }
 
 impl Factorised {
     /// The points predicted together: enough to repay a pass over L.
     fn batch(&self) -> usize {
-        let is_large = self.sites.rows() > 1000;
+        let is_large = self.x.rows() > 1000;
         linalg::MANY_COLUMNS / if is_large { 1 } else { 2 }
     }
 
     /// V.
     pub(super) fn project(&self, part: &Node, x: Block) -> Array2<f64> {
-        let mut cross = self.covariance.part(part).matrix(self.sites.x.all(), x);
+        let mut cross = self.covariance.part(part).matrix(self.x.all(), x);
         self.factor.solve(cross.view_mut());
         cross
+    }
+
+    /// With V = L⁻¹K₁₂, the new rows of L are Vᵀ and then the factor of K₂₂ − VᵀV.
+    fn append(&mut self, design: Design) -> Result<()> {
+        let (old, n) = (self.x.rows(), design.rows());
+        let (signal, x) = (self.covariance.signal(), design.x.block(old..n));
+        let noise = design.row_noise(&self.covariance, 0..n);
+        let v = self.project(&self.covariance.expression.signal, x);
+        let mut corner = Lower::zeros(n - old);
+        signal.fill_lower(x, &noise[old..], &mut corner);
+        corner.add_outer(-1.0, v.t());
+        corner.cholesky()?;
+
+        // Pivots are judged against the diagonal of K, as when it is factorised whole.
+        let pivots = self.factor.diagonal().chain(corner.diagonal());
+        let diagonal = signal.variances(design.x.all()).into_iter().zip(noise);
+        let floors = diagonal.map(|(k, noise)| n as f64 * f64::EPSILON * (k + noise));
+        if !pivots.zip(floors).all(|(l, floor)| l * l > floor) {
+            return Err(Error::NotPositiveDefinite);
+        }
+        self.factor.append(v.view(), &corner);
+        Ok(())
     }
 }
 
 impl Conditioned for Factorised {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (n, m, batch) = (self.sites.rows(), x.rows(), self.batch());
+        let (n, m, batch) = (self.x.rows(), x.rows(), self.batch());
         let mut means = Array2::zeros((m, self.whitened.ncols()));
         let mut variances = self.covariance.part(part).variances(x);
         let outputs = (means.axis_chunks_iter_mut(Axis(0), batch)).zip(variances.chunks_mut(batch));
-        let work = (n * m).saturating_mul(n + 100);
+        let work = n.saturating_mul(m).saturating_mul(n + 100);
         let batches = pieces(0..m, batch).zip(outputs);
         parallel::map(batches, work, |(rows, (means, variances))| {
             let v = self.project(part, x.slice(rows));
@@ -58,8 +86,13 @@ impl Conditioned for Factorised {
         Ok((means, variances))
     }
 
+    fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
+        let part = self.covariance.part(part);
+        Ok(part.weighted_sums(x, self.x.all(), self.solved.view()))
+    }
+
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        let (n, m) = (self.sites.rows(), x.rows());
+        let (n, m) = (self.x.rows(), x.rows());
         let what = || format!("the joint distribution of {m} points given {n}");
         self.limit.check_cross((n, m), what)?;
         let signal = self.covariance.signal();
@@ -78,8 +111,8 @@ impl Conditioned for Factorised {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (n, signal) = (self.sites.rows(), self.covariance.signal());
-        let work = (n * x.rows()).saturating_mul(2 * n + 200);
+        let (n, signal) = (self.x.rows(), self.covariance.signal());
+        let work = n.saturating_mul(x.rows()).saturating_mul(2 * n + 200);
         let parts = parallel::map(pieces(0..x.rows(), self.batch()), work, |rows| {
             let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
             let mut weights =
@@ -92,30 +125,71 @@ impl Conditioned for Factorised {
             let weights = weights.as_standard_layout();
             let weights = weights.as_slice().expect("standard");
             let own = twice.as_ref().and_then(|twice| twice.as_slice());
-            signal.slopes(x, self.sites.x.all(), weights, own)
+            signal.slopes(x, self.x.all(), weights, own)
         });
         Ok(linalg::stack_rows(&parts, x.columns()))
     }
 
-    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
-        let mut alpha = self.whitened.clone();
-        self.factor.solve_transposed(alpha.view_mut());
+    fn marginals(&self) -> Result<Marginals> {
         let mut inverse = self.factor.clone();
         inverse.invert_factor();
         let square = |j: usize| simd::dot(&inverse.column(j)[j..], &inverse.column(j)[j..]);
-        Ok((alpha, (0..inverse.size()).map(square).collect()))
+        Ok(Marginals {
+            solved: self.solved.clone(),
+            precisions: (0..inverse.size()).map(square).collect(),
+            omitted: None,
+        })
     }
 
     /// The weights on K(X, x) are L⁻ᵀ(Z·weights − L⁻¹(g + ε)).
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let simulated = draw.observe(&self.sites, &self.covariance);
+        let simulated = draw.observe(
+            Design::new(&self.x, self.noise.as_deref()),
+            &self.covariance,
+        );
         let wanted = mix(self.whitened.view(), weights);
-        let (points, factor) = (&self.sites.x, &self.factor);
-        Ok(Correction::between(points, factor, simulated, wanted))
+        Ok(Correction::Kernels {
+            points: self.x.clone(),
+            weights: weights_between(&self.factor, simulated, wanted),
+        })
     }
 
-    fn as_factorised(&mut self) -> Option<&mut Self> {
-        Some(self)
+    /// Each row takes O(n²). Rotations run at the speed of memory, and a factorisation at that of a
+    /// matrix product, so only a few rows are worth removing.
+    fn update(
+        &mut self,
+        x: &Arc<Points>,
+        rows: Rows,
+        change: Change,
+        accept: &mut dyn FnMut(&Evidence) -> Result<()>,
+    ) -> Result<bool> {
+        check_size(x.rows(), self.limit)?;
+        let mut backup = None;
+        match change {
+            // Jitter depends on all the rows, so a factor that holds some is of no further use.
+            _ if self.covariance.jitter.relative > 0.0 => return Ok(false),
+            Change::Added(count) if 2 * count <= x.rows() => {
+                self.append(Design::new(x, rows.noise))?
+            }
+            Change::Removed(gone) if gone.len() <= 4 + x.rows() / 32 => {
+                // Rotations cannot be undone. But fewer rows only lower yᵀK⁻¹y, so nothing can go
+                // wrong unless there is a mean to estimate.
+                backup = (rows.targets.ncols() > 1).then(|| self.factor.clone());
+                gone.iter().rev().for_each(|&row| self.factor.remove(row));
+            }
+            _ => return Ok(false),
+        }
+        let (whitened, evidence) = whiten(&self.factor, rows.targets);
+        if let Err(error) = accept(&evidence) {
+            match backup {
+                Some(factor) => self.factor = factor,
+                None => self.factor.truncate(self.x.rows()),
+            }
+            return Err(error);
+        }
+        (self.x, self.noise) = (x.clone(), rows.noise.map(<[f64]>::to_vec));
+        (self.solved, self.whitened) = (solve(&self.factor, &whitened), whitened);
+        Ok(true)
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -2,9 +2,10 @@
 
 use ndarray::Array2;
 
-use crate::kernel::{Block, Covariance, Gradient};
+use crate::kernel::{Covariance, Gradient};
 use crate::linalg::{self, Lower};
 use crate::parallel::{self, pieces};
+use crate::points::Block;
 use crate::simd;
 
 /// The rows of W that exist at a time.
@@ -20,24 +21,28 @@ pub(super) fn add_gradient(
     mut gradient: Gradient,
 ) {
     let ((n, q), signal) = (alpha.dim(), covariance.signal());
-    let parts = parallel::map(pieces(0..n, BAND), signal.work(2 * n * n, x), |rows| {
-        let own = Array2::from_shape_fn((rows.len(), q), |(i, c)| alpha[(rows.start + i, c)]);
-        let mut weights = linalg::product(own.view(), alpha.t());
-        for (j, mut column) in weights.columns_mut().into_iter().enumerate() {
-            for (weight, i) in column.iter_mut().zip(rows.clone()) {
-                *weight -= q as f64 * inverse[(i.max(j), i.min(j))];
+    let parts = parallel::map(
+        pieces(0..n, BAND),
+        signal.work(n.saturating_mul(2 * n), x),
+        |rows| {
+            let own = Array2::from_shape_fn((rows.len(), q), |(i, c)| alpha[(rows.start + i, c)]);
+            let mut weights = linalg::product(own.view(), alpha.t());
+            for (j, mut column) in weights.columns_mut().into_iter().enumerate() {
+                for (weight, i) in column.iter_mut().zip(rows.clone()) {
+                    *weight -= q as f64 * inverse[(i.max(j), i.min(j))];
+                }
             }
-        }
-        let diagonal = Vec::from_iter(rows.clone().map(|i| weights[(i - rows.start, i)]));
+            let diagonal = Vec::from_iter(rows.clone().map(|i| weights[(i - rows.start, i)]));
 
-        let (left, weights) = (x.slice(rows.clone()), weights.as_slice_memory_order());
-        let mut by_value = vec![0.0; covariance.values.len()];
-        let mut by_input = vec![0.0; rows.len() * x.columns()];
-        let mut totals = Gradient::new(&mut by_value).with_inputs(&mut by_input, rows.len());
-        signal.contract(left, x, weights.expect("contiguous"), totals.reborrow());
-        covariance.contract_row_noise(left, &diagonal, totals);
-        (rows, by_value, by_input)
-    });
+            let (left, weights) = (x.slice(rows.clone()), weights.as_slice_memory_order());
+            let mut by_value = vec![0.0; covariance.values.len()];
+            let mut by_input = vec![0.0; rows.len() * x.columns()];
+            let mut totals = Gradient::new(&mut by_value).with_inputs(&mut by_input, rows.len());
+            signal.contract(left, x, weights.expect("contiguous"), totals.reborrow());
+            covariance.contract_row_noise(left, &diagonal, totals);
+            (rows, by_value, by_input)
+        },
+    );
     for (rows, by_value, by_input) in parts {
         simd::add_scaled(gradient.parameters, 0.5, &by_value);
         for (c, slopes) in by_input.chunks(rows.len()).enumerate() {

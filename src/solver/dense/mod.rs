@@ -1,38 +1,39 @@
 //! Exact inference by Cholesky factorisation (Rasmussen and Williams, algorithm 2.1).
 
 mod conditioned;
+mod factor;
 mod inputs;
-mod update;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 
-use super::{Conditioned, Engine, Evidence};
-use crate::kernel::{Covariance, Gradient, Jitter};
+use super::contract::{Conditioned, Derivatives, Engine, Evidence, Movable, Rows};
+use crate::error::Result;
+use crate::kernel::{Covariance, Gradient};
 use crate::linalg::{self, Lower};
-use crate::model::Sites;
+use crate::points::Points;
 use crate::settings::MemoryLimit;
-use crate::{Result, parallel, simd};
-pub(super) use conditioned::Factorised;
-pub(crate) use update::Change;
+use crate::{parallel, simd};
+use conditioned::Factorised;
+use factor::{check_size, solve, whiten};
 
 /// One n×n buffer holds K, then its factor L, then K⁻¹.
 #[derive(Debug)]
 pub(super) struct Dense {
-    sites: Arc<Sites>,
+    x: Arc<Points>,
     limit: MemoryLimit,
     matrix: Lower,
-    /// The hyperparameters whose L is in `matrix`, if any.
-    factorised: Option<(Vec<f64>, Jitter)>,
+    /// The hyperparameters and noise whose L is in `matrix`, if any.
+    factorised: Option<(Vec<f64>, Vec<f64>)>,
 }
 
 impl Dense {
-    pub(super) fn new(sites: Arc<Sites>, limit: MemoryLimit) -> Result<Self> {
-        check_size(sites.rows(), limit)?;
+    pub(super) fn new(x: Arc<Points>, limit: MemoryLimit) -> Result<Self> {
+        check_size(x.rows(), limit)?;
         Ok(Self {
-            sites,
+            x,
             limit,
             matrix: Lower::zeros(0),
             factorised: None,
@@ -40,18 +41,19 @@ impl Dense {
     }
 
     /// K = LLᵀ.
-    fn factorise(&mut self, covariance: &Covariance) -> Result<()> {
-        let key = Some((covariance.values.clone(), covariance.jitter));
-        if self.factorised.take() != key {
-            let n = self.sites.rows();
-            if self.matrix.size() != n {
-                self.matrix = Lower::zeros(n);
+    fn factorise(&mut self, covariance: &Covariance, noise: Option<&[f64]>) -> Result<()> {
+        let key = (
+            covariance.values.clone(),
+            covariance.row_noise(self.x.all(), noise),
+        );
+        if self.factorised.take().as_ref() != Some(&key) {
+            if self.matrix.size() != self.x.rows() {
+                self.matrix = Lower::zeros(self.x.rows());
             }
-            let noise = self.sites.row_noise(covariance, 0..n);
-            (covariance.signal()).fill_lower(self.sites.x.all(), &noise, &mut self.matrix);
+            (covariance.signal()).fill_lower(self.x.all(), &key.1, &mut self.matrix);
             self.matrix.cholesky()?;
         }
-        self.factorised = key;
+        self.factorised = Some(key);
         Ok(())
     }
 
@@ -63,7 +65,7 @@ impl Dense {
         self.factorised = None;
         self.matrix.invert();
 
-        let (inverse, x, (n, q)) = (&self.matrix, self.sites.x.all(), alpha.dim());
+        let (inverse, x, (n, q)) = (&self.matrix, self.x.all(), alpha.dim());
         if gradient.wants_inputs() {
             return inputs::add_gradient(covariance, x, (&alpha, inverse), gradient);
         }
@@ -94,37 +96,18 @@ impl Dense {
     }
 }
 
-fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
-    limit.check(
-        (n, n),
-        || format!("the dense solver on {n} points"),
-        "use a solver that scales: `Solver::StateSpace` for one column, `Solver::vecchia` for \
-             a few, `Solver::sparse` for many",
-    )
-}
-
-/// Z = L⁻¹Y, and the evidence, in which YᵀK⁻¹Y = ZᵀZ.
-fn whiten(factor: &Lower, targets: ArrayView2<f64>) -> (Array2<f64>, Evidence) {
-    let mut whitened = targets.to_owned();
-    factor.solve(whitened.view_mut());
-    let evidence = Evidence {
-        log_determinant: factor.log_determinant(),
-        gram: linalg::product(whitened.t(), whitened.view()),
-        trace: 0.0,
-    };
-    (whitened, evidence)
-}
-
 impl Engine for Dense {
     fn evidence(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
-        gradient: Option<Gradient>,
+        rows: Rows,
+        wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        parallel::in_pool(self.sites.rows().saturating_pow(3) / 4, || {
-            self.factorise(covariance)?;
-            let (whitened, evidence) = whiten(&self.matrix, targets);
+        let totals = wanted.map(|wanted| wanted.totals(Some((Movable::Inputs, &self.x))));
+        let gradient = totals.transpose()?;
+        parallel::in_pool(self.x.rows().saturating_pow(3) / 4, || {
+            self.factorise(covariance, rows.noise)?;
+            let (whitened, evidence) = whiten(&self.matrix, rows.targets);
             if let Some(gradient) = gradient {
                 self.add_gradient(covariance, whitened, gradient);
             }
@@ -135,15 +118,17 @@ impl Engine for Dense {
     fn condition(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
+        rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        self.factorise(covariance)?;
-        let (whitened, evidence) = whiten(&self.matrix, targets);
+        self.factorise(covariance, rows.noise)?;
+        let (whitened, evidence) = whiten(&self.matrix, rows.targets);
         self.factorised = None;
         let conditioned = Factorised {
-            sites: self.sites.clone(),
+            x: self.x.clone(),
+            noise: rows.noise.map(<[f64]>::to_vec),
             limit: self.limit,
             covariance: covariance.clone(),
+            solved: solve(&self.matrix, &whitened),
             factor: std::mem::replace(&mut self.matrix, Lower::zeros(0)),
             whitened,
         };
@@ -154,15 +139,15 @@ impl Engine for Dense {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::GaussianProcess;
     use crate::kernel::{Noise, Rbf};
+    use crate::process::GaussianProcess;
 
     #[test]
     fn the_factor_of_a_long_series_holds_no_subnormal() -> Result<()> {
         let x: Vec<f64> = (0..600).map(f64::from).collect();
         let model = GaussianProcess::new(Rbf::new() + Noise::new()).bind(&x, &x)?;
-        let mut dense = Dense::new(model.sites, model.settings.memory_limit)?;
-        dense.factorise(&Covariance::new(model.expression, vec![1.0, 10.0, 0.01]))?;
+        let mut dense = Dense::new(model.x.clone(), model.settings.memory_limit)?;
+        dense.factorise(&model.covariance(vec![1.0, 10.0, 0.01]), None)?;
         let mut factor = (0..600).flat_map(|j| &dense.matrix.column(j)[j..]);
         assert!(factor.all(|value| value.is_normal() || *value == 0.0));
         Ok(())

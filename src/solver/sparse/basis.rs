@@ -5,12 +5,13 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayViewMut2};
 
 use super::shards::BLOCK;
-use crate::kernel::{Block, Covariance, Node};
+use crate::design::Design;
+use crate::error::{Error, Result};
+use crate::kernel::{Covariance, Node};
 use crate::linalg::{self, Lower};
-use crate::model::Sites;
 use crate::parallel::pieces;
-use crate::points::Points;
-use crate::{Error, Result, simd};
+use crate::points::{Block, Points};
+use crate::simd;
 
 /// With fewer inducing points, or fewer rows for each, a solve for every row costs little.
 const FEW_POINTS: usize = 128;
@@ -38,7 +39,7 @@ impl Basis {
     pub(super) fn new(
         covariance: &Covariance,
         inducing: &Arc<Points>,
-        sites: &Sites,
+        design: Design,
     ) -> Result<Self> {
         let (z, m) = (inducing.all(), inducing.rows());
         let diagonal = covariance.signal().variances(z);
@@ -57,7 +58,7 @@ impl Basis {
                     nugget,
                     whitens_rows: true,
                 };
-                basis.whitens_rows = !basis.can_whiten_totals(sites);
+                basis.whitens_rows = !basis.can_whiten_totals(design);
                 return Ok(basis);
             }
         }
@@ -106,9 +107,9 @@ impl Basis {
 
     /// The likely rounding error of kᵀTk beside the least noise, for a column k of K(Z, X) and a
     /// positive semi-definite T with this `diagonal`.
-    pub(super) fn rounding(&self, diagonal: impl Iterator<Item = f64>, sites: &Sites) -> f64 {
-        let noise = pieces(0..sites.rows(), BLOCK)
-            .flat_map(|rows| sites.row_noise(&self.covariance, rows))
+    pub(super) fn rounding(&self, diagonal: impl Iterator<Item = f64>, design: Design) -> f64 {
+        let noise = pieces(0..design.rows(), BLOCK)
+            .flat_map(|rows| design.row_noise(&self.covariance, rows))
             .fold(f64::INFINITY, f64::min);
         let variances = self.covariance.signal().variances(self.inducing.all());
         let sizes = diagonal
@@ -119,14 +120,14 @@ impl Basis {
 
     /// Whether L⁻¹ may be applied once to the totals. That halves the cost of the bound, but its
     /// error grows with K(Z, Z)⁻¹.
-    fn can_whiten_totals(&self, sites: &Sites) -> bool {
+    fn can_whiten_totals(&self, design: Design) -> bool {
         let m = self.size();
-        if m < FEW_POINTS || sites.rows() < FEW_ROWS * m {
+        if m < FEW_POINTS || design.rows() < FEW_ROWS * m {
             return false;
         }
         let mut inverse = self.factor.clone();
         inverse.invert();
-        self.rounding((0..m).map(|j| inverse[(j, j)]), sites) < TOLERANCE
+        self.rounding((0..m).map(|j| inverse[(j, j)]), design) < TOLERANCE
     }
 }
 

@@ -1,26 +1,28 @@
 //! Predictions from the best distribution of the inducing values.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::Basis;
+use super::basis::Basis;
 use super::shards::{self, BLOCK};
-use crate::kernel::{Block, Node};
+use crate::design::Design;
+use crate::error::Result;
+use crate::kernel::Node;
 use crate::linalg::{self, Lower};
-use crate::model::Sites;
 use crate::parallel::{self, pieces};
+use crate::points::{Block, Points};
 use crate::settings::MemoryLimit;
-use crate::solver::pathwise::mix;
-use crate::solver::{Conditioned, Correction, Simulation};
-use crate::{Result, simd};
+use crate::simd;
+use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::pathwise::{Simulation, mix, weights_between};
 
 /// The whitened inducing values are N(U, B⁻¹). With V = L⁻¹K(Z, x), the mean at x is VᵀU and the
 /// covariance is K(x, x) − VᵀV + VᵀB⁻¹V.
 #[derive(Debug, Clone)]
 pub(super) struct Variational {
-    pub(super) sites: Arc<Sites>,
+    pub(super) x: Arc<Points>,
+    pub(super) noise: Option<Arc<[f64]>>,
     /// Y.
     pub(super) targets: Arc<Array2<f64>>,
     pub(super) limit: MemoryLimit,
@@ -29,6 +31,8 @@ pub(super) struct Variational {
     pub(super) precision: Lower,
     /// U.
     pub(super) mean: Array2<f64>,
+    /// L⁻ᵀU, the weights of the means on K(Z, x).
+    pub(super) solved: Array2<f64>,
 }
 
 impl Variational {
@@ -39,36 +43,27 @@ impl Variational {
         let variances = linalg::columns(&v).map(|v| simd::dot(v, v)).collect();
         (means, variances)
     }
-
-    /// Joins what `block` gives for each block of `count` rows: a value for each target column,
-    /// and one more.
-    fn by_blocks(
-        &self,
-        count: usize,
-        block: impl Fn(Range<usize>) -> (Array2<f64>, Vec<f64>) + Sync,
-    ) -> (Array2<f64>, Vec<f64>) {
-        let mut matrix = Array2::zeros((count, self.mean.ncols()));
-        let mut vector = vec![0.0; count];
-        let outputs = (matrix.axis_chunks_iter_mut(Axis(0), BLOCK)).zip(vector.chunks_mut(BLOCK));
-        let blocks = pieces(0..count, BLOCK).zip(outputs);
-        let work = shards::work(count, self.basis.size());
-        parallel::map(blocks, work, |(rows, (mut matrix, vector))| {
-            let part = block(rows);
-            matrix.assign(&part.0);
-            vector.copy_from_slice(&part.1);
-        });
-        (matrix, vector)
-    }
 }
 
 impl Conditioned for Variational {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        Ok(self.by_blocks(x.rows(), |rows| {
+        let work = shards::work(x.rows(), self.basis.size());
+        let blocks = parallel::map(pieces(0..x.rows(), BLOCK), work, |rows| {
             let (v, omitted) = self.basis.split(part, x.slice(rows));
             let (means, mut variances) = self.moments(v);
             simd::add_scaled(&mut variances, 1.0, &omitted);
             (means, variances)
-        }))
+        });
+        let (means, variances): (Vec<_>, Vec<_>) = blocks.into_iter().unzip();
+        Ok((
+            linalg::stack_rows(&means, self.mean.ncols()),
+            variances.concat(),
+        ))
+    }
+
+    fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
+        let (part, z) = (self.basis.covariance.part(part), self.basis.inducing.all());
+        Ok(part.weighted_sums(x, z, self.solved.view()))
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
@@ -115,24 +110,27 @@ impl Conditioned for Variational {
     }
 
     /// (VᵀV + Λ)⁻¹ = Λ⁻¹ − Λ⁻¹VᵀB⁻¹VΛ⁻¹.
-    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (basis, sites) = (&self.basis, &self.sites);
-        Ok(self.by_blocks(sites.rows(), |rows| {
-            let noise = sites.row_noise(&basis.covariance, rows.clone());
-            let v = basis.project(basis.signal(), sites.x.block(rows.clone()));
+    fn marginals(&self) -> Result<Marginals> {
+        let (basis, design) = (&self.basis, Design::new(&self.x, self.noise.as_deref()));
+        let work = shards::work(design.rows(), basis.size());
+        let blocks = parallel::map(pieces(0..design.rows(), BLOCK), work, |rows| {
+            let noise = design.row_noise(&basis.covariance, rows.clone());
+            let (v, omitted) = basis.split(basis.signal(), self.x.block(rows.clone()));
             let (means, variances) = self.moments(v);
             let errors = &self.targets.slice(s![rows, ..]) - means;
-            let diagonal = variances.iter().zip(&noise).map(|(v, n)| (1.0 - v / n) / n);
-            let alpha = errors / aview1(&noise).insert_axis(Axis(1));
-            (alpha, diagonal.collect())
-        }))
-    }
-
-    fn omitted_variances(&self) -> Option<Vec<f64>> {
-        let (basis, x) = (&self.basis, &self.sites.x);
-        let work = shards::work(x.rows(), basis.size());
-        let omitted = |rows| basis.split(basis.signal(), x.block(rows)).1;
-        Some(parallel::map(pieces(0..x.rows(), BLOCK), work, omitted).concat())
+            let precisions = variances.iter().zip(&noise).map(|(v, n)| (1.0 - v / n) / n);
+            (
+                errors / aview1(&noise).insert_axis(Axis(1)),
+                Vec::from_iter(precisions),
+                omitted,
+            )
+        });
+        let (solved, precisions, omitted): (Vec<_>, Vec<_>, Vec<_>) = blocks.into_iter().collect();
+        Ok(Marginals {
+            solved: linalg::stack_rows(&solved, self.mean.ncols()),
+            precisions: precisions.concat(),
+            omitted: Some(omitted.concat()),
+        })
     }
 
     /// It moves the inducing values of g, nugget included, to a draw from their distribution.
@@ -143,8 +141,10 @@ impl Conditioned for Variational {
         let (simulated, mut wanted) = (draw.readings(z, nugget), draw.normals(z.rows()));
         (self.precision).solve_transposed(wanted.view_mut().insert_axis(Axis(1)));
         wanted += &mix(self.mean.view(), weights);
-        let (points, factor) = (&basis.inducing, &basis.factor);
-        Ok(Correction::between(points, factor, simulated, wanted))
+        Ok(Correction::Kernels {
+            points: basis.inducing.clone(),
+            weights: weights_between(&basis.factor, simulated, wanted),
+        })
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -15,11 +15,13 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, s};
 
-use super::{Basis, Factors, scale_columns, shards};
-use crate::kernel::{Block, Gradient};
-use crate::linalg;
-use crate::model::Sites;
-use crate::simd;
+use super::basis::Basis;
+use super::factors::{Factors, scale_columns};
+use super::shards;
+use crate::design::Design;
+use crate::kernel::Gradient;
+use crate::points::Block;
+use crate::{linalg, simd};
 
 /// Sums by parameter, and by inducing coordinate if those are wanted.
 struct Slopes {
@@ -37,7 +39,7 @@ struct Weights {
 
 pub(super) fn add(
     factors: &Factors,
-    sites: &Sites,
+    design: Design,
     targets: ArrayView2<f64>,
     u: Array2<f64>,
     mut gradient: Gradient,
@@ -52,9 +54,9 @@ pub(super) fn add(
     let shrinkage = shrinkage(factors);
     let mut slopes = zero();
     slopes.add_inducing(factors, &shrinkage, &u);
-    let weights = Weights::new(basis, sites, shrinkage, u);
-    let by_rows = shards::sum(sites.rows(), z.rows(), zero, |slopes, rows| {
-        slopes.add_rows(basis, &weights, sites, targets, rows);
+    let weights = Weights::new(basis, design, shrinkage, u);
+    let by_rows = shards::sum(design.rows(), z.rows(), zero, |slopes, rows| {
+        slopes.add_rows(basis, &weights, design, targets, rows);
     });
     shards::Total::add(&mut slopes, by_rows);
 
@@ -74,9 +76,9 @@ fn shrinkage(factors: &Factors) -> Array2<f64> {
 }
 
 impl Weights {
-    fn new(basis: &Basis, sites: &Sites, shrinkage: Array2<f64>, mut mean: Array2<f64>) -> Self {
+    fn new(basis: &Basis, design: Design, shrinkage: Array2<f64>, mut mean: Array2<f64>) -> Self {
         let direct = basis.unwhiten(shrinkage.clone());
-        let error = basis.rounding(direct.diag().iter().copied(), sites);
+        let error = basis.rounding(direct.diag().iter().copied(), design);
         let are_whitened = error > f64::EPSILON.sqrt();
         if !are_whitened {
             basis.factor.solve_transposed(mean.view_mut());
@@ -124,12 +126,12 @@ impl Slopes {
         &mut self,
         basis: &Basis,
         weights: &Weights,
-        sites: &Sites,
+        design: Design,
         targets: ArrayView2<f64>,
         rows: Range<usize>,
     ) {
-        let (covariance, x) = (&basis.covariance, sites.x.block(rows.clone()));
-        let (noise, q) = (sites.row_noise(covariance, rows.clone()), targets.ncols());
+        let (covariance, x) = (&basis.covariance, design.x.block(rows.clone()));
+        let (noise, q) = (design.row_noise(covariance, rows.clone()), targets.ncols());
         let v = match weights.are_whitened {
             true => basis.project(basis.signal(), x),
             false => basis.cross(basis.signal(), x),

@@ -1,13 +1,13 @@
 //! The choice of inducing points among the data.
 
-use super::check_size;
 use super::shards::BLOCK;
+use crate::design::Design;
+use crate::error::{Error, Result};
 use crate::kernel::Covariance;
-use crate::model::Sites;
 use crate::parallel::pieces;
 use crate::points::{Points, Spread, diagonal_order};
 use crate::settings::MemoryLimit;
-use crate::{Error, Result, simd};
+use crate::simd;
 
 /// The candidates for each inducing point, and the fewest in all.
 const CHOICE: usize = 4;
@@ -22,15 +22,15 @@ const STEP: f64 = 1e-9;
 pub(crate) fn choose(
     count: usize,
     covariance: &Covariance,
-    sites: &Sites,
+    design: Design,
     limit: MemoryLimit,
 ) -> Result<Points> {
     if count == 0 {
         let remedy = "give `Solver::sparse` at least one; a few hundred is usual";
         return Err(Error::argument("solver", "has no inducing points", remedy));
     }
-    check_noise(covariance, sites)?;
-    let (x, spread) = (&sites.x, Spread::new(&sites.x));
+    check_noise(covariance, design)?;
+    let (x, spread) = (design.x, Spread::new(design.x));
     let seen = covariance.expression.signal.columns();
     let deviation = |&c: &usize| Some((c, spread.extent(&[c])?.deviation));
     let units = Vec::from_iter(seen.iter().filter_map(deviation));
@@ -48,8 +48,8 @@ pub(crate) fn choose(
     Ok(candidates.select(&greedy(count, covariance, &candidates, &units)))
 }
 
-pub(crate) fn check_noise(covariance: &Covariance, sites: &Sites) -> Result<()> {
-    let mut noise = pieces(0..sites.rows(), BLOCK).flat_map(|r| sites.row_noise(covariance, r));
+pub(crate) fn check_noise(covariance: &Covariance, design: Design) -> Result<()> {
+    let mut noise = pieces(0..design.rows(), BLOCK).flat_map(|r| design.row_noise(covariance, r));
     match noise.position(|noise| noise <= 0.0) {
         None => Ok(()),
         Some(row) => Err(Error::unsupported(
@@ -89,4 +89,15 @@ fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f6
         chosen.push(next);
     }
     chosen
+}
+
+/// The m×m matrices that a gradient holds at once on a few threads.
+const MATRICES: usize = 8;
+
+pub(super) fn check_size(inducing: usize, limit: MemoryLimit) -> Result<()> {
+    limit.check(
+        (inducing, inducing.saturating_mul(MATRICES)),
+        || format!("the sparse solver with {inducing} inducing points"),
+        "give `Solver::sparse` fewer inducing points",
+    )
 }

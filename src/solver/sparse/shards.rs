@@ -37,5 +37,5 @@ pub(super) fn sum<T: Total>(
 
 /// The rough cost of projecting `rows` points, in the operations of a matrix product.
 pub(super) fn work(rows: usize, inducing: usize) -> usize {
-    rows.saturating_mul(inducing * (inducing + 100))
+    rows.saturating_mul(inducing.saturating_mul(inducing + 100))
 }

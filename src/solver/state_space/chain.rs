@@ -1,5 +1,5 @@
-//! The filter and its adjoint over all the sites, a block at a time. The way back recomputes each
-//! block from the message at its start, so memory stays far below one message a site.
+//! The filter and its adjoint over all the rows, a block at a time. The way back recomputes each
+//! block from the message at its start, so memory stays far below one message a row.
 
 use std::f64::consts::LN_2;
 use std::ops::Range;
@@ -12,10 +12,11 @@ use super::series::Series;
 use super::small::Vector;
 use super::stack::Stack;
 use super::system::System;
+use crate::design::Design;
+use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Gradient, Node};
 use crate::parallel::pieces;
-use crate::solver::Evidence;
-use crate::{Error, Result};
+use crate::solver::contract::{Evidence, Rows};
 
 /// A system with values, on a series. D is at least the number of states.
 #[derive(Debug, Clone)]
@@ -23,6 +24,8 @@ pub(super) struct Chain<const D: usize> {
     pub(super) series: Arc<Series>,
     pub(super) system: Arc<System>,
     pub(super) covariance: Covariance,
+    /// The rows' own noise, in order.
+    pub(super) noise: Option<Arc<[f64]>>,
     /// h and g of the signal.
     pub(super) readout: [Vector<D>; 2],
     /// The number of target columns.
@@ -30,7 +33,7 @@ pub(super) struct Chain<const D: usize> {
 }
 
 impl<const D: usize> Chain<D> {
-    /// The sites in a block, whose matrices stay in the cache. A power of two would put all the
+    /// The rows in a block, whose matrices stay in the cache. A power of two would put all the
     /// entries of one matrix in the same set of it.
     pub(super) const BLOCK: usize = if D <= 4 { 504 } else { 72 };
 
@@ -38,7 +41,7 @@ impl<const D: usize> Chain<D> {
         series: &Arc<Series>,
         system: &Arc<System>,
         covariance: &Covariance,
-        columns: usize,
+        rows: Rows,
     ) -> Self {
         let readout = system.readout(&covariance.expression.signal, &covariance.values);
         Self {
@@ -46,12 +49,18 @@ impl<const D: usize> Chain<D> {
             system: system.clone(),
             covariance: covariance.clone(),
             readout: readout.map(|vector| Vector::padded(&vector)),
-            columns,
+            noise: rows.noise.map(|noise| series.in_order(noise)),
+            columns: rows.targets.ncols(),
         }
     }
 
     pub(super) fn rows(&self) -> usize {
-        self.series.sites.rows()
+        self.series.x.rows()
+    }
+
+    /// In order.
+    pub(super) fn design(&self) -> Design<'_> {
+        Design::new(&self.series.x, self.noise.as_deref())
     }
 
     /// h and g of some of the signal's terms.
@@ -61,11 +70,15 @@ impl<const D: usize> Chain<D> {
 
     /// A over each gap.
     pub(super) fn transitions(&self, gaps: &[f64]) -> Stack {
-        let motions = self.system.motions(&self.covariance.values, gaps, false);
-        self.system.assemble(&motions, D, gaps.len()).into_owned()
+        let of_factors = self
+            .system
+            .transitions(&self.covariance.values, gaps, false);
+        self.system
+            .assemble(&of_factors, D, gaps.len())
+            .into_owned()
     }
 
-    /// Filters the sites at `places` from the message `start` of `starts`, and returns their noise.
+    /// Filters the rows at `places` from the message `start` of `starts`, and returns their noise.
     pub(super) fn filter(
         &self,
         tape: &mut Tape<D>,
@@ -74,7 +87,7 @@ impl<const D: usize> Chain<D> {
         targets: &[f64],
     ) -> Vec<f64> {
         let targets = &targets[places.start * self.columns..];
-        let noise = self.series.sites.row_noise(&self.covariance, places);
+        let noise = self.design().row_noise(&self.covariance, places);
         tape.filter(
             self.readout,
             starts.get(start),
@@ -85,7 +98,7 @@ impl<const D: usize> Chain<D> {
         noise
     }
 
-    /// The evidence, and the message from the left before every `stride`th site, `stride` being a
+    /// The evidence, and the message from the left before every `stride`th row, `stride` being a
     /// divisor of [`Self::BLOCK`]. ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
     pub(super) fn forward(
         &self,
@@ -100,8 +113,10 @@ impl<const D: usize> Chain<D> {
         for places in pieces(0..n, Self::BLOCK) {
             let (first, steps) = (places.start / stride, places.len());
             let gaps = self.series.gaps(places.clone());
-            let motions = self.system.motions(&self.covariance.values, &gaps, false);
-            let transitions = self.system.assemble(&motions, D, steps);
+            let of_factors = self
+                .system
+                .transitions(&self.covariance.values, &gaps, false);
+            let transitions = self.system.assemble(&of_factors, D, steps);
             let noise = self.filter(&mut tape, (&starts, first), (places, &transitions), targets);
             for k in 1..=steps / stride {
                 let (explained, means) = tape.filtered.get(k * stride);
@@ -133,9 +148,10 @@ impl<const D: usize> Chain<D> {
         let mut tape = Tape::new(Self::BLOCK.min(n), self.columns);
         for block in (0..n.div_ceil(Self::BLOCK)).rev() {
             let places = block * Self::BLOCK..n.min((block + 1) * Self::BLOCK);
-            let (steps, x) = (places.len(), self.series.sites.x.block(places.clone()));
-            let motions = (self.system).motions(values, &self.series.gaps(places.clone()), true);
-            let transitions = self.system.assemble(&motions, D, steps);
+            let (steps, x) = (places.len(), self.series.x.block(places.clone()));
+            let of_factors =
+                (self.system).transitions(values, &self.series.gaps(places.clone()), true);
+            let transitions = self.system.assemble(&of_factors, D, steps);
             self.filter(&mut tape, (starts, block), (places, &transitions), targets);
 
             let mut adjoints = Adjoints {
@@ -145,7 +161,7 @@ impl<const D: usize> Chain<D> {
             };
             let visit = Visit::Gradient(&mut adjoints);
             tape.smooth(self.readout[0], &mut later, (&transitions, steps), visit);
-            (self.system).chain_motions(&motions, &adjoints.transitions, to);
+            (self.system).chain_transitions(&of_factors, &adjoints.transitions, to);
             self.system.chain_readout(values, &adjoints.g.0, to);
             (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(to));
         }

@@ -6,11 +6,12 @@ use super::chain::Chain;
 use super::kalman::Tape;
 use super::small::Vector;
 use super::smoother::{Local, STRIDE, Smoother, Tie};
-use crate::Result;
-use crate::kernel::{Block, Node};
+use crate::error::Result;
+use crate::kernel::Node;
 use crate::parallel::{self, pieces};
-use crate::solver::pathwise::mix;
-use crate::solver::{Conditioned, Correction, Simulation};
+use crate::points::Block;
+use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::pathwise::{Simulation, mix};
 
 /// The points predicted in one task.
 const BATCH: usize = 512;
@@ -18,7 +19,10 @@ const BATCH: usize = 512;
 impl<const D: usize> Conditioned for Smoother<D> {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
         let ((rows, times), q) = (self.sorted(x), self.chain.columns);
-        let (readout, work) = (self.chain.readout_of(part), rows.len() * 2000 * D);
+        let (readout, work) = (
+            self.chain.readout_of(part),
+            rows.len().saturating_mul(2000 * D),
+        );
         let batches = parallel::map(times.chunks(BATCH), work, |times| {
             let mut found = Vec::with_capacity(times.len() * (q + 1));
             self.at(readout, times, Tie::After, &mut |local| {
@@ -79,26 +83,30 @@ impl<const D: usize> Conditioned for Smoother<D> {
         let kink = h.dot(readout[1]);
         let ties = &[Tie::After, Tie::Before][..if kink == 0.0 { 1 } else { 2 }];
         let batches = rows.chunks(BATCH).zip(times.chunks(BATCH));
-        let found = parallel::map(batches, rows.len() * 4000 * D, |(rows, times)| {
-            let mut totals = vec![0.0; rows.len()];
-            for &tie in ties {
-                let (mut backward, mut k) = (Vec::new(), 0);
-                if by_variance.is_some() {
-                    self.at([h, g], times, tie, &mut |local| {
-                        backward.push(local.backward)
+        let found = parallel::map(
+            batches,
+            rows.len().saturating_mul(4000 * D),
+            |(rows, times)| {
+                let mut totals = vec![0.0; rows.len()];
+                for &tie in ties {
+                    let (mut backward, mut k) = (Vec::new(), 0);
+                    if by_variance.is_some() {
+                        self.at([h, g], times, tie, &mut |local| {
+                            backward.push(local.backward)
+                        });
+                    }
+                    self.at(readout, times, tie, &mut |slope| {
+                        totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
+                        if let Some(weights) = by_variance {
+                            totals[k] +=
+                                2.0 * weights[rows[k]] * (backward[k].dot(slope.forward) - kink);
+                        }
+                        k += 1;
                     });
                 }
-                self.at(readout, times, tie, &mut |slope| {
-                    totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
-                    if let Some(weights) = by_variance {
-                        totals[k] +=
-                            2.0 * weights[rows[k]] * (backward[k].dot(slope.forward) - kink);
-                    }
-                    k += 1;
-                });
-            }
-            totals
-        });
+                totals
+            },
+        );
         let mut slopes = Array2::zeros((x.rows(), x.columns()));
         for (&row, total) in rows.iter().zip(found.iter().flatten()) {
             slopes[(row, chain.system.column)] = total / ties.len() as f64;
@@ -106,19 +114,23 @@ impl<const D: usize> Conditioned for Smoother<D> {
         Ok(slopes)
     }
 
-    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
+    fn marginals(&self) -> Result<Marginals> {
         let (n, q) = (self.chain.rows(), self.chain.columns);
-        let (mut solved, mut diagonal) = (Array2::zeros((n, q)), vec![0.0; n]);
+        let (mut solved, mut precisions) = (Array2::zeros((n, q)), vec![0.0; n]);
         let mut tape = Tape::new(STRIDE, q);
         for stretch in 0..n.div_ceil(STRIDE) {
             let transitions = self.transitions(stretch, &[]);
-            self.replay(stretch, &transitions, &mut tape, &mut |site| {
-                let row = self.chain.series.row(stretch * STRIDE + site.step);
-                solved[(row, site.column)] = site.alpha;
-                diagonal[row] = site.precision;
+            self.replay(stretch, &transitions, &mut tape, &mut |reading| {
+                let row = self.chain.series.row(stretch * STRIDE + reading.step);
+                solved[(row, reading.column)] = reading.alpha;
+                precisions[row] = reading.precision;
             });
         }
-        Ok((solved, diagonal))
+        Ok(Marginals {
+            solved,
+            precisions,
+            omitted: None,
+        })
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
@@ -128,7 +140,7 @@ impl<const D: usize> Conditioned for Smoother<D> {
         };
         let targets = ArrayView2::from_shape((chain.rows(), weights.len()), &self.targets);
         let errors = mix(targets.expect("whole rows"), weights)
-            - draw.observe(&chain.series.sites, &chain.covariance);
+            - draw.observe(chain.design(), &chain.covariance);
         let (_, smoother) = Self::new(chain, errors.to_vec())?;
         Ok(Correction::Mean(Box::new(smoother)))
     }

@@ -1,4 +1,4 @@
-//! The Kalman filter over a block of sites, and its adjoint, which is also the smoother (Bryson and
+//! The Kalman filter over a block of rows, and its adjoint, which is also the smoother (Bryson and
 //! Frazier; Durbin and Koopman, section 4.4).
 //!
 //! The filter carries S, the part of the state's stationary covariance that earlier observations
@@ -55,10 +55,10 @@ impl<const D: usize> Messages<D> {
         Message { matrix, vectors }
     }
 
-    /// Keeps the message from the right at a site.
-    pub(super) fn record(&mut self, site: &Smoothed<D>) {
-        self.matrices[site.step] = site.curvature;
-        self.vectors[site.step * self.columns + site.column] = site.slope;
+    /// Keeps the message from the right at a row.
+    pub(super) fn record(&mut self, row: &Smoothed<D>) {
+        self.matrices[row.step] = row.curvature;
+        self.vectors[row.step * self.columns + row.column] = row.slope;
     }
 
     pub(super) fn set(&mut self, k: usize, matrix: &Matrix<D>, vectors: &[Vector<D>]) {
@@ -67,10 +67,10 @@ impl<const D: usize> Messages<D> {
     }
 }
 
-/// What the filter leaves of a block. Lists for target columns go site by site.
+/// What the filter leaves of a block. Lists for target columns go row by row.
 #[derive(Debug)]
 pub(super) struct Tape<const D: usize> {
-    /// S and m after none, one, two and so on of the sites.
+    /// S and m after none, one, two and so on of the rows.
     pub(super) filtered: Messages<D>,
     pub(super) gains: Vec<Vector<D>>,
     /// s, the variance of each observation given those before it.
@@ -79,14 +79,14 @@ pub(super) struct Tape<const D: usize> {
     pub(super) errors: Vec<f64>,
 }
 
-/// One site as the smoother passes it, for one target column.
+/// One row as the smoother passes it, for one target column.
 pub(super) struct Smoothed<const D: usize> {
     pub(super) step: usize,
     pub(super) column: usize,
-    /// N and r, from this site and the later ones.
+    /// N and r, from this row and the later ones.
     pub(super) curvature: Matrix<D>,
     pub(super) slope: Vector<D>,
-    /// This site's element of K⁻¹y, and of the diagonal of K⁻¹.
+    /// This row's element of K⁻¹y, and of the diagonal of K⁻¹.
     pub(super) alpha: f64,
     pub(super) precision: f64,
 }
@@ -99,7 +99,7 @@ pub(super) struct Adjoints<const D: usize> {
 }
 
 impl<const D: usize> Tape<D> {
-    /// Room for blocks of up to `steps` sites.
+    /// Room for blocks of up to `steps` rows.
     pub(super) fn new(steps: usize, columns: usize) -> Self {
         Self {
             filtered: Messages::empty(steps + 1, columns),
@@ -109,7 +109,7 @@ impl<const D: usize> Tape<D> {
         }
     }
 
-    /// Takes the `start` from the left through one site for each `noise`:
+    /// Takes the `start` from the left through one row for each `noise`:
     ///
     /// S ← ASAᵀ, u = g − Sh, s = hᵀu + noise, k = u/s, S ← S + kuᵀ,
     /// m ← Am, e = y − hᵀm, m ← m + ke.
@@ -162,12 +162,12 @@ impl<const D: usize> Tape<D> {
         }
     }
 
-    /// Takes `later`, from the right, back through the first `steps` sites, a column at a time:
+    /// Takes `later`, from the right, back through the first `steps` rows, a column at a time:
     ///
     /// α = e/s − kᵀr, r ← r + hα, d = 1/s + kᵀNk, N ← N − h(Nk)ᵀ − (Nk)hᵀ + d·hhᵀ,
     /// then r ← Aᵀr, N ← AᵀNA.
     ///
-    /// The gradient by a site's noise is w = ½(α² − d). That by its u, and so by g, is
+    /// The gradient by a row's noise is w = ½(α² − d). That by its u, and so by g, is
     /// hw + rα + Nk before the update, and that by A is r(m − SAᵀr)ᵀ + NAS after it.
     pub(super) fn smooth(
         &self,
@@ -194,7 +194,7 @@ impl<const D: usize> Tape<D> {
                 let a = transitions.get::<D>(step);
                 let (moved, moved_slope) = (&curvature * &a, a.transposed_times(slope));
                 match &mut visit {
-                    Visit::Sites(visit) => visit(&Smoothed {
+                    Visit::Rows(visit) => visit(&Smoothed {
                         step,
                         column,
                         curvature,
@@ -221,6 +221,6 @@ impl<const D: usize> Tape<D> {
 
 /// What is wanted of the smoother.
 pub(super) enum Visit<'a, const D: usize> {
-    Sites(&'a mut dyn FnMut(&Smoothed<D>)),
+    Rows(&'a mut dyn FnMut(&Smoothed<D>)),
     Gradient(&'a mut Adjoints<D>),
 }

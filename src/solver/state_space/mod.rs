@@ -1,31 +1,31 @@
 //! Exact inference in O(n) along one column, for kernels that are the covariances of linear systems
 //! (Särkkä and Solin, Applied Stochastic Differential Equations, chapter 12).
 //!
-//! `motion` and `system` turn a kernel into transitions, and `series` puts the sites in order.
+//! `transition` and `system` turn a kernel into transitions, and `series` puts the rows in order.
 //! `kalman` holds the recursions, `chain` runs them for the evidence and its gradient, and
 //! `smoother` runs them around new points, for the predictions in `conditioned`.
 
 mod chain;
 mod conditioned;
 mod kalman;
-mod motion;
+
 mod series;
 mod small;
 mod smoother;
 mod stack;
 mod system;
+mod transition;
 
 use std::sync::Arc;
 
 use ndarray::ArrayView2;
 
-use super::{Conditioned, Engine, Evidence};
-use crate::Result;
-use crate::kernel::{Covariance, Gradient, Node};
-use crate::model::Sites;
+use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
+use crate::error::Result;
+use crate::kernel::{Covariance, Node};
+use crate::points::Points;
 use crate::settings::MemoryLimit;
 use chain::Chain;
-
 use series::Series;
 use smoother::Smoother;
 use system::{MOST_STATES, System};
@@ -69,19 +69,19 @@ fn break_even(states: usize) -> usize {
     12 + 2 * padded * padded / 3
 }
 
-/// The kernel is first seen in a call, so that is where the sites are put in order.
+/// The kernel is first seen in a call, so that is where the rows are put in order.
 #[derive(Debug)]
 pub(super) struct StateSpace {
-    sites: Arc<Sites>,
+    x: Arc<Points>,
     prepared: Option<(Arc<Series>, Arc<System>)>,
     /// In the order of the series, row by row.
     targets: Vec<f64>,
 }
 
 impl StateSpace {
-    pub(super) fn new(sites: Arc<Sites>) -> Self {
+    pub(super) fn new(x: Arc<Points>) -> Self {
         Self {
-            sites,
+            x,
             prepared: None,
             targets: Vec::new(),
         }
@@ -96,7 +96,7 @@ impl StateSpace {
             Some(prepared) => prepared,
             None => {
                 let system = System::new(&covariance.expression.signal)?;
-                let series = Series::new(&self.sites, system.column);
+                let series = Series::new(&self.x, system.column);
                 (Arc::new(series), Arc::new(system))
             }
         };
@@ -109,12 +109,13 @@ impl Engine for StateSpace {
     fn evidence(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
-        gradient: Option<Gradient>,
+        rows: Rows,
+        wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let (series, system) = self.prepare(covariance, targets)?;
+        let gradient = wanted.map(|wanted| wanted.totals(None)).transpose()?;
+        let (series, system) = self.prepare(covariance, rows.targets)?;
         with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |D| {
-            let chain = Chain::<D>::new(&series, &system, covariance, targets.ncols());
+            let chain = Chain::<D>::new(&series, &system, covariance, rows);
             let (evidence, starts) = chain.forward(&self.targets, Chain::<D>::BLOCK)?;
             if let Some(gradient) = gradient {
                 chain.add_gradient(&self.targets, &starts, gradient.parameters);
@@ -126,11 +127,11 @@ impl Engine for StateSpace {
     fn condition(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
+        rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let (series, system) = self.prepare(covariance, targets)?;
+        let (series, system) = self.prepare(covariance, rows.targets)?;
         with_size!(system.size, [2, 4, 8, 16], |D| {
-            let chain = Chain::<D>::new(&series, &system, covariance, targets.ncols());
+            let chain = Chain::<D>::new(&series, &system, covariance, rows);
             let (evidence, smoother) = Smoother::new(chain, std::mem::take(&mut self.targets))?;
             Ok((evidence, Box::new(smoother)))
         })
@@ -142,8 +143,9 @@ mod tests {
     use approx::assert_abs_diff_eq;
 
     use super::*;
-    use crate::GaussianProcess;
-    use crate::kernel::{Block, Constant, Cosine, Matern12, Matern52, Noise};
+    use crate::kernel::{Constant, Cosine, Matern12, Matern52, Noise};
+    use crate::points::Block;
+    use crate::process::GaussianProcess;
     use crate::solver::dense::Dense;
 
     #[test]
@@ -152,16 +154,21 @@ mod tests {
         let x = Vec::from_iter((0..70).map(|i| f64::from(i * i % 67) / 9.0));
         let model = GaussianProcess::new(kernel + Noise::new()).bind(&x, &x)?;
         let values = vec![0.9, 1.1, 0.6, 2.0, 0.5, 1.3, 0.4, 0.05];
-        let covariance = Covariance::new(model.expression.clone(), values);
+        let covariance = model.covariance(values);
         let mut targets = crate::linalg::matrix(70, 3);
         (targets.indexed_iter_mut()).for_each(|((i, c), y)| *y = (x[i] + c as f64).sin());
 
+        let noise = Vec::from_iter((0..70).map(|i| 0.01 * f64::from(i % 3)));
+        let rows = Rows {
+            targets: targets.view(),
+            noise: Some(&noise),
+        };
         let answers = |engine: &mut dyn Engine| -> Result<Vec<f64>> {
             let mut answers = vec![0.0; covariance.values.len()];
-            let gradient = Some(Gradient::new(&mut answers));
-            let evidence = engine.evidence(&covariance, targets.view(), gradient)?;
+            let gradient = Some(Derivatives::new(&mut answers));
+            let evidence = engine.evidence(&covariance, rows, gradient)?;
             answers.extend(&evidence.gram);
-            let (_, conditioned) = engine.condition(&covariance, targets.view())?;
+            let (_, conditioned) = engine.condition(&covariance, rows)?;
             for leaves in [0..1, 1..2, 2..3, 3..4, 1..4] {
                 let part = model.expression.signal.through(&leaves);
                 let new = Block::contiguous(&[-1.0, 3.3, 1.0, 9.0], 4, 1);
@@ -170,9 +177,9 @@ mod tests {
             }
             Ok(answers)
         };
-        let found = answers(&mut StateSpace::new(model.sites.clone()))?;
+        let found = answers(&mut StateSpace::new(model.x.clone()))?;
         let limit = model.settings.memory_limit;
-        let expected = answers(&mut Dense::new(model.sites.clone(), limit)?)?;
+        let expected = answers(&mut Dense::new(model.x.clone(), limit)?)?;
         assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-8);
         Ok(())
     }

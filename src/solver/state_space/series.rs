@@ -1,36 +1,43 @@
-//! Sites in order along one column.
+//! Points in order along one column.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::ArrayView2;
 
-use crate::model::Sites;
+use crate::points::Points;
 use crate::slices;
 
 #[derive(Debug)]
 pub(super) struct Series {
     /// In order.
-    pub(super) sites: Arc<Sites>,
+    pub(super) x: Arc<Points>,
     column: usize,
     /// The caller's row at each place, unless those were in order.
     rows: Option<Vec<usize>>,
 }
 
 impl Series {
-    pub(super) fn new(sites: &Arc<Sites>, column: usize) -> Self {
-        let times = sites.x.column(column);
+    pub(super) fn new(x: &Arc<Points>, column: usize) -> Self {
+        let times = x.column(column);
         let rows = (!times.is_sorted()).then(|| slices::order(times.iter().copied()));
-        let sorted = rows.as_ref().map(|rows| Arc::new(sites.select(rows)));
+        let sorted = rows.as_ref().map(|rows| Arc::new(x.select(rows)));
         Self {
-            sites: sorted.unwrap_or_else(|| sites.clone()),
+            x: sorted.unwrap_or_else(|| x.clone()),
             column,
             rows,
         }
     }
 
+    /// The `values` of the caller's rows, in order.
+    pub(super) fn in_order(&self, values: &[f64]) -> Arc<[f64]> {
+        (0..values.len())
+            .map(|place| values[self.row(place)])
+            .collect()
+    }
+
     pub(super) fn times(&self) -> &[f64] {
-        self.sites.x.column(self.column)
+        self.x.column(self.column)
     }
 
     /// The caller's row at a place in the order.

@@ -7,10 +7,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::motion::{Motion, Transition};
 use super::stack::Stack;
-use crate::kernel::{Leaf, Node};
-use crate::{Error, Result};
+use super::transition::{self, Transition};
+use crate::error::{Error, Result};
+use crate::kernel::{Dynamics, Leaf, Node, StateSpaceForm};
 
 /// The most states. Time grows with the cube of their number.
 pub(super) const MOST_STATES: usize = 32;
@@ -31,7 +31,13 @@ pub(super) struct System {
 struct Factor {
     leaf: usize,
     parameters: Range<usize>,
-    motion: Motion,
+    form: StateSpaceForm,
+}
+
+impl Factor {
+    fn states(&self) -> usize {
+        transition::states(&self.form.dynamics)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -50,11 +56,11 @@ impl System {
         let (mut factors, mut first): (_, Option<&Leaf>) = (Vec::new(), None);
         for leaf in signal.leaves() {
             let name = &leaf.name;
-            let motion = Motion::of(leaf).ok_or_else(|| {
+            let form = leaf.kernel.state_space().ok_or_else(|| {
                 let kinds = "Matérn, `Cosine`, `Oscillator` and `Constant` kernels";
                 refuse(format!("takes {kinds}, and `{name}` is none of them"))
             })?;
-            if !matches!(motion, Motion::Still) {
+            if !matches!(form.dynamics, Dynamics::Constant) {
                 let (columns, first) = (&leaf.columns, *first.get_or_insert(leaf));
                 if columns[..] != first.columns[..1] {
                     return Err(refuse(format!(
@@ -65,7 +71,7 @@ impl System {
             factors.push(Factor {
                 leaf: leaf.index,
                 parameters: leaf.parameters.clone(),
-                motion,
+                form,
             });
         }
         let mut system = Self {
@@ -80,7 +86,7 @@ impl System {
             return Err(refuse(why));
         }
         for factors in system.multiply_out(signal) {
-            let (head, size) = (system.size, |&k: &usize| system.factors[k].motion.size());
+            let (head, size) = (system.size, |&k: &usize| system.factors[k].states());
             system.size += factors.iter().map(size).product::<usize>();
             system.products.push(Product { head, factors });
         }
@@ -95,7 +101,7 @@ impl System {
     fn states(&self, node: &Node) -> usize {
         let states = |node| self.states(node);
         match node {
-            Node::Leaf(leaf) => self.factors[self.place(leaf)].motion.size(),
+            Node::Leaf(leaf) => self.factors[self.place(leaf)].states(),
             Node::Sum(terms) => terms.iter().map(states).fold(0, usize::saturating_add),
             Node::Product(factors) => factors.iter().map(states).fold(1, usize::saturating_mul),
         }
@@ -134,7 +140,8 @@ impl System {
         for Product { head, factors } in &self.products {
             let mut stride = 1;
             for factor in factors.iter().rev().map(|&k| &self.factors[k]) {
-                let rate = factor.motion.rate(&values[factor.parameters.clone()]);
+                let rate =
+                    transition::rate(&factor.form.dynamics, &values[factor.parameters.clone()]);
                 for i in 0..rate.nrows() {
                     by_h[head + i * stride] += rate[(0, i)];
                     by_g[head + i * stride] -= rate[(i, 0)] * g[*head];
@@ -147,45 +154,63 @@ impl System {
 
     /// The index of a factor's variance among the parameters.
     fn variance(&self, factor: usize) -> usize {
-        self.factors[factor].parameters.start
+        self.factors[factor].parameters.start + self.factors[factor].form.variance
     }
 
     /// The transitions of every factor over each gap.
-    pub(super) fn motions(&self, values: &[f64], gaps: &[f64], slopes: bool) -> Vec<Transition> {
-        let over = |f: &Factor| f.motion.over(&values[f.parameters.clone()], gaps, slopes);
+    pub(super) fn transitions(
+        &self,
+        values: &[f64],
+        gaps: &[f64],
+        slopes: bool,
+    ) -> Vec<Transition> {
+        let over = |f: &Factor| {
+            Transition::new(
+                &f.form.dynamics,
+                &values[f.parameters.clone()],
+                gaps,
+                slopes,
+            )
+        };
         self.factors.iter().map(over).collect()
     }
 
-    /// A at each of the `steps` of these `motions`, padded with zeros to `size` states.
+    /// A at each of the `steps` of these `of_factors`, padded with zeros to `size` states.
     pub(super) fn assemble<'a>(
         &self,
-        motions: &'a [Transition],
+        of_factors: &'a [Transition],
         size: usize,
         steps: usize,
     ) -> Cow<'a, Stack> {
-        if let [only] = motions
+        if let [only] = of_factors
             && only.matrix.size == size
         {
             return Cow::Borrowed(&only.matrix);
         }
         let mut whole = Stack::zeros(size, steps);
         for Product { head, factors } in &self.products {
-            let block = kronecker(factors.iter().map(|&k| &motions[k].matrix));
+            let block = kronecker(factors.iter().map(|&k| &of_factors[k].matrix));
             whole.set_block(*head, &block);
         }
         Cow::Owned(whole)
     }
 
     /// The adjoint of [`Self::assemble`]: adds the gradient by parameter, given that by A.
-    pub(super) fn chain_motions(&self, motions: &[Transition], by_a: &Stack, to: &mut [f64]) {
+    pub(super) fn chain_transitions(
+        &self,
+        of_factors: &[Transition],
+        by_a: &Stack,
+        to: &mut [f64],
+    ) {
         for Product { head, factors } in &self.products {
             for &moved in factors {
-                for (slope, index) in motions[moved].slopes.iter().zip(self.variance(moved) + 1..) {
+                for (place, slope) in &of_factors[moved].slopes {
+                    let index = self.factors[moved].parameters.start + place;
                     let factor = |&k: &usize| {
                         if k == moved {
                             slope
                         } else {
-                            &motions[k].matrix
+                            &of_factors[k].matrix
                         }
                     };
                     to[index] += by_a.dot_block(*head, &kronecker(factors.iter().map(factor)));

@@ -6,9 +6,11 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::kernel::{Block, Covariance, Evaluator, Gradient, Pairs};
+use crate::error::{Error, Result};
+use crate::kernel::{Covariance, Evaluator, Gradient};
 use crate::linalg::{Lanes, lane_add_scaled, lane_dot};
-use crate::{Error, Result, simd};
+use crate::points::{Block, Pairs};
+use crate::simd;
 
 /// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
 const UNROLL: usize = 4;
@@ -64,7 +66,7 @@ impl Batch {
 
     /// The rough cost of one family of this size, in the operations of a matrix product.
     pub(super) fn work(size: usize) -> usize {
-        size * size * (size / 3 + 100)
+        size.saturating_mul(size).saturating_mul(size / 3 + 100)
     }
 
     /// Krigs the last member of each of up to `width` `families`, given end to end. They index the

@@ -6,16 +6,18 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::batch::Batch;
-use super::graph::{Graph, SEARCH_WORK};
+use super::graph::{Arranged, Graph, SEARCH_WORK};
+use super::joint::{self, Kriging};
 use super::tree::Finder;
-use super::{diagonal, joint};
-use crate::kernel::{Block, Covariance, Node};
-use crate::model::Sites;
+use crate::design::Design;
+use crate::error::Result;
+use crate::kernel::{Covariance, Node};
+use crate::linalg;
 use crate::parallel::{self, pieces};
+use crate::points::Block;
 use crate::settings::MemoryLimit;
-use crate::solver::pathwise::mix;
-use crate::solver::{Conditioned, Correction, Simulation};
-use crate::{Result, linalg};
+use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::pathwise::{Simulation, mix};
 
 /// The points predicted in one task.
 const TASK: usize = 128;
@@ -33,32 +35,21 @@ pub(super) struct Local {
     /// From [`steady_diagonal`].
     pub(super) diagonal: Vec<f64>,
     pub(super) head: Box<dyn Conditioned>,
-    /// The caller's row at each site.
-    pub(super) rows: Vec<usize>,
-    /// By site.
-    pub(super) targets: Array2<f64>,
+    pub(super) rows: Arranged,
 }
 
 /// The variance of each observation, with just enough noise for any `neighbours` to factorise.
 /// Without noise, a prediction's family may be singular where the likelihood's are not.
 pub(super) fn steady_diagonal(
     covariance: &Covariance,
-    sites: &Sites,
+    design: Design,
     neighbours: usize,
 ) -> Vec<f64> {
-    let least = 1.0 + 10.0 * neighbours.min(sites.rows()) as f64 * f64::EPSILON;
-    let signal = covariance.signal().variances(sites.x.all());
-    let both = diagonal(covariance, sites).into_iter().zip(signal);
+    let least = 1.0 + 10.0 * neighbours.min(design.rows()) as f64 * f64::EPSILON;
+    let signal = covariance.signal().variances(design.x.all());
+    let both = design.variances(covariance).into_iter().zip(signal);
     both.map(|(total, signal)| total.max(least * signal))
         .collect()
-}
-
-/// The predictions at some points, as weighted sums of observations.
-pub(super) struct Kriging {
-    /// The neighbours of each point, end to end.
-    pub(super) sites: Vec<u32>,
-    pub(super) weights: Vec<f64>,
-    pub(super) variances: Vec<f64>,
 }
 
 impl Local {
@@ -75,7 +66,7 @@ impl Local {
     fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
         let (graph, m, sites) = (&*self.graph, self.neighbours, self.nearest(x));
         let kernels = (self.covariance.signal(), self.covariance.part(part));
-        let observed = (graph.sites.x.all(), &self.diagonal[..]);
+        let observed = (graph.x.all(), &self.diagonal[..]);
         let mut batch = Batch::new(m + 1, x.columns());
         let (mut weights, mut variances) = (Vec::new(), Vec::new());
         for rows in pieces(0..x.rows(), batch.width) {
@@ -102,14 +93,17 @@ impl Local {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (signal, sites, m) = (self.covariance.signal(), &self.graph.sites, self.neighbours);
+        let (signal, points, m) = (self.covariance.signal(), &self.graph.x, self.neighbours);
         let (neighbours, width) = (self.nearest(x), batch.width);
-        let observed = (sites.x.all(), &self.diagonal[..]);
+        let observed = (points.all(), &self.diagonal[..]);
         batch.krige_new((signal, signal), observed, &neighbours, x)?;
         let mut solved = vec![0.0; m * width];
         for (k, &site) in neighbours.iter().enumerate() {
-            solved[k % m * width + k / m] =
-                self.targets.row(site as usize).dot(&by_mean.row(k / m));
+            solved[k % m * width + k / m] = self
+                .rows
+                .targets
+                .row(site as usize)
+                .dot(&by_mean.row(k / m));
         }
         batch.solve(&mut solved);
         let slopes = neighbours.chunks(m).enumerate().map(|(lane, family)| {
@@ -118,7 +112,7 @@ impl Local {
             let both = own.zip(batch.weights(lane));
             let weights = Vec::from_iter(both.map(|(solved, u)| solved + twice * u));
             let rows = Vec::from_iter(family.iter().map(|&site| site as usize));
-            let (point, family) = (x.slice(lane..lane + 1), sites.x.select(&rows));
+            let (point, family) = (x.slice(lane..lane + 1), points.select(&rows));
             signal.slopes(point, family.all(), &weights, Some(&[twice]))
         });
         Ok(linalg::stack_rows(&Vec::from_iter(slopes), x.columns()))
@@ -126,7 +120,9 @@ impl Local {
 
     /// The rough cost of predicting at `x`.
     fn work(&self, x: Block) -> usize {
-        (Batch::work(self.neighbours) + SEARCH_WORK * self.neighbours).saturating_mul(x.rows())
+        Batch::work(self.neighbours)
+            .saturating_add(SEARCH_WORK.saturating_mul(self.neighbours))
+            .saturating_mul(x.rows())
     }
 
     /// Krigs `x` piece by piece on threads, and keeps what `keep` makes of each piece.
@@ -146,18 +142,18 @@ impl Local {
         let m = self.neighbours;
         let points = kriging.sites.chunks(m).zip(kriging.weights.chunks(m));
         let means =
-            points.flat_map(|(sites, weights)| combine(self.targets.view(), sites, weights));
+            points.flat_map(|(sites, weights)| combine(self.rows.targets.view(), sites, weights));
         means.collect()
     }
 
     fn table(&self, means: Vec<f64>) -> Array2<f64> {
-        let q = self.targets.ncols();
+        let q = self.rows.targets.ncols();
         Array2::from_shape_vec((means.len() / q, q), means).expect("whole rows")
     }
 
     /// u/√d for each family of a shard, end to end.
     fn whitening(&self, diagonal: &[f64], shard: &[u32]) -> Result<Vec<f64>> {
-        let (x, size) = (self.graph.sites.x.all(), self.graph.size);
+        let (x, size) = (self.graph.x.all(), self.graph.size);
         let (mut batch, mut weights) = (Batch::new(size, x.columns()), Vec::new());
         for families in shard.chunks(batch.width * size) {
             batch.krige_members(self.covariance.signal(), (x, diagonal), families)?;
@@ -192,7 +188,9 @@ impl Conditioned for Local {
         self.limit.check_cross((p, 4 * m), what)?;
         let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
         let means = pieces.iter().flat_map(|piece| self.means(piece)).collect();
-        Ok((self.table(means), joint::error_covariance(self, x, &pieces)))
+        let observed = (&self.graph.x, &self.diagonal[..]);
+        let covariance = joint::error_covariance(self.covariance.signal(), observed, x, &pieces, m);
+        Ok((self.table(means), covariance))
     }
 
     /// Each point keeps its neighbours as it moves.
@@ -215,42 +213,44 @@ impl Conditioned for Local {
     }
 
     /// From K⁻¹ ≈ Σ uuᵀ/d.
-    fn precision(&self) -> Result<(Array2<f64>, Vec<f64>)> {
+    fn marginals(&self) -> Result<Marginals> {
         let (graph, size) = (&*self.graph, self.graph.size);
-        let mut solved = Array2::zeros(self.targets.dim());
-        let mut squares = vec![0.0; self.rows.len()];
-        let (first, first_squares) = self.head.precision()?;
+        let mut solved = Array2::zeros(self.rows.targets.dim());
+        let mut squares = vec![0.0; graph.x.rows()];
+        let first = self.head.marginals()?;
         for (k, &site) in graph.head.iter().enumerate() {
-            let row = self.rows[site];
-            solved.row_mut(row).assign(&first.row(k));
-            squares[row] = first_squares[k];
+            let row = self.rows.origins[site];
+            solved.row_mut(row).assign(&first.solved.row(k));
+            squares[row] = first.precisions[k];
         }
-        let diagonal = diagonal(&self.covariance, &graph.sites);
-        let work = self.rows.len().saturating_mul(Batch::work(size));
+        let diagonal = self.rows.design(graph).variances(&self.covariance);
+        let work = graph.x.rows().saturating_mul(Batch::work(size));
         for wave in Vec::from_iter(graph.shards()).chunks(WAVE) {
             let weights = parallel::map(wave, work, |shard| self.whitening(&diagonal, shard));
             for (shard, weights) in wave.iter().zip(weights) {
                 for (family, weights) in shard.chunks(size).zip(weights?.chunks(size)) {
-                    let whitened = combine(self.targets.view(), family, weights);
+                    let whitened = combine(self.rows.targets.view(), family, weights);
                     for (&site, &weight) in family.iter().zip(weights) {
-                        let row = self.rows[site as usize];
+                        let row = self.rows.origins[site as usize];
                         solved.row_mut(row).scaled_add(weight, &aview1(&whitened));
                         squares[row] += weight * weight;
                     }
                 }
             }
         }
-        Ok((solved, squares))
+        Ok(Marginals {
+            solved,
+            precisions: squares,
+            omitted: None,
+        })
     }
 
     /// The head keeps the old targets, which no prediction reads.
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let simulated = draw.observe(&self.graph.sites, &self.covariance);
-        let errors = mix(self.targets.view(), weights) - simulated;
-        let local = Self {
-            targets: errors.insert_axis(Axis(1)),
-            ..self.clone()
-        };
+        let simulated = draw.observe(self.rows.design(&self.graph), &self.covariance);
+        let errors = mix(self.rows.targets.view(), weights) - simulated;
+        let mut local = self.clone();
+        local.rows.targets = errors.insert_axis(Axis(1));
         Ok(Correction::Mean(Box::new(local)))
     }
 
@@ -263,9 +263,11 @@ impl Conditioned for Local {
 mod tests {
     use approx::assert_abs_diff_eq;
 
+    use crate::error::Result;
     use crate::kernel::{Matern12, Noise, Rbf};
     use crate::points::Points;
-    use crate::{GaussianProcess, Result, Solver};
+    use crate::process::GaussianProcess;
+    use crate::settings::Solver;
 
     #[test]
     fn one_term_of_a_sum_is_predicted_as_by_the_dense_solver() -> Result<()> {

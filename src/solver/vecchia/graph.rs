@@ -2,15 +2,19 @@
 
 use std::cmp::Ordering;
 
-use ndarray::{Array2, ArrayView2, Axis};
-use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
+use ndarray::{Array2, Axis, ShapeBuilder};
 
-use super::metric::Lattice;
+use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
 use super::tree::{Finder, Tree};
-use super::{Neighbourhoods, SHARD};
-use crate::model::Sites;
+use crate::design::Design;
 use crate::parallel::{self, pieces};
+use crate::points::Points;
+use crate::slices;
+use crate::solver::contract::Rows;
+
+/// The families in one independent term of a sum.
+pub(super) const SHARD: usize = 512;
 
 /// The rough cost of finding one neighbour, in the operations of a matrix product.
 pub(super) const SEARCH_WORK: usize = 2000;
@@ -19,7 +23,7 @@ pub(super) const SEARCH_WORK: usize = 2000;
 /// that order, which does not depend on the caller's.
 #[derive(Debug)]
 pub(super) struct Graph {
-    pub(super) sites: Sites,
+    pub(super) x: Points,
     pub(super) lattice: Lattice,
     pub(super) tree: Tree,
     /// The number of sites in a family: the neighbours, and then the site itself.
@@ -30,26 +34,26 @@ pub(super) struct Graph {
     pub(super) families: Vec<u32>,
     /// The caller's row at each site.
     rows: Vec<usize>,
-    /// The groups of sites that differ in nothing but their targets, each shuffled.
+    /// The groups of sites at one point, each shuffled.
     twins: Vec<Vec<usize>>,
 }
 
 impl Graph {
     /// There must be more sites than neighbours.
-    pub(super) fn new(sites: &Sites, plan: &Neighbourhoods) -> Self {
-        let mut sorted: Vec<usize> = (0..sites.rows()).collect();
-        sorted.sort_unstable_by(|&a, &b| compare(sites, a, b));
-        let lattice = Lattice::new(&sites.x, &plan.scales);
-        let (tree, picks) = Tree::new(&lattice.places(sites.x.select(&sorted).all()));
+    pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
+        let mut sorted: Vec<usize> = (0..x.rows()).collect();
+        sorted.sort_unstable_by(|&a, &b| compare(x, a, b));
+        let lattice = Lattice::new(x, &plan.scales);
+        let (tree, picks) = Tree::new(&lattice.places(x.select(&sorted).all()));
         let rows: Vec<usize> = picks.iter().map(|&pick| sorted[pick]).collect();
-        let sites = sites.select(&rows);
+        let x = x.select(&rows);
 
         let (order, size) = (max_min(&tree), plan.neighbours + 1);
         Self {
             head: order[..size].iter().map(|&site| site as usize).collect(),
             families: families(&tree, &order, size),
-            twins: twins(&sites, &picks),
-            sites,
+            twins: twins(&x, &picks),
+            x,
             lattice,
             tree,
             size,
@@ -57,25 +61,69 @@ impl Graph {
         }
     }
 
-    /// The caller's row at each site, and the targets by site, row-major. Twins are placed by
-    /// their last target, so that the caller's order does not matter.
-    pub(super) fn arrange(&self, targets: ArrayView2<f64>) -> (Vec<usize>, Array2<f64>) {
-        let mut rows = self.rows.clone();
+    /// The `given` rows by site. Twins are placed by their noise and their last target, so that the
+    /// caller's order does not matter.
+    pub(super) fn arrange(&self, given: Rows) -> Arranged {
+        let (mut origins, targets) = (self.rows.clone(), given.targets);
         let last = targets.index_axis(Axis(1), targets.ncols() - 1);
+        let noise = |row: usize| given.noise.map_or(0.0, |noise| noise[row]);
         for twins in &self.twins {
-            let mut sorted: Vec<usize> = twins.iter().map(|&site| rows[site]).collect();
-            sorted.sort_by(|&a, &b| last[a].total_cmp(&last[b]));
+            let mut sorted: Vec<usize> = twins.iter().map(|&site| origins[site]).collect();
+            sorted.sort_by(|&a, &b| {
+                noise(a)
+                    .total_cmp(&noise(b))
+                    .then(last[a].total_cmp(&last[b]))
+            });
             for (&site, row) in twins.iter().zip(sorted) {
-                rows[site] = row;
+                origins[site] = row;
             }
         }
-        let arranged = Array2::from_shape_fn(targets.dim(), |(site, c)| targets[(rows[site], c)]);
-        (rows, arranged)
+        Arranged {
+            targets: Array2::from_shape_fn(targets.dim(), |(site, c)| targets[(origins[site], c)]),
+            noise: given.noise.map(|noise| slices::select(noise, &origins)),
+            origins,
+        }
     }
 
     /// The families in pieces that can be worked on independently.
     pub(super) fn shards(&self) -> impl Iterator<Item = &[u32]> {
         self.families.chunks(SHARD * self.size)
+    }
+}
+
+/// Rows by site.
+#[derive(Debug, Clone)]
+pub(super) struct Arranged {
+    /// The caller's row at each site.
+    pub(super) origins: Vec<usize>,
+    /// Row-major.
+    pub(super) targets: Array2<f64>,
+    pub(super) noise: Option<Vec<f64>>,
+}
+
+impl Arranged {
+    pub(super) fn design<'a>(&'a self, graph: &'a Graph) -> Design<'a> {
+        Design::new(&graph.x, self.noise.as_deref())
+    }
+
+    pub(super) fn rows(&self) -> Rows<'_> {
+        Rows {
+            targets: self.targets.view(),
+            noise: self.noise.as_deref(),
+        }
+    }
+
+    /// Some of the sites, with their targets column-major.
+    pub(super) fn select(&self, sites: &[usize]) -> Self {
+        let shape = (sites.len(), self.targets.ncols()).f();
+        Self {
+            origins: sites.iter().map(|&site| self.origins[site]).collect(),
+            targets: Array2::from_shape_fn(shape, |(i, c)| self.targets[(sites[i], c)]),
+            noise: self
+                .noise
+                .as_ref()
+                .map(|noise| slices::select(noise, sites)),
+        }
     }
 }
 
@@ -101,28 +149,57 @@ fn families(tree: &Tree, order: &[u32], size: usize) -> Vec<u32> {
 }
 
 /// `positions` holds each site's place in the order of [`compare`].
-fn twins(sites: &Sites, positions: &[usize]) -> Vec<Vec<usize>> {
+fn twins(x: &Points, positions: &[usize]) -> Vec<Vec<usize>> {
     let mut sorted = vec![0; positions.len()];
     for (site, &position) in positions.iter().enumerate() {
         sorted[position] = site;
     }
     // Unshuffled, the twins that come first and serve as neighbours would be the lowest readings.
-    let mut rng = StdRng::seed_from_u64(0);
-    let groups = sorted.chunk_by(|&a, &b| compare(sites, a, b).is_eq());
+
+    let groups = sorted.chunk_by(|&a, &b| compare(x, a, b).is_eq());
     let shuffled = |group: &[usize]| {
         let mut group = group.to_vec();
-        group.shuffle(&mut rng);
+        group.sort_by_key(|&site| scramble(positions[site] as u64));
         group
     };
     groups.filter(|g| g.len() > 1).map(shuffled).collect()
 }
 
-/// Orders sites by each coordinate in turn, and then by their known noise.
-fn compare(sites: &Sites, a: usize, b: usize) -> Ordering {
-    let columns = (0..sites.x.columns()).map(|c| sites.x.column(c));
-    let mut orders = (columns.chain(sites.noise.as_deref()))
-        .map(|values| values[a].partial_cmp(&values[b]).expect("sites are finite"));
+/// The output function of SplitMix64 (Steele, Lea and Flood 2014). A saved model's order depends on
+/// it, so it cannot be a library's generator, whose stream may change.
+fn scramble(index: u64) -> u64 {
+    let z = (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    z ^ (z >> 31)
+}
+
+/// Orders points by each coordinate in turn.
+fn compare(x: &Points, a: usize, b: usize) -> Ordering {
+    let columns = (0..x.columns()).map(|c| x.column(c));
+    let mut orders = columns.map(|values| {
+        values[a]
+            .partial_cmp(&values[b])
+            .expect("points are finite")
+    });
     orders
         .find(|order| order.is_ne())
         .unwrap_or(Ordering::Equal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn twins_are_in_the_order_of_the_published_stream_of_splitmix64() {
+        let stream = [
+            0xE220_A839_7B1D_CDAF,
+            0x6E78_9E6A_A1B9_65F4,
+            0x06C4_5D18_8009_454F,
+        ];
+        assert_eq!([0, 1, 2].map(scramble), stream);
+        let x = Points::from_columns(vec![7.0; 3], 1);
+        assert_eq!(twins(&x, &[0, 1, 2]), [[2, 1, 0]]);
+    }
 }

@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-use super::conditioned::{Kriging, Local};
-use crate::kernel::{Block, Evaluator};
+use crate::kernel::Evaluator;
 use crate::parallel::{self, pieces};
-use crate::points::Points;
+use crate::points::{Block, Points};
 use crate::{simd, slices};
 
 /// The side of a tile of K(z, z).
@@ -23,10 +22,26 @@ const WAVE: usize = 16;
 /// One element of U: its row in z, its column among the new points, and its value.
 type Entry = (u32, u32, f64);
 
-pub(super) fn error_covariance(local: &Local, x: Block, krigings: &[Kriging]) -> Array2<f64> {
-    let (sites, p) = (&local.graph.sites, x.rows());
+/// The predictions at some points, as weighted sums of observations.
+pub(super) struct Kriging {
+    /// The neighbours of each point, end to end.
+    pub(super) sites: Vec<u32>,
+    pub(super) weights: Vec<f64>,
+    pub(super) variances: Vec<f64>,
+}
+
+/// For the `krigings` at `x`, each from this many `neighbours` among `points` whose observations have
+/// these `variances`.
+pub(super) fn error_covariance(
+    signal: Evaluator,
+    (points, variances): (&Points, &[f64]),
+    x: Block,
+    krigings: &[Kriging],
+    neighbours: usize,
+) -> Array2<f64> {
+    let p = x.rows();
     let weights = krigings.iter().flat_map(|k| k.sites.iter().zip(&k.weights));
-    let entry = |(k, (&site, w)): (usize, (&u32, &f64))| (site, (k / local.neighbours) as u32, -w);
+    let entry = |(k, (&site, w)): (usize, (&u32, &f64))| (site, (k / neighbours) as u32, -w);
     let mut entries: Vec<Entry> = weights.enumerate().map(entry).collect();
     entries.sort_unstable_by_key(|&(site, point, _)| (site, point));
     let own: Vec<Entry> = (0..p as u32).map(|point| (0, point, 1.0)).collect();
@@ -34,9 +49,9 @@ pub(super) fn error_covariance(local: &Local, x: Block, krigings: &[Kriging]) ->
     let used: Vec<usize> = u.iter().map(|row| row[0].0 as usize).collect();
     u.extend(own.chunks(1));
 
-    let z = sites.x.select(&used).followed_by(x);
-    let signal = local.covariance.signal();
-    let mut diagonal = slices::select(&local.diagonal, &used);
+    let z = points.select(&used).followed_by(x);
+
+    let mut diagonal = slices::select(variances, &used);
     diagonal.extend(signal.variances(x));
 
     // With K = T + Tᵀ for a triangle of tiles T, the result is UᵀTU plus its transpose.

@@ -1,7 +1,8 @@
 //! What "near" means for a kernel.
 
-use crate::kernel::{Block, Constant, Covariance, Node, Role};
-use crate::points::{Points, Spread};
+use crate::error::{Error, Result};
+use crate::kernel::{Covariance, Leaf, Node};
+use crate::points::{Block, Points, Spread};
 use crate::simd;
 
 /// The steps of the lattice in the typical gap between coordinates.
@@ -13,16 +14,45 @@ const MOST_STEPS: f64 = (1_u64 << 40) as f64;
 /// Points further out than this many steps are searched for from there.
 const FURTHEST: f64 = 1e15;
 
+/// With the points, this determines the ordering and every neighbour.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Neighbourhoods {
+    pub(crate) neighbours: usize,
+    pub(crate) prediction_neighbours: usize,
+    /// What each column is multiplied by before distances are measured.
+    pub(crate) scales: Vec<f64>,
+}
+
+impl Neighbourhoods {
+    pub(crate) fn new(
+        neighbours: usize,
+        prediction_neighbours: usize,
+        covariance: &Covariance,
+        x: &Points,
+    ) -> Result<Self> {
+        if neighbours.min(prediction_neighbours) == 0 {
+            let remedy = "give it at least one, as in `Solver::vecchia(30)`";
+            return Err(Error::argument("solver", "has no neighbours", remedy));
+        }
+        Ok(Self {
+            neighbours,
+            prediction_neighbours,
+            scales: column_scales(covariance, x),
+        })
+    }
+}
+
 /// A factor for each column that makes the signal change equally fast along all. The largest is 1,
 /// so a kernel with one length scale has the same factors at any values.
-pub(super) fn column_scales(covariance: &Covariance, x: &Points) -> Vec<f64> {
+fn column_scales(covariance: &Covariance, x: &Points) -> Vec<f64> {
     let signal = &covariance.expression.signal;
     let mut scales = inverse_lengths(covariance, signal, x).1;
     // Along a column without a length, such as a linear kernel's, the span stands in for one.
     let spread = Spread::new(x);
     for leaf in signal.leaves() {
+        let varies = metric(covariance, leaf).is_some();
         for &c in &leaf.columns {
-            if scales[c] == 0.0 && leaf.downcast::<Constant>().is_none() {
+            if scales[c] == 0.0 && varies {
                 scales[c] = spread.extent(&[c]).map_or(0.0, |e| e.span.recip());
             }
         }
@@ -38,20 +68,23 @@ pub(super) fn column_scales(covariance: &Covariance, x: &Points) -> Vec<f64> {
     scales.into_iter().map(relative).collect()
 }
 
+fn metric(covariance: &Covariance, leaf: &Leaf) -> Option<Vec<f64>> {
+    let values = &covariance.values[leaf.parameters.clone()];
+    leaf.kernel.metric(values, leaf.columns.len())
+}
+
 /// The variance v of `node`, and its 1/l along each column. These combine as the variance of the
 /// slope does: 1/l² adds over a product, and v/l² over a sum.
 fn inverse_lengths(covariance: &Covariance, node: &Node, x: &Points) -> (f64, Vec<f64>) {
     let mut scales = vec![0.0_f64; x.columns()];
     let nodes = match node {
         Node::Leaf(leaf) => {
-            for index in leaf.parameters.clone() {
-                let parameter = &covariance.expression.parameters[index];
-                if matches!(parameter.role, Role::Length | Role::Period) {
-                    let own = parameter.column.as_ref().map(std::slice::from_ref);
-                    for &c in own.unwrap_or(&leaf.columns) {
-                        scales[c] = scales[c].hypot(covariance.values[index].recip());
-                    }
-                }
+            for (&c, scale) in leaf
+                .columns
+                .iter()
+                .zip(metric(covariance, leaf).unwrap_or_default())
+            {
+                scales[c] = scale;
             }
             let variances = covariance.part(node).variances(x.all());
             return (simd::mean(&variances), scales);

@@ -16,75 +16,52 @@ mod tree;
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, ShapeBuilder};
+use ndarray::{Array2, ArrayView2};
 
+use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
 use super::dense::Dense;
-use super::{Conditioned, Engine, Evidence};
+use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Gradient};
-use crate::model::Sites;
+use crate::points::Points;
 use crate::settings::MemoryLimit;
-use crate::{Error, Result, linalg, parallel, simd};
+use crate::{linalg, parallel, simd};
 use batch::Batch;
 use conditioned::Local;
-use graph::Graph;
+use graph::{Arranged, Graph};
 
-/// The families in one independent term of a sum.
-const SHARD: usize = 512;
+pub(crate) use metric::Neighbourhoods;
 
-/// With the sites, this determines the ordering and every neighbour.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Neighbourhoods {
-    pub(crate) neighbours: usize,
-    pub(crate) prediction_neighbours: usize,
-    /// What each column is multiplied by before distances are measured.
-    pub(crate) scales: Vec<f64>,
-}
-
-impl Neighbourhoods {
-    pub(super) fn new(
-        neighbours: usize,
-        prediction_neighbours: usize,
-        covariance: &Covariance,
-        sites: &Sites,
-    ) -> Result<Self> {
-        if neighbours.min(prediction_neighbours) == 0 {
-            let remedy = "give it at least one, as in `Solver::vecchia(30)`";
-            return Err(Error::argument("solver", "has no neighbours", remedy));
-        }
-        Ok(Self {
-            neighbours,
-            prediction_neighbours,
-            scales: metric::column_scales(covariance, &sites.x),
-        })
+/// The engine that follows `plan` on the points `x`.
+pub(super) fn engine(
+    plan: &Neighbourhoods,
+    x: &Arc<Points>,
+    limit: MemoryLimit,
+) -> Result<Box<dyn Engine>> {
+    let n = x.rows();
+    let is_dense = plan.neighbours >= n.saturating_sub(1);
+    let check = |shape, m: usize| {
+        let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
+        limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
+    };
+    if is_dense {
+        check((n, n), plan.neighbours)?;
+        return Ok(Box::new(Dense::new(x.clone(), limit)?));
     }
-
-    pub(super) fn engine(&self, sites: &Arc<Sites>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
-        let n = sites.rows();
-        let is_dense = self.neighbours >= n.saturating_sub(1);
-        let check = |shape, m: usize| {
-            let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
-            limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
-        };
-        if is_dense {
-            check((n, n), self.neighbours)?;
-            return Ok(Box::new(Dense::new(sites.clone(), limit)?));
-        }
-        // An index is half a number, and a batch holds up to eight triangles and their places.
-        let (m, most) = (self.neighbours, self.prediction_neighbours);
-        check((n / 2 + 6 * m, m + 1), m)?;
-        check((5 * most.min(n), most.min(n)), most)?;
-        if u32::try_from(n).is_err() {
-            let what = format!("the Vecchia solver cannot index {n} points");
-            return Err(Error::unsupported(what, "use a subset of the rows"));
-        }
-        let graph = Graph::new(sites, self);
-        Ok(Box::new(Vecchia {
-            head: Dense::new(Arc::new(graph.sites.select(&graph.head)), limit)?,
-            graph: Arc::new(graph),
-            prediction_neighbours: most,
-            limit,
-        }))
+    // An index is half a number, and a batch holds up to eight triangles and their places.
+    let (m, most) = (plan.neighbours, plan.prediction_neighbours);
+    check((n / 2 + 6 * m, m + 1), m)?;
+    check((5 * most.min(n), most.min(n)), most)?;
+    if u32::try_from(n).is_err() {
+        let what = format!("the Vecchia solver cannot index {n} points");
+        return Err(Error::unsupported(what, "use a subset of the rows"));
     }
+    let graph = Graph::new(x, plan);
+    Ok(Box::new(Vecchia {
+        head: Dense::new(Arc::new(graph.x.select(&graph.head)), limit)?,
+        graph: Arc::new(graph),
+        prediction_neighbours: most,
+        limit,
+    }))
 }
 
 #[derive(Debug)]
@@ -96,17 +73,19 @@ struct Vecchia {
 }
 
 impl Vecchia {
-    /// Adds the factors after the head to its `evidence`. `targets` are by site.
+    /// Adds the factors after the head to its `evidence`.
     fn add_families(
         &self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
+        rows: &Arranged,
         mut evidence: Evidence,
         mut gradient: Option<Gradient>,
     ) -> Result<Evidence> {
         let graph = &*self.graph;
-        let (diagonal, wants_gradient) = (diagonal(covariance, &graph.sites), gradient.is_some());
-        let work = graph.sites.rows().saturating_mul(Batch::work(graph.size));
+        let (diagonal, wants_gradient) =
+            (rows.design(graph).variances(covariance), gradient.is_some());
+        let targets = rows.targets.view();
+        let work = graph.x.rows().saturating_mul(Batch::work(graph.size));
         let terms = parallel::map(graph.shards(), work, |shard| {
             shard_evidence(graph, covariance, &diagonal, targets, shard, wants_gradient)
         });
@@ -131,7 +110,7 @@ fn shard_evidence(
     shard: &[u32],
     wants_gradient: bool,
 ) -> Result<(Evidence, Vec<f64>)> {
-    let (x, q) = (graph.sites.x.all(), targets.ncols());
+    let (x, q) = (graph.x.all(), targets.ncols());
     let mut batch = Batch::new(graph.size, x.columns());
     let mut errors = Array2::zeros((q, batch.width));
     let mut whitened = Array2::zeros((shard.len() / graph.size, q));
@@ -158,54 +137,41 @@ fn shard_evidence(
     Ok((evidence, gradient))
 }
 
-/// The variance of each observation.
-fn diagonal(covariance: &Covariance, sites: &Sites) -> Vec<f64> {
-    let mut diagonal = sites.row_noise(covariance, 0..sites.rows());
-    let signal = covariance.signal().variances(sites.x.all());
-    simd::add_scaled(&mut diagonal, 1.0, &signal);
-    diagonal
-}
-
-/// Some `rows` of `targets`, column-major.
-fn select(targets: ArrayView2<f64>, rows: &[usize]) -> Array2<f64> {
-    Array2::from_shape_fn((rows.len(), targets.ncols()).f(), |(i, c)| {
-        targets[(rows[i], c)]
-    })
-}
-
 impl Engine for Vecchia {
     fn evidence(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
-        mut gradient: Option<Gradient>,
+        rows: Rows,
+        wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let (_, targets) = self.graph.arrange(targets);
-        let first = select(targets.view(), &self.graph.head);
-        let by_head = gradient.as_mut().map(Gradient::reborrow);
-        let evidence = self.head.evidence(covariance, first.view(), by_head)?;
-        self.add_families(covariance, targets.view(), evidence, gradient)
+        let mut gradient = wanted.map(|wanted| wanted.totals(None)).transpose()?;
+        let rows = self.graph.arrange(rows);
+        let first = rows.select(&self.graph.head);
+        let by_head = gradient
+            .as_mut()
+            .map(|all| Derivatives::new(all.parameters));
+        let evidence = self.head.evidence(covariance, first.rows(), by_head)?;
+        self.add_families(covariance, &rows, evidence, gradient)
     }
 
     fn condition(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
+        rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let (rows, targets) = self.graph.arrange(targets);
-        let first = select(targets.view(), &self.graph.head);
-        let (evidence, head) = self.head.condition(covariance, first.view())?;
-        let evidence = self.add_families(covariance, targets.view(), evidence, None)?;
-        let (sites, most) = (&self.graph.sites, self.prediction_neighbours);
+        let rows = self.graph.arrange(rows);
+        let first = rows.select(&self.graph.head);
+        let (evidence, head) = self.head.condition(covariance, first.rows())?;
+        let evidence = self.add_families(covariance, &rows, evidence, None)?;
+        let (design, most) = (rows.design(&self.graph), self.prediction_neighbours);
         let local = Local {
             graph: self.graph.clone(),
             limit: self.limit,
-            neighbours: most.min(rows.len()),
-            diagonal: conditioned::steady_diagonal(covariance, sites, most),
+            neighbours: most.min(design.rows()),
+            diagonal: conditioned::steady_diagonal(covariance, design, most),
             covariance: covariance.clone(),
             head,
             rows,
-            targets,
         };
         Ok((evidence, Box::new(local)))
     }

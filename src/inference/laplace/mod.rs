@@ -7,18 +7,19 @@
 mod mode;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use ndarray::{Array2, s};
 
-use super::solution::StandIns;
-use super::{Inference, Plan, Score, Solution};
-use crate::error::check_finite;
+use super::contract::Inference;
+use super::estimate::Score;
+use super::solution::{Solution, StandIns};
+use crate::error::{Result, check_finite};
 use crate::kernel::{Covariance, Gradient};
 use crate::likelihood::Link;
 use crate::linalg::Lower;
-use crate::model::{Model, Sites};
-use crate::{Result, simd};
+use crate::model::Model;
+use crate::simd;
+use crate::solver::{Derivatives, Plan, Rows};
 use mode::{Mode, Newton};
 
 /// τ², in units of the link, for functions h whose mean square is 1. Under a much wider prior,
@@ -36,8 +37,8 @@ pub(crate) struct Laplace {
 }
 
 impl Laplace {
-    pub(crate) fn new(model: &Model, link: Link) -> Result<Self> {
-        let n = model.sites.rows();
+    pub(crate) fn new(model: &Model, link: &'static dyn Link) -> Result<Self> {
+        let n = model.rows();
         let what = || format!("Laplace's approximation on {n} points");
         let limit = model.settings.memory_limit;
         limit.check((n, 2 * n), what, "train on fewer rows")?;
@@ -49,7 +50,7 @@ impl Laplace {
 
     /// The log likelihood of the mean with no process around it.
     pub(crate) fn mean_alone(mut self) -> Result<f64> {
-        let n = self.model.sites.rows();
+        let n = self.model.rows();
         if self.model.trend.unknowns() == 0 {
             return Ok(self.newton.log_density(&vec![0.0; n]));
         }
@@ -59,12 +60,12 @@ impl Laplace {
     }
 
     fn mode(&mut self, covariance: &Covariance) -> Result<Mode> {
-        let (sites, matrix) = (&self.model.sites, &mut self.newton.covariance);
-        if matrix.size() != sites.rows() {
-            *matrix = Lower::zeros(sites.rows());
+        let (design, matrix) = (self.model.design(), &mut self.newton.covariance);
+        if matrix.size() != design.rows() {
+            *matrix = Lower::zeros(design.rows());
         }
-        let noise = sites.row_noise(covariance, 0..sites.rows());
-        (covariance.signal()).fill_lower(sites.x.all(), &noise, matrix);
+        let noise = design.row_noise(covariance, 0..design.rows());
+        (covariance.signal()).fill_lower(design.x.all(), &noise, matrix);
         self.add_coefficients();
         self.newton.solve()
     }
@@ -79,7 +80,7 @@ impl Laplace {
     }
 
     fn basis_beside(&self, last: &[f64]) -> Array2<f64> {
-        let x = self.model.sites.x.all();
+        let x = self.model.x.all();
         self.model.trend.basis_beside(x, last)
     }
 
@@ -103,7 +104,7 @@ impl Laplace {
                 *out = a * with_a + u * with_u - root * with_root * *out;
             }
         };
-        let x = self.model.sites.x.all();
+        let x = self.model.x.all();
         (covariance.signal()).contract_lower(x, weights, gradient.parameters);
         let mut diagonal = vec![0.0; a.len()];
         for (j, weight) in diagonal.chunks_mut(1).enumerate() {
@@ -115,10 +116,10 @@ impl Laplace {
 }
 
 impl Inference for Laplace {
-    fn evaluate(&mut self, covariance: &Covariance, gradient: Option<Gradient>) -> Result<Score> {
+    fn evaluate(&mut self, covariance: &Covariance, wanted: Option<Derivatives>) -> Result<Score> {
         let mode = self.mode(covariance)?;
-        if let Some(gradient) = gradient {
-            self.add_gradient(covariance, &mode, gradient);
+        if let Some(wanted) = wanted {
+            self.add_gradient(covariance, &mode, wanted.totals(None)?);
         }
         Ok(Score {
             log_likelihood: mode.log_likelihood,
@@ -140,18 +141,18 @@ impl Inference for Laplace {
         check_finite("the latent mode", &residuals)?;
         self.newton.release();
 
-        let sites = Arc::new(Sites {
-            noise: Some(noise.clone()),
-            ..Sites::clone(&self.model.sites)
-        });
-        let mut engine = Plan::Dense.engine(&sites, self.model.settings.memory_limit)?;
-        let (mut evidence, conditioned) =
-            engine.condition(covariance, self.basis_beside(&residuals).view())?;
+        let mut engine = Plan::Dense.engine(&self.model.x, self.model.settings.memory_limit)?;
+        let targets = self.basis_beside(&residuals);
+        let rows = Rows {
+            targets: targets.view(),
+            noise: Some(&noise),
+        };
+        let (mut evidence, conditioned) = engine.condition(covariance, rows)?;
         // The prior adds to the coefficients' precision (2.41).
         for k in 0..self.model.trend.unknowns() {
             evidence.gram[(k, k)] += COEFFICIENT_VARIANCE.recip();
         }
-        let mut solution = Solution::new(&evidence, conditioned, sites.rows())?;
+        let mut solution = Solution::new(&evidence, conditioned, noise.len())?;
         simd::add_scaled(&mut residuals, 1.0, &self.newton.offsets);
         solution.log_likelihood = mode.log_likelihood;
         solution.stand_ins = Some(StandIns {

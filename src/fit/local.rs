@@ -3,12 +3,14 @@
 use std::cell::Cell;
 use std::ops::ControlFlow;
 
-use super::knobs::Knobs;
 use super::options::{FitOptions, Observer};
+use super::space::Space;
+use crate::error::{Error, Result};
 use crate::linalg::{Lower, symmetric_eigen};
+use crate::objective::Objective;
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
+use crate::report::FitStep;
 use crate::solver::{is_at_risk, raise_jitter};
-use crate::{FitStep, Objective, Result};
 
 /// A run is abandoned if it would not pass the best rival even after this many more spells like
 /// its last.
@@ -31,8 +33,8 @@ pub(super) struct Candidate {
     pub(super) stop: Stop,
 }
 
-pub(super) struct Climber<'a> {
-    pub(super) knobs: &'a Knobs,
+pub(super) struct LocalSearch<'a> {
+    pub(super) space: &'a Space,
     /// The user's, if any.
     optimiser: Option<Box<dyn Optimiser + 'a>>,
     observer: Option<Observer<'a>>,
@@ -41,6 +43,8 @@ pub(super) struct Climber<'a> {
     /// Whether the observer has ended the fit. Nothing more is then evaluated.
     pub(super) is_stopped: bool,
     runs: usize,
+    /// Why the latest candidate or run was rejected.
+    failure: Option<Error>,
     /// The Hessian for each row of data, which the next run starts from.
     hessian: Option<Lower>,
 }
@@ -49,8 +53,8 @@ pub(super) struct Climber<'a> {
 /// length scale would be wherever rounding first breaks the factorisation.
 pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
     let mut covariance = objective.covariance(&objective.initial())?;
-    if is_at_risk(&covariance, &objective.model.sites) {
-        raise_jitter(&mut covariance, &objective.model.sites);
+    if is_at_risk(&covariance, objective.model.design()) {
+        raise_jitter(&mut covariance, objective.model.design());
         objective.jitter = covariance.jitter;
     }
     Ok(())
@@ -62,26 +66,36 @@ fn lbfgs(rows: usize) -> Lbfgs {
     Lbfgs::new().max_step(2.0).value_tolerance(tolerance)
 }
 
-/// Turns a numerical failure into a rejected candidate.
-fn unless_rejected<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.is_numerical() => Ok(None),
-        result => result.map(Some),
-    }
-}
-
-impl<'a> Climber<'a> {
-    pub(super) fn new(options: FitOptions<'a>, knobs: &'a Knobs) -> Self {
+impl<'a> LocalSearch<'a> {
+    pub(super) fn new(options: FitOptions<'a>, space: &'a Space) -> Self {
         Self {
-            knobs,
+            space,
             optimiser: options.optimiser,
             observer: options.observer,
             history: Vec::new(),
             evaluations: 0,
             is_stopped: false,
             runs: 0,
+            failure: None,
             hessian: None,
         }
+    }
+
+    /// Turns a numerical failure into a rejected candidate.
+    fn unless_rejected<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if error.is_numerical() => {
+                self.failure = Some(error);
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+
+    /// The error of a search that found nothing.
+    pub(super) fn failure(&mut self) -> Error {
+        let what = "the objective";
+        self.failure.take().unwrap_or(Error::NotFinite { what })
     }
 
     /// Scores each proposal by value alone, and returns those that succeed, the best first.
@@ -94,7 +108,8 @@ impl<'a> Climber<'a> {
         let mut ranked = Vec::new();
         for theta in proposals {
             if !self.is_stopped {
-                ranked.extend(unless_rejected(self.score(objective, overall, theta))?);
+                let scored = self.score(objective, overall, theta);
+                ranked.extend(self.unless_rejected(scored)?);
             }
         }
         ranked.retain(|candidate| candidate.value.is_finite());
@@ -110,14 +125,14 @@ impl<'a> Climber<'a> {
         overall: &[usize],
         mut theta: Vec<f64>,
     ) -> Result<Candidate> {
-        let free = &self.knobs.free;
+        let free = &self.space.free;
         theta
             .iter_mut()
             .zip(free)
             .for_each(|(t, free)| *t = free.clamp(*t));
         self.evaluations += 1;
         let score = objective.score(&theta)?;
-        let (q, n) = (score.best_scale, objective.model.sites.rows() as f64);
+        let (q, n) = (score.best_scale, objective.model.rows() as f64);
         let mut s = if overall.is_empty() || q <= 0.0 {
             0.0
         } else {
@@ -145,7 +160,7 @@ impl<'a> Climber<'a> {
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
-        let rows = objective.model.sites.rows();
+        let rows = objective.model.rows();
         let function =
             |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
         self.run(lbfgs(rows), function, start, rows, rivals)
@@ -183,11 +198,14 @@ impl<'a> Climber<'a> {
                 moved[k] += SURVEY_STEP * units[k];
             }
             self.evaluations += 1;
-            if unless_rejected(objective.value_and_gradient(&moved, gradient))?.is_none() {
+            if self
+                .unless_rejected(objective.value_and_gradient(&moved, gradient))?
+                .is_none()
+            {
                 return Ok(());
             }
         }
-        let step = SURVEY_STEP * objective.model.sites.rows() as f64;
+        let step = SURVEY_STEP * objective.model.rows() as f64;
         let change = |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / step;
         self.hessian = Some(Lower::from_fn(count, |i, j| {
             0.5 * (change(i, j) + change(j, i))
@@ -196,27 +214,27 @@ impl<'a> Climber<'a> {
     }
 
     /// The surveyed Hessian's eigenvectors, and the sizes of its eigenvalues on this many rows.
-    fn take_bends(&mut self, rows: usize) -> Vec<(Vec<f64>, f64)> {
+    fn take_eigenpairs(&mut self, rows: usize) -> Vec<(Vec<f64>, f64)> {
         let eigen = self
             .hessian
             .take()
             .and_then(|hessian| symmetric_eigen(&hessian).ok());
         let (values, vectors) = eigen.unwrap_or_default();
         // A flat direction gets steps as long as its gradient, and no longer.
-        let bend = |k: usize| {
+        let eigenpair = |k: usize| {
             (
                 vectors.column(k).to_vec(),
                 (values[k].abs() * rows as f64).max(1.0),
             )
         };
-        (0..values.len()).map(bend).collect()
+        (0..values.len()).map(eigenpair).collect()
     }
 
     /// The optimiser sees theta/unit. A period over many cycles is far more sharply defined than
     /// anything else, and a power of two keeps bounds and starts exact.
     fn units(&self, start: &[f64]) -> Vec<f64> {
         let mut units = vec![1.0; start.len()];
-        for cycle in &self.knobs.cycles {
+        for cycle in &self.space.cycles {
             units[cycle.period] = cycle.width(start).log2().round().max(-60.0).exp2();
         }
         units
@@ -233,11 +251,11 @@ impl<'a> Climber<'a> {
         if self.is_stopped {
             return Ok(None);
         }
-        let knobs = self.knobs;
-        let (units, bends) = (self.units(start), self.take_bends(rows));
+        let space = self.space;
+        let (units, eigenpairs) = (self.units(start), self.take_eigenpairs(rows));
         let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
         let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();
-        let bounds = knobs.free.iter().zip(&units);
+        let bounds = space.free.iter().zip(&units);
         let mut bounds =
             Vec::from_iter(bounds.map(|(free, u)| (free.bounds.0 / u, free.bounds.1 / u)));
         bounds.resize(start.len(), (f64::NEG_INFINITY, f64::INFINITY));
@@ -258,7 +276,7 @@ impl<'a> Climber<'a> {
                 evaluations: evaluations.get(),
                 rows,
                 objective: step.value,
-                values: knobs
+                values: space
                     .free
                     .iter()
                     .zip(&theta)
@@ -270,7 +288,7 @@ impl<'a> Climber<'a> {
                 .as_mut()
                 .is_some_and(|see| see(&record).is_break());
             self.history.push(record);
-            is_abandoned = is_hopeless(knobs, &theta, &self.history[first..], rivals);
+            is_abandoned = is_hopeless(space, &theta, &self.history[first..], rivals);
             match self.is_stopped || is_abandoned {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
@@ -278,9 +296,10 @@ impl<'a> Climber<'a> {
         };
         let problem = Problem::maximise(function, &point)
             .bounds(&bounds)
-            .bends(bends);
+            .eigenpairs(eigenpairs);
         let optimiser = self.optimiser.as_deref().unwrap_or(&default);
-        let outcome = unless_rejected(optimiser.solve(problem.observer(observer)))?;
+        let outcome = optimiser.solve(problem.observer(observer));
+        let outcome = self.unless_rejected(outcome)?;
         (self.evaluations, self.runs) = (evaluations.get(), self.runs + 1);
         Ok(outcome.filter(|_| !is_abandoned).map(|outcome| Candidate {
             theta: theta(&outcome.point),
@@ -290,12 +309,12 @@ impl<'a> Climber<'a> {
     }
 }
 
-fn is_hopeless(knobs: &Knobs, theta: &[f64], run: &[FitStep], rivals: &[Candidate]) -> bool {
+fn is_hopeless(space: &Space, theta: &[f64], run: &[FitStep], rivals: &[Candidate]) -> bool {
     let value = run[run.len() - 1].objective;
     let mut better = rivals.iter().filter(|rival| rival.value >= value);
     let recent = (run.len() > SPELL + 1).then(|| value - run[run.len() - 1 - SPELL].objective);
     better.any(|rival| {
         recent.is_some_and(|gain| value + PATIENCE * gain < rival.value + 0.01)
-            || knobs.distance(theta, &rival.theta) < SAME_BASIN
+            || space.distance(theta, &rival.theta) < SAME_BASIN
     })
 }

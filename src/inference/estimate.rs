@@ -5,10 +5,16 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::{Evidence, Score};
-use crate::Result;
-use crate::error::check_finite;
+use crate::error::{Result, check_finite};
 use crate::linalg::{self, Lower};
+use crate::solver::Evidence;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Score {
+    pub(crate) log_likelihood: f64,
+    /// The factor on K that would maximise the likelihood, or 1 where it has no closed form.
+    pub(crate) best_scale: f64,
+}
 
 /// β, and the factor of its precision A.
 #[derive(Debug, Clone)]

@@ -1,8 +1,9 @@
 //! The free parameters, sorted by what they do. Every index here is into `theta`.
 
-use crate::kernel::{Cosine, Leaf, Node, Oscillator, Role};
+use crate::kernel::{Dynamics, Leaf, Node};
 use crate::model::Model;
 use crate::objective::{Automatic, Free, Packer};
+use crate::parameter::Role;
 
 /// The logarithm of a share of y that is small, but that a climb can still raise.
 pub(super) const FAINT: f64 = -10.0;
@@ -106,7 +107,7 @@ impl Cycle {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Knobs {
+pub(super) struct Space {
     pub(super) free: Vec<Free>,
     pub(super) scales: Vec<Scale>,
     pub(super) cycles: Vec<Cycle>,
@@ -120,35 +121,35 @@ pub(super) struct Knobs {
     pub(super) is_latent: bool,
 }
 
-impl Knobs {
+impl Space {
     pub(super) fn new(automatic: &Automatic, packer: &Packer, model: &Model) -> Self {
         let (expression, free) = (automatic.expression, &packer.free);
         let with_role = |leaf: &Leaf, role: Role| -> Vec<usize> {
             let is_own = |free: &Free| leaf.parameters.contains(&free.index);
-            let has_role = |free: &Free| expression.parameters[free.index].role == role;
+            let has_role = |free: &Free| model.parameters[free.index].role == role;
             (0..free.len())
                 .filter(|&k| is_own(&free[k]) && has_role(&free[k]))
                 .collect()
         };
         let whole_variances = |leaf: &Leaf| {
-            let all = expression.parameters[leaf.parameters.clone()].iter();
+            let all = model.parameters[leaf.parameters.clone()].iter();
             let count = all.filter(|p| p.role == Role::Variance).count();
             Some(with_role(leaf, Role::Variance)).filter(|own| count > 0 && own.len() == count)
         };
-        let mut knobs = Self {
+        let mut space = Self {
             free: free.clone(),
-            is_latent: model.link().is_some(),
+            is_latent: !model.family().is_normal(),
             ..Self::default()
         };
-        if model.sites.noise.is_none() && !knobs.is_latent {
-            knobs.overall = sizes(&expression.whole, &whole_variances).unwrap_or_default();
+        if model.y.noise.is_none() && !space.is_latent {
+            space.overall = sizes(&expression.whole, &whole_variances).unwrap_or_default();
         }
         for leaf in expression.whole.leaves() {
             let term = expression.whole.through(&(leaf.index..leaf.index + 1));
             let own = with_role(leaf, Role::Variance);
             match own.first() {
-                Some(&k) if automatic.is_noise(free[k].index) => knobs.noises.extend(&own),
-                Some(_) => knobs.signals.push(own.clone()),
+                Some(&k) if automatic.is_noise(free[k].index) => space.noises.extend(&own),
+                Some(_) => space.signals.push(own.clone()),
                 None => {}
             }
             let variances = match own.is_empty() {
@@ -156,17 +157,19 @@ impl Knobs {
                 false => own,
             };
             let (lengths, shapes) = (with_role(leaf, Role::Length), with_role(leaf, Role::Shape));
-            knobs
+            space
                 .scales
                 .extend(scale(automatic, free, &lengths, &variances));
-            let is_sinusoid =
-                leaf.downcast::<Cosine>().is_some() || leaf.downcast::<Oscillator>().is_some();
+            let is_sinusoid = leaf
+                .kernel
+                .state_space()
+                .is_some_and(|form| matches!(form.dynamics, Dynamics::Oscillating { .. }));
             let logarithms = |leaf: &Leaf, role: Role| -> Vec<Logarithm> {
                 let logarithm = |i: usize| match free.iter().position(|free| free.index == i) {
                     Some(k) => Some(Logarithm::Free(k)),
-                    None => Some(Logarithm::Fixed(expression.parameters[i].param.value?.ln())),
+                    None => Some(Logarithm::Fixed(model.parameters[i].param.value?.ln())),
                 };
-                let is_wanted = |&i: &usize| is_sinusoid && expression.parameters[i].role == role;
+                let is_wanted = |&i: &usize| is_sinusoid && model.parameters[i].role == role;
                 leaf.parameters
                     .clone()
                     .filter(is_wanted)
@@ -175,7 +178,7 @@ impl Knobs {
             };
             for period in with_role(leaf, Role::Period) {
                 let index = free[period].index;
-                knobs.cycles.extend(automatic.extent(index).map(|extent| {
+                space.cycles.extend(automatic.extent(index).map(|extent| {
                     Cycle {
                         period,
                         columns: automatic.spread.varying(automatic.columns(index)),
@@ -191,9 +194,9 @@ impl Knobs {
                     }
                 }));
             }
-            knobs.shapes.extend(shapes);
+            space.shapes.extend(shapes);
         }
-        knobs
+        space
     }
 
     /// The number of lengths and periods that can be placed independently.
@@ -201,28 +204,28 @@ impl Knobs {
         self.scales.len() + self.cycles.len()
     }
 
-    /// Only the knobs that move nothing that `is_held`.
+    /// Only the directions that move nothing that `is_held`.
     pub(super) fn without(&self, is_held: impl Fn(usize) -> bool) -> Self {
-        let (mut knobs, is_free) = (self.clone(), |k: &usize| !is_held(*k));
-        for scale in &mut knobs.scales {
+        let (mut space, is_free) = (self.clone(), |k: &usize| !is_held(*k));
+        for scale in &mut space.scales {
             scale.lengths.retain(|(k, _)| is_free(k));
             scale.variances.retain(is_free);
         }
-        for cycle in &mut knobs.cycles {
+        for cycle in &mut space.cycles {
             cycle.shapes.retain(is_free);
             cycle.variances.retain(is_free);
         }
-        knobs.scales.retain(|scale| !scale.lengths.is_empty());
-        knobs.cycles.retain(|cycle| is_free(&cycle.period));
-        knobs
+        space.scales.retain(|scale| !scale.lengths.is_empty());
+        space.cycles.retain(|cycle| is_free(&cycle.period));
+        space
             .signals
             .retain(|variances| variances.iter().all(is_free));
-        knobs.shapes.retain(is_free);
-        knobs.noises.retain(is_free);
-        if !knobs.overall.iter().all(is_free) {
-            knobs.overall.clear();
+        space.shapes.retain(is_free);
+        space.noises.retain(is_free);
+        if !space.overall.iter().all(is_free) {
+            space.overall.clear();
         }
-        knobs
+        space
     }
 
     /// Sets `variances` to explain exp(`share`) of y each.

@@ -4,11 +4,13 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use super::estimate::Estimate;
-use super::{Change, Conditioned, Correction, Evidence, Simulation};
-use crate::kernel::{Block, Node};
+use crate::error::{Error, Result};
+use crate::kernel::Node;
+use crate::linalg;
 use crate::mean::Trend;
 use crate::model::Model;
-use crate::{Error, Result, linalg};
+use crate::points::Block;
+use crate::solver::{Change, Conditioned, Correction, Evidence, Marginals, Rows, Simulation};
 
 /// Gaussian observations of the latent values that would give the same posterior.
 #[derive(Debug, Clone)]
@@ -44,21 +46,25 @@ impl Solution {
         })
     }
 
-    /// Follows a `change` of rows to the Gaussian `model`, and says whether that could be done
-    /// without conditioning afresh. If not, all is as it was.
+    /// Follows a `change` of rows to `model`, and says whether that could be done without
+    /// conditioning afresh. If not, all is as it was.
     pub(crate) fn update(&mut self, model: &Model, change: Change) -> Result<bool> {
-        let Some(factorised) = self.conditioned.as_factorised() else {
+        if self.stand_ins.is_some() {
             return Ok(false);
-        };
+        }
         let targets = model.target_columns()?;
-        let estimate = |evidence: &Evidence| Estimate::new(evidence, targets.nrows());
-        match factorised.update(&model.sites, targets.view(), change, estimate) {
-            Ok((estimate, score)) => {
-                (self.estimate, self.log_likelihood) = (estimate, score.log_likelihood);
-                Ok(true)
-            }
+        let rows = Rows {
+            targets: targets.view(),
+            noise: model.y.noise.as_deref(),
+        };
+        let mut accept = |evidence: &Evidence| {
+            let (estimate, score) = Estimate::new(evidence, model.rows())?;
+            (self.estimate, self.log_likelihood) = (estimate, score.log_likelihood);
+            Ok(())
+        };
+        match self.conditioned.update(&model.x, rows, change, &mut accept) {
             Err(Error::NotPositiveDefinite) => Ok(false),
-            Err(error) => Err(error),
+            result => result,
         }
     }
 
@@ -81,6 +87,13 @@ impl Solution {
         Ok((mean, variances))
     }
 
+    /// The mean of `trend` plus the `signal` at `x`.
+    pub(crate) fn mean(&self, trend: &Trend, signal: &Node, x: Block) -> Result<Array1<f64>> {
+        Ok(self
+            .add_trend(trend, x, self.conditioned.means(signal, x)?)?
+            .0)
+    }
+
     /// The gradients by each point of the mean and of the variance. The trend adds R·A⁻¹·Rᵀ to
     /// the variance, whose gradient is that of R under the weights 2·R·A⁻¹.
     pub(crate) fn slopes(&self, model: &Model, x: Block) -> Result<[Array2<f64>; 2]> {
@@ -90,10 +103,10 @@ impl Solution {
             Ok(slopes - trend.basis_slopes(x, weights.view()))
         };
         let mean = unexplained(self.estimate.weights(x.rows()), None)?
-            + trend.baseline_slopes(x, &model.sites.x, model.expression.outputs)?;
+            + trend.baseline_slopes(x, &model.x, model.expression.outputs)?;
         let mut weights = Array2::zeros((x.rows(), p + 1));
         if p > 0 {
-            let (means, _) = self.conditioned.predict(&model.expression.signal, x)?;
+            let means = self.conditioned.means(&model.expression.signal, x)?;
             let (_, mut spread) = self.add_trend(trend, x, means)?;
             self.estimate.factor.solve_transposed(spread.view_mut());
             weights.slice_mut(s![.., ..p]).scaled_add(2.0, &spread.t());
@@ -138,7 +151,11 @@ impl Solution {
     /// Each row's error and variance when it is predicted from the others, with β estimated
     /// without it. With P = K⁻¹ − K⁻¹H·A⁻¹·HᵀK⁻¹ they are (Pr)ᵢ/Pᵢᵢ and 1/Pᵢᵢ (5.12).
     pub(crate) fn leave_one_out(&self) -> Result<(Array1<f64>, Array1<f64>)> {
-        let (solved, diagonal) = self.conditioned.precision()?;
+        let Marginals {
+            solved,
+            precisions,
+            omitted,
+        } = self.conditioned.marginals()?;
         let spread = self.estimate.spread(solved.view());
         let variance = |(k, u): (&f64, ArrayView1<f64>)| {
             let precision = k - u.dot(&u);
@@ -150,10 +167,10 @@ impl Solution {
                 f64::INFINITY
             }
         };
-        let rows = diagonal.iter().zip(spread.columns());
+        let rows = precisions.iter().zip(spread.columns());
         let mut variances: Array1<f64> = rows.map(variance).collect();
         let errors = self.estimate.residuals(solved.view()) * &variances;
-        if let Some(omitted) = self.conditioned.omitted_variances() {
+        if let Some(omitted) = omitted {
             variances += &Array1::from(omitted);
         }
         Ok((errors, variances))

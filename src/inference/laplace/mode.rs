@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use ndarray::{Axis, aview_mut1};
 
-use crate::error::check_finite;
-use crate::likelihood::{Derivatives, Link};
+use crate::error::{Error, Result, check_finite};
+use crate::likelihood::{Link, Slopes};
 use crate::linalg::Lower;
+use crate::observations::Observations;
+use crate::simd;
 use crate::slices::largest;
-use crate::{Error, Result, simd};
 
 /// The mode is found when no latent value would move further than this.
 const TOLERANCE: f64 = 1e-11;
@@ -60,8 +61,8 @@ impl Latent {
 
 #[derive(Debug)]
 pub(super) struct Newton {
-    link: Link,
-    y: Arc<Vec<f64>>,
+    link: &'static dyn Link,
+    y: Arc<Observations>,
     /// The baseline of the mean, plus the logarithm of any exposure.
     pub(super) offsets: Vec<f64>,
     /// K, which the caller fills.
@@ -75,7 +76,7 @@ pub(super) struct Newton {
 }
 
 impl Newton {
-    pub(super) fn new(link: Link, y: Arc<Vec<f64>>, offsets: Vec<f64>) -> Self {
+    pub(super) fn new(link: &'static dyn Link, y: Arc<Observations>, offsets: Vec<f64>) -> Self {
         Self {
             link,
             y,
@@ -105,12 +106,12 @@ impl Newton {
         self.rows(f).map(|(y, g)| self.link.log_density(y, g)).sum()
     }
 
-    pub(super) fn derivatives(&self, f: &[f64]) -> impl Iterator<Item = Derivatives> {
+    pub(super) fn derivatives(&self, f: &[f64]) -> impl Iterator<Item = Slopes> {
         self.rows(f).map(|(y, g)| self.link.derivatives(y, g))
     }
 
     fn rows(&self, f: &[f64]) -> impl Iterator<Item = (f64, f64)> {
-        let rows = self.y.iter().zip(&self.offsets).zip(f);
+        let rows = self.y.values.iter().zip(&self.offsets).zip(f);
         rows.map(|((&y, offset), f)| (y, offset + f))
     }
 
@@ -120,11 +121,8 @@ impl Newton {
 
     /// An f from each row alone.
     fn guess(&self) -> Vec<f64> {
-        let row = |(&y, offset): (&f64, &f64)| match self.link {
-            Link::Logit => -offset,
-            Link::Log => (y + 0.5).ln() - offset,
-        };
-        self.y.iter().zip(&self.offsets).map(row).collect()
+        let row = |(&y, offset): (&f64, &f64)| self.link.guess(y) - offset;
+        self.y.values.iter().zip(&self.offsets).map(row).collect()
     }
 
     fn climb(&mut self, guess: &[f64]) -> Result<Mode> {
@@ -157,7 +155,7 @@ impl Newton {
     fn conjugate_steps(&self, mut latent: Latent) -> Latent {
         let mut last: Option<(Latent, Vec<f64>, f64)> = None;
         for _ in 0..STEPS_PER_FACTOR {
-            let (ascent, mut bend) = self.ascent(&latent);
+            let (ascent, mut curvature) = self.ascent(&latent);
             let mut direction = self.respond(ascent.iter().copied());
             let norm = simd::dot(&ascent, &direction.f);
             if let Some((last_direction, last_ascent, last_norm)) = &last {
@@ -165,9 +163,9 @@ impl Newton {
                 direction = direction.moved(share.max(0.0), last_direction);
             }
             // (K⁻¹ + W)·δf.
-            simd::multiply(&mut bend, &direction.f);
-            simd::add_scaled(&mut bend, 1.0, &direction.a);
-            let length = simd::dot(&ascent, &direction.f) / simd::dot(&bend, &direction.f);
+            simd::multiply(&mut curvature, &direction.f);
+            simd::add_scaled(&mut curvature, 1.0, &direction.a);
+            let length = simd::dot(&ascent, &direction.f) / simd::dot(&curvature, &direction.f);
             if !length.is_normal() {
                 break;
             }
@@ -223,7 +221,7 @@ impl Newton {
 
     /// B = I + W½KW½ = LLᵀ, with W at `f`.
     fn factorise(&mut self, f: &[f64]) -> Result<()> {
-        let root = |row: Derivatives| row.curvature.max(LEAST_CURVATURE).sqrt();
+        let root = |row: Slopes| row.curvature.max(LEAST_CURVATURE).sqrt();
         self.roots = self.derivatives(f).map(root).collect();
         if self.factor.size() != f.len() {
             self.factor = Lower::zeros(f.len());

@@ -1,0 +1,60 @@
+//! Subsets of the rows that stand for all of them.
+
+use std::f64::consts::SQRT_2;
+
+use crate::objective::Automatic;
+use crate::points::diagonal_order;
+
+/// The patches of neighbouring points in a subset.
+const PATCHES: usize = 12;
+
+/// About `size` rows: half spread over all the data, for long scales, and half in patches of
+/// neighbours, for short scales and the noise. They do not depend on the order of the rows.
+pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
+    let x = automatic.x;
+    let units = deviations(automatic);
+    let order = diagonal_order(x, &units);
+    let mut places = even_places(size / 2, x.rows());
+    for patch in 0..PATCHES {
+        let middle = (2 * patch + 1) * x.rows() / (2 * PATCHES);
+        let centre = order[middle];
+        let squares = x.squared_distances(centre, &units);
+        // Along one column, neighbours are also near in the order.
+        let reach = if units.len() == 1 { size } else { x.rows() };
+        let mut nearest =
+            Vec::from_iter(middle.saturating_sub(reach)..x.rows().min(middle + reach));
+        // Single precision makes ties of distances that differ only by the rounding of their units.
+        let key = |&place: &usize| ((squares[order[place]] as f32).to_bits(), place);
+        places.extend(
+            &*nearest
+                .select_nth_unstable_by_key(size / (2 * PATCHES), key)
+                .0,
+        );
+    }
+    places.sort_unstable();
+    places.dedup();
+    places.into_iter().map(|place| order[place]).collect()
+}
+
+/// About `size` rows spread over all the data, whatever their order.
+pub(super) fn spread(automatic: &Automatic, size: usize) -> Vec<usize> {
+    let order = diagonal_order(automatic.x, &deviations(automatic));
+    let places = even_places(size, order.len());
+    places.into_iter().map(|place| order[place]).collect()
+}
+
+/// Each column that varies, with its standard deviation.
+fn deviations(automatic: &Automatic) -> Vec<(usize, f64)> {
+    let deviation = |c: usize| Some((c, automatic.spread.extent(&[c])?.deviation));
+    (0..automatic.x.columns()).filter_map(deviation).collect()
+}
+
+/// Up to `count` places among `rows`. Steps of an irrational fraction spread evenly, and keep time
+/// with no cycle in the data.
+fn even_places(count: usize, rows: usize) -> Vec<usize> {
+    let place = |k: usize| ((k as f64 * SQRT_2).fract() * rows as f64) as usize;
+    let mut places: Vec<usize> = (0..count).map(place).collect();
+    places.sort_unstable();
+    places.dedup();
+    places
+}

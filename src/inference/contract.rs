@@ -1,0 +1,18 @@
+//! What an objective and a posterior need of a model, whatever its likelihood.
+
+use std::fmt::Debug;
+
+use super::estimate::Score;
+use super::solution::Solution;
+use crate::error::Result;
+use crate::kernel::Covariance;
+use crate::solver::Derivatives;
+
+/// A likelihood, a mean and a solver on one set of data. It keeps its buffers between calls.
+pub(crate) trait Inference: Debug + Send + Sync {
+    /// The log marginal likelihood, and on request **adds** its gradient.
+    fn evaluate(&mut self, covariance: &Covariance, wanted: Option<Derivatives>) -> Result<Score>;
+
+    /// The latent process given the data.
+    fn condition(&mut self, covariance: &Covariance) -> Result<Solution>;
+}

@@ -1,0 +1,118 @@
+//! The Matérn kernels of order 1/2, 3/2 and 5/2.
+
+use ndarray::{Array2, array};
+
+use super::description::Frequencies;
+use super::profile::Profile;
+use super::radial::radial_kernel;
+use crate::simd::decay;
+
+radial_kernel! {
+    /// The Matérn 1/2 or exponential kernel, k = v·exp(−r), with r the distance in length scales.
+    /// Its functions are continuous but have no slope, like a random walk.
+    ///
+    /// Its parameters are `matern12.variance` and `matern12.length_scale`.
+    Matern12("matern12", Exponential)
+}
+
+struct Exponential;
+
+impl Profile for Exponential {
+    fn name(&self) -> &str {
+        "matern12"
+    }
+
+    #[inline(always)]
+    fn value(&self, r2: f64) -> f64 {
+        let r = r2.sqrt();
+        decay(r)
+    }
+
+    #[inline(always)]
+    fn slope(&self, r2: f64) -> f64 {
+        let r = r2.sqrt();
+        -0.5 * decay(r) / r
+    }
+
+    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
+        Some(Frequencies::Student { nu: 0.5 })
+    }
+
+    fn drift(&self) -> Option<(Array2<f64>, f64)> {
+        Some((array![[-1.0]], 1.0))
+    }
+}
+
+radial_kernel! {
+    /// The Matérn 3/2 kernel, k = v·(1 + s)·exp(−s), with s = √3·r and r the distance in length
+    /// scales. Its functions have one derivative.
+    ///
+    /// Its parameters are `matern32.variance` and `matern32.length_scale`.
+    Matern32("matern32", OnceSmooth)
+}
+
+struct OnceSmooth;
+
+impl Profile for OnceSmooth {
+    fn name(&self) -> &str {
+        "matern32"
+    }
+
+    #[inline(always)]
+    fn value(&self, r2: f64) -> f64 {
+        let s = (3.0 * r2).sqrt();
+        (1.0 + s) * decay(s)
+    }
+
+    #[inline(always)]
+    fn slope(&self, r2: f64) -> f64 {
+        let s = (3.0 * r2).sqrt();
+        -1.5 * decay(s)
+    }
+
+    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
+        Some(Frequencies::Student { nu: 1.5 })
+    }
+
+    fn drift(&self) -> Option<(Array2<f64>, f64)> {
+        Some((array![[0.0, 1.0], [-1.0, -2.0]], 3_f64.sqrt()))
+    }
+}
+
+radial_kernel! {
+    /// The Matérn 5/2 kernel, k = v·(1 + s + s²/3)·exp(−s), with s = √5·r and r the distance in
+    /// length scales. Its functions have two derivatives.
+    ///
+    /// Its parameters are `matern52.variance` and `matern52.length_scale`.
+    Matern52("matern52", TwiceSmooth)
+}
+
+struct TwiceSmooth;
+
+impl Profile for TwiceSmooth {
+    fn name(&self) -> &str {
+        "matern52"
+    }
+
+    #[inline(always)]
+    fn value(&self, r2: f64) -> f64 {
+        let s = (5.0 * r2).sqrt();
+        (1.0 + s + 5.0 / 3.0 * r2) * decay(s)
+    }
+
+    #[inline(always)]
+    fn slope(&self, r2: f64) -> f64 {
+        let s = (5.0 * r2).sqrt();
+        -5.0 / 6.0 * (1.0 + s) * decay(s)
+    }
+
+    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
+        Some(Frequencies::Student { nu: 2.5 })
+    }
+
+    fn drift(&self) -> Option<(Array2<f64>, f64)> {
+        let (a, b) = ((1.0_f64 / 3.0).sqrt(), (8.0_f64 / 3.0).sqrt());
+        let drift = array![[0.0, a, 0.0], [-a, 0.0, b], [0.0, -b, -3.0]];
+        Some((drift, 5_f64.sqrt()))
+    }
+}

@@ -1,0 +1,74 @@
+//! The rational quadratic kernel.
+
+use super::description::Frequencies;
+use super::profile::{Profile, near};
+use super::radial::radial_kernel;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::simd::{decay, ln_1p};
+
+radial_kernel! {
+    /// The rational quadratic, k = v·(1 + r²/2α)^−α, with r the distance in length scales. It mixes
+    /// [`Rbf`] kernels of many length scales, and becomes one as α grows.
+    ///
+    /// Its parameters are `rational_quadratic.variance`, `.length_scale` and `.alpha`.
+    RationalQuadratic("rational_quadratic", Mixture { alpha: 1.0 })
+}
+
+impl RationalQuadratic {
+    /// Sets α, as a number or a [`Param`]. The automatic value is 1.
+    #[must_use]
+    pub fn alpha(mut self, alpha: impl Into<Param>) -> Self {
+        self.inner.shape[0].param = alpha.into();
+        self
+    }
+}
+
+struct Mixture {
+    alpha: f64,
+}
+
+impl Mixture {
+    /// z = r²/2α, ln(1 + z) and the correlation. The logarithm keeps a z that 1 + z would lose.
+    #[inline(always)]
+    fn terms(&self, r2: f64) -> (f64, f64, f64) {
+        let z = near(r2 * (0.5 / self.alpha));
+        let logarithm = ln_1p(z);
+        (z, logarithm, decay(self.alpha * logarithm))
+    }
+}
+
+impl Profile for Mixture {
+    fn name(&self) -> &str {
+        "rational_quadratic"
+    }
+
+    #[inline(always)]
+    fn value(&self, r2: f64) -> f64 {
+        self.terms(r2).2
+    }
+
+    #[inline(always)]
+    fn slope(&self, r2: f64) -> f64 {
+        let (z, _, c) = self.terms(r2);
+        -0.5 * c / (1.0 + z)
+    }
+
+    fn shape(&self) -> Vec<Parameter> {
+        vec![Parameter::new("alpha", Role::Shape, Param::auto())]
+    }
+
+    fn with_shape(&self, values: &[f64]) -> Option<Self> {
+        Some(Self { alpha: values[0] })
+    }
+
+    #[inline(always)]
+    fn shape_slope(&self, r2: f64, _: usize) -> Option<f64> {
+        let (z, logarithm, c) = self.terms(r2);
+        Some(c * (z / (1.0 + z) - logarithm))
+    }
+
+    fn frequencies(&self, shape: &[f64]) -> Option<Frequencies> {
+        Some(Frequencies::NormalMixture { shape: shape[0] })
+    }
+}

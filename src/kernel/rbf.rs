@@ -1,0 +1,44 @@
+//! The squared exponential kernel.
+
+use super::description::Frequencies;
+use super::profile::Profile;
+use super::radial::radial_kernel;
+use crate::simd::decay;
+
+radial_kernel! {
+    /// The radial basis function or squared exponential, k = v·exp(−r²/2), with r the distance in
+    /// length scales. Its functions are infinitely smooth.
+    ///
+    /// Its parameters are `rbf.variance` and `rbf.length_scale`.
+    Rbf("rbf", Gaussian)
+}
+
+impl Rbf {
+    /// The textbook form θ₁·exp(−Δ²/θ₂), with Δ the raw distance: v = θ₁ and l = √(θ₂/2).
+    pub fn textbook(theta1: f64, theta2: f64) -> Self {
+        let length_scale = (theta2.abs() / 2.0).sqrt().copysign(theta2);
+        Self::new().variance(theta1).length_scale(length_scale)
+    }
+}
+
+struct Gaussian;
+
+impl Profile for Gaussian {
+    fn name(&self) -> &str {
+        "rbf"
+    }
+
+    #[inline(always)]
+    fn value(&self, r2: f64) -> f64 {
+        decay(0.5 * r2)
+    }
+
+    #[inline(always)]
+    fn slope(&self, r2: f64) -> f64 {
+        -0.5 * decay(0.5 * r2)
+    }
+
+    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
+        Some(Frequencies::Normal)
+    }
+}

@@ -1,0 +1,216 @@
+//! What every solver provides.
+
+use std::f64::consts::TAU;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+
+use super::pathwise::Simulation;
+use crate::error::{Error, Result};
+use crate::kernel::{Covariance, Evaluator, Gradient, Node};
+use crate::points::{Block, Points};
+
+/// Gaussian readings of a zero-mean process, one row for each of an engine's points.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    /// Y, column-major. Each column is conditioned on apart.
+    pub(crate) targets: ArrayView2<'a, f64>,
+    /// The variance of each row's own noise, which adds to the kernel's `Noise` terms.
+    pub(crate) noise: Option<&'a [f64]>,
+}
+
+/// Points whose coordinates a gradient can be by.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Movable {
+    Inputs,
+    InducingPoints,
+}
+
+/// The totals that an evaluation adds its derivatives to.
+#[derive(Debug)]
+pub(crate) struct Derivatives<'a> {
+    /// One for each parameter's value.
+    pub(crate) parameters: &'a mut [f64],
+    /// One for each coordinate of some points, with the columns laid end to end.
+    pub(crate) points: Option<(Movable, &'a mut [f64])>,
+}
+
+impl<'a> Derivatives<'a> {
+    /// Asks for the gradient by parameter alone.
+    pub(crate) fn new(parameters: &'a mut [f64]) -> Self {
+        Self {
+            parameters,
+            points: None,
+        }
+    }
+
+    /// The totals as a kernel takes them, for a solver that `can_move` these points or none. Fails
+    /// if others were asked for.
+    pub(crate) fn totals(self, can_move: Option<(Movable, &Points)>) -> Result<Gradient<'a>> {
+        let gradient = Gradient::new(self.parameters);
+        match (self.points, can_move) {
+            (None, _) => Ok(gradient),
+            (Some((wanted, totals)), Some((kind, points))) if wanted == kind => {
+                Ok(gradient.with_inputs(totals, points.rows()))
+            }
+            (Some((wanted, _)), _) => {
+                let (points, remedy) = match wanted {
+                    Movable::Inputs => ("the inputs", "use `Solver::Dense`"),
+                    Movable::InducingPoints => ("inducing points", "use `Solver::sparse`"),
+                };
+                Err(Error::unsupported(
+                    format!("this solver has no gradient by {points}"),
+                    remedy,
+                ))
+            }
+        }
+    }
+}
+
+/// The terms of a Gaussian log likelihood.
+#[derive(Debug, Clone)]
+pub(crate) struct Evidence {
+    /// ln |K|.
+    pub(crate) log_determinant: f64,
+    /// YᵀK⁻¹Y.
+    pub(crate) gram: Array2<f64>,
+    /// What a variational bound subtracts, doubled, and otherwise zero. Scaling K leaves it as it is.
+    pub(crate) trace: f64,
+}
+
+impl Evidence {
+    /// The log density of one column y of n `rows`, given yᵀK⁻¹y (Rasmussen and Williams, 2.30).
+    pub(crate) fn log_likelihood(&self, quadratic: f64, rows: usize) -> f64 {
+        -0.5 * (quadratic + self.log_determinant + self.trace + rows as f64 * TAU.ln())
+    }
+}
+
+/// The marginal of each row's signal, in a form that keeps its digits however little noise λ the row
+/// has. Given all rows, its mean is y − λ·solved and its variance λ − λ²·precision + omitted. Given
+/// the others, they are y − solved/precision and 1/precision − λ + omitted.
+#[derive(Debug)]
+pub(crate) struct Marginals {
+    /// K⁻¹Y.
+    pub(crate) solved: Array2<f64>,
+    /// The diagonal of K⁻¹.
+    pub(crate) precisions: Vec<f64>,
+    /// The variance that predictions include and K leaves out, if any.
+    pub(crate) omitted: Option<Vec<f64>>,
+}
+
+/// How new points differ from the old.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Change<'a> {
+    /// They have this many more rows at the end.
+    Added(usize),
+    /// They lack these rows, which ascend.
+    Removed(&'a [usize]),
+}
+
+/// A solver on one set of points, which keeps its buffers between calls.
+pub(crate) trait Engine: Debug + Send + Sync {
+    /// The evidence, and on request **adds** the gradient of the summed log densities of Y's
+    /// columns, as `wanted` asks.
+    ///
+    /// Fails with `NotPositiveDefinite` where K does not factorise. Jitter is the caller's choice.
+    fn evidence(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+        wanted: Option<Derivatives>,
+    ) -> Result<Evidence>;
+
+    /// The same evidence, and the process given Y.
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+    ) -> Result<(Evidence, Box<dyn Conditioned>)>;
+}
+
+/// The zero-mean latent process, given each column of Y.
+pub(crate) trait Conditioned: Debug + Send + Sync {
+    /// The means (points by target columns) and marginal variances at `x` of `part`, which is the
+    /// signal or some of its terms. Rounding may leave a variance just below zero.
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)>;
+
+    /// The means of [`Self::predict`] alone.
+    fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
+        Ok(self.predict(part, x)?.0)
+    }
+
+    /// The means and the full covariance at `x`.
+    fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)>;
+
+    /// At each point of `x`, the gradient by that point of Σ by_mean·mean + by_variance·variance,
+    /// for the signal's predictions. `by_mean` is points by target columns, and the result points
+    /// by coordinates.
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>>;
+
+    /// What turns a `draw` from the prior into one given the single column Y·`weights`.
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction>;
+
+    /// What is known of the signal at the rows themselves.
+    fn marginals(&self) -> Result<Marginals>;
+
+    /// Moves to the points `x` and their `rows`, which differ from the present ones by `change`, if
+    /// that is quicker than conditioning afresh and `accept` takes their evidence. It says whether it
+    /// did. Otherwise, and after an error, all is as it was.
+    fn update(
+        &mut self,
+        _x: &Arc<Points>,
+        _rows: Rows,
+        _change: Change,
+        _accept: &mut dyn FnMut(&Evidence) -> Result<()>,
+    ) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn clone_box(&self) -> Box<dyn Conditioned>;
+}
+
+impl Clone for Box<dyn Conditioned> {
+    fn clone(&self) -> Self {
+        self.clone_box()
+    }
+}
+
+/// What is added to g. It holds no factor.
+#[derive(Debug)]
+pub(crate) enum Correction {
+    /// Σ wᵢ·k(x, zᵢ).
+    Kernels {
+        points: Arc<Points>,
+        weights: Array1<f64>,
+    },
+    /// The mean for one target column.
+    Mean(Box<dyn Conditioned>),
+}
+
+impl Correction {
+    pub(crate) fn values(&self, signal: Evaluator, x: Block) -> Result<Vec<f64>> {
+        let values = match self {
+            Self::Mean(given) => given.means(signal.node, x)?,
+            Self::Kernels { points, weights } => {
+                signal.weighted_sums(x, points.all(), weights.view().insert_axis(Axis(1)))
+            }
+        };
+        Ok(values.into_iter().collect())
+    }
+
+    /// The gradient, as points by coordinates.
+    pub(crate) fn slopes(&self, signal: Evaluator, x: Block) -> Result<Array2<f64>> {
+        match self {
+            Self::Mean(given) => given.slopes(x, Array2::ones((x.rows(), 1)).view(), None),
+            Self::Kernels { points, weights } => {
+                Ok(signal.weighted_slopes(x, points.all(), weights.view()))
+            }
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What follows from the Cholesky factor L of K.
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::error::Result;
+use crate::linalg::{self, Lower};
+use crate::settings::MemoryLimit;
+use crate::solver::contract::Evidence;
+
+pub(super) fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
+    limit.check(
+        (n, n),
+        || format!("the dense solver on {n} points"),
+        "use a solver that scales: `Solver::StateSpace` for one column, `Solver::vecchia` for \
+             a few, `Solver::sparse` for many",
+    )
+}
+
+/// Z = L⁻¹Y, and the evidence, in which YᵀK⁻¹Y = ZᵀZ.
+pub(super) fn whiten(factor: &Lower, targets: ArrayView2<f64>) -> (Array2<f64>, Evidence) {
+    let mut whitened = targets.to_owned();
+    factor.solve(whitened.view_mut());
+    let evidence = Evidence {
+        log_determinant: factor.log_determinant(),
+        gram: linalg::product(whitened.t(), whitened.view()),
+        trace: 0.0,
+    };
+    (whitened, evidence)
+}
+
+/// Z → L⁻ᵀZ, which is K⁻¹Y.
+pub(super) fn solve(factor: &Lower, whitened: &Array2<f64>) -> Array2<f64> {
+    let mut solved = whitened.clone();
+    factor.solve_transposed(solved.view_mut());
+    solved
+}

@@ -1,0 +1,173 @@
+//! How the state of a single kernel moves over a gap. Every A is a contraction, whatever the gap
+//! and the units.
+
+use std::f64::consts::TAU;
+
+use ndarray::{Array2, array};
+
+use super::stack::Stack;
+use crate::kernel::Dynamics;
+use crate::simd::{self, Oscillation, decay};
+
+/// Past this τ a decaying state has forgotten everything, and τ² is still finite.
+const FORGOTTEN: f64 = 1e3;
+
+/// The size of the state.
+pub(super) fn states(dynamics: &Dynamics) -> usize {
+    match dynamics {
+        Dynamics::Constant => 1,
+        Dynamics::Decaying { drift, .. } => drift.nrows(),
+        Dynamics::Oscillating { .. } => 2,
+    }
+}
+
+/// dA/dΔ at Δ = 0.
+pub(super) fn rate(dynamics: &Dynamics, values: &[f64]) -> Array2<f64> {
+    match *dynamics {
+        Dynamics::Constant => array![[0.0]],
+        Dynamics::Decaying {
+            ref drift,
+            rate,
+            length,
+        } => drift * (rate / values[length]).min(f64::MAX),
+        Dynamics::Oscillating { period, quality } => {
+            oscillator_drift(damping_ratio(quality, values)) * (TAU / values[period])
+        }
+    }
+}
+
+/// A over each of some gaps.
+pub(super) struct Transition {
+    pub(super) matrix: Stack,
+    /// Its derivatives, each with the place of its parameter among the kernel's.
+    pub(super) slopes: Vec<(usize, Stack)>,
+}
+
+impl Transition {
+    /// At a kernel's own `values`. Derivatives are found only `with_slopes`.
+    pub(super) fn new(
+        dynamics: &Dynamics,
+        values: &[f64],
+        gaps: &[f64],
+        with_slopes: bool,
+    ) -> Self {
+        match *dynamics {
+            Dynamics::Constant => Self {
+                matrix: Stack::from_entries(1, vec![1.0; gaps.len()]),
+                slopes: Vec::new(),
+            },
+            Dynamics::Decaying {
+                ref drift,
+                rate,
+                length,
+            } => {
+                let (matrix, times) = decaying(drift, (rate / values[length]).min(f64::MAX), gaps);
+                let slope =
+                    with_slopes.then(|| (length, by_scale(drift, &matrix, &times, values[length])));
+                Self {
+                    matrix,
+                    slopes: Vec::from_iter(slope),
+                }
+            }
+            Dynamics::Oscillating { period, quality } => {
+                oscillating((period, quality), values, gaps, with_slopes)
+            }
+        }
+    }
+}
+
+/// ζ.
+fn damping_ratio(quality: Option<usize>, values: &[f64]) -> f64 {
+    quality.map_or(0.0, |quality| 0.5 / values[quality])
+}
+
+fn oscillator_drift(zeta: f64) -> Array2<f64> {
+    array![[0.0, 1.0], [-1.0, -2.0 * zeta]]
+}
+
+/// A and τ. With d states N = F + I is nilpotent, so A = e^(−τ)·Σ τᵏNᵏ/k! over k < d.
+fn decaying(drift: &Array2<f64>, rate: f64, gaps: &[f64]) -> (Stack, Vec<f64>) {
+    let d = drift.nrows();
+    let (mut times, mut weights) = (gaps.to_vec(), gaps.to_vec());
+    simd::vectorised(
+        #[inline(always)]
+        || {
+            for (time, weight) in times.iter_mut().zip(&mut weights) {
+                *time = (*time * rate).min(FORGOTTEN);
+                *weight = decay(*time);
+            }
+        },
+    );
+    let mut matrix = Stack::zeros(d, gaps.len());
+    let mut power = Array2::<f64>::eye(d);
+    for k in 1..=d {
+        for ((i, j), &factor) in power.indexed_iter().filter(|(_, factor)| **factor != 0.0) {
+            simd::add_scaled(matrix.entry_mut(i, j), factor, &weights);
+        }
+        if k < d {
+            simd::multiply(&mut weights, &times);
+            let entry = |(i, j)| (power.row(i).dot(&drift.column(j)) + power[(i, j)]) / k as f64;
+            power = Array2::from_shape_fn((d, d), entry);
+        }
+    }
+    (matrix, times)
+}
+
+/// With x the position and S the fall, A = [[x, S], [−S, x − 2ζS]].
+fn oscillating(
+    (period, quality): (usize, Option<usize>),
+    values: &[f64],
+    gaps: &[f64],
+    with_slopes: bool,
+) -> Transition {
+    let zeta = damping_ratio(quality, values);
+    let mut cycles = gaps.to_vec();
+    simd::scale(&mut cycles, values[period].recip());
+    let oscillation = Oscillation::new(zeta, &cycles);
+    let arrange = |x: &[f64], s: &[f64]| {
+        let mut matrix = Stack::from_entries(2, [x, s, s, x].concat());
+        simd::scale(matrix.entry_mut(1, 0), -1.0);
+        simd::add_scaled(matrix.entry_mut(1, 1), -2.0 * zeta, s);
+        matrix
+    };
+    let (matrix, mut slopes) = (
+        arrange(&oscillation.position, &oscillation.fall),
+        Vec::new(),
+    );
+    if with_slopes {
+        let drift = oscillator_drift(zeta);
+        slopes.push((
+            period,
+            by_scale(&drift, &matrix, &oscillation.time, values[period]),
+        ));
+    }
+    if let Some(quality) = quality.filter(|_| with_slopes) {
+        // ∂S/∂ζ = ζ·∂x/∂ζ − τS, and ∂ζ/∂Q = −ζ/Q.
+        let (mut x, mut s, chain) = (
+            oscillation.by_damping,
+            oscillation.time,
+            -zeta / values[quality],
+        );
+        simd::scale(&mut x, chain);
+        simd::multiply(&mut s, &oscillation.fall);
+        simd::scale(&mut s, -chain);
+        simd::add_scaled(&mut s, zeta, &x);
+        let mut slope = arrange(&x, &s);
+        simd::add_scaled(slope.entry_mut(1, 1), -2.0 * chain, &oscillation.fall);
+        slopes.push((quality, slope));
+    }
+    Transition { matrix, slopes }
+}
+
+/// ∂A/∂l = −τFA/l, for a `scale` l that divides τ.
+fn by_scale(drift: &Array2<f64>, matrix: &Stack, times: &[f64], scale: f64) -> Stack {
+    let mut slope = Stack::zeros(matrix.size, matrix.steps);
+    for (i, j) in matrix.places() {
+        let out = slope.entry_mut(i, j);
+        for (k, &factor) in drift.row(i).indexed_iter().filter(|(_, f)| **f != 0.0) {
+            simd::add_scaled(out, -factor / scale, matrix.entry(k, j));
+        }
+        simd::multiply(out, times);
+    }
+    slope
+}
