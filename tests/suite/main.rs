@@ -21,6 +21,8 @@ mod predictions;
 mod priors;
 mod properties;
 mod reference;
+#[cfg(all(feature = "serde", unix))]
+mod replacing;
 #[cfg(feature = "serde")]
 mod saving;
 mod search;
