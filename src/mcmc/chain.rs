@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 use nuts_rs::{Chain as _, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError};
-use nuts_rs::{DiagNutsSettings, Settings};
+use nuts_rs::{DiagNutsSettings, Settings, WalnutsOptions};
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt};
 
-use super::SamplingStep;
 use super::density::{Density, Whitening};
-use super::options::{Counts, Watch};
+use super::options::{ChainSettings, SamplingStep};
 use super::support::Support;
 use super::target::Target;
-use crate::{Error, Result};
+use super::watch::Watch;
+use crate::error::{Error, Result};
 
 /// Chains start up to this many standard deviations from the mode, in every direction.
 const DISPERSION: f64 = 2.0;
@@ -20,11 +20,27 @@ const DISPERSION: f64 = 2.0;
 /// A trajectory takes fewer than 2 to this power steps.
 const DEPTH: u64 = 8;
 
+/// A step that changes the energy by more is taken again in shorter ones (WALNUTS). Few rows give
+/// a funnel, in whose neck no one step size will do. A tighter limit costs more and mixes no better.
+const MOST_ENERGY_ERROR: f64 = 2.0;
+
+/// A step that still fails after this many halvings is a divergence.
+const MOST_HALVINGS: u64 = 6;
+
 #[derive(Default)]
 pub(super) struct Chain {
     /// One `theta` after another.
     pub(super) thetas: Vec<f64>,
-    pub(super) divergences: usize,
+    /// The draws whose trajectories diverged.
+    pub(super) divergent: Vec<usize>,
+}
+
+impl Chain {
+    /// Keeps the first `draws`, each of `size` numbers.
+    pub(super) fn truncate(&mut self, draws: usize, size: usize) {
+        self.thetas.truncate(draws * size);
+        self.divergent.retain(|&draw| draw < draws);
+    }
 }
 
 pub(super) fn run(
@@ -32,7 +48,7 @@ pub(super) fn run(
     mut rng: StdRng,
     target: &Target,
     whitening: &Whitening,
-    counts: Counts,
+    settings: ChainSettings,
     watch: &Watch,
 ) -> Result<Chain> {
     let mut chain = Chain::default();
@@ -42,40 +58,52 @@ pub(super) fn run(
     let density = Density::new(target)?;
     let mut whitened = Whitened { density, whitening };
     let start = whitened.start(&mut rng);
-    let settings = DiagNutsSettings {
-        num_tune: counts.warm_up as u64,
-        num_draws: counts.draws as u64,
-        maxdepth: DEPTH,
-        ..Default::default()
-    };
     let failed = |cause| {
         let remedy = "add `Noise::new()` to the kernel, or give narrower priors";
         Error::unsupported(format!("chain {index} cannot go on: {cause}"), remedy)
     };
-    let sampler = settings.new_chain(index as u64, CpuMath::new(whitened), &mut rng);
+    let sampler = nuts_settings(settings).new_chain(index as u64, CpuMath::new(whitened), &mut rng);
     let mut sampler = sampler.map_err(failed)?;
     sampler.set_position(&start).map_err(failed)?;
 
-    let iterations = counts.warm_up + counts.draws;
+    let iterations = settings.warm_up + settings.draws;
     for iteration in (0..iterations).take_while(|_| !watch.is_stopped()) {
         let (z, progress) = sampler.draw().map_err(failed)?;
-        let is_warm_up = iteration < counts.warm_up;
+        let is_warm_up = iteration < settings.warm_up;
         if !is_warm_up {
             let theta = |(parameter, u)| Support::of(parameter).image(u).theta;
             let draw = target.parameters().zip(whitening.colour(&z)).map(theta);
             chain.thetas.extend(draw);
-            chain.divergences += usize::from(progress.diverging);
+            if progress.diverging {
+                chain.divergent.push(iteration - settings.warm_up);
+            }
         }
-        watch.show(&SamplingStep {
+        watch.show(SamplingStep {
             chain: index,
             iteration,
-            total: counts.chains * iterations,
+            total: settings.chains * iterations,
             is_warm_up,
             is_divergent: progress.diverging,
             evaluations: progress.num_gradients as usize,
         });
     }
     Ok(chain)
+}
+
+fn nuts_settings(settings: ChainSettings) -> DiagNutsSettings {
+    let mut nuts = DiagNutsSettings {
+        num_tune: settings.warm_up as u64,
+        num_draws: settings.draws as u64,
+        maxdepth: DEPTH,
+        walnuts: Some(WalnutsOptions {
+            max_error: MOST_ENERGY_ERROR,
+            max_step_halvings: MOST_HALVINGS,
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    nuts.adapt_options.step_size_settings.target_accept = settings.target_acceptance;
+    nuts
 }
 
 /// The density of z.

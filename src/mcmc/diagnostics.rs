@@ -5,21 +5,49 @@ use std::f64::consts::{SQRT_2, TAU};
 
 use crate::simd;
 
-/// The rank-normalised split R-hat and the bulk effective sample size of chains of equal length.
-/// Chains that are too short to tell, or that never moved, get infinity and 0.
-pub(super) fn diagnose(chains: &[&[f64]]) -> (f64, f64) {
+#[derive(Debug, PartialEq)]
+pub(super) struct Diagnostics {
+    /// The rank-normalised split R-hat.
+    pub(super) r_hat: f64,
+    /// The effective sample size of the ranks' normal scores.
+    pub(super) bulk_size: f64,
+    /// The smaller effective sample size of the indicators of the 5 % and 95 % quantiles.
+    pub(super) tail_size: f64,
+}
+
+impl Diagnostics {
+    /// For chains that are too short to tell, or that never moved.
+    const WORTHLESS: Self = Self {
+        r_hat: f64::INFINITY,
+        bulk_size: 0.0,
+        tail_size: 0.0,
+    };
+}
+
+/// The chains must be of equal length.
+pub(super) fn diagnose(chains: &[&[f64]]) -> Diagnostics {
     let (length, half) = (chains[0].len(), chains[0].len() / 2);
     let halves = chains
         .iter()
         .flat_map(|c| [&c[..half], &c[length - half..]]);
     if half < 2 || halves.clone().all(|h| h.iter().all(|v| *v == h[0])) {
-        return (f64::INFINITY, 0.0);
+        return Diagnostics::WORTHLESS;
     }
     let draws = Vec::from_iter(halves.flatten().copied());
-    let median = quantile(&sorted(draws.clone()), 0.5);
+    let order = sorted(draws.clone());
+    let [lower, upper] = [0.05, 0.95].map(|probability| {
+        let edge = quantile(&order, probability);
+        let indicator = draws.iter().map(|&draw| f64::from(draw <= edge));
+        Halves::new(indicator.collect(), half).effective_size()
+    });
+    let median = quantile(&order, 0.5);
     let folded = Vec::from_iter(draws.iter().map(|draw| (draw - median).abs()));
-    let [bulk, tails] = [draws, folded].map(|values| Halves::new(normal_scores(&values), half));
-    (bulk.r_hat().max(tails.r_hat()), bulk.effective_size())
+    let [bulk, spread] = [draws, folded].map(|values| Halves::new(normal_scores(&values), half));
+    Diagnostics {
+        r_hat: bulk.r_hat().max(spread.r_hat()),
+        bulk_size: bulk.effective_size(),
+        tail_size: lower.min(upper),
+    }
 }
 
 pub(super) fn sorted(mut values: Vec<f64>) -> Vec<f64> {
@@ -99,6 +127,10 @@ impl Halves {
 
     /// S/τ with τ = 2·Σρ − 1, summed in pairs while those are positive and made to fall (Geyer).
     fn effective_size(&self) -> f64 {
+        // An indicator is constant when a chain stuck at the greatest value for a whole tail.
+        if self.pooled == 0.0 {
+            return 0.0;
+        }
         let pairs = (0..self.length / 2)
             .map(|k| self.correlation(2 * k) + self.correlation(2 * k + 1))
             .take_while(|pair| *pair > 0.0)
@@ -119,7 +151,7 @@ mod tests {
     use super::*;
 
     /// Diagnoses four AR(1) chains of unit variance, after `change(chain, step, value)`.
-    fn autoregressive(phi: f64, change: fn(usize, usize, f64) -> f64) -> (f64, f64) {
+    fn autoregressive(phi: f64, change: fn(usize, usize, f64) -> f64) -> Diagnostics {
         let (mut rng, mut value) = (StdRng::seed_from_u64(1), 0.0);
         let draws = Vec::from_iter((0..40_000).map(|i| {
             value = phi * value + (1.0 - phi * phi).sqrt() * rng.sample::<f64, _>(StandardNormal);
@@ -131,11 +163,41 @@ mod tests {
     #[test]
     fn the_effective_size_of_an_autoregression_is_its_closed_form_on_any_scale() {
         for phi in [-0.3, 0.0, 0.5, 0.8] {
-            let (r_hat, size) = autoregressive(phi, |_, _, value| (3.0 * value).exp());
+            let Diagnostics {
+                r_hat,
+                bulk_size: size,
+                ..
+            } = autoregressive(phi, |_, _, value| (3.0 * value).exp());
             let expected = 40_000.0 * (1.0 - phi) / (1.0 + phi);
             assert!((size / expected - 1.0).abs() < 0.1, "{size} at {phi}");
             assert!((r_hat - 1.0).abs() < 0.003);
         }
+    }
+
+    /// Being in the tail is a Markov chain of two states, whose autocorrelation is λ to the lag.
+    #[test]
+    fn the_tail_size_is_that_of_the_stickier_tail() {
+        let (stay, enter) = (0.8, 0.2 * 0.05 / 0.95);
+        let lambda = stay - enter;
+        let expected = 200_000.0 * (1.0 - lambda) / (1.0 + lambda);
+        for side in [-1.0, 1.0] {
+            let (mut rng, mut is_in_tail) = (StdRng::seed_from_u64(1), false);
+            let draws = Vec::from_iter((0..200_000).map(|_| {
+                is_in_tail = rng.random_bool(if is_in_tail { stay } else { enter });
+                side * (f64::from(is_in_tail) + rng.random::<f64>())
+            }));
+            let found = diagnose(&Vec::from_iter(draws.chunks(50_000)));
+            assert!((found.tail_size / expected - 1.0).abs() < 0.1, "{found:?}");
+            assert!(found.bulk_size > 2.0 * expected, "{found:?}");
+        }
+    }
+
+    #[test]
+    fn a_tail_of_one_repeated_value_is_worth_nothing() {
+        assert_eq!(
+            autoregressive(0.0, |_, _, value| value.min(1.0)).tail_size,
+            0.0
+        );
     }
 
     #[test]
@@ -144,14 +206,14 @@ mod tests {
         let expected = (1.0 + 0.0625 * 8.0 / 7.0_f64).sqrt();
         let shift = autoregressive(0.0, |chain, _, value| value + 0.5 * (chain % 2) as f64);
         let drift = autoregressive(0.0, |_, step, value| value + 0.5 * (step / 5000) as f64);
-        assert!((shift.0 - expected).abs() < 0.004 && (drift.0 - expected).abs() < 0.004);
-        assert!(autoregressive(0.0, |chain, _, value| value * (1 + chain) as f64).0 > 1.05);
+        assert!((shift.r_hat - expected).abs() < 0.004 && (drift.r_hat - expected).abs() < 0.004);
+        assert!(autoregressive(0.0, |chain, _, value| value * (1 + chain) as f64).r_hat > 1.05);
     }
 
     #[test]
     fn short_and_stuck_chains_are_worth_nothing() {
-        assert_eq!(diagnose(&[&[1.0, 2.0, 3.0]]), (f64::INFINITY, 0.0));
-        assert_eq!(diagnose(&[&[1.0; 9], &[2.0; 9]]), (f64::INFINITY, 0.0));
+        assert_eq!(diagnose(&[&[1.0, 2.0, 3.0]]), Diagnostics::WORTHLESS);
+        assert_eq!(diagnose(&[&[1.0; 9], &[2.0; 9]]), Diagnostics::WORTHLESS);
     }
 
     #[test]

@@ -6,7 +6,10 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Slice};
 
 use super::chain::Chain;
 use super::target::Target;
-use crate::{Error, Inputs, Posterior, Prediction, Result, parallel};
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::points::Inputs;
+use crate::posterior::{Posterior, Prediction};
 
 /// The draws that one task predicts from. It is fixed, so that sums do not depend on the threads.
 const PIECE: usize = 16;
@@ -34,7 +37,7 @@ impl HyperparameterDraws {
             let first = thetas.len() / size;
             thetas.extend(run.thetas);
             chains.push(first..thetas.len() / size);
-            divergences += run.divergences;
+            divergences += run.divergent.len();
         }
         if thetas.is_empty() {
             let problem = "stopped the run before its first draw";

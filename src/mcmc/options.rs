@@ -2,13 +2,11 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::{Error, Result};
 
-type Observer<'a> = Box<dyn FnMut(&SamplingStep) -> ControlFlow<()> + Send + 'a>;
+pub(super) type Observer<'a> = Box<dyn FnMut(&SamplingStep) -> ControlFlow<()> + Send + 'a>;
 
 /// One iteration of one chain, as an observer sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,16 +26,17 @@ pub struct SamplingStep {
     pub evaluations: usize,
 }
 
-/// The counts and observer of
+/// The counts, target acceptance and observer of
 /// [`sample_hyperparameters_with`](crate::GaussianProcess::sample_hyperparameters_with).
 #[derive(Default)]
 pub struct SamplingOptions<'a> {
-    pub(super) counts: Counts,
+    pub(super) settings: ChainSettings,
     pub(super) observer: Option<Observer<'a>>,
 }
 
 impl<'a> SamplingOptions<'a> {
-    /// 4 chains, each with 150 iterations of warm-up and 750 draws.
+    /// 4 chains, each with 150 iterations of warm-up and 750 draws, and a target acceptance of
+    /// 0.8.
     pub fn new() -> Self {
         Self::default()
     }
@@ -45,26 +44,36 @@ impl<'a> SamplingOptions<'a> {
     /// Sets the number of chains, from 1 to 1,000.
     #[must_use]
     pub fn chains(mut self, chains: usize) -> Self {
-        self.counts.chains = chains;
+        self.settings.chains = chains;
         self
     }
 
     /// Sets the iterations that each chain spends on tuning, from 20 to a million.
     #[must_use]
     pub fn warm_up(mut self, iterations: usize) -> Self {
-        self.counts.warm_up = iterations;
+        self.settings.warm_up = iterations;
         self
     }
 
     /// Sets the draws that each chain keeps, from 1 to a million.
     #[must_use]
     pub fn draws(mut self, draws: usize) -> Self {
-        self.counts.draws = draws;
+        self.settings.draws = draws;
         self
     }
 
-    /// Shows `observer` every iteration, one at a time, on the thread of its chain. If it breaks,
-    /// the run ends with the draws so far.
+    /// Sets the mean acceptance probability that warm-up tunes the step size for, above 0 and
+    /// below 1. A higher one gives shorter steps, which cost more and diverge less.
+    #[must_use]
+    pub fn target_acceptance(mut self, probability: f64) -> Self {
+        self.settings.target_acceptance = probability;
+        self
+    }
+
+    /// Shows `observer` every iteration, one at a time and each chain's in order. If it breaks,
+    /// the run ends with the draws that it has seen.
+    ///
+    /// It runs on the thread of any chain, and may use rayon. The other chains do not wait for it.
     #[must_use]
     pub fn observer(
         mut self,
@@ -78,30 +87,32 @@ impl<'a> SamplingOptions<'a> {
 impl fmt::Debug for SamplingOptions<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("SamplingOptions")
-            .field("counts", &self.counts)
+            .field("settings", &self.settings)
             .finish_non_exhaustive()
     }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Counts {
+pub(super) struct ChainSettings {
     pub(super) chains: usize,
     pub(super) warm_up: usize,
     pub(super) draws: usize,
+    pub(super) target_acceptance: f64,
 }
 
-impl Default for Counts {
+impl Default for ChainSettings {
     /// With fewer draws, chance alone too often lifts the R-hat of well-mixed chains over 1.01.
     fn default() -> Self {
         Self {
             chains: 4,
             warm_up: 150,
             draws: 750,
+            target_acceptance: 0.8,
         }
     }
 }
 
-impl Counts {
+impl ChainSettings {
     pub(super) fn check(self, model: &Model) -> Result<()> {
         for (name, count, least, most) in [
             ("chains", self.chains, 1, 1000),
@@ -113,41 +124,19 @@ impl Counts {
                 return Err(Error::argument(name, format!("is {count}"), remedy));
             }
         }
+        let acceptance = self.target_acceptance;
+        if !(acceptance > 0.0 && acceptance < 1.0) {
+            let (problem, remedy) = (
+                format!("is {acceptance}"),
+                "give a value above 0 and below 1",
+            );
+            return Err(Error::argument("target_acceptance", problem, remedy));
+        }
         // Each draw is held as `theta` and in the user's units.
         let draws = self.chains * self.draws;
         let shape = (draws, 2 * model.parameters.len());
         let what = || format!("keeping {draws} draws");
         let limit = model.settings.memory_limit;
         limit.check(shape, what, "ask for fewer chains or draws")
-    }
-}
-
-/// The observer, shared by all chains.
-pub(super) struct Watch<'a> {
-    observer: Option<Mutex<Observer<'a>>>,
-    is_stopped: AtomicBool,
-}
-
-impl<'a> Watch<'a> {
-    pub(super) fn new(observer: Option<Observer<'a>>) -> Self {
-        Self {
-            observer: observer.map(Mutex::new),
-            is_stopped: AtomicBool::new(false),
-        }
-    }
-
-    pub(super) fn show(&self, step: &SamplingStep) {
-        let Some(observer) = &self.observer else {
-            return;
-        };
-        // An observer that has panicked on another thread stops this chain too.
-        let mut observer = observer.lock();
-        if self.is_stopped() || !observer.as_mut().is_ok_and(|see| see(step).is_continue()) {
-            self.is_stopped.store(true, Ordering::Relaxed);
-        }
-    }
-
-    pub(super) fn is_stopped(&self) -> bool {
-        self.is_stopped.load(Ordering::Relaxed)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::HyperparameterDraws;
 use super::diagnostics::{diagnose, quantile, sorted};
+use super::draws::HyperparameterDraws;
 use crate::rounded::Rounded;
 
 /// The usual limits within which a run is trusted.
@@ -25,8 +25,20 @@ pub struct ParameterSummary {
     /// The rank-normalised split R-hat, which is under 1.01 when the chains agree. It is infinite
     /// if they never moved, or have fewer than 4 draws.
     pub r_hat: f64,
-    /// The bulk effective sample size: how many independent draws these are worth.
+    /// The bulk effective sample size: how many independent draws these are worth for the median.
     pub effective_sample_size: f64,
+    /// The tail effective sample size: how many they are worth for the 5 % or the 95 % quantile,
+    /// whichever is fewer.
+    pub tail_effective_sample_size: f64,
+}
+
+impl ParameterSummary {
+    fn is_poorly_mixed(&self) -> bool {
+        let effective = self
+            .effective_sample_size
+            .min(self.tail_effective_sample_size);
+        self.r_hat >= MOST_R_HAT || effective < LEAST_EFFECTIVE
+    }
 }
 
 impl HyperparameterDraws {
@@ -41,15 +53,16 @@ impl HyperparameterDraws {
         let summarise = |(k, name)| {
             let draws = self.values.column(k).to_vec();
             let chains = Vec::from_iter(long.clone().map(|rows| &draws[rows.start..][..length]));
-            let (r_hat, effective_sample_size) = diagnose(&chains);
+            let diagnostics = diagnose(&chains);
             let draws = sorted(draws);
             ParameterSummary {
                 name,
                 lower: quantile(&draws, 0.05),
                 median: quantile(&draws, 0.5),
                 upper: quantile(&draws, 0.95),
-                r_hat,
-                effective_sample_size,
+                r_hat: diagnostics.r_hat,
+                effective_sample_size: diagnostics.bulk_size,
+                tail_effective_sample_size: diagnostics.tail_size,
             }
         };
         let names = self.names().into_iter().enumerate();
@@ -62,7 +75,7 @@ impl fmt::Display for HyperparameterDraws {
         let summary = self.summary();
         let width = summary.iter().map(|p| p.name.len()).max().unwrap_or(0);
         write!(f, "{:width$}", "")?;
-        for heading in ["5 %", "median", "95 %", "R-hat", "effective"] {
+        for heading in ["5 %", "median", "95 %", "R-hat", "bulk ESS", "tail ESS"] {
             write!(f, " {heading:>11}")?;
         }
         for p in &summary {
@@ -71,6 +84,7 @@ impl fmt::Display for HyperparameterDraws {
                 write!(f, " {:>11}", Rounded(value))?;
             }
             write!(f, " {:>11.3} {:>11.0}", p.r_hat, p.effective_sample_size)?;
+            write!(f, " {:>11.0}", p.tail_effective_sample_size)?;
         }
         let (draws, chains) = (self.values.nrows(), self.chains.len());
         let divergences = self.divergences();
@@ -86,15 +100,13 @@ impl fmt::Display for HyperparameterDraws {
         if jitter > 0.0 {
             write!(f, ", with jitter {jitter:.1e} of the diagonal")?;
         }
-        let is_poor = |p: &ParameterSummary| {
-            p.r_hat >= MOST_R_HAT || p.effective_sample_size < LEAST_EFFECTIVE
-        };
-        if summary.iter().any(is_poor) {
+        if summary.iter().any(ParameterSummary::is_poorly_mixed) {
             f.write_str("\nwarning: the chains have not mixed well; ask for more draws")?;
         }
         if divergences > 0 {
             f.write_str(
-                "\nwarning: divergences may hide part of the posterior; narrower priors help",
+                "\nwarning: divergences may hide part of the posterior; raise \
+                 `target_acceptance`, or give narrower priors",
             )?;
         }
         Ok(())
@@ -109,5 +121,30 @@ impl fmt::Debug for HyperparameterDraws {
             .field("chains", &self.chains)
             .field("divergences", &self.divergences())
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ParameterSummary;
+
+    #[test]
+    fn either_effective_size_under_400_is_warned_of() {
+        for (bulk, tail, is_poor) in [
+            (400.0, 400.0, false),
+            (399.0, 900.0, true),
+            (900.0, 399.0, true),
+        ] {
+            let summary = ParameterSummary {
+                name: String::new(),
+                lower: 1.0,
+                median: 2.0,
+                upper: 3.0,
+                r_hat: 1.0,
+                effective_sample_size: bulk,
+                tail_effective_sample_size: tail,
+            };
+            assert_eq!(summary.is_poorly_mixed(), is_poor);
+        }
     }
 }

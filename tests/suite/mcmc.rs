@@ -1,13 +1,17 @@
 //! The posterior over hyperparameters.
 
 use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use gaussproc::kernel::{Function, Matern32, Noise, Periodic, Rbf, Role};
 use gaussproc::ndarray::{Array1, Axis, array};
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
 use gaussproc::{GaussianProcess, HyperparameterDraws, Inputs, Param, Prior};
 use gaussproc::{Likelihood, Mean, Result, SamplingOptions, Solver};
+use rayon::prelude::*;
 
 use crate::common::*;
 
@@ -194,10 +198,31 @@ fn every_solver_agrees_with_the_dense_one() -> Result<()> {
         draws.predict_observed(&[1.2, 3.3])
     };
     let dense = predict(Solver::Dense)?;
-    for solver in [Solver::StateSpace, Solver::vecchia(11), Solver::sparse(12)] {
+    for solver in [Solver::StateSpace, Solver::vecchia(6), Solver::sparse(12)] {
         assert_same_prediction(&predict(solver)?, &dense, 0.02);
     }
     Ok(())
+}
+
+#[test]
+fn draws_on_vecchia_match_quadrature_over_its_objective_and_not_the_dense_one() -> Result<()> {
+    let (x, y) = sine();
+    let length = Param::auto().prior(Prior::log_normal(1.0, 1.0));
+    let signal = Rbf::new().variance(Param::fixed(1.0)).length_scale(length);
+    let gp = GaussianProcess::new(signal + Noise::new().variance(Param::fixed(0.001)));
+    let [dense, vecchia] = [Solver::Dense, Solver::vecchia(1)].map(|s| gp.clone().with_solver(s));
+    let expected = mean_by_quadrature(&vecchia, &x, &y)?;
+    assert!((mean_by_quadrature(&dense, &x, &y)? - expected).abs() > 0.1);
+    let draws = sample(&vecchia, &x, &y, short().draws(500))?;
+    assert_close(draws.values().ln().mean().unwrap(), expected, 0.02);
+    Ok(())
+}
+
+/// The posterior mean of the logarithm of the one free parameter.
+fn mean_by_quadrature(gp: &GaussianProcess, x: &Array1<f64>, y: &Array1<f64>) -> Result<f64> {
+    let (mut objective, thetas) = (gp.objective(x, y)?, grid(-5.0, 5.0, 201));
+    let weights = thetas.mapv(|theta| objective.value(&[theta]).unwrap().exp());
+    Ok(weights.dot(&thetas) / weights.sum())
 }
 
 #[test]
@@ -261,6 +286,117 @@ fn a_stopped_run_keeps_its_draws() -> Result<()> {
     Ok(())
 }
 
+/// Fails, where a deadlock in `job` would hang the whole suite.
+fn in_time<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> T {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(job()));
+    receiver.recv_timeout(Duration::from_secs(60)).unwrap()
+}
+
+#[test]
+fn an_observer_that_uses_rayon_sees_every_step_in_order_and_changes_no_draw() {
+    let run = || {
+        let ((x, y), mut seen) = (dozen(), [0; 4]);
+        let options = short().observer(|step| {
+            assert_eq!(step.iteration, seen[step.chain]);
+            seen[step.chain] += 1;
+            assert_eq!((0..64).into_par_iter().with_max_len(1).sum::<u32>(), 2016);
+            ControlFlow::Continue(())
+        });
+        let draws = sample(&automatic(), &x, &y, options).unwrap();
+        assert_eq!(seen, [150; 4]);
+        draws.values().to_owned()
+    };
+    let (x, y) = dozen();
+    let unobserved = sample(&automatic(), &x, &y, short()).unwrap();
+    assert_eq!(in_time(run), unobserved.values());
+    for threads in [1, 3, 4, 8] {
+        assert_eq!(
+            in_time(move || on_threads(threads, run)),
+            unobserved.values()
+        );
+    }
+}
+
+#[test]
+#[cfg(feature = "threads")]
+fn a_chain_that_the_observers_thread_steals_neither_blocks_nor_outruns_a_stop() {
+    let job = || {
+        // With the pool's other thread held, the second chain waits to be stolen.
+        let ((release, held), (start, started)) = (mpsc::channel::<()>(), mpsc::channel());
+        rayon::spawn(move || {
+            start.send(()).unwrap();
+            held.recv().unwrap_err();
+        });
+        started.recv().unwrap();
+        let (x, y) = dozen();
+        let options = short().chains(2).observer(|step| {
+            rayon::yield_now();
+            match (step.chain, step.iteration) {
+                (1, 59) => ControlFlow::Break(()),
+                _ => ControlFlow::Continue(()),
+            }
+        });
+        let draws = sample(&automatic(), &x, &y, options);
+        drop(release);
+        draws.unwrap()
+    };
+    let draws = in_time(move || on_threads(2, job));
+    assert!(draws.is_stopped());
+    assert_eq!(draws.values().nrows(), 10);
+}
+
+#[test]
+fn an_observers_panic_ends_every_chain_and_reaches_the_caller() {
+    let job = || {
+        let (x, y) = sine();
+        let options = short()
+            .warm_up(1_000_000)
+            .observer(|_| panic!("the observer's own"));
+        catch_unwind(AssertUnwindSafe(|| sample(&automatic(), &x, &y, options))).is_err()
+    };
+    assert!(in_time(move || on_threads(3, job)));
+}
+
+#[test]
+fn a_higher_target_acceptance_takes_more_steps() {
+    let [bold, careful] = [0.6, 0.99].map(|acceptance| {
+        let ((x, y), mut evaluations) = (sine(), 0);
+        let options = short().target_acceptance(acceptance).observer(|step| {
+            evaluations += step.evaluations;
+            ControlFlow::Continue(())
+        });
+        sample(&automatic(), &x, &y, options).unwrap();
+        evaluations
+    });
+    assert!(2 * careful > 3 * bold, "{careful} and {bold}");
+}
+
+/// Few noisy rows leave it open whether there is any signal, which makes the posterior a funnel.
+#[test]
+fn small_problems_do_not_diverge_by_default() -> Result<()> {
+    let gp = with_axes([((0.0, 2.5), OPEN), ((0.0, 2.0), OPEN), ((-2.0, 3.0), OPEN)]);
+    for rows in 10..18 {
+        let x = scatter(10 * rows, rows, 1);
+        let y = series(rows, |i| x[(i, 0)].sin() + 0.5 * noise(i + rows));
+        let draws = gp.sample_hyperparameters(&x, &y, &mut rng())?;
+        assert_eq!(draws.divergences(), 0, "{draws}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_summary_prints_each_tail_effective_size() -> Result<()> {
+    let (x, y) = sine();
+    let draws = sample(&automatic(), &x, &y, short())?;
+    let text = draws.to_string();
+    assert!(text.lines().next().unwrap().ends_with("tail ESS"));
+    for (p, line) in draws.summary().iter().zip(text.lines().skip(1)) {
+        assert!(line.ends_with(&format!(" {:.0}", p.tail_effective_sample_size)));
+    }
+    Ok(())
+}
+
 #[test]
 fn a_failed_factorisation_is_a_divergence() -> Result<()> {
     // K = [[1.01, c], [c, 1.01]] has no factor for |c| ≥ 1.01, where the prior has mass.
@@ -269,10 +405,12 @@ fn a_failed_factorisation_is_a_divergence() -> Result<()> {
         .parameter("c", Role::Real, Param::auto());
     let gp = GaussianProcess::new(pair + Noise::new().variance(Param::fixed(0.01)));
     let gp = gp.with_mean(Mean::Zero);
-    // The second pair of targets puts the mode on that edge.
-    for y in [array![0.5, 0.1], array![0.5, -0.5]] {
-        let draws = sample(&gp, &[0.0, 1.0], &y, short())?;
-        assert!(draws.divergences() > 0 && draws.to_string().contains("divergences may"));
+    // With the first targets the density falls to 0 before that edge, so shorter steps turn back.
+    // The others put the mode on it.
+    for (second, diverges) in [(0.1, false), (0.5, true), (-0.5, true)] {
+        let draws = sample(&gp, &[0.0, 1.0], &array![0.5, second], short())?;
+        assert_eq!(draws.divergences() > 0, diverges, "{draws}");
+        assert_eq!(draws.to_string().contains("divergences may"), diverges);
         assert!(draws.values().iter().all(|c| c.abs() < 1.01));
     }
     Ok(())
@@ -286,10 +424,8 @@ fn counts_match_quadrature_over_their_objective() -> Result<()> {
         .variance(variance)
         .length_scale(Param::fixed(1.5));
     let gp = GaussianProcess::new(kernel).with_likelihood(Likelihood::Poisson);
-    let (mut objective, thetas) = (gp.objective(&x, &y)?, grid(-5.0, 5.0, 101));
-    let weights = thetas.mapv(|theta| objective.value(&[theta]).unwrap().exp());
     let draws = sample(&gp, &x, &y, short().draws(500))?;
-    let expected = weights.dot(&thetas) / weights.sum();
+    let expected = mean_by_quadrature(&gp, &x, &y)?;
     assert_close(draws.values().ln().mean().unwrap(), expected, 0.1);
     assert_eq!(draws.posterior(0)?.jitter(), 0.0);
     Ok(())
@@ -302,6 +438,13 @@ fn what_cannot_be_sampled_is_refused() -> Result<()> {
     assert_refused(sample(&gp, &x, &y, short().chains(0)), &["chains"]);
     assert_refused(sample(&gp, &x, &y, short().warm_up(0)), &["warm_up"]);
     assert_refused(sample(&gp, &x, &y, short().draws(usize::MAX)), &["draws"]);
+    for acceptance in [0.0, 1.0, -0.5, 80.0, f64::NAN] {
+        let options = short().target_acceptance(acceptance);
+        assert_refused(
+            sample(&gp, &x, &y, options),
+            &["target_acceptance", "below 1"],
+        );
+    }
     let small = gp.clone().with_memory_limit(4000);
     assert_refused(sample(&small, &x, &y, short()), &["400 draws"]);
     let constant = sample(&gp, &x, &Array1::ones(12), short());
