@@ -160,15 +160,25 @@ fn an_unknown_constant_is_a_constant_kernel_of_variance_9() -> Result<()> {
         let unknown = model(rbf(2.0), likelihood).with_mean(Mean::Constant);
         let flat = Rbf::new().variance(9.0).length_scale(1e12);
         let written_out = model(rbf(2.0) + flat, likelihood).condition(&x, &y)?;
-        assert_same_posterior(
-            &unknown.condition(&x, &y)?,
-            &written_out,
-            &new,
-            match likelihood {
-                Bernoulli => 1e-8,
-                _ => 1e-8 * written_out.predict_observed(&new)?.variance.sum(),
-            },
+        let found = unknown.condition(&x, &y)?;
+        let evidence = written_out.log_marginal_likelihood();
+        assert_close(
+            found.log_marginal_likelihood(),
+            evidence,
+            1e-8 * evidence.abs(),
         );
+        assert_same_prediction(&found.predict(&new)?, &written_out.predict(&new)?, 1e-8);
+        // Counts may be millions, so each is held to its own size.
+        let (found, expected) = (
+            found.predict_observed(&new)?,
+            written_out.predict_observed(&new)?,
+        );
+        for ratios in [
+            found.mean / expected.mean,
+            found.variance / expected.variance,
+        ] {
+            assert_all_close(&ratios, &[1.0; 5], 1e-8);
+        }
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Vecchia's approximation, against the dense solver.
 
 use gaussproc::kernel::{Linear, Matern12, Matern32, Matern52, Noise, Periodic, Rbf};
-use gaussproc::ndarray::{Array2, Axis, s};
+use gaussproc::ndarray::{Array2, ArrayView1, Axis, array, s};
+use gaussproc::rand::RngExt;
 use gaussproc::{FitOptions, GaussianProcess, Mean, Observations, Result, Solver, Starts};
 
 use crate::common::*;
@@ -28,18 +29,103 @@ fn rough(length_scales: [f64; 2]) -> GaussianProcess {
     GaussianProcess::new(signal + Noise::new().variance(0.02))
 }
 
+/// Points at random, so that no distances tie, around a first one that is alone at their centre.
+fn around_a_centre(rows: usize, columns: usize) -> Array2<f64> {
+    let mut rng = rng();
+    let mut x = Array2::from_shape_fn((rows, columns), |_| {
+        rng.random_range(0.5..2.5) * if rng.random() { 1.0 } else { -1.0 }
+    });
+    x.row_mut(0).fill(0.0);
+    x
+}
+
+/// The `count` of `rows` that are nearest to `point`, each with its squared distance.
+fn nearest(
+    places: &Array2<f64>,
+    rows: &[usize],
+    point: ArrayView1<f64>,
+    count: usize,
+) -> Vec<(usize, f64)> {
+    let square = |&row: &usize| (row, (&places.row(row) - &point).pow2().sum());
+    let mut rows = Vec::from_iter(rows.iter().map(square));
+    rows.sort_by(|a, b| a.1.total_cmp(&b.1));
+    rows.truncate(count);
+    rows
+}
+
+/// From row 0, each row is the furthest from all those before it.
+fn max_min_order(places: &Array2<f64>) -> Vec<usize> {
+    let mut order = vec![0];
+    while order.len() < places.nrows() {
+        let gap = |&row: &usize| nearest(places, &order, places.row(row), 1)[0].1;
+        order.extend((0..places.nrows()).max_by(|a, b| gap(a).total_cmp(&gap(b))));
+    }
+    order
+}
+
 #[test]
-fn with_every_earlier_point_all_answers_are_the_dense_solvers() -> Result<()> {
-    let (x, new) = (scatter(0, 40, 2), scatter(100, 11, 2));
-    let y = with_known_noise(&x);
-    let dense = elaborate().condition(&x, &y)?;
-    for neighbours in [39, 40, usize::MAX] {
-        let found = vecchia(&elaborate(), neighbours).condition(&x, &y)?;
-        assert_eq!(found.solver(), Solver::vecchia(neighbours));
-        assert_same_posterior(&found, &dense, &new, 1e-9);
-        assert_same_prediction(&found.leave_one_out()?, &dense.leave_one_out()?, 1e-9);
-        let draws = [&found, &dense].map(|p| p.sample(&new, 2, &mut rng()).unwrap());
-        assert_all_close(&draws[0], &draws[1], 1e-8);
+fn the_answers_are_those_of_dense_models_on_each_points_neighbours() -> Result<()> {
+    const ROWS: usize = 40;
+    let signal =
+        Matern32::new() + Periodic::new().period(2.0) * Rbf::new() + Linear::new().centre(0.0);
+    let noise_term =
+        Noise::new().variance(0.1) + Noise::new().variance(0.02) * Linear::new().centre(0.0);
+    let composite = GaussianProcess::new(signal + noise_term);
+    for (gp, lengths) in [
+        (rough([1.0, 2.0]), array![1.0, 2.0]),
+        (composite, array![1.0]),
+    ] {
+        let (x, new) = (
+            around_a_centre(ROWS, lengths.len()),
+            scatter(0, 5, lengths.len()) - 2.5,
+        );
+        let (y, known) = (readings(&x), series(ROWS, |i| 0.01 * (i % 5) as f64));
+        let on_rows = |gp: &GaussianProcess, rows: &[usize]| {
+            let y = Observations::new(&y.select(Axis(0), rows));
+            gp.condition(
+                &x.select(Axis(0), rows),
+                &y.with_noise(&known.select(Axis(0), rows)),
+            )
+        };
+        let places = &x / &lengths;
+        let order = max_min_order(&places);
+        let gp = gp.with_mean(Mean::Zero).with_solver(Solver::Dense);
+        let dense = gp.clone().with_values(on_rows(&gp, &order)?.parameters());
+        let evidence = |rows: &[usize]| on_rows(&dense, rows).map(|p| p.log_marginal_likelihood());
+        let near = |rows: &[usize], point: ArrayView1<f64>, count| {
+            Vec::from_iter(
+                nearest(&places, rows, point, count)
+                    .iter()
+                    .map(|near| near.0),
+            )
+        };
+        for m in [1, 4, 9, ROWS - 2, ROWS - 1, usize::MAX] {
+            let k = m.saturating_add(1);
+            let solver = Solver::Vecchia {
+                neighbours: m,
+                prediction_neighbours: k,
+            };
+            let found = on_rows(&dense.clone().with_solver(solver), &order)?;
+            assert_eq!(found.solver(), solver);
+
+            // ln p(y | its neighbours) = ln p(y, its neighbours) − ln p(its neighbours).
+            let mut expected = evidence(&[0])?;
+            for (place, &row) in order.iter().enumerate().skip(1) {
+                let neighbours = near(&order[..place], places.row(row), m);
+                expected += evidence(&[&neighbours[..], &[row]].concat())? - evidence(&neighbours)?;
+            }
+            assert_close(found.log_marginal_likelihood(), expected, 1e-9);
+
+            for point in new.rows() {
+                let local = on_rows(&dense, &near(&order, (&point / &lengths).view(), k))?;
+                let point = point.insert_axis(Axis(0));
+                let observed = [
+                    found.predict_observed(&point)?,
+                    local.predict_observed(&point)?,
+                ];
+                assert_same_prediction(&observed[0], &observed[1], 1e-9);
+            }
+        }
     }
     Ok(())
 }
@@ -81,6 +167,8 @@ fn predictions_from_every_point_are_exact_whatever_the_likelihood_uses() -> Resu
     assert_same_prediction(&found.predict(&new)?, &dense.predict(&new)?, 1e-9);
     let joints = [found.predict_joint(&new)?, dense.predict_joint(&new)?];
     assert_all_close(joints[0].covariance(), joints[1].covariance(), 1e-9);
+    let draws = [&found, &dense].map(|p| p.sample(&new, 2, &mut rng()).unwrap());
+    assert_all_close(&draws[0], &draws[1], 1e-8);
     Ok(())
 }
 
@@ -126,7 +214,7 @@ fn a_grid_with_replicates_gives_the_same_in_any_order_units_and_threads() -> Res
     let expected = vecchia(&rough([3.0, 3.0]), 6).condition(&x, &y)?;
 
     let rows = Vec::from_iter((0..1200).map(|i| i * 7 % 1200));
-    let convert = |x: &Array2<f64>| x * &gaussproc::ndarray::array![0.1, 7e5] + 13.7;
+    let convert = |x: &Array2<f64>| x * &array![0.1, 7e5] + 13.7;
     let (x, y) = (convert(&x.select(Axis(0), &rows)), y.select(Axis(0), &rows));
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(3)
