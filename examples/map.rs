@@ -1,9 +1,10 @@
 //! Fills the gaps of a large field with the Vecchia solver, and draws its mean and deviation.
 //!
-//! `cargo run --release --example map [FILE]`
+//! `cargo run --release --example map [FILE [COLUMN]]`
 //!
-//! FILE is a table with x, y and a measurement in its first three columns. Without one, the
-//! readings are of a generated landscape under clouds.
+//! FILE is a table with two coordinates, such as x and y or lon and lat, and a measurement. COLUMN
+//! names the measurement, if there are several. Without a file, the readings are of a generated
+//! landscape under clouds.
 
 mod common;
 
@@ -26,10 +27,17 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result {
-    let field = match std::env::args_os().nth(1) {
-        Some(path) => table::read(Path::new(&path), Field::parse)?,
+    let mut arguments = std::env::args_os().skip(1);
+    let (path, column) = (arguments.next(), arguments.next());
+    let column = column.as_ref().map(|name| name.to_string_lossy());
+    let field = match path {
+        Some(path) => table::read(Path::new(&path), |bytes| {
+            Field::parse(bytes, column.as_deref())
+        })?,
         None => landscape(),
     };
+    let [x_name, y_name, value_name] = field.names.each_ref().map(String::as_str);
+    println!("across: {x_name}, up: {y_name}, measurement: {value_name}");
     let (x, y) = (range(&field, 0)?, range(&field, 1)?);
 
     // One term for the lie of the land, and one for its detail.
@@ -47,12 +55,13 @@ fn run() -> Result {
     let prediction = posterior.predict(&pixels)?;
 
     let image = |values: Array1<f64>| values.into_shape_with_order((SIDE, SIDE));
-    let panel = |title, values, label| Panel::new(title, "x", "y").heat_map(x, y, values, label);
+    let panel =
+        |title, values, label| Panel::new(title, x_name, y_name).heat_map(x, y, values, label);
     let (deviation, readings) = (image(prediction.deviation())?, binned(&field, x, y));
     let colours = extremes(readings.iter().copied());
     let panels = [
-        panel("Readings", readings, "value").colour_range(colours),
-        panel("Mean", image(prediction.mean)?, "value").colour_range(colours),
+        panel("Readings", readings, value_name).colour_range(colours),
+        panel("Mean", image(prediction.mean)?, value_name).colour_range(colours),
         panel("Standard deviation", deviation, "deviation"),
     ];
     figure::save_sized("map", (1500, 440), &[&panels])
@@ -69,7 +78,10 @@ fn landscape() -> Field {
     let waves: Vec<_> = (0..100).map(wave).collect();
     let place = |rng: &mut StdRng| [(); 2].map(|()| rng.random_range(0.0..100.0_f64));
     let clouds = [(); 14].map(|()| (place(&mut rng), rng.random_range(3.0..11.0)));
-    let mut field = Field::default();
+    let mut field = Field {
+        names: ["x", "y", "value"].map(String::from),
+        ..Field::default()
+    };
     while field.values.len() < 25_000 {
         let [x, y] = place(&mut rng);
         if (clouds.iter()).all(|([a, b], radius)| (x - a).hypot(y - b) > *radius) {
@@ -92,8 +104,8 @@ fn range(field: &Field, column: usize) -> Result<Range> {
     match extremes(field.places.iter().map(|place| place[column])) {
         (low, high) if low < high => Ok((low, high)),
         _ => Err(format!(
-            "column {} does not vary, so there is no map to draw",
-            column + 1
+            "{} does not vary, so there is no map to draw",
+            field.names[column]
         )
         .into()),
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Result;
 use super::dates::{self, Order};
-use super::table::{self, Row, Table, number};
+use super::table::{self, Row, Table, is_number};
 
 /// Measurements in order of time.
 #[derive(Debug, PartialEq)]
@@ -40,9 +40,10 @@ impl Series {
              save the table as CSV in UTF-8, with those in its first two columns",
         )?;
         let (data, mut readings) = (&table.rows, Vec::new());
+        let [values] = table.numbers([1]);
         for (row, day) in data.iter().zip(days(data)?) {
             table.check_shape(row, 1..2)?;
-            readings.extend(row.value(1)?.map(|value| (day, value)));
+            readings.extend(values.value(row)?.map(|value| (day, value)));
         }
         let present = readings.len();
         readings.sort_by(|a, b| a.partial_cmp(b).expect("the numbers are finite"));
@@ -92,7 +93,7 @@ fn is_title(row: &Row) -> bool {
     let digits = row.fields[0].chars().filter(char::is_ascii_digit).count();
     let letters = row.fields[0].chars().filter(|c| c.is_alphabetic()).count();
     let resembles_date = digits > 4 && letters < 4;
-    !resembles_date && row.fields.get(1).and_then(number).is_none()
+    !resembles_date && !row.fields.get(1).is_some_and(is_number)
 }
 
 #[cfg(test)]
@@ -162,6 +163,18 @@ mod tests {
     fn an_unsettled_order_of_day_and_month_is_refused() {
         assert!(error("01/08/2016,1\n02/08/2016,2").contains("day or the month first"));
         assert!(error("13/08/2016,1\n08/14/2016,2").starts_with("line 2:"));
+    }
+
+    #[test]
+    fn a_comma_before_three_digits_is_settled_by_the_other_readings_or_refused() {
+        let file = |other| format!("2016-08-01,\"1,005\"\n2016-08-02,\"{other}\"");
+        for (other, expected) in [("998.5", 1005.0), ("0,998", 1.005)] {
+            assert_eq!(
+                Series::parse(file(other).as_bytes()).unwrap().values[0],
+                expected
+            );
+        }
+        assert!(error(&file("998")).contains("could be 1005 or 1.005"));
     }
 
     #[test]

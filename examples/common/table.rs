@@ -1,20 +1,23 @@
 //! Reads a table as people save them: with titles, empty rows, and any usual separator.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
 use super::Result;
 
 /// Parses a file, and names it in any error.
-pub fn read<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
+pub fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     let read = || parse(&std::fs::read(path)?);
     read().map_err(|error| format!("{}: {error}", path.display()).into())
 }
 
 pub struct Table {
+    /// The rows up to the header, which is among them.
+    pub titles: Vec<Row>,
     /// Those after the header.
     pub rows: Vec<Row>,
-    pub is_comma_separated: bool,
+    separator: u8,
     /// The number of columns that the header names, if there is one.
     pub width: Option<usize>,
 }
@@ -31,7 +34,8 @@ impl Table {
         let text = String::from_utf8_lossy(bytes)
             .replace("\r\n", "\n")
             .replace('\r', "\n");
-        let tables = [b'\t', b';', b','].map(|separator| (separator, rows(&text, separator)));
+        // The last wins a tie, as commas may lie within the numbers of the others.
+        let tables = [b',', b';', b'\t'].map(|separator| (separator, rows(&text, separator)));
         let (separator, mut rows) = (tables.into_iter())
             .max_by_key(|(_, rows)| rows.iter().filter(|row| is_data(row)).count())?;
         let before = &rows[..rows.iter().position(is_data)?];
@@ -41,10 +45,12 @@ impl Table {
             Some(header) => header + 1,
             None => before.iter().take_while(|row| is_title(row)).count(),
         };
-        let width = rows.drain(..titles).map(|row| row.fields.len()).max();
+        let titles = Vec::from_iter(rows.drain(..titles));
+        let width = titles.iter().map(|row| row.fields.len()).max();
         Some(Self {
             rows,
-            is_comma_separated: separator == b',',
+            titles,
+            separator,
             width: width.filter(|&width| width > 1),
         })
     }
@@ -55,16 +61,147 @@ impl Table {
         if later_lines.any(|line| line.starts_with(char::is_numeric)) {
             return row.fail(0, "starts a row whose quotation mark is not closed");
         }
-        let whole = |column| (row.fields.get(column)).is_some_and(|f| f.parse::<i64>().is_ok());
-        if self.is_comma_separated
+        let field = |column| row.fields.get(column).unwrap_or("");
+        let is_cut = |&column: &usize| {
+            let (head, tail) = (field(column).replace('−', "-"), field(column + 1));
+            let (digits, _) = tail
+                .split_once('.')
+                .filter(|(d, _)| d.len() == 3)
+                .unwrap_or((tail, ""));
+            head.parse::<i64>().is_ok() && digits.parse::<i64>().is_ok()
+        };
+        if self.separator == b','
             && self.width.is_some_and(|width| row.fields.len() > width)
-            && let Some(column) = numbers.find(|&column| whole(column) && whole(column + 1))
+            && let Some(column) = numbers.find(is_cut)
         {
-            let problem = "may be cut short by a decimal comma, as the row has more columns than \
-                           the header; use a decimal point, or name every column";
+            let problem = "may be cut short by a comma within a number, as the row has more \
+                           columns than the header; write numbers without commas, or name every \
+                           column";
             return row.fail(column, problem);
         }
         Ok(())
+    }
+
+    /// A reader for each of these columns. One such as 1,005 needs the other numbers to say
+    /// whether its mark is a decimal one.
+    pub fn numbers<const N: usize>(&self, columns: [usize; N]) -> [Numbers; N] {
+        let shown = |columns: &[usize]| {
+            let cells = (self.rows.iter())
+                .flat_map(|row| columns.iter().filter_map(|&c| row.fields.get(c)));
+            BTreeSet::from_iter(cells.filter_map(Mark::shown_by))
+        };
+        let in_table = Vec::from_iter(shown(&columns));
+        columns.map(|column| {
+            let own = Vec::from_iter(shown(&[column]));
+            // Columns may come from different sources, so another's decimal comma is too little
+            // to make thousands of 1.005.
+            let (point, comma) = match (&own[..], &in_table[..], self.separator) {
+                (&[mark], _, _) => (Some(mark), Some(mark)),
+                (_, [Mark::Point], b',' | b'\t') => (Some(Mark::Point), Some(Mark::Point)),
+                (_, [Mark::Point], _) | (_, [], b',' | b'\t') => (Some(Mark::Point), None),
+                (_, [Mark::Comma] | [], _) => (None, Some(Mark::Comma)),
+                _ => (None, None),
+            };
+            Numbers {
+                column,
+                point,
+                comma,
+            }
+        })
+    }
+}
+
+/// What stands before a number's decimals. The other mark may group its thousands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mark {
+    Point,
+    Comma,
+}
+
+impl Mark {
+    fn read(self, text: &str) -> Option<f64> {
+        let (decimal, grouping) = match self {
+            Self::Point => ('.', ','),
+            Self::Comma => (',', '.'),
+        };
+        let text = text.replace('−', "-");
+        let (whole, decimals) = text.split_at(text.find(decimal).unwrap_or(text.len()));
+        let groups = Vec::from_iter(whole.split([grouping, ' ', '\u{a0}', '\u{202f}', '\'', '’']));
+        if let [first, later @ ..] = &groups[..]
+            && !later.is_empty()
+        {
+            let first = first.trim_start_matches(['-', '+']);
+            let is_three =
+                |group: &&str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
+            if !(1..=3).contains(&first.len())
+                || first.starts_with('0')
+                || !later.iter().all(is_three)
+            {
+                return None;
+            }
+        }
+        (groups.concat() + &decimals.replacen(decimal, ".", 1))
+            .parse()
+            .ok()
+    }
+
+    /// The only mark with which `text` is a number.
+    fn shown_by(text: &str) -> Option<Self> {
+        match (Self::Point.read(text), Self::Comma.read(text)) {
+            (Some(_), None) => Some(Self::Point),
+            (None, Some(_)) => Some(Self::Comma),
+            _ => None,
+        }
+    }
+}
+
+/// Reads the numbers of one column.
+pub struct Numbers {
+    column: usize,
+    /// The decimal mark of one like 1.005, if the table settles it.
+    point: Option<Mark>,
+    /// The same for one like 1,005.
+    comma: Option<Mark>,
+}
+
+impl Numbers {
+    /// The number in `row`, unless that is blank.
+    pub fn value(&self, row: &Row) -> Result<Option<f64>> {
+        let text = match row.fields.get(self.column) {
+            None => {
+                return row.fail(
+                    0,
+                    &format!("starts a row without column {}", self.column + 1),
+                );
+            }
+            Some("") => return Ok(None),
+            Some(text) => text,
+        };
+        let value = match [Mark::Point, Mark::Comma].map(|mark| mark.read(text)) {
+            [Some(a), Some(b)] if a.is_finite() && a != b => {
+                let settled = if text.contains('.') {
+                    self.point
+                } else {
+                    self.comma
+                };
+                let Some(mark) = settled else {
+                    let problem = format!(
+                        "could be {a} or {b}; save the table with commas between its columns, \
+                         decimal points, and no thousands separators"
+                    );
+                    return row.fail(self.column, &problem);
+                };
+                mark.read(text)
+            }
+            [a, b] => a.or(b),
+        };
+        match value {
+            Some(value) if value.is_finite() => Ok(Some(value)),
+            _ => row.fail(
+                self.column,
+                "is not a finite number; leave a missing reading blank",
+            ),
+        }
     }
 }
 
@@ -99,26 +236,14 @@ fn rows(text: &str, separator: u8) -> Vec<Row> {
         .collect()
 }
 
-pub fn number(text: &str) -> Option<f64> {
-    text.replace(',', ".").replace('−', "-").parse().ok()
+pub fn is_number(text: &str) -> bool {
+    Mark::Point
+        .read(text)
+        .or_else(|| Mark::Comma.read(text))
+        .is_some()
 }
 
 impl Row {
-    /// The number in a column, unless that is blank.
-    pub fn value(&self, column: usize) -> Result<Option<f64>> {
-        match self.fields.get(column) {
-            None => self.fail(0, &format!("starts a row without column {}", column + 1)),
-            Some("") => Ok(None),
-            Some(text) => match number(text) {
-                Some(value) if value.is_finite() => Ok(Some(value)),
-                _ => self.fail(
-                    column,
-                    "is not a finite number; leave a missing reading blank",
-                ),
-            },
-        }
-    }
-
     pub fn fail<T>(&self, column: usize, problem: &str) -> Result<T> {
         let text: String = self.fields[column].chars().take(40).collect();
         Err(format!("line {}: {text:?} {problem}", self.line).into())
