@@ -1,13 +1,17 @@
 //! Independent tasks on the caller's thread pool, with results in a fixed order.
 
 use std::ops::Range;
-
-#[cfg(feature = "threads")]
-use rayon::prelude::*;
+use std::sync::Mutex;
 
 /// Waking a pool costs about as much as this many vectorised floating-point operations.
 #[cfg(feature = "threads")]
 const SMALL_JOB: usize = 2_000_000;
+
+/// The product of `factors` as an estimate of work, which stops at the largest `usize`. On 32 bits,
+/// quite ordinary jobs reach that.
+pub(crate) fn work<const N: usize>(factors: [usize; N]) -> usize {
+    factors.into_iter().fold(1, usize::saturating_mul)
+}
 
 /// The number of threads worth using for a job of about `work` floating-point operations.
 #[cfg(feature = "threads")]
@@ -31,15 +35,34 @@ pub(crate) fn map<T: Send, R: Send>(
     work: usize,
     task: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    if threads(work) > 1 {
-        #[cfg(feature = "threads")]
-        return Vec::from_iter(items)
-            .into_par_iter()
-            .with_max_len(1)
-            .map(&task)
-            .collect();
+    if threads(work) < 2 {
+        return items.into_iter().map(task).collect();
     }
-    items.into_iter().map(task).collect()
+    // Each slot belongs to one task, and no lock is held while that runs.
+    let slot = |item| Mutex::new((Some(item), None));
+    let slots = Vec::from_iter(items.into_iter().map(slot));
+    let lock = |index: usize| slots[index].lock().expect("no panic under the lock");
+    share(0..slots.len(), &|index| {
+        let item = lock(index).0.take().expect("one turn for each item");
+        let result = task(item);
+        lock(index).1 = Some(result);
+    });
+    let result = |index| lock(index).1.take().expect("every task has run");
+    (0..slots.len()).map(result).collect()
+}
+
+/// Runs `task` on each index. It is not generic, so rayon's machinery is compiled only once.
+fn share(indices: Range<usize>, task: &(dyn Fn(usize) + Sync)) {
+    #[cfg(feature = "threads")]
+    if indices.len() > 1 {
+        let middle = indices.start + indices.len() / 2;
+        rayon::join(
+            || share(indices.start..middle, task),
+            || share(middle..indices.end, task),
+        );
+        return;
+    }
+    indices.for_each(task);
 }
 
 /// Runs `job` on one of the pool's threads if `work` is worth sharing, so that its many parallel
@@ -55,5 +78,27 @@ pub(crate) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R
 /// `range` in consecutive pieces of at most `size`.
 pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = range.end;
-    range.step_by(size).map(move |i| i..end.min(i + size))
+    range
+        .step_by(size)
+        .map(move |i| i..end.min(i.saturating_add(size)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{map, pieces, work};
+
+    #[test]
+    fn estimates_of_work_saturate() {
+        assert_eq!(work([2, 3, 7]), 42);
+        assert_eq!(work([2, usize::MAX / 3, 5]), usize::MAX);
+        assert_eq!(pieces(3..9, usize::MAX).next(), Some(3..9));
+    }
+
+    #[test]
+    fn results_keep_the_order_of_their_items() {
+        for count in [0, 1, 2, 37] {
+            let squares = map(0..count, usize::MAX, |i| i * i);
+            assert!(squares.into_iter().eq((0..count).map(|i| i * i)));
+        }
+    }
 }

@@ -2,8 +2,6 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Par};
 use gaussproc::kernel::{Linear, Matern52, Noise, Rbf};
 use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::{GaussianProcess, Mean, Result, Solver};
@@ -13,16 +11,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 #[global_allocator]
 static ALLOCATOR: PeakAlloc = PeakAlloc;
 
-/// Two threads that have each multiplied matrices before. At its first product a thread reserves
-/// address space in proportion to the processor's cache, whatever the job, and touches little of it.
-static POOL: LazyLock<Mutex<ThreadPool>> = LazyLock::new(|| {
-    let pool = ThreadPoolBuilder::new().num_threads(2).build().unwrap();
-    pool.broadcast(|_| {
-        let a = faer::Mat::<f64>::zeros(200, 200);
-        matmul(a.clone(), Accum::Replace, &a, &a, 1.0, Par::Seq);
-    });
-    Mutex::new(pool)
-});
+/// A fixed number of threads, since each has buffers of its own.
+static POOL: LazyLock<Mutex<ThreadPool>> =
+    LazyLock::new(|| Mutex::new(ThreadPoolBuilder::new().num_threads(2).build().unwrap()));
 
 /// The most numbers that `job` holds at once, with nothing else running.
 fn peak(job: impl FnOnce() -> Result<()> + Send) -> f64 {

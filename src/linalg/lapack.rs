@@ -3,9 +3,9 @@
 use ndarray::{Array1, Array2};
 use ndarray_linalg::{EighInto, Lapack, MatrixLayout, UPLO};
 
-use super::Lower;
+use super::lower::Lower;
 use super::tile::{NEGLIGIBLE, flush};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 // ndarray-linalg has no triangular inverse.
 pub(super) use super::native::invert_factor;

@@ -2,14 +2,9 @@
 
 use std::ops::{Index, IndexMut};
 
-use faer::{MatMut, MatRef};
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
+use ndarray::{Array2, ShapeBuilder};
 
-use super::blocks::add_outer;
-use super::panel::Half;
-use super::product::{view, view_mut};
-use super::{backend, substitution, triangular};
-use crate::{Error, Result};
+use super::view::{View, ViewMut};
 
 /// The numbers in a cache line, and in the widest vector.
 pub(super) const LINE: usize = 8;
@@ -118,96 +113,25 @@ impl Lower {
         })
     }
 
-    /// `A += alpha·a·aᵀ`.
-    pub(crate) fn add_outer(&mut self, alpha: f64, a: ArrayView2<f64>) {
-        add_outer(self.view_mut(), alpha, view(a));
-    }
-
-    /// A·x, for the symmetric A.
-    pub(crate) fn symmetric_product(&self, x: &[f64]) -> Vec<f64> {
-        let mut out = vec![0.0; self.size];
-        substitution::add_symmetric_product(self, x, &mut out);
-        out
-    }
-
-    /// A → L, where LLᵀ = A.
-    ///
-    /// Fails, leaving anything behind, unless every Lᵢᵢ² is above n·ε·Aᵢᵢ: a smaller pivot is
-    /// within the rounding error of the sum that made it.
-    pub(crate) fn cholesky(&mut self) -> Result<()> {
-        let rounding = self.size as f64 * f64::EPSILON;
-        let (n, spare) = (self.size, self.capacity);
-        for i in 0..n {
-            self[(i, spare)] = rounding * self[(i, i)];
-        }
-        if n > 0 {
-            backend::cholesky(self)?;
-        }
-        if self
-            .diagonal()
-            .zip(self.column(spare))
-            .all(|(l, &floor)| l * l > floor)
-        {
-            Ok(())
-        } else {
-            Err(Error::NotPositiveDefinite)
-        }
-    }
-
-    /// ln |LLᵀ|.
-    pub(crate) fn log_determinant(&self) -> f64 {
-        2.0 * self.diagonal().map(f64::ln).sum::<f64>()
-    }
-
-    /// b → L⁻¹b.
-    pub(crate) fn solve(&self, b: ArrayViewMut2<f64>) {
-        assert_eq!(b.nrows(), self.size);
-        triangular::solve(Half::Lower, self, view_mut(b));
-    }
-
-    /// b → L⁻ᵀb.
-    pub(crate) fn solve_transposed(&self, b: ArrayViewMut2<f64>) {
-        assert_eq!(b.nrows(), self.size);
-        triangular::solve(Half::Upper, self, view_mut(b));
-    }
-
-    /// L → L⁻¹.
-    pub(crate) fn invert_factor(&mut self) {
-        if self.size > 0 {
-            backend::invert_factor(self);
-        }
-    }
-
-    /// L → (LLᵀ)⁻¹.
-    pub(crate) fn invert(&mut self) {
-        if self.size > 0 {
-            backend::invert(self);
-        }
-    }
-
     pub(crate) fn diagonal(&self) -> impl Iterator<Item = f64> {
         self.as_slice().iter().step_by(self.stride + 1).copied()
     }
 
-    pub(super) fn view(&self) -> MatRef<'_, f64> {
-        let (n, stride) = (self.size, self.stride);
-        MatRef::from_column_major_slice_with_stride(self.as_slice(), n, n, stride)
+    /// The column after the last that there is room for, which no algorithm touches.
+    pub(super) fn spare_column(&self) -> usize {
+        self.capacity
     }
 
-    pub(super) fn view_mut(&mut self) -> MatMut<'_, f64> {
-        let (n, stride) = (self.size, self.stride);
-        MatMut::from_column_major_slice_with_stride_mut(self.as_mut_slice(), n, n, stride)
+    pub(super) fn view(&self) -> View<'_> {
+        let shape = (self.size, self.size).strides((1, self.stride));
+        View::from_shape(shape, self.as_slice()).expect("whole columns")
     }
-}
 
-/// The eigenvalues of `a` in ascending order, and its eigenvectors as columns.
-pub(crate) fn symmetric_eigen(a: &Lower) -> Result<(Array1<f64>, Array2<f64>)> {
-    let what = "the eigendecomposition of a covariance matrix";
-    crate::error::check_finite(what, (0..a.size).flat_map(|j| &a.column(j)[j..]))?;
-    if a.size == 0 {
-        return Ok(Default::default());
+    /// The first `size` rows and columns, which may reach into the padding.
+    pub(super) fn view_mut(&mut self, size: usize) -> ViewMut<'_> {
+        let shape = (size, size).strides((1, self.stride));
+        ViewMut::from_shape(shape, self.padded_mut()).expect("whole columns")
     }
-    backend::eigen(a).ok_or(Error::NotFinite { what })
 }
 
 /// A derived clone would lose the alignment.

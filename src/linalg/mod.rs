@@ -1,6 +1,6 @@
-//! Dense linear algebra, and the only place that names faer or ndarray-linalg.
+//! Dense linear algebra, and the only place that names ndarray-linalg.
 //!
-//! Matrices come as ndarray views that are contiguous in either order. Symmetric and triangular
+//! Matrices come as ndarray views whose rows or columns are contiguous. Symmetric and triangular
 //! ones are a [`Lower`], which is factorised and inverted in place. Every routine chooses its own
 //! number of threads from the caller's pool.
 //!
@@ -8,37 +8,38 @@
 //! None may depend on the strict upper triangle. Triangular solves are the same for both, because
 //! ndarray-linalg's would need a copy of the factor for each call.
 //!
-//! From the top down: `native` and `triangular` are the algorithms on blocks, `blocks` shares those
-//! among the threads, `panel` works on one, and `group` on what fits in registers. `leaf` and
-//! `tile` do the same for a diagonal block, or a whole small matrix, without copying it.
+//! Each row imports only from those below it.
+//!
+//! | Files | Hold |
+//! |---|---|
+//! | `factor` | The choice of back end, and the operations on a [`Lower`] |
+//! | `native`, `lapack`, `eigen`, `triangular`, `product`, `root`, `update` | The algorithms |
+//! | `small`, `packed` | Their steps: in place, or on copies of cache-sized blocks |
+//! | `lower`, `view`, `tile` | Storage, and the arithmetic that stays in registers |
 
-mod blocks;
-mod group;
-mod lanes;
+#[cfg(not(feature = "lapack"))]
+mod eigen;
+mod factor;
 #[cfg(feature = "lapack")]
 mod lapack;
-mod leaf;
 mod lower;
 #[cfg_attr(feature = "lapack", allow(dead_code))]
 mod native;
-mod packing;
-mod panel;
+mod packed;
 mod product;
 mod root;
-mod substitution;
+mod small;
 #[cfg(test)]
 mod tests;
 mod tile;
 mod triangular;
 mod update;
+mod view;
 
-#[cfg(feature = "lapack")]
-use lapack as backend;
-#[cfg(not(feature = "lapack"))]
-use native as backend;
-
-pub(crate) use lanes::{Lanes, lane_add_scaled, lane_dot};
-pub(crate) use lower::{Lower, symmetric_eigen};
-pub(crate) use product::{columns, matrix, multiply, multiply_add, product, stack_rows};
+pub(crate) use factor::symmetric_eigen;
+pub(crate) use lower::Lower;
+pub(crate) use product::{multiply, multiply_add, product};
 pub(crate) use root::semidefinite_root;
+pub(crate) use small::lanes::{Lanes, lane_add_scaled, lane_dot};
 pub(crate) use triangular::MANY_COLUMNS;
+pub(crate) use view::{columns, matrix, stack_rows};

@@ -1,13 +1,12 @@
 //! Square roots of covariance matrices that may be singular.
 
-use faer::linalg::matmul::matmul;
-use faer::prelude::*;
-use faer::{Accum, Par};
 use ndarray::{Array2, ArrayView2};
 
-use super::blocks::add_outer;
-use super::{Lower, matrix};
-use crate::{Error, Result};
+use super::lower::Lower;
+use super::packed::grid::add_outer;
+use super::small::vector::add_column_products;
+use super::view::{COLUMNS, ROWS, matrix, part_mut};
+use crate::error::{Error, Result};
 
 /// The columns factorised between updates of the rest of the matrix.
 const PANEL: usize = 64;
@@ -71,19 +70,10 @@ fn factorise(a: &mut Lower, order: &mut [usize]) -> usize {
             order.swap(j, pivot);
             variances.swap(j, pivot);
 
-            let (done, column) = a
-                .view_mut()
-                .get_mut(j.., start..j + 1)
-                .split_at_col_mut(j - start);
-            let done = done.rb();
-            matmul(
-                column,
-                Accum::Add,
-                done,
-                done.subrows(0, 1).transpose(),
-                -1.0,
-                Par::Seq,
-            );
+            let panel = part_mut(a.view_mut(n), j..n, start..j + 1);
+            let (done, column) = panel.split_at(COLUMNS, j - start);
+            let (row, _) = done.view().split_at(ROWS, 1);
+            add_column_products(column, -1.0, done.view(), row.t());
             let column = &mut a.column_mut(j)[j..];
             column[0] = variances[j];
             let deviation = variances[j].sqrt();
@@ -93,11 +83,8 @@ fn factorise(a: &mut Lower, order: &mut [usize]) -> usize {
             }
             j += 1;
         }
-        let (panel, rest) = a
-            .view_mut()
-            .get_mut(j.., start..)
-            .split_at_col_mut(j - start);
-        add_outer(rest, -1.0, panel.rb());
+        let (panel, rest) = part_mut(a.view_mut(n), j..n, start..n).split_at(COLUMNS, j - start);
+        add_outer(rest, -1.0, panel.view());
         if j < end {
             return j;
         }

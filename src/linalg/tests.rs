@@ -1,4 +1,5 @@
-//! Residual tests, which hold for every back end. Ratios are LAPACK's, and must be under 30.
+//! Residual tests, which hold for every back end and instruction set. Ratios are LAPACK's,
+//! and must be under 30.
 
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, array, s};
 use rand::rngs::StdRng;
@@ -8,7 +9,8 @@ use super::{
     Lower, MANY_COLUMNS, matrix, multiply, multiply_add, product, semidefinite_root,
     symmetric_eigen,
 };
-use crate::Error;
+use crate::error::Error;
+use crate::simd::testing::{on_every_instruction_set, on_threads};
 
 const EPSILON: f64 = f64::EPSILON;
 
@@ -113,295 +115,393 @@ fn assert_solves(l: &Lower, a: &Array2<f64>, b: &Array2<f64>) {
 
 #[test]
 fn factors_and_solves_are_backward_stable() {
-    for a in matrices() {
-        let l = factor(&a);
-        assert_factorises(&l, &a);
-        for columns in [1, 3, 29] {
-            assert_solves(&l, &a, &random(a.nrows(), columns, 1));
-            assert_solves(&l, &a, &random(columns, a.nrows(), 1).reversed_axes());
+    on_every_instruction_set(&|| {
+        for a in matrices() {
+            let l = factor(&a);
+            assert_factorises(&l, &a);
+            for columns in [1, 3, 29] {
+                assert_solves(&l, &a, &random(a.nrows(), columns, 1));
+                assert_solves(&l, &a, &random(columns, a.nrows(), 1).reversed_axes());
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn solves_take_columns_on_both_sides_of_a_batch() {
-    for n in [1, 9, 130] {
-        let a = with_condition(n, 1e3);
-        for columns in [MANY_COLUMNS - 1, MANY_COLUMNS, MANY_COLUMNS + 1] {
-            assert_solves(&factor(&a), &a, &random(n, columns, 1));
-            assert_solves(&factor(&a), &a, &random(columns, n, 1).reversed_axes());
+    on_every_instruction_set(&|| {
+        for n in [1, 9, 130] {
+            let a = with_condition(n, 1e3);
+            for columns in [MANY_COLUMNS - 1, MANY_COLUMNS, MANY_COLUMNS + 1] {
+                assert_solves(&factor(&a), &a, &random(n, columns, 1));
+                assert_solves(&factor(&a), &a, &random(columns, n, 1).reversed_axes());
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn skipping_zeros_loses_nothing() {
-    // Bands, separate clusters, and a last row that reaches back to all of them.
-    for (step, gap) in [(0.3, 0.0), (2.0, 0.0), (0.01, 50.0)] {
-        let x = Array1::from_shape_fn(401, |i| step * i as f64 + gap * (i / 53 % 3) as f64);
-        let mut a = covariance(&x, 0.1);
-        a.slice_mut(s![400, ..400]).fill(1e-3);
-        a.slice_mut(s![..400, 400]).fill(1e-3);
-        let (l, m) = (factor(&a), inverse(&a));
-        assert_factorises(&l, &a);
-        assert_solves(&l, &a, &Array2::eye(401));
-        assert_solves(&l, &a, &a.slice(s![.., ..;-3]).to_owned());
-        assert_small(
-            a.dot(&m) - Array2::<f64>::eye(401),
-            401.0 * norm(&a) * norm(&m),
-        );
-    }
+    on_every_instruction_set(&|| {
+        // Bands, separate clusters, and a last row that reaches back to all of them.
+        for (step, gap) in [(0.3, 0.0), (2.0, 0.0), (0.01, 50.0)] {
+            let x = Array1::from_shape_fn(401, |i| step * i as f64 + gap * (i / 53 % 3) as f64);
+            let mut a = covariance(&x, 0.1);
+            a.slice_mut(s![400, ..400]).fill(1e-3);
+            a.slice_mut(s![..400, 400]).fill(1e-3);
+            let (l, m) = (factor(&a), inverse(&a));
+            assert_factorises(&l, &a);
+            assert_solves(&l, &a, &Array2::eye(401));
+            assert_solves(&l, &a, &a.slice(s![.., ..;-3]).to_owned());
+            assert_small(
+                a.dot(&m) - Array2::<f64>::eye(401),
+                401.0 * norm(&a) * norm(&m),
+            );
+        }
+    });
 }
 
 #[test]
 fn the_worst_condition_is_factorised_stably() {
-    for n in sizes() {
-        let mut a = with_condition(n, 1e3);
-        // Graded rows give the condition without any pivot's being lost in rounding.
-        let grades = Array1::geomspace(1.0, (1e4 * EPSILON).sqrt(), n).unwrap();
-        a = a * &grades * grades.insert_axis(Axis(1));
-        let l = factor(&a);
-        assert_factorises(&l, &a);
-        assert_solves(&l, &a, &a.dot(&random(n, 5, 2)));
-    }
-    for n in [2, 3, 5, 10, 50] {
-        let a = with_condition(n, 0.1 / EPSILON);
-        let l = factor(&a);
-        assert_factorises(&l, &a);
-        assert_solves(&l, &a, &a.dot(&random(n, 5, 2)));
-    }
+    on_every_instruction_set(&|| {
+        for n in sizes() {
+            let mut a = with_condition(n, 1e3);
+            // Graded rows give the condition without any pivot's being lost in rounding.
+            let grades = Array1::geomspace(1.0, (1e4 * EPSILON).sqrt(), n).unwrap();
+            a = a * &grades * grades.insert_axis(Axis(1));
+            let l = factor(&a);
+            assert_factorises(&l, &a);
+            assert_solves(&l, &a, &a.dot(&random(n, 5, 2)));
+        }
+        for n in [2, 3, 5, 10, 50] {
+            let a = with_condition(n, 0.1 / EPSILON);
+            let l = factor(&a);
+            assert_factorises(&l, &a);
+            assert_solves(&l, &a, &a.dot(&random(n, 5, 2)));
+        }
+    });
 }
 
 #[test]
 fn inverses_have_small_residuals() {
-    for a in matrices() {
-        let (n, m) = (a.nrows(), inverse(&a));
-        assert_small(
-            a.dot(&m) - Array2::<f64>::eye(n),
-            n as f64 * norm(&a) * norm(&m),
-        );
-        let mut w = factor(&a);
-        let l = triangle(&w);
-        w.invert_factor();
-        let w = triangle(&w);
-        assert_small(
-            w.dot(&l) - Array2::<f64>::eye(n),
-            n as f64 * norm(&l) * norm(&w),
-        );
-    }
+    on_every_instruction_set(&|| {
+        for a in matrices() {
+            let (n, m) = (a.nrows(), inverse(&a));
+            assert_small(
+                a.dot(&m) - Array2::<f64>::eye(n),
+                n as f64 * norm(&a) * norm(&m),
+            );
+            let mut w = factor(&a);
+            let l = triangle(&w);
+            w.invert_factor();
+            let w = triangle(&w);
+            assert_small(
+                w.dot(&l) - Array2::<f64>::eye(n),
+                n as f64 * norm(&l) * norm(&w),
+            );
+        }
+    });
 }
 
 #[test]
 fn a_change_of_units_changes_nothing() {
-    let a = covariance(&Array1::range(0.0, 30.0, 0.1), 0.01);
-    let expected = inverse(&a);
-    for unit in [2_f64.powi(-600), 2_f64.powi(600)] {
-        assert_small(inverse(&(&a * unit)) * unit - &expected, norm(&expected));
-    }
-    let mut b = random(300, 1, 3) * array![1e-100, 1.0, 1e100, 0.0, 1.0, 1.0];
-    factor(&a).solve(b.view_mut());
-    let [small, plain] = [0, 1].map(|j| b.slice(s![.., j..j + 1]).to_owned());
-    assert_small(small * 1e100 - &plain, 100.0 * norm(&plain));
+    on_every_instruction_set(&|| {
+        let a = covariance(&Array1::range(0.0, 30.0, 0.1), 0.01);
+        let expected = inverse(&a);
+        for unit in [2_f64.powi(-600), 2_f64.powi(600)] {
+            assert_small(inverse(&(&a * unit)) * unit - &expected, norm(&expected));
+        }
+        let mut b = random(300, 1, 3) * array![1e-100, 1.0, 1e100, 0.0, 1.0, 1.0];
+        factor(&a).solve(b.view_mut());
+        let [small, plain] = [0, 1].map(|j| b.slice(s![.., j..j + 1]).to_owned());
+        assert_small(small * 1e100 - &plain, 100.0 * norm(&plain));
+    });
 }
 
 #[test]
 fn the_log_determinant_is_that_of_the_eigenvalues() {
-    let expected = -0.5 * 20.0 * 1e4_f64.ln();
-    assert!((factor(&with_condition(20, 1e4)).log_determinant() - expected).abs() < 1e-10);
+    on_every_instruction_set(&|| {
+        let expected = -0.5 * 20.0 * 1e4_f64.ln();
+        assert!((factor(&with_condition(20, 1e4)).log_determinant() - expected).abs() < 1e-10);
+    });
 }
 
 #[test]
 fn singular_indefinite_and_non_finite_matrices_are_refused() {
-    for n in [2, 7, 200, 301] {
-        let mut repeated = Array1::range(0.0, n as f64, 1.0);
-        repeated[n - 1] = repeated[n - 2];
-        let refused = |a| lower(&a).cholesky() == Err(Error::NotPositiveDefinite);
-        assert!(refused(covariance(&repeated, 0.0)));
-        for value in [2.0, f64::NAN, f64::INFINITY] {
-            let mut a = Array2::eye(n);
-            a[(n - 1, 0)] = value;
-            assert!(refused(a));
+    on_every_instruction_set(&|| {
+        for n in [2, 7, 200, 301] {
+            let mut repeated = Array1::range(0.0, n as f64, 1.0);
+            repeated[n - 1] = repeated[n - 2];
+            let refused = |a| lower(&a).cholesky() == Err(Error::NotPositiveDefinite);
+            assert!(refused(covariance(&repeated, 0.0)));
+            for value in [2.0, f64::NAN, f64::INFINITY] {
+                let mut a = Array2::eye(n);
+                a[(n - 1, 0)] = value;
+                assert!(refused(a));
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn empty_matrices_pass_through() {
-    let mut l = Lower::zeros(0);
-    l.cholesky().unwrap();
-    l.solve(matrix(0, 3).view_mut());
-    l.invert_factor();
-    l.invert();
-    assert_eq!(l.log_determinant(), 0.0);
-    assert!(symmetric_eigen(&l).unwrap().0.is_empty());
-    assert_eq!(
-        product(matrix(2, 0).view(), matrix(0, 3).view()),
-        matrix(2, 3)
-    );
+    on_every_instruction_set(&|| {
+        let mut l = Lower::zeros(0);
+        l.cholesky().unwrap();
+        l.solve(matrix(0, 3).view_mut());
+        l.invert_factor();
+        l.invert();
+        assert_eq!(l.log_determinant(), 0.0);
+        assert!(symmetric_eigen(&l).unwrap().0.is_empty());
+        assert_eq!(
+            product(matrix(2, 0).view(), matrix(0, 3).view()),
+            matrix(2, 3)
+        );
+    });
 }
 
 #[test]
 fn the_upper_triangle_has_no_effect() {
-    for n in [3, 13, 203, 301] {
-        let a = smooth(n, 0.1);
-        let [clean, dirty] = [Lower::from_fn(n, |i, j| a[(i, j)]), lower(&a)].map(|mut l| {
-            l.add_outer(0.5, random(n, 3, 4).view());
-            l.cholesky().unwrap();
-            l.invert();
-            l.to_symmetric()
-        });
-        assert_eq!(clean, dirty);
-    }
+    on_every_instruction_set(&|| {
+        for n in [3, 13, 203, 301] {
+            let a = smooth(n, 0.1);
+            let [clean, dirty] = [Lower::from_fn(n, |i, j| a[(i, j)]), lower(&a)].map(|mut l| {
+                l.add_outer(0.5, random(n, 3, 4).view());
+                l.cholesky().unwrap();
+                l.invert();
+                l.to_symmetric()
+            });
+            assert_eq!(clean, dirty);
+        }
+    });
 }
 
 #[test]
 fn a_banded_covariance_leaves_no_subnormals() {
-    for (n, step) in [(600, 0.1), (600, 3.0)] {
-        let a = covariance(&(Array1::range(0.0, n as f64, 1.0) * step), 0.01);
-        let l = factor(&a);
-        let mut x = a.slice(s![.., ..1]).mapv(f64::sqrt);
-        l.solve(x.view_mut());
-        assert!(!triangle(&l).iter().chain(&x).any(|x| x.is_subnormal()));
-        #[cfg(not(feature = "lapack"))]
-        assert!(!inverse(&a).iter().any(|x| x.is_subnormal()));
-    }
-}
-
-fn on_threads<R: Send>(count: usize, job: impl FnOnce() -> R + Send) -> R {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
-    pool.unwrap().install(job)
+    on_every_instruction_set(&|| {
+        for (n, step) in [(600, 0.1), (600, 3.0)] {
+            let a = covariance(&(Array1::range(0.0, n as f64, 1.0) * step), 0.01);
+            let l = factor(&a);
+            let mut x = a.slice(s![.., ..1]).mapv(f64::sqrt);
+            l.solve(x.view_mut());
+            assert!(!triangle(&l).iter().chain(&x).any(|x| x.is_subnormal()));
+            #[cfg(not(feature = "lapack"))]
+            assert!(!inverse(&a).iter().any(|x| x.is_subnormal()));
+        }
+    });
 }
 
 #[test]
 fn results_do_not_depend_on_the_pool_even_inside_its_tasks() {
-    let a = smooth(530, 1.0);
-    let expected = on_threads(1, || inverse(&a));
-    for count in [2, 16] {
-        let (first, second) = on_threads(count, || rayon::join(|| inverse(&a), || inverse(&a)));
-        assert_eq!(first, second);
-        assert_small(first - &expected, 530.0 * norm(&expected));
-        on_threads(count, || {
-            assert_solves(&factor(&a), &a, &random(530, 150, 5))
-        });
-    }
+    on_every_instruction_set(&|| {
+        let a = smooth(530, 1.0);
+        let expected = on_threads(1, || inverse(&a));
+        for count in [2, 16] {
+            let (first, second) = on_threads(count, || rayon::join(|| inverse(&a), || inverse(&a)));
+            assert_eq!(first, second);
+            assert_small(first - &expected, 530.0 * norm(&expected));
+            on_threads(count, || {
+                assert_solves(&factor(&a), &a, &random(530, 150, 5))
+            });
+        }
+    });
 }
 
 #[test]
 #[ignore = "slow"]
 fn two_large_clusters_are_factorised_on_eight_threads() {
-    let mut x = random(5003, 1, 6).remove_axis(Axis(1));
-    x.slice_mut(s![2400..]).mapv_inplace(|x| x + 100.0);
-    let a = covariance(&x, 1e-6);
-    let l = on_threads(8, || factor(&a));
-    assert_factorises(&l, &a);
-    on_threads(8, || assert_solves(&l, &a, &random(5003, 70, 7)));
+    on_every_instruction_set(&|| {
+        let mut x = random(5003, 1, 6).remove_axis(Axis(1));
+        x.slice_mut(s![2400..]).mapv_inplace(|x| x + 100.0);
+        let a = covariance(&x, 1e-6);
+        let l = on_threads(8, || factor(&a));
+        assert_factorises(&l, &a);
+        on_threads(8, || assert_solves(&l, &a, &random(5003, 70, 7)));
+    });
+}
+
+/// `a` by rows, by columns, and as part of a larger matrix by rows and by columns.
+fn layouts(a: &Array2<f64>) -> [Array2<f64>; 4] {
+    let (rows, columns) = a.dim();
+    [(0, false), (0, true), (3, false), (3, true)].map(|(margin, by_columns)| {
+        let shape = (rows + margin, columns + margin).set_f(by_columns);
+        let mut copy = Array2::from_elem(shape, f64::NAN).slice_move(s![..rows, ..columns]);
+        copy.assign(a);
+        copy
+    })
 }
 
 #[test]
-fn products_agree_with_ndarray_in_every_shape() {
-    for (m, k, n) in [
-        (1, 1, 1),
-        (5, 3, 1),
-        (300, 90, 70),
-        (70, 90, 300),
-        (130, 433, 9),
-    ] {
-        let (a, b) = (random(k, m, 8).reversed_axes(), random(k, n, 9));
-        let mut out = Array2::from_elem((m, n), f64::NAN);
-        let mut outer = Lower::zeros(m);
-        on_threads(3, || {
-            multiply(out.view_mut(), a.view(), b.view());
-            multiply_add(out.view_mut(), 2.0, a.view(), b.view());
-            outer.add_outer(-2.0, a.view());
-        });
-        assert_small(out - 3.0 * a.dot(&b), norm(&a) * norm(&b));
-        assert_small(outer.to_symmetric() + 2.0 * a.dot(&a.t()), (m * k) as f64);
-    }
+fn products_agree_with_ndarray_in_every_shape_and_layout() {
+    on_every_instruction_set(&|| {
+        let thin = [1, 2, 4, 5, 29];
+        let thin = thin.map(|m| thin.map(|k| thin.map(|n| (m, k, n))));
+        let large = [(300, 90, 70), (218, 9, 441), (130, 433, 9), (1, 1100, 1000)];
+        for &(m, k, n) in thin.as_flattened().as_flattened().iter().chain(&large) {
+            let (a, b) = (random(m, k, 8), random(k, n, 9));
+            let (expected, scale) = (3.0 * a.dot(&b), norm(&a) * norm(&b));
+            let (lefts, rights) = (layouts(&a), layouts(&b));
+            for (turn, (a, b)) in lefts
+                .iter()
+                .flat_map(|a| rights.iter().map(move |b| (a, b)))
+                .enumerate()
+            {
+                let outs = layouts(&Array2::from_elem((m, n), f64::NAN));
+                for mut out in outs.into_iter().skip(turn % 3).take(2) {
+                    multiply(out.view_mut(), a.view(), b.view());
+                    multiply_add(out.view_mut(), 2.0, a.view(), b.view());
+                    assert_small(out - &expected, scale);
+                }
+            }
+            for a in lefts {
+                let mut outer = Lower::zeros(m);
+                outer.add_outer(-2.0, a.view());
+                assert_small(outer.to_symmetric() + 2.0 * a.dot(&a.t()), (m * k) as f64);
+            }
+        }
+    });
+}
+
+#[test]
+fn symmetric_products_agree_with_ndarray() {
+    on_every_instruction_set(&|| {
+        for n in 1..=34 {
+            let (a, x) = (with_condition(n, 10.0), random(n, 1, 11));
+            let found = Array1::from(lower(&a).symmetric_product(x.t().to_slice().unwrap()));
+            assert_small(found.insert_axis(Axis(1)) - a.dot(&x), norm(&a) * norm(&x));
+        }
+    });
 }
 
 #[test]
 fn eigenvectors_are_orthonormal_and_ascend() {
-    for n in [1, 2, 3, 10, 50, 150] {
-        let a = with_condition(n, 1e12) - Array2::<f64>::eye(n) * 0.01;
-        let (values, q) = symmetric_eigen(&lower(&a)).unwrap();
-        assert!(values.iter().is_sorted());
-        assert_small(q.t().dot(&q) - Array2::<f64>::eye(n), n as f64);
-        assert_small((&q * &values).dot(&q.t()) - &a, n as f64 * norm(&a));
-    }
-    assert!(symmetric_eigen(&lower(&array![[f64::NAN]])).is_err());
+    on_every_instruction_set(&|| {
+        for n in [1, 2, 3, 10, 21, 50, 150] {
+            let (thin, grades) = (random(n, 2, 12), Array1::geomspace(1e-60, 1.0, n).unwrap());
+            // Wilkinson's matrix has eigenvalues in very close pairs.
+            let wilkinson = Array2::from_shape_fn((n, n), |(i, j)| match i.abs_diff(j) {
+                0 => i.abs_diff(n / 2) as f64,
+                distance => f64::from(distance == 1),
+            });
+            for a in [
+                with_condition(n, 1e12) - Array2::<f64>::eye(n) * 0.01,
+                with_condition(n, 1e3) * &grades * grades.view().insert_axis(Axis(1)),
+                with_condition(n, 2.0) * 1e-280,
+                with_condition(n, 2.0) * 1e280,
+                thin.dot(&thin.t()),
+                smooth(n, 0.0),
+                wilkinson,
+                Array2::eye(n),
+                Array2::ones((n, n)),
+                Array2::zeros((n, n)),
+            ] {
+                let (values, q) = symmetric_eigen(&lower(&a)).unwrap();
+                assert!(values.iter().is_sorted());
+                assert_small(q.t().dot(&q) - Array2::<f64>::eye(n), n as f64);
+                assert_small(
+                    (&q * &values).dot(&q.t()) - &a,
+                    n as f64 * norm(&a).max(1e-290),
+                );
+            }
+        }
+        assert!(symmetric_eigen(&lower(&array![[f64::NAN]])).is_err());
+    });
+}
+
+#[test]
+fn second_differences_have_their_known_eigenvalues() {
+    on_every_instruction_set(&|| {
+        let a = Lower::from_fn(40, |i, j| [2.0, -1.0, 0.0][(i - j).min(2)]);
+        for (k, value) in (1..).zip(symmetric_eigen(&a).unwrap().0) {
+            let angle = f64::from(k) * std::f64::consts::PI / 41.0;
+            assert!((value - (2.0 - 2.0 * angle.cos())).abs() < 1e-14);
+        }
+    });
 }
 
 #[test]
 fn roots_of_singular_matrices_find_the_rank_in_any_units() {
-    for (n, rank) in [(1, 1), (5, 0), (9, 2), (64, 64), (150, 64), (150, 70)] {
-        let g = random(n, rank, 10);
-        let a = g.dot(&g.t());
-        let powers = (0..n).map(|i| 10_f64.powi(i as i32 % 5 * 20 - 40));
-        for units in [Array1::ones(n), Array1::from_iter(powers)] {
-            let rows = units.view().insert_axis(Axis(1));
-            let root =
-                semidefinite_root((&a * &units * rows).view(), &vec![0.0; n]).unwrap() / rows;
-            assert_eq!(root.ncols(), rank);
-            assert_small(root.dot(&root.t()) - &a, n as f64 * norm(&a).max(1.0));
+    on_every_instruction_set(&|| {
+        for (n, rank) in [(1, 1), (5, 0), (9, 2), (64, 64), (150, 64), (150, 70)] {
+            let g = random(n, rank, 10);
+            let a = g.dot(&g.t());
+            let powers = (0..n).map(|i| 10_f64.powi(i as i32 % 5 * 20 - 40));
+            for units in [Array1::ones(n), Array1::from_iter(powers)] {
+                let rows = units.view().insert_axis(Axis(1));
+                let root =
+                    semidefinite_root((&a * &units * rows).view(), &vec![0.0; n]).unwrap() / rows;
+                assert_eq!(root.ncols(), rank);
+                assert_small(root.dot(&root.t()) - &a, n as f64 * norm(&a).max(1.0));
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn roots_give_repeated_points_the_same_row() {
-    let a = covariance(
-        &Array1::from_shape_fn(200, |i| (i % 100) as f64 / 10.0),
-        0.0,
-    );
-    let root = semidefinite_root(a.view(), &[1.0; 200]).unwrap();
-    assert_small(root.dot(&root.t()) - &a, 200.0 * norm(&a));
-    assert!(norm(&(&root.slice(s![..100, ..]) - &root.slice(s![100.., ..]))) < 1e-6);
+    on_every_instruction_set(&|| {
+        let a = covariance(
+            &Array1::from_shape_fn(200, |i| (i % 100) as f64 / 10.0),
+            0.0,
+        );
+        let root = semidefinite_root(a.view(), &[1.0; 200]).unwrap();
+        assert_small(root.dot(&root.t()) - &a, 200.0 * norm(&a));
+        assert!(norm(&(&root.slice(s![..100, ..]) - &root.slice(s![100.., ..]))) < 1e-6);
+    });
 }
 
 #[test]
 fn roots_of_indefinite_matrices_are_refused() {
-    for value in [1.1, f64::NAN, f64::INFINITY] {
-        assert!(semidefinite_root(array![[1.0, value], [value, 1.0]].view(), &[1.0; 2]).is_err());
-    }
+    on_every_instruction_set(&|| {
+        for value in [1.1, f64::NAN, f64::INFINITY] {
+            assert!(
+                semidefinite_root(array![[1.0, value], [value, 1.0]].view(), &[1.0; 2]).is_err()
+            );
+        }
+    });
 }
 
 #[test]
 fn appended_rows_extend_the_factor_with_little_spare_storage() {
-    let a = smooth(300, 1e-6);
-    let mut l = Lower::zeros(0);
-    let mut moves = 0;
-    for k in [1, 0, 7, 30].into_iter().chain([1; 262]) {
-        let (n, stride) = (l.size(), l.stride());
-        let mut cross = a.slice(s![..n, n..n + k]).to_owned();
-        l.solve(cross.view_mut());
-        let schur = &a.slice(s![n..n + k, n..n + k]) - cross.t().dot(&cross);
-        l.append(cross.view(), &factor(&schur));
-        moves += usize::from(l.stride() != stride);
-        assert!(l.stride() <= l.size() * 9 / 8 + 16);
-    }
-    assert!(moves < 20);
-    assert_factorises(&l, &a);
-    l.invert();
-    let m = l.to_symmetric();
-    assert_small(
-        a.dot(&m) - Array2::<f64>::eye(300),
-        300.0 * norm(&a) * norm(&m),
-    );
+    on_every_instruction_set(&|| {
+        let a = smooth(300, 1e-6);
+        let mut l = Lower::zeros(0);
+        let mut moves = 0;
+        for k in [1, 0, 7, 30].into_iter().chain([1; 262]) {
+            let (n, stride) = (l.size(), l.stride());
+            let mut cross = a.slice(s![..n, n..n + k]).to_owned();
+            l.solve(cross.view_mut());
+            let schur = &a.slice(s![n..n + k, n..n + k]) - cross.t().dot(&cross);
+            l.append(cross.view(), &factor(&schur));
+            moves += usize::from(l.stride() != stride);
+            assert!(l.stride() <= l.size() * 9 / 8 + 16);
+        }
+        assert!(moves < 20);
+        assert_factorises(&l, &a);
+        l.invert();
+        let m = l.to_symmetric();
+        assert_small(
+            a.dot(&m) - Array2::<f64>::eye(300),
+            300.0 * norm(&a) * norm(&m),
+        );
+    });
 }
 
 #[test]
 fn removed_rows_leave_the_factor_of_the_rest() {
-    let mut a = smooth(70, 1e-11);
-    let mut l = factor(&a);
-    for row in [69, 0, 33]
-        .into_iter()
-        .chain((2..=67).rev().map(|n| 101 % n))
-    {
-        l.remove(row);
-        a.remove_index(Axis(0), row);
-        a.remove_index(Axis(1), row);
-        assert_factorises(&l, &a);
-    }
-    l.remove(0);
-    assert_eq!(l.size(), 0);
+    on_every_instruction_set(&|| {
+        let mut a = smooth(70, 1e-11);
+        let mut l = factor(&a);
+        for row in [69, 0, 33]
+            .into_iter()
+            .chain((2..=67).rev().map(|n| 101 % n))
+        {
+            l.remove(row);
+            a.remove_index(Axis(0), row);
+            a.remove_index(Axis(1), row);
+            assert_factorises(&l, &a);
+        }
+        l.remove(0);
+        assert_eq!(l.size(), 0);
+    });
 }

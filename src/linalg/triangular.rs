@@ -2,27 +2,24 @@
 //!
 //! No solve multiplies by an inverted block, so all are backward stable.
 
-use faer::prelude::*;
-
-use super::blocks::{Grid, bands, for_slabs};
-use super::panel::{Half, Panel};
+use super::lower::Lower;
+use super::packed::block::{Half, PackedBlock};
+use super::packed::grid::{Grid, for_slabs};
+use super::small::vector::{self, FEW_COLUMNS};
 use super::tile::NEGLIGIBLE;
-use super::{Lower, substitution};
-use crate::parallel::{self, pieces};
-
-/// Up to this many columns are solved one by one, since they would leave most of a tile empty.
-const FEW_COLUMNS: usize = 4;
+use super::view::{
+    COLUMNS, ROWS, View, ViewMut, bands, is_column_major, part, part_mut, slices_mut,
+};
+use crate::parallel::{self, pieces, work};
 
 /// The most columns solved together. They share the cost of one pass over the triangle.
 pub(crate) const MANY_COLUMNS: usize = 480;
 
 /// B → L⁻¹B for the lower `half`, or L⁻ᵀB for the upper.
-pub(super) fn solve(half: Half, l: &Lower, mut b: MatMut<f64>) {
+pub(super) fn solve(half: Half, l: &Lower, b: ViewMut) {
     // Any element is a lower bound on the size of its column.
-    let sizes = b
-        .rb()
-        .col_iter()
-        .filter_map(|column| column.iter().find(|&&value| value != 0.0));
+    let columns = b.axis_iter(COLUMNS);
+    let sizes = columns.filter_map(|column| column.into_iter().find(|&&value| value != 0.0));
     let Some(size) = sizes.map(|value| value.abs()).reduce(f64::min) else {
         return;
     };
@@ -33,18 +30,17 @@ pub(super) fn solve(half: Half, l: &Lower, mut b: MatMut<f64>) {
             (pivot.min(least), pivot.max(greatest))
         });
     let floor = NEGLIGIBLE * size * (least / greatest);
-    let few = b.ncols() <= FEW_COLUMNS;
-    if let Some(columns) = b.rb_mut().try_as_col_major_mut().filter(|_| few) {
-        for column in columns.col_iter_mut() {
+    if b.ncols() <= FEW_COLUMNS && is_column_major(b.view()) {
+        for column in slices_mut(b) {
             match half {
-                Half::Lower => substitution::forward(l, column.as_slice_mut(), floor),
-                Half::Upper => substitution::backward(l, column.as_slice_mut(), floor),
+                Half::Lower => vector::forward(l, column, floor),
+                Half::Upper => vector::backward(l, column, floor),
             }
         }
     } else {
-        let work = (b.nrows() * b.ncols()).saturating_mul(b.nrows());
+        let work = work([b.nrows(), b.nrows(), b.ncols()]);
         parallel::in_pool(work, || {
-            let parts = bands(b.transpose_mut(), MANY_COLUMNS);
+            let parts = bands(b.reversed_axes(), ROWS, MANY_COLUMNS);
             parallel::map(parts, work, |part| {
                 solve_blocks(half, l.view(), part, floor)
             });
@@ -53,9 +49,9 @@ pub(super) fn solve(half: Half, l: &Lower, mut b: MatMut<f64>) {
 }
 
 /// B → B·T⁻ᵀ, with T = L or Lᵀ. Index 1 is a block of columns, and 2 those still to solve.
-fn solve_blocks(half: Half, l: MatRef<f64>, mut b: MatMut<f64>, floor: f64) {
-    let (n, grid) = (l.nrows(), Grid::wide(l.nrows()));
-    let (mut t11, mut x1) = (Panel::default(), grid.panels(b.nrows()));
+fn solve_blocks(half: Half, l: View, mut b: ViewMut, floor: f64) {
+    let (n, rows, grid) = (l.nrows(), b.nrows(), Grid::wide(l.nrows()));
+    let (mut t11, mut x1) = (PackedBlock::default(), grid.copies(rows));
     let mut blocks = Vec::from_iter(pieces(0..n, grid.size));
     if half == Half::Upper {
         blocks.reverse();
@@ -63,23 +59,19 @@ fn solve_blocks(half: Half, l: MatRef<f64>, mut b: MatMut<f64>, floor: f64) {
     for block in blocks {
         let (t, rest) = match half {
             Half::Lower => (l, block.end..n),
-            Half::Upper => (l.transpose(), 0..block.start),
+            Half::Upper => (l.reversed_axes(), 0..block.start),
         };
         // X₁ = B₁T₁₁⁻ᵀ
-        t11.pack(t.get(block.clone(), block.clone()));
-        let b1 = b.rb_mut().get_mut(.., block.clone());
-        grid.for_each(&mut x1, b1, |x1, b1| x1.solve(b1, &t11, half, floor));
+        t11.pack(part(t, block.clone(), block.clone()));
+        let b1 = part_mut(b.view_mut(), 0..rows, block.clone());
+        grid.for_each(&mut x1, b1, &|x1, b1| x1.solve(b1, &t11, half, floor));
         // B₂ −= X₁T₂₁ᵀ
-        let (t21, b2) = (t.get(rest.clone(), block), b.rb_mut().get_mut(.., rest));
-        let work = 2 * b2.nrows() * b2.ncols() * grid.size;
-        for_slabs(b2, work, |start, b2| {
-            let mut panel = Panel::default();
-            for (k, b2) in bands(b2.transpose_mut(), grid.size).enumerate() {
-                panel.pack(t21.subrows(start + k * grid.size, b2.nrows()));
-                for (x1, b2) in x1.iter().zip(bands(b2.transpose_mut(), grid.size)) {
-                    x1.add_product(&panel, -1.0, b2);
-                }
-            }
+        let t21 = part(t, rest.clone(), block);
+        let b2 = part_mut(b.view_mut(), 0..rows, rest);
+        let work = work([2, b2.len(), grid.size]);
+        for_slabs(b2, work, &|start, b2| {
+            let t21 = t21.split_at(ROWS, start).1;
+            grid.add_streamed_product(b2, -1.0, &x1, t21, &mut PackedBlock::default());
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 
-use super::Lower;
+use super::lower::Lower;
 use super::tile::{NEGLIGIBLE, flush};
 
 impl Lower {

@@ -1,7 +1,12 @@
 //! Elementary functions without branches or tables, so that loops over them vectorise. Each is
 //! within a few ulp of the true value.
+//!
+//! Those named `_with` take the [`Fma`] of a vectorised loop. The plain ones suit any processor, and
+//! so on x86-64 are not fused.
 
 use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2};
+
+use super::dispatch::Fma;
 
 /// Correlations under exp(−69) ≈ 1e-30 become zero: their products would be subnormal, which
 /// makes a factorisation several times slower.
@@ -17,15 +22,15 @@ const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
 /// The polynomial in `x` whose coefficients are those of `c` at the listed places, by Horner's
 /// rule. It is written out because a loop that the compiler left rolled would not vectorise.
 macro_rules! horner {
-    ($x:expr, $c:expr, $last:literal) => { $c[$last] };
-    ($x:expr, $c:expr, $first:literal $($rest:literal)+) => {
-        fma(horner!($x, $c, $($rest)+), $x, $c[$first])
+    ($fma:ident, $x:expr, $c:expr, $last:literal) => { $c[$last] };
+    ($fma:ident, $x:expr, $c:expr, $first:literal $($rest:literal)+) => {
+        $fma.mul_add(horner!($fma, $x, $c, $($rest)+), $x, $c[$first])
     };
 }
 
 /// exp(−x) for x ≥ 0, or zero where that is negligible as a correlation.
 #[inline(always)]
-pub(crate) fn decay(x: f64) -> f64 {
+pub(crate) fn decay_with(fma: Fma, x: f64) -> f64 {
     /// (eʳ − 1 − r)/r², interpolated at Chebyshev's points for |r| ≤ ½·ln 2.
     const EXP: [f64; 10] = [
         0.500_000_000_000_000_1,
@@ -39,13 +44,13 @@ pub(crate) fn decay(x: f64) -> f64 {
         2.762_008_844_540_974_6e-7,
         2.510_038_549_551_032e-8,
     ];
-    let shifted = fma(x, -LOG2_E, SHIFTER);
+    let shifted = fma.mul_add(x, -LOG2_E, SHIFTER);
     let k = shifted - SHIFTER;
-    let r = fma(k, -LN_2_LOW, fma(k, -LN_2_HIGH, -x));
+    let r = fma.mul_add(k, -LN_2_LOW, fma.mul_add(k, -LN_2_HIGH, -x));
     // Even and odd terms side by side halve the latency.
-    let even = horner!(r * r, EXP, 0 2 4 6 8);
-    let odd = fma(horner!(r * r, EXP, 1 3 5 7 9), r * r, 1.0);
-    let near_one = fma(fma(even, r, odd), r, 1.0);
+    let even = horner!(fma, r * r, EXP, 0 2 4 6 8);
+    let odd = fma.mul_add(horner!(fma, r * r, EXP, 1 3 5 7 9), r * r, 1.0);
+    let near_one = fma.mul_add(fma.mul_add(even, r, odd), r, 1.0);
     // Adding k to the exponent multiplies by 2ᵏ.
     let value = f64::from_bits(near_one.to_bits().wrapping_add(shifted.to_bits() << 52));
     if x > NEGLIGIBLE { 0.0 } else { value }
@@ -53,7 +58,7 @@ pub(crate) fn decay(x: f64) -> f64 {
 
 /// ln(1 + x) for finite x ≥ 0.
 #[inline(always)]
-pub(crate) fn ln_1p(x: f64) -> f64 {
+pub(crate) fn ln_1p_with(fma: Fma, x: f64) -> f64 {
     const ODD_RECIPROCALS: [f64; 11] = {
         let (mut terms, mut k) = ([0.0; 11], 0);
         while k < terms.len() {
@@ -70,30 +75,30 @@ pub(crate) fn ln_1p(x: f64) -> f64 {
     // Near 1, x itself is m − 1 without the rounding of u.
     let above_one = if exponent == 0 { x } else { m - 1.0 };
     let s = above_one / (2.0 + above_one);
-    let series = horner!(s * s, ODD_RECIPROCALS, 0 1 2 3 4 5 6 7 8 9 10);
-    fma(e, LN_2, s * series)
+    let series = horner!(fma, s * s, ODD_RECIPROCALS, 0 1 2 3 4 5 6 7 8 9 10);
+    fma.mul_add(e, LN_2, s * series)
 }
 
 /// sin πx and cos πx, both with the same unknown sign, which their products do not need.
 #[inline(always)]
-pub(crate) fn sin_cos_pi(x: f64) -> (f64, f64) {
+pub(crate) fn sin_cos_pi_with(fma: Fma, x: f64) -> (f64, f64) {
     const SINE: [f64; 11] = taylor(1, 2, -1.0);
     const COSINE: [f64; 12] = taylor(0, 2, -1.0);
     let angle = PI * (x - x.round_ties_even());
     let square = angle * angle;
     (
-        angle * horner!(square, SINE, 0 1 2 3 4 5 6 7 8 9 10),
-        horner!(square, COSINE, 0 1 2 3 4 5 6 7 8 9 10 11),
+        angle * horner!(fma, square, SINE, 0 1 2 3 4 5 6 7 8 9 10),
+        horner!(fma, square, COSINE, 0 1 2 3 4 5 6 7 8 9 10 11),
     )
 }
 
 /// cos a, sin(a)/a and (sin a − a·cos a)/a³, for a `square` a² between −1 and 1.
 #[inline(always)]
-pub(super) fn cosine_series(square: f64) -> [f64; 3] {
+pub(super) fn cosine_series(fma: Fma, square: f64) -> [f64; 3] {
     const SECOND: [f64; 9] = taylor(2, 2, -1.0);
     const THIRD: [f64; 9] = taylor(3, 2, -1.0);
-    let second = horner!(square, SECOND, 0 1 2 3 4 5 6 7 8);
-    let third = horner!(square, THIRD, 0 1 2 3 4 5 6 7 8);
+    let second = horner!(fma, square, SECOND, 0 1 2 3 4 5 6 7 8);
+    let third = horner!(fma, square, THIRD, 0 1 2 3 4 5 6 7 8);
     [1.0 - square * second, 1.0 - square * third, second - third]
 }
 
@@ -113,47 +118,33 @@ const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N
     terms
 }
 
-/// a·b + c. Elsewhere than on these two architectures a fused one may be emulated, and slow.
+/// cos 2πt and sin 2πt.
 #[inline(always)]
-fn fma(a: f64, b: f64, c: f64) -> f64 {
-    if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
-        a.mul_add(b, c)
-    } else {
-        a * b + c
-    }
+pub(crate) fn turn_with(fma: Fma, t: f64) -> (f64, f64) {
+    let (s, c) = sin_cos_pi_with(fma, t);
+    ((c - s) * (c + s), 2.0 * s * c)
 }
 
-#[cfg(test)]
-mod tests {
-    use approx::{assert_abs_diff_eq, assert_relative_eq};
+/// [`decay_with`], on any processor.
+#[inline(always)]
+pub(crate) fn decay(x: f64) -> f64 {
+    decay_with(Fma::BASELINE, x)
+}
 
-    use super::*;
+/// [`ln_1p_with`], on any processor.
+#[inline(always)]
+pub(crate) fn ln_1p(x: f64) -> f64 {
+    ln_1p_with(Fma::BASELINE, x)
+}
 
-    fn magnitudes() -> impl Iterator<Item = f64> {
-        (-30_000..30_000).map(|k| (f64::from(k) * 0.0023).exp())
-    }
+/// [`sin_cos_pi_with`], on any processor.
+#[inline(always)]
+pub(crate) fn sin_cos_pi(x: f64) -> (f64, f64) {
+    sin_cos_pi_with(Fma::BASELINE, x)
+}
 
-    #[test]
-    fn decay_matches_the_standard_library_until_it_is_negligible() {
-        for x in magnitudes().chain([0.0, 1e300, f64::INFINITY]) {
-            let expected = if x > 69.0 { 0.0 } else { (-x).exp() };
-            assert_relative_eq!(decay(x), expected, epsilon = 0.0, max_relative = 5e-16);
-        }
-    }
-
-    #[test]
-    fn logarithm_matches_the_standard_library() {
-        for x in magnitudes().chain([0.0, 1e-300, 1e300]) {
-            assert_relative_eq!(ln_1p(x), x.ln_1p(), epsilon = 0.0, max_relative = 1e-15);
-        }
-    }
-
-    #[test]
-    fn sine_and_cosine_match_the_standard_library_up_to_one_sign() {
-        for x in (-3000..3000).map(|k| f64::from(k) / 1024.0) {
-            let ((s, c), (sine, cosine)) = (sin_cos_pi(x), (PI * x).sin_cos());
-            assert_abs_diff_eq!(s * s, sine * sine, epsilon = 2e-15);
-            assert_abs_diff_eq!(s * c, sine * cosine, epsilon = 2e-15);
-        }
-    }
+/// [`turn_with`], on any processor.
+#[inline(always)]
+pub(crate) fn turn(t: f64) -> (f64, f64) {
+    turn_with(Fma::BASELINE, t)
 }

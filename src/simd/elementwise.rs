@@ -1,6 +1,6 @@
 //! Arithmetic on whole slices, in place.
 
-use super::vectorised;
+use super::dispatch::vectorised;
 
 /// `out *= factor`.
 pub(crate) fn scale(out: &mut [f64], factor: f64) {

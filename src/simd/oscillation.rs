@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::elementary::{cosine_series, decay, sin_cos_pi};
-use super::vectorised;
+use super::dispatch::{Fma, vectorised_with};
+use super::elementary::{cosine_series, decay_with, turn_with};
 
 /// By this many cycles no phase is left in an `f64`, and τ³ is still finite.
 const FAR: f64 = 1e100;
@@ -30,15 +30,15 @@ impl Oscillation {
         // Near ητ = 0 the closed forms cancel, and power series in (ητ)² take over.
         let sign = if zeta < 1.0 { 1.0 } else { -1.0 };
         macro_rules! damped {
-            (|$t:ident, $tau:ident| $closed_form:block) => {
+            (|$fma:ident, $t:ident, $tau:ident| $closed_form:block) => {
                 Self::tabulate(
                     cycles,
                     #[inline(always)]
-                    |$t, $tau| {
+                    |$fma, $t, $tau| {
                         let (c, s): (f64, f64) = $closed_form;
                         let far = [c, s, sign * (s - $tau * c) * inverse * inverse];
-                        let [c, s, t] = cosine_series(sign * (eta * $tau).powi(2));
-                        let e = decay(zeta * $tau);
+                        let [c, s, t] = cosine_series($fma, sign * (eta * $tau).powi(2));
+                        let e = decay_with($fma, zeta * $tau);
                         let near = [e * c, e * $tau * s, e * $tau.powi(3) * t];
                         let pick = |k: usize| if eta * $tau < 1.0 { near[k] } else { far[k] };
                         [pick(0) + zeta * pick(1), pick(1), pick(2)]
@@ -50,37 +50,40 @@ impl Oscillation {
             Self::tabulate(
                 cycles,
                 #[inline(always)]
-                |t, _| {
-                    let (cosine, sine) = turn(t);
+                |fma, t, _| {
+                    let (cosine, sine) = turn_with(fma, t);
                     [cosine, sine, 0.0]
                 },
             )
         } else if zeta < 1.0 {
-            damped!(|t, tau| {
-                let ((cosine, sine), e) = (turn(eta * t), decay(zeta * tau));
+            damped!(|fma, t, tau| {
+                let ((cosine, sine), e) = (turn_with(fma, eta * t), decay_with(fma, zeta * tau));
                 (e * cosine, e * sine * inverse)
             })
         } else {
             // The slow rate, ζ − |η|, is the reciprocal of the fast one.
             let (fast_rate, slow_rate) = (zeta + eta, (zeta + eta).recip());
-            damped!(|_t, tau| {
-                let (slow, fast) = (decay(slow_rate * tau), decay(fast_rate * tau));
+            damped!(|fma, _t, tau| {
+                let (slow, fast) = (
+                    decay_with(fma, slow_rate * tau),
+                    decay_with(fma, fast_rate * tau),
+                );
                 (0.5 * (slow + fast), 0.5 * (slow - fast) * inverse)
             })
         }
     }
 
-    fn tabulate(cycles: &[f64], motion: impl Fn(f64, f64) -> [f64; 3]) -> Self {
+    fn tabulate(cycles: &[f64], motion: impl Fn(Fma, f64, f64) -> [f64; 3]) -> Self {
         let [mut time, mut position, mut fall, mut by_damping] =
             [(); 4].map(|()| vec![0.0; cycles.len()]);
-        vectorised(
+        vectorised_with(
             #[inline(always)]
-            || {
+            |fma| {
                 let outputs = position.iter_mut().zip(&mut fall).zip(&mut by_damping);
                 for ((t, tau), ((x, s), slope)) in cycles.iter().zip(&mut time).zip(outputs) {
                     let t = t.abs().min(FAR);
                     *tau = TAU * t;
-                    [*x, *s, *slope] = motion(t, *tau);
+                    [*x, *s, *slope] = motion(fma, t, *tau);
                 }
             },
         );
@@ -91,11 +94,4 @@ impl Oscillation {
             by_damping,
         }
     }
-}
-
-/// cos 2πt and sin 2πt.
-#[inline(always)]
-pub(crate) fn turn(t: f64) -> (f64, f64) {
-    let (s, c) = sin_cos_pi(t);
-    ((c - s) * (c + s), 2.0 * s * c)
 }

@@ -10,7 +10,7 @@
 
 use pulp::Simd;
 
-use super::with_simd;
+use super::dispatch::{vectorised, with_simd};
 use crate::points::Pairs;
 
 /// Calls `$pass::<S, G>` on groups of G = 4, 2 or 1 that cover `$count` columns.
@@ -36,7 +36,7 @@ with_simd!(
         scale: f64,
         out: &'a mut [f64],
     ) {
-        let group = Group::<1>::new(pairs, column, &[scale]);
+        let group = ColumnGroup::<1>::new(pairs, column, &[scale]);
         group.update(
             simd,
             out,
@@ -56,7 +56,7 @@ with_simd!(
     ) {
         in_groups!(scales.len(), |k| add_group(
             simd,
-            Group::new(pairs, k, &scales[k..]),
+            ColumnGroup::new(pairs, k, &scales[k..]),
             k == 0,
             out
         ));
@@ -75,7 +75,7 @@ with_simd!(
         let mut sums = Vec::with_capacity(scales.len());
         in_groups!(scales.len(), |k| weigh_group(
             simd,
-            Group::new(pairs, k, &scales[k..]),
+            ColumnGroup::new(pairs, k, &scales[k..]),
             weights,
             &mut sums
         ));
@@ -86,7 +86,7 @@ with_simd!(
 /// Adds `factor·a·b` of each pair to the total of its left-hand point.
 pub(crate) fn add_by_left(totals: &mut [f64], factor: f64, a: &[f64], b: &[f64]) {
     let rows = totals.len().max(1);
-    super::vectorised(
+    vectorised(
         #[inline(always)]
         || {
             for (a, b) in a.chunks_exact(rows).zip(b.chunks_exact(rows)) {
@@ -99,7 +99,12 @@ pub(crate) fn add_by_left(totals: &mut [f64], factor: f64, a: &[f64], b: &[f64])
 }
 
 #[inline(always)]
-fn add_group<S: Simd, const G: usize>(simd: S, group: Group<G>, is_first: bool, out: &mut [f64]) {
+fn add_group<S: Simd, const G: usize>(
+    simd: S,
+    group: ColumnGroup<G>,
+    is_first: bool,
+    out: &mut [f64],
+) {
     group.update(
         simd,
         out,
@@ -121,7 +126,7 @@ fn add_group<S: Simd, const G: usize>(simd: S, group: Group<G>, is_first: bool, 
 #[inline(always)]
 fn weigh_group<S: Simd, const G: usize>(
     simd: S,
-    group: Group<G>,
+    group: ColumnGroup<G>,
     weights: &[f64],
     out: &mut Vec<f64>,
 ) {
@@ -152,7 +157,7 @@ fn weigh<S: Simd, const G: usize>(simd: S, sums: &mut [S::f64s; G], w: S::f64s, 
 }
 
 /// G columns of a block of pairs. A run passes once over the left-hand points.
-struct Group<'a, const G: usize> {
+struct ColumnGroup<'a, const G: usize> {
     left: [&'a [f64]; G],
     right: [&'a [f64]; G],
     scales: [f64; G],
@@ -160,7 +165,7 @@ struct Group<'a, const G: usize> {
     is_zipped: bool,
 }
 
-impl<'a, const G: usize> Group<'a, G> {
+impl<'a, const G: usize> ColumnGroup<'a, G> {
     #[inline(always)]
     fn new(pairs: &Pairs<'a>, first: usize, scales: &[f64]) -> Self {
         let (mut left, mut right) = ([&[][..]; G], [&[][..]; G]);

@@ -1,6 +1,6 @@
 //! Sums, in an order that depends only on the length and the instruction set.
 
-use super::with_simd;
+use super::dispatch::with_simd;
 
 with_simd!(
     /// Σ aᵢ·bᵢ.

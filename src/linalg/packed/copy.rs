@@ -6,9 +6,8 @@
     reason = "plain loops over a constant unroll surely"
 )]
 
-use faer::prelude::*;
-
-use super::group::{Group, prefetch};
+use super::microkernel::{Group, prefetch};
+use crate::linalg::view::{COLUMNS, ROWS, View, ViewMut, is_column_major, slices, slices_mut};
 
 /// The columns by which a copy asks ahead. Each is on a page of its own, where the processor would
 /// not look.
@@ -16,28 +15,32 @@ const AHEAD: isize = 8;
 
 /// Fills `groups` from `source`, and with zeros beyond it.
 #[inline(always)]
-pub(super) fn pack<const G: usize>(groups: &mut Group<G>, depth: usize, source: MatRef<f64>) {
-    let (rows, columns) = source.shape();
+pub(super) fn pack<const G: usize>(groups: &mut Group<G>, depth: usize, source: View) {
+    let (rows, columns) = source.dim();
     let whole = rows / G;
     groups[whole * depth..].fill([0.0; G]);
-    if let Some(source) = source.try_as_col_major() {
-        for (k, column) in source.col_iter().enumerate() {
-            for (g, values) in column.as_slice().as_chunks().0.iter().enumerate() {
-                prefetch(values.as_ptr().wrapping_offset(AHEAD * source.col_stride()));
+    if is_column_major(source) {
+        for (k, column) in slices(source).enumerate() {
+            for (g, values) in column.as_chunks().0.iter().enumerate() {
+                prefetch(
+                    values
+                        .as_ptr()
+                        .wrapping_offset(AHEAD * source.stride_of(COLUMNS)),
+                );
                 groups[g * depth + k] = *values;
             }
         }
     } else {
-        let source = source.try_as_row_major().expect("contiguous");
-        for (g, group) in groups.chunks_exact_mut(depth).take(whole).enumerate() {
+        let mut all = slices(source.t());
+        for group in groups.chunks_exact_mut(depth).take(whole) {
             let mut rows = [&[][..]; G];
             for r in 0..G {
-                rows[r] = &source.row(g * G + r).as_slice()[..columns];
+                rows[r] = &all.next().expect("a whole group")[..columns];
             }
             for (k, values) in group[..columns].iter_mut().enumerate() {
                 keep_scalar();
                 // The rows of the next group, in turn.
-                let ahead = (G + k % G) as isize * source.row_stride() + k as isize;
+                let ahead = (G + k % G) as isize * source.stride_of(ROWS) + k as isize;
                 prefetch(rows[0].as_ptr().wrapping_offset(ahead));
                 for r in 0..G {
                     values[r] = rows[r][k];
@@ -57,19 +60,18 @@ pub(super) fn pack<const G: usize>(groups: &mut Group<G>, depth: usize, source: 
 
 /// Fills `target` from `groups`.
 #[inline(always)]
-pub(super) fn unpack<const G: usize>(groups: &Group<G>, depth: usize, mut target: MatMut<f64>) {
-    let (rows, columns) = target.shape();
+pub(super) fn unpack<const G: usize>(groups: &Group<G>, depth: usize, mut target: ViewMut) {
+    let (rows, columns) = target.dim();
     let whole = rows / G;
-    if let Some(target) = target.rb_mut().try_as_col_major_mut() {
-        for (k, column) in target.col_iter_mut().enumerate() {
-            let (column, _) = column.as_slice_mut().as_chunks_mut();
+    if is_column_major(target.view()) {
+        for (k, column) in slices_mut(target.view_mut()).enumerate() {
+            let (column, _) = column.as_chunks_mut();
             for (g, values) in column.iter_mut().enumerate() {
                 *values = groups[g * depth + k];
             }
         }
     } else {
-        let target = target.rb_mut().try_as_row_major_mut().expect("contiguous");
-        let mut all = target.row_iter_mut().map(|row| row.as_slice_mut());
+        let mut all = slices_mut(target.view_mut().reversed_axes());
         for group in groups.chunks_exact(depth).take(whole) {
             let mut rows = [(); G].map(|()| <&mut [f64]>::default());
             for r in 0..G {

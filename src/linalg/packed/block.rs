@@ -2,43 +2,30 @@
 
 use std::ops::Range;
 
-use faer::prelude::*;
 use pulp::Simd;
 
-use super::group::{self, Group, Step, trim};
-use super::lower::{LINE, to_next_line};
-use super::packing;
-use super::tile::HEIGHT;
+use super::copy;
+use super::microkernel::{self, Group, TriangleRows, trim};
+use crate::linalg::lower::{LINE, to_next_line};
+use crate::linalg::tile::{HEIGHT, with_group};
+use crate::linalg::view::{View, ViewMut, is_column_major, slices_mut};
 use crate::simd::with_simd;
 
-/// The most rows and columns of a panel. One of that size stays in the second-level cache.
-pub(super) const BLOCK: usize = 216;
+/// The most rows and columns of a block. One of that size stays in the second-level cache.
+pub(in crate::linalg) const BLOCK: usize = 216;
 
 /// A multiple of the rows of a strip on every processor.
-pub(super) const STRIP: usize = HEIGHT * LINE;
+pub(in crate::linalg) const STRIP: usize = HEIGHT * LINE;
 
-/// The most strips in a panel.
+/// The most strips in a block.
 const STRIPS: usize = BLOCK / (HEIGHT * 4);
-
-/// Runs `$body` with `G` the rows of a group: those of one vector, and at least four.
-macro_rules! with_group {
-    ($body:block) => {
-        if S::F64_LANES == 8 {
-            const G: usize = 8;
-            $body
-        } else {
-            const G: usize = 4;
-            $body
-        }
-    };
-}
 
 /// Groups of rows one after another, padded with zeros to whole strips and whole squares.
 ///
 /// Products and solves skip the zeros at both ends of a group. So a triangle costs only half, and
 /// a banded matrix far less.
 #[derive(Default)]
-pub(super) struct Panel {
+pub(in crate::linalg) struct PackedBlock {
     storage: Vec<f64>,
     rows: usize,
     columns: usize,
@@ -46,42 +33,48 @@ pub(super) struct Panel {
 
 /// The half of a square that counts.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Half {
+pub(in crate::linalg) enum Half {
     Lower,
     Upper,
 }
 
-impl Panel {
+impl PackedBlock {
     /// Becomes a copy of `source`, which is not empty, in the same storage if that is large enough.
-    pub(super) fn pack(&mut self, source: MatRef<f64>) {
-        (self.rows, self.columns) = source.shape();
+    pub(in crate::linalg) fn pack(&mut self, source: View) {
+        (self.rows, self.columns) = source.dim();
         let size = self.rows.next_multiple_of(STRIP) * self.columns.next_multiple_of(LINE) + LINE;
         if self.storage.len() < size {
             self.storage = vec![0.0; size];
         }
-        pack(self, source);
+        pack(self, source.view());
     }
 
     /// B → B·T⁻ᵀ by substitution, where T is one `half` of `triangle`, and becomes a copy of the
     /// result. What is left of an element of B counts as zero if it is under `floor`.
-    pub(super) fn solve(&mut self, b: MatMut<f64>, triangle: &Self, half: Half, floor: f64) {
-        self.pack(b.rb());
+    pub(in crate::linalg) fn solve(
+        &mut self,
+        mut b: ViewMut,
+        triangle: &Self,
+        half: Half,
+        floor: f64,
+    ) {
+        self.pack(b.view());
         solve(self, triangle, half, floor);
-        unpack(self, b);
+        unpack(self, b.view_mut());
     }
 
-    /// `out += scale·A·Bᵀ`, where A is this panel.
-    pub(super) fn add_product(&self, b: &Self, scale: f64, out: MatMut<f64>) {
-        if out.row_stride() == 1 {
-            add_product(self, b, scale, out, false);
+    /// `out += scale·A·Bᵀ`, where A is this block.
+    pub(in crate::linalg) fn add_product(&self, b: &Self, scale: f64, out: ViewMut) {
+        if is_column_major(out.view()) {
+            add_product(self, b, scale, out.reborrow(), false);
         } else {
-            add_product(b, self, scale, out.transpose_mut(), false);
+            add_product(b, self, scale, out.reversed_axes().reborrow(), false);
         }
     }
 
     /// The lower half of `out += scale·A·Aᵀ`, for a column-major `out`. Some of the rest changes too.
-    pub(super) fn add_outer(&self, scale: f64, out: MatMut<f64>) {
-        add_product(self, self, scale, out, true);
+    pub(in crate::linalg) fn add_outer(&self, scale: f64, out: ViewMut) {
+        add_product(self, self, scale, out.reborrow(), true);
     }
 
     /// All groups, and the columns of each.
@@ -109,25 +102,31 @@ impl Panel {
 }
 
 with_simd!(
-    fn pack<'a, S: Simd>(_simd: S, panel: &'a mut Panel, source: MatRef<'a, f64>) {
+    fn pack<'a, S: Simd>(_simd: S, block: &'a mut PackedBlock, source: View<'a>) {
         with_group!({
-            let (groups, depth) = panel.groups_mut::<G>();
-            packing::pack(groups, depth, source);
+            let (groups, depth) = block.groups_mut::<G>();
+            copy::pack(groups, depth, source);
         });
     }
 );
 
 with_simd!(
-    fn unpack<'a, S: Simd>(_simd: S, panel: &'a Panel, target: MatMut<'a, f64>) {
+    fn unpack<'a, S: Simd>(_simd: S, block: &'a PackedBlock, target: ViewMut<'a>) {
         with_group!({
-            let (groups, depth) = panel.groups::<G>();
-            packing::unpack(groups, depth, target);
+            let (groups, depth) = block.groups::<G>();
+            copy::unpack(groups, depth, target);
         });
     }
 );
 
 with_simd!(
-    fn solve<'a, S: Simd>(simd: S, x: &'a mut Panel, triangle: &'a Panel, half: Half, floor: f64) {
+    fn solve<'a, S: Simd>(
+        simd: S,
+        x: &'a mut PackedBlock,
+        triangle: &'a PackedBlock,
+        half: Half,
+        floor: f64,
+    ) {
         with_group!({
             match half {
                 Half::Lower => solve_strips::<S, G, true>(simd, x, triangle, floor),
@@ -140,8 +139,8 @@ with_simd!(
 #[inline(always)]
 fn solve_strips<S: Simd, const G: usize, const IS_LOWER: bool>(
     simd: S,
-    x: &mut Panel,
-    triangle: &Panel,
+    x: &mut PackedBlock,
+    triangle: &PackedBlock,
     floor: f64,
 ) {
     let ((x, depth), (t, _)) = (x.groups_mut::<G>(), triangle.groups::<G>());
@@ -152,7 +151,7 @@ fn solve_strips<S: Simd, const G: usize, const IS_LOWER: bool>(
         for (c, reciprocal) in reciprocals.iter_mut().enumerate().take(triangle.rows - j) {
             *reciprocal = rows[j + c][c].recip();
         }
-        let step = Step {
+        let step = TriangleRows {
             rows,
             j,
             reciprocals,
@@ -167,7 +166,7 @@ fn solve_strips<S: Simd, const G: usize, const IS_LOWER: bool>(
             };
             if !overlap(&extent, &(j..j + G)).is_empty() {
                 let known = overlap(&extent, &known);
-                group::substitute::<S, G, IS_LOWER>(simd, x, &step, known, floor);
+                microkernel::substitute::<S, G, IS_LOWER>(simd, x, &step, known, floor);
             }
         }
     }
@@ -176,24 +175,23 @@ fn solve_strips<S: Simd, const G: usize, const IS_LOWER: bool>(
 with_simd!(
     fn add_product<'a, S: Simd>(
         simd: S,
-        a: &'a Panel,
-        b: &'a Panel,
+        a: &'a PackedBlock,
+        b: &'a PackedBlock,
         scale: f64,
-        out: MatMut<'a, f64>,
+        out: ViewMut<'a>,
         only_lower: bool,
     ) {
         with_group!({
             let ((a, depth), (b, _)) = (a.groups::<G>(), b.groups::<G>());
             let (extents, count) = (extents(a, depth), out.ncols().div_ceil(G));
-            let out = out.try_as_col_major_mut().expect("contiguous");
-            let mut columns = out.col_iter_mut().map(|column| column.as_slice_mut());
+            let mut columns = slices_mut(out);
             for (g, b) in b.chunks_exact(depth).take(count).enumerate() {
                 let mut out = std::array::from_fn(|_| columns.next().unwrap_or_default());
                 let (own, first) = (trim(b, 0..depth), if only_lower { g / HEIGHT } else { 0 });
                 for (s, a) in a.chunks_exact(HEIGHT * depth).enumerate().skip(first) {
                     let (inner, i) = (overlap(&extents[s], &own), s * HEIGHT * G);
                     if !inner.is_empty() {
-                        group::add_product::<S, G>(simd, (&mut out, i), scale, (a, b), inner);
+                        microkernel::add_product::<S, G>(simd, (&mut out, i), scale, (a, b), inner);
                     }
                 }
             }

@@ -6,7 +6,7 @@
 
 use pulp::Simd;
 
-use super::lower::{LINE, to_next_line};
+use crate::linalg::lower::{LINE, to_next_line};
 use crate::simd::with_simd;
 
 /// The rows stored together, and the side of the square that is held in registers.
@@ -172,18 +172,19 @@ with_simd!(
     }
 );
 
-type Column<S> = [<S as Simd>::f64s; STRIP];
+type SquareColumn<S> = [<S as Simd>::f64s; STRIP];
 
 /// The square of `strip` that starts at column `left`, less the product of the two strips' earlier
 /// columns.
 #[inline(always)]
 fn reduced<S: Simd>(
     simd: S,
-    strip: &[Column<S>],
-    other: &[Column<S>],
+    strip: &[SquareColumn<S>],
+    other: &[SquareColumn<S>],
     left: usize,
-) -> [Column<S>; STRIP] {
-    let mut square: [Column<S>; STRIP] = *strip[left..].first_chunk().expect("a whole square");
+) -> [SquareColumn<S>; STRIP] {
+    let mut square: [SquareColumn<S>; STRIP] =
+        *strip[left..].first_chunk().expect("a whole square");
     let (strip, other) = (&strip[..left], &other[..left]);
     if S::REGISTER_COUNT >= 2 * STRIP * STRIP {
         subtract::<S, 0, STRIP>(simd, &mut square, strip, other);
@@ -198,9 +199,9 @@ fn reduced<S: Simd>(
 #[inline(always)]
 fn subtract<S: Simd, const FROM: usize, const TO: usize>(
     simd: S,
-    square: &mut [Column<S>; STRIP],
-    strip: &[Column<S>],
-    other: &[Column<S>],
+    square: &mut [SquareColumn<S>; STRIP],
+    strip: &[SquareColumn<S>],
+    other: &[SquareColumn<S>],
 ) {
     for (a, b) in strip.iter().zip(other) {
         for j in FROM..TO {
@@ -213,7 +214,12 @@ fn subtract<S: Simd, const FROM: usize, const TO: usize>(
 
 /// Finishes column j of a square, given that `column` of the factor's square on the diagonal.
 #[inline(always)]
-fn eliminate<S: Simd>(simd: S, square: &mut [Column<S>; STRIP], j: usize, column: Column<S>) {
+fn eliminate<S: Simd>(
+    simd: S,
+    square: &mut [SquareColumn<S>; STRIP],
+    j: usize,
+    column: SquareColumn<S>,
+) {
     for i in 0..STRIP {
         let value = simd.mul_f64s(square[j][i], column[j]);
         square[j][i] = value;
@@ -253,30 +259,49 @@ with_simd!(
 
 #[cfg(test)]
 mod tests {
-    use super::Lanes;
+    use super::{Lanes, lane_add_scaled, lane_dot};
+    use crate::simd::testing::on_every_instruction_set;
+
+    #[test]
+    fn every_lane_has_its_own_sums() {
+        on_every_instruction_set(&|| {
+            let width = Lanes::zeros(1).width();
+            let a = Vec::from_iter((0..3 * width).map(|k| k as f64));
+            let (mut squares, mut scaled) = (vec![0.0; width], a.clone());
+            lane_dot(&a, &a, &mut squares);
+            lane_add_scaled(&mut scaled, &a[..width], &a);
+            for lane in 0..width {
+                let own = a[lane..].iter().step_by(width);
+                assert_eq!(squares[lane], own.map(|a| a * a).sum::<f64>());
+                assert_eq!(scaled[width + lane], a[width + lane] * (1.0 + a[lane]));
+            }
+        });
+    }
 
     #[test]
     fn every_lane_solves_its_own_system() {
-        for size in [1, 2, 4, 7, 13] {
-            let mut lanes = Lanes::zeros(size);
-            let width = lanes.width();
-            let element = |i: usize, j: usize, lane: usize| {
-                (-(i.abs_diff(j) as f64) / (1 + lane) as f64).exp()
-            };
-            for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-                let values = Vec::from_iter((0..width).map(|lane| element(i, j, lane)));
-                lanes.set(&[Lanes::place(i, j)], &values);
+        on_every_instruction_set(&|| {
+            for size in [1, 2, 4, 7, 13] {
+                let mut lanes = Lanes::zeros(size);
+                let width = lanes.width();
+                let element = |i: usize, j: usize, lane: usize| {
+                    (-(i.abs_diff(j) as f64) / (1 + lane) as f64).exp()
+                };
+                for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+                    let values = Vec::from_iter((0..width).map(|lane| element(i, j, lane)));
+                    lanes.set(&[Lanes::place(i, j)], &values);
+                }
+                lanes.cholesky(&mut vec![0.0; size * width]);
+                let b = Vec::from_iter((0..size * width).map(|k| (k as f64).cos()));
+                let mut x = b.clone();
+                lanes.solve(&mut x);
+                lanes.solve_transposed(&mut x);
+                for (k, b) in b.iter().enumerate() {
+                    let (i, lane) = (k / width, k % width);
+                    let terms = (0..size).map(|j| element(i, j, lane) * x[j * width + lane]);
+                    assert!((terms.sum::<f64>() - b).abs() < 1e-12);
+                }
             }
-            lanes.cholesky(&mut vec![0.0; size * width]);
-            let b = Vec::from_iter((0..size * width).map(|k| (k as f64).cos()));
-            let mut x = b.clone();
-            lanes.solve(&mut x);
-            lanes.solve_transposed(&mut x);
-            for (k, b) in b.iter().enumerate() {
-                let (i, lane) = (k / width, k % width);
-                let terms = (0..size).map(|j| element(i, j, lane) * x[j * width + lane]);
-                assert!((terms.sum::<f64>() - b).abs() < 1e-12);
-            }
-        }
+        });
     }
 }

@@ -1,29 +1,106 @@
-//! Forward and back substitution, and the symmetric product, for one column.
+//! Forward and back substitution, and products, for one column at a time.
 
+use ndarray::ArrayView1;
 use pulp::Simd;
 
-use super::Lower;
-use super::tile::{WIDTH, flush};
-use crate::simd::with_simd;
+use crate::linalg::lower::Lower;
+use crate::linalg::tile::{WIDTH, flush};
+use crate::linalg::view::{COLUMNS, ROWS, View, ViewMut, is_column_major, slices};
+use crate::simd::{dot, with_simd};
+
+/// Up to this many columns are taken one by one, since they would leave most of a tile empty.
+pub(in crate::linalg) const FEW_COLUMNS: usize = 4;
+
+/// `out += scale·a·b`, with one pass over `a` for each column.
+pub(in crate::linalg) fn add_column_products(mut out: ViewMut, scale: f64, a: View, b: View) {
+    // A sum along a short row is slow, so such rows are copied into columns.
+    let is_long = a.ncols() > FEW_COLUMNS && a.stride_of(COLUMNS) == 1;
+    let is_by_rows = is_long && (a.nrows() == 1 || a.stride_of(ROWS) != 1);
+    let upright =
+        (!is_by_rows && !is_column_major(a)).then(|| a.t().as_standard_layout().into_owned());
+    let a = upright.as_ref().map_or(a.view(), |copy| copy.t());
+    let mut buffer = Vec::new();
+    for (mut out, x) in out.axis_iter_mut(COLUMNS).zip(b.axis_iter(COLUMNS)) {
+        buffer.clear();
+        if is_by_rows {
+            let x = x.to_slice().unwrap_or_else(|| {
+                buffer.extend(x);
+                &buffer
+            });
+            for (out, row) in out.iter_mut().zip(slices(a.t())) {
+                *out += scale * dot(row, x);
+            }
+        } else if let Some(out) = out.as_slice_mut() {
+            add_columns(out, scale, a.view(), x.view());
+        } else {
+            buffer.resize(out.len(), 0.0);
+            add_columns(&mut buffer, scale, a.view(), x.view());
+            out.iter_mut().zip(&buffer).for_each(|(out, x)| *out += x);
+        }
+    }
+}
+
+with_simd!(
+    /// `out += scale·a·x`, for a column-major `a`.
+    fn add_columns<'a, S: Simd>(
+        simd: S,
+        out: &'a mut [f64],
+        scale: f64,
+        a: View<'a>,
+        x: ArrayView1<'a, f64>,
+    ) {
+        let (mut columns, whole) = (slices(a), x.len() - x.len() % WIDTH);
+        let mut next = || columns.next().expect("a column for each factor");
+        for j in (0..whole).step_by(WIDTH) {
+            let factors = std::array::from_fn(|c| scale * x[j + c]);
+            add_combination(simd, out, [next(), next(), next(), next()], factors);
+        }
+        for j in whole..x.len() {
+            add_combination(simd, out, [next()], [scale * x[j]]);
+        }
+    }
+);
+
+/// `out += Σ factor·column`.
+#[inline(always)]
+fn add_combination<S: Simd, const W: usize>(
+    simd: S,
+    out: &mut [f64],
+    columns: [&[f64]; W],
+    factors: [f64; W],
+) {
+    let (vectors, tail) = S::as_mut_simd_f64s(out);
+    let mut heads = [&[][..]; W];
+    for c in 0..W {
+        heads[c] = &S::as_simd_f64s(columns[c]).0[..vectors.len()];
+    }
+    for (i, lanes) in vectors.iter_mut().enumerate() {
+        let mut sum = *lanes;
+        for c in 0..W {
+            sum = simd.mul_add_e_f64s(heads[c][i], simd.splat_f64s(factors[c]), sum);
+        }
+        *lanes = sum;
+    }
+    for (i, value) in (vectors.len() * S::F64_LANES..).zip(tail) {
+        *value += (0..W).map(|c| columns[c][i] * factors[c]).sum::<f64>();
+    }
+}
 
 with_simd!(
     /// b → L⁻¹b, in one pass over L.
-    pub(super) fn forward<'a, S: Simd>(simd: S, l: &'a Lower, b: &'a mut [f64], floor: f64) {
+    pub(in crate::linalg) fn forward<'a, S: Simd>(
+        simd: S,
+        l: &'a Lower,
+        b: &'a mut [f64],
+        floor: f64,
+    ) {
         let whole = b.len() - b.len() % WIDTH;
         for j in (0..whole).step_by(WIDTH) {
             let (x, below) = b[j..].split_first_chunk_mut::<WIDTH>().expect("a panel");
             forward_corner(l, j, x, floor);
-            let x = *x;
-            let (vectors, tail) = S::as_mut_simd_f64s(below);
-            let [l0, l1, l2, l3] = below_corner::<S>(l, j, vectors.len());
-            for (i, lanes) in vectors.iter_mut().enumerate() {
-                for (column, x) in [l0[i], l1[i], l2[i], l3[i]].into_iter().zip(x) {
-                    *lanes = simd.negate_mul_add_e_f64s(column, simd.splat_f64s(x), *lanes);
-                }
-            }
-            for (i, value) in (l.size() - tail.len()..).zip(tail) {
-                *value -= (0..WIDTH).map(|c| l[(i, j + c)] * x[c]).sum::<f64>();
-            }
+            let column = |c: usize| &l.column(j + c)[j + WIDTH..];
+            let columns = [column(0), column(1), column(2), column(3)];
+            add_combination(simd, below, columns, x.map(|x| -x));
         }
         forward_corner(l, whole, &mut b[whole..], floor);
     }
@@ -31,7 +108,12 @@ with_simd!(
 
 with_simd!(
     /// b → L⁻ᵀb, in one pass over L.
-    pub(super) fn backward<'a, S: Simd>(simd: S, l: &'a Lower, b: &'a mut [f64], floor: f64) {
+    pub(in crate::linalg) fn backward<'a, S: Simd>(
+        simd: S,
+        l: &'a Lower,
+        b: &'a mut [f64],
+        floor: f64,
+    ) {
         let whole = b.len() - b.len() % WIDTH;
         backward_corner(l, whole, &mut b[whole..], floor);
         for j in (0..whole).step_by(WIDTH).rev() {
@@ -56,7 +138,7 @@ with_simd!(
 
 with_simd!(
     /// out += A·x for a symmetric A, in one pass over its lower triangle.
-    pub(super) fn add_symmetric_product<'a, S: Simd>(
+    pub(in crate::linalg) fn add_symmetric_product<'a, S: Simd>(
         simd: S,
         a: &'a Lower,
         x: &'a [f64],
