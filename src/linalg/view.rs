@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2, ShapeBuilder};
 
 pub(super) type View<'a> = ArrayView2<'a, f64>;
 pub(super) type ViewMut<'a> = ArrayViewMut2<'a, f64>;
@@ -33,17 +33,33 @@ pub(super) fn is_column_major(a: View) -> bool {
     a.nrows() <= 1 || a.stride_of(ROWS) == 1
 }
 
+/// `a`, or a copy of it if that is needed for contiguous columns.
+pub(super) fn column_major(a: View<'_>) -> CowArray<'_, f64, Ix2> {
+    if is_column_major(a) {
+        return a.into();
+    }
+    let mut copy = matrix(a.nrows(), a.ncols());
+    copy.assign(&a);
+    copy.into()
+}
+
 /// The columns of a view that [`is_column_major`].
 #[inline]
 pub(super) fn slices<'a>(a: View<'a>) -> impl Iterator<Item = &'a [f64]> {
     let columns = a.into_axis_iter(COLUMNS);
-    columns.map(|column| column.to_slice().expect("contiguous"))
+    columns.map(
+        #[inline(always)]
+        |column| column.to_slice().expect("contiguous"),
+    )
 }
 
 #[inline]
 pub(super) fn slices_mut<'a>(a: ViewMut<'a>) -> impl Iterator<Item = &'a mut [f64]> {
     let columns = a.into_axis_iter_mut(COLUMNS);
-    columns.map(|column| column.into_slice().expect("contiguous"))
+    columns.map(
+        #[inline(always)]
+        |column| column.into_slice().expect("contiguous"),
+    )
 }
 
 /// Some rows and columns of `a`. Unlike ndarray's slicing, this keeps the stride of an axis of

@@ -15,7 +15,7 @@ pub(crate) fn instruction_set() -> Arch {
 /// Whether the code at hand has a fused multiply-add. Where it has none, `f64::mul_add` calls an
 /// emulation that is about a hundred times slower.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Fma {
+pub struct Fma {
     is_fused: bool,
 }
 

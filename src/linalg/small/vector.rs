@@ -5,39 +5,87 @@ use pulp::Simd;
 
 use crate::linalg::lower::Lower;
 use crate::linalg::tile::{WIDTH, flush};
-use crate::linalg::view::{COLUMNS, ROWS, View, ViewMut, is_column_major, slices};
+use crate::linalg::view::{COLUMNS, ROWS, View, ViewMut, column_major, slices};
 use crate::simd::{dot, with_simd};
 
 /// Up to this many columns are taken one by one, since they would leave most of a tile empty.
 pub(in crate::linalg) const FEW_COLUMNS: usize = 4;
 
-/// `out += scale·a·b`, with one pass over `a` for each column.
+/// `out += scale·a·b`, as products of `a` with each column of `b`.
 pub(in crate::linalg) fn add_column_products(mut out: ViewMut, scale: f64, a: View, b: View) {
     // A sum along a short row is slow, so such rows are copied into columns.
     let is_long = a.ncols() > FEW_COLUMNS && a.stride_of(COLUMNS) == 1;
-    let is_by_rows = is_long && (a.nrows() == 1 || a.stride_of(ROWS) != 1);
-    let upright =
-        (!is_by_rows && !is_column_major(a)).then(|| a.t().as_standard_layout().into_owned());
-    let a = upright.as_ref().map_or(a.view(), |copy| copy.t());
-    let mut buffer = Vec::new();
+    if is_long && (a.nrows() == 1 || a.stride_of(ROWS) != 1) {
+        return add_row_products(out.view_mut(), scale, a.view(), column_major(b).view());
+    }
+    let (a, mut buffer) = (column_major(a), Vec::new());
     for (mut out, x) in out.axis_iter_mut(COLUMNS).zip(b.axis_iter(COLUMNS)) {
-        buffer.clear();
-        if is_by_rows {
-            let x = x.to_slice().unwrap_or_else(|| {
-                buffer.extend(x);
-                &buffer
-            });
-            for (out, row) in out.iter_mut().zip(slices(a.t())) {
-                *out += scale * dot(row, x);
-            }
-        } else if let Some(out) = out.as_slice_mut() {
+        if let Some(out) = out.as_slice_mut() {
             add_columns(out, scale, a.view(), x.view());
         } else {
+            buffer.clear();
             buffer.resize(out.len(), 0.0);
             add_columns(&mut buffer, scale, a.view(), x.view());
             out.iter_mut().zip(&buffer).for_each(|(out, x)| *out += x);
         }
     }
+}
+
+with_simd!(
+    /// `out += scale·a·b`, in one pass over a row-major `a`, for a column-major `b`.
+    fn add_row_products<'a, S: Simd>(
+        simd: S,
+        out: ViewMut<'a>,
+        scale: f64,
+        a: View<'a>,
+        b: View<'a>,
+    ) {
+        let (mut out, mut rows) = (out, slices(a.t()));
+        let mut next = || rows.next().expect("a row for each sum");
+        let whole = a.nrows() - a.nrows() % WIDTH;
+        for i in (0..whole).step_by(WIDTH) {
+            let rows = [next(), next(), next(), next()];
+            for (j, x) in slices(b).enumerate() {
+                for (r, sum) in dots(simd, rows, x).into_iter().enumerate() {
+                    out[(i + r, j)] += scale * sum;
+                }
+            }
+        }
+        for (i, row) in (whole..).zip(rows) {
+            for (j, x) in slices(b).enumerate() {
+                out[(i, j)] += scale * dot(row, x);
+            }
+        }
+    }
+);
+
+/// The product of `x` with each of the `others`.
+#[inline(always)]
+fn dots<S: Simd>(simd: S, others: [&[f64]; WIDTH], x: &[f64]) -> [f64; WIDTH] {
+    let (vectors, tail) = S::as_simd_f64s(x);
+    let heads = heads::<S, WIDTH>(others, vectors.len());
+    let mut sums = [simd.splat_f64s(0.0); WIDTH];
+    for (i, &lanes) in vectors.iter().enumerate() {
+        for c in 0..WIDTH {
+            sums[c] = simd.mul_add_e_f64s(heads[c][i], lanes, sums[c]);
+        }
+    }
+    let mut totals = [0.0; WIDTH];
+    for c in 0..WIDTH {
+        let rest = others[c][x.len() - tail.len()..].iter().zip(tail);
+        totals[c] = simd.reduce_sum_f64s(sums[c]) + rest.map(|(a, x)| a * x).sum::<f64>();
+    }
+    totals
+}
+
+/// The first `count` vectors of each column.
+#[inline(always)]
+fn heads<S: Simd, const W: usize>(columns: [&[f64]; W], count: usize) -> [&[S::f64s]; W] {
+    let mut heads = [&[][..]; W];
+    for (head, column) in heads.iter_mut().zip(columns) {
+        *head = &S::as_simd_f64s(column).0[..count];
+    }
+    heads
 }
 
 with_simd!(
@@ -70,10 +118,7 @@ fn add_combination<S: Simd, const W: usize>(
     factors: [f64; W],
 ) {
     let (vectors, tail) = S::as_mut_simd_f64s(out);
-    let mut heads = [&[][..]; W];
-    for c in 0..W {
-        heads[c] = &S::as_simd_f64s(columns[c]).0[..vectors.len()];
-    }
+    let heads = heads::<S, W>(columns, vectors.len());
     for (i, lanes) in vectors.iter_mut().enumerate() {
         let mut sum = *lanes;
         for c in 0..W {
@@ -98,9 +143,7 @@ with_simd!(
         for j in (0..whole).step_by(WIDTH) {
             let (x, below) = b[j..].split_first_chunk_mut::<WIDTH>().expect("a panel");
             forward_corner(l, j, x, floor);
-            let column = |c: usize| &l.column(j + c)[j + WIDTH..];
-            let columns = [column(0), column(1), column(2), column(3)];
-            add_combination(simd, below, columns, x.map(|x| -x));
+            add_combination(simd, below, below_corner(l, j), x.map(|x| -x));
         }
         forward_corner(l, whole, &mut b[whole..], floor);
     }
@@ -118,18 +161,8 @@ with_simd!(
         backward_corner(l, whole, &mut b[whole..], floor);
         for j in (0..whole).step_by(WIDTH).rev() {
             let (x, below) = b[j..].split_first_chunk_mut::<WIDTH>().expect("a panel");
-            let (vectors, tail) = S::as_simd_f64s(below);
-            let [l0, l1, l2, l3] = below_corner::<S>(l, j, vectors.len());
-            let mut sums = [simd.splat_f64s(0.0); WIDTH];
-            for (i, &lanes) in vectors.iter().enumerate() {
-                for (sum, column) in sums.iter_mut().zip([l0[i], l1[i], l2[i], l3[i]]) {
-                    *sum = simd.mul_add_e_f64s(column, lanes, *sum);
-                }
-            }
-            for (c, (x, sum)) in x.iter_mut().zip(sums).enumerate() {
-                let column = &l.column(j + c)[l.size() - tail.len()..];
-                let last: f64 = column.iter().zip(tail).map(|(l, x)| l * x).sum();
-                *x -= simd.reduce_sum_f64s(sum) + last;
+            for (x, sum) in x.iter_mut().zip(dots(simd, below_corner(l, j), below)) {
+                *x -= sum;
             }
             backward_corner(l, j, x, floor);
         }
@@ -149,7 +182,7 @@ with_simd!(
             let below = n.min(j + WIDTH);
             let (xs, tail) = S::as_simd_f64s(&x[below..]);
             if !xs.is_empty() {
-                let columns = below_corner::<S>(a, j, xs.len());
+                let columns = heads::<S, WIDTH>(below_corner(a, j), xs.len());
                 let factors: [_; WIDTH] = std::array::from_fn(|c| x[j + c]);
                 let mut sums = [simd.splat_f64s(0.0); WIDTH];
                 let outs = &mut S::as_mut_simd_f64s(&mut out[below..]).0[..xs.len()];
@@ -176,10 +209,10 @@ with_simd!(
     }
 );
 
-/// The first `count` vectors under the diagonal block in each column of the panel at `j`.
+/// What is under the diagonal block in each column of the panel at `j`.
 #[inline(always)]
-fn below_corner<S: Simd>(l: &Lower, j: usize, count: usize) -> [&[S::f64s]; WIDTH] {
-    let column = |c: usize| &S::as_simd_f64s(&l.column(j + c)[j + WIDTH..]).0[..count];
+fn below_corner(l: &Lower, j: usize) -> [&[f64]; WIDTH] {
+    let column = |c: usize| &l.column(j + c)[j + WIDTH..];
     [column(0), column(1), column(2), column(3)]
 }
 
