@@ -222,10 +222,10 @@ impl GaussianProcess {
         self.sample_hyperparameters_with(x, y, rng, crate::mcmc::SamplingOptions::new())
     }
 
-    /// [`Self::sample_hyperparameters`], with a choice of counts and observer.
+    /// [`Self::sample_hyperparameters`], with a choice of counts, target acceptance and observer.
     ///
     /// # Errors
-    /// As [`Self::sample_hyperparameters`]; if a count is out of range; or if the observer stops
+    /// As [`Self::sample_hyperparameters`]; if a setting is out of range; or if the observer stops
     /// the run before its first draw.
     pub fn sample_hyperparameters_with(
         &self,

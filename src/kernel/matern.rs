@@ -1,5 +1,6 @@
 //! The Matérn kernels of order 1/2, 3/2 and 5/2.
 
+use super::profile::value_and_slope;
 use ndarray::{Array2, array};
 
 use super::description::Frequencies;
@@ -18,21 +19,11 @@ radial_kernel! {
 struct Exponential;
 
 impl Profile for Exponential {
-    fn name(&self) -> &str {
-        "matern12"
-    }
-
-    #[inline(always)]
-    fn value(&self, r2: f64) -> f64 {
+    value_and_slope!("matern12", |_, fma, r2| {
         let r = r2.sqrt();
-        decay(r)
-    }
-
-    #[inline(always)]
-    fn slope(&self, r2: f64) -> f64 {
-        let r = r2.sqrt();
-        -0.5 * decay(r) / r
-    }
+        let e = decay(fma, r);
+        (e, -0.5 * e / r)
+    });
 
     fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
         Some(Frequencies::Student { nu: 0.5 })
@@ -54,21 +45,11 @@ radial_kernel! {
 struct OnceSmooth;
 
 impl Profile for OnceSmooth {
-    fn name(&self) -> &str {
-        "matern32"
-    }
-
-    #[inline(always)]
-    fn value(&self, r2: f64) -> f64 {
+    value_and_slope!("matern32", |_, fma, r2| {
         let s = (3.0 * r2).sqrt();
-        (1.0 + s) * decay(s)
-    }
-
-    #[inline(always)]
-    fn slope(&self, r2: f64) -> f64 {
-        let s = (3.0 * r2).sqrt();
-        -1.5 * decay(s)
-    }
+        let e = decay(fma, s);
+        ((1.0 + s) * e, -1.5 * e)
+    });
 
     fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
         Some(Frequencies::Student { nu: 1.5 })
@@ -90,21 +71,11 @@ radial_kernel! {
 struct TwiceSmooth;
 
 impl Profile for TwiceSmooth {
-    fn name(&self) -> &str {
-        "matern52"
-    }
-
-    #[inline(always)]
-    fn value(&self, r2: f64) -> f64 {
+    value_and_slope!("matern52", |_, fma, r2| {
         let s = (5.0 * r2).sqrt();
-        (1.0 + s + 5.0 / 3.0 * r2) * decay(s)
-    }
-
-    #[inline(always)]
-    fn slope(&self, r2: f64) -> f64 {
-        let s = (5.0 * r2).sqrt();
-        -5.0 / 6.0 * (1.0 + s) * decay(s)
-    }
+        let e = decay(fma, s);
+        ((1.0 + s + 5.0 / 3.0 * r2) * e, -5.0 / 6.0 * (1.0 + s) * e)
+    });
 
     fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
         Some(Frequencies::Student { nu: 2.5 })

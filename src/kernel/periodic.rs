@@ -48,20 +48,20 @@ impl Periodic {
         for c in 0..pairs.columns() {
             let scale = values[1 + self.lengths.index(c)].recip();
             simd::differences(&pairs, c, frequency, &mut cycles);
-            simd::vectorised(
+            simd::vectorised_with(
                 #[inline(always)]
-                || {
+                |fma| {
                     for (sum, &t) in out.iter_mut().zip(&cycles) {
-                        *sum += (sin_cos_pi(t).0 * scale).powi(2);
+                        *sum += (sin_cos_pi(fma, t).0 * scale).powi(2);
                     }
                 },
             );
         }
-        simd::vectorised(
+        simd::vectorised_with(
             #[inline(always)]
-            || {
+            |fma| {
                 for sum in out {
-                    *sum = decay(2.0 * *sum);
+                    *sum = decay(fma, 2.0 * *sum);
                 }
             },
         );
@@ -99,13 +99,13 @@ impl Kernel for Periodic {
             let index = 1 + self.lengths.index(c);
             let scale = values[index].recip();
             simd::differences(&pairs, c, frequency, &mut cycles);
-            simd::vectorised(
+            simd::vectorised_with(
                 #[inline(always)]
-                || {
+                |fma| {
                     for ((square, product), &t) in
                         squares.iter_mut().zip(&mut products).zip(&cycles)
                     {
-                        let (sine, cosine) = sin_cos_pi(t);
+                        let (sine, cosine) = sin_cos_pi(fma, t);
                         (*square, *product) = (sine * sine, sine * cosine);
                     }
                 },

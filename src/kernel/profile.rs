@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::description::Frequencies;
 use crate::parameter::Parameter;
-use crate::simd;
+use crate::simd::{self, Fma};
 
 /// Squared distances stop here, so that a profile never meets infinity.
 const FAR: f64 = 1e300;
@@ -83,6 +83,13 @@ pub trait Profile: Send + Sync + 'static {
         None
     }
 
+    /// The value and the slope together, with multiplications and additions fused where `fma` allows.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn fused(&self, _fma: Fma, _r2: f64) -> Option<(f64, f64)> {
+        None
+    }
+
     /// Its spectral density, at these values of its shape parameters.
     #[doc(hidden)]
     fn frequencies(&self, _shape: &[f64]) -> Option<Frequencies> {
@@ -112,11 +119,15 @@ impl<P: Profile> TiledProfile for P {
     fn covariances(&self, variance: f64, shape: &[f64], tile: &mut [f64]) {
         let shaped = self.with_shape(shape);
         let profile = shaped.as_ref().unwrap_or(self);
-        simd::vectorised(
+        simd::vectorised_with(
             #[inline(always)]
-            || {
+            |fma| {
                 for r2 in tile {
-                    *r2 = variance * profile.value(near(*r2));
+                    *r2 = variance
+                        * match profile.fused(fma, near(*r2)) {
+                            Some((value, _)) => value,
+                            None => profile.value(near(*r2)),
+                        };
                 }
             },
         );
@@ -125,12 +136,15 @@ impl<P: Profile> TiledProfile for P {
     fn slopes(&self, shape: &[f64], weights: &[f64], tile: &mut [f64], correlations: &mut [f64]) {
         let shaped = self.with_shape(shape);
         let profile = shaped.as_ref().unwrap_or(self);
-        simd::vectorised(
+        simd::vectorised_with(
             #[inline(always)]
-            || {
+            |fma| {
                 for ((r2, correlation), w) in tile.iter_mut().zip(correlations).zip(weights) {
                     let at = near(*r2);
-                    let (value, slope) = (profile.value(at), profile.slope(at));
+                    let (value, slope) = match profile.fused(fma, at) {
+                        Some(both) => both,
+                        None => (profile.value(at), profile.slope(at)),
+                    };
                     *correlation = value;
                     // Equal points stay equal at any length scale, even where the slope is infinite.
                     *r2 = if at > 0.0 { w * slope } else { 0.0 };
@@ -169,3 +183,29 @@ impl<P: Profile> TiledProfile for P {
 pub(super) fn near(r2: f64) -> f64 {
     if r2 < FAR { r2 } else { FAR }
 }
+
+/// The methods of a built-in [`Profile`] that follow from its name, and its value and slope at r².
+macro_rules! value_and_slope {
+    ($name:literal, |$this:pat_param, $fma:ident, $r2:ident| $both:block) => {
+        fn name(&self) -> &str {
+            $name
+        }
+
+        fn value(&self, $r2: f64) -> f64 {
+            let ($this, $fma) = (self, crate::simd::Fma::BASELINE);
+            $both.0
+        }
+
+        fn slope(&self, $r2: f64) -> f64 {
+            let ($this, $fma) = (self, crate::simd::Fma::BASELINE);
+            $both.1
+        }
+
+        #[inline(always)]
+        fn fused(&self, $fma: crate::simd::Fma, $r2: f64) -> Option<(f64, f64)> {
+            let $this = self;
+            Some($both)
+        }
+    };
+}
+pub(super) use value_and_slope;

@@ -1,11 +1,11 @@
 //! The rational quadratic kernel.
 
 use super::description::Frequencies;
-use super::profile::{Profile, near};
+use super::profile::{Profile, near, value_and_slope};
 use super::radial::radial_kernel;
 use crate::param::Param;
 use crate::parameter::{Parameter, Role};
-use crate::simd::{decay, ln_1p};
+use crate::simd::{Fma, decay, ln_1p};
 
 radial_kernel! {
     /// The rational quadratic, k = v·(1 + r²/2α)^−α, with r the distance in length scales. It mixes
@@ -31,28 +31,18 @@ struct Mixture {
 impl Mixture {
     /// z = r²/2α, ln(1 + z) and the correlation. The logarithm keeps a z that 1 + z would lose.
     #[inline(always)]
-    fn terms(&self, r2: f64) -> (f64, f64, f64) {
+    fn terms(&self, fma: Fma, r2: f64) -> (f64, f64, f64) {
         let z = near(r2 * (0.5 / self.alpha));
-        let logarithm = ln_1p(z);
-        (z, logarithm, decay(self.alpha * logarithm))
+        let logarithm = ln_1p(fma, z);
+        (z, logarithm, decay(fma, self.alpha * logarithm))
     }
 }
 
 impl Profile for Mixture {
-    fn name(&self) -> &str {
-        "rational_quadratic"
-    }
-
-    #[inline(always)]
-    fn value(&self, r2: f64) -> f64 {
-        self.terms(r2).2
-    }
-
-    #[inline(always)]
-    fn slope(&self, r2: f64) -> f64 {
-        let (z, _, c) = self.terms(r2);
-        -0.5 * c / (1.0 + z)
-    }
+    value_and_slope!("rational_quadratic", |profile, fma, r2| {
+        let (z, _, c) = profile.terms(fma, r2);
+        (c, -0.5 * c / (1.0 + z))
+    });
 
     fn shape(&self) -> Vec<Parameter> {
         vec![Parameter::new("alpha", Role::Shape, Param::auto())]
@@ -64,7 +54,7 @@ impl Profile for Mixture {
 
     #[inline(always)]
     fn shape_slope(&self, r2: f64, _: usize) -> Option<f64> {
-        let (z, logarithm, c) = self.terms(r2);
+        let (z, logarithm, c) = self.terms(Fma::BASELINE, r2);
         Some(c * (z / (1.0 + z) - logarithm))
     }
 

@@ -2,6 +2,7 @@
 
 use super::description::Frequencies;
 use super::profile::Profile;
+use super::profile::value_and_slope;
 use super::radial::radial_kernel;
 use crate::simd::decay;
 
@@ -24,19 +25,10 @@ impl Rbf {
 struct Gaussian;
 
 impl Profile for Gaussian {
-    fn name(&self) -> &str {
-        "rbf"
-    }
-
-    #[inline(always)]
-    fn value(&self, r2: f64) -> f64 {
-        decay(0.5 * r2)
-    }
-
-    #[inline(always)]
-    fn slope(&self, r2: f64) -> f64 {
-        -0.5 * decay(0.5 * r2)
-    }
+    value_and_slope!("rbf", |_, fma, r2| {
+        let e = decay(fma, 0.5 * r2);
+        (e, -0.5 * e)
+    });
 
     fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
         Some(Frequencies::Normal)

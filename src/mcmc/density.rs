@@ -4,9 +4,10 @@ use ndarray::{Array1, Array2, aview1};
 
 use super::support::Support;
 use super::target::Target;
+use crate::error::{Error, Result};
 use crate::linalg::{Lower, symmetric_eigen};
+use crate::objective::Objective;
 use crate::optim::{Lbfgs, Optimiser, Problem};
-use crate::{Error, Objective, Result};
 
 /// The longest step of a finite difference in u.
 const LONGEST_STEP: f64 = 0.25;

@@ -1,6 +1,6 @@
 //! Maps the whole line of u onto the `theta` that the user's bounds allow.
 
-use crate::kernel::Parameter;
+use crate::parameter::Parameter;
 
 /// How far inside its bounds a start is moved, at most, since a bound itself has no finite u.
 const MARGIN: f64 = 1e-3;

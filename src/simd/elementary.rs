@@ -30,7 +30,7 @@ macro_rules! horner {
 
 /// exp(−x) for x ≥ 0, or zero where that is negligible as a correlation.
 #[inline(always)]
-pub(crate) fn decay_with(fma: Fma, x: f64) -> f64 {
+pub(crate) fn decay(fma: Fma, x: f64) -> f64 {
     /// (eʳ − 1 − r)/r², interpolated at Chebyshev's points for |r| ≤ ½·ln 2.
     const EXP: [f64; 10] = [
         0.500_000_000_000_000_1,
@@ -58,7 +58,7 @@ pub(crate) fn decay_with(fma: Fma, x: f64) -> f64 {
 
 /// ln(1 + x) for finite x ≥ 0.
 #[inline(always)]
-pub(crate) fn ln_1p_with(fma: Fma, x: f64) -> f64 {
+pub(crate) fn ln_1p(fma: Fma, x: f64) -> f64 {
     const ODD_RECIPROCALS: [f64; 11] = {
         let (mut terms, mut k) = ([0.0; 11], 0);
         while k < terms.len() {
@@ -81,7 +81,7 @@ pub(crate) fn ln_1p_with(fma: Fma, x: f64) -> f64 {
 
 /// sin πx and cos πx, both with the same unknown sign, which their products do not need.
 #[inline(always)]
-pub(crate) fn sin_cos_pi_with(fma: Fma, x: f64) -> (f64, f64) {
+pub(crate) fn sin_cos_pi(fma: Fma, x: f64) -> (f64, f64) {
     const SINE: [f64; 11] = taylor(1, 2, -1.0);
     const COSINE: [f64; 12] = taylor(0, 2, -1.0);
     let angle = PI * (x - x.round_ties_even());
@@ -120,31 +120,7 @@ const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N
 
 /// cos 2πt and sin 2πt.
 #[inline(always)]
-pub(crate) fn turn_with(fma: Fma, t: f64) -> (f64, f64) {
-    let (s, c) = sin_cos_pi_with(fma, t);
+pub(crate) fn turn(fma: Fma, t: f64) -> (f64, f64) {
+    let (s, c) = sin_cos_pi(fma, t);
     ((c - s) * (c + s), 2.0 * s * c)
-}
-
-/// [`decay_with`], on any processor.
-#[inline(always)]
-pub(crate) fn decay(x: f64) -> f64 {
-    decay_with(Fma::BASELINE, x)
-}
-
-/// [`ln_1p_with`], on any processor.
-#[inline(always)]
-pub(crate) fn ln_1p(x: f64) -> f64 {
-    ln_1p_with(Fma::BASELINE, x)
-}
-
-/// [`sin_cos_pi_with`], on any processor.
-#[inline(always)]
-pub(crate) fn sin_cos_pi(x: f64) -> (f64, f64) {
-    sin_cos_pi_with(Fma::BASELINE, x)
-}
-
-/// [`turn_with`], on any processor.
-#[inline(always)]
-pub(crate) fn turn(t: f64) -> (f64, f64) {
-    turn_with(Fma::BASELINE, t)
 }

@@ -14,14 +14,9 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use dispatch::{vectorised, with_simd};
+pub(crate) use dispatch::{Fma, vectorised, vectorised_with, with_simd};
 pub(crate) use elementary::{decay, ln_1p, sin_cos_pi, turn};
 pub(crate) use elementwise::{add_scaled, multiply, scale};
 pub(crate) use oscillation::Oscillation;
 pub(crate) use pairwise::{add_by_left, differences, squared_distances, weighted_squares};
 pub(crate) use sums::{dot, mean, sum, variance};
-#[expect(unused_imports, reason = "for the kernels' loops")]
-pub(crate) use {
-    dispatch::{Fma, vectorised_with},
-    elementary::{decay_with, ln_1p_with, sin_cos_pi_with, turn_with},
-};

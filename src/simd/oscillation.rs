@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::dispatch::{Fma, vectorised_with};
-use super::elementary::{cosine_series, decay_with, turn_with};
+use super::elementary::{cosine_series, decay, turn};
 
 /// By this many cycles no phase is left in an `f64`, and τ³ is still finite.
 const FAR: f64 = 1e100;
@@ -38,7 +38,7 @@ impl Oscillation {
                         let (c, s): (f64, f64) = $closed_form;
                         let far = [c, s, sign * (s - $tau * c) * inverse * inverse];
                         let [c, s, t] = cosine_series($fma, sign * (eta * $tau).powi(2));
-                        let e = decay_with($fma, zeta * $tau);
+                        let e = decay($fma, zeta * $tau);
                         let near = [e * c, e * $tau * s, e * $tau.powi(3) * t];
                         let pick = |k: usize| if eta * $tau < 1.0 { near[k] } else { far[k] };
                         [pick(0) + zeta * pick(1), pick(1), pick(2)]
@@ -51,23 +51,20 @@ impl Oscillation {
                 cycles,
                 #[inline(always)]
                 |fma, t, _| {
-                    let (cosine, sine) = turn_with(fma, t);
+                    let (cosine, sine) = turn(fma, t);
                     [cosine, sine, 0.0]
                 },
             )
         } else if zeta < 1.0 {
             damped!(|fma, t, tau| {
-                let ((cosine, sine), e) = (turn_with(fma, eta * t), decay_with(fma, zeta * tau));
+                let ((cosine, sine), e) = (turn(fma, eta * t), decay(fma, zeta * tau));
                 (e * cosine, e * sine * inverse)
             })
         } else {
             // The slow rate, ζ − |η|, is the reciprocal of the fast one.
             let (fast_rate, slow_rate) = (zeta + eta, (zeta + eta).recip());
             damped!(|fma, _t, tau| {
-                let (slow, fast) = (
-                    decay_with(fma, slow_rate * tau),
-                    decay_with(fma, fast_rate * tau),
-                );
+                let (slow, fast) = (decay(fma, slow_rate * tau), decay(fma, fast_rate * tau));
                 (0.5 * (slow + fast), 0.5 * (slow - fast) * inverse)
             })
         }

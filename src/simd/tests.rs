@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 
 use super::dispatch::{Fma, vectorised_with};
-use super::elementary::{decay_with, ln_1p_with, sin_cos_pi_with};
+use super::elementary::{decay, ln_1p, sin_cos_pi};
 use super::elementwise::{add_scaled, multiply, scale};
 use super::oscillation::Oscillation;
 use super::pairwise::{add_by_left, differences, squared_distances, weighted_squares};
@@ -52,7 +52,7 @@ fn multiply_add_is_fused_only_where_the_instruction_set_has_it() {
 fn decay_matches_the_standard_library_until_it_is_negligible() {
     let inputs = Vec::from_iter(magnitudes().chain([0.0, 1e300, f64::INFINITY]));
     on_every_instruction_set(&|| {
-        for (&x, found) in inputs.iter().zip(tabulate(&inputs, decay_with)) {
+        for (&x, found) in inputs.iter().zip(tabulate(&inputs, decay)) {
             let expected = if x > 69.0 { 0.0 } else { (-x).exp() };
             assert_relative_eq!(found, expected, epsilon = 0.0, max_relative = 5e-16);
         }
@@ -63,7 +63,7 @@ fn decay_matches_the_standard_library_until_it_is_negligible() {
 fn logarithm_matches_the_standard_library() {
     let inputs = Vec::from_iter(magnitudes().chain([0.0, 1e-300, 1e300]));
     on_every_instruction_set(&|| {
-        for (x, found) in inputs.iter().zip(tabulate(&inputs, ln_1p_with)) {
+        for (x, found) in inputs.iter().zip(tabulate(&inputs, ln_1p)) {
             assert_relative_eq!(found, x.ln_1p(), epsilon = 0.0, max_relative = 1e-15);
         }
     });
@@ -73,8 +73,8 @@ fn logarithm_matches_the_standard_library() {
 fn sine_and_cosine_match_the_standard_library_up_to_one_sign() {
     let inputs = Vec::from_iter((-3000..3000).map(|k| f64::from(k) / 1024.0));
     on_every_instruction_set(&|| {
-        let sines = tabulate(&inputs, |fma, x| sin_cos_pi_with(fma, x).0);
-        let cosines = tabulate(&inputs, |fma, x| sin_cos_pi_with(fma, x).1);
+        let sines = tabulate(&inputs, |fma, x| sin_cos_pi(fma, x).0);
+        let cosines = tabulate(&inputs, |fma, x| sin_cos_pi(fma, x).1);
         for ((x, s), c) in inputs.iter().zip(sines).zip(cosines) {
             let (sine, cosine) = (PI * x).sin_cos();
             assert_abs_diff_eq!(s * s, sine * sine, epsilon = 2e-15);

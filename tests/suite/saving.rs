@@ -408,7 +408,6 @@ fn a_failed_write_names_the_path_and_leaves_no_draft() -> Result<()> {
         &["could not write", "absent"],
     );
     assert_refused(posterior.save(&folder), &["not a file"]);
-    // The draft is written, and only its renaming fails.
     assert_refused(
         posterior.save(folder.join("n".repeat(300))),
         &["could not write"],

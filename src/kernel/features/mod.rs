@@ -76,11 +76,11 @@ impl Waves {
                 simd::add_scaled(&mut cosines, x - origin, frequencies);
             }
         }
-        simd::vectorised(
+        simd::vectorised_with(
             #[inline(always)]
-            || {
+            |fma| {
                 for (phase, amplitude) in cosines.iter_mut().zip(&mut sines) {
-                    let (cosine, sine) = simd::turn(*phase);
+                    let (cosine, sine) = simd::turn(fma, *phase);
                     (*phase, *amplitude) = (*amplitude * cosine, *amplitude * sine);
                 }
             },

@@ -89,12 +89,12 @@ fn oscillator_drift(zeta: f64) -> Array2<f64> {
 fn decaying(drift: &Array2<f64>, rate: f64, gaps: &[f64]) -> (Stack, Vec<f64>) {
     let d = drift.nrows();
     let (mut times, mut weights) = (gaps.to_vec(), gaps.to_vec());
-    simd::vectorised(
+    simd::vectorised_with(
         #[inline(always)]
-        || {
+        |fma| {
             for (time, weight) in times.iter_mut().zip(&mut weights) {
                 *time = (*time * rate).min(FORGOTTEN);
-                *weight = decay(*time);
+                *weight = decay(fma, *time);
             }
         },
     );
