@@ -1,5 +1,5 @@
 //! A dozen readings leave the hyperparameters uncertain. Averaging over their posterior widens the
-//! band that one best fit would give.
+//! band that maximum likelihood would give.
 //!
 //! `cargo run --release --features mcmc --example hyperparameters`
 
@@ -27,7 +27,7 @@ fn run() -> Result {
     let y = x.mapv(|x| x.sin() + 0.2 * rng.sample::<f64, _>(StandardNormal));
 
     let gp = GaussianProcess::new(Rbf::new() + Noise::new());
-    let best = gp.fit(&x, &y)?;
+    let best = gp.fit_with(&x, &y, gaussproc::FitOptions::new().maximum_likelihood())?;
     let bar = ProgressBar::no_length();
     let options = SamplingOptions::new().observer(|step| {
         bar.set_length(step.total as u64);
@@ -62,7 +62,7 @@ fn run() -> Result {
             .label("best fit"))
     };
     let curves = [
-        curve("One best fit", best.predict(&new)?),
+        curve("Maximum likelihood", best.predict(&new)?),
         curve("Averaged over the draws", draws.predict(&new)?),
     ];
     let pairs = [

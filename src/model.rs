@@ -8,7 +8,7 @@ use crate::design::Design;
 use crate::error::{Result, check_count};
 use crate::kernel::{Covariance, Expression};
 use crate::likelihood::Family;
-use crate::mean::Trend;
+use crate::mean::{Mean, Trend};
 use crate::observations::Observations;
 use crate::parameter::Parameters;
 use crate::points::{Points, table};
@@ -33,7 +33,11 @@ impl Model {
         y.check_for_training()?;
         let (expression, parameters) = settings.lay_out(x.columns())?;
         expression.check_points(x.view())?;
-        let trend = Trend::new(&settings.mean, &x, &family.levels(&y), expression.outputs)?;
+        let mean = match settings.mean {
+            Mean::Average if !expression.signal.carries_level() => &Mean::Constant,
+            ref mean => mean,
+        };
+        let trend = Trend::new(mean, &x, &family.levels(&y), expression.outputs)?;
         Ok(Self {
             settings: settings.clone(),
             parameters,
@@ -46,6 +50,11 @@ impl Model {
 
     pub(crate) fn rows(&self) -> usize {
         self.x.rows()
+    }
+
+    /// Whether the mean is an average that is taken as known.
+    pub(crate) fn has_known_average(&self) -> bool {
+        matches!(self.settings.mean, Mean::Average) && self.trend.unknowns() == 0
     }
 
     /// The points with their known noise.
@@ -106,7 +115,16 @@ impl Model {
         self.family().is_explained(&self.y.values, residuals)
     }
 
-    /// The same model on some of its rows. The mean is not estimated again, since a few rows may
+    /// The same model on some of its rows.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            x: Arc::new(self.x.select(rows)),
+            y: Arc::new(self.y.select(rows)),
+            ..self.clone()
+        }
+    }
+
+    /// The same for a small share of the rows. The mean is not estimated again, since a few rows may
     /// not determine it, unless its coefficients have a prior.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         Self {
@@ -114,9 +132,7 @@ impl Model {
                 true => self.trend.frozen(),
                 false => self.trend.clone(),
             },
-            x: Arc::new(self.x.select(rows)),
-            y: Arc::new(self.y.select(rows)),
-            ..self.clone()
+            ..self.select(rows)
         }
     }
 }

@@ -203,9 +203,20 @@ impl MultivariateNormal {
             return Ok(draws);
         }
         let root = semidefinite_root(self.covariance.view(), &self.scale)?;
+        // Under a vast prior variance, what the root drops as rounding can be all that a row has.
+        let dropped = |(i, row): (usize, ArrayView1<f64>)| {
+            let left = self.covariance[(i, i)] - row.dot(&row);
+            (left > 1e-3 * self.covariance[(i, i)]).then(|| (i, left.sqrt()))
+        };
+        let dropped = Vec::from_iter(root.rows().into_iter().enumerate().filter_map(dropped));
         for mut batch in draws.axis_chunks_iter_mut(Axis(0), BATCH) {
             let z = Array2::from_shape_simple_fn((batch.nrows(), root.ncols()), &mut *standard);
             multiply_add(batch.view_mut(), 1.0, z.view(), root.t());
+            for &(i, deviation) in &dropped {
+                batch
+                    .column_mut(i)
+                    .mapv_inplace(|value| value + deviation * standard());
+            }
             batch += &self.mean;
         }
         Ok(draws)

@@ -4,8 +4,8 @@ use std::f64::consts::{LN_2, TAU};
 
 use crate::error::{Error, Result};
 
-/// A prior on one hyperparameter v, in that parameter's own units. With any prior, `fit` finds the
-/// most probable values (a MAP fit).
+/// A prior on one hyperparameter v, in that parameter's own units. It takes the place of
+/// the weak default one, and `fit` finds the most probable values (a MAP fit).
 ///
 /// Each constructor gives the density p(v). Searches and samplers move a positive parameter as
 /// θ = ln v, and add the log density **of θ**, which includes the Jacobian:

@@ -108,8 +108,11 @@ impl GaussianProcess {
         self
     }
 
-    /// Learns the hyperparameters that maximise the marginal likelihood (times any priors), and
-    /// conditions on the data. `x` has a row for each point and `y` a target for each row, in any
+    /// Learns the hyperparameters, and conditions on the data. They are the most probable ones under your
+    /// priors and weak default ones, with the variances then raised to allow for having learnt from few
+    /// rows. [`FitOptions::maximum_likelihood`] gives the plain optimum.
+    ///
+    /// `x` has a row for each point and `y` a target for each row, in any
     /// units. The same data give the same fit.
     ///
     /// Constant measurements leave nothing to learn, so the initial values stay. The automatic variance
@@ -135,7 +138,7 @@ impl GaussianProcess {
         y: &(impl Targets + ?Sized),
         options: FitOptions,
     ) -> Result<Posterior> {
-        fit::fit(self.bind(x, y)?, options)
+        fit::fit(self.bind(x, y)?, None, options)
     }
 
     /// Conditions on the data without learning. Given values are used as they are, and automatic
@@ -154,7 +157,7 @@ impl GaussianProcess {
         condition(self.bind(x, y)?)
     }
 
-    /// The function that [`Self::fit`] maximises, for an optimiser or sampler of your own.
+    /// The log marginal likelihood times your priors, for an optimiser or sampler of your own.
     ///
     /// # Errors
     /// As [`Self::condition`].
@@ -206,9 +209,9 @@ impl GaussianProcess {
     /// Draws from the posterior over the free hyperparameters, by four chains of the No-U-Turn
     /// sampler. The same state of `rng` gives the same draws. Needs the feature `mcmc`.
     ///
-    /// The chains start around the best fit, and keep its inducing points or neighbours. Your
-    /// bounds hold, and automatic ones do not. A parameter without a prior gets a wide log-normal
-    /// one around the data's own scale, as listed in `docs/sampling.md`.
+    /// The chains visit every optimum that the search of [`Self::fit`] finds, and keep the inducing points or
+    /// neighbours of the best. Your bounds hold, and automatic ones do not. The default priors are those of
+    /// `fit`, and a mean's coefficients are integrated out.
     ///
     /// # Errors
     /// As [`Self::condition`]; if no parameter is free; or if measurements are constant and a

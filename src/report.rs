@@ -18,8 +18,14 @@ pub struct FitReport {
     pub active_bounds: Vec<String>,
     /// As [`Posterior::jitter`](crate::Posterior::jitter).
     pub jitter: f64,
-    /// Whether the log likelihood is under 2 nats above that of pure noise around the mean.
+    /// Whether the likelihood beats that of pure noise around the mean by no more than a kernel with
+    /// so many parameters gains by chance.
     pub no_better_than_noise: bool,
+    /// The parameters that the data leave open: those that hardly change the likelihood, and the
+    /// lengths, periods and shapes of a term that does no better than chance.
+    pub undetermined: Vec<String>,
+    /// The factor by which the variances were raised, to allow for having learnt from few rows.
+    pub widening: f64,
     /// Whether the likelihood, here and in the posterior, is only a lower bound on the exact one,
     /// as that of [`Solver::sparse`](crate::Solver::sparse) is.
     pub lower_bound: bool,
@@ -41,7 +47,8 @@ pub struct FitStep {
     pub evaluations: usize,
     /// The rows of data in use. Early runs on large data use a subset.
     pub rows: usize,
-    /// The log marginal likelihood of those rows, plus the log density of any priors.
+    /// What the search maximises on those rows: the log marginal likelihood, with a mean's coefficients
+    /// integrated out, plus the log density of the priors.
     pub objective: f64,
     /// The free parameters, in the user's units.
     pub values: Vec<f64>,
@@ -52,6 +59,12 @@ impl fmt::Display for FitReport {
         write!(f, "{} after {} evaluations", self.stop, self.evaluations)?;
         if !self.active_bounds.is_empty() {
             write!(f, "; on a bound: {}", self.active_bounds.join(", "))?;
+        }
+        if !self.undetermined.is_empty() {
+            write!(f, "; undetermined: {}", self.undetermined.join(", "))?;
+        }
+        if self.widening >= 1.005 {
+            write!(f, "; variances widened {:.2} times", self.widening)?;
         }
         if self.no_better_than_noise {
             f.write_str("; no better than noise")?;

@@ -36,7 +36,7 @@ pub fn sparse_steps(
 ) -> Result<(Duration, f64)> {
     let time = Mutex::new(Duration::ZERO);
     let options = FitOptions::new().optimiser(Stopwatch { steps, time: &time });
-    let posterior = gp.fit_with(&x, &y, options.starts(Starts::Initial))?;
+    let posterior = gp.fit_with(&x, &y, options.starts(Starts::Initial).maximum_likelihood())?;
     Ok((
         time.into_inner().unwrap(),
         posterior.log_marginal_likelihood(),

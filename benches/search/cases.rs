@@ -22,7 +22,7 @@ pub struct Case {
 
 pub type Family = fn(&mut Maker) -> Case;
 
-pub const FAMILIES: [(&str, Family); 10] = [
+pub const FAMILIES: [(&str, Family); 12] = [
     ("one scale for two", |m| {
         let (t, y) = m.two_scales();
         m.series(Rbf::new() + Noise::new(), &t, y)
@@ -69,6 +69,25 @@ pub const FAMILIES: [(&str, Family); 10] = [
     }),
     ("table, linear and Matérn", |m| {
         m.table(Linear::new().ard() + Matern32::new().ard() + Noise::new())
+    }),
+    ("two waves for one scale", |m| {
+        let (t, slow) = (m.times(), m.between(2.0, 14.0));
+        let (fast, size) = (slow * m.between(1.5, 10.0), m.between(0.1, 0.8));
+        let y = t.mapv(|t| 2.0 * ((TAU * slow * t).sin() + size * (TAU * fast * t).sin()));
+        m.series(Rbf::new() + Noise::new(), &t, y)
+    }),
+    ("table, two columns of many", |m| {
+        let (n, d) = (m.rng.random_range(45..80), m.rng.random_range(15..35));
+        let x = Array2::from_shape_simple_fn((n, d), || m.rng.random::<f64>());
+        let wave =
+            |m: &mut Maker| (&x.column(m.rng.random_range(0..d)) * m.between(5.0, 11.0)).sin();
+        let y = wave(m) + wave(m) + m.noise(n) * 0.5;
+        Case {
+            gp: GaussianProcess::new(Matern52::new().ard() + Noise::new()),
+            x,
+            y,
+            periods: Vec::new(),
+        }
     }),
 ];
 

@@ -1,4 +1,4 @@
-//! How often the default fit reaches the best of many random restarts.
+//! How often the search for the highest likelihood reaches the best of many random restarts.
 //!
 //! `cargo bench --bench search` prints the fit's log likelihood less the restarts', with a row for
 //! each family of problems and a column for each seed. A dot is within 0.05 nats.
@@ -19,7 +19,11 @@ fn main() -> gaussproc::Result<()> {
         for seed in SEEDS {
             let mut maker = Maker::new(1000 * index + seed);
             let case = family(&mut maker);
-            let posterior = case.gp.fit(&case.x, &case.y)?;
+            let posterior = case.gp.fit_with(
+                &case.x,
+                &case.y,
+                gaussproc::FitOptions::new().maximum_likelihood(),
+            )?;
             evaluations += posterior.report().map_or(0, |report| report.evaluations);
             let best = restarts::best(&case, RESTARTS, &mut maker.rng)?;
             match posterior.log_marginal_likelihood() - best {

@@ -1,9 +1,32 @@
-//! Moves for a kernel with a length or a variance for each column.
+//! Moves for a kernel with a length for each column.
 
-use super::space::{FAINT, Scale, Space};
+use super::space::{Scale, Space};
 
 /// The columns tried one by one.
 pub(super) const MOST_COLUMNS: usize = 24;
+
+/// `theta` with every column too long to matter, though not too long for a climb to bring back.
+pub(super) fn all_off(scale: &Scale, theta: &[f64]) -> Vec<f64> {
+    let mut theta = theta.to_vec();
+    scale.set(&mut theta, off(scale));
+    theta
+}
+
+/// Each column that is off in turn switched on.
+pub(super) fn one_column_on(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+    let is_off = |&&(k, unit): &&(usize, f64)| theta[k] > unit + 0.5 * off(scale);
+    let switch_on = |&(k, unit): &(usize, f64)| {
+        let mut theta = theta.to_vec();
+        theta[k] = unit - 0.3;
+        theta
+    };
+    scale.lengths.iter().filter(is_off).map(switch_on).collect()
+}
+
+/// The rung at which all the columns together hardly change the kernel across the data.
+fn off(scale: &Scale) -> f64 {
+    0.5 * (scale.lengths.len() as f64).ln() + 2.5
+}
 
 /// The same kernel with its columns made more alike. A column whose length has run off to infinity
 /// has no gradient to bring it back.
@@ -21,14 +44,6 @@ pub(super) fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> 
     let rung = scale.rung(theta);
     each_column(scale, theta, |length, unit| {
         Some((length - 1.0).min(unit + rung - 0.5))
-    })
-}
-
-/// Each column that matters in turn on a longer scale, in case it is fitting noise.
-pub(super) fn one_column_longer(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
-    let rung = scale.rung(theta);
-    each_column(scale, theta, |length, unit| {
-        (length < unit + rung + 1.0).then_some(length + 2.0)
     })
 }
 
@@ -66,32 +81,6 @@ pub(super) fn without_outlier(scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> 
     (shortest < scale.rungs.0.min(next - 1.5)).then(|| {
         let mut theta = theta.to_vec();
         theta[k] += next - shortest;
-        theta
-    })
-}
-
-/// A smooth kernel and much noise, if the noise has faded. Enough short columns can stand in for it.
-pub(super) fn with_noise_back(space: &Space, scale: &Scale, theta: &[f64]) -> Option<Vec<f64>> {
-    (space.share(theta, &space.noises)? < FAINT).then(|| {
-        let mut theta = theta.to_vec();
-        space.set_share(&mut theta, &space.noises, -2.0);
-        scale.set(&mut theta, scale.rung_at(1.0));
-        theta
-    })
-}
-
-/// A kernel with a variance for each column, with those that have faded brought back.
-pub(super) fn evened_variances(
-    space: &Space,
-    variances: &[usize],
-    theta: &[f64],
-) -> Option<Vec<f64>> {
-    let least = space.share(theta, variances)?.max(-4.0) - 3.0;
-    let has_faded = |k: &usize| space.share(theta, &[*k]).is_some_and(|own| own < FAINT);
-    let faded = Vec::from_iter(variances.iter().copied().filter(has_faded));
-    (variances.len() > 1 && !faded.is_empty()).then(|| {
-        let mut theta = theta.to_vec();
-        space.set_share(&mut theta, &faded, least);
         theta
     })
 }

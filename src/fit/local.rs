@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::rc::Rc;
 
 use super::options::{FitOptions, Observer};
 use super::space::Space;
@@ -10,6 +11,7 @@ use crate::linalg::{Lower, symmetric_eigen};
 use crate::objective::Objective;
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::report::FitStep;
+use crate::simd;
 use crate::solver::{is_at_risk, raise_jitter};
 
 /// A run is abandoned if it would not pass the best rival even after this many more spells like
@@ -24,7 +26,7 @@ const SAME_BASIN: f64 = 0.25;
 
 /// The most parameters whose Hessian is worth measuring, and the step of its differences.
 const MOST_SURVEYED: usize = 16;
-const SURVEY_STEP: f64 = 1e-3;
+const SURVEY_STEP: f64 = 1e-2;
 
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
@@ -34,7 +36,9 @@ pub(super) struct Candidate {
 }
 
 pub(super) struct LocalSearch<'a> {
-    pub(super) space: &'a Space,
+    pub(super) space: Rc<Space>,
+    /// The nats below the best within which other optima are still wanted.
+    pub(super) margin: f64,
     /// The user's, if any.
     optimiser: Option<Box<dyn Optimiser + 'a>>,
     observer: Option<Observer<'a>>,
@@ -67,9 +71,10 @@ fn lbfgs(rows: usize) -> Lbfgs {
 }
 
 impl<'a> LocalSearch<'a> {
-    pub(super) fn new(options: FitOptions<'a>, space: &'a Space) -> Self {
+    pub(super) fn new(options: FitOptions<'a>, space: Space) -> Self {
         Self {
-            space,
+            space: Rc::new(space),
+            margin: 0.0,
             optimiser: options.optimiser,
             observer: options.observer,
             history: Vec::new(),
@@ -125,14 +130,14 @@ impl<'a> LocalSearch<'a> {
         overall: &[usize],
         mut theta: Vec<f64>,
     ) -> Result<Candidate> {
-        let free = &self.space.free;
+        let free = &self.space.clone().free;
         theta
             .iter_mut()
             .zip(free)
             .for_each(|(t, free)| *t = free.clamp(*t));
         self.evaluations += 1;
         let score = objective.score(&theta)?;
-        let (q, n) = (score.best_scale, objective.model.rows() as f64);
+        let (q, n) = (score.best_scale, score.freedom);
         let mut s = if overall.is_empty() || q <= 0.0 {
             0.0
         } else {
@@ -184,16 +189,17 @@ impl<'a> LocalSearch<'a> {
         )
     }
 
-    /// Measures the Hessian at `theta` by differences of the gradient, for the next run. On a subset
-    /// that costs little, and spares a run on the whole about half of its steps.
-    pub(super) fn survey(&mut self, objective: &mut Objective, theta: &[f64]) -> Result<()> {
-        if self.is_stopped || self.optimiser.is_some() || theta.len() > MOST_SURVEYED {
-            return Ok(());
-        }
-        let (units, count) = (self.units(theta), theta.len());
+    /// The Hessian of the log likelihood at `theta`, in the [`Space::units`], by differences of the
+    /// gradient. There is none if an evaluation fails.
+    pub(super) fn hessian(
+        &mut self,
+        objective: &mut Objective,
+        theta: &[f64],
+    ) -> Result<Option<Lower>> {
+        let (units, count) = (self.space.units(theta), theta.len());
         let mut gradients = vec![vec![0.0; count]; count + 1];
         for (k, gradient) in gradients.iter_mut().enumerate() {
-            let mut moved = theta.to_vec();
+            let (mut moved, mut of_priors) = (theta.to_vec(), vec![0.0; count]);
             if k < count {
                 moved[k] += SURVEY_STEP * units[k];
             }
@@ -202,14 +208,30 @@ impl<'a> LocalSearch<'a> {
                 .unless_rejected(objective.value_and_gradient(&moved, gradient))?
                 .is_none()
             {
-                return Ok(());
+                return Ok(None);
+            }
+            objective.packer.log_prior(&moved, Some(&mut of_priors));
+            simd::add_scaled(gradient, -1.0, &of_priors);
+        }
+        let change =
+            |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / SURVEY_STEP;
+        Ok(Some(Lower::from_fn(count, |i, j| {
+            0.5 * (change(i, j) + change(j, i))
+        })))
+    }
+
+    /// Measures the Hessian at `theta` for the next run. On a subset that costs little, and spares a run
+    /// on the whole about half of its steps.
+    pub(super) fn survey(&mut self, objective: &mut Objective, theta: &[f64]) -> Result<()> {
+        if !self.is_stopped && self.optimiser.is_none() && theta.len() <= MOST_SURVEYED {
+            self.hessian = self.hessian(objective, theta)?;
+            if let Some(hessian) = &mut self.hessian {
+                simd::scale(
+                    hessian.as_mut_slice(),
+                    (objective.model.rows() as f64).recip(),
+                );
             }
         }
-        let step = SURVEY_STEP * objective.model.rows() as f64;
-        let change = |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / step;
-        self.hessian = Some(Lower::from_fn(count, |i, j| {
-            0.5 * (change(i, j) + change(j, i))
-        }));
         Ok(())
     }
 
@@ -230,16 +252,6 @@ impl<'a> LocalSearch<'a> {
         (0..values.len()).map(eigenpair).collect()
     }
 
-    /// The optimiser sees theta/unit. A period over many cycles is far more sharply defined than
-    /// anything else, and a power of two keeps bounds and starts exact.
-    fn units(&self, start: &[f64]) -> Vec<f64> {
-        let mut units = vec![1.0; start.len()];
-        for cycle in &self.space.cycles {
-            units[cycle.period] = cycle.width(start).log2().round().max(-60.0).exp2();
-        }
-        units
-    }
-
     fn run(
         &mut self,
         default: Lbfgs,
@@ -251,8 +263,8 @@ impl<'a> LocalSearch<'a> {
         if self.is_stopped {
             return Ok(None);
         }
-        let space = self.space;
-        let (units, eigenpairs) = (self.units(start), self.take_eigenpairs(rows));
+        let space = &*self.space.clone();
+        let (units, eigenpairs) = (self.space.units(start), self.take_eigenpairs(rows));
         let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
         let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();
         let bounds = space.free.iter().zip(&units);
@@ -288,7 +300,7 @@ impl<'a> LocalSearch<'a> {
                 .as_mut()
                 .is_some_and(|see| see(&record).is_break());
             self.history.push(record);
-            is_abandoned = is_hopeless(space, &theta, &self.history[first..], rivals);
+            is_abandoned = is_hopeless(space, &theta, &self.history[first..], rivals, self.margin);
             match self.is_stopped || is_abandoned {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
@@ -309,12 +321,18 @@ impl<'a> LocalSearch<'a> {
     }
 }
 
-fn is_hopeless(space: &Space, theta: &[f64], run: &[FitStep], rivals: &[Candidate]) -> bool {
+fn is_hopeless(
+    space: &Space,
+    theta: &[f64],
+    run: &[FitStep],
+    rivals: &[Candidate],
+    margin: f64,
+) -> bool {
     let value = run[run.len() - 1].objective;
     let mut better = rivals.iter().filter(|rival| rival.value >= value);
     let recent = (run.len() > SPELL + 1).then(|| value - run[run.len() - 1 - SPELL].objective);
     better.any(|rival| {
-        recent.is_some_and(|gain| value + PATIENCE * gain < rival.value + 0.01)
+        recent.is_some_and(|gain| value + PATIENCE * gain < rival.value - margin + 0.01)
             || space.distance(theta, &rival.theta) < SAME_BASIN
     })
 }

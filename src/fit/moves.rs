@@ -1,13 +1,10 @@
 //! Changes to an optimum that a climb cannot make: each may reach a higher one.
 
 use super::columns::{self, MOST_COLUMNS};
-use super::space::{Cycle, FAINT, Logarithm, Scale, Space};
+use super::space::{COARSE, Cycle, FAINT, Logarithm, Scale, Space};
 
 /// The nats that a change to one column may lose and still be worth a climb.
 const COLUMN_LOSS: f64 = 10.0;
-
-/// The nats by which one of two periods that fit the same points may win by chance.
-const CHANCE: f64 = 5.0;
 
 /// The logarithm of the least quality at which an oscillator plainly rings.
 const RINGING: f64 = 2.0;
@@ -27,32 +24,31 @@ pub(super) fn moves(space: &Space, theta: &[f64]) -> Vec<Move> {
             add(any, proposals);
         }
     }
-    for (k, scale) in space.scales.iter().enumerate() {
+    for cycle in space
+        .cycles
+        .iter()
+        .filter(|cycle| cycle.has_harmonics && !cycle.is_given)
+    {
+        for multiple in [2.0, 3.0] {
+            add(
+                any,
+                Vec::from_iter(multiplied(space, cycle, theta, multiple)),
+            );
+        }
+    }
+    for scale in &space.scales {
         if scale.lengths.len() > 1 {
             add(any, vec![columns::evened(scale, theta)]);
             add(COLUMN_LOSS, columns::one_column_shorter(scale, theta));
-            add(COLUMN_LOSS, columns::one_column_longer(scale, theta));
+
             add(any, columns::one_column_for_noise(space, scale, theta));
             add(any, Vec::from_iter(columns::without_outlier(scale, theta)));
-            add(
-                any,
-                Vec::from_iter(columns::with_noise_back(space, scale, theta)),
-            );
         }
-        if space.freedom() > 1 {
+        if space.scales.len() + space.cycles.len() > 1 {
             for proposals in other_scales(space, scale, theta) {
                 add(any, proposals);
             }
         }
-        for other in &space.scales[..k] {
-            add(any, vec![exchanged(space, scale, other, theta)]);
-        }
-    }
-    for variances in &space.signals {
-        add(
-            any,
-            Vec::from_iter(columns::evened_variances(space, variances, theta)),
-        );
     }
     moves
 }
@@ -72,7 +68,7 @@ fn shares(space: &Space, variances: &[usize], theta: &[f64]) -> Vec<f64> {
 /// A term on a shorter scale, and on a longer one. This also revives a term that had faded.
 fn other_scales(space: &Space, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
     let (now, mut groups) = (scale.rung(theta), [Vec::new(), Vec::new()]);
-    let rungs = scale.ladder().map(|fraction| scale.rung_at(fraction));
+    let rungs = scale.ladder(COARSE).map(|fraction| scale.rung_at(fraction));
     for rung in rungs
         .chain([scale.rungs.1 + 2.0])
         .filter(|rung| (rung - now).abs() > 1.0)
@@ -87,24 +83,34 @@ fn other_scales(space: &Space, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 
     groups
 }
 
-/// Two kernels with each other's scale and size, since either may suit either job.
-fn exchanged(space: &Space, a: &Scale, b: &Scale, theta: &[f64]) -> Vec<f64> {
-    let mut exchanged = theta.to_vec();
-    for (to, from) in [(a, b), (b, a)] {
-        to.set(&mut exchanged, from.rung(theta).min(to.rungs.1 + 2.0));
-        if let Some(share) = space.share(theta, &from.variances) {
-            space.set_share(&mut exchanged, &to.variances, share);
-        }
+/// The cycle as a harmonic of one that is `multiple` times as long and has detail as fine. It keeps its
+/// phase for as many cycles as before.
+fn multiplied(space: &Space, cycle: &Cycle, theta: &[f64], multiple: f64) -> Option<Vec<f64>> {
+    let period =
+        Some(cycle.period.at(theta) + multiple.ln()).filter(|&period| cycle.admits(period))?;
+    let mut moved = cycle.with_period(theta, period);
+    cycle
+        .shapes
+        .iter()
+        .for_each(|&k| moved[k] = theta[k].min(0.5) - multiple.ln());
+    for scale in space
+        .scales
+        .iter()
+        .filter(|scale| scale.variances == cycle.variances)
+    {
+        scale.set(&mut moved, scale.rung(theta) + multiple.ln());
     }
-    exchanged
+    Some(moved)
 }
 
 /// The other likely periods, and the harmonics that the present one might be or have: first beside
 /// the other terms as they are, then with any that could be imitating the cycle made too smooth to.
 fn other_periods(space: &Space, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
-    let now = theta[cycle.period];
+    let now = cycle.period.at(theta);
     let related = [2.0_f64, 3.0, 0.5, 1.0 / 3.0].map(|ratio| now + ratio.ln());
-    let related = related.into_iter().filter(|&period| cycle.admits(period));
+    let related = related
+        .into_iter()
+        .filter(|&period| !cycle.is_given && cycle.admits(period));
     let noise = space.share(theta, &space.noises).unwrap_or(-4.0).max(-12.0);
     let afresh = |cycle: &Cycle, theta: &mut [f64]| {
         for &k in &cycle.shapes {
@@ -114,8 +120,7 @@ fn other_periods(space: &Space, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
     };
     let mut groups = [Vec::new(), Vec::new()];
     for period in cycle.likely.iter().copied().chain(related) {
-        let mut moved = theta.to_vec();
-        moved[cycle.period] = period;
+        let mut moved = cycle.with_period(theta, period);
         afresh(cycle, &mut moved);
         if let Some(Logarithm::Free(k)) = cycle.quality.filter(|_| !cycle.shapes.is_empty()) {
             // A narrow line passes unseen by an oscillator that hardly rings.
@@ -151,29 +156,6 @@ fn other_periods(space: &Space, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>;
         }
     }
     groups
-}
-
-/// The longer periods that `period` may stand for on a grid, each with the nats that it may lose.
-pub(super) fn disguised(cycle: &Cycle, period: f64) -> Vec<(f64, f64)> {
-    // In cycles a gap, of which a grid shows at most a half.
-    let frequency = 0.5 * (cycle.shortest - period).exp();
-    let folded = (frequency - frequency.round()).abs();
-    let alias = cycle.shortest - (2.0 * folded).ln();
-    let mut periods = Vec::new();
-    // Where the strongest line of the periodogram is a multiple, only the harmonics are aliased.
-    if let Some(&strongest) = cycle.likely.first().filter(|_| folded > 0.25) {
-        let is_multiple = |m: &f64| !cycle.are_distinct(strongest, alias + m.ln());
-        periods.extend(
-            [2.0, 3.0]
-                .into_iter()
-                .find(is_multiple)
-                .map(|m| (alias + m.ln(), CHANCE)),
-        );
-    }
-    if frequency > 0.5 && cycle.admits(alias) {
-        periods.push((alias, 1e-3));
-    }
-    periods
 }
 
 /// `theta` with what has faded brought back within reach of its gradient: noise, each term, or the

@@ -11,7 +11,8 @@ use crate::report::FitStep;
 #[non_exhaustive]
 pub enum Starts {
     /// The default search: score many candidates, refine the best few, then try to improve on the
-    /// result term by term. Given values are its starts, unless they lead somewhere plainly poor.
+    /// result term by term. Given values are one more start, and a given period is tried alone unless
+    /// it explains nothing.
     #[default]
     Screened,
     /// One run from [`Objective::initial`](crate::Objective::initial): given values, and automatic
@@ -47,12 +48,23 @@ pub struct FitOptions<'a> {
     pub(super) optimiser: Option<Box<dyn Optimiser + 'a>>,
     pub(super) starts: Starts,
     pub(super) observer: Option<Observer<'a>>,
+    pub(super) is_plain: bool,
 }
 
 impl<'a> FitOptions<'a> {
     /// The options of `fit`: bounded L-BFGS from screened starts.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Seeks the highest likelihood times your own priors, with no default priors and no allowance for
+    /// few rows. A mean's coefficients are still integrated out (the restricted likelihood).
+    ///
+    /// Use it to compare with other software. On few rows its bands are too narrow.
+    #[must_use]
+    pub fn maximum_likelihood(mut self) -> Self {
+        self.is_plain = true;
+        self
     }
 
     /// Sets the optimiser of every run.
@@ -82,6 +94,7 @@ impl fmt::Debug for FitOptions<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("FitOptions")
             .field("starts", &self.starts)
+            .field("maximum_likelihood", &self.is_plain)
             .finish_non_exhaustive()
     }
 }

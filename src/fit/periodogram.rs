@@ -2,8 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::space::Cycle;
-use crate::objective::Free;
+use super::space::{Cycle, Space};
 use crate::points::Points;
 use crate::{parallel, simd};
 
@@ -20,6 +19,9 @@ const BUDGET: f64 = 5e7;
 /// The peaks kept from each view, for standing out from their surroundings and for their height.
 const PROMINENT: usize = 5;
 const HIGH: usize = 2;
+
+/// The share of one sinusoid that another explains on the points, if it is an alias.
+const ALIKE: f64 = 0.8;
 
 /// The peaks kept of all.
 const LIKELY: usize = 12;
@@ -40,7 +42,10 @@ struct Peak {
 }
 
 /// The logarithms of the periods in `y` worth trying for `cycle`, the likeliest first.
-pub(super) fn likely_periods(cycle: &Cycle, period: &Free, x: &Points, y: &[f64]) -> Vec<f64> {
+pub(super) fn likely_periods(space: &Space, cycle: &Cycle, x: &Points, y: &[f64]) -> Vec<f64> {
+    let Some(period) = cycle.period.place().map(|k| &space.free[k]) else {
+        return Vec::new();
+    };
     let mut ranked: Vec<(f64, f64)> = Vec::new();
     for &column in &cycle.columns {
         let Some((series, span)) = Series::new(x.column(column), y) else {
@@ -69,6 +74,40 @@ pub(super) fn likely_periods(cycle: &Cycle, period: &Free, x: &Points, y: &[f64]
         periods.extend(fundamental.filter(|&period| cycle.admits(period)));
     }
     periods.iter().map(|&theta| period.clamp(theta)).collect()
+}
+
+/// The logarithm of the longest period, over that of `cycle` in `theta`, whose sinusoid the points of
+/// `x` cannot tell from the cycle's `harmonic`.
+pub(super) fn longest_alias(
+    cycle: &Cycle,
+    theta: &[f64],
+    harmonic: f64,
+    x: &Points,
+) -> Option<f64> {
+    let (&[column], period) = (&cycle.columns[..], cycle.period.at(theta)) else {
+        return None;
+    };
+    let (mut series, span) = Series::new(x.column(column), x.column(column))?;
+    let own = span / period.exp();
+    series.values = series
+        .times
+        .iter()
+        .map(|t| (TAU * harmonic * own * t + 1.0).cos())
+        .collect();
+    let piece = series.middle(VIEW.min(x.rows()), 1);
+    let step = (OVERSAMPLING * piece.span()).recip();
+    let count = (own / step - 2.0).min(BUDGET / VIEW as f64);
+    let powers = piece.powers(step, step, count as usize);
+    let least = ALIKE * simd::dot(&piece.values, &piece.values);
+    let k = (1..powers.len()).find(|&k| powers[k - 1] > least && powers[k - 1] >= powers[k])?;
+    let peak = Peak {
+        frequency: k as f64 * step,
+        step,
+        height: least,
+        prominence: 1.0,
+    };
+    Some((span / series.sharpen(&peak)).ln())
+        .filter(|&alias| cycle.admits(alias) && cycle.are_distinct(alias, period))
 }
 
 impl Series {

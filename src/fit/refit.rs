@@ -1,4 +1,4 @@
-//! Learning again, from a posterior's present values.
+//! Learning again.
 
 use crate::error::Result;
 use crate::fit::FitOptions;
@@ -6,10 +6,11 @@ use crate::model::Model;
 use crate::posterior::Posterior;
 
 impl Posterior {
-    /// Learns the hyperparameters again on the present data, with the present values as the start.
+    /// Learns the hyperparameters again on the present data. It is the search of a fresh fit, with the
+    /// present values as one more start, so it is as good and usually quicker.
     ///
-    /// Fixed values, bounds, priors and a `Linear` kernel's centre stay. The average, automatic
-    /// bounds and any inducing points come from the present data.
+    /// Only what you said about the model stays. The average, a `Linear` kernel's centre, automatic bounds
+    /// and any inducing points come from the present data.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -38,6 +39,6 @@ impl Posterior {
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
         let old = &self.model;
         let model = Model::new(&old.settings, old.x.clone(), old.y.clone())?;
-        super::fit_from(model, Some(&self.covariance.values), options)
+        super::run::fit(model, Some(self), options)
     }
 }

@@ -8,6 +8,10 @@ use crate::parameter::Role;
 /// The logarithm of a share of y that is small, but that a climb can still raise.
 pub(super) const FAINT: f64 = -10.0;
 
+/// The logarithm of the factor between the rungs of a ladder, and the most steps in one.
+pub(super) const COARSE: (f64, f64) = (1.1, 11.0);
+pub(super) const FINE: (f64, f64) = (0.4, 16.0);
+
 /// The lengths of one kernel, which move together: each is its column's own unit times exp(rung).
 #[derive(Debug, Clone)]
 pub(super) struct Scale {
@@ -25,11 +29,11 @@ impl Scale {
         self.rungs.0 + fraction * (self.rungs.1 - self.rungs.0)
     }
 
-    /// The fractions of a ladder whose rungs are about a factor of three apart.
-    pub(super) fn ladder(&self) -> impl Iterator<Item = f64> + use<> {
-        let steps = ((self.rungs.1 - self.rungs.0) / 1.1)
+    /// The fractions of a ladder from the spacing to the span.
+    pub(super) fn ladder(&self, (step, most): (f64, f64)) -> impl Iterator<Item = f64> + use<> {
+        let steps = ((self.rungs.1 - self.rungs.0) / step)
             .ceil()
-            .clamp(3.0, 11.0) as usize;
+            .clamp(3.0, most) as usize;
         (0..=steps).map(move |step| step as f64 / steps as f64)
     }
 
@@ -51,7 +55,11 @@ impl Scale {
 
 #[derive(Debug, Clone)]
 pub(super) struct Cycle {
-    pub(super) period: usize,
+    pub(super) period: Logarithm,
+    /// Whether the user gave it, so that no other is looked for.
+    pub(super) is_given: bool,
+    /// Whether it is more than a sinusoid.
+    pub(super) has_harmonics: bool,
     pub(super) columns: Vec<usize>,
     /// The logarithm of the span of its columns.
     pub(super) span: f64,
@@ -74,7 +82,14 @@ pub(super) enum Logarithm {
 }
 
 impl Logarithm {
-    fn at(self, theta: &[f64]) -> f64 {
+    pub(super) fn place(self) -> Option<usize> {
+        match self {
+            Self::Free(k) => Some(k),
+            Self::Fixed(_) => None,
+        }
+    }
+
+    pub(super) fn at(self, theta: &[f64]) -> f64 {
         match self {
             Self::Free(k) => theta[k],
             Self::Fixed(value) => value,
@@ -83,6 +98,15 @@ impl Logarithm {
 }
 
 impl Cycle {
+    /// `theta` with another logarithm of the period.
+    pub(super) fn with_period(&self, theta: &[f64], period: f64) -> Vec<f64> {
+        let mut theta = theta.to_vec();
+        if let Logarithm::Free(k) = self.period {
+            theta[k] = period;
+        }
+        theta
+    }
+
     pub(super) fn admits(&self, period: f64) -> bool {
         (self.shortest..=self.span).contains(&period)
     }
@@ -94,7 +118,7 @@ impl Cycle {
 
     /// The same across as much of the data as the cycle keeps its phase for.
     pub(super) fn width(&self, theta: &[f64]) -> f64 {
-        let period = theta[self.period];
+        let period = self.period.at(theta);
         let damping = self.quality.map_or(0.0, |q| 0.5 * (-q.at(theta)).exp());
         let longest = self.lengths.iter().map(|l| l.at(theta)).reduce(f64::max);
         let drift = longest.map_or(0.0, |length| 0.2 * (period - length).exp());
@@ -117,6 +141,8 @@ pub(super) struct Space {
     pub(super) noises: Vec<usize>,
     /// Variances that scale the whole of K when they move together, if there are such.
     pub(super) overall: Vec<usize>,
+    /// The same for each outermost term that has such.
+    pub(super) amplitudes: Vec<usize>,
     /// Whether K is on the scale of a link, where its best size has no closed form.
     pub(super) is_latent: bool,
 }
@@ -141,14 +167,29 @@ impl Space {
             is_latent: !model.family().is_normal(),
             ..Self::default()
         };
-        if model.y.noise.is_none() && !space.is_latent {
-            space.overall = sizes(&expression.whole, &whole_variances).unwrap_or_default();
+        let whole = &expression.whole;
+        let terms = match whole {
+            Node::Sum(terms) => &terms[..],
+            _ => std::slice::from_ref(whole),
+        };
+        space.amplitudes = terms
+            .iter()
+            .filter_map(|term| sizes(term, &whole_variances))
+            .flatten()
+            .collect();
+        if model.y.noise.is_none()
+            && !space.is_latent
+            && space.amplitudes.iter().all(|&k| !free[k].is_held())
+        {
+            space.overall = sizes(whole, &whole_variances).unwrap_or_default();
         }
         for leaf in expression.whole.leaves() {
             let term = expression.whole.through(&(leaf.index..leaf.index + 1));
             let own = with_role(leaf, Role::Variance);
             match own.first() {
-                Some(&k) if automatic.is_noise(free[k].index) => space.noises.extend(&own),
+                Some(&k) if automatic.expression.is_noise(free[k].index) => {
+                    space.noises.extend(&own)
+                }
                 Some(_) => space.signals.push(own.clone()),
                 None => {}
             }
@@ -164,11 +205,11 @@ impl Space {
                 .kernel
                 .state_space()
                 .is_some_and(|form| matches!(form.dynamics, Dynamics::Oscillating { .. }));
-            let logarithms = |leaf: &Leaf, role: Role| -> Vec<Logarithm> {
-                let logarithm = |i: usize| match free.iter().position(|free| free.index == i) {
-                    Some(k) => Some(Logarithm::Free(k)),
-                    None => Some(Logarithm::Fixed(model.parameters[i].param.value?.ln())),
-                };
+            let logarithm = |i: usize| match free.iter().position(|free| free.index == i) {
+                Some(k) => Some(Logarithm::Free(k)),
+                None => Some(Logarithm::Fixed(model.parameters[i].param.value?.ln())),
+            };
+            let of_sinusoid = |leaf: &Leaf, role: Role| -> Vec<Logarithm> {
                 let is_wanted = |&i: &usize| is_sinusoid && model.parameters[i].role == role;
                 leaf.parameters
                     .clone()
@@ -176,23 +217,34 @@ impl Space {
                     .filter_map(logarithm)
                     .collect()
             };
-            for period in with_role(leaf, Role::Period) {
-                let index = free[period].index;
-                space.cycles.extend(automatic.extent(index).map(|extent| {
-                    Cycle {
-                        period,
-                        columns: automatic.spread.varying(automatic.columns(index)),
-                        span: extent.span.ln(),
-                        shortest: (2.0 * extent.gap).ln(),
-                        likely: Vec::new(),
-                        shapes: shapes.clone(),
-                        variances: variances.clone(),
-                        quality: logarithms(leaf, Role::Shape).pop(),
-                        lengths: (term.leaves().iter())
-                            .flat_map(|leaf| logarithms(leaf, Role::Length))
-                            .collect(),
-                    }
-                }));
+            for index in leaf
+                .parameters
+                .clone()
+                .filter(|&i| model.parameters[i].role == Role::Period)
+            {
+                let (Some(extent), Some(period)) = (automatic.extent(index), logarithm(index))
+                else {
+                    continue;
+                };
+                let given = model.parameters[index]
+                    .param
+                    .value
+                    .map(|_| period.at(&packer.initial()));
+                space.cycles.push(Cycle {
+                    period,
+                    is_given: given.is_some(),
+                    has_harmonics: !is_sinusoid,
+                    columns: automatic.spread.varying(automatic.columns(index)),
+                    span: extent.span.ln(),
+                    shortest: (2.0 * extent.gap).ln(),
+                    likely: Vec::from_iter(given),
+                    shapes: shapes.clone(),
+                    variances: variances.clone(),
+                    quality: of_sinusoid(leaf, Role::Shape).pop(),
+                    lengths: (term.leaves().iter())
+                        .flat_map(|leaf| of_sinusoid(leaf, Role::Length))
+                        .collect(),
+                });
             }
             space.shapes.extend(shapes);
         }
@@ -201,31 +253,40 @@ impl Space {
 
     /// The number of lengths and periods that can be placed independently.
     pub(super) fn freedom(&self) -> usize {
-        self.scales.len() + self.cycles.len()
+        self.scales.len() + self.cycles.iter().filter(|cycle| !cycle.is_given).count()
     }
 
-    /// Only the directions that move nothing that `is_held`.
-    pub(super) fn without(&self, is_held: impl Fn(usize) -> bool) -> Self {
-        let (mut space, is_free) = (self.clone(), |k: &usize| !is_held(*k));
-        for scale in &mut space.scales {
-            scale.lengths.retain(|(k, _)| is_free(k));
-            scale.variances.retain(is_free);
+    /// The free parameters of the kernels in `node`.
+    pub(super) fn within(&self, node: &Node) -> Vec<usize> {
+        let leaves = node.leaves();
+        let is_own = |&k: &usize| {
+            leaves
+                .iter()
+                .any(|leaf| leaf.parameters.contains(&self.free[k].index))
+        };
+        (0..self.free.len()).filter(is_own).collect()
+    }
+
+    /// The natural step of each element of `theta`. A period over many cycles is far more sharply
+    /// defined than anything else, and a power of two keeps bounds and starts exact.
+    pub(super) fn units(&self, theta: &[f64]) -> Vec<f64> {
+        let mut units = vec![1.0; theta.len()];
+        for cycle in &self.cycles {
+            if let Logarithm::Free(k) = cycle.period {
+                units[k] = cycle.width(theta).log2().round().max(-60.0).exp2();
+            }
         }
-        for cycle in &mut space.cycles {
-            cycle.shapes.retain(is_free);
-            cycle.variances.retain(is_free);
+        units
+    }
+
+    /// Multiplies K by `factor`, as far as fixed values and bounds allow. A variance on its floor stands for
+    /// none, and stays there.
+    pub(super) fn scale_amplitudes(&self, theta: &mut [f64], factor: f64) {
+        for &k in &self.amplitudes {
+            if theta[k] > self.free[k].bounds.0 {
+                theta[k] = self.free[k].clamp(theta[k] + factor.ln());
+            }
         }
-        space.scales.retain(|scale| !scale.lengths.is_empty());
-        space.cycles.retain(|cycle| is_free(&cycle.period));
-        space
-            .signals
-            .retain(|variances| variances.iter().all(is_free));
-        space.shapes.retain(is_free);
-        space.noises.retain(is_free);
-        if !space.overall.iter().all(is_free) {
-            space.overall.clear();
-        }
-        space
     }
 
     /// Sets `variances` to explain exp(`share`) of y each.
@@ -256,7 +317,9 @@ impl Space {
             apart[k] = 0.5 * (a[k].max(negligible) - b[k].max(negligible)).abs();
         }
         for cycle in &self.cycles {
-            apart[cycle.period] /= cycle.width(a);
+            if let Logarithm::Free(k) = cycle.period {
+                apart[k] /= cycle.width(a);
+            }
         }
         apart.into_iter().fold(0.0, f64::max)
     }

@@ -5,7 +5,7 @@
 
 use super::local::{Candidate, LocalSearch, steady_jitter};
 use super::search::Search;
-use super::{inducing, moves, periodogram, subsets};
+use super::{inducing, moves, subsets};
 use crate::error::Result;
 use crate::model::Model;
 use crate::objective::{Automatic, Objective};
@@ -28,16 +28,14 @@ const GROWTH_LINEAR: usize = 10;
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
 
+/// The optima on the last stage, the best first. A `warm` start competes at every stage.
 pub(super) fn search(
     local: &mut LocalSearch,
     whole: &mut Objective,
     automatic: &Automatic,
-) -> Result<Option<Candidate>> {
-    let mut space = local.space.clone();
-    for cycle in &mut space.cycles {
-        let free = &space.free[cycle.period];
-        cycle.likely = periodogram::likely_periods(cycle, free, automatic.x, &automatic.residuals);
-    }
+    warm: Option<&[f64]>,
+) -> Result<Vec<Candidate>> {
+    let space = local.space.clone();
     let mut optima: Vec<Candidate> = Vec::new();
     // Larger stages are left to the runs that also move inducing points.
     let most_rows = inducing::first_rows(whole).unwrap_or(usize::MAX);
@@ -68,9 +66,9 @@ pub(super) fn search(
             objective,
             optima: Vec::new(),
         };
-        carry(&mut search, &optima)?;
-        if search.optima.is_empty() {
-            search.run(&space)?;
+        carry(&mut search, &optima, warm)?;
+        if optima.is_empty() || search.optima.is_empty() {
+            search.run(&space, automatic)?;
         }
         search.seek_faint_signal(&space)?;
         let has_failed = search.optima.is_empty();
@@ -85,7 +83,21 @@ pub(super) fn search(
         }
         earlier = part;
     }
-    Ok(optima.into_iter().next())
+    Ok(optima)
+}
+
+/// An exact objective on few enough rows to be evaluated freely, unless `whole` is one.
+pub(super) fn small(
+    whole: &Objective,
+    automatic: &Automatic,
+    theta: &[f64],
+) -> Result<Option<Objective>> {
+    let Some(model) = parts(whole, automatic).next() else {
+        return Ok(None);
+    };
+    let mut objective = Objective::around(model, whole.packer.clone(), theta)?;
+    steady_jitter(&mut objective)?;
+    Ok(Some(objective))
 }
 
 /// The models of the stages before the last. The first has an exact solver.
@@ -111,8 +123,8 @@ fn parts<'a>(whole: &Objective, automatic: &'a Automatic) -> impl Iterator<Item 
 }
 
 /// Climbs from whichever of the `earlier` optima suits the present rows best.
-fn carry(search: &mut Search, earlier: &[Candidate]) -> Result<()> {
-    let space = search.local.space;
+fn carry(search: &mut Search, earlier: &[Candidate], warm: Option<&[f64]>) -> Result<()> {
+    let space = &*search.local.space.clone();
     let mut starts: Vec<Vec<f64>> = Vec::new();
     for optimum in earlier {
         if starts.len() < CARRIED
@@ -135,10 +147,15 @@ fn carry(search: &mut Search, earlier: &[Candidate]) -> Result<()> {
     {
         starts.extend(moves::noisier(space, &best.theta));
     }
+    starts.extend(warm.map(<[f64]>::to_vec));
     let ranked = search
         .local
         .rank(search.objective, &space.overall, starts)?;
-    ranked
+    let least = ranked
         .first()
-        .map_or(Ok(()), |best| search.climb(&best.theta))
+        .map_or(0.0, |best| best.value - search.local.margin);
+    ranked
+        .iter()
+        .take_while(|start| start.value >= least)
+        .try_for_each(|start| search.climb(&start.theta))
 }

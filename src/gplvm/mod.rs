@@ -215,6 +215,7 @@ impl Goal {
         let totals = Derivatives {
             parameters: &mut by_value,
             points: Some((Movable::Inputs, by_latent)),
+            draws: self.targets.ncols() as f64,
         };
         let evidence = engine.evidence(&covariance, self.rows(), Some(totals))?;
         by_theta.copy_from_slice(&self.packer.chain(&covariance.values, &by_value));

@@ -3,6 +3,8 @@
 //! The solver is given the columns [H, r]: the mean's basis, and y less its baseline. Then
 //! A = HᵀK⁻¹H, and the generalised least-squares estimate is β = A⁻¹HᵀK⁻¹r.
 
+use std::f64::consts::TAU;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::error::{Result, check_finite};
@@ -14,6 +16,8 @@ pub(crate) struct Score {
     pub(crate) log_likelihood: f64,
     /// The factor on K that would maximise the likelihood, or 1 where it has no closed form.
     pub(crate) best_scale: f64,
+    /// The rows, less any coefficients that are integrated out.
+    pub(crate) freedom: f64,
 }
 
 /// β, and the factor of its precision A.
@@ -35,9 +39,27 @@ impl Estimate {
         let score = Score {
             log_likelihood: evidence.log_likelihood(quadratic, rows),
             best_scale: quadratic / rows as f64,
+            freedom: rows as f64,
         };
         check_finite("the log marginal likelihood", [&score.log_likelihood])?;
         Ok((Self { beta, factor }, score))
+    }
+
+    /// The `score` with β integrated out under a flat prior, which multiplies the likelihood by
+    /// |A/2π|^−½ (Patterson and Thompson 1971; Rasmussen and Williams, 2.45).
+    pub(super) fn restricted(&self, score: Score) -> Score {
+        let p = self.beta.len() as f64;
+        let freedom = score.freedom - p;
+        Score {
+            log_likelihood: score.log_likelihood
+                - 0.5 * (self.factor.log_determinant() - p * TAU.ln()),
+            best_scale: if freedom > 0.0 {
+                score.best_scale * score.freedom / freedom
+            } else {
+                1.0
+            },
+            freedom,
+        }
     }
 
     /// [H, r] → r − Hβ.

@@ -18,7 +18,7 @@ use crate::solver::Plan;
 use laplace::Laplace;
 use regression::Regression;
 
-pub(crate) use contract::Inference;
+pub(crate) use contract::{Coefficients, Inference};
 pub(crate) use estimate::Score;
 pub(crate) use regression::check_consistent;
 pub(crate) use solution::Solution;

@@ -3,17 +3,17 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, s};
 
-use super::contract::Inference;
+use super::contract::{Coefficients, Inference};
 use super::estimate::{Estimate, Score};
 use super::solution::Solution;
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Outputs};
 use crate::model::Model;
 use crate::observations::Observations;
-use crate::slices;
 use crate::solver::{Derivatives, Engine, Plan, Rows};
+use crate::{linalg, slices};
 
 #[derive(Debug)]
 pub(crate) struct Regression {
@@ -34,9 +34,14 @@ impl Regression {
 }
 
 impl Inference for Regression {
-    /// The log likelihood at the best β, and on request adds its gradient. As β is at a maximum,
-    /// that is the gradient with β held fixed.
-    fn evaluate(&mut self, covariance: &Covariance, wanted: Option<Derivatives>) -> Result<Score> {
+    /// As β is at a maximum, the gradient is that with β held fixed. That of −½·ln |A| is the one that
+    /// the columns H·A^−½ would add as further targets.
+    fn evaluate(
+        &mut self,
+        covariance: &Covariance,
+        coefficients: Coefficients,
+        wanted: Option<Derivatives>,
+    ) -> Result<Score> {
         let (targets, noise) = (self.targets.view(), self.y.noise.as_deref());
         let (at_once, afterwards) = match targets.ncols() {
             1 => (wanted, None),
@@ -46,13 +51,34 @@ impl Inference for Regression {
             .engine
             .evidence(covariance, Rows { targets, noise }, at_once)?;
         let (estimate, score) = Estimate::new(&evidence, targets.nrows())?;
+        let is_restricted = coefficients == Coefficients::IntegratedOut;
         if afterwards.is_some() {
-            let residuals = estimate.residuals(targets).insert_axis(Axis(1));
-            let targets = residuals.view();
-            self.engine
-                .evidence(covariance, Rows { targets, noise }, afterwards)?;
+            let p = if is_restricted {
+                estimate.beta.len()
+            } else {
+                0
+            };
+            let mut columns = linalg::matrix(targets.nrows(), p + 1);
+            if is_restricted {
+                columns
+                    .slice_mut(s![.., ..p])
+                    .assign(&estimate.spread(targets).t());
+            }
+            columns.column_mut(p).assign(&estimate.residuals(targets));
+            self.engine.evidence(
+                covariance,
+                Rows {
+                    targets: columns.view(),
+                    noise,
+                },
+                afterwards,
+            )?;
         }
-        Ok(score)
+        Ok(if is_restricted {
+            estimate.restricted(score)
+        } else {
+            score
+        })
     }
 
     fn condition(&mut self, covariance: &Covariance) -> Result<Solution> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::builders::variance_builder;
 use super::compose::operators;
 use super::coregional::Coregional;
-use super::description::{Dynamics, Field, Recipe, Spectrum, StateSpaceForm};
+use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -56,6 +56,10 @@ impl Kernel for Constant {
         Some(Spectrum::Constant {
             variance: values[0],
         })
+    }
+
+    fn level(&self) -> Level {
+        Level::Included
     }
 
     fn state_space(&self) -> Option<StateSpaceForm> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::compose::Term;
-use super::description::{Recipe, Spectrum, StateSpaceForm};
+use super::description::{Level, Recipe, Spectrum, StateSpaceForm};
 use crate::error::Result;
 use crate::parameter::{Parameter, Role};
 use crate::points::{Pairs, compose};
@@ -66,6 +66,12 @@ pub trait Kernel: Any + Send + Sync {
         Some(scales)
     }
 
+    /// Whether it can carry a level.
+    #[doc(hidden)]
+    fn level(&self) -> Level {
+        Level::Flexible
+    }
+
     /// The number of outputs, if its last column may hold only the numbers of those.
     #[doc(hidden)]
     fn outputs(&self) -> Option<usize> {
@@ -107,6 +113,7 @@ macro_rules! delegate_kernel {
             spectrum(values: &[f64], columns: usize) -> Option<crate::kernel::description::Spectrum>;
             state_space() -> Option<crate::kernel::description::StateSpaceForm>;
             metric(values: &[f64], columns: usize) -> Option<Vec<f64>>;
+            level() -> crate::kernel::description::Level;
             outputs() -> Option<usize>;
             noise_variance(outputs: Option<usize>) -> Option<std::sync::Arc<dyn crate::kernel::Kernel>>;
             recipe() -> Option<crate::kernel::description::Recipe>;

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView1};
 
 use super::builders::variance_builder;
 use super::compose::operators;
-use super::description::{Field, Recipe, Spectrum};
+use super::description::{Field, Level, Recipe, Spectrum};
 use super::{Gradient, Kernel};
 use crate::error::{Error, Result, check_count};
 use crate::param::Param;
@@ -152,6 +152,10 @@ impl Kernel for Coregional {
         Some(Spectrum::Table {
             root: self.root(values),
         })
+    }
+
+    fn level(&self) -> Level {
+        Level::Included
     }
 
     fn outputs(&self) -> Option<usize> {

@@ -75,10 +75,6 @@ pub enum Dynamics {
 
 /// A built-in kernel as it was written, under the names that it has in a file.
 #[derive(Debug, Clone)]
-#[cfg_attr(
-    not(feature = "serde"),
-    expect(dead_code, reason = "only files read it")
-)]
 pub struct Recipe {
     pub(crate) kind: &'static str,
     pub(crate) fields: Vec<(String, Field)>,
@@ -111,4 +107,17 @@ pub(crate) enum Field {
     Centres(PerColumn),
     Count(usize),
     Flag(bool),
+}
+
+/// Whether a kernel's functions can sit at a level other than the mean's.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Level {
+    /// They come near any function, as they do wherever correlation fades with distance.
+    Flexible,
+    /// They include the constants.
+    Included,
+    /// They swing about zero, unless a flexible factor lets their phase drift.
+    Swinging,
+    /// They are zero at some point.
+    Pinned,
 }

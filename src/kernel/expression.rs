@@ -61,6 +61,16 @@ impl Expression {
         ))
     }
 
+    /// Whether the parameter at `index` acts on the noise alone.
+    pub(crate) fn is_noise(&self, index: usize) -> bool {
+        let owns = |node: &Node| {
+            node.leaves()
+                .iter()
+                .any(|leaf| leaf.parameters.contains(&index))
+        };
+        owns(&self.noise) && !owns(&self.signal)
+    }
+
     /// Fails unless the latent function's kernel has gradients by input, as `purpose` needs.
     pub(crate) fn require_input_gradient(&self, purpose: &str) -> Result<()> {
         let leaves = self.signal.leaves();

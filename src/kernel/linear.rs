@@ -2,7 +2,7 @@
 
 use super::builders::PerColumn;
 use super::compose::operators;
-use super::description::{Field, Recipe, Spectrum};
+use super::description::{Field, Level, Recipe, Spectrum};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -134,6 +134,10 @@ impl Kernel for Linear {
             variances: self.variances.each(variances, columns).collect(),
             centres: centres.to_vec(),
         })
+    }
+
+    fn level(&self) -> Level {
+        Level::Pinned
     }
 
     fn recipe(&self) -> Option<Recipe> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::description::Level;
 use super::{Gradient, Kernel};
 use crate::points::Pairs;
 use crate::simd;
@@ -73,6 +74,25 @@ impl Node {
     pub(crate) fn columns(&self) -> Vec<usize> {
         let seen = self.leaves().into_iter().flat_map(|leaf| &leaf.columns);
         BTreeSet::from_iter(seen.copied()).into_iter().collect()
+    }
+
+    /// Whether its functions can sit at any level.
+    pub(crate) fn carries_level(&self) -> bool {
+        matches!(self.level(), Level::Flexible | Level::Included)
+    }
+
+    fn level(&self) -> Level {
+        use Level::{Flexible, Included, Pinned, Swinging};
+        let (nodes, precedence) = match self {
+            Self::Leaf(leaf) => return leaf.kernel.level(),
+            Self::Sum(terms) => (terms, [Flexible, Included, Swinging, Pinned]),
+            Self::Product(factors) => (factors, [Pinned, Flexible, Swinging, Included]),
+        };
+        let levels = Vec::from_iter(nodes.iter().map(Self::level));
+        precedence
+            .into_iter()
+            .find(|level| levels.contains(level))
+            .unwrap_or(Pinned)
     }
 
     /// What remains when every sum that holds some of these `leaves` keeps only those terms.

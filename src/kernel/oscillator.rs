@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::builders::variance_builder;
 use super::compose::operators;
-use super::description::{Dynamics, Field, Frequencies, Recipe, Spectrum, StateSpaceForm};
+use super::description::{Dynamics, Field, Frequencies, Level, Recipe, Spectrum, StateSpaceForm};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -106,6 +106,10 @@ macro_rules! oscillating_kernel {
                 let quality = None$(.or(Some(self.$quality)))?.map(|_: Param| 2);
                 let dynamics = Dynamics::Oscillating { period: 1, quality };
                 Some(StateSpaceForm { variance: 0, dynamics })
+            }
+
+            fn level(&self) -> Level {
+                None$(.or(Some(self.$quality)))?.map_or(Level::Swinging, |_: Param| Level::Flexible)
             }
 
             fn recipe(&self) -> Option<Recipe> {

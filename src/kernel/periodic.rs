@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use super::builders::{PerColumn, length_builders, variance_builder};
 use super::compose::operators;
-use super::description::{Field, Frequencies, Recipe, Spectrum};
+use super::description::{Field, Frequencies, Level, Recipe, Spectrum};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -133,6 +133,10 @@ impl Kernel for Periodic {
             frequencies: Frequencies::Harmonics { rates },
             scales: vec![values[values.len() - 1].recip(); columns],
         })
+    }
+
+    fn level(&self) -> Level {
+        Level::Included
     }
 
     fn recipe(&self) -> Option<Recipe> {

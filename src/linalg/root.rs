@@ -31,10 +31,10 @@ pub(crate) fn semidefinite_root(a: ArrayView2<f64>, scale: &[f64]) -> Result<Arr
         .collect();
     let mut l = Lower::from_fn(n, |i, j| a[(i, j)] / units[i] / units[j]);
     let mut order: Vec<usize> = (0..n).collect();
-    let rank = factorise(&mut l, &mut order);
+    let (rank, misfit) = factorise(&mut l, &mut order);
 
     let mut remainder = (rank..n).flat_map(|j| &l.column(j)[j..]);
-    if !remainder.all(|value| value.abs() <= INDEFINITE) {
+    if misfit > INDEFINITE || !remainder.all(|value| value.abs() <= INDEFINITE) {
         return Err(Error::NotPositiveDefinite);
     }
     let mut root = matrix(n, rank);
@@ -48,8 +48,11 @@ pub(crate) fn semidefinite_root(a: ArrayView2<f64>, scale: &[f64]) -> Result<Arr
 
 /// Factorises until the variances left are rounding errors, and returns the rank. The columns from
 /// there on hold the Schur complement, and `order` follows the rows.
-fn factorise(a: &mut Lower, order: &mut [usize]) -> usize {
-    let n = a.size();
+///
+/// A small pivot would blow up the rounding in its column, so no element may take more than the variance
+/// that its row has left. The most by which that changed a covariance is returned too.
+fn factorise(a: &mut Lower, order: &mut [usize]) -> (usize, f64) {
+    let (n, mut misfit) = (a.size(), 0.0_f64);
     let rounding = 4.0 * (n as f64).sqrt() * f64::EPSILON;
     let mut variances: Vec<f64> = (0..n).map(|i| a[(i, i)]).collect();
     for start in (0..n).step_by(PANEL) {
@@ -78,7 +81,9 @@ fn factorise(a: &mut Lower, order: &mut [usize]) -> usize {
             column[0] = variances[j];
             let deviation = variances[j].sqrt();
             for (value, variance) in column.iter_mut().zip(&mut variances[j..]) {
-                *value /= deviation;
+                let most = variance.max(0.0).sqrt();
+                misfit = misfit.max(value.abs() - most * deviation);
+                *value = (*value / deviation).clamp(-most, most);
                 *variance -= *value * *value;
             }
             j += 1;
@@ -86,10 +91,10 @@ fn factorise(a: &mut Lower, order: &mut [usize]) -> usize {
         let (panel, rest) = part_mut(a.view_mut(n), j..n, start..n).split_at(COLUMNS, j - start);
         add_outer(rest, -1.0, panel.view());
         if j < end {
-            return j;
+            return (j, misfit);
         }
     }
-    n
+    (n, misfit)
 }
 
 /// Exchanges rows and columns `first` ≤ `second` of a symmetric matrix.

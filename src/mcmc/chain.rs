@@ -1,15 +1,18 @@
 //! One chain of the No-U-Turn sampler. Only this file names nuts-rs.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
-use nuts_rs::{Chain as _, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError};
-use nuts_rs::{DiagNutsSettings, Settings, WalnutsOptions};
+use nuts_rs::{
+    Chain as _, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings,
+    WalnutsOptions,
+};
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt};
 
-use super::density::{Density, Whitening};
+use super::density::Density;
+use super::modes::Modes;
 use super::options::{ChainSettings, SamplingStep};
-use super::support::Support;
 use super::target::Target;
 use super::watch::Watch;
 use crate::error::{Error, Result};
@@ -47,7 +50,7 @@ pub(super) fn run(
     index: usize,
     mut rng: StdRng,
     target: &Target,
-    whitening: &Whitening,
+    modes: &Modes,
     settings: ChainSettings,
     watch: &Watch,
 ) -> Result<Chain> {
@@ -55,8 +58,11 @@ pub(super) fn run(
     if watch.is_stopped() {
         return Ok(chain);
     }
-    let density = Density::new(target)?;
-    let mut whitened = Whitened { density, whitening };
+    let density = RefCell::new(Density::new(target)?);
+    let whitened = Whitened {
+        density: &density,
+        modes,
+    };
     let start = whitened.start(&mut rng);
     let failed = |cause| {
         let remedy = "add `Noise::new()` to the kernel, or give narrower priors";
@@ -71,9 +77,9 @@ pub(super) fn run(
         let (z, progress) = sampler.draw().map_err(failed)?;
         let is_warm_up = iteration < settings.warm_up;
         if !is_warm_up {
-            let theta = |(parameter, u)| Support::of(parameter).image(u).theta;
-            let draw = target.parameters().zip(whitening.colour(&z)).map(theta);
-            chain.thetas.extend(draw);
+            chain
+                .thetas
+                .extend(modes.draw(&mut density.borrow_mut(), &z, &mut rng)?);
             if progress.diverging {
                 chain.divergent.push(iteration - settings.warm_up);
             }
@@ -108,18 +114,18 @@ fn nuts_settings(settings: ChainSettings) -> DiagNutsSettings {
 
 /// The density of z.
 struct Whitened<'a> {
-    density: Density,
-    whitening: &'a Whitening,
+    density: &'a RefCell<Density>,
+    modes: &'a Modes,
 }
 
 impl Whitened<'_> {
     /// A dispersed point, drawn closer while its density is far below what a normal one would be.
-    fn start(&mut self, rng: &mut StdRng) -> Vec<f64> {
+    fn start(&self, rng: &mut StdRng) -> Vec<f64> {
         let draw = |_| rng.random_range(-DISPERSION..DISPERSION);
         let mut z = Vec::from_iter((0..self.dim()).map(draw));
-        let least = self.whitening.peak - 2.0 * DISPERSION.powi(2) * z.len() as f64;
+        let least = -2.0 * DISPERSION.powi(2) * z.len() as f64;
         for _ in 0..f64::MANTISSA_DIGITS {
-            match self.density.at(&self.whitening.colour(&z)) {
+            match self.modes.at(&mut self.density.borrow_mut(), &z) {
                 Ok((value, _)) if value >= least => break,
                 _ => z.iter_mut().for_each(|z| *z /= 2.0),
             }
@@ -151,13 +157,13 @@ impl CpuLogpFunc for Whitened<'_> {
     type ExpandedVector = Vec<f64>;
 
     fn dim(&self) -> usize {
-        self.whitening.root.ncols()
+        self.modes.dimension()
     }
 
     fn logp(&mut self, z: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Failure> {
-        let (value, by_u) = self.density.at(&self.whitening.colour(z))?;
-        gradient.copy_from_slice(&by_u.dot(&self.whitening.root).to_vec());
-        Ok(value - self.whitening.peak)
+        let (value, by_z) = self.modes.at(&mut self.density.borrow_mut(), z)?;
+        gradient.copy_from_slice(&by_z.to_vec());
+        Ok(value)
     }
 
     fn expand_vector<R: Rng + ?Sized>(

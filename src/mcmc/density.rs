@@ -24,8 +24,8 @@ pub(super) struct Density {
 impl Density {
     pub(super) fn new(target: &Target) -> Result<Self> {
         Ok(Self {
-            objective: target.objective()?,
-            supports: target.parameters().map(Support::of).collect(),
+            objective: target.density()?,
+            supports: target.supports(),
         })
     }
 
@@ -43,6 +43,15 @@ impl Density {
             *slope = *slope * image.jacobian + image.log_jacobian_slope;
         }
         Ok((value, gradient.into()))
+    }
+
+    /// The `theta` of `u`.
+    pub(super) fn theta(&self, u: &Array1<f64>) -> Vec<f64> {
+        self.supports
+            .iter()
+            .zip(u)
+            .map(|(s, &u)| s.image(u).theta)
+            .collect()
     }
 
     /// The mode near `theta`. The Jacobian moves it off any bound that a fit ended on.
@@ -84,8 +93,11 @@ impl Density {
 /// u = mode + root·z, where root·rootᵀ is the covariance of Laplace's approximation. It acts as a
 /// dense mass matrix, and leaves warm-up only the scales to correct.
 pub(super) struct Whitening {
-    mode: Array1<f64>,
+    pub(super) mode: Array1<f64>,
     pub(super) root: Array2<f64>,
+    /// The inverse of `root`, and ln |root|.
+    pub(super) inverse: Array2<f64>,
+    pub(super) log_volume: f64,
     /// The log density at the mode.
     pub(super) peak: f64,
 }
@@ -100,10 +112,25 @@ impl Whitening {
             0.5 * (steps[i] * columns[j][i] + steps[j] * columns[i][j])
         });
         let (values, vectors) = symmetric_eigen(&curvature)?;
+        let widths = values.mapv(|value| value.abs().sqrt().recip().min(WIDEST));
         let root = Array2::from_shape_fn((size, size), |(i, j)| {
-            steps[i] * vectors[(i, j)] * values[j].abs().sqrt().recip().min(WIDEST)
+            steps[i] * vectors[(i, j)] * widths[j]
         });
-        Ok(Self { mode, root, peak })
+        let inverse = Array2::from_shape_fn((size, size), |(j, i)| {
+            vectors[(i, j)] / (steps[i] * widths[j])
+        });
+        let log_volume = steps.iter().chain(&widths).map(|size| size.ln()).sum();
+        Ok(Self {
+            mode,
+            root,
+            inverse,
+            log_volume,
+            peak,
+        })
+    }
+
+    pub(super) fn whiten(&self, u: &Array1<f64>) -> Array1<f64> {
+        self.inverse.dot(&(u - &self.mode))
     }
 
     pub(super) fn colour(&self, z: &[f64]) -> Array1<f64> {

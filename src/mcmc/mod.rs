@@ -1,15 +1,16 @@
 //! The posterior over hyperparameters, by the No-U-Turn sampler.
 //!
-//! `priors` makes the posterior proper, `support` removes its bounds, and `density` centres and
-//! whitens it at its mode. `chain` samples that, `watch` shows its steps to the observer, and
+//! `target` is the posterior, `support` removes its bounds, `density` whitens it at each mode, and
+//! `modes` lays those over each other. `chain` samples that, `watch` shows its steps to the observer, and
 //! `draws` holds the result.
 
 mod chain;
 mod density;
 mod diagnostics;
 mod draws;
+mod modes;
 mod options;
-mod priors;
+
 mod summary;
 mod support;
 mod target;
@@ -18,17 +19,17 @@ mod watch;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
+use crate::error::Result;
+use crate::model::Model;
+use crate::parallel;
+use density::Density;
+use modes::Modes;
+use target::Target;
+use watch::Watch;
+
 pub use draws::HyperparameterDraws;
 pub use options::{SamplingOptions, SamplingStep};
 pub use summary::ParameterSummary;
-
-use crate::error::Result;
-use crate::fit::{self, FitOptions};
-use crate::model::Model;
-use crate::parallel;
-use density::{Density, Whitening};
-use target::Target;
-use watch::Watch;
 
 pub(crate) fn sample(
     model: Model,
@@ -37,8 +38,8 @@ pub(crate) fn sample(
 ) -> Result<HyperparameterDraws> {
     let SamplingOptions { settings, observer } = options;
     settings.check(&model)?;
-    let (target, best) = Target::around(fit::fit(priors::complete(model)?, FitOptions::new())?)?;
-    let whitening = Whitening::at_mode(&mut Density::new(&target)?, &best)?;
+    let (target, optima) = Target::new(model)?;
+    let modes = Modes::new(&mut Density::new(&target)?, &optima)?;
 
     let watch = Watch::new(observer, settings.chains);
     let seeds = (0..settings.chains).map(|index| (index, StdRng::from_rng(&mut rng)));
@@ -50,14 +51,17 @@ pub(crate) fn sample(
         Vec::from_iter(seeds.by_ref().take(share))
     });
     let chains = parallel::map(shares, usize::MAX, |share| {
-        let run = |(index, rng)| chain::run(index, rng, &target, &whitening, settings, &watch);
+        let run = |(index, rng)| chain::run(index, rng, &target, &modes, settings, &watch);
         Vec::from_iter(share.into_iter().map(run))
     });
     let mut chains: Vec<_> = chains.into_iter().flatten().collect::<Result<_>>()?;
     // A chain may have run ahead of the observer that stopped it.
     for (index, chain) in chains.iter_mut().enumerate() {
         if let Some(iterations) = watch.seen(index) {
-            chain.truncate(iterations.saturating_sub(settings.warm_up), best.len());
+            chain.truncate(
+                iterations.saturating_sub(settings.warm_up),
+                modes.dimension(),
+            );
         }
     }
     HyperparameterDraws::new(target, chains, watch.is_stopped())

@@ -1,7 +1,5 @@
 //! Maps the whole line of u onto the `theta` that the user's bounds allow.
 
-use crate::parameter::Parameter;
-
 /// How far inside its bounds a start is moved, at most, since a bound itself has no finite u.
 const MARGIN: f64 = 1e-3;
 
@@ -26,12 +24,7 @@ pub(super) struct Image {
 }
 
 impl Support {
-    pub(super) fn of(parameter: &Parameter) -> Self {
-        let Some((lower, upper)) = parameter.param.bounds else {
-            return Self::Line;
-        };
-        let [lower, upper] =
-            [lower, upper].map(|v| if parameter.is_positive() { v.ln() } else { v });
+    pub(super) fn between(lower: f64, upper: f64) -> Self {
         let (ray, width) = (|bound, side| Self::Ray { bound, side }, upper - lower);
         match (lower.is_finite(), upper.is_finite()) {
             (false, false) => Self::Line,

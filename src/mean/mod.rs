@@ -15,12 +15,15 @@ pub(crate) use trend::Trend;
 pub enum Mean {
     /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n + 1),
     /// and for counts that of (Σy + ½)/Σexposure.
+    ///
+    /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not
+    /// correct an average that is off. It gets [`Self::Constant`] instead.
     #[default]
     Average,
     /// Zero.
     Zero,
     /// An unknown constant, estimated by generalised least squares as in ordinary kriging.
-    /// Predictions include its uncertainty, and the likelihood is that at the estimate.
+    /// Predictions include its uncertainty, and `fit` integrates it out.
     ///
     /// For classes and counts it has a normal prior of deviation 3 around [`Self::Average`], and
     /// the likelihood averages over that.

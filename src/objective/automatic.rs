@@ -2,12 +2,13 @@
 
 use crate::error::Result;
 use crate::kernel::{Evaluator, Expression, Leaf};
-use crate::likelihood::Likelihood;
+use crate::likelihood::{Family, Likelihood};
 use crate::model::Model;
 use crate::param::Param;
 use crate::parameter::{Parameter, Role};
 use crate::points::{Extent, Points, Spread};
 use crate::simd;
+use crate::slices::select;
 
 /// The share of y's variance that automatic noise takes.
 const NOISE_SHARE: f64 = 0.1;
@@ -18,6 +19,9 @@ const LEAST_SHARE: f64 = 1e-10;
 /// The bounds of a length, relative to the gap between points and to their span.
 const LENGTHS: (f64, f64) = (1e-2, 1e5);
 
+/// The length along a constant column. The data say nothing of its scale, so it has no effect in any
+/// units.
+const ENDLESS: f64 = 1e140;
 const SHAPES: (f64, f64) = (1e-3, 1e5);
 const REALS: (f64, f64) = (-1e3, 1e3);
 
@@ -29,10 +33,8 @@ pub(crate) struct Automatic<'a> {
     /// y less the baseline of its mean.
     pub(crate) residuals: Vec<f64>,
     leaves: Vec<&'a Leaf>,
-    /// The variance to assume where the residuals have less.
-    least_variance: f64,
-    /// The upper bound of a variance, relative to one that would explain all of y.
-    greatest_share: f64,
+    /// The likelihood and the targets, unless the residuals are all that there is.
+    targets: Option<(&'static dyn Family, &'a [f64])>,
 }
 
 /// The values where there are no data: given ones, and otherwise 1, or 0 for either sign.
@@ -50,11 +52,14 @@ fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
 
 impl<'a> Automatic<'a> {
     pub(crate) fn new(model: &'a Model) -> Result<Self> {
-        let (family, residuals) = (model.family(), model.residuals()?);
         Ok(Self {
-            least_variance: family.least_variance(&model.y.values, &residuals),
-            greatest_share: family.greatest_share(),
-            ..Self::with_residuals(&model.parameters, &model.expression, &model.x, residuals)
+            targets: Some((model.family(), &model.y.values)),
+            ..Self::with_residuals(
+                &model.parameters,
+                &model.expression,
+                &model.x,
+                model.residuals()?,
+            )
         })
     }
 
@@ -72,8 +77,7 @@ impl<'a> Automatic<'a> {
             spread: Spread::new(x),
             residuals,
             leaves: expression.whole.leaves(),
-            least_variance: 0.0,
-            greatest_share: Likelihood::Gaussian.family().greatest_share(),
+            targets: None,
         }
     }
 
@@ -89,7 +93,7 @@ impl<'a> Automatic<'a> {
         for (i, parameter) in parameters.iter().enumerate() {
             if parameter.role == Role::Variance {
                 values[i] = within(parameter, || match self.amplitudes(i, &values) {
-                    (around_mean, _) if self.is_noise(i) => NOISE_SHARE * around_mean,
+                    (around_mean, _) if self.expression.is_noise(i) => NOISE_SHARE * around_mean,
                     (_, around_zero) => around_zero,
                 });
             }
@@ -104,14 +108,18 @@ impl<'a> Automatic<'a> {
         match parameter.role {
             Role::Variance => {
                 let (around_mean, around_zero) = self.amplitudes(index, values);
-                let typical = if self.is_noise(index) {
+                let typical = if self.expression.is_noise(index) {
                     around_mean
                 } else {
                     around_zero
                 };
+                let family = self
+                    .targets
+                    .map_or(Likelihood::Gaussian.family(), |(family, _)| family);
                 let least = LEAST_SHARE * around_mean;
-                [least, typical, self.greatest_share * around_zero]
+                [least, typical, family.greatest_share() * around_zero]
             }
+            Role::Length | Role::Period if self.is_along_constant(index) => [ENDLESS; 3],
             Role::Length | Role::Period => {
                 let Some(extent) = self.extent(index) else {
                     return [LENGTHS.0, 1.0, LENGTHS.1];
@@ -149,15 +157,33 @@ impl<'a> Automatic<'a> {
         self.leaves[self.leaves.partition_point(is_earlier)]
     }
 
-    /// Whether a parameter acts on the noise alone.
-    pub(crate) fn is_noise(&self, index: usize) -> bool {
-        let leaf = self.leaf(index).index;
-        self.expression.signal.through(&(leaf..leaf + 1)).is_zero()
+    /// Whether a parameter belongs to constant columns, in points that differ in others.
+    fn is_along_constant(&self, index: usize) -> bool {
+        self.extent(index).is_none()
+            && self
+                .spread
+                .extent(&Vec::from_iter(0..self.x.columns()))
+                .is_some()
     }
 
-    /// The values of a variance at which its term alone would explain the residuals, around their
-    /// mean and around zero, on the rows that it reaches.
-    fn amplitudes(&self, index: usize, values: &[f64]) -> (f64, f64) {
+    /// Whether the data can say nothing about a parameter: it belongs to a constant column, or it
+    /// sizes an output whose targets are all the same.
+    pub(crate) fn is_idle(&self, index: usize, values: &[f64]) -> bool {
+        let parameter = &self.parameters[index];
+        match (parameter.role, self.targets) {
+            (Role::Length | Role::Period, _) => self.is_along_constant(index),
+            (Role::Variance, _) if parameter.column.is_some() => self.is_along_constant(index),
+            (Role::Variance, Some((family, y))) if self.expression.outputs.is_some() => {
+                let (rows, _) = self.reach(index, values);
+                rows.is_empty()
+                    || family.is_explained(&select(y, &rows), &select(&self.residuals, &rows))
+            }
+            _ => false,
+        }
+    }
+
+    /// The rows that a variance's term reaches, and its mean k(x, x) there when that variance is 1.
+    fn reach(&self, index: usize, values: &[f64]) -> (Vec<usize>, f64) {
         let leaf = self.leaf(index);
         let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
         // A factor whose variance is still to come would silence the term, unless it counts as 1.
@@ -171,18 +197,34 @@ impl<'a> Automatic<'a> {
                 }
             }
             let effects = Evaluator::new(&term, &values).variances(self.x.all());
-            let rows = self.residuals.iter().zip(&effects);
-            let reached = rows.filter(|(_, k)| **k > 0.0);
-            let residuals: Vec<f64> = reached.map(|(r, _)| *r).collect();
-            let effect = simd::sum(&effects) / residuals.len() as f64;
-            let own = Some(simd::variance(&residuals)).filter(|&variance| variance > 0.0);
-            let variance = own.unwrap_or_else(|| simd::variance(&self.residuals));
-            let variance = variance.max(self.least_variance);
-            let around_zero = variance + simd::mean(&residuals).powi(2);
-            if (variance / effect).is_normal() && (around_zero / effect).is_normal() {
-                return (variance / effect, around_zero / effect);
+            let rows = Vec::from_iter((0..effects.len()).filter(|&row| effects[row] > 0.0));
+            let effect = simd::sum(&effects) / rows.len() as f64;
+            if effect.is_normal() {
+                return (rows, effect);
             }
         }
-        (1.0, 1.0)
+        (Vec::new(), 0.0)
+    }
+
+    /// The values of a variance at which its term alone would explain the residuals, around their
+    /// mean and around zero, on the rows that it reaches.
+    fn amplitudes(&self, index: usize, values: &[f64]) -> (f64, f64) {
+        if self.parameters[index].column.is_some() && self.is_along_constant(index) {
+            return (ENDLESS.powi(-2), ENDLESS.powi(-2));
+        }
+        let (rows, effect) = self.reach(index, values);
+        if rows.is_empty() {
+            return (1.0, 1.0);
+        }
+        let residuals = select(&self.residuals, &rows);
+        let least = |(family, y): (&dyn Family, &[f64])| {
+            family.least_variance(&select(y, &rows), &residuals)
+        };
+        let variance = simd::variance(&residuals).max(self.targets.map_or(0.0, least));
+        let around_zero = variance + simd::mean(&residuals).powi(2);
+        match (variance / effect).is_normal() && (around_zero / effect).is_normal() {
+            true => (variance / effect, around_zero / effect),
+            false => (1.0, 1.0),
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 mod automatic;
 mod packer;
+mod weak;
 
 use std::fmt;
 
 use crate::error::{Result, check_count, check_finite};
-use crate::inference::{self, Inference, Score};
+use crate::inference::{self, Coefficients, Inference, Score};
 use crate::kernel::{Covariance, Jitter};
 use crate::model::Model;
 use crate::posterior::Posterior;
@@ -15,8 +16,12 @@ use crate::solver::{self, Derivatives, Movable, Plan};
 pub(crate) use automatic::{Automatic, without_data};
 pub(crate) use packer::{Free, Packer};
 
-/// What `fit` maximises, for any optimiser or sampler: the log marginal likelihood plus the log
-/// density of `theta` under the priors. It reuses its buffers between calls.
+/// The log marginal likelihood plus the log density of `theta` under your priors, for any optimiser
+/// or sampler. It reuses its buffers between calls.
+///
+/// It has no default priors, and takes a mean's coefficients at their estimate. So its maximum is that
+/// of [`FitOptions::maximum_likelihood`](crate::FitOptions::maximum_likelihood) where the mean has none, and
+/// not quite that of `fit`.
 ///
 /// `theta` holds the free parameters in the order of [`Self::names`], positive ones as natural
 /// logarithms. Which parameters are free never depends on the data's values.
@@ -60,7 +65,9 @@ impl Objective {
         } = &mut objective;
         inference::check_consistent(model, &covariance)?;
         if solver::is_at_risk(&covariance, model.design()) {
-            let attempt = |covariance: &Covariance| inference.evaluate(covariance, None);
+            let attempt = |covariance: &Covariance| {
+                inference.evaluate(covariance, Coefficients::Estimated, None)
+            };
             if solver::with_jitter(&mut covariance, model.design(), attempt).is_ok() {
                 objective.jitter = covariance.jitter;
             }
@@ -150,8 +157,11 @@ impl Objective {
         let totals = Derivatives {
             parameters: &mut by_value,
             points,
+            draws: 1.0,
         };
-        let score = self.inference.evaluate(&covariance, Some(totals))?;
+        let score = self
+            .inference
+            .evaluate(&covariance, self.packer.coefficients, Some(totals))?;
         let mut by_theta = self.packer.chain(&covariance.values, &by_value);
         let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
         let results = by_theta.iter().chain([&value]);
@@ -172,7 +182,20 @@ impl Objective {
     /// The likelihood at `theta`, without priors.
     pub(crate) fn score(&mut self, theta: &[f64]) -> Result<Score> {
         let covariance = self.covariance(theta)?;
-        self.inference.evaluate(&covariance, None)
+        self.inference
+            .evaluate(&covariance, self.packer.coefficients, None)
+    }
+
+    /// The log likelihood of `theta`, where the objective has this `value`, as a posterior gives it.
+    pub(crate) fn likelihood(&mut self, theta: &[f64], value: f64) -> Result<f64> {
+        if self.model.trend.unknowns() == 0 {
+            return Ok(value - self.packer.log_prior(theta, None));
+        }
+        let covariance = self.covariance(theta)?;
+        Ok(self
+            .inference
+            .evaluate(&covariance, Coefficients::Estimated, None)?
+            .log_likelihood)
     }
 
     pub(crate) fn covariance(&self, theta: &[f64]) -> Result<Covariance> {

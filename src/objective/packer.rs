@@ -1,7 +1,9 @@
 //! Between a model's values and `theta`: transforms, bounds, fixed flags and priors.
 
 use super::automatic::Automatic;
+use super::weak::Weak;
 use crate::error::{Error, Result, check_count, check_values};
+use crate::inference::Coefficients;
 use crate::parameter::Parameter;
 use crate::prior::Prior;
 
@@ -25,7 +27,9 @@ pub(crate) struct Free {
     pub(crate) typical: f64,
     /// The user's bounds, with automatic ones on any open side.
     pub(crate) bounds: (f64, f64),
+    /// The user's.
     pub(crate) prior: Option<Prior>,
+    weak: Option<Weak>,
     /// The user's numbers beside their transforms, since exp(ln v) may differ from v.
     exact: Vec<(f64, f64)>,
 }
@@ -67,6 +71,7 @@ impl Free {
             typical,
             bounds: (lower.min(start), upper.max(start)),
             prior: param.prior,
+            weak: None,
             exact,
         }
     }
@@ -79,6 +84,10 @@ impl Free {
         }
     }
 
+    pub(crate) fn is_held(&self) -> bool {
+        self.bounds.0 == self.bounds.1
+    }
+
     pub(crate) fn clamp(&self, theta: f64) -> f64 {
         theta.clamp(self.bounds.0, self.bounds.1)
     }
@@ -89,6 +98,7 @@ pub(crate) struct Packer {
     /// The initial value of every parameter, free or not.
     values: Vec<f64>,
     pub(crate) free: Vec<Free>,
+    pub(crate) coefficients: Coefficients,
 }
 
 impl Packer {
@@ -99,24 +109,35 @@ impl Packer {
             .filter(|(_, parameter)| parameter.is_free())
             .map(|(i, parameter)| Free::new(i, parameter, values[i], automatic.range(i, &values)))
             .collect();
-        Self { values, free }
+        Self {
+            values,
+            free,
+            coefficients: Coefficients::Estimated,
+        }
     }
 
-    /// Starts from `values`. Automatic bounds widen only as far as those, so that a chain of fits,
-    /// each from the last, cannot push them ever outwards.
-    pub(crate) fn start_from(&mut self, values: &[f64], parameters: &[Parameter]) {
-        self.values = values.to_vec();
-        for free in &mut self.free {
-            let bounds = parameters[free.index].param.bounds;
-            let (least, greatest) = bounds.unwrap_or((f64::MIN, f64::MAX));
-            let value = values[free.index].clamp(least, greatest);
-            let theta = if free.is_positive { value.ln() } else { value };
-            if theta.is_finite() {
-                (free.start, free.is_given) = (theta, true);
-                free.bounds = (free.bounds.0.min(theta), free.bounds.1.max(theta));
-                free.exact.insert(0, (theta, value));
+    /// What a search or a sampler works with. A mean's coefficients are integrated out, and what the
+    /// data cannot speak of stays at its start.
+    pub(crate) fn for_learning(automatic: &Automatic, has_weak_priors: bool) -> Self {
+        let mut packer = Self::new(automatic);
+        packer.coefficients = Coefficients::IntegratedOut;
+        for free in packer.free.iter_mut().filter(|free| free.prior.is_none()) {
+            if automatic.is_idle(free.index, &packer.values) {
+                free.bounds = (free.start, free.start);
+            } else if has_weak_priors {
+                free.weak = Some(Weak::new(automatic, free.index, free.typical));
             }
         }
+        packer
+    }
+
+    /// The `theta` within the bounds that is nearest to these `values` of every parameter.
+    pub(crate) fn pack(&self, values: &[f64]) -> Vec<f64> {
+        let theta = |free: &Free| match free.is_positive {
+            true => free.clamp(values[free.index].ln()),
+            false => free.clamp(values[free.index]),
+        };
+        self.free.iter().map(theta).collect()
     }
 
     pub(crate) fn initial(&self) -> Vec<f64> {
@@ -152,7 +173,9 @@ impl Packer {
     pub(crate) fn log_prior(&self, theta: &[f64], mut gradient: Option<&mut [f64]>) -> f64 {
         let mut total = 0.0;
         for (k, free) in self.free.iter().enumerate() {
-            let Some(prior) = free.prior else { continue };
+            let Some(prior) = free.prior.map(Weak::Plain).or(free.weak) else {
+                continue;
+            };
             let (density, slope) = prior.log_density(theta[k]);
             total += density;
             if let Some(gradient) = &mut gradient {

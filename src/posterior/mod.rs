@@ -55,7 +55,8 @@ impl Posterior {
     }
 
     /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given.
-    /// It includes no prior on the hyperparameters. With [`Solver::sparse`] it is a lower bound.
+    /// It includes no prior on the hyperparameters, and takes a mean's coefficients at their estimate,
+    /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound.
     /// For classes and counts it is Laplace's approximation to the log probability of y.
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.solution.log_likelihood

@@ -6,7 +6,7 @@ use super::Posterior;
 use crate::error::{Error, Result};
 use crate::inference::{self, check_consistent, inference};
 use crate::kernel::Covariance;
-use crate::mean::{Mean, Trend};
+use crate::mean::Trend;
 use crate::model::Model;
 use crate::observations::{Observations, Targets};
 use crate::points::{Inputs, Points};
@@ -110,7 +110,7 @@ impl Posterior {
     /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
     fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
         let mut model = Model::new(&self.model.settings, x.into(), y.into())?;
-        if matches!(model.settings.mean, Mean::Average) {
+        if model.has_known_average() {
             // An output takes its average from the first rows that it is given.
             let outputs = model.expression.outputs;
             let old = self.model.trend.levels(outputs);

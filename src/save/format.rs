@@ -77,6 +77,10 @@ strict! {
         pub(super) evaluations: usize,
         pub(super) active_bounds: Vec<String>,
         pub(super) no_better_than_noise: bool,
+        #[serde(default)]
+        pub(super) undetermined: Vec<String>,
+        #[serde(default)]
+        pub(super) widening: Option<f64>,
     }
 
     pub(super) enum Stop {

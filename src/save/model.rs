@@ -150,7 +150,10 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
     };
     let mut model = Model::new(&settings, x.into(), y.into())?;
     if let format::Mean::Average(averages) = &file.mean {
-        model.trend = restore_averages(averages, &model)?;
+        let trend = restore_averages(averages, &model)?;
+        if model.has_known_average() {
+            model.trend = trend;
+        }
     }
 
     let values = checked_values(&model.parameters, &file.values)?;
@@ -276,6 +279,8 @@ fn describe_fit(report: &FitReport) -> format::Fit {
         evaluations: report.evaluations,
         active_bounds: report.active_bounds.clone(),
         no_better_than_noise: report.no_better_than_noise,
+        undetermined: report.undetermined.clone(),
+        widening: Some(report.widening),
     }
 }
 
@@ -293,6 +298,8 @@ fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
         active_bounds: fit.active_bounds,
         jitter: posterior.jitter(),
         no_better_than_noise: fit.no_better_than_noise,
+        undetermined: fit.undetermined,
+        widening: fit.widening.unwrap_or(1.0),
         lower_bound: posterior.plan.is_lower_bound(),
         names: free.map(|parameter| parameter.name.clone()).collect(),
         history: Vec::new(),

@@ -34,6 +34,8 @@ pub(crate) struct Derivatives<'a> {
     pub(crate) parameters: &'a mut [f64],
     /// One for each coordinate of some points, with the columns laid end to end.
     pub(crate) points: Option<(Movable, &'a mut [f64])>,
+    /// c: how many times ln |K| counts. It is the number of columns of Y where each is a separate draw.
+    pub(crate) draws: f64,
 }
 
 impl<'a> Derivatives<'a> {
@@ -42,6 +44,7 @@ impl<'a> Derivatives<'a> {
         Self {
             parameters,
             points: None,
+            draws: 1.0,
         }
     }
 
@@ -110,8 +113,8 @@ pub(crate) enum Change<'a> {
 
 /// A solver on one set of points, which keeps its buffers between calls.
 pub(crate) trait Engine: Debug + Send + Sync {
-    /// The evidence, and on request **adds** the gradient of the summed log densities of Y's
-    /// columns, as `wanted` asks.
+    /// The evidence, and on request **adds** the gradient of −½·(tr YᵀK⁻¹Y + c·ln |K|), as
+    /// `wanted` asks.
     ///
     /// Fails with `NotPositiveDefinite` where K does not factorise. Jitter is the caller's choice.
     fn evidence(

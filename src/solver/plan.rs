@@ -172,6 +172,7 @@ mod tests {
                 let wanted = Derivatives {
                     parameters: &mut [0.0; 3],
                     points,
+                    draws: 1.0,
                 };
                 let rows = Rows {
                     targets: targets.view(),

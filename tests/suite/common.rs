@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use gaussproc::kernel::{Noise, Rbf};
 use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
-use gaussproc::{GaussianProcess, Objective, Posterior, Prediction, Result};
+use gaussproc::{FitOptions, GaussianProcess, Objective, Posterior, Prediction, Result};
 
 /// Noise in [−1, 1] that any language can reproduce.
 pub fn noise(i: usize) -> f64 {
@@ -46,6 +46,11 @@ pub fn readings(x: &Array2<f64>) -> Array1<f64> {
 
 pub fn rng() -> StdRng {
     StdRng::seed_from_u64(7)
+}
+
+/// The options that seek the plain optimum.
+pub fn plain<'a>() -> FitOptions<'a> {
+    FitOptions::new().maximum_likelihood()
 }
 
 /// RBF plus noise, with nothing specified.

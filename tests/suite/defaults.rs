@@ -152,7 +152,7 @@ fn ard_learns_columns_in_wildly_different_units() -> Result<()> {
         let signal = (i as f64 / 8.0).sin() + (2.0 * noise(i)).sin();
         signal + noise(2 * i + 7).powi(2) / 2.0 + 0.05 * noise(3 * i + 1)
     });
-    let posterior = ard().fit(&Vec::from_iter((0..60).map(point)), &y)?;
+    let posterior = ard().fit_with(&Vec::from_iter((0..60).map(point)), &y, plain())?;
     assert_close(posterior.log_marginal_likelihood(), 36.474, 1e-3);
     for (c, expected) in [7.74e4, 1.243e-6, 2578.0].into_iter().enumerate() {
         let found = posterior.parameter(&format!("rbf.length_scale[{c}]"))?;

@@ -341,7 +341,11 @@ fn ripley_and_pima_reach_their_best_optima() -> Result<()> {
     for (name, least, most_errors) in [("ripley_synth", -79.39, 0.10), ("pima", -100.13, 0.22)] {
         let [train, test] = ["train", "test"].map(|part| read_table(&format!("{name}_{part}.csv")));
         let gp = model(Rbf::new().ard(), Bernoulli).with_mean(Mean::Zero);
-        let posterior = gp.fit(&train.slice(s![.., ..-1]), &train.slice(s![.., -1]))?;
+        let posterior = gp.fit_with(
+            &train.slice(s![.., ..-1]),
+            &train.slice(s![.., -1]),
+            plain(),
+        )?;
         let chances = posterior.predict_observed(&test.slice(s![.., ..-1]))?.mean;
         let errors = (chances.round() - test.slice(s![.., -1]))
             .abs()

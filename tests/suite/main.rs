@@ -7,6 +7,7 @@ mod components;
 mod conformance;
 mod defaults;
 mod function_draws;
+mod honest;
 mod laplace;
 mod latent;
 #[cfg(feature = "mcmc")]
@@ -21,6 +22,7 @@ mod predictions;
 mod priors;
 mod properties;
 mod reference;
+mod refits;
 #[cfg(all(feature = "serde", unix))]
 mod replacing;
 #[cfg(feature = "serde")]

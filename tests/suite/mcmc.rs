@@ -486,3 +486,41 @@ fn one_class_alone_can_be_sampled() -> Result<()> {
     assert!((0.7..1.0).contains(&chance), "{chance}");
     Ok(())
 }
+
+#[test]
+fn two_optima_are_visited_in_proportion_to_their_mass() -> Result<()> {
+    let x = series(100, |i| i as f64);
+    let y = (&x / 10.0).sin() + 0.27 * (0.9 * &x).sin() + 0.25 * series(100, noise);
+    let variance = y.var(0.0).ln();
+    let axes = [
+        ((variance, 2.5), OPEN),
+        ((x.std(0.0).ln(), 2.0), OPEN),
+        ((variance - 10_f64.ln(), 3.0), OPEN),
+    ];
+    let draws = with_axes(axes).sample_hyperparameters(&x, &y, &mut rng())?;
+    let short = draws
+        .parameter("rbf.length_scale")?
+        .mapv(|length| f64::from(length < 6.0));
+    // By quadrature over the three logarithms.
+    assert_close(short.mean().unwrap(), 0.88, 0.03);
+    assert_mixed(&draws, 1.01, 400.0);
+    Ok(())
+}
+
+#[test]
+fn a_means_coefficients_are_integrated_out() -> Result<()> {
+    let noise = Noise::new().variance(Param::auto().prior(Prior::inverse_gamma(2.0, 0.1)));
+    let gp = GaussianProcess::new(noise).with_mean(Mean::Linear);
+    let draws = gp.sample_hyperparameters(
+        &grid(0.0, 5.0, 6),
+        &[0.0, 1.0, 0.0, 1.0, 0.0, 1.0],
+        &mut rng(),
+    )?;
+    // The posterior is inverse gamma, of shape 2 + (6 − 2)/2 and scale 0.1 + half the residuals' squares.
+    assert_close(
+        draws.values().mean().unwrap(),
+        (0.1 + (1.5 - 2.25 / 17.5) / 2.0) / 3.0,
+        0.02,
+    );
+    Ok(())
+}

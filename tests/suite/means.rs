@@ -108,9 +108,9 @@ fn known_noise_adds_to_the_noise_term_on_training_rows_only() -> Result<()> {
 fn learnt_noise_is_what_known_noise_leaves_unexplained() -> Result<()> {
     let (x, y) = (series(50, |i| i as f64), series(50, noise));
     let known = Observations::new(&y).with_noise(&[0.1; 50]);
-    let posterior = GaussianProcess::new(Noise::new()).fit(&x, &known)?;
+    let posterior = GaussianProcess::new(Noise::new()).fit_with(&x, &known, plain())?;
     let learnt = posterior.parameter("noise.variance")?;
-    assert_close(learnt, y.var(0.0) - 0.1, 1e-4);
+    assert_close(learnt, y.var(1.0) - 0.1, 1e-4);
     Ok(())
 }
 

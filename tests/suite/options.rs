@@ -59,7 +59,7 @@ fn other_optimisers_and_starts_reach_the_same_optimum() -> Result<()> {
 #[test]
 fn the_observer_sees_the_history_whose_values_give_its_objective() -> Result<()> {
     let ((x, y), mut seen) = (sine(), Vec::new());
-    let options = FitOptions::new().observer(|step| {
+    let options = plain().observer(|step| {
         seen.push(step.clone());
         ControlFlow::Continue(())
     });
@@ -79,7 +79,7 @@ fn an_observer_that_breaks_ends_the_fit_at_the_best_so_far() -> Result<()> {
     let (x, y) = sine();
     for starts in [Starts::Screened, Starts::Initial] {
         let mut calls = 0;
-        let options = FitOptions::new().starts(starts).observer(|_| {
+        let options = plain().starts(starts).observer(|_| {
             calls += 1;
             match calls {
                 3 => ControlFlow::Break(()),

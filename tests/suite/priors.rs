@@ -36,7 +36,7 @@ fn each_density_integrates_to_one_and_has_its_textbook_mean() -> Result<()> {
 fn a_conjugate_prior_moves_the_fit_to_the_mode_of_theta() -> Result<()> {
     let (x, y) = (series(10, |i| i as f64), series(10, noise));
     let gp = white(Param::auto().prior(Prior::inverse_gamma(3.0, 20.0)));
-    let posterior = gp.fit(&x, &y)?;
+    let posterior = gp.fit_with(&x, &y, plain())?;
     let variance = posterior.parameter("noise.variance")?;
     assert_close(variance, (20.0 + y.dot(&y) / 2.0) / (3.0 + 5.0), 1e-3);
     let likelihood = -0.5 * y.dot(&y) / variance - 5.0 * (std::f64::consts::TAU * variance).ln();

@@ -3,8 +3,9 @@
 use std::f64::consts::TAU;
 
 use gaussproc::kernel::*;
-use gaussproc::ndarray::{Array1, Axis, s};
-use gaussproc::{GaussianProcess, Param, Posterior, Result};
+use gaussproc::ndarray::{Array1, Array2, Axis, s};
+use gaussproc::rand::RngExt;
+use gaussproc::{FitOptions, GaussianProcess, Observations, Param, Posterior, Result};
 
 use crate::common::*;
 
@@ -70,7 +71,10 @@ fn fits_escape_known_traps_and_reach_the_best_of_many_restarts() -> Result<()> {
     ] {
         let mut maker = cases::Maker::new(seed);
         let case = cases::FAMILIES[seed as usize / 1000].1(&mut maker);
-        let found = case.gp.fit(&case.x, &case.y)?.log_marginal_likelihood();
+        let found = case
+            .gp
+            .fit_with(&case.x, &case.y, plain())?
+            .log_marginal_likelihood();
         let best = restarts::best(&case, 30, &mut maker.rng)?;
         assert!(found > best - loss, "{found} against {best}");
     }
@@ -81,7 +85,7 @@ fn fits_escape_known_traps_and_reach_the_best_of_many_restarts() -> Result<()> {
 fn a_search_on_a_subset_ends_at_an_optimum_of_the_whole() -> Result<()> {
     let x = scatter(0, 1100, 2);
     let y = readings(&x);
-    let posterior = automatic().fit(&x, &y)?;
+    let posterior = automatic().fit_with(&x, &y, plain())?;
     let history = &posterior.report().unwrap().history;
     assert!(history[0].rows < 1100);
     let mut objective = automatic()
@@ -100,7 +104,11 @@ fn a_search_on_a_subset_ends_at_an_optimum_of_the_whole() -> Result<()> {
 fn fit_file(kernel: impl Kernel, file: &str) -> Result<Posterior> {
     let table = read_table(file);
     let last = table.ncols() - 1;
-    GaussianProcess::new(kernel).fit(&table.slice(s![.., ..last]), &table.column(last))
+    GaussianProcess::new(kernel).fit_with(
+        &table.slice(s![.., ..last]),
+        &table.column(last),
+        plain(),
+    )
 }
 
 #[test]
@@ -139,7 +147,8 @@ fn daily_temperatures_reach_the_best_known_fits() -> Result<()> {
     let two_scales = Rbf::new() + Matern32::new() + Noise::new();
     for (kernel, likelihood, error) in [(one_scale, -890.839, 2.008), (two_scales, -828.34, 1.553)]
     {
-        let posterior = GaussianProcess::new(kernel).fit(&train.column(0), &train.column(1))?;
+        let posterior =
+            GaussianProcess::new(kernel).fit_with(&train.column(0), &train.column(1), plain())?;
         let scores = posterior.predict(&test.column(0))?.score(&test.column(1))?;
         assert!(
             (posterior.log_marginal_likelihood() - likelihood).abs() < 5e-3,
@@ -179,16 +188,119 @@ fn carbon_dioxide_reaches_the_best_known_fit_with_or_without_starts() -> Result<
 
 #[test]
 #[ignore = "needs GAUSSPROC_DATA"]
-fn daily_births_have_a_period_of_a_week() -> Result<()> {
-    let births = read_columns("us_births_1969_1988.csv", &["births"]);
-    let gp = GaussianProcess::new(Rbf::new() + Periodic::new() + Noise::new());
-    let posterior = gp.fit(
-        &milliseconds(&series(300, |i| i as f64)),
-        &births.slice(s![..300, 0]),
-    )?;
-    assert!(
-        (posterior.parameter("periodic.period")? / DAY - 7.0).abs() < 0.02,
-        "{posterior}"
+fn daily_births_have_a_period_of_a_week_in_every_year() -> Result<()> {
+    let births = read_columns("us_births_1969_1988.csv", &["births"]).ln();
+    let gp = GaussianProcess::new(Matern32::new() + Periodic::new() + Noise::new());
+    for year in births.column(0).exact_chunks(365) {
+        let posterior = gp.fit(&milliseconds(&series(365, |i| i as f64)), &year)?;
+        assert_close(posterior.parameter("periodic.period")? / DAY, 7.0, 0.05);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_optimum_between_the_rungs_of_the_ladder_is_found() -> Result<()> {
+    let x = series(100, |i| i as f64);
+    let y = (&x / 6.0).sin() + 0.4 * (1.4 * &x).sin() + 0.1 * series(100, noise);
+    assert_close(
+        automatic()
+            .fit_with(&x, &y, plain())?
+            .parameter("rbf.length_scale")?,
+        1.7,
+        0.2,
     );
+    Ok(())
+}
+
+#[test]
+fn two_columns_are_found_among_many() -> Result<()> {
+    let patterned =
+        Array2::from_shape_fn((100, 20), |(i, j)| 5.0 + 5.0 * noise(i * (j + 3) + j * j));
+    let mut rng = rng();
+    let wide = Array2::from_shape_simple_fn((200, 100), || rng.random_range(0.0..10.0));
+    for (x, a, b) in [(patterned, 0, 1), (wide, 83, 41)] {
+        let (truth, n) = (
+            x.column(a).sin() + (0.7 * &x.column(b)).cos(),
+            x.nrows() / 2,
+        );
+        let y = series(n, |i| truth[i] + 0.2 * noise(77 * i + 5));
+        let posterior = GaussianProcess::new(Matern52::new().ard() + Noise::new())
+            .fit(&x.slice(s![..n, ..]), &y)?;
+        let error = rmse(
+            &posterior.predict_mean(&x.slice(s![n.., ..]))?,
+            &truth.slice(s![n..]).to_owned(),
+        );
+        assert!(error < 0.3, "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn bursts_of_readings_do_not_license_an_alias() -> Result<()> {
+    let t = series(180, |i| (i / 3) as f64 + 1e-4 * (i % 3) as f64);
+    let y = (TAU / 12.4 * &t).sin() + 0.1 * series(180, noise);
+    let gp = GaussianProcess::new(Periodic::new() + Noise::new());
+    for options in [FitOptions::new(), plain()] {
+        assert_close(
+            gp.fit_with(&t, &y, options)?.parameter("periodic.period")?,
+            12.4,
+            0.05,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_true_period_does_no_harm_whether_given_or_fixed() -> Result<()> {
+    let t = series(300, |i| 2.0 * (i / 5) as f64 + 0.02 * (i % 5) as f64);
+    let y = series(300, |i| (TAU * t[i] / 0.83).sin() + 0.2 * noise(3 * i + 1));
+    let fit =
+        |period| GaussianProcess::new(Oscillator::new().period(period) + Noise::new()).fit(&t, &y);
+    let unaided = fit(Param::auto())?.log_marginal_likelihood();
+    for period in [Param::auto(), Param::new(0.83), Param::fixed(0.83)] {
+        let posterior = fit(period)?;
+        assert_close(posterior.parameter("oscillator.period")?, 0.83, 0.005);
+        assert!(
+            posterior.log_marginal_likelihood() > unaided - 1.0,
+            "{posterior}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn a_star_is_found_to_rotate_in_nine_days() -> Result<()> {
+    let table = read_columns("k2_131_rv.csv", &["bjd", "instrument", "velocity", "error"]);
+    let y = Observations::new(table.column(2)).with_noise(&table.column(3).pow2());
+    let kernel =
+        Rbf::new() * Periodic::new() + Coregional::independent(2) * Constant::new() + Noise::new();
+    let posterior =
+        GaussianProcess::new(kernel).fit_with(&table.slice(s![.., ..2]), &y, plain())?;
+    assert!(posterior.log_marginal_likelihood() >= -248.8, "{posterior}");
+    assert_close(posterior.parameter("periodic.period")?, 9.06, 0.2);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn default_fits_of_tables_predict_as_well_as_plain_ones() -> Result<()> {
+    for name in ["yacht", "energy", "concrete"] {
+        let [train, test] = ["train", "test"].map(|part| read_table(&format!("{name}_{part}.csv")));
+        let gp = GaussianProcess::new(Matern52::new().ard() + Noise::new());
+        let [default, plain] = [FitOptions::new(), plain()].map(|options| {
+            let posterior = gp.fit_with(
+                &train.slice(s![.., ..-1]),
+                &train.slice(s![.., -1]),
+                options,
+            )?;
+            posterior
+                .predict_observed(&test.slice(s![.., ..-1]))?
+                .score(&test.slice(s![.., -1]))
+        });
+        let (default, plain) = (default?, plain?);
+        println!("{name}: {default} by default, {plain} by maximum likelihood");
+        assert!(default.rmse <= 1.02 * plain.rmse);
+    }
     Ok(())
 }

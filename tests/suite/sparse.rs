@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use gaussproc::kernel::{Function, Linear, Matern12, Matern52, Noise, Periodic, Rbf};
 use gaussproc::ndarray::{Array2, Axis, s};
 use gaussproc::optim::Stop;
-use gaussproc::{FitOptions, GaussianProcess, Mean, Observations, Result, Solver};
+use gaussproc::{GaussianProcess, Mean, Observations, Result, Solver};
 
 use crate::common::*;
 
@@ -157,7 +157,7 @@ fn a_fit_moves_the_points_and_says_that_it_has_a_bound() -> Result<()> {
     y -= &x.column(2).sin();
     let gp = GaussianProcess::new(Rbf::new().ard().on_columns([0, 1]) + Noise::new());
     let gp = sparse(&gp, 10);
-    let fitted = gp.fit(&x, &y)?;
+    let fitted = gp.fit_with(&x, &y, plain())?;
     let chosen = gp.with_values(fitted.parameters()).condition(&x, &y)?;
     assert!(fitted.log_marginal_likelihood() > chosen.log_marginal_likelihood() + 5.0);
     let points = fitted.inducing_points().unwrap();
@@ -202,9 +202,14 @@ fn the_answers_do_not_depend_on_the_number_of_threads() -> Result<()> {
 fn an_observer_can_end_the_learning_of_the_points() -> Result<()> {
     let x = scatter(0, 100, 2);
     let (y, gp) = (readings(&x), sparse(&automatic(), 8));
-    let history = gp.fit(&x, &y)?.report().unwrap().history.clone();
+    let history = gp
+        .fit_with(&x, &y, plain())?
+        .report()
+        .unwrap()
+        .history
+        .clone();
     let last_run = history.last().unwrap().run;
-    let options = FitOptions::new().observer(|step| match (step.run, step.iteration) {
+    let options = plain().observer(|step| match (step.run, step.iteration) {
         (run, 3) if run == last_run => ControlFlow::Break(()),
         _ => ControlFlow::Continue(()),
     });

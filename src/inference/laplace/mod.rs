@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, s};
 
-use super::contract::Inference;
+use super::contract::{Coefficients, Inference};
 use super::estimate::Score;
 use super::solution::{Solution, StandIns};
 use crate::error::{Result, check_finite};
@@ -116,7 +116,12 @@ impl Laplace {
 }
 
 impl Inference for Laplace {
-    fn evaluate(&mut self, covariance: &Covariance, wanted: Option<Derivatives>) -> Result<Score> {
+    fn evaluate(
+        &mut self,
+        covariance: &Covariance,
+        _: Coefficients,
+        wanted: Option<Derivatives>,
+    ) -> Result<Score> {
         let mode = self.mode(covariance)?;
         if let Some(wanted) = wanted {
             self.add_gradient(covariance, &mode, wanted.totals(None)?);
@@ -124,6 +129,7 @@ impl Inference for Laplace {
         Ok(Score {
             log_likelihood: mode.log_likelihood,
             best_scale: 1.0,
+            freedom: 0.0,
         })
     }
 

@@ -100,6 +100,15 @@ impl Conditioned for Factorised {
         let mut covariance = Lower::zeros(m);
         signal.fill_lower(x, &vec![0.0; m], &mut covariance);
         covariance.add_outer(-1.0, v.t());
+        // Summed as in `predict`, so that the two agree even where little but rounding is left.
+        for (j, (prior, v)) in signal
+            .variances(x)
+            .into_iter()
+            .zip(linalg::columns(&v))
+            .enumerate()
+        {
+            covariance[(j, j)] = prior - simd::dot(v, v);
+        }
         let means = linalg::product(v.t(), self.whitened.view());
         Ok((means, covariance.to_symmetric()))
     }

@@ -11,13 +11,14 @@ use crate::simd;
 /// The rows of W that exist at a time.
 const BAND: usize = 64;
 
-/// Adds the gradient of ½·sum(W ∘ K), with W = AAᵀ − q·K⁻¹ for the q columns of A = K⁻¹Y.
+/// Adds the gradient of ½·sum(W ∘ K), with W = AAᵀ − c·K⁻¹ and A = K⁻¹Y.
 ///
 /// Point i is in row i and in column i of K, so its gradient is twice that by the left-hand point.
 pub(super) fn add_gradient(
     covariance: &Covariance,
     x: Block,
     (alpha, inverse): (&Array2<f64>, &Lower),
+    draws: f64,
     mut gradient: Gradient,
 ) {
     let ((n, q), signal) = (alpha.dim(), covariance.signal());
@@ -29,7 +30,7 @@ pub(super) fn add_gradient(
             let mut weights = linalg::product(own.view(), alpha.t());
             for (j, mut column) in weights.columns_mut().into_iter().enumerate() {
                 for (weight, i) in column.iter_mut().zip(rows.clone()) {
-                    *weight -= q as f64 * inverse[(i.max(j), i.min(j))];
+                    *weight -= draws * inverse[(i.max(j), i.min(j))];
                 }
             }
             let diagonal = Vec::from_iter(rows.clone().map(|i| weights[(i - rows.start, i)]));

@@ -57,17 +57,23 @@ impl Dense {
         Ok(())
     }
 
-    /// The gradient is that of ½·sum(W ∘ K), with W = Σ (ααᵀ − K⁻¹) over the columns α of K⁻¹Y
+    /// The gradient is that of ½·sum(W ∘ K), with W = Σ ααᵀ − c·K⁻¹ over the columns α of K⁻¹Y
     /// (Rasmussen and Williams, 5.9).
-    fn add_gradient(&mut self, covariance: &Covariance, whitened: Array2<f64>, gradient: Gradient) {
+    fn add_gradient(
+        &mut self,
+        covariance: &Covariance,
+        whitened: Array2<f64>,
+        draws: f64,
+        gradient: Gradient,
+    ) {
         let mut alpha = whitened;
         self.matrix.solve_transposed(alpha.view_mut());
         self.factorised = None;
         self.matrix.invert();
 
-        let (inverse, x, (n, q)) = (&self.matrix, self.x.all(), alpha.dim());
+        let (inverse, x, n) = (&self.matrix, self.x.all(), alpha.nrows());
         if gradient.wants_inputs() {
-            return inputs::add_gradient(covariance, x, (&alpha, inverse), gradient);
+            return inputs::add_gradient(covariance, x, (&alpha, inverse), draws, gradient);
         }
         let alpha = linalg::columns(&alpha);
         let weights = |j: usize, rows: Range<usize>, out: &mut [f64]| {
@@ -75,7 +81,7 @@ impl Dense {
                 #[inline(always)]
                 || {
                     for (out, inverse) in out.iter_mut().zip(&inverse.column(j)[rows.clone()]) {
-                        *out = -(q as f64) * inverse;
+                        *out = -draws * inverse;
                     }
                     for alpha in alpha.clone() {
                         for (out, a) in out.iter_mut().zip(&alpha[rows.clone()]) {
@@ -90,7 +96,7 @@ impl Dense {
         let mut diagonal = vec![0.0; n];
         for (j, weight) in diagonal.iter_mut().enumerate() {
             let squares: f64 = alpha.clone().map(|alpha| alpha[j] * alpha[j]).sum();
-            *weight = 0.5 * (squares - q as f64 * inverse[(j, j)]);
+            *weight = 0.5 * (squares - draws * inverse[(j, j)]);
         }
         covariance.contract_row_noise(x, &diagonal, gradient);
     }
@@ -103,13 +109,14 @@ impl Engine for Dense {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
+        let draws = wanted.as_ref().map_or(0.0, |wanted| wanted.draws);
         let totals = wanted.map(|wanted| wanted.totals(Some((Movable::Inputs, &self.x))));
         let gradient = totals.transpose()?;
         parallel::in_pool(self.x.rows().saturating_pow(3) / 4, || {
             self.factorise(covariance, rows.noise)?;
             let (whitened, evidence) = whiten(&self.matrix, rows.targets);
             if let Some(gradient) = gradient {
-                self.add_gradient(covariance, whitened, gradient);
+                self.add_gradient(covariance, whitened, draws, gradient);
             }
             Ok(evidence)
         })

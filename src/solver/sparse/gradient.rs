@@ -1,6 +1,6 @@
 //! The gradient of the bound, by hyperparameter and by inducing point.
 //!
-//! With q target columns, S = I − B⁻¹ and α = Λ⁻¹(Y − VᵀU), its derivatives are
+//! With ln |K| counted q times, S = I − B⁻¹ and α = Λ⁻¹(Y − VᵀU), its derivatives are
 //!
 //! | by | |
 //! |---|---|
@@ -42,6 +42,7 @@ pub(super) fn add(
     design: Design,
     targets: ArrayView2<f64>,
     u: Array2<f64>,
+    q: f64,
     mut gradient: Gradient,
 ) {
     let basis = &factors.basis;
@@ -53,10 +54,10 @@ pub(super) fn add(
     };
     let shrinkage = shrinkage(factors);
     let mut slopes = zero();
-    slopes.add_inducing(factors, &shrinkage, &u);
+    slopes.add_inducing(factors, &shrinkage, &u, q);
     let weights = Weights::new(basis, design, shrinkage, u);
     let by_rows = shards::sum(design.rows(), z.rows(), zero, |slopes, rows| {
-        slopes.add_rows(basis, &weights, design, targets, rows);
+        slopes.add_rows(basis, &weights, design, targets, q, rows);
     });
     shards::Total::add(&mut slopes, by_rows);
 
@@ -110,9 +111,15 @@ impl Slopes {
     }
 
     /// The term of K(Z, Z), which must come first.
-    fn add_inducing(&mut self, factors: &Factors, shrinkage: &Array2<f64>, u: &Array2<f64>) {
+    fn add_inducing(
+        &mut self,
+        factors: &Factors,
+        shrinkage: &Array2<f64>,
+        u: &Array2<f64>,
+        q: f64,
+    ) {
         let basis = &factors.basis;
-        let mut whitened = (factors.outer.to_symmetric() - shrinkage) * (-0.5 * u.ncols() as f64);
+        let mut whitened = (factors.outer.to_symmetric() - shrinkage) * (-0.5 * q);
         linalg::multiply_add(whitened.view_mut(), -0.5, u.view(), u.t());
         let mut weights = basis.unwhiten(whitened);
         (weights.diag_mut()).mapv_inplace(|w| w * (1.0 + basis.nugget));
@@ -128,10 +135,11 @@ impl Slopes {
         weights: &Weights,
         design: Design,
         targets: ArrayView2<f64>,
+        q: f64,
         rows: Range<usize>,
     ) {
         let (covariance, x) = (&basis.covariance, design.x.block(rows.clone()));
-        let (noise, q) = (design.row_noise(covariance, rows.clone()), targets.ncols());
+        let noise = design.row_noise(covariance, rows.clone());
         let v = match weights.are_whitened {
             true => basis.project(basis.signal(), x),
             false => basis.cross(basis.signal(), x),
@@ -141,7 +149,7 @@ impl Slopes {
         scale_columns(&mut alpha, &Vec::from_iter(noise.iter().map(|n| n.recip())));
         let mut by_cross = linalg::product(weights.shrinkage.view(), v.view());
 
-        let scales = Vec::from_iter(noise.iter().map(|noise| q as f64 / noise));
+        let scales = Vec::from_iter(noise.iter().map(|noise| q / noise));
         let mut by_noise = covariance.signal().variances(x);
         let columns = linalg::columns(&v).zip(linalg::columns(&by_cross));
         for (i, ((v, shrunk), alpha)) in columns.zip(linalg::columns(&alpha)).enumerate() {

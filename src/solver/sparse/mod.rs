@@ -61,8 +61,9 @@ impl Engine for Sparse {
         let (factors, evidence, u) =
             Factors::solve(known, covariance, &self.inducing, design, rows.targets)?;
         if let Some(wanted) = wanted {
+            let draws = wanted.draws;
             let totals = wanted.totals(Some((Movable::InducingPoints, &self.inducing)))?;
-            gradient::add(&factors, design, rows.targets, u, totals);
+            gradient::add(&factors, design, rows.targets, u, draws, totals);
         }
         self.factors = Some(factors);
         Ok(evidence)

@@ -142,7 +142,13 @@ impl<const D: usize> Chain<D> {
     }
 
     /// Adds the gradient of the log likelihood, given the message at the start of each block.
-    pub(super) fn add_gradient(&self, targets: &[f64], starts: &Messages<D>, to: &mut [f64]) {
+    pub(super) fn add_gradient(
+        &self,
+        targets: &[f64],
+        starts: &Messages<D>,
+        draws: f64,
+        to: &mut [f64],
+    ) {
         let (n, values) = (self.rows(), &self.covariance.values);
         let mut later = Message::empty(self.columns);
         let mut tape = Tape::new(Self::BLOCK.min(n), self.columns);
@@ -158,6 +164,7 @@ impl<const D: usize> Chain<D> {
                 transitions: Stack::zeros(D, steps),
                 noise: vec![0.0; steps],
                 g: Vector::ZERO,
+                share: draws / self.columns as f64,
             };
             let visit = Visit::Gradient(&mut adjoints);
             tape.smooth(self.readout[0], &mut later, (&transitions, steps), visit);

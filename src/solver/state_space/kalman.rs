@@ -96,6 +96,8 @@ pub(super) struct Adjoints<const D: usize> {
     pub(super) transitions: Stack,
     pub(super) noise: Vec<f64>,
     pub(super) g: Vector<D>,
+    /// Each column's weight on ln |K|, and so on the terms in d and N.
+    pub(super) share: f64,
 }
 
 impl<const D: usize> Tape<D> {
@@ -185,8 +187,7 @@ impl<const D: usize> Tape<D> {
                 let pull = curvature.transposed_times(gain);
                 let alpha = self.errors[step * q + column] * inverse - gain.dot(slope);
                 let precision = inverse + gain.dot(pull);
-                let by_noise = 0.5 * (alpha * alpha - precision);
-                let by_u = h * by_noise + slope * alpha + pull;
+                let later_slope = slope;
                 slope = slope + h * alpha;
                 curvature =
                     (curvature.plus_outer(pull * -1.0, h)).plus_outer(h, h * precision - pull);
@@ -206,7 +207,11 @@ impl<const D: usize> Tape<D> {
                         let explained = &self.filtered.matrices[step];
                         let mean = self.filtered.vectors[step * q + column];
                         let smoothed = mean - explained.transposed_times(moved_slope);
-                        let by_a = (&moved * explained).plus_outer(slope, smoothed);
+                        let by_noise = 0.5 * (alpha * alpha - adjoints.share * precision);
+                        let by_u = h * by_noise + later_slope * alpha + pull * adjoints.share;
+                        let by_a = (&moved * explained)
+                            .scaled(adjoints.share)
+                            .plus_outer(slope, smoothed);
                         adjoints.transitions.add(step, &by_a);
                         adjoints.noise[step] += by_noise;
                         adjoints.g = adjoints.g + by_u;

@@ -96,6 +96,11 @@ impl<const D: usize> Matrix<D> {
         self
     }
 
+    #[inline(always)]
+    pub(super) fn scaled(self, factor: f64) -> Self {
+        Self::from_fn(|i, j| self.0[i][j] * factor)
+    }
+
     /// M + abᵀ.
     #[inline(always)]
     pub(super) fn plus_outer(mut self, a: Vector<D>, b: Vector<D>) -> Self {

@@ -142,7 +142,8 @@ impl Batch {
         }
     }
 
-    /// Adds the gradient of Σ −½·(ln d + e²/d) over the `errors` e of the first `lanes`.
+    /// Adds the gradient of Σ −½·(ln d + e²/d) over the `errors` e of the first `lanes`, with
+    /// ln d counted `draws` times in all.
     ///
     /// As ∂d = uᵀ∂K·u and ∂e = −(A⁻¹y)ᵀ∂K·u, it is vᵀ∂K·u with v = Σ ½·(e²/d² − 1/d)·u + A⁻¹y·e/d.
     pub(super) fn add_gradient(
@@ -150,15 +151,16 @@ impl Batch {
         covariance: &Covariance,
         errors: ArrayView2<f64>,
         lanes: usize,
+        draws: f64,
         gradient: &mut [f64],
     ) {
         let (width, count) = (self.width, self.members.len());
-        let mut v = vec![0.0; self.u.len()];
+        let (mut v, share) = (vec![0.0; self.u.len()], draws / errors.nrows() as f64);
         let [mut by_y, mut by_u] = [(); 2].map(|()| vec![0.0; width]);
         for (y, errors) in self.targets.chunks(count).zip(errors.rows()) {
             for (lane, d) in self.variances()[..lanes].iter().enumerate() {
                 by_y[lane] = errors[lane] / d;
-                by_u[lane] += 0.5 * (by_y[lane] * by_y[lane] - d.recip());
+                by_u[lane] += 0.5 * (by_y[lane] * by_y[lane] - share / d);
             }
             lane_add_scaled(&mut v[..count - width], &by_y, y);
         }

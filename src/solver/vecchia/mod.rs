@@ -21,7 +21,7 @@ use ndarray::{Array2, ArrayView2};
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
 use super::dense::Dense;
 use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Gradient};
+use crate::kernel::Covariance;
 use crate::points::Points;
 use crate::settings::MemoryLimit;
 use crate::{linalg, parallel, simd};
@@ -79,36 +79,36 @@ impl Vecchia {
         covariance: &Covariance,
         rows: &Arranged,
         mut evidence: Evidence,
-        mut gradient: Option<Gradient>,
+        mut wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let graph = &*self.graph;
-        let (diagonal, wants_gradient) =
-            (rows.design(graph).variances(covariance), gradient.is_some());
+        let diagonal = rows.design(graph).variances(covariance);
+        let draws = wanted.as_ref().map(|wanted| wanted.draws);
         let targets = rows.targets.view();
         let work = graph.x.rows().saturating_mul(Batch::work(graph.size));
         let terms = parallel::map(graph.shards(), work, |shard| {
-            shard_evidence(graph, covariance, &diagonal, targets, shard, wants_gradient)
+            shard_evidence(graph, covariance, &diagonal, targets, shard, draws)
         });
         for term in terms {
             let (term, slopes) = term?;
             evidence.log_determinant += term.log_determinant;
             evidence.gram += &term.gram;
-            if let Some(gradient) = &mut gradient {
-                simd::add_scaled(gradient.parameters, 1.0, &slopes);
+            if let Some(wanted) = &mut wanted {
+                simd::add_scaled(wanted.parameters, 1.0, &slopes);
             }
         }
         Ok(evidence)
     }
 }
 
-/// Σ ln d and Σ eeᵀ/d over one shard of families, and their gradient if it is wanted.
+/// Σ ln d and Σ eeᵀ/d over one shard of families, and their gradient if a number of `draws` is given.
 fn shard_evidence(
     graph: &Graph,
     covariance: &Covariance,
     diagonal: &[f64],
     targets: ArrayView2<f64>,
     shard: &[u32],
-    wants_gradient: bool,
+    draws: Option<f64>,
 ) -> Result<(Evidence, Vec<f64>)> {
     let (x, q) = (graph.x.all(), targets.ncols());
     let mut batch = Batch::new(graph.size, x.columns());
@@ -125,8 +125,8 @@ fn shard_evidence(
                 whitened[(k * batch.width + lane, c)] = errors[(c, lane)] / d.sqrt();
             }
         }
-        if wants_gradient {
-            batch.add_gradient(covariance, errors.view(), lanes, &mut gradient);
+        if let Some(draws) = draws {
+            batch.add_gradient(covariance, errors.view(), lanes, draws, &mut gradient);
         }
     }
     let evidence = Evidence {
@@ -144,14 +144,20 @@ impl Engine for Vecchia {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
+        let draws = wanted.as_ref().map_or(0.0, |wanted| wanted.draws);
         let mut gradient = wanted.map(|wanted| wanted.totals(None)).transpose()?;
         let rows = self.graph.arrange(rows);
         let first = rows.select(&self.graph.head);
-        let by_head = gradient
-            .as_mut()
-            .map(|all| Derivatives::new(all.parameters));
+        let by_head = gradient.as_mut().map(|all| Derivatives {
+            draws,
+            ..Derivatives::new(all.parameters)
+        });
         let evidence = self.head.evidence(covariance, first.rows(), by_head)?;
-        self.add_families(covariance, &rows, evidence, gradient)
+        let wanted = gradient.map(|all| Derivatives {
+            draws,
+            ..Derivatives::new(all.parameters)
+        });
+        self.add_families(covariance, &rows, evidence, wanted)
     }
 
     fn condition(

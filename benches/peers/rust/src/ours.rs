@@ -2,7 +2,7 @@
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{ArrayView2, ShapeBuilder};
-use gaussproc::{GaussianProcess, Likelihood, Mean, Prediction, Solver};
+use gaussproc::{FitOptions, GaussianProcess, Likelihood, Mean, Prediction, Solver};
 
 use crate::{Job, Result, Timed, stopwatch, timed};
 
@@ -46,7 +46,8 @@ pub fn run(job: &Job) -> Result<Timed> {
         _ => Solver::Auto,
     });
     let zero_mean = gp.clone().with_mean(Mean::Zero);
-    match task {
+    let plain = || FitOptions::new().maximum_likelihood();
+match task {
         "value" => {
             let mut objective = zero_mean.objective(&x, y)?;
             timed(|turn| Ok(vec![objective.value(&job.theta(turn))?]))
@@ -74,7 +75,7 @@ pub fn run(job: &Job) -> Result<Timed> {
         "classify" => {
             let gp = GaussianProcess::new(Rbf::new().ard()).with_likelihood(Likelihood::Bernoulli);
             let gp = gp.with_mean(Mean::Zero);
-            timed(|_| Ok(vec![gp.fit(&x, y)?.log_marginal_likelihood()]))
+            timed(|_| Ok(vec![gp.fit_with(&x, y, plain())?.log_marginal_likelihood()]))
         }
         "map" => {
             let gp = gp.with_mean(Mean::Linear);
@@ -90,9 +91,7 @@ pub fn run(job: &Job) -> Result<Timed> {
             })
         }
         "fit" => timed(|_| {
-            Ok(gp
-                .fit(&x, y)?
-                .parameters()
+            Ok(gp.fit_with(&x, y, plain())?.parameters()
                 .into_iter()
                 .map(|(_, v)| v)
                 .collect())

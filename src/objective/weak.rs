@@ -1,0 +1,62 @@
+//! The weak priors of parameters that the user gave none, from the data's own scales.
+
+use super::automatic::Automatic;
+use crate::parameter::Role;
+use crate::prior::Prior;
+
+/// A density of θ, up to a constant.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Weak {
+    /// Its logarithm rises with the slope `below`, bends within a unit or two of `centre`, and falls
+    /// with the slope `above`. Straight tails let the data overrule it at a fixed price for each factor
+    /// of e, however far they have to.
+    Tent {
+        centre: f64,
+        below: f64,
+        above: f64,
+    },
+    Plain(Prior),
+}
+
+impl Weak {
+    /// For the parameter at `index`, whose θ the data suggest to be `typical`.
+    pub(super) fn new(automatic: &Automatic, index: usize, typical: f64) -> Self {
+        let tent = |shift: f64, below, above| Self::Tent {
+            centre: typical + shift,
+            below,
+            above,
+        };
+        match automatic.parameters[index].role {
+            Role::Variance if automatic.expression.is_noise(index) => {
+                Self::Plain(Prior::gamma(1.0, (-typical).exp()))
+            }
+            Role::Variance => tent(0.0, 0.5, 0.5),
+            // Among many columns some fit the noise by chance, so each must earn a short length.
+            Role::Length if automatic.parameters[index].column.is_some() => tent(1.5, 3.0, 0.7),
+            Role::Length => tent(0.0, 1.0, 0.5),
+            Role::Period => tent(0.0, 0.5, 1.0),
+            Role::Shape => tent(0.0, 1.0, 0.5),
+            Role::Real | Role::Centre => Self::Plain(Prior::normal(0.0, 2.0)),
+        }
+    }
+
+    /// ln p(θ) and its slope.
+    pub(super) fn log_density(self, theta: f64) -> (f64, f64) {
+        match self {
+            Self::Plain(prior) => prior.log_density(theta),
+            Self::Tent {
+                centre,
+                below,
+                above,
+            } => {
+                // The shift puts the mode at the centre.
+                let z = theta - centre + (below / above).ln();
+                let softplus = z.max(0.0) + (-z.abs()).exp().ln_1p();
+                (
+                    below * z - (below + above) * softplus,
+                    below - (below + above) * (z - softplus).exp(),
+                )
+            }
+        }
+    }
+}
