@@ -65,6 +65,12 @@ pub enum Error {
     )]
     NotPositiveDefinite,
 
+    /// The approximation to a likelihood that is not normal did not settle.
+    #[error(
+        "the approximation to the likelihood did not converge; lower the kernel's variance, or add a `Noise` term"
+    )]
+    NotConverged,
+
     /// A result left the range of `f64`.
     #[error("{what} is not finite; bring the data and the hyperparameters nearer to 1 in size")]
     NotFinite {
@@ -158,7 +164,10 @@ impl Error {
 
     /// Whether other hyperparameters might succeed, so that a search should step back and go on.
     pub(crate) fn is_numerical(&self) -> bool {
-        matches!(self, Self::NotPositiveDefinite | Self::NotFinite { .. })
+        matches!(
+            self,
+            Self::NotPositiveDefinite | Self::NotConverged | Self::NotFinite { .. }
+        )
     }
 }
 

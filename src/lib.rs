@@ -85,8 +85,8 @@
 //! let dose = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0];
 //! let responded = [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0];
 //! let gp = GaussianProcess::new(Rbf::new()).with_likelihood(Likelihood::Bernoulli);
-//! let probability = gp.fit(&dose, &responded)?.predict_observed(&[8.5])?.mean[0];
-//! assert!(probability > 0.5);
+//! let chances = gp.fit(&dose, &responded)?.predict_probabilities(&[8.5])?;
+//! assert!(chances[(0, 1)] > 0.75);
 //! # Ok::<(), gaussproc::Error>(())
 //! ```
 //!
@@ -94,6 +94,8 @@
 //!
 //! | To | See |
 //! |---|---|
+//! | Model counts, outliers or changing noise | [`Likelihood`], [`kernel::Noise::varying`] |
+//! | Get quantiles, or score held-out rows | [`Posterior::predict_quantiles`], [`Posterior::score`] |
 //! | Choose the next experiment | [`Acquisition`] |
 //! | Add and remove observations | [`Posterior::add`] |
 //! | Get slopes, or draw whole functions | [`Posterior::predict_gradient`], [`Posterior::sample_function`] |
@@ -154,6 +156,7 @@ mod settings;
 mod simd;
 mod slices;
 mod solver;
+mod special;
 
 pub use acquisition::Acquisition;
 pub use error::{Error, Result};

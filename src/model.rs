@@ -1,13 +1,14 @@
 //! A model's settings together with validated data.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ndarray::{Array2, CowArray, Ix2, IxDyn};
 
 use crate::design::Design;
 use crate::error::{Result, check_count};
-use crate::kernel::{Covariance, Expression};
-use crate::likelihood::Family;
+use crate::kernel::{Covariance, Expression, Outputs};
+use crate::likelihood::{Family, Likelihood, Reading};
 use crate::mean::{Mean, Trend};
 use crate::observations::Observations;
 use crate::parameter::Parameters;
@@ -23,6 +24,10 @@ pub(crate) struct Model {
     pub(crate) trend: Trend,
     pub(crate) x: Arc<Points>,
     pub(crate) y: Arc<Observations>,
+    /// With several classes, the model of each against the rest.
+    pub(crate) classes: Arc<[Model]>,
+    /// The place of the likelihood's parameter.
+    pub(crate) shape: Option<usize>,
 }
 
 impl Model {
@@ -37,8 +42,32 @@ impl Model {
             Mean::Average if !expression.signal.carries_level() => &Mean::Constant,
             ref mean => mean,
         };
-        let trend = Trend::new(mean, &x, &family.levels(&y), expression.outputs)?;
+        let trend = Trend::new(
+            mean,
+            &x,
+            &levels(family, &x, &y, expression.outputs),
+            expression.outputs,
+        )?;
+        let class = |y| {
+            Self::new(
+                &Settings {
+                    likelihood: Likelihood::Bernoulli,
+                    ..settings.clone()
+                },
+                x.clone(),
+                Arc::new(y),
+            )
+        };
         Ok(Self {
+            classes: family
+                .classes(&y)
+                .into_iter()
+                .map(class)
+                .collect::<Result<_>>()?,
+            shape: family
+                .parameter()
+                .map(|own| parameters.find(&format!("likelihood.{}", own.name)))
+                .transpose()?,
             settings: settings.clone(),
             parameters,
             expression,
@@ -85,6 +114,30 @@ impl Model {
         self.settings.likelihood.family()
     }
 
+    /// Whether y is the latent function plus an error, rather than a class or a count.
+    pub(crate) fn is_of_measurements(&self) -> bool {
+        self.family().density().is_measurement()
+    }
+
+    /// The model of each latent function.
+    pub(crate) fn latents(&self) -> &[Self] {
+        if self.classes.is_empty() {
+            std::slice::from_ref(self)
+        } else {
+            &self.classes
+        }
+    }
+
+    /// One trial with this much `noise` and no target yet, at these `values` of all parameters.
+    pub(crate) fn reading(&self, values: &[f64], noise: f64) -> Reading {
+        Reading {
+            y: 0.0,
+            trials: 1.0,
+            noise,
+            shape: self.shape.map_or(0.0, |index| values[index]),
+        }
+    }
+
     /// The baseline of the mean in each row, plus the logarithm of any exposure.
     pub(crate) fn offsets(&self) -> Result<Vec<f64>> {
         let mut offsets = self.trend.baseline(self.x.all())?;
@@ -97,10 +150,8 @@ impl Model {
 
     /// y less the baseline of the mean. For classes and counts, working residuals on the latent scale.
     pub(crate) fn residuals(&self) -> Result<Vec<f64>> {
-        let (mut residuals, family) = (self.offsets()?, self.family());
-        for (residual, &y) in residuals.iter_mut().zip(&self.y.values) {
-            *residual = family.residual(y, *residual);
-        }
+        let mut residuals = self.offsets()?;
+        self.family().residuals(&self.y, &mut residuals);
         Ok(residuals)
     }
 
@@ -120,6 +171,11 @@ impl Model {
         Self {
             x: Arc::new(self.x.select(rows)),
             y: Arc::new(self.y.select(rows)),
+            classes: self
+                .classes
+                .iter()
+                .map(|class| class.select(rows))
+                .collect(),
             ..self.clone()
         }
     }
@@ -128,11 +184,31 @@ impl Model {
     /// not determine it, unless its coefficients have a prior.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         Self {
-            trend: match self.family().is_normal() {
+            trend: match self.is_of_measurements() {
                 true => self.trend.frozen(),
                 false => self.trend.clone(),
             },
             ..self.select(rows)
         }
     }
+}
+
+/// The values that a mean is fitted to. Each output has its own level.
+fn levels<'a>(
+    family: &dyn Family,
+    x: &Points,
+    y: &'a Observations,
+    outputs: Option<Outputs>,
+) -> Cow<'a, [f64]> {
+    let Some(outputs) = outputs else {
+        return family.levels(y);
+    };
+    let mut levels = vec![0.0; x.rows()];
+    for output in 0..outputs.count {
+        let rows = outputs.rows_of(output, x);
+        for (&row, &level) in rows.iter().zip(&*family.levels(&y.select(&rows))) {
+            levels[row] = level;
+        }
+    }
+    levels.into()
 }

@@ -9,7 +9,7 @@ use crate::slices;
 /// reciprocal limits their spread likewise.
 const LARGEST: f64 = 1e100;
 
-/// Targets together with each row's known noise or exposure, which then follows its row through sorting,
+/// Targets together with each row's known noise, exposure or trials, which then follows its row through sorting,
 /// subsetting and removal. Pass it wherever `y` goes.
 ///
 /// ```
@@ -25,6 +25,7 @@ pub struct Observations {
     pub(crate) values: Vec<f64>,
     pub(crate) noise: Option<Vec<f64>>,
     pub(crate) exposure: Option<Vec<f64>>,
+    pub(crate) trials: Option<Vec<f64>>,
 }
 
 impl Observations {
@@ -34,6 +35,7 @@ impl Observations {
             values: y.into().to_vec(),
             noise: None,
             exposure: None,
+            trials: None,
         }
     }
 
@@ -45,12 +47,25 @@ impl Observations {
     }
 
     /// Gives each count's exposure: the time, area or population that it was counted over. With
-    /// [`Likelihood::Poisson`](crate::Likelihood::Poisson) its mean is then exposure·exp(f). With
-    /// another likelihood this is an error.
+    /// [`Likelihood::Poisson`](crate::Likelihood::Poisson) or `NegativeBinomial` its mean is then
+    /// exposure·exp(f). With another likelihood this is an error.
     #[must_use]
     pub fn with_exposure<'a>(mut self, exposures: impl AsArray<'a, f64>) -> Self {
         self.exposure = Some(exposures.into().to_vec());
         self
+    }
+
+    /// Gives each row's whole number of trials, of which `y` counts the successes, for
+    /// [`Likelihood::Binomial`](crate::Likelihood::Binomial). With another likelihood this is an error.
+    #[must_use]
+    pub fn with_trials<'a>(mut self, trials: impl AsArray<'a, f64>) -> Self {
+        self.trials = Some(trials.into().to_vec());
+        self
+    }
+
+    /// The trials in one row.
+    pub(crate) fn trials(&self, row: usize) -> f64 {
+        self.trials.as_ref().map_or(1.0, |trials| trials[row])
     }
 
     /// The given rows, in the given order.
@@ -60,10 +75,11 @@ impl Observations {
             values: select(&self.values),
             noise: self.noise.as_ref().map(select),
             exposure: self.exposure.as_ref().map(select),
+            trials: self.trials.as_ref().map(select),
         }
     }
 
-    /// These rows and then `more`. Where only one side has noise or exposures, the other's are 0 and 1.
+    /// These rows and then `more`. A side without noise has 0, and one without exposures or trials has 1.
     pub(crate) fn followed_by(&self, more: &Self) -> Self {
         let join = |of: fn(&Self) -> &Option<Vec<f64>>, usual: f64| {
             let or_usual = |y: &Self| of(y).clone().unwrap_or_else(|| vec![usual; y.values.len()]);
@@ -73,6 +89,7 @@ impl Observations {
             values: [&self.values[..], &more.values].concat(),
             noise: join(|y| &y.noise, 0.0),
             exposure: join(|y| &y.exposure, 1.0),
+            trials: join(|y| &y.trials, 1.0),
         }
     }
 

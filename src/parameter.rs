@@ -23,6 +23,10 @@ pub enum Role {
     Real,
     /// A place in one column, which is never learnt. The automatic one is the column's mean.
     Centre,
+    /// The same, but the automatic one is the column's least value.
+    Least,
+    /// The same, but the automatic one is the column's greatest value.
+    Greatest,
 }
 
 /// One hyperparameter of a kernel, or of another part of a model.
@@ -37,6 +41,8 @@ pub struct Parameter {
     pub param: Param,
     /// The column that it belongs to, if it is not for all of them.
     pub column: Option<usize>,
+    /// The automatic value of a shape.
+    pub(crate) typical: f64,
 }
 
 impl Parameter {
@@ -47,6 +53,7 @@ impl Parameter {
             role,
             param: param.into(),
             column: None,
+            typical: 1.0,
         }
     }
 
@@ -63,7 +70,7 @@ impl Parameter {
         match self.role {
             Role::Variance => Domain::NotNegative,
             Role::Length | Role::Period | Role::Shape => Domain::Positive,
-            Role::Real | Role::Centre => Domain::Real,
+            Role::Real | Role::Centre | Role::Least | Role::Greatest => Domain::Real,
         }
     }
 
@@ -72,7 +79,7 @@ impl Parameter {
     }
 
     pub(crate) fn is_free(&self) -> bool {
-        !self.param.fixed && self.role != Role::Centre
+        !self.param.fixed && !matches!(self.role, Role::Centre | Role::Least | Role::Greatest)
     }
 }
 

@@ -49,7 +49,7 @@ impl GaussianProcess {
         self
     }
 
-    /// Sets the likelihood, for classes or counts.
+    /// Sets the likelihood, for classes, counts or outliers.
     #[must_use]
     pub fn with_likelihood(mut self, likelihood: Likelihood) -> Self {
         self.settings.likelihood = likelihood;
@@ -146,7 +146,7 @@ impl GaussianProcess {
     ///
     /// # Errors
     /// If the data are empty, not finite or of different lengths; if a label, count, exposure or
-    /// hyperparameter is out of range; if the solver does not suit the likelihood;
+    /// hyperparameter is out of range; if the solver does not suit the kernel;
     /// if rows without noise contradict each other; if the covariance matrix does not
     /// factorise even with jitter; or if it would pass the memory limit.
     pub fn condition(

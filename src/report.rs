@@ -27,7 +27,7 @@ pub struct FitReport {
     /// The factor by which the variances were raised, to allow for having learnt from few rows.
     pub widening: f64,
     /// Whether the likelihood, here and in the posterior, is only a lower bound on the exact one,
-    /// as that of [`Solver::sparse`](crate::Solver::sparse) is.
+    /// as it is with [`Solver::sparse`](crate::Solver::sparse) or a likelihood that is not normal.
     pub lower_bound: bool,
     /// The names of the free parameters, in the order of [`FitStep::values`].
     pub names: Vec<String>,

@@ -117,6 +117,10 @@ impl Settings {
     /// The kernel on this many columns, and the parameters of all the model's parts.
     pub(crate) fn lay_out(&self, columns: usize) -> Result<(Arc<Expression>, Arc<Parameters>)> {
         let (expression, mut parameters) = Expression::new(&self.kernel, columns)?;
+        parameters.append(
+            "likelihood",
+            Vec::from_iter(self.likelihood.family().parameter()),
+        );
         for (name, param) in &self.params {
             *parameters.param_mut(parameters.find(name)?) = *param;
         }

@@ -8,8 +8,9 @@ A task is a family and an action. Its answer is a flat list:
 - `krige`: the same around a constant mean, estimated by generalised least squares.
 - `step`: the sparse bound, with its gradient by every parameter and inducing point computed too.
 - `map`: a default fit with a linear mean, then as `predict`.
-- `classify`: the approximate log marginal likelihood of a default fit to two classes.
-- `fit`: the fitted `values`, from the contestant's default search.
+- `classify`: a default fit to classes, then the probability of each at `new`, row by row.
+- `count`: a default fit to Poisson counts, then the expected count at `new`.
+- `fit`: the fitted `values`, by maximum likelihood.
 """
 
 import os
@@ -22,6 +23,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
+from scipy.stats import poisson
+from sklearn import datasets
+from sklearn.model_selection import train_test_split
 
 Array = NDArray[np.float64]
 
@@ -159,13 +163,40 @@ def sparse_step() -> Job:
     return job
 
 
-def classify(name: str) -> Job:
-    x, y = read(f"{name}_train")
-    job = Job(
-        "dense classify", "rbf", standardised(x), y, [1.0] * (x.shape[1] + 2), ["scikit-learn"]
+def classify(x: Array, y: Array, new: Array, truth: Array, kernel: str) -> Job:
+    def score(answer: Array) -> str:
+        chances = answer.reshape(len(truth), -1)[np.arange(len(truth)), truth.astype(int)]
+        return f"held-out log loss {-np.log(chances).mean():.3f}"
+
+    ones = [1.0] * (3 if kernel == "isotropic rbf" else x.shape[1] + 2)
+    return Job("dense classify", kernel, x, y, ones, ["scikit-learn"], new, score=score)
+
+
+def published_classes(name: str) -> Job:
+    (x, y), (new, truth) = read(f"{name}_train"), read(f"{name}_test")
+    centre, scale = x.mean(axis=0), x.std(axis=0)
+    return classify((x - centre) / scale, y, (new - centre) / scale, truth, "rbf")
+
+
+def bundled_classes(name: str) -> Job:
+    x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    x, new, y, truth = train_test_split(
+        standardised(x), y.astype(float), train_size=0.7, stratify=y, random_state=1
     )
-    job.score = lambda answer: f"log likelihood {answer[0]:.2f}"
-    return job
+    return classify(x, y, new, truth, "isotropic rbf")
+
+
+def rainforest() -> Job:
+    """A corner of the plot, with every fifth cell held out."""
+    x, y = read("rainforest_counts")
+    inside = (x < 2 * np.quantile(x, 0.2, axis=0)).all(axis=1)
+    x, y, held = x[inside], y[inside], np.arange(inside.sum()) % 5 == 0
+
+    def score(rates: Array) -> str:
+        return f"held-out log probability {poisson.logpmf(y[held], rates).mean():.4f}"
+
+    peers = ["GPBoost"]
+    return Job("vecchia count", "matern32", x[~held], y[~held], [], peers, x[held], 30, score=score)
 
 
 def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
@@ -180,15 +211,18 @@ def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
     yield "5,000 predictions, n = 2,000", predict
     yield "1,000 predictions with a constant, n = 1,000", krige
     for n in (30, 300, 3000):
-        yield f"default fit, n = {n:,}", partial(made_up_fit, n)
+        yield f"fit, n = {n:,}", partial(made_up_fit, n)
     yield "series likelihood, n = 1,000,000", partial(series, "value", "celerite2")
     yield "series gradient, n = 1,000,000", partial(series, "gradient", "tinygp")
     yield "Vecchia likelihood, n = 100,000", made_up_field
     yield "sparse step, n = 36,000", sparse_step
+    for name in ("iris", "wine"):
+        yield f"classification, {name}", partial(bundled_classes, name)
     if "GAUSSPROC_DATA" in os.environ:
         for name in ("yacht", "energy", "concrete"):
-            yield f"default fit, {name}", partial(real_fit, name)
+            yield f"fit, {name}", partial(real_fit, name)
         for name in ("ripley_synth", "pima"):
-            yield f"classification, {name}", partial(classify, name)
+            yield f"classification, {name}", partial(published_classes, name)
+        yield "Vecchia counts, rainforest", rainforest
         yield "Vecchia likelihood, satellite", satellite_likelihood
         yield "Vecchia fit and map, satellite", satellite_map

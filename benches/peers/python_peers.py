@@ -24,11 +24,11 @@ def scikit_learn(job: Job) -> Turn:
     from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
     lengths = job.values[1:-1]
-    shape = RBF(lengths) if job.kernel == "rbf" else Matern(lengths, nu=2.5)
+    shape = RBF(lengths) if job.kernel.endswith("rbf") else Matern(lengths, nu=2.5)
     kernel = ConstantKernel(job.values[0]) * shape + WhiteKernel(job.values[-1])
     if job.task == "dense classify":
         classifier = GaussianProcessClassifier(kernel.k1)
-        return lambda: [classifier.fit(job.x, job.y).log_marginal_likelihood_value_]
+        return lambda: classifier.fit(job.x, job.y).predict_proba(job.new).ravel()
     if job.task == "dense fit":
         return lambda: np.exp(GaussianProcessRegressor(kernel).fit(job.x, job.y).kernel_.theta)
     model = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(job.x, job.y)
@@ -154,6 +154,15 @@ def boost(job: Job) -> Turn:
         prediction = fitted.predict(X_pred=basis, gp_coords_pred=job.new, predict_var=True)
         return np.concatenate([prediction["mu"], prediction["var"]])
 
+    def counts() -> Array:
+        options = {"gp_approx": "vecchia", "num_neighbors": job.size, "likelihood": "poisson"}
+        fitted = GPModel(gp_coords=job.x, cov_function="matern", cov_fct_shape=1.5, **options)
+        fitted.fit(y=job.y, X=np.ones((len(job.y), 1)))
+        basis = np.ones((len(job.new), 1))
+        return np.asarray(fitted.predict(X_pred=basis, gp_coords_pred=job.new)["mu"])
+
+    if job.task == "vecchia count":
+        return counts
     if job.task == "vecchia map":
         return whole_job
     ready = model()

@@ -9,7 +9,7 @@ mod restarts;
 use cases::{FAMILIES, Maker};
 
 /// The search was not developed on these.
-const SEEDS: std::ops::Range<u64> = 500..510;
+const SEEDS: std::ops::Range<u64> = 900..910;
 const RESTARTS: usize = 20;
 
 fn main() -> gaussproc::Result<()> {

@@ -1,6 +1,8 @@
 //! The logarithm of the expected improvement of a normal variable.
 
-use std::f64::consts::{SQRT_2, TAU};
+use std::f64::consts::TAU;
+
+use crate::special::normal_cdf;
 
 /// Below this z, φ + zΦ would cancel and then underflow, so a continued fraction takes over.
 const TAIL: f64 = -4.0;
@@ -16,7 +18,7 @@ pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> [f64; 3] {
     let z = gain / deviation;
     let log_density = -0.5 * (z * z + TAU.ln());
     let (log_h, probability_over_h, density_over_h) = if z > TAIL {
-        let (density, probability) = (log_density.exp(), 0.5 * libm::erfc(-z / SQRT_2));
+        let (density, probability) = (log_density.exp(), normal_cdf(z));
         let h = density + z * probability;
         (h.ln(), probability / h, density / h)
     } else {

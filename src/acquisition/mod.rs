@@ -75,8 +75,17 @@ impl<'a> Acquisition<'a> {
     }
 
     fn new(posterior: &'a Posterior, rule: Rule) -> Self {
-        let spread =
-            Some(simd::variance(&posterior.model.y.values).sqrt()).filter(|s| s.is_normal());
+        // Labels and counts are not on the scale of the latent function.
+        let variance = match posterior.model.is_of_measurements() {
+            true => simd::variance(&posterior.model.y.values),
+            false => simd::mean(
+                &posterior
+                    .covariance
+                    .signal()
+                    .variances(posterior.model.x.all()),
+            ),
+        };
+        let spread = Some(variance.sqrt()).filter(|s| s.is_normal());
         Self {
             posterior,
             rule,

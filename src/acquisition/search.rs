@@ -37,7 +37,7 @@ pub(super) fn maximise(
     let scattered = (0..SCATTERED)
         .map(|_| (0..columns).map(|_| rng.random()).collect())
         .collect();
-    let nearby = nearby(acquisition, bounds, &mut rng);
+    let nearby = nearby(acquisition, bounds, &mut rng)?;
 
     // The optimiser's tolerances are absolute, which suits a logarithm but not the units of y.
     let unit = match acquisition.rule {
@@ -70,12 +70,20 @@ pub(super) fn maximise(
 
 /// Places around the best data, from a third of the box away to a hundred-thousandth. Late in a
 /// search the acquisition peaks there, too narrowly for scattered points to find.
-fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) -> Vec<Vec<f64>> {
+fn nearby(
+    acquisition: &Acquisition,
+    bounds: &[(f64, f64)],
+    rng: &mut StdRng,
+) -> Result<Vec<Vec<f64>>> {
     let model = &acquisition.posterior.model;
-    let rows = highest(
-        model.y.values.iter().map(|y| acquisition.sign * y),
-        INCUMBENTS,
-    );
+    let heights = match model.family().is_normal() {
+        true => model.y.values.clone(),
+        false => acquisition
+            .posterior
+            .predict_mean(&model.x.view())?
+            .to_vec(),
+    };
+    let rows = highest(heights.iter().map(|y| acquisition.sign * y), INCUMBENTS);
     let around = |&row: &usize| {
         let reach = 10_f64.powf(rng.random_range(-5.0..-0.5));
         let coordinate = |(c, (lower, upper)): (usize, &(f64, f64))| {
@@ -85,7 +93,7 @@ fn nearby(acquisition: &Acquisition, bounds: &[(f64, f64)], rng: &mut StdRng) ->
         };
         bounds.iter().enumerate().map(coordinate).collect()
     };
-    rows.iter().cycle().take(NEARBY).map(around).collect()
+    Ok(rows.iter().cycle().take(NEARBY).map(around).collect())
 }
 
 /// The indices of the `count` highest values.

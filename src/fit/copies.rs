@@ -15,7 +15,7 @@ const EXPECTED: f64 = 1.0 / 3.0;
 
 /// The rows of `model` without any copies, if it has some and its noise is all to be learnt.
 pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
-    if !model.family().is_normal() || model.y.noise.is_some() || model.expression.noise.is_zero() {
+    if !model.is_of_measurements() || model.y.noise.is_some() || model.expression.noise.is_zero() {
         return None;
     }
     let (x, y) = (&model.x, &model.y.values);

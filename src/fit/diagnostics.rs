@@ -34,8 +34,8 @@ pub(super) fn is_no_better_than_noise(
     space: &Space,
     best: &Candidate,
 ) -> Result<bool> {
-    let gain =
-        objective.likelihood(&best.theta, best.value)? - inference::noise_alone(&objective.model)?;
+    let gain = objective.likelihood(&best.theta, best.value)?
+        - inference::noise_alone(&objective.model, &objective.covariance(&best.theta)?)?;
     Ok(gain < chance(objective, &space.within(&objective.model.expression.signal)))
 }
 

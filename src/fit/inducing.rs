@@ -11,7 +11,7 @@ use super::subsets;
 use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::objective::{Automatic, Objective, Packer};
+use crate::objective::{Automatic, Objective};
 use crate::parameter::Role;
 use crate::points::Points;
 use crate::simd;
@@ -60,10 +60,11 @@ pub(super) fn learn(
         let chart = Chart::new(&points, &whole.covariance(&best.theta)?, automatic);
         let free = best.theta.len();
         let start = [best.theta.clone(), vec![0.0; chart.size()]].concat();
-        let function = |point: &[f64], gradient: &mut [f64]| {
-            chart.evaluate(&model, &whole.packer, point, gradient)
-        };
         let rows = model.rows();
+        let mut objective =
+            Objective::on(model, whole.packer.clone(), Plan::Sparse(points.clone()))?;
+        let function =
+            |point: &[f64], gradient: &mut [f64]| chart.evaluate(&mut objective, point, gradient);
         let budget = budget(stage, rows, points.rows());
         if let Some(end) = local.climb_for(budget, function, &start, rows)? {
             best = end;
@@ -128,15 +129,13 @@ impl Chart {
     /// The objective and its gradient at `point`, which is `theta` and then the moves.
     fn evaluate(
         &self,
-        model: &Model,
-        packer: &Packer,
+        objective: &mut Objective,
         point: &[f64],
         gradient: &mut [f64],
     ) -> Result<f64> {
-        let (theta, moves) = point.split_at(packer.free.len());
+        let (theta, moves) = point.split_at(objective.packer.free.len());
         let (by_theta, by_move) = gradient.split_at_mut(theta.len());
-        let plan = Plan::Sparse(self.points(moves));
-        let mut objective = Objective::on(model.clone(), packer.clone(), plan)?;
+        objective.follow(Plan::Sparse(self.points(moves)))?;
         by_move.fill(0.0);
         let rows = self.origin.rows();
         let value =
@@ -178,7 +177,7 @@ mod tests {
                 let mut point = [theta.clone(), vec![0.05; chart.size()]].concat();
                 point[k] += step;
                 let mut gradient = point.clone();
-                let value = chart.evaluate(model, &objective.packer, &point, &mut gradient);
+                let value = chart.evaluate(&mut gp.objective(&x, &y)?, &point, &mut gradient);
                 value.map(|value| (value, gradient))
             };
             let (value, gradient) = evaluate(0, 0.0)?;

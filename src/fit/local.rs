@@ -57,7 +57,7 @@ pub(super) struct LocalSearch<'a> {
 /// length scale would be wherever rounding first breaks the factorisation.
 pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
     let mut covariance = objective.covariance(&objective.initial())?;
-    if is_at_risk(&covariance, objective.model.design()) {
+    if objective.model.family().is_normal() && is_at_risk(&covariance, objective.model.design()) {
         raise_jitter(&mut covariance, objective.model.design());
         objective.jitter = covariance.jitter;
     }
@@ -165,10 +165,15 @@ impl<'a> LocalSearch<'a> {
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
-        let rows = objective.model.rows();
+        let (rows, is_normal) = (objective.model.rows(), objective.model.family().is_normal());
         let function =
             |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
-        self.run(lbfgs(rows), function, start, rows, rivals)
+        let mut optimiser = lbfgs(rows);
+        // A bound is known only as well as its stand-ins are.
+        if !is_normal {
+            optimiser = optimiser.value_tolerance((1e-7 * (rows as f64).powf(1.25)).max(1e-5));
+        }
+        self.run(optimiser, function, start, rows, rivals)
     }
 
     /// Climbs a function of `theta` and of any unbounded coordinates that follow it in `start`. The

@@ -45,7 +45,7 @@ pub(crate) fn fit(
         no_better_than_noise: true,
         undetermined: Vec::new(),
         widening: 1.0,
-        lower_bound: objective.plan.is_lower_bound(),
+        lower_bound: false,
         names: objective.names(),
         history: Vec::new(),
     };
@@ -76,7 +76,8 @@ pub(crate) fn fit(
         }
     };
     if optima.is_empty() && !learnt_from.is_explained(&automatic.residuals) {
-        let gain = posterior.log_marginal_likelihood() - inference::noise_alone(&posterior.model)?;
+        let gain = posterior.log_marginal_likelihood()
+            - inference::noise_alone(&posterior.model, &posterior.covariance)?;
         report.no_better_than_noise = gain < diagnostics::MEANINGFUL;
     }
     posterior.report = Some(FitReport {
@@ -87,6 +88,7 @@ pub(crate) fn fit(
         },
         evaluations: local.evaluations + 1,
         jitter: posterior.jitter(),
+        lower_bound: posterior.is_lower_bound(),
         history: local.history,
         ..report
     });

@@ -185,7 +185,9 @@ impl Search<'_, '_> {
 
     fn refine(&mut self, space: &Space) -> Result<()> {
         let (candidates, count, apart) = match (&space.scales[..], &space.cycles[..]) {
-            ([scale], []) if scale.lengths.len() == 1 => (self.peaks(space, scale)?, 3, NEAR),
+            ([scale], []) if scale.lengths.len() == 1 && !space.is_latent => {
+                (self.peaks(space, scale)?, 3, NEAR)
+            }
             _ => (self.screen(space)?, 2 * space.freedom().max(1), DISTINCT),
         };
         let best = candidates
@@ -312,11 +314,8 @@ impl Search<'_, '_> {
         let Some(best) = self.optima.first() else {
             return Ok(Vec::new());
         };
-        let (errors, variances) = self
-            .objective
-            .posterior(&best.theta)?
-            .solution
-            .leave_one_out()?;
+        let (errors, variances) =
+            self.objective.posterior(&best.theta)?.solutions[0].leave_one_out()?;
         let surprises = (errors / variances)
             .mapv(|s| if s.is_finite() { s } else { 0.0 })
             .to_vec();

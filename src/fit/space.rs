@@ -164,7 +164,7 @@ impl Space {
         };
         let mut space = Self {
             free: free.clone(),
-            is_latent: !model.family().is_normal(),
+            is_latent: !model.is_of_measurements(),
             ..Self::default()
         };
         let whole = &expression.whole;
@@ -178,7 +178,7 @@ impl Space {
             .flatten()
             .collect();
         if model.y.noise.is_none()
-            && !space.is_latent
+            && model.family().is_normal()
             && space.amplitudes.iter().all(|&k| !free[k].is_held())
         {
             space.overall = sizes(whole, &whole_variances).unwrap_or_default();

@@ -6,7 +6,7 @@ use super::estimate::Score;
 use super::solution::Solution;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::solver::Derivatives;
+use crate::solver::{Derivatives, Engine};
 
 /// A likelihood, a mean and a solver on one set of data. It keeps its buffers between calls.
 pub(crate) trait Inference: Debug + Send + Sync {
@@ -14,17 +14,22 @@ pub(crate) trait Inference: Debug + Send + Sync {
     fn evaluate(
         &mut self,
         covariance: &Covariance,
-        coefficients: Coefficients,
+        purpose: Purpose,
         wanted: Option<Derivatives>,
     ) -> Result<Score>;
 
-    /// The latent process given the data.
-    fn condition(&mut self, covariance: &Covariance) -> Result<Solution>;
+    /// Each latent process given the data.
+    fn condition(&mut self, covariance: &Covariance) -> Result<Vec<Solution>>;
+
+    /// Moves to another solver on the same points.
+    fn set_engine(&mut self, engine: Box<dyn Engine>);
 }
 
-/// What a likelihood does with a mean's unknown coefficients, unless they have a prior.
+/// What an evaluation is for. All but the first integrate out a mean's unknown coefficients, and may stop an
+/// iteration sooner.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Coefficients {
-    Estimated,
-    IntegratedOut,
+pub(crate) enum Purpose {
+    Report,
+    Climb,
+    Screen,
 }

@@ -62,6 +62,24 @@ impl Estimate {
         }
     }
 
+    /// [H, r] → the targets whose gradient is that of the likelihood. As β is at a maximum, that is the gradient with β
+    /// held fixed. If it `is_restricted`, the columns H·A^−½ add that of −½·ln |A|.
+    pub(super) fn gradient_targets(
+        &self,
+        columns: ArrayView2<f64>,
+        is_restricted: bool,
+    ) -> Array2<f64> {
+        let p = if is_restricted { self.beta.len() } else { 0 };
+        let mut targets = linalg::matrix(columns.nrows(), p + 1);
+        if p > 0 {
+            targets
+                .slice_mut(s![.., ..p])
+                .assign(&self.spread(columns).t());
+        }
+        targets.column_mut(p).assign(&self.residuals(columns));
+        targets
+    }
+
     /// [H, r] → r − Hβ.
     pub(super) fn residuals(&self, columns: ArrayView2<f64>) -> Array1<f64> {
         let mut residuals = columns.column(self.beta.len()).to_owned();

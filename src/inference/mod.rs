@@ -1,62 +1,91 @@
 //! From a likelihood to Gaussian rows, which any solver takes.
 //!
-//! An [`Inference`] joins a solver to a likelihood and a mean, as `regression` or `laplace`. Both
+//! An [`Inference`] joins a solver to a likelihood and a mean, as exact `regression` or `variational`. Both
 //! end in a [`Solution`], which is what a posterior predicts from, and `estimate` gives both a
 //! mean's unknown coefficients.
 
+mod acceleration;
 mod contract;
 mod estimate;
-mod laplace;
+
 mod regression;
 mod solution;
+mod stand_ins;
+mod variational;
 
-use crate::error::{Error, Result};
+use crate::design::Design;
+use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::settings::{Settings, Solver};
-use crate::solver::Plan;
-use laplace::Laplace;
+use crate::settings::Settings;
+use crate::solver::{Engine, Plan};
 use regression::Regression;
+use variational::Variational;
 
-pub(crate) use contract::{Coefficients, Inference};
+pub(crate) use contract::{Inference, Purpose};
 pub(crate) use estimate::Score;
 pub(crate) use regression::check_consistent;
 pub(crate) use solution::Solution;
 
 /// The inference that suits the likelihood of `model`.
 pub(crate) fn inference(model: &Model, plan: &Plan) -> Result<Box<dyn Inference>> {
-    Ok(match model.family().link() {
-        None => Box::new(Regression::new(model, plan)?),
-        Some(link) => Box::new(Laplace::new(model, link)?),
+    let engine = engine(model, plan)?;
+    Ok(match model.family().is_normal() {
+        true => Box::new(Regression::new(model, engine)?),
+        false => Box::new(Variational::new(model, engine)?),
     })
+}
+
+/// The engine that follows `plan`, if a solution for each latent function fits in memory.
+pub(crate) fn engine(model: &Model, plan: &Plan) -> Result<Box<dyn Engine>> {
+    let (count, limit) = (model.latents().len(), model.settings.memory_limit);
+    if count > 1 && *plan == Plan::Dense {
+        let what = || {
+            format!(
+                "the dense solver on {} points in {count} classes",
+                model.rows()
+            )
+        };
+        limit.check(
+            (model.rows(), model.rows().saturating_mul(count)),
+            what,
+            "use `Solver::vecchia` or `Solver::sparse`",
+        )?;
+    }
+    plan.engine(&model.x, limit)
 }
 
 /// The plan that suits these hyperparameters. The inducing points of an `earlier` one stay.
 pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan>) -> Result<Plan> {
     let Settings {
-        likelihood,
         solver,
         memory_limit,
         ..
     } = model.settings;
-    match (solver, earlier) {
-        (Solver::Auto | Solver::Dense, _) if !model.family().is_normal() => Ok(Plan::Dense),
-        _ if !model.family().is_normal() => {
-            let what = format!("`Likelihood::{likelihood:?}` needs the dense solver");
-            Err(Error::unsupported(
-                what,
-                "use `Solver::Dense` or `Solver::Auto`",
-            ))
-        }
-        (_, Some(plan)) => plan.carried_to(solver, covariance, model.design(), memory_limit),
-        (_, None) => Plan::choose(solver, covariance, model.design(), memory_limit),
-    }
+    // Stand-ins always have some noise.
+    let stand_in = (!model.family().is_normal()).then(|| vec![1.0; model.rows()]);
+    let design = stand_in
+        .as_deref()
+        .map_or(model.design(), |noise| Design::new(&model.x, Some(noise)));
+    let plan = match earlier {
+        Some(plan) => plan.carried_to(solver, covariance, design, memory_limit)?,
+        None => Plan::choose(solver, covariance, design, memory_limit)?,
+    };
+    Ok(if stand_in.is_some() {
+        plan.for_noisy_rows()
+    } else {
+        plan
+    })
 }
 
-/// The greatest log likelihood of the mean with no process around it.
-pub(crate) fn noise_alone(model: &Model) -> Result<f64> {
-    match model.family().link() {
-        None => regression::noise_alone(model),
-        Some(link) => Laplace::new(model, link)?.mean_alone(),
+/// The log likelihood of the mean with no signal around it. Normal noise is at its best, and any other as in
+/// `covariance`.
+pub(crate) fn noise_alone(model: &Model, covariance: &Covariance) -> Result<f64> {
+    if model.family().is_normal() {
+        return regression::noise_alone(model);
     }
+    let mut inference = inference(model, &Plan::StateSpace)?;
+    Ok(inference
+        .evaluate(&covariance.without_signal(), Purpose::Climb, None)?
+        .log_likelihood)
 }

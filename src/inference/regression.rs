@@ -3,17 +3,17 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use ndarray::{Array2, s};
+use ndarray::Array2;
 
-use super::contract::{Coefficients, Inference};
+use super::contract::{Inference, Purpose};
 use super::estimate::{Estimate, Score};
 use super::solution::Solution;
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Outputs};
 use crate::model::Model;
 use crate::observations::Observations;
-use crate::solver::{Derivatives, Engine, Plan, Rows};
-use crate::{linalg, slices};
+use crate::slices;
+use crate::solver::{Derivatives, Engine, Rows};
 
 #[derive(Debug)]
 pub(crate) struct Regression {
@@ -24,9 +24,9 @@ pub(crate) struct Regression {
 }
 
 impl Regression {
-    pub(crate) fn new(model: &Model, plan: &Plan) -> Result<Self> {
+    pub(crate) fn new(model: &Model, engine: Box<dyn Engine>) -> Result<Self> {
         Ok(Self {
-            engine: plan.engine(&model.x, model.settings.memory_limit)?,
+            engine,
             targets: model.target_columns()?,
             y: model.y.clone(),
         })
@@ -34,12 +34,10 @@ impl Regression {
 }
 
 impl Inference for Regression {
-    /// As β is at a maximum, the gradient is that with β held fixed. That of −½·ln |A| is the one that
-    /// the columns H·A^−½ would add as further targets.
     fn evaluate(
         &mut self,
         covariance: &Covariance,
-        coefficients: Coefficients,
+        purpose: Purpose,
         wanted: Option<Derivatives>,
     ) -> Result<Score> {
         let (targets, noise) = (self.targets.view(), self.y.noise.as_deref());
@@ -51,20 +49,9 @@ impl Inference for Regression {
             .engine
             .evidence(covariance, Rows { targets, noise }, at_once)?;
         let (estimate, score) = Estimate::new(&evidence, targets.nrows())?;
-        let is_restricted = coefficients == Coefficients::IntegratedOut;
+        let is_restricted = purpose != Purpose::Report;
         if afterwards.is_some() {
-            let p = if is_restricted {
-                estimate.beta.len()
-            } else {
-                0
-            };
-            let mut columns = linalg::matrix(targets.nrows(), p + 1);
-            if is_restricted {
-                columns
-                    .slice_mut(s![.., ..p])
-                    .assign(&estimate.spread(targets).t());
-            }
-            columns.column_mut(p).assign(&estimate.residuals(targets));
+            let columns = estimate.gradient_targets(targets, is_restricted);
             self.engine.evidence(
                 covariance,
                 Rows {
@@ -81,13 +68,21 @@ impl Inference for Regression {
         })
     }
 
-    fn condition(&mut self, covariance: &Covariance) -> Result<Solution> {
+    fn condition(&mut self, covariance: &Covariance) -> Result<Vec<Solution>> {
         let rows = Rows {
             targets: self.targets.view(),
             noise: self.y.noise.as_deref(),
         };
         let (evidence, conditioned) = self.engine.condition(covariance, rows)?;
-        Solution::new(&evidence, conditioned, self.targets.nrows())
+        Ok(vec![Solution::new(
+            &evidence,
+            conditioned,
+            self.targets.nrows(),
+        )?])
+    }
+
+    fn set_engine(&mut self, engine: Box<dyn Engine>) {
+        self.engine = engine;
     }
 }
 

@@ -15,9 +15,9 @@ use crate::solver::{Change, Conditioned, Correction, Evidence, Marginals, Rows, 
 /// Gaussian observations of the latent values that would give the same posterior.
 #[derive(Debug, Clone)]
 pub(crate) struct StandIns {
-    /// g + W⁻¹∇, exposure included.
+    /// Their readings, exposure included.
     pub(crate) targets: Array1<f64>,
-    /// W⁻¹.
+    /// Their variances.
     pub(crate) noise: Array1<f64>,
 }
 
@@ -27,7 +27,7 @@ pub(crate) struct Solution {
     pub(crate) log_likelihood: f64,
     conditioned: Box<dyn Conditioned>,
     estimate: Estimate,
-    /// What was conditioned on in place of classes or counts.
+    /// What was conditioned on in place of rows that are not Gaussian.
     pub(crate) stand_ins: Option<StandIns>,
 }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::builders::variance_builder;
-use super::compose::operators;
+use super::compose::{Term, operators};
 use super::coregional::Coregional;
 use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
+use super::noise_shape::NoiseShape;
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -91,12 +92,37 @@ operators!(Constant);
 #[derive(Debug, Clone, Default)]
 pub struct Noise {
     variance: Param,
+    is_varying: bool,
 }
 
 impl Noise {
     /// Noise with an automatic variance.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Noise of variance v·exp(g(x)), with g a learnt smooth function of the input. It suits every solver.
+    ///
+    /// g is a short cosine series across each column's training range, and is flat beyond it. Its weights are the
+    /// parameters `noise_shape.weight[k]`, whose priors favour slow change. On over four columns it is a sum of one
+    /// function for each; use `on_columns` to choose those that matter.
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::{Noise, Rbf};
+    ///
+    /// let x: Vec<f64> = (0..80).map(f64::from).collect();
+    /// let y: Vec<f64> = x.iter().map(|x| (x / 9.0).sin() + x / 100.0 * (x * x).sin()).collect();
+    /// let posterior = GaussianProcess::new(Rbf::new() + Noise::varying()).fit(&x, &y)?;
+    /// let spread = posterior.predict_observed(&[8.0, 72.0])?.deviation();
+    /// assert!(spread[1] > 3.0 * spread[0]);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub fn varying() -> Self {
+        Self {
+            is_varying: true,
+            ..Self::default()
+        }
     }
 
     variance_builder!(variance);
@@ -126,6 +152,11 @@ impl Kernel for Noise {
             None => Arc::new(Constant::new().variance(self.variance)),
             Some(count) => Arc::new(Coregional::independent(count).variance(self.variance)),
         })
+    }
+
+    fn tree(&self) -> Option<Term> {
+        let level = Self::new().variance(self.variance);
+        self.is_varying.then(|| Term::new(level * NoiseShape))
     }
 
     fn recipe(&self) -> Option<Recipe> {

@@ -9,7 +9,7 @@ use super::{Gradient, Kernel};
 use crate::error::{Error, Result, check_count};
 use crate::param::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Block, Pairs};
+use crate::points::{Block, Pairs, Points};
 
 /// Every tile rebuilds the table between outputs, in time cubic in their number.
 pub(crate) const MOST_OUTPUTS: usize = 64;
@@ -181,6 +181,13 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
+    /// The rows of `x` that are of one `output`.
+    pub(crate) fn rows_of(self, output: usize, x: &Points) -> Vec<usize> {
+        (0..x.rows())
+            .filter(|&row| x.column(self.column)[row] == output as f64)
+            .collect()
+    }
+
     /// Fails unless every one of `numbers` is an output's.
     pub(crate) fn check(self, numbers: ArrayView1<f64>) -> Result<()> {
         let is_valid = |x: f64| x.fract() == 0.0 && (0.0..self.count as f64).contains(&x);

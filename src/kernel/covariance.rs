@@ -31,6 +31,29 @@ impl Covariance {
         }
     }
 
+    /// The same without its `Noise` terms.
+    pub(crate) fn without_noise(&self) -> Self {
+        self.of(self.expression.signal.clone(), Node::ZERO)
+    }
+
+    /// The same with nothing but those.
+    pub(crate) fn without_signal(&self) -> Self {
+        self.of(Node::ZERO, self.expression.noise.clone())
+    }
+
+    fn of(&self, signal: Node, noise: Node) -> Self {
+        let whole = Node::sum([signal.clone(), noise.clone()]);
+        Self {
+            expression: Arc::new(Expression {
+                whole,
+                signal,
+                noise,
+                ..Expression::clone(&self.expression)
+            }),
+            ..self.clone()
+        }
+    }
+
     /// The covariance of the latent function.
     pub(crate) fn signal(&self) -> Evaluator<'_> {
         self.part(&self.expression.signal)

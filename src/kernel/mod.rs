@@ -39,6 +39,7 @@ mod function;
 mod linear;
 mod matern;
 mod node;
+mod noise_shape;
 mod oscillator;
 
 mod periodic;
@@ -79,4 +80,5 @@ pub(crate) use {
     compose::Form,
     coregional::MOST_OUTPUTS,
     description::{Field, Recipe},
+    noise_shape::NoiseShape,
 };

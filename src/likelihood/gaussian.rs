@@ -2,26 +2,35 @@
 
 use std::borrow::Cow;
 
-use super::family::{Family, refuse_exposure};
+use super::family::{Density, Expectation, Extra, Family, Normal, Reading, allow_only};
 use crate::error::Result;
 use crate::observations::Observations;
 use crate::simd;
 use crate::slices::{are_equal, rounding};
+use crate::special::{normal_cdf, normal_log_density, normal_quantile};
 
 #[derive(Debug)]
 pub(super) struct Gaussian;
 
 impl Family for Gaussian {
+    fn density(&self) -> &'static dyn Density {
+        &Self
+    }
+
+    fn is_normal(&self) -> bool {
+        true
+    }
+
     fn check(&self, y: &Observations) -> Result<()> {
-        refuse_exposure(y)
+        allow_only(Extra::Noise, y)
     }
 
     fn levels<'a>(&self, y: &'a Observations) -> Cow<'a, [f64]> {
         Cow::Borrowed(&y.values)
     }
 
-    fn residual(&self, y: f64, g: f64) -> f64 {
-        y - g
+    fn residuals(&self, y: &Observations, g: &mut [f64]) {
+        g.iter_mut().zip(&y.values).for_each(|(g, y)| *g = y - *g);
     }
 
     fn is_explained(&self, y: &[f64], residuals: &[f64]) -> bool {
@@ -44,8 +53,57 @@ impl Family for Gaussian {
     fn greatest_share(&self) -> f64 {
         1e8
     }
+}
 
-    fn moments(&self, mean: f64, variance: f64) -> (f64, f64) {
-        (mean, variance)
+/// The deviation of a new reading.
+fn deviation(row: Reading, g: Normal) -> f64 {
+    (g.variance + row.noise).max(f64::MIN_POSITIVE).sqrt()
+}
+
+impl Density for Gaussian {
+    fn is_measurement(&self) -> bool {
+        true
+    }
+
+    fn log_density(&self, row: Reading, g: f64) -> f64 {
+        normal_log_density(row.y - g, row.noise)
+    }
+
+    fn log_threshold(&self, row: Reading, g: f64) -> f64 {
+        self.log_density(row, g)
+    }
+
+    fn alone(&self, row: Reading) -> Normal {
+        Normal {
+            mean: row.y,
+            variance: row.noise,
+        }
+    }
+
+    fn expect(&self, row: Reading, g: Normal) -> Expectation {
+        let (error, precision) = (row.y - g.mean, row.noise.recip());
+        Expectation {
+            value: self.log_density(row, g.mean) - 0.5 * g.variance * precision,
+            by_mean: error * precision,
+            precision,
+            by_noise: 0.5 * precision * ((error * error + g.variance) * precision - 1.0),
+            by_shape: 0.0,
+        }
+    }
+
+    fn moments(&self, row: Reading, g: Normal) -> (f64, f64) {
+        (g.mean, g.variance + row.noise)
+    }
+
+    fn log_predictive(&self, row: Reading, g: Normal) -> f64 {
+        normal_log_density(row.y - g.mean, deviation(row, g).powi(2))
+    }
+
+    fn cdf(&self, row: Reading, g: Normal) -> f64 {
+        normal_cdf((row.y - g.mean) / deviation(row, g))
+    }
+
+    fn quantile(&self, row: Reading, g: Normal, level: f64) -> f64 {
+        g.mean + deviation(row, g) * normal_quantile(level)
     }
 }

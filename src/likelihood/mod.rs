@@ -1,20 +1,28 @@
 //! How an observation depends on the latent function.
 
-mod bernoulli;
+mod binomial;
+mod categorical;
 mod family;
 mod gaussian;
+mod logistic;
+mod negative_binomial;
 mod poisson;
+mod quadrature;
+mod student;
 
-pub(crate) use family::{Family, Link, Slopes};
+pub(crate) use family::{Expectation, Family, Normal, Reading};
 
-use bernoulli::Bernoulli;
+use binomial::Binomial;
+use categorical::Categorical;
 use gaussian::Gaussian;
+use negative_binomial::NegativeBinomial;
 use poisson::Poisson;
+use student::Student;
 
 /// The distribution of an observation y, given the latent function f at its point.
 ///
-/// Classes and counts use Laplace's approximation on the dense solver. The kernel and the mean then
-/// describe f, and a `Noise` term adds independent noise to f in each row.
+/// All but the first use a variational approximation, on any solver. The kernel and the mean always
+/// describe f. For classes and counts, a `Noise` term adds independent noise to f in each row.
 ///
 /// ```
 /// use gaussproc::kernel::Rbf;
@@ -36,15 +44,33 @@ pub enum Likelihood {
     /// Two classes: y is 1 with probability 1/(1 + exp(−f)), and otherwise 0.
     Bernoulli,
     /// Counts: y is Poisson with mean exposure·exp(f). Exposures are 1 unless
-    /// [`Observations::with_exposure`] gives them.
+    /// [`Observations::with_exposure`](crate::Observations::with_exposure) gives them.
     Poisson,
+    /// Successes among [`Observations::with_trials`](crate::Observations::with_trials), each with
+    /// the chance of [`Self::Bernoulli`]. Predictions are for one trial.
+    Binomial,
+    /// Counts that scatter more than Poisson's: with mean μ = exposure·exp(f), their variance is
+    /// μ + φ·μ². The parameter `likelihood.dispersion` is φ.
+    NegativeBinomial,
+    /// Measurements with outliers: y is f plus Student's t, whose squared scale is the row's noise.
+    /// The parameter `likelihood.degrees_of_freedom` stays over 2.1, so that y has a variance,
+    /// unless you replace it.
+    StudentT,
+    /// Classes labelled 0, 1, 2 and so on, up to 255. Each has its own f, under the same kernel,
+    /// which tells it from the rest as [`Self::Bernoulli`] would. Their chances are then scaled to
+    /// add up to 1.
+    Categorical,
 }
 
 impl Likelihood {
     pub(crate) fn family(self) -> &'static dyn Family {
         match self {
             Self::Gaussian => &Gaussian,
-            Self::Bernoulli => &Bernoulli,
+            Self::Bernoulli => &Binomial::ONE_TRIAL,
+            Self::Binomial => &Binomial::ANY_TRIALS,
+            Self::NegativeBinomial => &NegativeBinomial,
+            Self::StudentT => &Student,
+            Self::Categorical => &Categorical,
             Self::Poisson => &Poisson,
         }
     }

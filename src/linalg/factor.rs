@@ -2,28 +2,21 @@
 
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2};
 
-#[cfg(feature = "lapack")]
-use super::lapack::{self as backend, eigen};
 use super::lower::Lower;
 use super::packed::block::Half;
 use super::packed::grid::add_outer;
-use super::small::vector;
 use super::triangular;
+use crate::error::{Error, Result, check_finite};
+
+#[cfg(feature = "lapack")]
+use super::lapack::{self as backend, eigen};
 #[cfg(not(feature = "lapack"))]
 use super::{eigen::eigen, native as backend};
-use crate::error::{Error, Result, check_finite};
 
 impl Lower {
     /// `A += alpha·a·aᵀ`.
     pub(crate) fn add_outer(&mut self, alpha: f64, a: ArrayView2<f64>) {
         add_outer(self.view_mut(self.size()), alpha, a);
-    }
-
-    /// A·x, for the symmetric A.
-    pub(crate) fn symmetric_product(&self, x: &[f64]) -> Vec<f64> {
-        let mut out = vec![0.0; self.size()];
-        vector::add_symmetric_product(self, x, &mut out);
-        out
     }
 
     /// A → L, where LLᵀ = A.

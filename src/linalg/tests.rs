@@ -363,17 +363,6 @@ fn products_agree_with_ndarray_in_every_shape_and_layout() {
 }
 
 #[test]
-fn symmetric_products_agree_with_ndarray() {
-    on_every_instruction_set(&|| {
-        for n in 1..=34 {
-            let (a, x) = (with_condition(n, 10.0), random(n, 1, 11));
-            let found = Array1::from(lower(&a).symmetric_product(x.t().to_slice().unwrap()));
-            assert_small(found.insert_axis(Axis(1)) - a.dot(&x), norm(&a) * norm(&x));
-        }
-    });
-}
-
-#[test]
 fn eigenvectors_are_orthonormal_and_ascend() {
     on_every_instruction_set(&|| {
         for n in [1, 2, 3, 10, 21, 50, 150] {

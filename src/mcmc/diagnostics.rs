@@ -1,9 +1,8 @@
 //! Whether chains agree, and what their draws are worth (Vehtari, Gelman, Simpson, Carpenter and
 //! Bürkner, 2021).
 
-use std::f64::consts::{SQRT_2, TAU};
-
 use crate::simd;
+use crate::special::normal_quantile;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Diagnostics {
@@ -71,18 +70,6 @@ fn normal_scores(values: &[f64]) -> Vec<f64> {
         normal_quantile((rank - 0.375) / (values.len() as f64 + 0.25))
     };
     values.iter().map(score).collect()
-}
-
-/// Φ⁻¹ by Newton's method on the lower half, where from 0 it cannot overshoot.
-fn normal_quantile(probability: f64) -> f64 {
-    let (tail, mut z) = (probability.min(1.0 - probability), 0.0_f64);
-    loop {
-        let step = (0.5 * libm::erfc(-z / SQRT_2) - tail) * TAU.sqrt() * (0.5 * z * z).exp();
-        z -= step;
-        if step < 1e-8 {
-            return z.copysign(probability - 0.5);
-        }
-    }
 }
 
 /// Half chains, one after another, each less its own mean.
@@ -214,11 +201,5 @@ mod tests {
     fn short_and_stuck_chains_are_worth_nothing() {
         assert_eq!(diagnose(&[&[1.0, 2.0, 3.0]]), Diagnostics::WORTHLESS);
         assert_eq!(diagnose(&[&[1.0; 9], &[2.0; 9]]), Diagnostics::WORTHLESS);
-    }
-
-    #[test]
-    fn normal_quantiles_match_the_tables() {
-        assert!((normal_quantile(0.975) - 1.959_963_984_540_054).abs() < 1e-12);
-        assert!((normal_quantile(1e-9) + 5.997_807_015).abs() < 1e-8);
     }
 }

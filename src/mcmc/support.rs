@@ -1,5 +1,6 @@
 //! Maps the whole line of u onto the `theta` that the user's bounds allow.
 
+use crate::special::softplus;
 /// How far inside its bounds a start is moved, at most, since a bound itself has no finite u.
 const MARGIN: f64 = 1e-3;
 
@@ -75,10 +76,6 @@ impl Support {
             }
         }
     }
-}
-
-fn softplus(u: f64) -> f64 {
-    u.max(0.0) + (-u.abs()).exp().ln_1p()
 }
 
 #[cfg(test)]

@@ -32,7 +32,7 @@ impl Target {
         let (mut objective, mut optima) = fit::modes(&model, MARGIN)?;
         let (originals, y) = (objective.model.clone(), &model.y.values);
         let is_normal = model.family().is_normal();
-        let has_no_scale = is_normal && slices::are_equal(y, slices::rounding(y));
+        let has_no_scale = model.is_of_measurements() && slices::are_equal(y, slices::rounding(y));
         for free in objective
             .packer
             .free

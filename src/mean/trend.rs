@@ -133,13 +133,18 @@ impl Trend {
         outputs: Option<Outputs>,
     ) -> Result<Self> {
         let mut trend = Self::prior(mean);
-        let Some(Outputs { column, count }) = outputs else {
+        let Some(outputs) = outputs else {
             return trend.add_part(mean, x, y, None).map(|()| trend);
         };
-        for output in (0..count).map(|output| output as f64) {
-            let rows = Vec::from_iter((0..x.rows()).filter(|&i| x.column(column)[i] == output));
+        for output in 0..outputs.count {
+            let rows = outputs.rows_of(output, x);
             let y = slices::select(y, &rows);
-            trend.add_part(mean, &x.select(&rows), &y, Some((column, output)))?;
+            trend.add_part(
+                mean,
+                &x.select(&rows),
+                &y,
+                Some((outputs.column, output as f64)),
+            )?;
         }
         Ok(trend)
     }

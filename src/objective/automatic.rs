@@ -132,9 +132,19 @@ impl<'a> Automatic<'a> {
                 let typical = extent.deviation * (shared_by as f64).sqrt();
                 [LENGTHS.0 * extent.gap, typical, LENGTHS.1 * extent.span]
             }
-            Role::Shape => [SHAPES.0, 1.0, SHAPES.1],
+            Role::Shape => [SHAPES.0, parameter.typical, SHAPES.1],
+            Role::Least => {
+                [self.coordinates(index)
+                    .iter()
+                    .fold(f64::MAX, |a, b| b.min(a)); 3]
+            }
+            Role::Greatest => {
+                [self.coordinates(index)
+                    .iter()
+                    .fold(f64::MIN, |a, b| b.max(a)); 3]
+            }
             Role::Real => [REALS.0, 0.0, REALS.1],
-            Role::Centre => [simd::mean(self.x.column(self.columns(index)[0])); 3],
+            Role::Centre => [simd::mean(self.coordinates(index)); 3],
         }
     }
 
@@ -149,6 +159,11 @@ impl<'a> Automatic<'a> {
             Some(column) => std::slice::from_ref(column),
             None => &self.leaf(index).columns,
         }
+    }
+
+    /// The coordinates along the first of those.
+    fn coordinates(&self, index: usize) -> &[f64] {
+        self.x.column(self.columns(index)[0])
     }
 
     /// The kernel that a parameter belongs to.

@@ -7,7 +7,7 @@ mod weak;
 use std::fmt;
 
 use crate::error::{Result, check_count, check_finite};
-use crate::inference::{self, Coefficients, Inference, Score};
+use crate::inference::{self, Inference, Purpose, Score};
 use crate::kernel::{Covariance, Jitter};
 use crate::model::Model;
 use crate::posterior::Posterior;
@@ -64,10 +64,9 @@ impl Objective {
             model, inference, ..
         } = &mut objective;
         inference::check_consistent(model, &covariance)?;
-        if solver::is_at_risk(&covariance, model.design()) {
-            let attempt = |covariance: &Covariance| {
-                inference.evaluate(covariance, Coefficients::Estimated, None)
-            };
+        if model.family().is_normal() && solver::is_at_risk(&covariance, model.design()) {
+            let attempt =
+                |covariance: &Covariance| inference.evaluate(covariance, Purpose::Report, None);
             if solver::with_jitter(&mut covariance, model.design(), attempt).is_ok() {
                 objective.jitter = covariance.jitter;
             }
@@ -101,7 +100,8 @@ impl Objective {
     pub(crate) fn follow(&mut self, plan: Plan) -> Result<bool> {
         let is_new = plan != self.plan;
         if is_new {
-            self.inference = inference::inference(&self.model, &plan)?;
+            self.inference
+                .set_engine(inference::engine(&self.model, &plan)?);
             self.plan = plan;
         }
         Ok(is_new)
@@ -161,7 +161,7 @@ impl Objective {
         };
         let score = self
             .inference
-            .evaluate(&covariance, self.packer.coefficients, Some(totals))?;
+            .evaluate(&covariance, self.packer.purpose, Some(totals))?;
         let mut by_theta = self.packer.chain(&covariance.values, &by_value);
         let value = score.log_likelihood + self.packer.log_prior(theta, Some(&mut by_theta));
         let results = by_theta.iter().chain([&value]);
@@ -182,19 +182,22 @@ impl Objective {
     /// The likelihood at `theta`, without priors.
     pub(crate) fn score(&mut self, theta: &[f64]) -> Result<Score> {
         let covariance = self.covariance(theta)?;
-        self.inference
-            .evaluate(&covariance, self.packer.coefficients, None)
+        let purpose = match self.packer.purpose {
+            Purpose::Report => Purpose::Report,
+            _ => Purpose::Screen,
+        };
+        self.inference.evaluate(&covariance, purpose, None)
     }
 
     /// The log likelihood of `theta`, where the objective has this `value`, as a posterior gives it.
     pub(crate) fn likelihood(&mut self, theta: &[f64], value: f64) -> Result<f64> {
-        if self.model.trend.unknowns() == 0 {
+        if self.model.trend.unknowns() == 0 || !self.model.family().is_normal() {
             return Ok(value - self.packer.log_prior(theta, None));
         }
         let covariance = self.covariance(theta)?;
         Ok(self
             .inference
-            .evaluate(&covariance, Coefficients::Estimated, None)?
+            .evaluate(&covariance, Purpose::Report, None)?
             .log_likelihood)
     }
 

@@ -3,7 +3,7 @@
 use super::automatic::Automatic;
 use super::weak::Weak;
 use crate::error::{Error, Result, check_count, check_values};
-use crate::inference::Coefficients;
+use crate::inference::Purpose;
 use crate::parameter::Parameter;
 use crate::prior::Prior;
 
@@ -98,7 +98,7 @@ pub(crate) struct Packer {
     /// The initial value of every parameter, free or not.
     values: Vec<f64>,
     pub(crate) free: Vec<Free>,
-    pub(crate) coefficients: Coefficients,
+    pub(crate) purpose: Purpose,
 }
 
 impl Packer {
@@ -112,7 +112,7 @@ impl Packer {
         Self {
             values,
             free,
-            coefficients: Coefficients::Estimated,
+            purpose: Purpose::Report,
         }
     }
 
@@ -120,7 +120,7 @@ impl Packer {
     /// data cannot speak of stays at its start.
     pub(crate) fn for_learning(automatic: &Automatic, has_weak_priors: bool) -> Self {
         let mut packer = Self::new(automatic);
-        packer.coefficients = Coefficients::IntegratedOut;
+        packer.purpose = Purpose::Climb;
         for free in packer.free.iter_mut().filter(|free| free.prior.is_none()) {
             if automatic.is_idle(free.index, &packer.values) {
                 free.bounds = (free.start, free.start);

@@ -3,6 +3,7 @@
 use super::automatic::Automatic;
 use crate::parameter::Role;
 use crate::prior::Prior;
+use crate::special::{logistic, softplus};
 
 /// A density of θ, up to a constant.
 #[derive(Debug, Clone, Copy)]
@@ -36,7 +37,7 @@ impl Weak {
             Role::Length => tent(0.0, 1.0, 0.5),
             Role::Period => tent(0.0, 0.5, 1.0),
             Role::Shape => tent(0.0, 1.0, 0.5),
-            Role::Real | Role::Centre => Self::Plain(Prior::normal(0.0, 2.0)),
+            _ => Self::Plain(Prior::normal(0.0, 2.0)),
         }
     }
 
@@ -51,10 +52,10 @@ impl Weak {
             } => {
                 // The shift puts the mode at the centre.
                 let z = theta - centre + (below / above).ln();
-                let softplus = z.max(0.0) + (-z.abs()).exp().ln_1p();
+
                 (
-                    below * z - (below + above) * softplus,
-                    below - (below + above) * (z - softplus).exp(),
+                    below * z - (below + above) * softplus(z),
+                    below - (below + above) * logistic(z).0,
                 )
             }
         }

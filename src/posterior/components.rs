@@ -72,8 +72,8 @@ impl Posterior {
     fn part(&self, term: Option<&Node>, x: ArrayView2<f64>) -> Result<Prediction> {
         in_chunks(x, |x| {
             let (mean, variance) = match term {
-                Some(term) => self.solution.component(term, x)?,
-                None => self.solution.trend(&self.model.trend, x)?,
+                Some(term) => self.solution()?.component(term, x)?,
+                None => self.solution()?.trend(&self.model.trend, x)?,
             };
             Prediction::checked(mean, variance)
         })

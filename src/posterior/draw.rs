@@ -85,7 +85,9 @@ impl Posterior {
 
         let origin = (0..x.columns()).map(|c| x.column(c).first().copied().unwrap_or(0.0));
         let prior = Features::draw(signal, origin.collect(), features, rng)?;
-        let (beta, correction) = self.solution.draw(&mut Simulation { prior: &prior, rng })?;
+        let (beta, correction) = self
+            .solution()?
+            .draw(&mut Simulation { prior: &prior, rng })?;
         Ok(FunctionDraw {
             model: Model {
                 trend: self.model.trend.given(&beta),

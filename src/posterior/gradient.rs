@@ -48,7 +48,10 @@ impl Posterior {
         expression.require_input_gradient("`predict_gradient`")?;
         let mut both = [(); 2].map(|()| Vec::with_capacity(x.len()));
         each_chunk(x, |x| {
-            for (all, part) in both.iter_mut().zip(self.solution.slopes(&self.model, x)?) {
+            for (all, part) in both
+                .iter_mut()
+                .zip(self.solution()?.slopes(&self.model, x)?)
+            {
                 all.extend(&part);
             }
             Ok(())

@@ -3,6 +3,7 @@
 mod components;
 mod draw;
 mod gradient;
+mod observed;
 mod predict;
 mod prediction;
 mod summary;
@@ -14,7 +15,7 @@ pub use prediction::{Prediction, Scores};
 
 use ndarray::Array2;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inference::{Inference, Solution};
 use crate::kernel::Covariance;
 use crate::model::Model;
@@ -32,7 +33,8 @@ pub struct Posterior {
     pub(crate) model: Model,
     pub(crate) covariance: Covariance,
     pub(crate) plan: Plan,
-    pub(crate) solution: Solution,
+    /// One for each latent function.
+    pub(crate) solutions: Vec<Solution>,
     pub(crate) report: Option<FitReport>,
 }
 
@@ -44,22 +46,42 @@ impl Posterior {
         plan: Plan,
         inference: &mut dyn Inference,
     ) -> Result<Self> {
-        let solution = with_jitter(&mut covariance, model.design(), |c| inference.condition(c))?;
+        let solutions = with_jitter(&mut covariance, model.design(), |c| inference.condition(c))?;
         Ok(Self {
             model,
             covariance,
             plan,
-            solution,
+            solutions,
             report: None,
         })
+    }
+
+    /// The only latent function.
+    pub(crate) fn solution(&self) -> Result<&Solution> {
+        let [only] = &self.solutions[..] else {
+            let remedy = "use `predict_probabilities`, `predict_quantiles` or `score`, or fit one class with `Likelihood::Bernoulli`";
+            return Err(Error::unsupported(
+                "`Likelihood::Categorical` has a latent function for each class",
+                remedy,
+            ));
+        };
+        Ok(only)
+    }
+
+    pub(crate) fn is_lower_bound(&self) -> bool {
+        self.plan.is_lower_bound() || !self.model.family().is_normal()
     }
 
     /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given.
     /// It includes no prior on the hyperparameters, and takes a mean's coefficients at their estimate,
     /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound.
-    /// For classes and counts it is Laplace's approximation to the log probability of y.
+    /// With a likelihood that is not normal it is a variational bound too, which averages over a mean's
+    /// coefficients. For several classes it is the sum of each class's against the rest.
     pub fn log_marginal_likelihood(&self) -> f64 {
-        self.solution.log_likelihood
+        self.solutions
+            .iter()
+            .map(|solution| solution.log_likelihood)
+            .sum()
     }
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
@@ -75,10 +97,10 @@ impl Posterior {
         Ok(self.covariance.values[self.model.parameters.find(name)?])
     }
 
-    /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs.
+    /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs or classes.
     /// Only [`Mean::Linear`](crate::Mean::Linear) has slopes, one for each column.
     pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
-        self.model.trend.coefficients(self.solution.beta())
+        self.model.trend.coefficients(self.solution().ok()?.beta())
     }
 
     /// What was added to the diagonal of K to make it factorise, as a fraction of that diagonal.

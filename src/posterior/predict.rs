@@ -1,10 +1,12 @@
 //! What a posterior says about new points.
 
+use ndarray::ArrayViewMut1;
 use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, IxDyn, aview1};
 use rand::Rng;
 
 use super::{Posterior, Prediction};
 use crate::error::{Error, Result, check_finite};
+use crate::likelihood::{Normal, Reading};
 use crate::normal::MultivariateNormal;
 use crate::observations::{Observations, Targets};
 use crate::points::{Block, Inputs, Points};
@@ -25,9 +27,9 @@ impl Posterior {
     /// m(x) + kᵀK⁻¹(y − m) and k(x, x) − kᵀK⁻¹k, with k the covariances of x and the data.
     ///
     /// # Errors
-    /// If `x` is not finite, or has other columns than the training data.
+    /// If `x` is not finite, or has other columns than the training data; or if there are several classes.
     pub fn predict(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
-        self.marginals(x.to_array()?, Of::Latent)
+        self.latent(x.to_array()?)
     }
 
     /// The `mean` of [`Self::predict`] alone. After conditioning it takes O(n) a point on the dense
@@ -48,18 +50,6 @@ impl Posterior {
         self.means(self.model.accept(x.to_array()?)?.view())
     }
 
-    /// The mean and variance of a new measurement at each point of `x`: [`Self::predict`] plus the
-    /// kernel's `Noise`.
-    ///
-    /// For classes the mean is the probability of label 1, and for counts the expected count **at
-    /// an exposure of 1**. Both average the link over the latent distribution, `Noise` included.
-    ///
-    /// # Errors
-    /// As [`Self::predict`], or if the variance of a count overflows.
-    pub fn predict_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
-        self.marginals(x.to_array()?, Of::Observed)
-    }
-
     /// The joint distribution of the latent function at the points of `x`.
     ///
     /// # Errors
@@ -77,7 +67,7 @@ impl Posterior {
     }
 
     /// ln p(y | x, training data): the joint log density of held-out measurements. For the density
-    /// of each on its own, at any size, see [`Prediction::score`].
+    /// of each on its own, at any size, see [`Self::score`].
     ///
     /// # Errors
     /// As [`Self::predict_joint_observed`], if `y` does not match `x`, or if without noise the
@@ -111,31 +101,42 @@ impl Posterior {
     /// (Rasmussen and Williams, 5.12). Hyperparameters and the average stay as they are, and a
     /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
     ///
-    /// For classes and counts, each row's share of Laplace's approximation is taken out (Vehtari
-    /// and others, 2016). The result is a probability, or a count at the row's own exposure.
+    /// With another likelihood each row's stand-in is taken out, which is an approximation. The result is at the row's own
+    /// exposure or number of trials.
     ///
     /// # Errors
     /// If some row is needed to estimate the mean.
     pub fn leave_one_out(&self) -> Result<Prediction> {
-        let (errors, variance) = self.solution.leave_one_out()?;
+        let (errors, variance) = self.solution()?.leave_one_out()?;
         if let Some(row) = variance.iter().position(|v| v.is_infinite()) {
             let what = format!("without row {row} the mean cannot be estimated");
             return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
         }
-        match &self.solution.stand_ins {
-            None => Prediction::checked(-errors + self.targets(), variance),
-            Some(rows) => {
-                let latent = Prediction::checked(-errors + &rows.targets, variance - &rows.noise)?;
-                latent.through(self.model.family())
-            }
-        }
+        let Some(rows) = &self.solution()?.stand_ins else {
+            return Prediction::checked(-errors + self.targets(), variance);
+        };
+        let (model, density) = (&self.model, self.model.family().density());
+        let noise = model.design().row_noise(&self.covariance, 0..model.rows());
+        Prediction::from_moments((0..model.rows()).map(|i| {
+            let g = Normal {
+                mean: rows.targets[i] - errors[i],
+                variance: (variance[i] - rows.noise[i]).max(0.0),
+            };
+            density.moments(
+                Reading {
+                    trials: model.y.trials(i),
+                    ..model.reading(&self.covariance.values, noise[i])
+                },
+                g,
+            )
+        }))
     }
 
     fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
         let (model, mut all) = (&self.model, Vec::with_capacity(x.nrows()));
         each_chunk(x, |x| {
             all.extend(
-                self.solution
+                self.solution()?
                     .mean(&model.trend, &model.expression.signal, x)?,
             );
             Ok(())
@@ -144,17 +145,27 @@ impl Posterior {
         Ok(all.into())
     }
 
-    fn marginals(&self, x: CowArray<f64, IxDyn>, of: Of) -> Result<Prediction> {
-        in_chunks(self.model.accept(x)?.view(), |x| {
-            let (trend, signal) = (&self.model.trend, &self.model.expression.signal);
-            let (mean, variance) = self.solution.predict(trend, signal, x)?;
-            let mut prediction = Prediction::checked(mean, variance.into())?;
-            if of == Of::Observed {
-                prediction.variance += &aview1(&self.covariance.noise().variances(x));
-                prediction = prediction.through(self.model.family())?;
-            }
-            Ok(prediction)
-        })
+    /// The prediction of one of the latent functions.
+    pub(super) fn of_latent(&self, latent: usize, x: Block) -> Result<Prediction> {
+        let model = &self.model.latents()[latent];
+        let (mean, variance) =
+            self.solutions[latent].predict(&model.trend, &model.expression.signal, x)?;
+        let mut prediction = Prediction::checked(mean, variance.into())?;
+        self.lift(prediction.variance.view_mut(), x);
+        Ok(prediction)
+    }
+
+    /// A variance is the prior's less what the data explain, so none under the prior's rounding error is known.
+    fn lift(&self, mut variances: ArrayViewMut1<f64>, x: Block) {
+        let priors = self.covariance.signal().variances(x);
+        variances.zip_mut_with(&aview1(&priors), |variance, prior| {
+            *variance = variance.max(f64::EPSILON * prior)
+        });
+    }
+
+    fn latent(&self, x: CowArray<f64, IxDyn>) -> Result<Prediction> {
+        self.solution()?;
+        in_chunks(self.model.accept(x)?.view(), |x| self.of_latent(0, x))
     }
 
     fn joint(
@@ -166,8 +177,8 @@ impl Posterior {
         let x = Points::from_view(self.model.accept(x)?.view());
         if of == Of::Observed && !self.model.family().is_normal() {
             return Err(Error::unsupported(
-                "classes and counts have no joint normal distribution",
-                "use `predict_observed` for each point, or `predict_joint` for the latent function",
+                "only `Likelihood::Gaussian` has a joint normal distribution of observations",
+                "use `score` or `predict_observed` for each point, or `predict_joint` for the latent function",
             ));
         }
         if let Some(y) = y {
@@ -175,9 +186,9 @@ impl Posterior {
             self.model.family().check(y)?;
         }
         self.model.settings.memory_limit.check_joint(x.rows())?;
-        let (mean, mut covariance) = self.solution.joint(&self.model.trend, x.all())?;
+        let (mean, mut covariance) = self.solution()?.joint(&self.model.trend, x.all())?;
         check_finite("a prediction", mean.iter().chain(&covariance))?;
-        covariance.diag_mut().mapv_inplace(|v| v.max(0.0));
+        self.lift(covariance.diag_mut(), x.all());
         if of == Of::Observed {
             let mut noise = self.covariance.noise().variances(x.all());
             if let Some(known) = y.and_then(|y| y.noise.as_ref()) {

@@ -1,14 +1,14 @@
 //! Marginal predictions, and how well they match held-out data.
 
-use std::f64::consts::TAU;
 use std::fmt;
 
 use ndarray::Array1;
 
 use crate::error::{Error, Result, check_count, check_finite};
-use crate::likelihood::{Family, Likelihood};
+use crate::likelihood::Likelihood;
 use crate::observations::Targets;
 use crate::rounded::Rounded;
+use crate::special::normal_log_density;
 
 /// The central 95 % of a normal distribution lies within this many deviations.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -22,7 +22,7 @@ pub struct Prediction {
     pub variance: Array1<f64>,
 }
 
-/// How well normal predictions matched their targets.
+/// How well predictions matched their targets.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Scores {
@@ -30,7 +30,7 @@ pub struct Scores {
     pub rmse: f64,
     /// The mean absolute error of the means.
     pub mean_absolute_error: f64,
-    /// The mean over the points of ln N(y | mean, variance). Higher is better.
+    /// The mean over the points of the log density of y, or of its log probability. Higher is better.
     pub log_predictive_density: f64,
     /// The fraction of targets inside their central 95 % interval.
     pub coverage: f64,
@@ -44,12 +44,10 @@ impl Prediction {
         Ok(Self { mean, variance })
     }
 
-    /// The moments of an observation, from those of its latent value.
-    pub(crate) fn through(mut self, family: &dyn Family) -> Result<Self> {
-        for (mean, variance) in self.mean.iter_mut().zip(&mut self.variance) {
-            (*mean, *variance) = family.moments(*mean, *variance);
-        }
-        Self::checked(self.mean, self.variance)
+    /// From the mean and variance at each point.
+    pub(super) fn from_moments(moments: impl Iterator<Item = (f64, f64)>) -> Result<Self> {
+        let (mean, variance): (Vec<_>, Vec<_>) = moments.unzip();
+        Self::checked(mean.into(), variance.into())
     }
 
     /// The standard deviation at each point.
@@ -57,7 +55,8 @@ impl Prediction {
         self.variance.sqrt()
     }
 
-    /// Scores these predictions against `y`. For measurements, score
+    /// Scores these predictions as normal ones; [`Posterior::score`](crate::Posterior::score) suits any likelihood. For
+    /// measurements, score
     /// [`predict_observed`](crate::Posterior::predict_observed), which includes their noise. Known
     /// noise in `y` is added to the variances.
     ///
@@ -69,24 +68,37 @@ impl Prediction {
         check_count("variance", "values", self.variance.len(), n, remedy)?;
         y.check(n)?;
         Likelihood::Gaussian.family().check(&y)?;
-        if n == 0 {
+
+        let each = |(i, target): (usize, &f64)| {
+            let known = y.noise.as_ref().map_or(0.0, |noise| noise[i]);
+            let (error, variance) = (
+                target - self.mean[i],
+                (self.variance[i] + known).max(f64::MIN_POSITIVE),
+            );
+            (
+                error,
+                normal_log_density(error, variance),
+                error.abs() <= Z_95 * variance.sqrt(),
+            )
+        };
+        Scores::new(&Vec::from_iter(y.values.iter().enumerate().map(each)))
+    }
+}
+
+impl Scores {
+    /// From each point's error, its log density, and whether it is covered.
+    pub(super) fn new(points: &[(f64, f64, bool)]) -> Result<Self> {
+        if points.is_empty() {
             return Err(Error::argument("y", "is empty", "score at least one point"));
         }
-        let [mut squares, mut sizes, mut densities, mut covered] = [0.0; 4];
-        for (i, target) in y.values.iter().enumerate() {
-            let error = (target - self.mean[i]).abs();
-            let known = y.noise.as_ref().map_or(0.0, |noise| noise[i]);
-            let variance = (self.variance[i] + known).max(f64::MIN_POSITIVE);
-            squares += error * error;
-            sizes += error;
-            densities -= 0.5 * (error * error / variance + (TAU * variance).ln());
-            covered += f64::from(error <= Z_95 * variance.sqrt());
-        }
-        Ok(Scores {
-            rmse: (squares / n as f64).sqrt(),
-            mean_absolute_error: sizes / n as f64,
-            log_predictive_density: densities / n as f64,
-            coverage: covered / n as f64,
+        let mean = |of: fn(&(f64, f64, bool)) -> f64| {
+            points.iter().map(of).sum::<f64>() / points.len() as f64
+        };
+        Ok(Self {
+            rmse: mean(|point| point.0 * point.0).sqrt(),
+            mean_absolute_error: mean(|point| point.0.abs()),
+            log_predictive_density: mean(|point| point.1),
+            coverage: mean(|point| f64::from(point.2)),
         })
     }
 }

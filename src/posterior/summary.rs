@@ -16,6 +16,7 @@ impl fmt::Display for Posterior {
             None if self.model.expression.outputs.is_some() => {
                 f.write_str("mean: one for each output")?
             }
+            None if self.solutions.len() > 1 => f.write_str("mean: one for each class")?,
             None => f.write_str("mean: a given function")?,
             Some((intercept, slopes)) => {
                 write!(f, "mean: {}", Rounded(intercept))?;
@@ -27,10 +28,15 @@ impl fmt::Display for Posterior {
         }
         if !self.model.family().is_normal() {
             let likelihood = self.model.settings.likelihood;
-            write!(
-                f,
-                "\nlikelihood: {likelihood:?}, by Laplace's approximation"
-            )?;
+            write!(f, "\nlikelihood: {likelihood:?}, by a variational bound")?;
+            if let Some(index) = self.model.shape {
+                write!(
+                    f,
+                    "; {} = {}",
+                    self.model.parameters[index].name,
+                    Rounded(self.covariance.values[index])
+                )?;
+            }
         }
         write!(f, "\nsolver: {}, on {} points", self.plan, self.rows())?;
         if self.jitter() > 0.0 {
@@ -38,7 +44,7 @@ impl fmt::Display for Posterior {
         }
         let likelihood = self.log_marginal_likelihood();
         write!(f, "\nlog marginal likelihood: {likelihood:.3}")?;
-        if self.plan.is_lower_bound() {
+        if self.is_lower_bound() {
             f.write_str(" (a lower bound)")?;
         }
         match &self.report {

@@ -20,10 +20,10 @@ impl Posterior {
     ///
     /// The hyperparameters, a `Linear` kernel's centre and [`Mean::Average`] stay as they are, and a
     /// [`Mean::Constant`] or [`Mean::Linear`] is estimated again. Rows without known noise count as
-    /// having none, and rows without an exposure have 1. The fit report is dropped.
+    /// having none, and rows without an exposure or trials have 1. The fit report is dropped.
     ///
-    /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers, classes
-    /// and counts are conditioned afresh. The sparse solver keeps its inducing points, unless it has
+    /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers and
+    /// likelihoods are conditioned afresh. The sparse solver keeps its inducing points, unless it has
     /// room for more or a new choice raises its bound.
     ///
     /// ```
@@ -122,7 +122,7 @@ impl Posterior {
         let plan = inference::plan(&model, &covariance, Some(&self.plan))?;
         check_consistent(&model, &covariance)?;
 
-        if plan == self.plan && plan.is_exact() && self.solution.update(&model, change)? {
+        if plan == self.plan && plan.is_exact() && self.solutions[0].update(&model, change)? {
             (self.model, self.report) = (model, None);
         } else {
             *self = Self::afresh(model, covariance, plan)?.or_on_new_points()?;

@@ -57,6 +57,10 @@ strict! {
         Gaussian,
         Bernoulli,
         Poisson,
+        Binomial,
+        NegativeBinomial,
+        StudentT,
+        Categorical,
     }
 
     pub(super) enum Solver {
@@ -97,6 +101,8 @@ strict! {
         pub(super) noise: Option<Vec<f64>>,
         #[serde(deserialize_with = "nullable")]
         pub(super) exposure: Option<Vec<f64>>,
+        #[serde(default)]
+        pub(super) trials: Option<Vec<f64>>,
     }
 
     pub(super) struct Kernel {
@@ -122,6 +128,7 @@ strict! {
         Coregional { outputs: usize, variance: Param, correlated: bool },
         Constant { variance: Param },
         Noise { variance: Param },
+        NoiseShape {},
         Own { name: String },
     }
 

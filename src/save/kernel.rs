@@ -8,7 +8,8 @@ use super::format::{self, Centre, Form, damaged};
 use crate::error::{Error, Result};
 use crate::kernel::{
     self, Constant, Coregional, Cosine, Field, Kernel, Linear, MOST_OUTPUTS, Matern12, Matern32,
-    Matern52, Noise, Oscillator, PerColumn, Periodic, RationalQuadratic, Rbf, Recipe, Term,
+    Matern52, Noise, NoiseShape, Oscillator, PerColumn, Periodic, RationalQuadratic, Rbf, Recipe,
+    Term,
 };
 use crate::param::Param;
 use crate::prior::{Family, Prior};
@@ -157,6 +158,7 @@ pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) ->
         }
         Form::Constant { variance } => Term::new(Constant::new().variance(variance)),
         Form::Noise { variance } => Term::new(Noise::new().variance(variance)),
+        Form::NoiseShape {} => Term::new(NoiseShape),
         Form::Own { name } => {
             let place = own.iter().position(|kernel| kernel.name() == name);
             let place = place.ok_or_else(|| needs_code(&format!("the kernel {name:?}")))?;

@@ -42,6 +42,10 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Likelihood::Gaussian => format::Likelihood::Gaussian,
             Likelihood::Bernoulli => format::Likelihood::Bernoulli,
             Likelihood::Poisson => format::Likelihood::Poisson,
+            Likelihood::Binomial => format::Likelihood::Binomial,
+            Likelihood::NegativeBinomial => format::Likelihood::NegativeBinomial,
+            Likelihood::StudentT => format::Likelihood::StudentT,
+            Likelihood::Categorical => format::Likelihood::Categorical,
         },
         solver: describe_solver(settings.solver, &posterior.plan),
         jitter: format::Jitter { relative, floor },
@@ -52,6 +56,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             y: model.y.values.clone(),
             noise: model.y.noise.clone(),
             exposure: model.y.exposure.clone(),
+            trials: model.y.trials.clone(),
         },
         params: params(model),
         fingerprint: fingerprint(model, &posterior.covariance)?,
@@ -113,6 +118,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         y: values,
         noise,
         exposure,
+        trials,
     } = file.data;
     let x = Points::new(table.to_array()?)?;
     drop(table);
@@ -130,6 +136,10 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
             format::Likelihood::Gaussian => Likelihood::Gaussian,
             format::Likelihood::Bernoulli => Likelihood::Bernoulli,
             format::Likelihood::Poisson => Likelihood::Poisson,
+            format::Likelihood::Binomial => Likelihood::Binomial,
+            format::Likelihood::NegativeBinomial => Likelihood::NegativeBinomial,
+            format::Likelihood::StudentT => Likelihood::StudentT,
+            format::Likelihood::Categorical => Likelihood::Categorical,
         },
         solver: restore_solver(&file.solver),
         memory_limit: given.memory_limit,
@@ -147,6 +157,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         values,
         noise,
         exposure,
+        trials,
     };
     let mut model = Model::new(&settings, x.into(), y.into())?;
     if let format::Mean::Average(averages) = &file.mean {
@@ -300,7 +311,7 @@ fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
         no_better_than_noise: fit.no_better_than_noise,
         undetermined: fit.undetermined,
         widening: fit.widening.unwrap_or(1.0),
-        lower_bound: posterior.plan.is_lower_bound(),
+        lower_bound: posterior.is_lower_bound(),
         names: free.map(|parameter| parameter.name.clone()).collect(),
         history: Vec::new(),
     }

@@ -48,6 +48,15 @@ impl<'a> Derivatives<'a> {
         }
     }
 
+    /// Fails if any points were asked for.
+    pub(crate) fn by_parameter_only(self) -> Result<Self> {
+        Ok(Self {
+            draws: self.draws,
+            parameters: self.totals(None)?.parameters,
+            points: None,
+        })
+    }
+
     /// The totals as a kernel takes them, for a solver that `can_move` these points or none. Fails
     /// if others were asked for.
     pub(crate) fn totals(self, can_move: Option<(Movable, &Points)>) -> Result<Gradient<'a>> {
@@ -124,6 +133,15 @@ pub(crate) trait Engine: Debug + Send + Sync {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence>;
 
+    /// Drops whatever start earlier calls have left, so that the next gives just what a new engine would.
+    fn forget(&mut self) {}
+
+    /// The same evidence, and what is known of the signal at the rows.
+    fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
+        let (evidence, conditioned) = self.condition(covariance, rows)?;
+        Ok((evidence, conditioned.marginals()?))
+    }
+
     /// The same evidence, and the process given Y.
     fn condition(
         &mut self,
@@ -192,14 +210,18 @@ pub(crate) enum Correction {
         points: Arc<Points>,
         weights: Array1<f64>,
     },
-    /// The mean for one target column.
-    Mean(Box<dyn Conditioned>),
+    /// The sum of the means of some processes, each given one target column.
+    Means(Vec<Box<dyn Conditioned>>),
 }
 
 impl Correction {
     pub(crate) fn values(&self, signal: Evaluator, x: Block) -> Result<Vec<f64>> {
         let values = match self {
-            Self::Mean(given) => given.means(signal.node, x)?,
+            Self::Means(parts) => parts
+                .iter()
+                .try_fold(Array2::zeros((x.rows(), 1)), |sum, part| {
+                    part.means(signal.node, x).map(|means| sum + means)
+                })?,
             Self::Kernels { points, weights } => {
                 signal.weighted_sums(x, points.all(), weights.view().insert_axis(Axis(1)))
             }
@@ -210,7 +232,15 @@ impl Correction {
     /// The gradient, as points by coordinates.
     pub(crate) fn slopes(&self, signal: Evaluator, x: Block) -> Result<Array2<f64>> {
         match self {
-            Self::Mean(given) => given.slopes(x, Array2::ones((x.rows(), 1)).view(), None),
+            Self::Means(parts) => {
+                let (zero, ones) = (
+                    Array2::zeros((x.rows(), x.columns())),
+                    Array2::ones((x.rows(), 1)),
+                );
+                parts.iter().try_fold(zero, |sum, part| {
+                    Ok(sum + part.slopes(x, ones.view(), None)?)
+                })
+            }
             Self::Kernels { points, weights } => {
                 Ok(signal.weighted_slopes(x, points.all(), weights.view()))
             }

@@ -8,8 +8,8 @@ mod conformance;
 mod defaults;
 mod function_draws;
 mod honest;
-mod laplace;
 mod latent;
+mod likelihoods;
 #[cfg(feature = "mcmc")]
 mod mcmc;
 mod means;
@@ -30,6 +30,7 @@ mod saving;
 mod search;
 mod slopes;
 mod sparse;
+mod stand_ins;
 mod state_space;
 mod updates;
 mod vecchia;

@@ -176,6 +176,16 @@ fn files_of_version_1_still_open() -> Result<()> {
         let found = posterior.predict_observed(&probes(&posterior))?;
         // With jitter, the last pivot is only some tens of rounding errors.
         let tolerance = if name == "jitter" { 0.05 } else { 1e-7 };
+        // These were written under Laplace's approximation, which is mildly wrong on them.
+        if matches!(name.as_str(), "bernoulli" | "poisson") {
+            assert_close(posterior.log_marginal_likelihood(), likelihood, 0.5);
+            assert_all_close(
+                &(found.mean / gaussproc::ndarray::aview1(&mean)),
+                &[1.0; 3],
+                0.2,
+            );
+            continue;
+        }
         assert_close(posterior.log_marginal_likelihood(), likelihood, tolerance);
         assert_all_close(&found.mean, &mean, 1e-7);
         assert_all_close(&found.variance, &variance, 1e-7);
@@ -281,12 +291,7 @@ fn edited_values_meet_the_checks_of_typed_ones() {
         ("outputs", "/data/x/0/1", json!(3), "from 0 to 2"),
         ("bernoulli", "/data/y/0", json!(2), "0 and 1"),
         ("poisson", "/data/exposure/0", json!(0), "`exposure`"),
-        (
-            "poisson",
-            "/solver",
-            json!("state_space"),
-            "needs the dense solver",
-        ),
+        ("poisson", "/solver", json!("state_space"), "on one column"),
         (
             "sparse",
             "/solver/sparse/points",

@@ -169,46 +169,6 @@ with_simd!(
     }
 );
 
-with_simd!(
-    /// out += A·x for a symmetric A, in one pass over its lower triangle.
-    pub(in crate::linalg) fn add_symmetric_product<'a, S: Simd>(
-        simd: S,
-        a: &'a Lower,
-        x: &'a [f64],
-        out: &'a mut [f64],
-    ) {
-        let n = x.len();
-        for j in (0..n).step_by(WIDTH) {
-            let below = n.min(j + WIDTH);
-            let (xs, tail) = S::as_simd_f64s(&x[below..]);
-            if !xs.is_empty() {
-                let columns = heads::<S, WIDTH>(below_corner(a, j), xs.len());
-                let factors: [_; WIDTH] = std::array::from_fn(|c| x[j + c]);
-                let mut sums = [simd.splat_f64s(0.0); WIDTH];
-                let outs = &mut S::as_mut_simd_f64s(&mut out[below..]).0[..xs.len()];
-                for (i, (out, &lanes)) in outs.iter_mut().zip(xs).enumerate() {
-                    for c in 0..WIDTH {
-                        sums[c] = simd.mul_add_e_f64s(columns[c][i], lanes, sums[c]);
-                        *out =
-                            simd.mul_add_e_f64s(columns[c][i], simd.splat_f64s(factors[c]), *out);
-                    }
-                }
-                for (out, sum) in out[j..].iter_mut().zip(sums) {
-                    *out += simd.reduce_sum_f64s(sum);
-                }
-            }
-            for c in j..below {
-                let column = a.column(c);
-                out[c] += column[c] * x[c];
-                for i in (c + 1..below).chain(n - tail.len()..n) {
-                    out[c] += column[i] * x[i];
-                    out[i] += column[i] * x[c];
-                }
-            }
-        }
-    }
-);
-
 /// What is under the diagonal block in each column of the panel at `j`.
 #[inline(always)]
 fn below_corner(l: &Lower, j: usize) -> [&[f64]; WIDTH] {

@@ -1,5 +1,6 @@
 //! Predictions from a Cholesky factor.
 
+use super::factor::invert_for_precisions;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
@@ -140,12 +141,9 @@ impl Conditioned for Factorised {
     }
 
     fn marginals(&self) -> Result<Marginals> {
-        let mut inverse = self.factor.clone();
-        inverse.invert_factor();
-        let square = |j: usize| simd::dot(&inverse.column(j)[j..], &inverse.column(j)[j..]);
         Ok(Marginals {
             solved: self.solved.clone(),
-            precisions: (0..inverse.size()).map(square).collect(),
+            precisions: invert_for_precisions(&mut self.factor.clone()),
             omitted: None,
         })
     }

@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayView2};
 use crate::error::Result;
 use crate::linalg::{self, Lower};
 use crate::settings::MemoryLimit;
+use crate::simd;
 use crate::solver::contract::Evidence;
 
 pub(super) fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
@@ -33,4 +34,12 @@ pub(super) fn solve(factor: &Lower, whitened: &Array2<f64>) -> Array2<f64> {
     let mut solved = whitened.clone();
     factor.solve_transposed(solved.view_mut());
     solved
+}
+
+/// L → L⁻¹, and the diagonal of K⁻¹.
+pub(super) fn invert_for_precisions(factor: &mut Lower) -> Vec<f64> {
+    factor.invert_factor();
+    (0..factor.size())
+        .map(|j| simd::dot(&factor.column(j)[j..], &factor.column(j)[j..]))
+        .collect()
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::contract::{Conditioned, Derivatives, Engine, Evidence, Movable, Rows};
+use super::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Movable, Rows};
 use crate::error::Result;
 use crate::kernel::{Covariance, Gradient};
 use crate::linalg::{self, Lower};
@@ -17,7 +17,7 @@ use crate::points::Points;
 use crate::settings::MemoryLimit;
 use crate::{parallel, simd};
 use conditioned::Factorised;
-use factor::{check_size, solve, whiten};
+use factor::{check_size, invert_for_precisions, solve, whiten};
 
 /// One n×n buffer holds K, then its factor L, then K⁻¹.
 #[derive(Debug)]
@@ -119,6 +119,23 @@ impl Engine for Dense {
                 self.add_gradient(covariance, whitened, draws, gradient);
             }
             Ok(evidence)
+        })
+    }
+
+    fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
+        parallel::in_pool(self.x.rows().saturating_pow(3) / 4, || {
+            self.factorise(covariance, rows.noise)?;
+            let (whitened, evidence) = whiten(&self.matrix, rows.targets);
+            let solved = solve(&self.matrix, &whitened);
+            self.factorised = None;
+            Ok((
+                evidence,
+                Marginals {
+                    solved,
+                    precisions: invert_for_precisions(&mut self.matrix),
+                    omitted: None,
+                },
+            ))
         })
     }
 

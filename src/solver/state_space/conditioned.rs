@@ -142,7 +142,7 @@ impl<const D: usize> Conditioned for Smoother<D> {
         let errors = mix(targets.expect("whole rows"), weights)
             - draw.observe(chain.design(), &chain.covariance);
         let (_, smoother) = Self::new(chain, errors.to_vec())?;
-        Ok(Correction::Mean(Box::new(smoother)))
+        Ok(Correction::Means(vec![Box::new(smoother)]))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

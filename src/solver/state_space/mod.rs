@@ -112,14 +112,13 @@ impl Engine for StateSpace {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let draws = wanted.as_ref().map_or(0.0, |wanted| wanted.draws);
-        let gradient = wanted.map(|wanted| wanted.totals(None)).transpose()?;
+        let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
         let (series, system) = self.prepare(covariance, rows.targets)?;
         with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |D| {
             let chain = Chain::<D>::new(&series, &system, covariance, rows);
             let (evidence, starts) = chain.forward(&self.targets, Chain::<D>::BLOCK)?;
-            if let Some(gradient) = gradient {
-                chain.add_gradient(&self.targets, &starts, draws, gradient.parameters);
+            if let Some(wanted) = wanted {
+                chain.add_gradient(&self.targets, &starts, wanted.draws, wanted.parameters);
             }
             Ok(evidence)
         })

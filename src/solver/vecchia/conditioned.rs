@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::batch::Batch;
+use super::factor::Weights;
 use super::graph::{Arranged, Graph, SEARCH_WORK};
 use super::joint::{self, Kriging};
 use super::tree::Finder;
@@ -22,9 +23,6 @@ use crate::solver::pathwise::{Simulation, mix};
 /// The points predicted in one task.
 const TASK: usize = 128;
 
-/// The shards whose weights are held at once.
-const WAVE: usize = 64;
-
 #[derive(Debug, Clone)]
 pub(super) struct Local {
     pub(super) graph: Arc<Graph>,
@@ -34,7 +32,7 @@ pub(super) struct Local {
     pub(super) covariance: Covariance,
     /// From [`steady_diagonal`].
     pub(super) diagonal: Vec<f64>,
-    pub(super) head: Box<dyn Conditioned>,
+
     pub(super) rows: Arranged,
 }
 
@@ -138,7 +136,7 @@ impl Local {
     }
 
     /// The predicted means, row-major.
-    fn means(&self, kriging: &Kriging) -> Vec<f64> {
+    fn kriged_means(&self, kriging: &Kriging) -> Vec<f64> {
         let m = self.neighbours;
         let points = kriging.sites.chunks(m).zip(kriging.weights.chunks(m));
         let means =
@@ -146,23 +144,16 @@ impl Local {
         means.collect()
     }
 
+    /// The same for one other column of `targets`.
+    pub(super) fn given(&self, targets: Array1<f64>) -> Box<dyn Conditioned> {
+        let mut local = self.clone();
+        local.rows.targets = targets.insert_axis(Axis(1));
+        Box::new(local)
+    }
+
     fn table(&self, means: Vec<f64>) -> Array2<f64> {
         let q = self.rows.targets.ncols();
         Array2::from_shape_vec((means.len() / q, q), means).expect("whole rows")
-    }
-
-    /// u/√d for each family of a shard, end to end.
-    fn whitening(&self, diagonal: &[f64], shard: &[u32]) -> Result<Vec<f64>> {
-        let (x, size) = (self.graph.x.all(), self.graph.size);
-        let (mut batch, mut weights) = (Batch::new(size, x.columns()), Vec::new());
-        for families in shard.chunks(batch.width * size) {
-            batch.krige_members(self.covariance.signal(), (x, diagonal), families)?;
-            let variances = &batch.variances()[..families.len() / size];
-            for (lane, d) in variances.iter().enumerate() {
-                weights.extend(batch.weights(lane).map(|u| u / d.sqrt()));
-            }
-        }
-        Ok(weights)
     }
 }
 
@@ -177,7 +168,9 @@ fn combine(targets: ArrayView2<f64>, sites: &[u32], weights: &[f64]) -> Vec<f64>
 
 impl Conditioned for Local {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let pieces = self.krige_pieces(part, x, |piece| (self.means(&piece), piece.variances))?;
+        let pieces = self.krige_pieces(part, x, |piece| {
+            (self.kriged_means(&piece), piece.variances)
+        })?;
         let (means, variances): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
         Ok((self.table(means.concat()), variances.concat()))
     }
@@ -187,7 +180,10 @@ impl Conditioned for Local {
         let what = || format!("the joint distribution of {p} points with {m} neighbours each");
         self.limit.check_cross((p, 4 * m), what)?;
         let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
-        let means = pieces.iter().flat_map(|piece| self.means(piece)).collect();
+        let means = pieces
+            .iter()
+            .flat_map(|piece| self.kriged_means(piece))
+            .collect();
         let observed = (&self.graph.x, &self.diagonal[..]);
         let covariance = joint::error_covariance(self.covariance.signal(), observed, x, &pieces, m);
         Ok((self.table(means), covariance))
@@ -214,44 +210,26 @@ impl Conditioned for Local {
 
     /// From K⁻¹ ≈ Σ uuᵀ/d.
     fn marginals(&self) -> Result<Marginals> {
-        let (graph, size) = (&*self.graph, self.graph.size);
-        let mut solved = Array2::zeros(self.rows.targets.dim());
-        let mut squares = vec![0.0; graph.x.rows()];
-        let first = self.head.marginals()?;
-        for (k, &site) in graph.head.iter().enumerate() {
-            let row = self.rows.origins[site];
-            solved.row_mut(row).assign(&first.solved.row(k));
-            squares[row] = first.precisions[k];
+        let (graph, rows) = (&*self.graph, &self.rows);
+        let weights = Weights::new(
+            graph,
+            &graph.families,
+            &self.covariance,
+            rows.noise.as_deref(),
+        )?;
+        let (factor, mut solved) = (weights.on(graph, &graph.families), rows.targets.clone());
+        for mut column in solved.columns_mut() {
+            let targets = column.to_vec();
+            column.assign(&aview1(&factor.solve(&targets)));
         }
-        let diagonal = self.rows.design(graph).variances(&self.covariance);
-        let work = graph.x.rows().saturating_mul(Batch::work(size));
-        for wave in Vec::from_iter(graph.shards()).chunks(WAVE) {
-            let weights = parallel::map(wave, work, |shard| self.whitening(&diagonal, shard));
-            for (shard, weights) in wave.iter().zip(weights) {
-                for (family, weights) in shard.chunks(size).zip(weights?.chunks(size)) {
-                    let whitened = combine(self.rows.targets.view(), family, weights);
-                    for (&site, &weight) in family.iter().zip(weights) {
-                        let row = self.rows.origins[site as usize];
-                        solved.row_mut(row).scaled_add(weight, &aview1(&whitened));
-                        squares[row] += weight * weight;
-                    }
-                }
-            }
-        }
-        Ok(Marginals {
-            solved,
-            precisions: squares,
-            omitted: None,
-        })
+        Ok(rows.restore(&solved, &factor.precisions()))
     }
 
-    /// The head keeps the old targets, which no prediction reads.
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
         let simulated = draw.observe(self.rows.design(&self.graph), &self.covariance);
-        let errors = mix(self.rows.targets.view(), weights) - simulated;
-        let mut local = self.clone();
-        local.rows.targets = errors.insert_axis(Axis(1));
-        Ok(Correction::Mean(Box::new(local)))
+        Ok(Correction::Means(vec![self.given(
+            mix(self.rows.targets.view(), weights) - simulated,
+        )]))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {
@@ -277,7 +255,9 @@ mod tests {
         let predict = |solver| {
             let posterior = gp.clone().with_solver(solver).condition(&x, &x)?;
             let part = posterior.model.expression.signal.through(&(1..2));
-            (posterior.solution).predict(&posterior.model.trend, &part, new.all())
+            posterior
+                .solution()?
+                .predict(&posterior.model.trend, &part, new.all())
         };
         let (found, expected) = (predict(Solver::vecchia(4))?, predict(Solver::Dense)?);
         for i in 0..3 {

@@ -6,12 +6,12 @@ use ndarray::{Array2, Axis, ShapeBuilder};
 
 use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
-use super::tree::{Finder, Tree};
+use super::tree::{Finder, Ranks, Tree};
 use crate::design::Design;
 use crate::parallel::{self, pieces};
 use crate::points::Points;
 use crate::slices;
-use crate::solver::contract::Rows;
+use crate::solver::contract::{Marginals, Rows};
 
 /// The families in one independent term of a sum.
 pub(super) const SHARD: usize = 512;
@@ -32,6 +32,8 @@ pub(super) struct Graph {
     pub(super) head: Vec<usize>,
     /// The family of every other site, end to end.
     pub(super) families: Vec<u32>,
+    /// The sites from the earliest to the latest.
+    order: Vec<u32>,
     /// The caller's row at each site.
     rows: Vec<usize>,
     /// The groups of sites at one point, each shuffled.
@@ -49,14 +51,18 @@ impl Graph {
         let x = x.select(&rows);
 
         let (order, size) = (max_min(&tree), plan.neighbours + 1);
+        let ranks = tree.ranks(&order);
+        let later =
+            Vec::from_iter((0..order.len()).filter(|&site| ranks.points[site] as usize >= size));
         Self {
             head: order[..size].iter().map(|&site| site as usize).collect(),
-            families: families(&tree, &order, size),
+            families: families(&tree, &later, Some(&ranks), size),
             twins: twins(&x, &picks),
             x,
             lattice,
             tree,
             size,
+            order,
             rows,
         }
     }
@@ -78,11 +84,36 @@ impl Graph {
                 origins[site] = row;
             }
         }
-        Arranged {
-            targets: Array2::from_shape_fn(targets.dim(), |(site, c)| targets[(origins[site], c)]),
-            noise: given.noise.map(|noise| slices::select(noise, &origins)),
-            origins,
+        Arranged::new(given, origins)
+    }
+
+    /// The same with twins always at the same sites, for rows that change from call to call.
+    pub(super) fn arrange_steadily(&self, given: Rows) -> Arranged {
+        Arranged::new(given, self.rows.clone())
+    }
+
+    /// The families from the earliest to the latest.
+    pub(super) fn ordered_families(&self) -> Vec<u32> {
+        let mut places = vec![0; self.order.len()];
+        for (place, family) in self.families.chunks(self.size).enumerate() {
+            places[family[self.size - 1] as usize] = place * self.size;
         }
+        let family = |&site: &u32| &self.families[places[site as usize]..][..self.size];
+        self.order[self.size..]
+            .iter()
+            .flat_map(family)
+            .copied()
+            .collect()
+    }
+
+    /// For every site, a family of the nearest others, whether earlier or later.
+    pub(super) fn nearest_families(&self) -> Vec<u32> {
+        families(
+            &self.tree,
+            &Vec::from_iter(0..self.order.len()),
+            None,
+            self.size,
+        )
     }
 
     /// The families in pieces that can be worked on independently.
@@ -102,6 +133,30 @@ pub(super) struct Arranged {
 }
 
 impl Arranged {
+    fn new(given: Rows, origins: Vec<usize>) -> Self {
+        Self {
+            targets: Array2::from_shape_fn(given.targets.dim(), |(site, c)| {
+                given.targets[(origins[site], c)]
+            }),
+            noise: given.noise.map(|noise| slices::select(noise, &origins)),
+            origins,
+        }
+    }
+
+    /// Marginals by site, in the caller's order.
+    pub(super) fn restore(&self, solved: &Array2<f64>, precisions: &[f64]) -> Marginals {
+        let mut marginals = Marginals {
+            solved: Array2::zeros(solved.dim()),
+            precisions: vec![0.0; precisions.len()],
+            omitted: None,
+        };
+        for (site, &row) in self.origins.iter().enumerate() {
+            marginals.solved.row_mut(row).assign(&solved.row(site));
+            marginals.precisions[row] = precisions[site];
+        }
+        marginals
+    }
+
     pub(super) fn design<'a>(&'a self, graph: &'a Graph) -> Design<'a> {
         Design::new(&graph.x, self.noise.as_deref())
     }
@@ -127,20 +182,23 @@ impl Arranged {
     }
 }
 
-fn families(tree: &Tree, order: &[u32], size: usize) -> Vec<u32> {
-    let (ranks, places) = (tree.ranks(order), tree.points.all().to_rows());
-    let d = tree.points.columns();
-    let later =
-        Vec::from_iter((0..order.len()).filter(|&site| ranks.points[site] as usize >= size));
-    let mut families = vec![0; later.len() * size];
+/// The family of each of `sites`: the nearest others, which must be earlier if there are `ranks`, and then itself.
+fn families(tree: &Tree, sites: &[usize], ranks: Option<&Ranks>, size: usize) -> Vec<u32> {
+    let (places, d) = (tree.points.all().to_rows(), tree.points.columns());
+    let mut families = vec![0; sites.len() * size];
     let work = families.len().saturating_mul(SEARCH_WORK);
-    let shards = pieces(0..later.len(), SHARD).zip(families.chunks_mut(SHARD * size));
+    let shards = pieces(0..sites.len(), SHARD).zip(families.chunks_mut(SHARD * size));
     parallel::map(shards, work, |(shard, families)| {
-        let mut finder = Finder::new(tree, size - 1);
-        for (&site, family) in later[shard].iter().zip(families.chunks_mut(size)) {
-            let before = Some((&ranks, ranks.points[site]));
-            let members = finder.nearest(&places[site * d..][..d], before);
-            for (slot, member) in family.iter_mut().zip(members.chain([site as u32])) {
+        let mut finder = Finder::new(tree, size - usize::from(ranks.is_some()));
+        for (&site, family) in sites[shard].iter().zip(families.chunks_mut(size)) {
+            let before = ranks.map(|ranks| (ranks, ranks.points[site]));
+            let others = finder
+                .nearest(&places[site * d..][..d], before)
+                .filter(|&other| other != site as u32);
+            for (slot, member) in family
+                .iter_mut()
+                .zip(others.take(size - 1).chain([site as u32]))
+            {
                 *slot = member;
             }
         }

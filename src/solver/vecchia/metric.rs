@@ -21,6 +21,8 @@ pub(crate) struct Neighbourhoods {
     pub(crate) prediction_neighbours: usize,
     /// What each column is multiplied by before distances are measured.
     pub(crate) scales: Vec<f64>,
+    /// Whether it is the signal that is approximated, rather than the noisy observations.
+    pub(crate) is_latent: bool,
 }
 
 impl Neighbourhoods {
@@ -38,6 +40,7 @@ impl Neighbourhoods {
             neighbours,
             prediction_neighbours,
             scales: column_scales(covariance, x),
+            is_latent: false,
         })
     }
 }

@@ -6,8 +6,9 @@ use gaussproc::{FitOptions, GaussianProcess, Likelihood, Mean, Prediction, Solve
 
 use crate::{Job, Result, Timed, stopwatch, timed};
 
-fn kernel(job: &Job) -> Result<Sum> {
-    let signal = match job.kernel.as_str() {
+fn signal(job: &Job) -> Result<Term> {
+    Ok(match job.kernel.as_str() {
+        "isotropic rbf" => Term::new(Rbf::new()),
         "rbf" => Term::new(Rbf::new().ard()),
         "matern12" => Term::new(Matern12::new()),
         "matern32" => Term::new(Matern32::new()),
@@ -17,8 +18,7 @@ fn kernel(job: &Job) -> Result<Sum> {
             Term::new(Rbf::new() + season + RationalQuadratic::new() + Rbf::new())
         }
         other => return Err(format!("no kernel is called {other}").into()),
-    };
-    Ok(signal + Noise::new())
+    })
 }
 
 fn flatten(prediction: Prediction) -> Vec<f64> {
@@ -37,7 +37,7 @@ pub fn run(job: &Job) -> Result<Timed> {
         )
     };
     let (x, y, new) = (view(&job.x)?, &job.y, view(&job.new)?);
-    let gp = GaussianProcess::new(kernel(job)?);
+    let gp = GaussianProcess::new(signal(job)? + Noise::new());
     let (family, task) = job.task.split_once(' ').unwrap_or_default();
     let gp = gp.with_solver(match family {
         "dense" => Solver::Dense,
@@ -47,7 +47,7 @@ pub fn run(job: &Job) -> Result<Timed> {
     });
     let zero_mean = gp.clone().with_mean(Mean::Zero);
     let plain = || FitOptions::new().maximum_likelihood();
-match task {
+    match task {
         "value" => {
             let mut objective = zero_mean.objective(&x, y)?;
             timed(|turn| Ok(vec![objective.value(&job.theta(turn))?]))
@@ -73,9 +73,25 @@ match task {
             timed(|_| Ok(flatten(posterior.predict_observed(&new)?)))
         }
         "classify" => {
-            let gp = GaussianProcess::new(Rbf::new().ard()).with_likelihood(Likelihood::Bernoulli);
-            let gp = gp.with_mean(Mean::Zero);
-            timed(|_| Ok(vec![gp.fit_with(&x, y, plain())?.log_marginal_likelihood()]))
+            let is_binary = y.iter().all(|&label| label < 2.0);
+            let likelihood = if is_binary {
+                Likelihood::Bernoulli
+            } else {
+                Likelihood::Categorical
+            };
+            let gp = GaussianProcess::new(signal(job)?).with_likelihood(likelihood);
+            timed(|_| {
+                Ok(gp
+                    .fit(&x, y)?
+                    .predict_probabilities(&new)?
+                    .into_iter()
+                    .collect())
+            })
+        }
+        "count" => {
+            let gp = GaussianProcess::new(signal(job)?).with_likelihood(Likelihood::Poisson);
+            let gp = gp.with_solver(Solver::vecchia(job.size));
+            timed(|_| Ok(gp.fit(&x, y)?.predict_observed(&new)?.mean.to_vec()))
         }
         "map" => {
             let gp = gp.with_mean(Mean::Linear);
@@ -91,7 +107,9 @@ match task {
             })
         }
         "fit" => timed(|_| {
-            Ok(gp.fit_with(&x, y, plain())?.parameters()
+            Ok(gp
+                .fit_with(&x, y, plain())?
+                .parameters()
                 .into_iter()
                 .map(|(_, v)| v)
                 .collect())

@@ -1,0 +1,140 @@
+//! Default fits of classes, counts and varying noise on public data, scored on held-out rows.
+//!
+//! `cargo bench --bench likelihoods -- [PART_OF_A_NAME]` needs the folder `GAUSSPROC_DATA`. A unit is the time of one
+//! dense likelihood and gradient at 4,000 rows and 8 columns.
+
+use std::time::Instant;
+
+use gaussproc::kernel::*;
+use gaussproc::ndarray::{Array2, Axis, s};
+use gaussproc::{GaussianProcess, Likelihood, Solver};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The rows to train on and those to score, each with the target last.
+type Split = [Array2<f64>; 2];
+
+/// The numbers in a file, from column `first` on.
+fn read(name: &str, first: usize) -> Result<Array2<f64>> {
+    let path = format!("{}/{name}.csv", std::env::var("GAUSSPROC_DATA")?);
+    let (mut numbers, mut rows) = (Vec::new(), 0);
+    for record in csv::Reader::from_path(path)?.records() {
+        for field in record?.iter().skip(first) {
+            numbers.push(field.parse()?);
+        }
+        rows += 1;
+    }
+    Ok(Array2::from_shape_vec(
+        (rows, numbers.len() / rows),
+        numbers,
+    )?)
+}
+
+fn published(name: &str) -> Result<Vec<Split>> {
+    Ok(vec![[
+        read(&format!("{name}_train"), 0)?,
+        read(&format!("{name}_test"), 0)?,
+    ]])
+}
+
+fn holding_out(table: &Array2<f64>, is_held: impl Fn(usize) -> bool) -> Split {
+    [false, true].map(|side| {
+        table.select(
+            Axis(0),
+            &Vec::from_iter((0..table.nrows()).filter(|&row| is_held(row) == side)),
+        )
+    })
+}
+
+fn every_fifth(name: &str, first: usize) -> Result<Vec<Split>> {
+    Ok(vec![holding_out(&read(name, first)?, |row| row % 5 == 0)])
+}
+
+fn folds() -> Result<Vec<Split>> {
+    let table = read("mcycle_folds", 0)?;
+    let data = table.slice(s![.., ..2]).to_owned();
+    Ok((0..10)
+        .map(|fold| holding_out(&data, |row| table[(row, 2)] == f64::from(fold)))
+        .collect())
+}
+
+fn unit() -> Result<f64> {
+    let x = Array2::from_shape_fn((4000, 8), |(i, c)| ((i * i * (c + 1)) as f64).sin());
+    let mut objective =
+        GaussianProcess::new(Matern52::new().ard() + Noise::new()).objective(&x, &x.column(0))?;
+    let (theta, mut gradient, mut best) = (objective.initial(), objective.initial(), f64::MAX);
+    for _ in 0..2 {
+        let start = Instant::now();
+        objective.value_and_gradient(&theta, &mut gradient)?;
+        best = best.min(start.elapsed().as_secs_f64());
+    }
+    Ok(best)
+}
+
+fn main() -> Result<()> {
+    let wanted = Vec::from_iter(
+        std::env::args()
+            .skip(1)
+            .filter(|word| !word.starts_with('-')),
+    );
+    let of = |kernel: Term, likelihood| GaussianProcess::new(kernel).with_likelihood(likelihood);
+    let (rough, nearby) = (Term::new(Matern32::new()), Solver::vecchia(30));
+    let jobs = [
+        (
+            "mcycle",
+            GaussianProcess::new(Matern32::new() + Noise::varying()),
+            folds()?,
+        ),
+        (
+            "airline",
+            of(rough.clone(), Likelihood::Poisson),
+            every_fifth("airline_accidents", 1)?,
+        ),
+        (
+            "magic",
+            of(Term::new(Matern32::new().ard()), Likelihood::Bernoulli).with_solver(nearby),
+            published("magic")?,
+        ),
+        (
+            "rainforest",
+            of(rough, Likelihood::Poisson).with_solver(nearby),
+            every_fifth("rainforest_counts", 0)?,
+        ),
+        (
+            "satellite",
+            of(Term::new(Rbf::new()), Likelihood::Categorical),
+            published("satellite")?,
+        ),
+    ];
+    let unit = unit()?;
+    println!(
+        "A unit is {unit:.2} s.\n\n| Data | Mean negative log density | Coverage | Units to fit |\n|---|--:|--:|--:|"
+    );
+    for (name, gp, splits) in jobs {
+        if !wanted.is_empty() && !wanted.iter().any(|part| name.contains(part)) {
+            continue;
+        }
+        let (mut loss, mut coverage, mut seconds) = (0.0, 0.0, 0.0);
+        for [train, test] in &splits {
+            let start = Instant::now();
+            let posterior = gp.fit(&train.slice(s![.., ..-1]), &train.slice(s![.., -1]))?;
+            seconds += start.elapsed().as_secs_f64();
+            if splits.len() == 1 {
+                eprintln!("{posterior}");
+            }
+            let scores = posterior.score(&test.slice(s![.., ..-1]), &test.slice(s![.., -1]))?;
+            (loss, coverage) = (
+                loss - scores.log_predictive_density,
+                coverage + scores.coverage,
+            );
+        }
+        let count = splits.len() as f64;
+        println!(
+            "| {name} | {:.4} | {:.3} | {:.1} |",
+            loss / count,
+            coverage / count,
+            seconds / count / unit
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,327 @@
+//! The Gaussian rows that best stand in for observations of another kind (Khan and Lin 2017).
+//!
+//! Given stand-ins of precision τ, each row's g is normal with some mean m and variance v. The bound on the log
+//! likelihood is Σ E ln p(y | g) less the divergence of that posterior from the prior. It is greatest where each τ is
+//! −2·∂E/∂v and each stand-in reads m + (∂E/∂m)/τ, and a step towards those is one along its natural gradient.
+
+use std::f64::consts::{SQRT_2, TAU};
+
+use ndarray::{Array2, Axis};
+
+use super::acceleration::Anderson;
+use super::estimate::Estimate;
+use crate::error::{Error, Result, check_finite};
+use crate::kernel::Covariance;
+use crate::likelihood::{Expectation, Normal, Reading};
+use crate::model::Model;
+use crate::parallel::{self, pieces};
+use crate::solver::{Engine, Evidence, Rows};
+
+/// The prior variance of a mean's coefficients for classes and counts, in units of the link, for functions h whose mean
+/// square is 1. Without a prior, a line that separates the classes would drive them to infinity. Under a much wider one,
+/// data that bound a coefficient on one side only would leave its variance to swamp predictions.
+const COEFFICIENT_VARIANCE: f64 = 9.0;
+
+/// The least precision of a stand-in for a class or a count, relative to the prior's. It is too little to change a
+/// prediction, and enough for variances to survive the subtraction of its reciprocal.
+const LEAST_PRECISION: f64 = 1e-8;
+
+/// One step narrows a row's variance by about this factor at most.
+const MOST_NARROWING: f64 = 5.0;
+
+const MOST_STEPS: usize = 2000;
+
+/// A distance that has not halved in so many steps is accepted if it is under so many nats a row. The first is rounding.
+/// The second serves variances in the thousands, where the distance far overstates what is left to gain.
+const STALLS: [(usize, f64); 2] = [(8, 1e-7), (80, 1e-2)];
+
+/// The rows in one task.
+const TASK: usize = 2048;
+
+/// For each row, τ and τ times its reading less its offset.
+pub(super) type Naturals = Vec<[f64; 2]>;
+
+/// One latent function at one set of hyperparameters.
+pub(super) struct Problem<'a> {
+    model: &'a Model,
+    /// The baseline of the mean, plus the logarithm of any exposure.
+    pub(super) offsets: &'a [f64],
+    /// What the solver sees. The noise of a measurement is in its stand-in.
+    pub(super) covariance: Covariance,
+    /// Each row's noise: the scale of a measurement, and otherwise part of g.
+    noise: Vec<f64>,
+    least_precisions: Vec<f64>,
+}
+
+/// Where some stand-ins lead.
+pub(super) struct State {
+    pub(super) naturals: Naturals,
+    pub(super) estimate: Estimate,
+    /// The distribution of each row's g less its offset, and its expected log density.
+    pub(super) rows: Vec<(Normal, Expectation)>,
+    pub(super) bound: f64,
+    /// About twice the nats that the next step would gain.
+    distance: f64,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(
+        model: &'a Model,
+        offsets: &'a [f64],
+        covariance: &Covariance,
+    ) -> Result<Self> {
+        let (x, n) = (model.x.all(), model.rows());
+        if !model.is_of_measurements() {
+            let variances = model.design().variances(covariance);
+            let least_precisions = variances
+                .iter()
+                .map(|variance| LEAST_PRECISION / variance.max(1.0))
+                .collect();
+            return Ok(Self {
+                model,
+                offsets,
+                covariance: covariance.clone(),
+                noise: covariance.row_noise(x, None),
+                least_precisions,
+            });
+        }
+        let noise = model
+            .design()
+            .row_noise(&model.covariance(covariance.values.clone()), 0..n);
+        if let Some(row) = noise.iter().position(|&noise| noise <= 0.0) {
+            let what = format!(
+                "`Likelihood::{:?}` takes its scale from the noise, and row {row} has none",
+                model.settings.likelihood
+            );
+            return Err(Error::unsupported(what, "add `Noise::new()` to the kernel"));
+        }
+        Ok(Self {
+            model,
+            offsets,
+            covariance: covariance.without_noise(),
+            noise,
+            least_precisions: vec![f64::MIN_POSITIVE; n],
+        })
+    }
+
+    fn reading(&self, row: usize) -> Reading {
+        Reading {
+            y: self.model.y.values[row],
+            trials: self.model.y.trials(row),
+            ..self.model.reading(&self.covariance.values, self.noise[row])
+        }
+    }
+
+    /// What each row would say alone. A measurement far from the mean starts as an outlier, and must earn its weight.
+    pub(super) fn start(&self) -> Naturals {
+        let density = self.model.family().density();
+        let each = |row: usize| {
+            let alone = density.alone(self.reading(row));
+            let residual = alone.mean - self.offsets[row];
+            let variance = alone.variance
+                + if density.is_measurement() {
+                    residual * residual
+                } else {
+                    0.0
+                };
+            [variance.recip(), residual / variance]
+        };
+        (0..self.offsets.len()).map(each).collect()
+    }
+
+    /// The stand-ins as the columns [H, r], and their noise.
+    pub(super) fn rows(&self, naturals: &Naturals) -> (Array2<f64>, Vec<f64>) {
+        let (readings, noise): (Vec<_>, Vec<_>) = naturals
+            .iter()
+            .map(|[precision, shift]| (shift / precision, precision.recip()))
+            .unzip();
+        (
+            self.model.trend.basis_beside(self.model.x.all(), &readings),
+            noise,
+        )
+    }
+
+    /// Adds any prior to the precision of the mean's coefficients (Rasmussen and Williams, 2.41). It returns what their
+    /// prior adds to ln |K|, besides ln |A|.
+    pub(super) fn add_prior(&self, evidence: &mut Evidence) -> f64 {
+        let p = self.model.trend.unknowns();
+        if self.model.is_of_measurements() {
+            return -(p as f64) * TAU.ln();
+        }
+        (0..p).for_each(|k| evidence.gram[(k, k)] += COEFFICIENT_VARIANCE.recip());
+        p as f64 * COEFFICIENT_VARIANCE.ln()
+    }
+
+    /// With α = K⁻¹r and λ = 1/τ, twice the divergence is αᵀm − Σ τv + ln |K| − Σ ln λ.
+    fn evaluate(&self, engine: &mut dyn Engine, naturals: Naturals) -> Result<State> {
+        let ((targets, noise), density) = (self.rows(&naturals), self.model.family().density());
+        let (mut evidence, marginals) = engine.marginals(
+            &self.covariance,
+            Rows {
+                targets: targets.view(),
+                noise: Some(&noise),
+            },
+        )?;
+        let of_prior = self.add_prior(&mut evidence);
+        let (estimate, _) = Estimate::new(&evidence, noise.len())?;
+        let (alpha, spread) = (
+            estimate.residuals(marginals.solved.view()),
+            estimate.spread(marginals.solved.view()),
+        );
+        let by_trend = spread.pow2().sum_axis(Axis(0));
+        let each = |row: usize| {
+            let (lambda, within) = (
+                noise[row],
+                if density.is_measurement() {
+                    0.0
+                } else {
+                    self.noise[row]
+                },
+            );
+            let omitted = marginals
+                .omitted
+                .as_ref()
+                .map_or(0.0, |all| all[row] * (lambda / (lambda + within)).powi(2));
+            let variance = (lambda * (1.0 - lambda * (marginals.precisions[row] - by_trend[row]))
+                + omitted)
+                .max(0.0);
+            let g = Normal {
+                mean: targets[(row, estimate.beta.len())] - lambda * alpha[row],
+                variance,
+            };
+            let mut expected = density.expect(
+                self.reading(row),
+                Normal {
+                    mean: g.mean + self.offsets[row],
+                    ..g
+                },
+            );
+            expected.precision = expected.precision.max(self.least_precisions[row]);
+            (g, expected)
+        };
+        let rows = parallel::map(
+            pieces(0..noise.len(), TASK),
+            parallel::work([noise.len(), 500]),
+            |rows| Vec::from_iter(rows.map(each)),
+        )
+        .concat();
+        let determinant = evidence.log_determinant
+            + evidence.trace
+            + estimate.factor.log_determinant()
+            + of_prior;
+        let mut state = State {
+            naturals,
+            estimate,
+            rows,
+            bound: -0.5 * determinant,
+            distance: 0.0,
+        };
+        for (row, &(g, expected)) in state.rows.iter().enumerate() {
+            let [a, b] = state.measure(row, state.step(row));
+            state.bound += expected.value
+                - 0.5 * (alpha[row] * g.mean - g.variance / noise[row] - noise[row].ln());
+            state.distance += a * a + b * b;
+        }
+        check_finite(
+            "the bound on the likelihood",
+            [&state.bound, &state.distance],
+        )?;
+        Ok(state)
+    }
+
+    /// Climbs from `start` until the distance left is under `tolerance`. A step that loses is taken again, first without
+    /// acceleration and then ever shorter, so the bound rises from any start.
+    pub(super) fn solve(
+        &self,
+        engine: &mut dyn Engine,
+        start: Naturals,
+        tolerance: f64,
+    ) -> Result<State> {
+        let mut state = self.evaluate(engine, start)?;
+        let (mut anderson, mut length) = (Anderson::default(), 1.0_f64);
+        let (mut milestone, mut stalled) = (f64::INFINITY, 0);
+        let is_concave = !self.model.is_of_measurements();
+        for _ in 0..MOST_STEPS {
+            (milestone, stalled) = if state.distance < 0.5 * milestone {
+                (state.distance, 0)
+            } else {
+                (milestone, stalled + 1)
+            };
+            let has_stalled = |&(steps, nats): &(usize, f64)| {
+                stalled >= steps && state.distance < nats * self.offsets.len() as f64
+            };
+            if state.distance <= tolerance || STALLS.iter().any(has_stalled) {
+                return Ok(state);
+            }
+
+            let steps = (0..state.rows.len())
+                .map(|row| state.tamed_step(row, is_concave))
+                .collect();
+            let mut next = anderson.propose(state.naturals.clone(), steps, length, |row, step| {
+                state.measure(row, step)
+            });
+            for ((next, now), (g, expected)) in
+                next.iter_mut().zip(&state.naturals).zip(&state.rows)
+            {
+                let least = 0.2 * now[0].min(expected.precision);
+                if next[0] < least {
+                    *next = [least, next[1] + g.mean * (least - next[0])];
+                }
+            }
+            let next = match self.evaluate(engine, next) {
+                Err(error) if error.is_numerical() => None,
+                result => Some(result?),
+            };
+            // Near the top the bound is flat to within its own errors, and the distance is the better guide.
+            let is_better = |next: &State| {
+                next.bound > state.bound
+                    || (next.distance < state.distance
+                        && (is_concave || next.bound > state.bound - 1e-6 * state.bound.abs()))
+            };
+            match next.filter(is_better) {
+                Some(next) => (state, length) = (next, (1.5 * length).min(1.0)),
+                None => {
+                    if anderson.is_plain() {
+                        length /= 3.0;
+                    }
+                    anderson = Anderson::default();
+                }
+            }
+        }
+        Err(Error::NotConverged)
+    }
+}
+
+impl State {
+    /// The natural gradient in one row.
+    fn step(&self, row: usize) -> [f64; 2] {
+        let ((g, expected), [precision, shift]) = (self.rows[row], self.naturals[row]);
+        [
+            expected.precision - precision,
+            expected.by_mean + expected.precision * g.mean - shift,
+        ]
+    }
+
+    /// The same, shortened where it would overshoot. Under a link, a higher τ lowers v and with it the τ that is asked
+    /// for, the more so the wider g is.
+    fn tamed_step(&self, row: usize, has_link: bool) -> [f64; 2] {
+        let (g, step) = (self.rows[row].0, self.step(row));
+        let [precision, shift] =
+            step.map(|part| part / (1.0 + step[0].max(0.0) * g.variance / MOST_NARROWING));
+        let damped = if has_link {
+            precision / (1.0 + 0.15 * g.variance.min(30.0))
+        } else {
+            precision
+        };
+        [damped, shift + g.mean * (damped - precision)]
+    }
+
+    /// A step in one row, in the units of Fisher's metric for that row alone.
+    fn measure(&self, row: usize, [precision, shift]: [f64; 2]) -> [f64; 2] {
+        let g = self.rows[row].0;
+        [
+            precision * g.variance / SQRT_2,
+            (shift - g.mean * precision) * g.variance.sqrt(),
+        ]
+    }
+}

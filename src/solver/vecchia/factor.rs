@@ -1,0 +1,196 @@
+//! Vecchia's approximation as a matrix: K⁻¹ ≈ UUᵀ, with a sparse column u/√d of U for each family.
+
+use ndarray::Array2;
+
+use super::batch::Batch;
+use super::graph::{Graph, SHARD};
+use crate::design::Design;
+use crate::error::Result;
+use crate::kernel::{Covariance, Evaluator};
+use crate::linalg::{self, Lower};
+use crate::{parallel, slices};
+
+#[derive(Debug)]
+pub(super) struct Factor<'a> {
+    graph: &'a Graph,
+    families: &'a [u32],
+    numbers: &'a Weights,
+}
+
+/// The numbers of U.
+#[derive(Debug)]
+pub(super) struct Weights {
+    /// The Cholesky factor of the head's covariance, whose inverse transpose is the head's part of U.
+    head: Lower,
+    /// One for each member of each family.
+    members: Vec<f64>,
+}
+
+/// Krigs the last member of each of `families`, whose observations have the variances `diagonal`, and has `keep` write
+/// this `many` numbers for each from its lane of a batch.
+pub(super) fn krige_each(
+    graph: &Graph,
+    families: &[u32],
+    (signal, diagonal): (Evaluator, &[f64]),
+    many: usize,
+    keep: impl Fn(&Batch, usize, &mut [f64]) + Sync,
+) -> Result<Vec<f64>> {
+    let (x, size) = (graph.x.all(), graph.size);
+    let mut kept = vec![0.0; families.len() / size * many];
+    let shards = families
+        .chunks(SHARD * size)
+        .zip(kept.chunks_mut(SHARD * many));
+    let done = parallel::map(
+        shards,
+        x.rows().saturating_mul(Batch::work(size)),
+        |(shard, kept)| {
+            let mut batch = Batch::new(size, x.columns());
+            for (families, kept) in shard
+                .chunks(batch.width * size)
+                .zip(kept.chunks_mut(batch.width * many))
+            {
+                batch.krige_members(signal, (x, diagonal), families)?;
+                kept.chunks_mut(many)
+                    .enumerate()
+                    .for_each(|(lane, kept)| keep(&batch, lane, kept));
+            }
+            Ok(())
+        },
+    );
+    done.into_iter().collect::<Result<()>>().map(|()| kept)
+}
+
+impl Weights {
+    /// For the `families` of `graph` in any order, under `covariance` and the rows' own `noise`.
+    pub(super) fn new(
+        graph: &Graph,
+        families: &[u32],
+        covariance: &Covariance,
+        noise: Option<&[f64]>,
+    ) -> Result<Self> {
+        let (signal, design) = (covariance.signal(), Design::new(&graph.x, noise));
+        let (first, mut head) = (graph.x.select(&graph.head), Lower::zeros(graph.size));
+        let own = noise.map(|noise| slices::select(noise, &graph.head));
+        signal.fill_lower(
+            first.all(),
+            &covariance.row_noise(first.all(), own.as_deref()),
+            &mut head,
+        );
+        head.cholesky()?;
+        let members = krige_each(
+            graph,
+            families,
+            (signal, &design.variances(covariance)),
+            graph.size,
+            |batch, lane, out| {
+                let scale = batch.variances()[lane].sqrt().recip();
+                out.iter_mut()
+                    .zip(batch.weights(lane))
+                    .for_each(|(out, u)| *out = scale * u);
+            },
+        )?;
+        Ok(Self { head, members })
+    }
+
+    /// On the `graph` and `families` that they were made for.
+    pub(super) fn on<'a>(&'a self, graph: &'a Graph, families: &'a [u32]) -> Factor<'a> {
+        Factor {
+            graph,
+            families,
+            numbers: self,
+        }
+    }
+}
+
+impl Factor<'_> {
+    /// Each family's members and their weights.
+    fn columns(&self) -> impl DoubleEndedIterator<Item = (&[u32], &[f64])> {
+        self.families
+            .chunks_exact(self.graph.size)
+            .zip(self.numbers.members.chunks_exact(self.graph.size))
+    }
+
+    /// Replaces the head's part of `v` by what `change` makes of it.
+    fn on_head(&self, v: &mut [f64], change: impl Fn(&Lower, &mut Array2<f64>)) {
+        let sites = &self.graph.head;
+        let mut part = Array2::from_shape_fn((sites.len(), 1), |(k, _)| v[sites[k]]);
+        change(&self.numbers.head, &mut part);
+        sites
+            .iter()
+            .zip(part)
+            .for_each(|(&site, value)| v[site] = value);
+    }
+
+    pub(super) fn log_determinant(&self) -> f64 {
+        let own = self
+            .columns()
+            .map(|(_, weights)| weights[weights.len() - 1].ln());
+        self.numbers.head.log_determinant() - 2.0 * own.sum::<f64>()
+    }
+
+    /// K⁻¹v.
+    pub(super) fn solve(&self, v: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; v.len()];
+        self.graph.head.iter().for_each(|&site| out[site] = v[site]);
+        self.on_head(&mut out, |head, part| {
+            head.solve(part.view_mut());
+            head.solve_transposed(part.view_mut());
+        });
+        for (members, weights) in self.columns() {
+            scatter(&mut out, gather(v, members, weights), members, weights);
+        }
+        out
+    }
+
+    /// The diagonal of K⁻¹.
+    pub(super) fn precisions(&self) -> Vec<f64> {
+        let (mut out, mut head) = (vec![0.0; self.graph.x.rows()], self.numbers.head.clone());
+        head.invert();
+        self.graph
+            .head
+            .iter()
+            .zip(head.diagonal())
+            .for_each(|(&site, own)| out[site] = own);
+        for (&site, weight) in self.families.iter().zip(&self.numbers.members) {
+            out[site as usize] += weight * weight;
+        }
+        out
+    }
+
+    /// Kv, by two substitutions. The families must run from the earliest to the latest.
+    pub(super) fn multiply(&self, v: &[f64]) -> Vec<f64> {
+        let (mut v, last) = (v.to_vec(), self.graph.size - 1);
+        for (members, weights) in self.columns().rev() {
+            let own = v[members[last] as usize] / weights[last];
+            v[members[last] as usize] = own;
+            scatter(&mut v, -own, &members[..last], weights);
+        }
+        self.on_head(&mut v, |head, part| {
+            let root = Array2::from_shape_fn((head.size(), head.size()), |(i, j)| {
+                if i >= j { head[(i, j)] } else { 0.0 }
+            });
+            *part = linalg::product(root.view(), linalg::product(root.t(), part.view()).view());
+        });
+        for (members, weights) in self.columns() {
+            let site = members[last] as usize;
+            v[site] = (v[site] - gather(&v, &members[..last], weights)) / weights[last];
+        }
+        v
+    }
+}
+
+/// Σ weight·v\[member\].
+fn gather(v: &[f64], members: &[u32], weights: &[f64]) -> f64 {
+    // Two sums take turns, so that neither waits for its last addition.
+    let add =
+        |(a, b): (f64, f64), (&member, weight): (&u32, &f64)| (b, a + weight * v[member as usize]);
+    let (a, b) = members.iter().zip(weights).fold((0.0, 0.0), add);
+    a + b
+}
+
+/// v\[member\] += factor·weight.
+fn scatter(v: &mut [f64], factor: f64, members: &[u32], weights: &[f64]) {
+    for (&member, weight) in members.iter().zip(weights) {
+        v[member as usize] += factor * weight;
+    }
+}
