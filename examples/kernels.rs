@@ -9,10 +9,7 @@ use std::process::ExitCode;
 use common::Result;
 use common::figure::{self, COLOURS, Panel, grid};
 use gaussproc::GaussianProcess;
-use gaussproc::kernel::{
-    Constant, Cosine, Linear, Matern12, Matern32, Matern52, Noise, Oscillator, Periodic,
-    RationalQuadratic, Rbf, Term,
-};
+use gaussproc::kernel::*;
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
 
 fn main() -> ExitCode {
@@ -54,6 +51,21 @@ fn run() -> Result {
             "oscillator",
             "Oscillator, p = 2, Q = 5",
             Term::new(Oscillator::new().period(2.0).quality(5.0)),
+        ),
+        ("random_walk", "Random walk", Term::new(RandomWalk::new())),
+        (
+            "integrated_random_walk",
+            "Integrated random walk",
+            Term::new(IntegratedRandomWalk::new()),
+        ),
+        (
+            "change_point",
+            "RBF, then Matérn 1/2 from x = 1",
+            Term::new(
+                ChangePoint::new(Rbf::new(), Matern12::new())
+                    .location(1.0)
+                    .width(0.1),
+            ),
         ),
     ];
     let x = grid((-5.0, 5.0), 240);

@@ -157,6 +157,7 @@ mod simd;
 mod slices;
 mod solver;
 mod special;
+mod transform;
 
 pub use acquisition::Acquisition;
 pub use error::{Error, Result};
@@ -165,15 +166,18 @@ pub use gplvm::{Embedding, Gplvm, Reconstruction};
 pub use likelihood::Likelihood;
 #[cfg(feature = "mcmc")]
 pub use mcmc::{HyperparameterDraws, ParameterSummary, SamplingOptions, SamplingStep};
-pub use mean::{Mean, MeanFunction};
+pub use mean::{Mean, MeanFunction, ParametricMean};
 pub use normal::MultivariateNormal;
 pub use objective::Objective;
 pub use observations::{Observations, Targets};
 pub use param::Param;
 pub use points::{Inputs, Row};
-pub use posterior::{FunctionDraw, Posterior, Prediction, PredictionGradient, Scores};
+pub use posterior::{
+    FunctionDraw, Posterior, Prediction, PredictionGradient, Scores, SlopePrediction,
+};
 pub use prior::Prior;
 pub use process::GaussianProcess;
 pub use report::{FitReport, FitStep};
 pub use settings::Solver;
+pub use transform::Transform;
 pub use {ndarray, rand};

@@ -1,6 +1,6 @@
 //! Targets, and what else belongs to each observed row.
 
-use ndarray::{ArrayBase, ArrayRef1, AsArray, Data, Ix1};
+use ndarray::{Array2, ArrayBase, ArrayRef1, AsArray, Axis, Data, Ix1, Ix2, concatenate};
 
 use crate::error::{Error, Result, check_count, check_values};
 use crate::slices;
@@ -9,7 +9,7 @@ use crate::slices;
 /// reciprocal limits their spread likewise.
 const LARGEST: f64 = 1e100;
 
-/// Targets together with each row's known noise, exposure or trials, which then follows its row through sorting,
+/// Targets together with each row's known noise, exposure, trials or gradient, which then follows its row through sorting,
 /// subsetting and removal. Pass it wherever `y` goes.
 ///
 /// ```
@@ -26,6 +26,7 @@ pub struct Observations {
     pub(crate) noise: Option<Vec<f64>>,
     pub(crate) exposure: Option<Vec<f64>>,
     pub(crate) trials: Option<Vec<f64>>,
+    pub(crate) gradients: Option<Array2<f64>>,
 }
 
 impl Observations {
@@ -36,6 +37,7 @@ impl Observations {
             noise: None,
             exposure: None,
             trials: None,
+            gradients: None,
         }
     }
 
@@ -63,6 +65,30 @@ impl Observations {
         self
     }
 
+    /// Gives each row's gradient by input, as rows by columns, as an adjoint simulation or automatic
+    /// differentiation provides it. It needs normal noise, a twice-differentiable kernel and the dense solver, on
+    /// which each row then counts once more for each column.
+    ///
+    /// If the kernel has a `Noise` term, each column's gradient gets a noise of its own, in its own units:
+    /// `gradient_noise.variance[column]`. Otherwise gradients are exact.
+    ///
+    /// ```
+    /// use gaussproc::kernel::Rbf;
+    /// use gaussproc::ndarray::array;
+    /// use gaussproc::{GaussianProcess, Observations};
+    ///
+    /// let x = array![[0.0_f64], [2.0], [4.0], [6.0]];
+    /// let y = Observations::new(&x.column(0).sin()).with_gradients(&x.cos());
+    /// let posterior = GaussianProcess::new(Rbf::new()).fit(&x, &y)?;
+    /// assert!((posterior.predict_mean(&[3.0])?[0] - 3.0_f64.sin()).abs() < 1e-2);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_gradients<'a>(mut self, gradients: impl AsArray<'a, f64, Ix2>) -> Self {
+        self.gradients = Some(gradients.into().to_owned());
+        self
+    }
+
     /// The trials in one row.
     pub(crate) fn trials(&self, row: usize) -> f64 {
         self.trials.as_ref().map_or(1.0, |trials| trials[row])
@@ -76,21 +102,36 @@ impl Observations {
             noise: self.noise.as_ref().map(select),
             exposure: self.exposure.as_ref().map(select),
             trials: self.trials.as_ref().map(select),
+            gradients: self.gradients.as_ref().map(|all| all.select(Axis(0), rows)),
         }
     }
 
     /// These rows and then `more`. A side without noise has 0, and one without exposures or trials has 1.
-    pub(crate) fn followed_by(&self, more: &Self) -> Self {
+    pub(crate) fn followed_by(&self, more: &Self) -> Result<Self> {
+        let gradients = match (&self.gradients, &more.gradients) {
+            (None, None) => None,
+            (Some(old), Some(new)) if old.ncols() == new.ncols() => {
+                concatenate(Axis(0), &[old.view(), new.view()]).ok()
+            }
+            _ => {
+                return Err(Error::argument(
+                    "gradients",
+                    "are not given alike for the old rows and the new",
+                    "give every row a slope along each column, or none",
+                ));
+            }
+        };
         let join = |of: fn(&Self) -> &Option<Vec<f64>>, usual: f64| {
             let or_usual = |y: &Self| of(y).clone().unwrap_or_else(|| vec![usual; y.values.len()]);
             (of(self).is_some() || of(more).is_some()).then(|| [self, more].map(or_usual).concat())
         };
-        Self {
+        Ok(Self {
+            gradients,
             values: [&self.values[..], &more.values].concat(),
             noise: join(|y| &y.noise, 0.0),
             exposure: join(|y| &y.exposure, 1.0),
             trials: join(|y| &y.trials, 1.0),
-        }
+        })
     }
 
     /// Checks that these are usable observations of `rows` points.
@@ -100,6 +141,17 @@ impl Observations {
         let usable = |y: f64| y.abs() <= LARGEST;
         let advice = "drop the row if it is missing, or rescale `y` to be under 1e100";
         check_values("y", &self.values, usable, advice)?;
+        if let Some(gradients) = &self.gradients {
+            check_count("gradients", "rows", gradients.nrows(), rows, remedy)?;
+            for column in gradients.columns() {
+                check_values(
+                    "gradients",
+                    &column.to_vec(),
+                    usable,
+                    "give a finite slope under 1e100",
+                )?;
+            }
+        }
         if let Some(noise) = &self.noise {
             check_count("noise", "variances", noise.len(), rows, remedy)?;
             let usable = |v: f64| (0.0..=LARGEST * LARGEST).contains(&v);

@@ -1,7 +1,7 @@
 //! How the parts of a model describe their hyperparameters, and the model's table of them all.
 
 use std::collections::HashSet;
-use std::ops::{Deref, Range};
+use std::ops::{Deref, DerefMut, Range};
 
 use crate::error::{Error, Result};
 use crate::param::{Domain, Param};
@@ -21,6 +21,10 @@ pub enum Role {
     Shape,
     /// A number of either sign without units, typically near 0.
     Real,
+    /// A place along one column, such as that of a change. `fit` scans the column for it.
+    Location,
+    /// An angle in radians, whose effect repeats every half turn.
+    Angle,
     /// A place in one column, which is never learnt. The automatic one is the column's mean.
     Centre,
     /// The same, but the automatic one is the column's least value.
@@ -43,6 +47,16 @@ pub struct Parameter {
     pub column: Option<usize>,
     /// The automatic value of a shape.
     pub(crate) typical: f64,
+    /// What the data suggest, where that does not follow from the points.
+    pub(crate) guess: Option<Guess>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Guess {
+    /// The lower bound, typical value and upper bound.
+    pub(crate) range: [f64; 3],
+    /// A change that makes a modest difference.
+    pub(crate) unit: f64,
 }
 
 impl Parameter {
@@ -54,6 +68,7 @@ impl Parameter {
             param: param.into(),
             column: None,
             typical: 1.0,
+            guess: None,
         }
     }
 
@@ -70,7 +85,12 @@ impl Parameter {
         match self.role {
             Role::Variance => Domain::NotNegative,
             Role::Length | Role::Period | Role::Shape => Domain::Positive,
-            Role::Real | Role::Centre | Role::Least | Role::Greatest => Domain::Real,
+            Role::Real
+            | Role::Location
+            | Role::Angle
+            | Role::Centre
+            | Role::Least
+            | Role::Greatest => Domain::Real,
         }
     }
 
@@ -141,5 +161,11 @@ impl Deref for Parameters {
 
     fn deref(&self) -> &[Parameter] {
         &self.0
+    }
+}
+
+impl DerefMut for Parameters {
+    fn deref_mut(&mut self) -> &mut [Parameter] {
+        &mut self.0
     }
 }

@@ -1,5 +1,6 @@
 //! Prior distributions of hyperparameters.
 
+use crate::special::normal_cdf;
 use std::f64::consts::{LN_2, TAU};
 
 use crate::error::{Error, Result};
@@ -26,6 +27,13 @@ pub(crate) enum Family {
     Normal { mean: f64, deviation: f64 },
 }
 
+/// A prior as a density of θ.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ThetaPrior {
+    family: Family,
+    is_positive: bool,
+}
+
 impl Prior {
     /// ln v is normal with mean `mu` and standard deviation `sigma`.
     pub fn log_normal(mu: f64, sigma: f64) -> Self {
@@ -47,15 +55,64 @@ impl Prior {
         Self(Family::HalfNormal { scale })
     }
 
-    /// A normal distribution, for a parameter that may have either sign. There θ = v.
+    /// A normal distribution. For a parameter of either sign θ = v, and for a positive one it is cut off
+    /// at zero.
     pub fn normal(mean: f64, deviation: f64) -> Self {
         Self(Family::Normal { mean, deviation })
     }
 
+    /// Whether it has no weight on negative values.
+    pub(crate) fn is_positive(&self) -> bool {
+        !matches!(self.0, Family::Normal { .. })
+    }
+
+    /// The density of θ, which is the logarithm of the value if that `is_positive`.
+    pub(crate) fn of_theta(self, is_positive: bool) -> ThetaPrior {
+        ThetaPrior {
+            family: self.0,
+            is_positive,
+        }
+    }
+
+    /// Checks that this is a distribution, and of the right sign for the parameter `name`.
+    pub(crate) fn check(&self, name: &str, positive: bool) -> Result<()> {
+        let (centre, spread) = self.of_theta(false).bulk();
+        if !(centre.is_finite() && spread.is_finite() && spread > 0.0) {
+            let problem = format!("has the prior {:?}", self.0);
+            return Err(Error::argument(
+                name,
+                problem,
+                "make its numbers finite, and all but a mean or `mu` positive",
+            ));
+        }
+        match positive {
+            false if self.is_positive() => Err(Error::argument(
+                name,
+                "may be negative, unlike its prior",
+                "use `Prior::normal`",
+            )),
+            true if !self.is_positive() && centre < -5.0 * spread => Err(Error::argument(
+                name,
+                "is positive, but its prior is not",
+                "give the prior a positive mean",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl ThetaPrior {
     /// ln p(θ) and its slope.
     pub(crate) fn log_density(&self, theta: f64) -> (f64, f64) {
-        match self.0 {
+        match self.family {
             Family::LogNormal { mu, sigma } => normal(theta, mu, sigma),
+            Family::Normal { mean, deviation } if self.is_positive => {
+                let (value, slope) = normal(theta.exp(), mean, deviation);
+                (
+                    value + theta - normal_cdf(mean / deviation).ln(),
+                    slope * theta.exp() + 1.0,
+                )
+            }
             Family::Normal { mean, deviation } => normal(theta, mean, deviation),
             Family::Gamma { shape, rate } => log_gamma(theta + rate.ln(), shape),
             Family::InverseGamma { shape, scale } => {
@@ -73,32 +130,17 @@ impl Prior {
     /// The mode of θ, and a spread around it like a standard deviation.
     pub(crate) fn bulk(&self) -> (f64, f64) {
         let spread = |shape: f64| shape.recip().max(shape.sqrt().recip());
-        match self.0 {
+        match self.family {
             Family::LogNormal { mu, sigma } => (mu, sigma),
+            Family::Normal { mean, deviation } if self.is_positive => {
+                let mode = 0.5 * (mean + mean.hypot(2.0 * deviation));
+                (mode.ln(), deviation / mode.hypot(deviation))
+            }
             Family::Normal { mean, deviation } => (mean, deviation),
             Family::Gamma { shape, rate } => (shape.ln() - rate.ln(), spread(shape)),
             Family::InverseGamma { shape, scale } => (scale.ln() - shape.ln(), spread(shape)),
             Family::HalfNormal { scale } => (scale.ln(), 1.0),
         }
-    }
-
-    /// Checks that this is a distribution, and of the right sign for the parameter `name`.
-    pub(crate) fn check(&self, name: &str, positive: bool) -> Result<()> {
-        let (centre, spread) = self.bulk();
-        if !(centre.is_finite() && spread.is_finite() && spread > 0.0) {
-            let problem = format!("has the prior {:?}", self.0);
-            let remedy = "make its numbers finite, and all but a mean or `mu` positive";
-            return Err(Error::argument(name, problem, remedy));
-        }
-        let (problem, remedy) = match (positive, self.0) {
-            (true, Family::Normal { .. }) => (
-                "is positive, but its prior is not",
-                "use `Prior::log_normal` or `Prior::half_normal`",
-            ),
-            (true, _) | (false, Family::Normal { .. }) => return Ok(()),
-            (false, _) => ("may be negative, unlike its prior", "use `Prior::normal`"),
-        };
-        Err(Error::argument(name, problem, remedy))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The front door.
 
+use crate::transform::Transform;
 use ndarray::Array2;
 use rand::Rng;
 
@@ -53,6 +54,13 @@ impl GaussianProcess {
     #[must_use]
     pub fn with_likelihood(mut self, likelihood: Likelihood) -> Self {
         self.settings.likelihood = likelihood;
+        self
+    }
+
+    /// Models a transform of positive, skewed measurements in their place.
+    #[must_use]
+    pub fn with_transform(mut self, transform: Transform) -> Self {
+        self.settings.transform = transform;
         self
     }
 
@@ -250,13 +258,16 @@ fn condition(model: Model) -> Result<Posterior> {
 }
 
 fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {
-    let (expression, parameters) = settings.lay_out(x.columns())?;
+    let (expression, parameters) = settings.lay_out(x.columns(), false)?;
     expression.check_points(x.view())?;
     settings.memory_limit.check_joint(x.rows())?;
     let covariance = Covariance::new(expression, without_data(&parameters));
     let matrix = covariance.signal().matrix(x.all(), x.all());
     check_finite("the prior covariance", &matrix)?;
-    let mean = Trend::prior(&settings.mean).baseline(x.all())?;
+    let mean = Trend::prior(&settings.mean.with_values(
+        covariance.values[parameters.len() - settings.mean.parameters().len()..].to_vec(),
+    ))
+    .baseline(x.all())?;
     let scale = matrix.diag().to_vec();
     Ok(MultivariateNormal::from_parts(mean.into(), matrix, scale))
 }

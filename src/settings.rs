@@ -1,9 +1,11 @@
 //! Everything that a user chooses about a model, as plain data.
 
+use crate::parameter::{Parameter, Role};
+use crate::transform::Transform;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::kernel::{Expression, Term};
+use crate::kernel::{Expression, GradientNoise, Sum, Term};
 use crate::likelihood::Likelihood;
 use crate::mean::Mean;
 use crate::param::Param;
@@ -18,8 +20,8 @@ pub enum Solver {
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
     Dense,
-    /// A Kalman filter: exact in O(n) time and memory, for sums and products of Matérn, `Cosine`,
-    /// `Oscillator` and `Constant` kernels on one column, with any noise.
+    /// A Kalman filter: exact in O(n) time and memory, for sums and products of Matérn, `Periodic`,
+    /// `Cosine`, `Oscillator`, `Constant` and random-walk kernels on one column, with any noise.
     StateSpace,
     /// Inducing points: see [`Solver::sparse`].
     #[non_exhaustive]
@@ -97,6 +99,7 @@ pub(crate) struct Settings {
     pub(crate) values: Vec<(String, f64)>,
     pub(crate) mean: Mean,
     pub(crate) likelihood: Likelihood,
+    pub(crate) transform: Transform,
     pub(crate) solver: Solver,
     pub(crate) memory_limit: MemoryLimit,
 }
@@ -109,25 +112,46 @@ impl Settings {
             values: Vec::new(),
             mean: Mean::default(),
             likelihood: Likelihood::default(),
+            transform: Transform::default(),
             solver: Solver::default(),
             memory_limit: MemoryLimit::DEFAULT,
         }
     }
 
     /// The kernel on this many columns, and the parameters of all the model's parts.
-    pub(crate) fn lay_out(&self, columns: usize) -> Result<(Arc<Expression>, Arc<Parameters>)> {
-        let (expression, mut parameters) = Expression::new(&self.kernel, columns)?;
+    pub(crate) fn lay_out(
+        &self,
+        columns: usize,
+        has_gradients: bool,
+    ) -> Result<(Arc<Expression>, Arc<Parameters>)> {
+        let (mut expression, mut parameters) = Expression::new(&self.kernel, columns)?;
+        if has_gradients && !expression.noise.is_zero() {
+            let kernel = Sum::new([self.kernel.clone(), Term::new(GradientNoise)]);
+            (expression, parameters) = Expression::new(&Term::new(kernel), columns)?;
+        }
         parameters.append(
             "likelihood",
             Vec::from_iter(self.likelihood.family().parameter()),
         );
+        parameters.append("transform", self.transform.parameters());
+        let of_mean = parameters.append("mean", self.mean.parameters());
         for (name, param) in &self.params {
             *parameters.param_mut(parameters.find(name)?) = *param;
         }
         for (name, value) in &self.values {
             parameters.param_mut(parameters.find(name)?).value = Some(*value);
         }
+        for parameter in &mut parameters[of_mean] {
+            if parameter
+                .param
+                .prior
+                .is_some_and(|prior| prior.is_positive())
+            {
+                parameter.role = Role::Shape;
+            }
+        }
         parameters.check()?;
+        expression.is_free = parameters.iter().map(Parameter::is_free).collect();
         Ok((Arc::new(expression), Arc::new(parameters)))
     }
 }

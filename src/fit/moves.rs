@@ -1,13 +1,17 @@
 //! Changes to an optimum that a climb cannot make: each may reach a higher one.
 
 use super::columns::{self, MOST_COLUMNS};
-use super::space::{COARSE, Cycle, FAINT, Logarithm, Scale, Space};
+use super::space::{COARSE, Cycle, FAINT, Logarithm, Scale, Scan, Space};
+use crate::parameter::Role;
 
 /// The nats that a change to one column may lose and still be worth a climb.
 const COLUMN_LOSS: f64 = 10.0;
 
 /// The logarithm of the least quality at which an oscillator plainly rings.
 const RINGING: f64 = 2.0;
+
+/// The values tried in one scan.
+const SCANNED: usize = 40;
 
 /// Alternatives, of which the best is worth a climb if it loses no more than `loss`.
 pub(super) struct Move {
@@ -19,6 +23,12 @@ pub(super) fn moves(space: &Space, theta: &[f64]) -> Vec<Move> {
     let mut moves = Vec::new();
     let mut add = |loss, proposals| moves.push(Move { proposals, loss });
     let any = f64::INFINITY;
+    for scan in &space.scans {
+        add(any, scanned(space, scan, theta, false));
+        if scan.values.len() > SCANNED {
+            add(any, scanned(space, scan, theta, true));
+        }
+    }
     for cycle in &space.cycles {
         for proposals in other_periods(space, cycle, theta) {
             add(any, proposals);
@@ -51,6 +61,39 @@ pub(super) fn moves(space: &Space, theta: &[f64]) -> Vec<Move> {
         }
     }
     moves
+}
+
+/// One parameter moved evenly through all that it may be, or else through what `is_near`. A change is
+/// made about as sharp as the steps, and an angle is given something to turn.
+pub(super) fn scanned(space: &Space, scan: &Scan, theta: &[f64], is_near: bool) -> Vec<Vec<f64>> {
+    let (mut values, mut base) = (&scan.values[..], theta.to_vec());
+    if is_near {
+        let (now, reach) = (
+            values.partition_point(|&value| value < theta[scan.place]),
+            values.len() / SCANNED + 2,
+        );
+        values = &values[now.saturating_sub(reach)..values.len().min(now + reach)];
+    }
+    let stride = values.len().div_ceil(SCANNED).max(1);
+    match (scan.role, &scan.lengths[..], values) {
+        (Role::Location, &[width], [first, .., last]) => {
+            base[width] =
+                base[width].min((0.5 * (last - first) * stride as f64 / values.len() as f64).ln())
+        }
+        (Role::Angle, &[a, b, ..], _) if (base[a] - base[b]).abs() < 0.5 => {
+            (base[a], base[b]) = (base[a] + 0.4, base[b] - 0.4)
+        }
+        _ => {}
+    }
+    let propose = |&value: &f64| {
+        let mut theta = base.clone();
+        theta[scan.place] = value;
+        theta
+    };
+    let moved = values.iter().skip(stride / 2).step_by(stride).map(propose);
+    moved
+        .filter(|moved| space.distance(moved, theta) > 0.2)
+        .collect()
 }
 
 /// The shares of y to try for a term: its own, that of the noise, and a large one.

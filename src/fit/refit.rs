@@ -38,7 +38,7 @@ impl Posterior {
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
         let old = &self.model;
-        let model = Model::new(&old.settings, old.x.clone(), old.y.clone())?;
+        let model = Model::new(&old.settings, old.x.clone(), old.given.clone())?;
         super::run::fit(model, Some(self), options)
     }
 }

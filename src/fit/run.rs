@@ -146,6 +146,15 @@ fn search<'a>(
     mut options: FitOptions<'a>,
     margin: f64,
 ) -> Result<Found<'a>> {
+    if let Some(name) = model.expression.idle_factor() {
+        let problem =
+            "multiplies only noise, where it has no effect: its k(x, x) is the same everywhere";
+        return Err(Error::argument(
+            name,
+            problem,
+            "for noise that changes with the input use `Noise::varying()`, and otherwise `Noise::new()` alone",
+        ));
+    }
     let packer = Packer::for_learning(automatic, !options.is_plain);
     let space = Space::new(automatic, &packer, model);
     let warm = earlier.map(|earlier| {

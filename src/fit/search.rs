@@ -98,8 +98,17 @@ impl Search<'_, '_> {
 
     /// The candidates, the best first, with every likely period tried on the best.
     fn screen(&mut self, space: &Space) -> Result<Vec<Candidate>> {
-        let mut candidates =
-            self.rank(space, starts::proposals(space, &self.objective.initial()))?;
+        let mut candidates = self.rank(
+            space,
+            starts::proposals(space, &space.base(self.objective.initial())),
+        )?;
+        for scan in &space.scans {
+            let proposals = candidates
+                .first()
+                .map(|best| moves::scanned(space, scan, &best.theta, false));
+            candidates.extend(self.rank(space, proposals.unwrap_or_default())?);
+            candidates.sort_by(|a, b| b.value.total_cmp(&a.value));
+        }
         for cycle in &space.cycles {
             let Some(best) = candidates.first() else {
                 break;
@@ -116,7 +125,7 @@ impl Search<'_, '_> {
     /// other level that is nearly as good as the best.
     fn peaks(&mut self, space: &Space, scale: &Scale) -> Result<Vec<Candidate>> {
         let mut rungs = Vec::new();
-        for levels in starts::ladder(space, &self.objective.initial(), FINE) {
+        for levels in starts::ladder(space, &space.base(self.objective.initial()), FINE) {
             // A known optimum stands for the rungs on either side of it.
             let is_known = |theta: &[f64], known: &Candidate| {
                 (scale.rung(&known.theta) - scale.rung(theta)).abs() < FINE.0
@@ -185,7 +194,9 @@ impl Search<'_, '_> {
 
     fn refine(&mut self, space: &Space) -> Result<()> {
         let (candidates, count, apart) = match (&space.scales[..], &space.cycles[..]) {
-            ([scale], []) if scale.lengths.len() == 1 && !space.is_latent => {
+            ([scale], [])
+                if scale.lengths.len() == 1 && space.scans.is_empty() && !space.is_latent =>
+            {
                 (self.peaks(space, scale)?, 3, NEAR)
             }
             _ => (self.screen(space)?, 2 * space.freedom().max(1), DISTINCT),

@@ -4,6 +4,8 @@ use crate::kernel::{Dynamics, Leaf, Node};
 use crate::model::Model;
 use crate::objective::{Automatic, Free, Packer};
 use crate::parameter::Role;
+use ndarray::Array1;
+use std::f64::consts::PI;
 
 /// The logarithm of a share of y that is small, but that a climb can still raise.
 pub(super) const FAINT: f64 = -10.0;
@@ -130,12 +132,27 @@ impl Cycle {
     }
 }
 
+/// A location, an angle, or a bounded parameter of the mean.
+#[derive(Debug, Clone)]
+pub(super) struct Scan {
+    pub(super) place: usize,
+    /// What it may be, in ascending order.
+    pub(super) values: Vec<f64>,
+    /// The lengths of its kernel.
+    pub(super) lengths: Vec<usize>,
+    pub(super) role: Role,
+}
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Space {
     pub(super) free: Vec<Free>,
     pub(super) scales: Vec<Scale>,
     pub(super) cycles: Vec<Cycle>,
     pub(super) shapes: Vec<usize>,
+    /// Parameters whose optima no climb leads between.
+    pub(super) scans: Vec<Scan>,
+    /// The parameters of the mean, whose typical values are those of least squares.
+    pub(super) means: Vec<usize>,
     /// The variances of each kernel in the signal.
     pub(super) signals: Vec<Vec<usize>>,
     pub(super) noises: Vec<usize>,
@@ -183,7 +200,30 @@ impl Space {
         {
             space.overall = sizes(whole, &whole_variances).unwrap_or_default();
         }
-        for leaf in expression.whole.leaves() {
+        for k in (0..free.len()).filter(|&k| model.mean_parameters().contains(&free[k].index)) {
+            space.means.push(k);
+            if model.parameters[free[k].index]
+                .param
+                .bounds
+                .is_some_and(|(lower, upper)| (upper - lower).is_finite())
+            {
+                let (lower, upper) = free[k].bounds;
+                space.scans.push(Scan {
+                    place: k,
+                    values: Vec::from_iter(Array1::linspace(lower, upper, 400)),
+                    lengths: Vec::new(),
+                    role: Role::Real,
+                });
+            }
+        }
+        let (mut leaves, initial) = (
+            expression.whole.leaves(),
+            packer
+                .unpack(&packer.initial())
+                .unwrap_or_else(|_| automatic.values()),
+        );
+        leaves.dedup_by_key(|leaf| (leaf.parameters.clone(), leaf.name.clone()));
+        for leaf in leaves {
             let term = expression.whole.through(&(leaf.index..leaf.index + 1));
             let own = with_role(leaf, Role::Variance);
             match own.first() {
@@ -201,9 +241,36 @@ impl Space {
             space
                 .scales
                 .extend(scale(automatic, free, &lengths, &variances));
-            let is_sinusoid = leaf
+            for place in with_role(leaf, Role::Location) {
+                let mut sorted = automatic.coordinates(free[place].index).to_vec();
+                sorted.sort_unstable_by(f64::total_cmp);
+                sorted.dedup();
+                let between = sorted.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+                let values = between
+                    .filter(|&value| free[place].clamp(value) == value)
+                    .collect();
+                space.scans.push(Scan {
+                    place,
+                    values,
+                    lengths: lengths.clone(),
+                    role: Role::Location,
+                });
+            }
+            for place in with_role(leaf, Role::Angle) {
+                let values = (-4..4).map(|k| f64::from(k) * PI / 8.0).collect();
+                space.scans.push(Scan {
+                    place,
+                    values,
+                    lengths: lengths.clone(),
+                    role: Role::Angle,
+                });
+            }
+            let own = leaf.parameters.clone();
+            let forms = leaf
                 .kernel
-                .state_space()
+                .state_space(&initial[own.clone()], &expression.is_free[own]);
+            let is_sinusoid = forms
+                .first()
                 .is_some_and(|form| matches!(form.dynamics, Dynamics::Oscillating { .. }));
             let logarithm = |i: usize| match free.iter().position(|free| free.index == i) {
                 Some(k) => Some(Logarithm::Free(k)),
@@ -256,6 +323,14 @@ impl Space {
         self.scales.len() + self.cycles.iter().filter(|cycle| !cycle.is_given).count()
     }
 
+    /// `theta` with the mean of least squares, which is what candidates vary.
+    pub(super) fn base(&self, mut theta: Vec<f64>) -> Vec<f64> {
+        self.means
+            .iter()
+            .for_each(|&k| theta[k] = self.free[k].clamp(self.free[k].typical));
+        theta
+    }
+
     /// The free parameters of the kernels in `node`.
     pub(super) fn within(&self, node: &Node) -> Vec<usize> {
         let leaves = node.leaves();
@@ -271,9 +346,12 @@ impl Space {
     /// defined than anything else, and a power of two keeps bounds and starts exact.
     pub(super) fn units(&self, theta: &[f64]) -> Vec<f64> {
         let mut units = vec![1.0; theta.len()];
+        for (unit, free) in units.iter_mut().zip(&self.free) {
+            *unit = free.unit;
+        }
         for cycle in &self.cycles {
             if let Logarithm::Free(k) = cycle.period {
-                units[k] = cycle.width(theta).log2().round().max(-60.0).exp2();
+                units[k] = units[k].min(cycle.width(theta).log2().round().max(-60.0).exp2());
             }
         }
         units
@@ -306,6 +384,10 @@ impl Space {
     /// far past the span are all alike, and so are negligible variances.
     pub(super) fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
         let mut apart: Vec<f64> = a.iter().zip(b).map(|(a, b)| (a - b).abs()).collect();
+        apart
+            .iter_mut()
+            .zip(&self.free)
+            .for_each(|(apart, free)| *apart /= free.unit);
         for scale in &self.scales {
             for &(k, unit) in &scale.lengths {
                 let flat = unit + scale.rungs.1 + 3.0;
@@ -318,7 +400,7 @@ impl Space {
         }
         for cycle in &self.cycles {
             if let Logarithm::Free(k) = cycle.period {
-                apart[k] /= cycle.width(a);
+                apart[k] = (a[k] - b[k]).abs() / cycle.width(a);
             }
         }
         apart.into_iter().fold(0.0, f64::max)

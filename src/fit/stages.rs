@@ -105,7 +105,11 @@ fn parts<'a>(whole: &Objective, automatic: &'a Automatic) -> impl Iterator<Item 
     let (model, n) = (whole.model.clone(), whole.model.rows());
     let is_exact = whole.plan.is_exact();
     let small = (n <= SMALL && !is_exact).then(|| model.clone());
-    let (first, growth) = match whole.plan.linear_cost(&model.expression) {
+    let (first, growth) = match whole
+        .covariance(&whole.initial())
+        .ok()
+        .and_then(|start| whole.plan.linear_cost(&start))
+    {
         Some(cost) => ((FIRST_LINEAR / cost).max(FIRST), GROWTH_LINEAR),
         None => (FIRST, GROWTH),
     };

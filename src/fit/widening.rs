@@ -23,6 +23,6 @@ const MOST: f64 = 10.0;
 pub(super) fn factor(model: &Model, hessian: &Lower) -> Result<f64> {
     let curvatures = symmetric_eigen(hessian)?.0.abs();
     let learnt = (&curvatures / (&curvatures + HALF_LEARNT)).sum();
-    let rows = model.rows().saturating_sub(model.trend.unknowns()) as f64;
+    let rows = model.readings().saturating_sub(model.trend.unknowns()) as f64;
     Ok((COST * learnt / (rows + EXTRA_ROWS)).exp().min(MOST))
 }

@@ -110,7 +110,7 @@ impl Gplvm {
         }
         let what = || format!("a latent variable model of {n} rows");
         limit.check((n, n), what, "fit some of the rows and `place` the others")?;
-        let (expression, parameters) = self.settings.lay_out(self.dimensions)?;
+        let (expression, parameters) = self.settings.lay_out(self.dimensions, false)?;
         expression.require_input_gradient("a latent variable model")?;
         if expression.outputs.is_some() {
             let what = "a latent space has no column for `Coregional`";
@@ -243,7 +243,7 @@ mod tests {
     fn the_gradient_by_position_and_hyperparameter_matches_finite_differences() -> Result<()> {
         let kernel =
             Matern52::new().ard() + Linear::new() + Noise::new() * (Rbf::new() + Linear::new());
-        let (expression, parameters) = Settings::new(Term::new(kernel)).lay_out(2)?;
+        let (expression, parameters) = Settings::new(Term::new(kernel)).lay_out(2, false)?;
         let y = Array2::from_shape_fn((70, 3), |(i, c)| ((i * i + 3 * c * i) as f64).sin());
         let targets = Units::new(y.view(), false)?.remove(y.view());
         let start = principal_scores(&targets, 2)?;

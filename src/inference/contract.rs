@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use super::estimate::Score;
 use super::solution::Solution;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::Covariance;
 use crate::solver::{Derivatives, Engine};
 
@@ -32,4 +32,14 @@ pub(crate) enum Purpose {
     Report,
     Climb,
     Screen,
+}
+
+/// Where a mean is not finite, a search has taken a step too far.
+pub(super) fn rejected(error: Error) -> Error {
+    match error {
+        Error::InvalidValue { .. } => Error::NotFinite {
+            what: "the mean function",
+        },
+        other => other,
+    }
 }

@@ -14,11 +14,11 @@ mod stand_ins;
 mod variational;
 
 use crate::design::Design;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::settings::Settings;
-use crate::solver::{Engine, Plan};
+use crate::settings::{Settings, Solver};
+use crate::solver::{self, Engine, Plan};
 use regression::Regression;
 use variational::Variational;
 
@@ -52,6 +52,9 @@ pub(crate) fn engine(model: &Model, plan: &Plan) -> Result<Box<dyn Engine>> {
             "use `Solver::vecchia` or `Solver::sparse`",
         )?;
     }
+    if model.y.gradients.is_some() {
+        return solver::with_gradients(&model.x, limit);
+    }
     plan.engine(&model.x, limit)
 }
 
@@ -62,6 +65,16 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
         memory_limit,
         ..
     } = model.settings;
+    if model.y.gradients.is_some() {
+        covariance.slope_variance(&model.x.block(0..1).to_rows(), 0, "observing gradients")?;
+        return match solver {
+            Solver::Auto | Solver::Dense => Ok(Plan::Dense),
+            _ => Err(Error::unsupported(
+                "only the dense solver takes gradients",
+                "use `Solver::Auto`, or leave them out",
+            )),
+        };
+    }
     // Stand-ins always have some noise.
     let stand_in = (!model.family().is_normal()).then(|| vec![1.0; model.rows()]);
     let design = stand_in
@@ -82,7 +95,11 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
 /// `covariance`.
 pub(crate) fn noise_alone(model: &Model, covariance: &Covariance) -> Result<f64> {
     if model.family().is_normal() {
-        return regression::noise_alone(model);
+        let moved = model.moved_to(&covariance.values)?;
+        let model = moved.as_ref().unwrap_or(model);
+        return Ok(regression::noise_alone(model)?
+            + regression::slopes_alone(model)
+            + model.jacobian);
     }
     let mut inference = inference(model, &Plan::StateSpace)?;
     Ok(inference

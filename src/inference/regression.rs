@@ -1,7 +1,8 @@
 //! Gaussian observations around a mean with unknown coefficients, on any solver.
 
+use super::contract::rejected;
+use crate::linalg;
 use std::f64::consts::TAU;
-use std::sync::Arc;
 
 use ndarray::Array2;
 
@@ -11,7 +12,7 @@ use super::solution::Solution;
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Outputs};
 use crate::model::Model;
-use crate::observations::Observations;
+
 use crate::slices;
 use crate::solver::{Derivatives, Engine, Rows};
 
@@ -20,7 +21,7 @@ pub(crate) struct Regression {
     engine: Box<dyn Engine>,
     /// [H, r].
     targets: Array2<f64>,
-    y: Arc<Observations>,
+    model: Model,
 }
 
 impl Regression {
@@ -28,8 +29,79 @@ impl Regression {
         Ok(Self {
             engine,
             targets: model.target_columns()?,
-            y: model.y.clone(),
+            model: model.clone(),
         })
+    }
+
+    /// Brings the targets to these values of the parameters.
+    fn follow(&mut self, covariance: &Covariance) -> Result<()> {
+        if let Some(model) = self.model.moved_to(&covariance.values)? {
+            (self.targets, self.model) = (model.target_columns().map_err(rejected)?, model);
+        }
+        Ok(())
+    }
+
+    /// Adds the gradient by the parameters of the transform and the mean, which is −r′ᵀK⁻¹(r − Hβ) for each.
+    fn add_shifts(
+        &mut self,
+        covariance: &Covariance,
+        purpose: Purpose,
+        estimate: &Estimate,
+        to: &mut [f64],
+    ) -> Result<()> {
+        let shifts = self.model.shifts(&covariance.values).map_err(rejected)?;
+        if shifts.is_empty() {
+            return Ok(());
+        }
+        let mut columns = linalg::matrix(self.targets.nrows(), 1 + shifts.len());
+        columns
+            .column_mut(0)
+            .assign(&estimate.residuals(self.targets.view()));
+        (1..)
+            .zip(&shifts)
+            .for_each(|(k, shift)| columns.column_mut(k).assign(&shift.residuals));
+        let noise = self.model.y.noise.as_deref();
+        let gram = self
+            .engine
+            .evidence(
+                covariance,
+                Rows {
+                    targets: columns.view(),
+                    noise,
+                },
+                None,
+            )?
+            .gram;
+        for (k, shift) in (1..).zip(shifts) {
+            to[shift.index] += shift.jacobian - gram[(k, 0)];
+            // No solver has a gradient by known noise.
+            for step in [1e-4, -1e-4].into_iter().filter(|_| shift.noise.is_some()) {
+                let moved = Vec::from_iter(
+                    noise
+                        .into_iter()
+                        .flatten()
+                        .zip(shift.noise.iter().flatten())
+                        .map(|(noise, slope)| noise + step * slope),
+                );
+                let evidence = self.engine.evidence(
+                    covariance,
+                    Rows {
+                        targets: self.targets.view(),
+                        noise: Some(&moved),
+                    },
+                    None,
+                )?;
+                let (estimate, score) = Estimate::new(&evidence, self.targets.nrows())?;
+                to[shift.index] += 0.5 / step
+                    * if purpose == Purpose::Report {
+                        score
+                    } else {
+                        estimate.restricted(score)
+                    }
+                    .log_likelihood;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -38,29 +110,28 @@ impl Inference for Regression {
         &mut self,
         covariance: &Covariance,
         purpose: Purpose,
-        wanted: Option<Derivatives>,
+        mut wanted: Option<Derivatives>,
     ) -> Result<Score> {
-        let (targets, noise) = (self.targets.view(), self.y.noise.as_deref());
-        let (at_once, afterwards) = match targets.ncols() {
-            1 => (wanted, None),
-            _ => (None, wanted),
-        };
+        self.follow(covariance)?;
+        let (targets, noise) = (self.targets.view(), self.model.y.noise.as_deref());
+        // Without unknowns or shifts, one pass gives both the value and the gradient.
+        let is_direct = targets.ncols() == 1 && !self.model.has_shifts();
+        let at_once = wanted.take_if(|_| is_direct);
         let evidence = self
             .engine
             .evidence(covariance, Rows { targets, noise }, at_once)?;
-        let (estimate, score) = Estimate::new(&evidence, targets.nrows())?;
+        let (estimate, mut score) = Estimate::new(&evidence, targets.nrows())?;
         let is_restricted = purpose != Purpose::Report;
-        if afterwards.is_some() {
+        if let Some(wanted) = wanted {
             let columns = estimate.gradient_targets(targets, is_restricted);
-            self.engine.evidence(
-                covariance,
-                Rows {
-                    targets: columns.view(),
-                    noise,
-                },
-                afterwards,
-            )?;
+            self.add_shifts(covariance, purpose, &estimate, wanted.parameters)?;
+            let rows = Rows {
+                targets: columns.view(),
+                noise: self.model.y.noise.as_deref(),
+            };
+            self.engine.evidence(covariance, rows, Some(wanted))?;
         }
+        score.log_likelihood += self.model.jacobian;
         Ok(if is_restricted {
             estimate.restricted(score)
         } else {
@@ -69,9 +140,10 @@ impl Inference for Regression {
     }
 
     fn condition(&mut self, covariance: &Covariance) -> Result<Vec<Solution>> {
+        self.follow(covariance)?;
         let rows = Rows {
             targets: self.targets.view(),
-            noise: self.y.noise.as_deref(),
+            noise: self.model.y.noise.as_deref(),
         };
         let (evidence, conditioned) = self.engine.condition(covariance, rows)?;
         Ok(vec![Solution::new(
@@ -130,6 +202,15 @@ pub(super) fn noise_alone(model: &Model) -> Result<f64> {
     // An output that does not vary has no best variance of its own.
     let apart: f64 = (0..count).map(of_output).sum();
     Ok(if apart.is_finite() { apart } else { whole })
+}
+
+/// The same for the gradients along each column.
+pub(super) fn slopes_alone(model: &Model) -> f64 {
+    let columns = model.y.gradients.iter().flat_map(|all| all.columns());
+    columns
+        .map(|slopes| best_noise(|| slopes.iter().map(|slope| (slope * slope, 0.0)), false))
+        .filter(|total| total.is_finite())
+        .sum()
 }
 
 /// The same for `rows` of a squared residual and a known noise.

@@ -1,7 +1,7 @@
 //! Predictions for any solver and likelihood: those of the zero-mean process, with the mean and its
 //! uncertainty added. H, r, A and β are as in `estimate`.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use super::estimate::Estimate;
 use crate::error::{Error, Result};
@@ -58,7 +58,7 @@ impl Solution {
             noise: model.y.noise.as_deref(),
         };
         let mut accept = |evidence: &Evidence| {
-            let (estimate, score) = Estimate::new(evidence, model.rows())?;
+            let (estimate, score) = Estimate::new(evidence, model.readings())?;
             (self.estimate, self.log_likelihood) = (estimate, score.log_likelihood);
             Ok(())
         };
@@ -70,6 +70,12 @@ impl Solution {
 
     pub(crate) fn beta(&self) -> &[f64] {
         self.estimate.beta.as_slice().expect("contiguous")
+    }
+
+    /// The covariance of `map`·β.
+    pub(crate) fn covariance_of(&self, map: ArrayView2<f64>) -> Array2<f64> {
+        let spread = self.estimate.spread(map);
+        linalg::product(spread.t(), spread.view())
     }
 
     /// The mean and variance of `trend` plus `part` at `x`.

@@ -3,6 +3,7 @@
 //! At the best stand-ins the bound is stationary in them. So its gradient by the kernel is the solver's own, and that by
 //! the likelihood's parameters is the sum of the rows'.
 
+use super::contract::rejected;
 use ndarray::aview1;
 
 use super::contract::{Inference, Purpose};
@@ -53,6 +54,16 @@ impl Variational {
             latents: model.latents().iter().map(latent).collect::<Result<_>>()?,
         })
     }
+
+    /// Brings the targets and offsets to these values of the parameters.
+    fn follow(&mut self, covariance: &Covariance) -> Result<()> {
+        for latent in &mut self.latents {
+            if let Some(model) = latent.model.moved_to(&covariance.values)? {
+                (latent.offsets, latent.model) = (model.offsets().map_err(rejected)?, model);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Inference for Variational {
@@ -62,6 +73,7 @@ impl Inference for Variational {
         purpose: Purpose,
         mut wanted: Option<Derivatives>,
     ) -> Result<Score> {
+        self.follow(covariance)?;
         let (engine, mut bound) = (&mut *self.engine, 0.0);
         for Latent {
             model,
@@ -99,9 +111,9 @@ impl Inference for Variational {
                         ..Derivatives::new(wanted.parameters)
                     }),
                 )?;
-                add_own_gradient(model, covariance, &state, wanted.parameters);
+                add_own_gradient(model, covariance, &state, wanted.parameters)?;
             }
-            bound += state.bound;
+            bound += state.bound + model.jacobian;
             *earlier = Some(state.naturals).filter(|_| may_follow);
         }
         Ok(Score {
@@ -113,6 +125,7 @@ impl Inference for Variational {
 
     /// It starts afresh, so that the same values give the same posterior however they were reached.
     fn condition(&mut self, covariance: &Covariance) -> Result<Vec<Solution>> {
+        self.follow(covariance)?;
         let solve = |Latent { model, offsets, .. }: &Latent| {
             self.engine.forget();
             let problem = Problem::new(model, offsets, covariance)?;
@@ -146,9 +159,27 @@ impl Inference for Variational {
     }
 }
 
-/// Adds the gradient by the likelihood's parameter, and by the noise that is the scale of a measurement.
-fn add_own_gradient(model: &Model, covariance: &Covariance, state: &State, gradient: &mut [f64]) {
+/// Adds the gradient by the parameters of the likelihood, the transform and the mean, and by the noise that is the scale of a measurement.
+fn add_own_gradient(
+    model: &Model,
+    covariance: &Covariance,
+    state: &State,
+    gradient: &mut [f64],
+) -> Result<()> {
     let rows = state.rows.iter().map(|(_, expected)| expected);
+    for shift in model.shifts(&covariance.values).map_err(rejected)? {
+        let by_mean: f64 = rows
+            .clone()
+            .zip(&shift.residuals)
+            .map(|(row, slope)| row.by_mean * slope)
+            .sum();
+        let by_noise: f64 = rows
+            .clone()
+            .zip(shift.noise.iter().flatten())
+            .map(|(row, slope)| row.by_noise * slope)
+            .sum();
+        gradient[shift.index] += shift.jacobian - by_mean + by_noise;
+    }
     if let Some(index) = model.shape {
         gradient[index] += rows.clone().map(|row| row.by_shape).sum::<f64>();
     }
@@ -159,4 +190,5 @@ fn add_own_gradient(model: &Model, covariance: &Covariance, state: &State, gradi
             Gradient::new(gradient),
         );
     }
+    Ok(())
 }

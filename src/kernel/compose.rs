@@ -1,5 +1,6 @@
 //! Sums, products, names and choices of columns.
 
+use super::change_point::Gate;
 use std::sync::Arc;
 
 use super::contract::delegate_kernel;
@@ -22,6 +23,8 @@ pub(crate) enum Form {
     Single(Arc<dyn Kernel>),
     Sum(Vec<Term>),
     Product(Vec<Term>),
+    /// What comes before a gate, and what after.
+    Change(Gate, Vec<Term>),
 }
 
 impl Term {
@@ -69,6 +72,7 @@ impl Kernel for Term {
             Form::Single(kernel) => kernel.name(),
             Form::Sum(_) => "sum",
             Form::Product(_) => "product",
+            Form::Change(gate, _) => gate.name(),
         })
     }
 
@@ -95,7 +99,9 @@ impl Kernel for Term {
     fn has_input_gradient(&self) -> bool {
         match &self.form {
             Form::Single(kernel) => kernel.has_input_gradient(),
-            Form::Sum(terms) | Form::Product(terms) => terms.iter().all(Self::has_input_gradient),
+            Form::Sum(terms) | Form::Product(terms) | Form::Change(_, terms) => {
+                terms.iter().all(Self::has_input_gradient)
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! The two kernels that do not look at coordinates.
 
+use super::jet::{At, Jet};
 use std::sync::Arc;
 
 use super::builders::variance_builder;
@@ -63,11 +64,12 @@ impl Kernel for Constant {
         Level::Included
     }
 
-    fn state_space(&self) -> Option<StateSpaceForm> {
-        Some(StateSpaceForm {
-            variance: 0,
-            dynamics: Dynamics::Constant,
-        })
+    fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
+        StateSpaceForm::only(Dynamics::Constant)
+    }
+
+    fn jet(&self, at: At) -> Option<Jet> {
+        Some(at.value(0))
     }
 
     fn metric(&self, _: &[f64], _: usize) -> Option<Vec<f64>> {
@@ -85,7 +87,8 @@ operators!(Constant);
 ///
 /// Noise belongs to an observation's row, never to equal coordinates: two readings at one input
 /// have separate noise. So it is no part of the latent function, and its [`Kernel::covariance`] is
-/// zero. `Noise::new() * k` is noise of variance v·k(x, x). It takes effect in sums and products,
+/// zero. `Noise::new() * k` is noise of variance v·k(x, x); for noise whose size is learnt along the
+/// input, use [`Self::varying`]. It takes effect in sums and products,
 /// not inside a kernel of your own.
 ///
 /// Its parameter is `noise.variance`.

@@ -1,5 +1,7 @@
 //! What every kernel provides.
 
+use super::frame::Frame;
+use super::jet::{At, Jet};
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
@@ -45,9 +47,21 @@ pub trait Kernel: Any + Send + Sync {
         None
     }
 
-    /// Its form as a linear system on one column.
+    /// Its terms as linear systems on one column, if it has such while these parameters are free.
     #[doc(hidden)]
-    fn state_space(&self) -> Option<StateSpaceForm> {
+    fn state_space(&self, _values: &[f64], _is_free: &[bool]) -> Vec<StateSpaceForm> {
+        Vec::new()
+    }
+
+    /// k of one pair with its derivatives, if it has two.
+    #[doc(hidden)]
+    fn jet(&self, _at: At) -> Option<Jet> {
+        None
+    }
+
+    /// The axes along which it measures distance, if they are not the columns.
+    #[doc(hidden)]
+    fn frame(&self, _values: &[f64], _columns: usize) -> Option<Frame> {
         None
     }
 
@@ -111,7 +125,10 @@ macro_rules! delegate_kernel {
             ) -> ();
             has_input_gradient() -> bool;
             spectrum(values: &[f64], columns: usize) -> Option<crate::kernel::description::Spectrum>;
-            state_space() -> Option<crate::kernel::description::StateSpaceForm>;
+            state_space(values: &[f64], is_free: &[bool])
+                -> Vec<crate::kernel::description::StateSpaceForm>;
+            jet(at: crate::kernel::jet::At) -> Option<crate::kernel::jet::Jet>;
+            frame(values: &[f64], columns: usize) -> Option<crate::kernel::Frame>;
             metric(values: &[f64], columns: usize) -> Option<Vec<f64>>;
             level() -> crate::kernel::description::Level;
             outputs() -> Option<usize>;

@@ -1,5 +1,6 @@
 //! Covariances between several outputs.
 
+use super::jet::{At, Jet};
 use ndarray::{Array2, ArrayView1};
 
 use super::builders::variance_builder;
@@ -146,6 +147,10 @@ impl Kernel for Coregional {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn jet(&self, at: At) -> Option<Jet> {
+        Some(at.flat(self))
     }
 
     fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {

@@ -41,7 +41,7 @@ impl Covariance {
         self.of(Node::ZERO, self.expression.noise.clone())
     }
 
-    fn of(&self, signal: Node, noise: Node) -> Self {
+    pub(super) fn of(&self, signal: Node, noise: Node) -> Self {
         let whole = Node::sum([signal.clone(), noise.clone()]);
         Self {
             expression: Arc::new(Expression {

@@ -20,12 +20,23 @@ pub enum Spectrum {
     },
     /// φ = (root·z)ₓ, for a standard normal z and a column that numbers the rows of `root`.
     Table { root: Array2<f64> },
-    /// φ = √variance·exp(2πi·Σ scale·ω·x) over the columns, with ω drawn from `frequencies`.
+    /// φ = √variance·exp(2πi·Σ scale·ω·x) over the axes of the kernel's frame, with ω drawn from
+    /// `frequencies`.
     Waves {
         variance: f64,
         frequencies: Frequencies,
         scales: Vec<f64>,
     },
+    /// φ = ±√variance, with a sign for each label.
+    Labels { variance: f64 },
+    /// φ is one wave of white noise, integrated this many `times` from the origin.
+    Walk {
+        variance: f64,
+        origin: f64,
+        times: usize,
+    },
+    /// φ = σ((x − location)/width), which falls if the width is negative.
+    Gate { location: f64, width: f64 },
 }
 
 /// A spectral density: the distribution of ω for which a correlation is E[cos ω·Δ] (Bochner).
@@ -43,16 +54,28 @@ pub enum Frequencies {
     Resonance { zeta: f64 },
 }
 
-/// A kernel on one column as a linear system (Hartikainen and Särkkä 2010).
+/// One term of a kernel on one column as a linear system (Hartikainen and Särkkä 2010).
 ///
 /// The state has the stationary covariance v·I, and its first element is the function. Over a gap
 /// Δ it moves by A = exp(τF), with τ a multiple of Δ, and so k(Δ) = v·A₁₁. Every `usize` here is
 /// the place of a parameter among the kernel's own.
 #[derive(Debug, Clone)]
 pub struct StateSpaceForm {
-    /// v.
-    pub(crate) variance: usize,
     pub(crate) dynamics: Dynamics,
+    /// v over the kernel's first parameter, and its derivative by any that it depends on.
+    pub(crate) share: f64,
+    pub(crate) share_slope: Option<(usize, f64)>,
+}
+
+impl StateSpaceForm {
+    /// The terms of a kernel that has only one.
+    pub(super) fn only(dynamics: Dynamics) -> Vec<Self> {
+        vec![Self {
+            dynamics,
+            share: 1.0,
+            share_slope: None,
+        }]
+    }
 }
 
 /// F and τ.
@@ -66,11 +89,14 @@ pub enum Dynamics {
         rate: f64,
         length: usize,
     },
-    /// F = [[0, 1], [−1, −1/quality]], or without a quality no damping, and τ = 2π·Δ/period.
+    /// F = [[0, 1], [−1, −1/quality]], or without a quality no damping, and τ = 2π·harmonic·Δ/period.
     Oscillating {
         period: usize,
+        harmonic: f64,
         quality: Option<usize>,
     },
+    /// White noise of intensity v, integrated once for each state, from zero at the origin.
+    Walking { states: usize, origin: usize },
 }
 
 /// A built-in kernel as it was written, under the names that it has in a file.
@@ -107,6 +133,7 @@ pub(crate) enum Field {
     Centres(PerColumn),
     Count(usize),
     Flag(bool),
+    Word(&'static str),
 }
 
 /// Whether a kernel's functions can sit at a level other than the mean's.

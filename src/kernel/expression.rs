@@ -1,5 +1,7 @@
 //! A user's kernel, checked and laid out for points with a known number of columns.
 
+use super::change_point::Gate;
+use super::description::Spectrum;
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
@@ -10,7 +12,7 @@ use ndarray::ArrayView2;
 use super::compose::Form;
 use super::formula::Formula;
 use super::{Kernel, Leaf, Node, Outputs, Term};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_values};
 use crate::param::Param;
 use crate::parameter::{Parameter, Parameters, Role};
 
@@ -31,6 +33,8 @@ pub(crate) struct Expression {
     pub(crate) names: Vec<(String, Range<usize>)>,
     /// If the kernel is of several outputs.
     pub(crate) outputs: Option<Outputs>,
+    /// Whether each parameter is learnt.
+    pub(crate) is_free: Vec<bool>,
 }
 
 impl Expression {
@@ -56,6 +60,7 @@ impl Expression {
                 noise,
                 names,
                 outputs,
+                is_free: parameters.iter().map(Parameter::is_free).collect(),
             },
             parameters,
         ))
@@ -69,6 +74,24 @@ impl Expression {
                 .any(|leaf| leaf.parameters.contains(&index))
         };
         owns(&self.noise) && !owns(&self.signal)
+    }
+
+    /// The name of a stationary kernel that multiplies only noise, and so has no effect.
+    pub(crate) fn idle_factor(&self) -> Option<&str> {
+        let (values, signal) = (vec![1.0; self.is_free.len()], self.signal.leaves());
+        let is_idle = |leaf: &&Leaf| {
+            let spectrum = || {
+                leaf.kernel
+                    .spectrum(&values[leaf.parameters.clone()], leaf.columns.len())
+            };
+            signal.iter().all(|other| other.index != leaf.index)
+                && matches!(spectrum(), Some(Spectrum::Waves { .. }))
+        };
+        self.noise
+            .leaves()
+            .into_iter()
+            .find(is_idle)
+            .map(|leaf| leaf.name.as_str())
     }
 
     /// Fails unless the latent function's kernel has gradients by input, as `purpose` needs.
@@ -86,6 +109,23 @@ impl Expression {
 
     /// Fails unless this kernel can be evaluated at the points in the rows of `x`.
     pub(crate) fn check_points(&self, x: ArrayView2<f64>) -> Result<()> {
+        for leaf in self
+            .whole
+            .leaves()
+            .into_iter()
+            .filter(|leaf| leaf.is_on_sphere())
+        {
+            let remedy = format!(
+                "give `{}` longitude and then latitude, which is from -90 to 90 degrees",
+                leaf.name
+            );
+            check_values(
+                "x",
+                &x.column(leaf.columns[1]).to_vec(),
+                |latitude| latitude.abs() <= 90.0,
+                &remedy,
+            )?;
+        }
         match self.outputs {
             Some(outputs) => outputs.check(x.column(outputs.column)),
             None => Ok(()),
@@ -147,6 +187,35 @@ impl Layout {
                     Node::product(nodes)
                 };
                 (node, name)
+            }
+            Form::Change(gate, sides) => {
+                let inner = name
+                    .as_ref()
+                    .map_or(prefix.into(), |name| format!("{name}."));
+                let before = self.add(&sides[0], &inner, &columns)?;
+                let name = name.unwrap_or_else(|| self.unused(format!("{prefix}{}", gate.name())));
+                let column = look_up(&name, gate.column, &columns)?;
+                let falling: Arc<dyn Kernel> = Arc::new(Gate {
+                    is_before: true,
+                    ..*gate
+                });
+                let falling = self.add_leaf(&falling, &name, vec![column])?;
+                let rising = Leaf {
+                    kernel: Arc::new(*gate),
+                    index: self.leaves,
+                    ..falling.leaves()[0].clone()
+                };
+                self.leaves += 1;
+                // A change point within the later side must not take this name.
+                self.names.push((name.clone(), 0..0));
+                let after = self.add(&sides[1], &inner, &columns)?;
+                self.names
+                    .retain(|(known, leaves)| *known != name || !leaves.is_empty());
+                let sides = [
+                    vec![before, falling],
+                    vec![Node::Leaf(Arc::new(rising)), after],
+                ];
+                (Node::sum(sides.map(Node::product)), Some(name))
             }
         };
         if let Some(name) = name {
@@ -244,7 +313,7 @@ fn find_outputs(term: &Term, seen: &[usize], level: usize) -> Result<Option<Outp
             let outputs = |(count, &column)| Outputs { column, count };
             Ok(kernel.outputs().zip(columns.last()).map(outputs))
         }
-        Form::Sum(terms) | Form::Product(terms) => {
+        Form::Sum(terms) | Form::Product(terms) | Form::Change(_, terms) => {
             terms.iter().try_fold(None, |known, term| {
                 match (known, find_outputs(term, &columns, level + 1)?) {
                     (Some(known), Some(found)) => Outputs::agree(known, found).map(Some),

@@ -3,6 +3,7 @@
 use super::builders::PerColumn;
 use super::compose::operators;
 use super::description::{Field, Level, Recipe, Spectrum};
+use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -126,6 +127,18 @@ impl Kernel for Linear {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn jet(&self, at: At) -> Option<Jet> {
+        let d = at.columns.len();
+        let centred = |side, c| {
+            at.coordinate(side, c) - Jet::constant(at.values[self.variances.count(d) + c])
+        };
+        Some(
+            (0..d)
+                .map(|c| at.value(self.variances.index(c)) * centred(0, c) * centred(1, c))
+                .sum(),
+        )
     }
 
     fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {

@@ -24,6 +24,8 @@
 //! [`check`] tests any of them for the properties that a kernel must have.
 
 mod builders;
+mod categories;
+mod change_point;
 mod check;
 mod components;
 mod compose;
@@ -31,23 +33,27 @@ mod constant;
 mod contract;
 mod coregional;
 mod covariance;
+mod derived;
 mod description;
 mod expression;
 mod features;
 mod formula;
+mod frame;
 mod function;
+mod jet;
 mod linear;
 mod matern;
+mod matern_table;
 mod node;
 mod noise_shape;
 mod oscillator;
-
 mod periodic;
 mod profile;
 mod radial;
 mod rational_quadratic;
 mod rbf;
 mod tiles;
+mod walk;
 
 pub use check::check;
 pub use compose::{Product, Sum, Term};
@@ -64,13 +70,18 @@ pub use linear::Linear;
 pub(crate) use node::{Leaf, Node};
 pub use oscillator::{Cosine, Oscillator};
 
-pub use matern::{Matern12, Matern32, Matern52};
+pub use categories::Categories;
+pub use change_point::ChangePoint;
+pub(crate) use derived::GradientNoise;
+pub(crate) use frame::Frame;
+pub use matern::{Matern, Matern12, Matern32, Matern52};
 pub use periodic::Periodic;
 pub use profile::Profile;
 pub use radial::Radial;
 pub use rational_quadratic::RationalQuadratic;
 pub use rbf::Rbf;
 pub(crate) use tiles::Evaluator;
+pub use walk::{IntegratedRandomWalk, RandomWalk};
 
 pub use crate::parameter::{Parameter, Role};
 pub use crate::points::{Block, Pairs};
@@ -81,4 +92,5 @@ pub(crate) use {
     coregional::MOST_OUTPUTS,
     description::{Field, Recipe},
     noise_shape::NoiseShape,
+    radial::Axes,
 };

@@ -1,5 +1,6 @@
 //! The tree that solvers evaluate: sums and products of single kernels.
 
+use super::frame::Frame;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::points::Pairs;
 use crate::simd;
 
 /// One kernel, with its place in the whole.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Leaf {
     /// For noise, the kernel whose k(x, x) is the noise variance.
     pub(crate) kernel: Arc<dyn Kernel>,
@@ -22,6 +23,33 @@ pub(crate) struct Leaf {
     pub(crate) parameters: Range<usize>,
     /// The columns of `x` that it sees.
     pub(crate) columns: Vec<usize>,
+}
+
+impl Leaf {
+    /// Whether it is one of the two gates of a change point, which are adjacent and share their parameters.
+    pub(crate) fn is_gate(&self) -> bool {
+        self.kernel
+            .recipe()
+            .is_some_and(|recipe| recipe.kind == "gate")
+    }
+
+    /// Whether it is a random walk.
+    pub(crate) fn is_walk(&self) -> bool {
+        self.kernel
+            .recipe()
+            .is_some_and(|recipe| recipe.kind.ends_with("random_walk"))
+    }
+
+    /// Its axes at these `values` of all parameters, if they are not its columns.
+    pub(crate) fn frame(&self, values: &[f64]) -> Option<Frame> {
+        self.kernel
+            .frame(&values[self.parameters.clone()], self.columns.len())
+    }
+
+    /// Whether its columns are longitude and latitude.
+    pub(crate) fn is_on_sphere(&self) -> bool {
+        self.frame(&vec![1.0; self.parameters.end]) == Some(Frame::Sphere)
+    }
 }
 
 /// A kernel over the `values` of all parameters and all columns. The empty sum is zero.

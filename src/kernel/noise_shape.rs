@@ -1,5 +1,6 @@
 //! How the size of noise changes with the input.
 
+use super::jet::{At, Jet};
 use std::f64::consts::PI;
 
 use super::contract::{Gradient, Kernel};
@@ -160,6 +161,10 @@ impl Kernel for NoiseShape {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn jet(&self, at: At) -> Option<Jet> {
+        Some(at.flat(self))
     }
 
     fn recipe(&self) -> Option<Recipe> {

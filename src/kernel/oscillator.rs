@@ -1,5 +1,6 @@
 //! Sinusoids, pure and damped.
 
+use super::jet::{At, Jet};
 use std::f64::consts::TAU;
 
 use super::builders::variance_builder;
@@ -102,10 +103,13 @@ macro_rules! oscillating_kernel {
                 })
             }
 
-            fn state_space(&self) -> Option<StateSpaceForm> {
-                let quality = None$(.or(Some(self.$quality)))?.map(|_: Param| 2);
-                let dynamics = Dynamics::Oscillating { period: 1, quality };
-                Some(StateSpaceForm { variance: 0, dynamics })
+            fn state_space(&self, values: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
+                let (period, harmonic, quality) = (1, 1.0, values.get(2).map(|_| 2));
+                StateSpaceForm::only(Dynamics::Oscillating { period, harmonic, quality })
+            }
+
+            fn jet(&self, at: At) -> Option<Jet> {
+                Some(at.value(0) * (0..at.columns.len()).map(|c| position(at, c)).product::<Jet>())
             }
 
             fn level(&self) -> Level {
@@ -170,4 +174,29 @@ fn add_gradient(values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gra
             simd::add_by_left(totals, -TAU / period, &weighted, &signs);
         }
     }
+}
+
+/// x(τ) along one column, with x′ = −S and S′ = x − 2ζS, and ∂S/∂ζ = ζ·∂x/∂ζ − τS.
+fn position(at: At, column: usize) -> Jet {
+    let (cycles, zeta) = (
+        at.difference(column) * at.value(1).recip(),
+        damping_ratio(at.values),
+    );
+    let (motion, time) = (
+        Oscillation::new(zeta, &[cycles.value()]),
+        cycles * TAU.copysign(cycles.value()),
+    );
+    let (x, s, by_zeta) = (motion.position[0], motion.fall[0], motion.by_damping[0]);
+    let (rise, fall_by_zeta) = (x - 2.0 * zeta * s, zeta * by_zeta - time.value() * s);
+    let position = time.through([x, -s, -rise, s + 2.0 * zeta * rise]);
+    if at.moved[2] != Some(2) {
+        return position;
+    }
+    let slope = time.through([
+        by_zeta,
+        -fall_by_zeta,
+        2.0 * (s + zeta * fall_by_zeta) - by_zeta,
+        0.0,
+    ]);
+    position + slope * at.value(2).recip().change() * 0.5
 }

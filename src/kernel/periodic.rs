@@ -1,16 +1,20 @@
 //! Exactly repeating functions.
 
+use super::jet::{At, Jet};
 use std::f64::consts::PI;
 
 use super::builders::{PerColumn, length_builders, variance_builder};
 use super::compose::operators;
-use super::description::{Field, Frequencies, Level, Recipe, Spectrum};
+use super::description::{Dynamics, Field, Frequencies, Level, Recipe, Spectrum, StateSpaceForm};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
 use crate::parameter::{Parameter, Role};
 use crate::points::Pairs;
 use crate::simd::{self, decay, sin_cos_pi};
+
+/// The share of the variance under which a harmonic is left out of the state.
+const NEGLIGIBLE: f64 = 1e-14;
 
 /// The periodic kernel, k = v·exp(−2·Σ sin²(π·Δ/p)/l²), with Δ the raw difference and Σ over the
 /// columns. Its functions repeat exactly with period p; multiply it by an [`Rbf`](super::Rbf) to
@@ -122,6 +126,53 @@ impl Kernel for Periodic {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn jet(&self, at: At) -> Option<Jet> {
+        let frequency = at.value(at.values.len() - 1).recip() * PI;
+        let sine = |c| {
+            (at.difference(c) * frequency).sin_cos().0 * at.value(1 + self.lengths.index(c)).recip()
+        };
+        Some(
+            at.value(0)
+                * ((0..at.columns.len()).map(sine).map(|s| s * s).sum::<Jet>() * -2.0).exp(),
+        )
+    }
+
+    /// With z = 1/l², harmonic j has the share 2·e⁻ᶻ·Iⱼ(z), or half that at j = 0 (Solin and Särkkä 2014).
+    fn state_space(&self, values: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
+        let z = values[1].powi(-2).min(1e6);
+        // Miller's recurrence gives each Iⱼ/Iⱼ₋₁ from far above, and the shares add up to 1.
+        let mut bessel = vec![0.0; 24 + 10 * z.sqrt().ceil() as usize];
+        for j in (1..bessel.len() - 1).rev() {
+            bessel[j] = (2.0 * j as f64 / z + bessel[j + 1]).recip();
+        }
+        bessel[0] = 1.0;
+        (1..bessel.len()).for_each(|j| bessel[j] *= bessel[j - 1]);
+        let total = 2.0 * simd::sum(&bessel) - 1.0;
+        let term = |j: usize| {
+            let (weight, dynamics) = match j {
+                0 => (1.0 / total, Dynamics::Constant),
+                _ => (
+                    2.0 / total,
+                    Dynamics::Oscillating {
+                        period: values.len() - 1,
+                        harmonic: j as f64,
+                        quality: None,
+                    },
+                ),
+            };
+            let by_z = 0.5 * (bessel[j.abs_diff(1)] + bessel[j + 1]) - bessel[j];
+            StateSpaceForm {
+                dynamics,
+                share: weight * bessel[j],
+                share_slope: Some((1, -2.0 * z / values[1] * weight * by_z)),
+            }
+        };
+        (0..bessel.len() - 1)
+            .map(term)
+            .take_while(|term| term.share > NEGLIGIBLE)
+            .collect()
     }
 
     fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {

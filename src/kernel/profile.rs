@@ -9,6 +9,9 @@ use crate::simd::{self, Fma};
 /// Squared distances stop here, so that a profile never meets infinity.
 const FAR: f64 = 1e300;
 
+/// A squared distance at which any slope has reached its limit.
+const NEARLY_ZERO: f64 = 1e-40;
+
 /// The step of central differences, relative to the parameter: near ∛ε, where their truncation and
 /// rounding errors balance.
 const STEP: f64 = 4e-6;
@@ -96,10 +99,27 @@ pub trait Profile: Send + Sync + 'static {
         None
     }
 
-    /// F and the rate of its linear system, as [`Dynamics::Decaying`](super::Dynamics) has them.
+    /// F and the rate of its linear system, at these values of its shape parameters.
     #[doc(hidden)]
-    fn drift(&self) -> Option<(Array2<f64>, f64)> {
+    fn drift(&self, _shape: &[f64]) -> Option<(Array2<f64>, f64)> {
         None
+    }
+
+    /// The second and third derivatives by r², which is positive. These are central differences.
+    #[doc(hidden)]
+    fn bends(&self, r2: f64) -> [f64; 2] {
+        let step = 1e-3 * r2;
+        let [a, b, c, d, e] = [-2.0, -1.0, 0.0, 1.0, 2.0].map(|k| self.slope(r2 + k * step));
+        [
+            (8.0 * (d - b) - (e - a)) / (12.0 * step),
+            (b - 2.0 * c + d) / step / step,
+        ]
+    }
+
+    /// Whether its slope has a limit at zero, so that its functions have slopes.
+    #[doc(hidden)]
+    fn is_smooth(&self) -> bool {
+        (self.slope(1e-20) / self.slope(NEARLY_ZERO) - 1.0).abs() < 0.01
     }
 }
 
@@ -113,9 +133,25 @@ pub(super) trait TiledProfile: Profile {
 
     /// The derivative of Σ w·c(r²) by shape parameter `k`.
     fn by_shape(&self, shape: &[f64], k: usize, weights: &[f64], tile: &[f64]) -> f64;
+
+    /// c(r²) and its first three derivatives, if it is smooth.
+    fn derivatives(&self, shape: &[f64], r2: f64) -> Option<[f64; 4]>;
 }
 
 impl<P: Profile> TiledProfile for P {
+    fn derivatives(&self, shape: &[f64], r2: f64) -> Option<[f64; 4]> {
+        let shaped = self.with_shape(shape);
+        let (profile, r2) = (shaped.as_ref().unwrap_or(self), near(r2));
+        if r2 < NEARLY_ZERO {
+            return profile
+                .is_smooth()
+                .then(|| [1.0, profile.slope(NEARLY_ZERO), 0.0, 0.0]);
+        }
+        let ([second, third], both) = (profile.bends(r2), profile.fused(Fma::BASELINE, r2));
+        let (value, slope) = both.unwrap_or_else(|| (profile.value(r2), profile.slope(r2)));
+        Some([value, slope, second, third])
+    }
+
     fn covariances(&self, variance: f64, shape: &[f64], tile: &mut [f64]) {
         let shaped = self.with_shape(shape);
         let profile = shaped.as_ref().unwrap_or(self);

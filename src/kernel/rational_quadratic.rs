@@ -9,7 +9,7 @@ use crate::simd::{Fma, decay, ln_1p};
 
 radial_kernel! {
     /// The rational quadratic, k = v·(1 + r²/2α)^−α, with r the distance in length scales. It mixes
-    /// [`Rbf`] kernels of many length scales, and becomes one as α grows.
+    /// [`Rbf`](super::Rbf) kernels of many length scales, and becomes one as α grows.
     ///
     /// Its parameters are `rational_quadratic.variance`, `.length_scale` and `.alpha`.
     RationalQuadratic("rational_quadratic", Mixture { alpha: 1.0 })
@@ -60,5 +60,11 @@ impl Profile for Mixture {
 
     fn frequencies(&self, shape: &[f64]) -> Option<Frequencies> {
         Some(Frequencies::NormalMixture { shape: shape[0] })
+    }
+
+    fn bends(&self, r2: f64) -> [f64; 2] {
+        let fall = |k: f64| -(self.alpha + k) / (2.0 * self.alpha + r2);
+        let second = self.slope(r2) * fall(1.0);
+        [second, second * fall(2.0)]
     }
 }

@@ -33,4 +33,9 @@ impl Profile for Gaussian {
     fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
         Some(Frequencies::Normal)
     }
+
+    fn bends(&self, r2: f64) -> [f64; 2] {
+        let e = self.value(r2);
+        [0.25 * e, -0.125 * e]
+    }
 }

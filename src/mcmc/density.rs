@@ -18,7 +18,9 @@ const WIDEST: f64 = 12.0;
 /// ln p(u) = objective(θ(u)) + Σ ln |dθ/du|.
 pub(super) struct Density {
     objective: Objective,
+    /// Of each θ in its unit.
     supports: Vec<Support>,
+    units: Vec<f64>,
 }
 
 impl Density {
@@ -26,21 +28,22 @@ impl Density {
         Ok(Self {
             objective: target.density()?,
             supports: target.supports(),
+            units: target.packer.free.iter().map(|free| free.unit).collect(),
         })
     }
 
     /// The value and the gradient at `u`.
     pub(super) fn at(&mut self, u: &Array1<f64>) -> Result<(f64, Array1<f64>)> {
         let images = Vec::from_iter(self.supports.iter().zip(u).map(|(s, &u)| s.image(u)));
-        let theta = Vec::from_iter(images.iter().map(|image| image.theta));
+        let theta = self.theta(u);
         if !theta.iter().all(|theta| theta.is_finite()) {
             return Err(Error::NotFinite { what: "`theta`" });
         }
         let mut gradient = vec![0.0; theta.len()];
         let mut value = self.objective.value_and_gradient(&theta, &mut gradient)?;
-        for (slope, image) in gradient.iter_mut().zip(images) {
+        for ((slope, image), unit) in gradient.iter_mut().zip(images).zip(&self.units) {
             value += image.log_jacobian;
-            *slope = *slope * image.jacobian + image.log_jacobian_slope;
+            *slope = *slope * unit * image.jacobian + image.log_jacobian_slope;
         }
         Ok((value, gradient.into()))
     }
@@ -50,13 +53,20 @@ impl Density {
         self.supports
             .iter()
             .zip(u)
-            .map(|(s, &u)| s.image(u).theta)
+            .zip(&self.units)
+            .map(|((s, &u), unit)| s.image(u).theta * unit)
             .collect()
     }
 
     /// The mode near `theta`. The Jacobian moves it off any bound that a fit ended on.
     fn mode(&mut self, theta: &[f64]) -> Result<Array1<f64>> {
-        let start = Vec::from_iter(self.supports.iter().zip(theta).map(|(s, &t)| s.preimage(t)));
+        let start = Vec::from_iter(
+            self.supports
+                .iter()
+                .zip(theta)
+                .zip(&self.units)
+                .map(|((s, t), unit)| s.preimage(t / unit)),
+        );
         let function = |u: &[f64], slope: &mut [f64]| {
             let (value, gradient) = self.at(&aview1(u).to_owned())?;
             slope.copy_from_slice(&gradient.to_vec());

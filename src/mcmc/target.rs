@@ -80,7 +80,7 @@ impl Target {
         ))
     }
 
-    /// The values that each element of `theta` may take. Default noise keeps the floor that it has in a fit,
+    /// The values that each element of `theta` may take, in its unit. Default noise keeps the floor that it has in a fit,
     /// since exact data would push it down to where the likelihood is only rounding error.
     pub(super) fn supports(&self) -> Vec<Support> {
         let support = |(free, parameter): (&Free, &Parameter)| {
@@ -93,7 +93,10 @@ impl Target {
             let has_floor = parameter.role == Role::Variance
                 && free.prior.is_none()
                 && self.model.expression.is_noise(free.index);
-            Support::between(if has_floor { free.bounds.0 } else { lower }, upper)
+            Support::between(
+                if has_floor { free.bounds.0 } else { lower } / free.unit,
+                upper / free.unit,
+            )
         };
         self.packer
             .free

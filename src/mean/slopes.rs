@@ -35,6 +35,33 @@ impl Trend {
         slopes
     }
 
+    /// The rows of observed `gradients`, a column of `x` at a time: those of h, and what the baseline leaves.
+    pub(crate) fn gradient_rows(
+        &self,
+        x: &Points,
+        gradients: &Array2<f64>,
+        outputs: Option<Outputs>,
+    ) -> Result<Array2<f64>> {
+        let (p, mut rows) = (
+            self.unknowns(),
+            Array2::zeros((gradients.len(), self.unknowns() + 1)),
+        );
+        for (k, mut column) in rows.columns_mut().into_iter().enumerate() {
+            let slopes = match k < p {
+                true => self.basis_slopes(
+                    x.all(),
+                    Array2::from_shape_fn((x.rows(), p), |(_, j)| f64::from(j == k)).view(),
+                ),
+                false => gradients - self.baseline_slopes(x.all(), x, outputs)?,
+            };
+            column
+                .iter_mut()
+                .zip(slopes.t())
+                .for_each(|(out, slope)| *out = *slope);
+        }
+        Ok(rows)
+    }
+
     /// The gradient of the baseline. A function's is by central differences, on the scale of the
     /// `training` points, and is zero along the number of an output.
     pub(crate) fn baseline_slopes(

@@ -60,14 +60,15 @@ impl Affine {
         out
     }
 
-    /// Orthonormalises the centred columns by Gram–Schmidt, fits y to them, and returns them.
-    fn add_slopes(&mut self, x: &Points, y: &[f64]) -> Result<Vec<Self>> {
+    /// Orthonormalises the centred `columns` by Gram–Schmidt, fits y to them, and returns them.
+    fn add_slopes(&mut self, x: &Points, y: &[f64], columns: &[usize]) -> Result<Vec<Self>> {
         let (n, d) = (x.rows() as f64, x.columns());
         let centre: Vec<f64> = (0..d).map(|c| simd::mean(x.column(c))).collect();
         let mut residuals: Vec<f64> = y.iter().map(|y| y - self.level).collect();
         (self.slopes, self.centre) = (vec![0.0; d], centre.clone());
         let mut done: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
-        for (c, &middle) in centre.iter().enumerate() {
+        for &c in columns {
+            let middle = centre[c];
             let reach = (x.column(c).iter()).fold(0.0, |far, x| (x - middle).abs().max(far));
             if reach <= f64::EPSILON * middle.abs() {
                 continue;
@@ -159,10 +160,14 @@ impl Trend {
         let mut baseline = Affine::level(simd::mean(y));
         let basis = match mean {
             _ if y.is_empty() => return Ok(()),
-            Mean::Zero | Mean::Function(_) => return Ok(()),
+            Mean::Zero | Mean::Function(_) | Mean::Parametric(_) => return Ok(()),
             Mean::Average => Vec::new(),
             Mean::Constant => vec![Affine::level(1.0)],
-            Mean::Linear => [vec![Affine::level(1.0)], baseline.add_slopes(x, y)?].concat(),
+            Mean::Linear | Mean::LinearOn(_) => [
+                vec![Affine::level(1.0)],
+                baseline.add_slopes(x, y, &mean.sloping(x.columns())?)?,
+            ]
+            .concat(),
         };
         self.baseline.push(Affine { only, ..baseline });
         let masked = basis.into_iter().map(|h| Affine { only, ..h });
@@ -248,5 +253,16 @@ impl Trend {
         }
         let intercept = whole.level - simd::dot(&whole.slopes, &whole.centre);
         (self.function.is_none() && whole.only.is_none()).then_some((intercept, whole.slopes))
+    }
+
+    /// The intercept and then the slopes along `columns` of each function h, as a column for each.
+    pub(crate) fn basis_coefficients(&self, columns: &[usize]) -> Array2<f64> {
+        Array2::from_shape_fn((1 + columns.len(), self.unknowns()), |(i, k)| {
+            let h = &self.basis[k];
+            match i.checked_sub(1) {
+                None => h.level - simd::dot(&h.slopes, &h.centre),
+                Some(i) => h.slopes.get(columns[i]).copied().unwrap_or(0.0),
+            }
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Values and bounds from the data's own scales, so that a change of units changes nothing.
 
 use crate::error::Result;
+use crate::kernel::Frame;
 use crate::kernel::{Evaluator, Expression, Leaf};
 use crate::likelihood::{Family, Likelihood};
 use crate::model::Model;
@@ -9,6 +10,7 @@ use crate::parameter::{Parameter, Role};
 use crate::points::{Extent, Points, Spread};
 use crate::simd;
 use crate::slices::select;
+use std::f64::consts::TAU;
 
 /// The share of y's variance that automatic noise takes.
 const NOISE_SHARE: f64 = 0.1;
@@ -105,6 +107,9 @@ impl<'a> Automatic<'a> {
     /// others' `values`.
     pub(crate) fn range(&self, index: usize, values: &[f64]) -> [f64; 3] {
         let parameter = &self.parameters[index];
+        if let Some(guess) = parameter.guess {
+            return guess.range;
+        }
         match parameter.role {
             Role::Variance => {
                 let (around_mean, around_zero) = self.amplitudes(index, values);
@@ -117,7 +122,13 @@ impl<'a> Automatic<'a> {
                     .targets
                     .map_or(Likelihood::Gaussian.family(), |(family, _)| family);
                 let least = LEAST_SHARE * around_mean;
-                [least, typical, family.greatest_share() * around_zero]
+                // A walk may have to be far livelier than one that only just spans y.
+                let room = if self.leaf(index).is_walk() {
+                    (self.x.rows() as f64).powi(2)
+                } else {
+                    1.0
+                };
+                [least, typical, family.greatest_share() * around_zero * room]
             }
             Role::Length | Role::Period if self.is_along_constant(index) => [ENDLESS; 3],
             Role::Length | Role::Period => {
@@ -133,16 +144,13 @@ impl<'a> Automatic<'a> {
                 [LENGTHS.0 * extent.gap, typical, LENGTHS.1 * extent.span]
             }
             Role::Shape => [SHAPES.0, parameter.typical, SHAPES.1],
-            Role::Least => {
-                [self.coordinates(index)
-                    .iter()
-                    .fold(f64::MAX, |a, b| b.min(a)); 3]
+            Role::Least => [self.ends(index).0; 3],
+            Role::Greatest => [self.ends(index).1; 3],
+            Role::Location => {
+                let (least, greatest) = self.ends(index);
+                [least, simd::mean(self.coordinates(index)), greatest]
             }
-            Role::Greatest => {
-                [self.coordinates(index)
-                    .iter()
-                    .fold(f64::MIN, |a, b| b.max(a)); 3]
-            }
+            Role::Angle => [-TAU, 0.0, TAU],
             Role::Real => [REALS.0, 0.0, REALS.1],
             Role::Centre => [simd::mean(self.coordinates(index)); 3],
         }
@@ -150,7 +158,31 @@ impl<'a> Automatic<'a> {
 
     /// The extent of the columns that a parameter belongs to.
     pub(crate) fn extent(&self, index: usize) -> Option<Extent> {
+        let leaf = self.leaf(index);
+        if leaf.is_on_sphere() {
+            return Spread::new(&Frame::Sphere.embed(self.x.all().showing(&leaf.columns)))
+                .extent(&[0, 1, 2]);
+        }
         self.spread.extent(self.columns(index))
+    }
+
+    /// A change in a parameter's θ that makes a modest difference.
+    pub(crate) fn unit(&self, index: usize) -> f64 {
+        let parameter = &self.parameters[index];
+        match (parameter.role, parameter.guess) {
+            (Role::Location, _) => self
+                .extent(index)
+                .map_or(1.0, |extent| (extent.gap * extent.deviation).sqrt()),
+            (_, Some(guess)) => guess.unit,
+            _ => 1.0,
+        }
+    }
+
+    /// The least and greatest of a parameter's coordinates.
+    fn ends(&self, index: usize) -> (f64, f64) {
+        self.coordinates(index)
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(a, b), x| (x.min(a), x.max(b)))
     }
 
     /// The columns of `x` that a parameter belongs to.
@@ -162,7 +194,7 @@ impl<'a> Automatic<'a> {
     }
 
     /// The coordinates along the first of those.
-    fn coordinates(&self, index: usize) -> &[f64] {
+    pub(crate) fn coordinates(&self, index: usize) -> &[f64] {
         self.x.column(self.columns(index)[0])
     }
 
@@ -186,6 +218,7 @@ impl<'a> Automatic<'a> {
     pub(crate) fn is_idle(&self, index: usize, values: &[f64]) -> bool {
         let parameter = &self.parameters[index];
         match (parameter.role, self.targets) {
+            _ if parameter.guess.is_some() => false,
             (Role::Length | Role::Period, _) => self.is_along_constant(index),
             (Role::Variance, _) if parameter.column.is_some() => self.is_along_constant(index),
             (Role::Variance, Some((family, y))) if self.expression.outputs.is_some() => {
@@ -224,6 +257,9 @@ impl<'a> Automatic<'a> {
     /// The values of a variance at which its term alone would explain the residuals, around their
     /// mean and around zero, on the rows that it reaches.
     fn amplitudes(&self, index: usize, values: &[f64]) -> (f64, f64) {
+        if let Some(guess) = self.parameters[index].guess {
+            return (guess.range[1], guess.range[1]);
+        }
         if self.parameters[index].column.is_some() && self.is_along_constant(index) {
             return (ENDLESS.powi(-2), ENDLESS.powi(-2));
         }

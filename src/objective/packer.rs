@@ -4,8 +4,10 @@ use super::automatic::Automatic;
 use super::weak::Weak;
 use crate::error::{Error, Result, check_count, check_values};
 use crate::inference::Purpose;
+use crate::param::Param;
 use crate::parameter::Parameter;
-use crate::prior::Prior;
+use crate::parameter::Role;
+use crate::prior::ThetaPrior;
 
 /// Automatic bounds reach this many spreads to each side of a prior's mode.
 const PRIOR_REACH: f64 = 8.0;
@@ -28,14 +30,26 @@ pub(crate) struct Free {
     /// The user's bounds, with automatic ones on any open side.
     pub(crate) bounds: (f64, f64),
     /// The user's.
-    pub(crate) prior: Option<Prior>,
+    pub(crate) prior: Option<ThetaPrior>,
+    /// A step that makes a modest difference. It is a power of two, which keeps bounds and starts exact.
+    pub(crate) unit: f64,
     weak: Option<Weak>,
     /// The user's numbers beside their transforms, since exp(ln v) may differ from v.
     exact: Vec<(f64, f64)>,
 }
 
 impl Free {
-    fn new(index: usize, parameter: &Parameter, start: f64, automatic: [f64; 3]) -> Self {
+    fn new(
+        index: usize,
+        parameter: &Parameter,
+        start: f64,
+        automatic: [f64; 3],
+        unit: f64,
+    ) -> Self {
+        let prior = parameter
+            .param
+            .prior
+            .map(|prior| prior.of_theta(parameter.is_positive()));
         let (is_positive, param) = (parameter.is_positive(), parameter.param);
         let transform = |value: f64| if is_positive { value.ln() } else { value };
         let [mut lower, typical, mut upper] = automatic.map(transform);
@@ -48,9 +62,16 @@ impl Free {
         };
         for &(theta, _) in &exact {
             // Room to move on from a given value that lies outside.
-            widen(theta, std::f64::consts::LN_10);
+            widen(
+                theta,
+                if parameter.role == Role::Location && param == Param::auto() {
+                    0.0
+                } else {
+                    std::f64::consts::LN_10 * unit
+                },
+            );
         }
-        if let Some((mode, spread)) = param.prior.map(|prior| prior.bulk()) {
+        if let Some((mode, spread)) = prior.map(|prior| prior.bulk()) {
             widen(mode, PRIOR_REACH * spread);
         }
         if is_positive {
@@ -70,7 +91,12 @@ impl Free {
             start,
             typical,
             bounds: (lower.min(start), upper.max(start)),
-            prior: param.prior,
+            prior,
+            unit: prior
+                .map_or(unit, |prior| unit.min(8.0 * prior.bulk().1))
+                .log2()
+                .round()
+                .exp2(),
             weak: None,
             exact,
         }
@@ -107,7 +133,15 @@ impl Packer {
         let parameters = automatic.parameters.iter().enumerate();
         let free = parameters
             .filter(|(_, parameter)| parameter.is_free())
-            .map(|(i, parameter)| Free::new(i, parameter, values[i], automatic.range(i, &values)))
+            .map(|(i, parameter)| {
+                Free::new(
+                    i,
+                    parameter,
+                    values[i],
+                    automatic.range(i, &values),
+                    automatic.unit(i),
+                )
+            })
             .collect();
         Self {
             values,

@@ -2,8 +2,9 @@
 
 use super::automatic::Automatic;
 use crate::parameter::Role;
-use crate::prior::Prior;
+use crate::prior::{Prior, ThetaPrior};
 use crate::special::{logistic, softplus};
+use std::f64::consts::PI;
 
 /// A density of θ, up to a constant.
 #[derive(Debug, Clone, Copy)]
@@ -16,7 +17,12 @@ pub(super) enum Weak {
         below: f64,
         above: f64,
     },
-    Plain(Prior),
+    /// Level within `reach` of `centre`, and normal on that scale beyond.
+    Plateau {
+        centre: f64,
+        reach: f64,
+    },
+    Plain(ThetaPrior),
 }
 
 impl Weak {
@@ -27,9 +33,25 @@ impl Weak {
             below,
             above,
         };
+        let [lower, _, upper] = match automatic.parameters[index].role {
+            Role::Variance => [0.0; 3],
+            _ => automatic.range(index, &[]),
+        };
         match automatic.parameters[index].role {
+            Role::Location => Self::Plateau {
+                centre: lower.midpoint(upper),
+                reach: 0.5 * (upper - lower).max(f64::MIN_POSITIVE),
+            },
+            Role::Angle => Self::Plateau {
+                centre: 0.0,
+                reach: PI,
+            },
+            Role::Real if automatic.parameters[index].guess.is_some() => Self::Plateau {
+                centre: typical,
+                reach: 1e-3 * (upper - lower),
+            },
             Role::Variance if automatic.expression.is_noise(index) => {
-                Self::Plain(Prior::gamma(1.0, (-typical).exp()))
+                Self::Plain(Prior::gamma(1.0, (-typical).exp()).of_theta(true))
             }
             Role::Variance => tent(0.0, 0.5, 0.5),
             // Among many columns some fit the noise by chance, so each must earn a short length.
@@ -37,7 +59,7 @@ impl Weak {
             Role::Length => tent(0.0, 1.0, 0.5),
             Role::Period => tent(0.0, 0.5, 1.0),
             Role::Shape => tent(0.0, 1.0, 0.5),
-            _ => Self::Plain(Prior::normal(0.0, 2.0)),
+            _ => Self::Plain(Prior::normal(0.0, 2.0).of_theta(false)),
         }
     }
 
@@ -45,6 +67,11 @@ impl Weak {
     pub(super) fn log_density(self, theta: f64) -> (f64, f64) {
         match self {
             Self::Plain(prior) => prior.log_density(theta),
+            Self::Plateau { centre, reach } => {
+                let z = (theta - centre) / reach;
+                let beyond = 4.0 * (z - z.clamp(-1.0, 1.0));
+                (-0.5 * beyond * beyond, -4.0 * beyond / reach)
+            }
             Self::Tent {
                 centre,
                 below,

@@ -1,6 +1,6 @@
 //! Blocks of pairs of points.
 
-use super::Block;
+use super::{Block, Points};
 
 /// A block of pairs of points: every left point with every right one, or the two zipped.
 ///
@@ -78,6 +78,15 @@ impl<'a> Pairs<'a> {
     #[inline]
     fn run_count(&self) -> usize {
         if self.zipped { 1 } else { self.right.rows() }
+    }
+
+    /// The same pairing of other points.
+    pub(crate) fn between(self, [left, right]: &'a [Points; 2]) -> Self {
+        Self {
+            left: left.all(),
+            right: right.all(),
+            ..self
+        }
     }
 
     /// Shows only the columns that [`Block::stored`] gave.

@@ -83,8 +83,7 @@ impl Posterior {
         let what = || format!("a draw with {features} features");
         limit.check((features, each), what, "ask for fewer")?;
 
-        let origin = (0..x.columns()).map(|c| x.column(c).first().copied().unwrap_or(0.0));
-        let prior = Features::draw(signal, origin.collect(), features, rng)?;
+        let prior = Features::draw(signal, x, features, rng)?;
         let (beta, correction) = self
             .solution()?
             .draw(&mut Simulation { prior: &prior, rng })?;

@@ -10,9 +10,10 @@ mod summary;
 mod update;
 
 pub use draw::FunctionDraw;
-pub use gradient::PredictionGradient;
+pub use gradient::{PredictionGradient, SlopePrediction};
 pub use prediction::{Prediction, Scores};
 
+use crate::normal::MultivariateNormal;
 use ndarray::Array2;
 
 use crate::error::{Error, Result};
@@ -46,6 +47,7 @@ impl Posterior {
         plan: Plan,
         inference: &mut dyn Inference,
     ) -> Result<Self> {
+        let model = model.moved_to(&covariance.values)?.unwrap_or(model);
         let solutions = with_jitter(&mut covariance, model.design(), |c| inference.condition(c))?;
         Ok(Self {
             model,
@@ -81,7 +83,8 @@ impl Posterior {
         self.solutions
             .iter()
             .map(|solution| solution.log_likelihood)
-            .sum()
+            .sum::<f64>()
+            + self.model.jacobian
     }
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
@@ -98,9 +101,41 @@ impl Posterior {
     }
 
     /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs or classes.
-    /// Only [`Mean::Linear`](crate::Mean::Linear) has slopes, one for each column.
+    /// A linear mean has a slope for every column; [`Self::coefficients`] adds their uncertainty.
     pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
         self.model.trend.coefficients(self.solution().ok()?.beta())
+    }
+
+    /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes: that of
+    /// generalised least squares, with the covariance (HᵀK⁻¹H)⁻¹. [`Mean::linear_on`](crate::Mean::linear_on) has
+    /// slopes for its own columns, in the order given. That of a column which is constant or repeats others is 0.
+    ///
+    /// # Errors
+    /// If the mean is not estimated in that way, or there are several outputs or classes.
+    pub fn coefficients(&self) -> Result<MultivariateNormal> {
+        let (trend, solution) = (&self.model.trend, self.solution()?);
+        let Some((intercept, slopes)) = trend
+            .coefficients(solution.beta())
+            .filter(|_| trend.unknowns() > 0)
+        else {
+            return Err(Error::unsupported(
+                "this mean has no one set of estimated coefficients",
+                "use `Mean::Constant`, `Mean::Linear` or `Mean::linear_on` on one output, or else `predict_trend`",
+            ));
+        };
+        let columns = self.model.settings.mean.sloping(self.model.x.columns())?;
+        let covariance = solution.covariance_of(trend.basis_coefficients(&columns).view());
+        let (mean, scale) = (
+            [intercept]
+                .into_iter()
+                .chain(columns.iter().map(|&c| slopes[c])),
+            covariance.diag().to_vec(),
+        );
+        Ok(MultivariateNormal::from_parts(
+            mean.collect(),
+            covariance,
+            scale,
+        ))
     }
 
     /// What was added to the diagonal of K to make it factorise, as a fraction of that diagonal.

@@ -173,6 +173,13 @@ impl Posterior {
         Ok(all)
     }
 
+    /// The mean and variance of y, given those of its transform, which is taken to be normal.
+    pub(super) fn untransformed(&self, moments: (f64, f64)) -> (f64, f64) {
+        self.model
+            .warp
+            .map_or(moments, |warp| warp.moments(moments))
+    }
+
     fn moments(&self, x: ArrayView2<f64>) -> Result<Prediction> {
         self.solution()?;
         let density = self.model.family().density();
@@ -180,7 +187,7 @@ impl Posterior {
             Prediction::from_moments(
                 self.new_rows(0, x)?
                     .into_iter()
-                    .map(|(row, g)| density.moments(row, g)),
+                    .map(|(row, g)| self.untransformed(density.moments(row, g))),
             )
         })
     }
@@ -226,7 +233,8 @@ impl Posterior {
         let density = self.model.family().density();
         let rows = match self.solutions.len() {
             1 => self.each_row(0, x, |_, row, g| {
-                Vec::from_iter(levels.iter().map(|&level| density.quantile(row, g, level)))
+                let quantiles = levels.iter().map(|&level| density.quantile(row, g, level));
+                Vec::from_iter(quantiles.map(|z| self.model.warp.map_or(z, |warp| warp.back(z))))
             })?,
             _ => Vec::from_iter(self.probabilities(x)?.rows().into_iter().map(|chances| {
                 levels
@@ -268,11 +276,19 @@ impl Posterior {
                     .map(each),
             ));
         }
+        self.model.settings.transform.check(y)?;
         let points = self.each_row(0, x, |i, row, mut g| {
+            let (z, log_slope) = self
+                .model
+                .warp
+                .map_or((y.values[i], 0.0), |warp| warp.forward(y.values[i]));
             let row = Reading {
-                y: y.values[i],
+                y: z,
                 trials: y.trials(i),
-                noise: row.noise + y.noise.as_ref().map_or(0.0, |noise| noise[i]),
+                noise: row.noise
+                    + y.noise
+                        .as_ref()
+                        .map_or(0.0, |noise| noise[i] * (2.0 * log_slope).exp()),
                 ..row
             };
             g.mean += y.exposure.as_ref().map_or(0.0, |exposure| exposure[i].ln());
@@ -283,8 +299,8 @@ impl Posterior {
                 up_to - log_density.exp()
             };
             (
-                row.y - density.moments(row, g).0,
-                log_density,
+                y.values[i] - self.untransformed(density.moments(row, g)).0,
+                log_density + log_slope,
                 up_to >= TAIL && below < 1.0 - TAIL,
             )
         })?;

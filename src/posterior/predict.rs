@@ -78,8 +78,20 @@ impl Posterior {
         y: &(impl Targets + ?Sized),
     ) -> Result<f64> {
         let y = y.to_observations();
-        let joint = self.joint(x.to_array()?, Of::Observed, Some(&y))?;
-        joint.log_density(&y.values)
+        y.check(y.values.len())?;
+        self.model.settings.transform.check(&y)?;
+        let y = Observations {
+            gradients: None,
+            ..y
+        };
+        let (z, jacobian) = self
+            .model
+            .warp
+            .map_or_else(|| (y.clone().into(), 0.0), |warp| warp.apply(&y));
+        Ok(self
+            .joint(x.to_array()?, Of::Observed, Some(&z))?
+            .log_density(&z.values)?
+            + jacobian)
     }
 
     /// `count` draws of the latent function at the points of `x`, one draw a row.
@@ -102,7 +114,7 @@ impl Posterior {
     /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
     ///
     /// With another likelihood each row's stand-in is taken out, which is an approximation. The result is at the row's own
-    /// exposure or number of trials.
+    /// exposure or number of trials. A row's observed gradient stays in.
     ///
     /// # Errors
     /// If some row is needed to estimate the mean.
@@ -113,7 +125,13 @@ impl Posterior {
             return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
         }
         let Some(rows) = &self.solution()?.stand_ins else {
-            return Prediction::checked(-errors + self.targets(), variance);
+            let means = -errors + aview1(&self.model.y.values);
+            return Prediction::from_moments(
+                means
+                    .into_iter()
+                    .zip(variance)
+                    .map(|moments| self.untransformed(moments)),
+            );
         };
         let (model, density) = (&self.model, self.model.family().density());
         let noise = model.design().row_noise(&self.covariance, 0..model.rows());
@@ -122,13 +140,13 @@ impl Posterior {
                 mean: rows.targets[i] - errors[i],
                 variance: (variance[i] - rows.noise[i]).max(0.0),
             };
-            density.moments(
+            self.untransformed(density.moments(
                 Reading {
                     trials: model.y.trials(i),
                     ..model.reading(&self.covariance.values, noise[i])
                 },
                 g,
-            )
+            ))
         }))
     }
 
@@ -175,9 +193,11 @@ impl Posterior {
         y: Option<&Observations>,
     ) -> Result<MultivariateNormal> {
         let x = Points::from_view(self.model.accept(x)?.view());
-        if of == Of::Observed && !self.model.family().is_normal() {
+        if of == Of::Observed
+            && (!self.model.family().is_normal() || (y.is_none() && self.model.warp.is_some()))
+        {
             return Err(Error::unsupported(
-                "only `Likelihood::Gaussian` has a joint normal distribution of observations",
+                "only `Likelihood::Gaussian` without a transform has a joint normal distribution of observations",
                 "use `score` or `predict_observed` for each point, or `predict_joint` for the latent function",
             ));
         }

@@ -17,14 +17,45 @@ impl fmt::Display for Posterior {
                 f.write_str("mean: one for each output")?
             }
             None if self.solutions.len() > 1 => f.write_str("mean: one for each class")?,
+            None if !self.model.mean_parameters().is_empty() => {
+                let each = self
+                    .parameters()
+                    .into_iter()
+                    .skip(self.model.mean_parameters().start)
+                    .map(|(name, value)| format!("{name} = {}", Rounded(value)));
+                write!(
+                    f,
+                    "mean: a function with {}",
+                    Vec::from_iter(each).join(", ")
+                )?
+            }
             None => f.write_str("mean: a given function")?,
             Some((intercept, slopes)) => {
                 write!(f, "mean: {}", Rounded(intercept))?;
-                for (c, slope) in slopes.iter().enumerate() {
+                for c in self
+                    .model
+                    .settings
+                    .mean
+                    .sloping(slopes.len())
+                    .unwrap_or_default()
+                {
+                    let slope = &slopes[c];
                     let sign = if *slope < 0.0 { '-' } else { '+' };
                     write!(f, " {sign} {} x[{c}]", Rounded(slope.abs()))?;
                 }
             }
+        }
+        if self.model.warp.is_some() {
+            write!(f, "\ntransform: {:?}", self.model.settings.transform)?;
+            if let Ok(power) = self.parameter("transform.power") {
+                write!(f, ", with power {}", Rounded(power))?;
+            }
+        }
+        if let Some(name) = self.model.expression.idle_factor() {
+            write!(
+                f,
+                "\nnoise: `{name}` has no effect on it; for noise that changes, use `Noise::varying()`"
+            )?;
         }
         if !self.model.family().is_normal() {
             let likelihood = self.model.settings.likelihood;

@@ -69,7 +69,7 @@ impl Posterior {
             return Ok(());
         }
         let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
-        let (x, y) = (self.model.x.select(&kept), self.model.y.select(&kept));
+        let (x, y) = (self.model.x.select(&kept), self.model.given.select(&kept));
         self.update(x, y, Change::Removed(&gone))
     }
 
@@ -80,7 +80,7 @@ impl Posterior {
 
     /// The target of each observation.
     pub fn targets(&self) -> ArrayView1<'_, f64> {
-        aview1(&self.model.y.values)
+        aview1(&self.model.given.values)
     }
 
     /// Conditions `model` from the start.
@@ -96,7 +96,7 @@ impl Posterior {
         if added == 0 {
             return Ok(());
         }
-        let (x, y) = (model.x.followed_by(x.all()), model.y.followed_by(y));
+        let (x, y) = (model.x.followed_by(x.all()), model.given.followed_by(y)?);
         // The caller counts rows within the arguments.
         let recount = |mut error| {
             if let Error::InvalidValue { row, .. } = &mut error {
@@ -109,7 +109,9 @@ impl Posterior {
 
     /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
     fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
-        let mut model = Model::new(&self.model.settings, x.into(), y.into())?;
+        let values = |_: &_| Ok(self.covariance.values.clone());
+        let (mut model, covariance) =
+            Model::with_values(&self.model.settings, x.into(), y.into(), values)?;
         if model.has_known_average() {
             // An output takes its average from the first rows that it is given.
             let outputs = model.expression.outputs;
@@ -118,7 +120,6 @@ impl Posterior {
             let levels = Vec::from_iter(old.iter().zip(new).map(|(old, new)| old.or(new)));
             model.trend = Trend::from_levels(&levels, outputs);
         }
-        let covariance = model.covariance(self.covariance.values.clone());
         let plan = inference::plan(&model, &covariance, Some(&self.plan))?;
         check_consistent(&model, &covariance)?;
 

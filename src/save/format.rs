@@ -43,6 +43,13 @@ strict! {
         pub(super) params: Vec<(String, Param)>,
         #[serde(default)]
         pub(super) fingerprint: Vec<f64>,
+        #[serde(default)]
+        pub(super) transform: Option<Transform>,
+    }
+
+    pub(super) enum Transform {
+        Log,
+        BoxCox,
     }
 
     pub(super) enum Mean {
@@ -50,6 +57,7 @@ strict! {
         Zero,
         Constant,
         Linear,
+        LinearOn(Vec<usize>),
         Own,
     }
 
@@ -68,7 +76,13 @@ strict! {
         Dense,
         StateSpace,
         Sparse { inducing: usize, points: Vec<Vec<f64>> },
-        Vecchia { neighbours: usize, prediction_neighbours: usize, scales: Vec<f64> },
+        Vecchia {
+            neighbours: usize,
+            prediction_neighbours: usize,
+            scales: Vec<f64>,
+            #[serde(default)]
+            angles: Vec<f64>,
+        },
     }
 
     pub(super) struct Jitter {
@@ -103,6 +117,8 @@ strict! {
         pub(super) exposure: Option<Vec<f64>>,
         #[serde(default)]
         pub(super) trials: Option<Vec<f64>>,
+        #[serde(default)]
+        pub(super) gradients: Option<Vec<Vec<f64>>>,
     }
 
     pub(super) struct Kernel {
@@ -120,7 +136,18 @@ strict! {
         Matern12(Radial),
         Matern32(Radial),
         Matern52(Radial),
-        RationalQuadratic { variance: Param, length_scale: PerColumn, alpha: Param },
+        Matern { variance: Param, length_scale: PerColumn, smoothness: Param, axes: Axes },
+        RationalQuadratic {
+            variance: Param,
+            length_scale: PerColumn,
+            alpha: Param,
+            #[serde(default)]
+            axes: Axes,
+        },
+        RandomWalk { variance: Param },
+        IntegratedRandomWalk { variance: Param },
+        Categories { variance: Param },
+        ChangePoint { location: Param, width: Param, along: usize, sides: Box<[Kernel; 2]> },
         Periodic { variance: Param, length_scale: PerColumn, period: Param },
         Cosine { variance: Param, period: Param },
         Oscillator { variance: Param, period: Param, quality: Param },
@@ -135,6 +162,16 @@ strict! {
     pub(super) struct Radial {
         pub(super) variance: Param,
         pub(super) length_scale: PerColumn,
+        #[serde(default)]
+        pub(super) axes: Axes,
+    }
+
+    #[derive(Default)]
+    pub(super) enum Axes {
+        #[default]
+        Columns,
+        Rotated,
+        Sphere,
     }
 
     pub(super) enum PerColumn {

@@ -7,9 +7,9 @@ use serde_json::{Map, json};
 use super::format::{self, Centre, Form, damaged};
 use crate::error::{Error, Result};
 use crate::kernel::{
-    self, Constant, Coregional, Cosine, Field, Kernel, Linear, MOST_OUTPUTS, Matern12, Matern32,
-    Matern52, Noise, NoiseShape, Oscillator, PerColumn, Periodic, RationalQuadratic, Rbf, Recipe,
-    Term,
+    self, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, Field, IntegratedRandomWalk,
+    Kernel, Linear, MOST_OUTPUTS, Matern, Matern12, Matern32, Matern52, Noise, NoiseShape,
+    Oscillator, PerColumn, Periodic, RandomWalk, RationalQuadratic, Rbf, Recipe, Term,
 };
 use crate::param::Param;
 use crate::prior::{Family, Prior};
@@ -33,6 +33,12 @@ pub(super) fn describe(term: &Term) -> Result<format::Kernel> {
     let form = match &term.form {
         kernel::Form::Sum(terms) => Form::Sum(all(terms)?),
         kernel::Form::Product(factors) => Form::Product(all(factors)?),
+        kernel::Form::Change(gate, sides) => Form::ChangePoint {
+            location: gate.location.into(),
+            width: gate.width.into(),
+            along: gate.column,
+            sides: Box::new([describe(&sides[0])?, describe(&sides[1])?]),
+        },
         kernel::Form::Single(single) => match single.recipe() {
             Some(recipe) => built_in(recipe)?,
             None => Form::Own {
@@ -55,6 +61,7 @@ fn built_in(recipe: Recipe) -> Result<Form> {
         Field::Centres(centres) => json!(centre(&centres)),
         Field::Count(count) => json!(count),
         Field::Flag(flag) => json!(flag),
+        Field::Word(word) => json!(word),
     };
     let fields = Map::from_iter(
         recipe
@@ -68,9 +75,9 @@ fn built_in(recipe: Recipe) -> Result<Form> {
 /// The single kernels in `term` that are the user's own, from left to right.
 pub(super) fn own_kernels(term: &Term) -> Vec<Arc<dyn Kernel>> {
     match &term.form {
-        kernel::Form::Sum(terms) | kernel::Form::Product(terms) => {
-            terms.iter().flat_map(own_kernels).collect()
-        }
+        kernel::Form::Sum(terms)
+        | kernel::Form::Product(terms)
+        | kernel::Form::Change(_, terms) => terms.iter().flat_map(own_kernels).collect(),
         kernel::Form::Single(single) if single.recipe().is_none() => vec![single.clone()],
         kernel::Form::Single(_) => Vec::new(),
     }
@@ -88,9 +95,17 @@ fn centre(centres: &PerColumn) -> Centre {
 /// Each kernel of the user's is the first of its name among `own`, and is taken from there.
 pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) -> Result<Term> {
     macro_rules! radial {
-        ($kernel:expr, $variance:expr, $lengths:expr) => {{
+        ($kernel:expr, $variance:expr, $lengths:expr, $axes:expr) => {{
             let mut kernel = $kernel.variance($variance);
             kernel.inner.lengths = $lengths.into();
+            kernel.inner.axes = match $axes {
+                format::Axes::Columns => Axes::Columns,
+                format::Axes::Rotated => Axes::Rotated,
+                format::Axes::Sphere => Axes::Sphere,
+            };
+            if kernel.inner.axes == Axes::Rotated {
+                kernel = kernel.ard();
+            }
             Term::new(kernel)
         }};
     }
@@ -103,17 +118,48 @@ pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) ->
     let term = match kernel.form {
         Form::Sum(terms) => kernel::Form::Sum(all(terms)?).into(),
         Form::Product(factors) => kernel::Form::Product(all(factors)?).into(),
-        Form::Rbf(k) => radial!(Rbf::new(), k.variance, k.length_scale),
-        Form::Matern12(k) => radial!(Matern12::new(), k.variance, k.length_scale),
-        Form::Matern32(k) => radial!(Matern32::new(), k.variance, k.length_scale),
-        Form::Matern52(k) => radial!(Matern52::new(), k.variance, k.length_scale),
+        Form::Rbf(k) => radial!(Rbf::new(), k.variance, k.length_scale, k.axes),
+        Form::Matern12(k) => radial!(Matern12::new(), k.variance, k.length_scale, k.axes),
+        Form::Matern32(k) => radial!(Matern32::new(), k.variance, k.length_scale, k.axes),
+        Form::Matern52(k) => radial!(Matern52::new(), k.variance, k.length_scale, k.axes),
         Form::RationalQuadratic {
             variance,
             length_scale,
             alpha,
+            axes,
         } => {
             let shaped = RationalQuadratic::new().alpha(alpha);
-            radial!(shaped, variance, length_scale)
+            radial!(shaped, variance, length_scale, axes)
+        }
+        Form::Matern {
+            variance,
+            length_scale,
+            smoothness,
+            axes,
+        } => radial!(
+            Matern::new().smoothness(smoothness),
+            variance,
+            length_scale,
+            axes
+        ),
+        Form::RandomWalk { variance } => Term::new(RandomWalk::new().variance(variance)),
+        Form::IntegratedRandomWalk { variance } => {
+            Term::new(IntegratedRandomWalk::new().variance(variance))
+        }
+        Form::Categories { variance } => Term::new(Categories::new().variance(variance)),
+        Form::ChangePoint {
+            location,
+            width,
+            along,
+            sides,
+        } => {
+            let [before, after] = *sides;
+            Term::new(
+                ChangePoint::new(restore(before, own)?, restore(after, own)?)
+                    .location(location)
+                    .width(width)
+                    .along(along),
+            )
         }
         Form::Periodic {
             variance,
@@ -181,6 +227,10 @@ pub(super) fn check_size(kernel: &format::Kernel, columns: usize) -> Result<()> 
             Form::Sum(parts) | Form::Product(parts) => (parts.iter())
                 .map(|part| bytes(part, each, columns))
                 .fold(each.saturating_mul(columns), usize::saturating_add),
+            Form::ChangePoint { sides, .. } => sides
+                .iter()
+                .map(|side| bytes(side, each, columns))
+                .fold(each, usize::saturating_add),
             Form::Coregional { outputs, .. } => {
                 each.saturating_mul(columns.max(MOST_OUTPUTS.min(*outputs).pow(2)))
             }

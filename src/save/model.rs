@@ -1,12 +1,13 @@
 //! A posterior to and from its form in a file.
 
+use crate::transform::Transform;
 use std::sync::Arc;
 
 use super::format::{self, File, damaged};
 use super::kernel;
 use crate::error::{Error, Result, check_count, check_values};
 use crate::inference::{self, check_consistent};
-use crate::kernel::{Covariance, Jitter};
+use crate::kernel::{Covariance, Frame, Jitter};
 use crate::likelihood::Likelihood;
 use crate::mean::{Mean, Trend};
 use crate::model::Model;
@@ -36,7 +37,8 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Mean::Zero => format::Mean::Zero,
             Mean::Constant => format::Mean::Constant,
             Mean::Linear => format::Mean::Linear,
-            Mean::Function(_) => format::Mean::Own,
+            Mean::LinearOn(ref columns) => format::Mean::LinearOn(columns.clone()),
+            Mean::Function(_) | Mean::Parametric(_) => format::Mean::Own,
         },
         likelihood: match settings.likelihood {
             Likelihood::Gaussian => format::Likelihood::Gaussian,
@@ -53,12 +55,22 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
         kernel,
         data: format::Data {
             x: rows(&model.x),
-            y: model.y.values.clone(),
-            noise: model.y.noise.clone(),
+            y: model.given.values.clone(),
+            noise: model.given.noise.clone(),
+            gradients: model
+                .given
+                .gradients
+                .as_ref()
+                .map(|all| all.outer_iter().map(|row| row.to_vec()).collect()),
             exposure: model.y.exposure.clone(),
             trials: model.y.trials.clone(),
         },
         params: params(model),
+        transform: match settings.transform {
+            Transform::Identity => None,
+            Transform::Log => Some(format::Transform::Log),
+            Transform::BoxCox => Some(format::Transform::BoxCox),
+        },
         fingerprint: fingerprint(model, &posterior.covariance)?,
     })
 }
@@ -68,6 +80,7 @@ fn params(model: &Model) -> Vec<(String, format::Param)> {
     let leaves = model.expression.whole.leaves().into_iter();
     let own = leaves.filter(|leaf| leaf.kernel.recipe().is_none());
     let own = own.flat_map(|leaf| &model.parameters[leaf.parameters.clone()]);
+    let own = own.chain(&model.parameters[model.mean_parameters()]);
     let replaced = &model.settings.params;
     let own = own.filter(|p| replaced.iter().all(|(name, _)| *name != p.name));
     let all = own
@@ -82,7 +95,7 @@ fn fingerprint(model: &Model, covariance: &Covariance) -> Result<Vec<f64>> {
     let last = model.rows() - 1;
     let x = model.x.select(&[0, last.min(1), last / 2, last]);
     let mut numbers = Vec::new();
-    if matches!(model.settings.mean, Mean::Function(_)) {
+    if model.settings.mean.is_code() {
         numbers.extend(model.trend.baseline(x.all())?);
     }
     if !kernel::own_kernels(&model.settings.kernel).is_empty() {
@@ -119,6 +132,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         noise,
         exposure,
         trials,
+        gradients,
     } = file.data;
     let x = Points::new(table.to_array()?)?;
     drop(table);
@@ -129,7 +143,8 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
             format::Mean::Zero => Mean::Zero,
             format::Mean::Constant => Mean::Constant,
             format::Mean::Linear => Mean::Linear,
-            format::Mean::Own if matches!(given.mean, Mean::Function(_)) => given.mean.clone(),
+            format::Mean::LinearOn(ref columns) => Mean::LinearOn(columns.clone()),
+            format::Mean::Own if given.mean.is_code() => given.mean.clone(),
             format::Mean::Own => return Err(kernel::needs_code("the mean")),
         },
         likelihood: match file.likelihood {
@@ -143,6 +158,11 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         },
         solver: restore_solver(&file.solver),
         memory_limit: given.memory_limit,
+        transform: match file.transform {
+            None => Transform::Identity,
+            Some(format::Transform::Log) => Transform::Log,
+            Some(format::Transform::BoxCox) => Transform::BoxCox,
+        },
         params: file
             .params
             .into_iter()
@@ -158,8 +178,12 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         noise,
         exposure,
         trials,
+        gradients: gradients
+            .map(|rows| Points::new(rows.to_array()?).map(|all| all.view().to_owned()))
+            .transpose()?,
     };
-    let mut model = Model::new(&settings, x.into(), y.into())?;
+    let values = |parameters: &_| checked_values(parameters, &file.values);
+    let (mut model, mut covariance) = Model::with_values(&settings, x.into(), y.into(), values)?;
     if let format::Mean::Average(averages) = &file.mean {
         let trend = restore_averages(averages, &model)?;
         if model.has_known_average() {
@@ -167,8 +191,6 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         }
     }
 
-    let values = checked_values(&model.parameters, &file.values)?;
-    let mut covariance = model.covariance(values);
     check_fingerprint(&file.fingerprint, &model, &covariance)?;
     let plan = restore_plan(file.solver, &model, &covariance)?;
     check_consistent(&model, &covariance)?;
@@ -232,6 +254,10 @@ fn describe_solver(solver: Solver, plan: &Plan) -> format::Solver {
             neighbours: plan.neighbours,
             prediction_neighbours: plan.prediction_neighbours,
             scales: plan.scales.clone(),
+            angles: match &plan.frame {
+                Some((_, Frame::Rotated(angles))) => angles.clone(),
+                _ => Vec::new(),
+            },
         },
     }
 }
@@ -270,11 +296,18 @@ fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) 
         return inference::plan(model, covariance, Some(&plan));
     }
     let mut plan = inference::plan(model, covariance, None)?;
-    if let (Plan::Vecchia(plan), format::Solver::Vecchia { scales, .. }) = (&mut plan, solver) {
+    if let (Plan::Vecchia(plan), format::Solver::Vecchia { scales, angles, .. }) =
+        (&mut plan, solver)
+    {
         check_columns("scales", scales.len())?;
         let usable = |scale: f64| (0.0..=1.0).contains(&scale);
         check_values("scales", &scales, usable, "give a factor from 0 to 1")?;
         plan.scales = scales;
+        if let Some((_, Frame::Rotated(own))) = &mut plan.frame
+            && own.len() == angles.len()
+        {
+            *own = angles;
+        }
     }
     Ok(plan)
 }

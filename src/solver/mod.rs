@@ -18,6 +18,7 @@ mod vecchia;
 pub(crate) use contract::{
     Change, Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Movable, Rows,
 };
+pub(crate) use dense::with_gradients;
 #[cfg(feature = "serde")]
 pub(crate) use jitter::MOST_JITTER;
 pub(crate) use jitter::{is_at_risk, raise_jitter, with_jitter};

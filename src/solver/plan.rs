@@ -10,7 +10,7 @@ use super::state_space::{self, StateSpace};
 use super::vecchia::{self, Neighbourhoods};
 use crate::design::Design;
 use crate::error::Result;
-use crate::kernel::{Covariance, Expression};
+use crate::kernel::Covariance;
 use crate::points::Points;
 use crate::settings::{MemoryLimit, Solver};
 
@@ -33,9 +33,8 @@ impl Plan {
         design: Design,
         limit: MemoryLimit,
     ) -> Result<Self> {
-        let signal = &covariance.expression.signal;
         match solver {
-            Solver::Auto if state_space::is_preferable(signal, design.rows(), limit) => {
+            Solver::Auto if state_space::is_preferable(covariance, design.rows(), limit) => {
                 Ok(Self::StateSpace)
             }
             Solver::Auto | Solver::Dense => Ok(Self::Dense),
@@ -44,7 +43,9 @@ impl Plan {
                 let points = sparse::choose(inducing, covariance, design, limit)?;
                 Ok(Self::Sparse(Arc::new(points)))
             }
-            Solver::StateSpace => state_space::check(signal).map(|()| Self::StateSpace),
+            Solver::StateSpace => {
+                state_space::check(covariance, design.rows(), limit).map(|()| Self::StateSpace)
+            }
             Solver::Vecchia {
                 neighbours,
                 prediction_neighbours,
@@ -80,7 +81,7 @@ impl Plan {
             Self::Dense => Ok(Box::new(Dense::new(x.clone(), limit)?)),
             Self::Sparse(points) => Ok(Box::new(Sparse::new(x.clone(), points.clone(), limit)?)),
             Self::Vecchia(plan) => vecchia::engine(plan, x, limit),
-            Self::StateSpace => Ok(Box::new(StateSpace::new(x.clone()))),
+            Self::StateSpace => Ok(Box::new(StateSpace::new(x.clone(), limit))),
         }
     }
 
@@ -95,8 +96,8 @@ impl Plan {
     }
 
     /// If it is exact in linear time, about what a row costs, the least being 1.
-    pub(crate) fn linear_cost(&self, expression: &Expression) -> Option<usize> {
-        (*self == Self::StateSpace).then(|| state_space::cost(&expression.signal))
+    pub(crate) fn linear_cost(&self, covariance: &Covariance) -> Option<usize> {
+        (*self == Self::StateSpace).then(|| state_space::cost(covariance))
     }
 
     pub(crate) fn solver(&self) -> Solver {

@@ -70,7 +70,7 @@ fn hyperparameters_out_of_range_are_refused_by_name() {
         Prior::gamma(1.0, 0.0),
         Prior::inverse_gamma(1.0, f64::NAN),
         Prior::half_normal(-1.0),
-        Prior::normal(0.0, 1.0),
+        Prior::normal(-9.0, 1.0),
     ];
     let bad = (values.into_iter())
         .chain(bounds.map(|(lower, upper)| Param::auto().bounds(lower, upper)))

@@ -17,7 +17,7 @@ const SOLVERS: [Solver; 4] = [
 ];
 
 #[track_caller]
-fn assert_moments(posterior: &Posterior, x: &Array2<f64>, features: usize) {
+pub fn assert_moments(posterior: &Posterior, x: &Array2<f64>, features: usize) {
     assert_moments_of(2000, posterior, x, features);
 }
 

@@ -20,6 +20,10 @@ pub fn systems() -> Vec<Term> {
         Term::new(Oscillator::new().period(3.0).quality(0.2)),
         Term::new(drifting + Matern52::new().variance(0.3)),
         Term::new(nested),
+        Periodic::new().period(2.2).on_columns([0]),
+        RandomWalk::new().on_columns([0]),
+        (IntegratedRandomWalk::new() * Cosine::new().period(9.0) + RandomWalk::new())
+            .on_columns([0]),
     ]
 }
 
@@ -30,6 +34,14 @@ pub fn others() -> Vec<Term> {
         Term::new(Rbf::new().length_scales([0.8, 2.0])),
         Term::new(RationalQuadratic::new().alpha(0.7)),
         Term::new(cycle),
+        Term::new(
+            Matern::new()
+                .smoothness(3.2)
+                .rotated()
+                .length_scales([0.8, 2.0]),
+        ),
+        Term::new(Matern52::new().on_sphere()),
+        Term::new(ChangePoint::new(Rbf::new(), Constant::new() + Matern52::new()).along(1)),
         Term::new(Linear::new().ard() + Matern52::new().on_columns([1])),
         Term::new(Linear::new().on_columns([1]) * (Rbf::new() + Linear::new().variance(0.1))),
     ]

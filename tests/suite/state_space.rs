@@ -2,10 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use gaussproc::kernel::{
-    Constant, Cosine, Kernel, Linear, Matern12, Matern32, Matern52, Noise, Oscillator, Product,
-    Rbf, Term,
-};
+use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, Axis};
 use gaussproc::rand::RngExt;
 use gaussproc::{GaussianProcess, Mean, Observations, Param, Result, Solver};
@@ -20,7 +17,7 @@ fn oscillator(quality: f64) -> Oscillator {
     Oscillator::new().variance(0.8).period(1.7).quality(quality)
 }
 
-/// Every kind of leaf, and sums and products of up to 27 states.
+/// Every kind of leaf, and sums and products of up to about a hundred states.
 fn signals() -> Vec<Term> {
     let rough = || Matern12::new().variance(0.6).length_scale(2.0);
     let medium = || Matern32::new().variance(1.3).length_scale(0.7);
@@ -34,6 +31,15 @@ fn signals() -> Vec<Term> {
         Term::new(cosine()),
         Term::new(level()),
         Term::new(smooth() + medium()),
+        Term::new(Matern::new().smoothness(Param::fixed(1.5))),
+        Term::new(Periodic::new().period(1.3).length_scale(0.9)),
+        Term::new(medium() * Periodic::new().period(2.0).length_scale(1.5)),
+        Term::new(RandomWalk::new()),
+        Term::new(IntegratedRandomWalk::new() + rough()),
+        Term::new(
+            RandomWalk::new() * Periodic::new().period(2.0).length_scale(2.0)
+                + IntegratedRandomWalk::new() * cosine(),
+        ),
         Term::new(smooth() * cosine() + rough() * oscillator(3.0) + level()),
         Term::new((medium() + level()) * (cosine() + rough()) * smooth()),
     ];
@@ -115,7 +121,12 @@ fn it_agrees_with_dense_over_tiny_and_huge_gaps_and_on_timestamps() -> Result<()
         let x = column(series(60, |i| layout(i as f64)));
         let new = column(series(20, |i| layout(3.3 * i as f64 - 1.0)));
         for signal in signals() {
-            if signal.name() != "cosine" || x[(59, 0)] - x[(0, 0)] < 1e6 {
+            let is_wide = x[(59, 0)] - x[(0, 0)] > 1e6;
+            // There a walk's variance would take the dense solver's digits.
+            if is_wide && format!("{signal:?}").contains("walk") {
+                continue;
+            }
+            if !matches!(signal.name(), "cosine" | "periodic") || !is_wide {
                 assert_same_as_dense(&noisy(signal), (&x, &y), &new)?;
                 continue;
             }
@@ -174,6 +185,11 @@ fn what_it_cannot_take_is_refused_with_the_kernel_and_another_solver() {
         (Term::new(Matern32::new()), "`matern32`"),
         (Term::new(along(0) + along(1)), "`matern32_2`"),
         (Term::new(Product::new(vec![along(0); 100])), "states"),
+        (Matern::new().on_columns([0]), "`matern`"),
+        (
+            (RandomWalk::new() * Matern32::new()).on_columns([0]),
+            "random walk",
+        ),
     ] {
         let result = on(Solver::StateSpace, &kernel).condition(&x, &readings(&x));
         assert_refused(result, &[word, "Solver::Dense"]);

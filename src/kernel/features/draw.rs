@@ -1,24 +1,30 @@
 //! The features of a whole kernel, from those of its leaves.
 
+use crate::simd;
 use ndarray::Array1;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use rand_distr::Exp1;
+use rand_distr::{Exp1, Open01};
 
+use super::factor::{Chosen, Factor, Tilt};
 use super::frequencies::normal;
-use super::{Factor, Features, Tilt, Waves};
+use super::{Features, Waves};
 use crate::error::{Error, Result};
 use crate::kernel::description::Spectrum;
 use crate::kernel::{Evaluator, Leaf, Node};
+use crate::points::{Points, Spread};
+use std::f64::consts::{PI, TAU};
 
 impl Features {
-    /// Draws `count` features for each outermost term of `kernel`, on points like `origin`.
+    /// Draws `count` features for each outermost term of `kernel`, for points like `x`.
     pub(crate) fn draw(
         kernel: Evaluator,
-        origin: Vec<f64>,
+        x: &Points,
         count: usize,
         rng: &mut StdRng,
     ) -> Result<Self> {
+        let origin =
+            Vec::from_iter((0..x.columns()).map(|c| x.column(c).first().copied().unwrap_or(0.0)));
         let (mut terms, mut pending) = (Vec::new(), vec![kernel.node]);
         while let Some(node) = pending.pop() {
             if let Node::Sum(inner) = node {
@@ -32,8 +38,9 @@ impl Features {
                 phases: (0..count).map(|_| rng.random()).collect(),
                 frequencies: vec![Vec::new(); origin.len()],
                 factors: Vec::new(),
+                framed: Vec::new(),
             };
-            waves.multiply(node, kernel.values, &Vec::from_iter(0..count), rng)?;
+            waves.multiply(node, (kernel.values, x), &Vec::from_iter(0..count), rng)?;
             terms.push(waves);
         }
         Ok(Self { origin, terms })
@@ -45,16 +52,14 @@ impl Waves {
     fn multiply(
         &mut self,
         node: &Node,
-        values: &[f64],
+        given: (&[f64], &Points),
         chosen: &[usize],
         rng: &mut StdRng,
     ) -> Result<()> {
         match node {
-            Node::Leaf(leaf) => {
-                self.multiply_leaf(leaf, &values[leaf.parameters.clone()], chosen, rng)
-            }
+            Node::Leaf(leaf) => self.multiply_leaf(leaf, given, chosen, rng),
             Node::Product(factors) => {
-                let multiply = |factor| self.multiply(factor, values, chosen, rng);
+                let multiply = |factor| self.multiply(factor, given, chosen, rng);
                 factors.iter().try_for_each(multiply)
             }
             Node::Sum(terms) => {
@@ -64,7 +69,7 @@ impl Waves {
                     shares[rng.random_range(0..terms.len())].push(feature);
                 }
                 let mut parts = terms.iter().zip(shares);
-                parts.try_for_each(|(term, share)| self.multiply(term, values, &share, rng))
+                parts.try_for_each(|(term, share)| self.multiply(term, given, &share, rng))
             }
         }
     }
@@ -72,65 +77,118 @@ impl Waves {
     fn multiply_leaf(
         &mut self,
         leaf: &Leaf,
-        values: &[f64],
+        (all, x): (&[f64], &Points),
         chosen: &[usize],
         rng: &mut StdRng,
     ) -> Result<()> {
-        let count = self.phases.len();
+        let (count, values, column) = (
+            self.phases.len(),
+            &all[leaf.parameters.clone()],
+            leaf.columns[0],
+        );
         let Some(spectrum) = leaf.kernel.spectrum(values, leaf.columns.len()) else {
             let (name, lack) = (&leaf.name, "which is not a built-in kernel");
             let what = format!("a function draw needs the spectrum of `{name}`, {lack}");
             let remedy = "use `sample`, which draws from any kernel at given points";
             return Err(Error::unsupported(what, remedy));
         };
-        match spectrum {
-            Spectrum::Constant { variance } => self.scale(chosen, variance),
+        let (variance, factor) = match spectrum {
+            Spectrum::Constant { variance } => (variance, None),
             Spectrum::Plane { variances, centres } => {
-                let tilt = |(c, &column): (usize, &usize)| {
-                    let mut slopes = vec![0.0; count];
-                    for &feature in chosen {
-                        slopes[feature] = variances[c].sqrt() * normal(rng);
-                    }
-                    Tilt {
-                        column,
-                        centre: centres[c],
-                        slopes,
-                    }
+                let tilt = |(c, &column): (usize, &usize)| Tilt {
+                    column,
+                    centre: centres[c],
+                    slopes: chosen
+                        .iter()
+                        .map(|_| variances[c].sqrt() * normal(rng))
+                        .collect(),
                 };
-                let tilts = leaf.columns.iter().enumerate().map(tilt).collect();
-                let mut levels = vec![1.0; count];
-                chosen.iter().for_each(|&f| levels[f] = 0.0);
-                self.factors.push(Factor::Plane { levels, tilts });
+                (
+                    1.0,
+                    Some(Factor::Plane(
+                        leaf.columns.iter().enumerate().map(tilt).collect(),
+                    )),
+                )
             }
             Spectrum::Table { root } => {
-                let mut rows = vec![vec![1.0; count]; root.nrows()];
-                for &feature in chosen {
+                let mut rows = vec![Vec::new(); root.nrows()];
+                for _ in chosen {
                     let z = Array1::from_shape_simple_fn(root.ncols(), || normal(rng));
-                    for (row, loadings) in rows.iter_mut().zip(root.rows()) {
-                        row[feature] = loadings.dot(&z);
-                    }
+                    rows.iter_mut()
+                        .zip(root.rows())
+                        .for_each(|(row, loadings)| row.push(loadings.dot(&z)));
                 }
-                let column = leaf.columns[0];
-                self.factors.push(Factor::Table { column, rows });
+                (1.0, Some(Factor::Table { column, rows }))
+            }
+            Spectrum::Labels { variance } => (
+                variance,
+                Some(Factor::Labels {
+                    columns: leaf.columns.clone(),
+                    seed: rng.random(),
+                }),
+            ),
+            Spectrum::Gate { location, width } => (
+                1.0,
+                Some(Factor::Gate {
+                    column,
+                    location,
+                    width,
+                }),
+            ),
+            // White noise has the density 2/π in ω for such waves. Here ω·span has the density ½·(1 + u)^(−3/2),
+            // and each side of the origin gets half of them.
+            Spectrum::Walk {
+                variance,
+                origin,
+                times,
+            } => {
+                let span = Spread::new(x)
+                    .extent(&[column])
+                    .map_or(1.0, |extent| extent.span);
+                let wave = |&feature: &usize| {
+                    let share: f64 = rng.sample(Open01);
+                    self.amplitudes[feature] *= (8.0 / PI / span / share.powi(3)).sqrt();
+                    [
+                        (share.powi(-2) - 1.0) / span,
+                        TAU * rng.random::<f64>(),
+                        normal(rng).signum(),
+                    ]
+                };
+                (
+                    variance,
+                    Some(Factor::Walk {
+                        column,
+                        origin,
+                        times,
+                        waves: chosen.iter().map(wave).collect(),
+                    }),
+                )
             }
             Spectrum::Waves {
                 variance,
                 frequencies,
                 scales,
             } => {
-                for &column in &leaf.columns {
-                    self.frequencies[column].resize(count, 0.0);
-                }
-                let mut omega = vec![0.0; leaf.columns.len()];
+                let (mut omega, mut along) = (scales.clone(), vec![vec![0.0; count]; scales.len()]);
                 for &feature in chosen {
-                    let weight = frequencies.draw(&mut omega, rng);
-                    self.amplitudes[feature] *= (weight * variance).sqrt();
-                    for (c, &column) in leaf.columns.iter().enumerate() {
-                        self.frequencies[column][feature] += omega[c] * scales[c];
+                    self.amplitudes[feature] *= frequencies.draw(&mut omega, rng).sqrt();
+                    (0..scales.len()).for_each(|k| along[k][feature] = omega[k] * scales[k]);
+                }
+                match leaf.frame(all) {
+                    Some(frame) => self.framed.push((frame, leaf.columns.clone(), along)),
+                    None => {
+                        for (&c, along) in leaf.columns.iter().zip(along) {
+                            self.frequencies[c].resize(count, 0.0);
+                            simd::add_scaled(&mut self.frequencies[c], 1.0, &along);
+                        }
                     }
                 }
+                (variance, None)
             }
-        }
+        };
+        self.scale(chosen, variance);
+        self.factors
+            .extend(factor.map(|factor| Chosen(chosen.to_vec(), factor)));
         Ok(())
     }
 

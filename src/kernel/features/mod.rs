@@ -6,8 +6,13 @@
 //! any number of features. More of them only make the draw more nearly normal.
 
 mod draw;
+mod factor;
 mod frequencies;
 
+use super::frame::Frame;
+use crate::points::Points;
+use crate::slices;
+use factor::Chosen;
 use std::f64::consts::TAU;
 
 use ndarray::Array2;
@@ -36,35 +41,14 @@ struct Waves {
     phases: Vec<f64>,
     /// ν along each column, in cycles a unit, or an empty list where the term ignores the column.
     frequencies: Vec<Vec<f64>>,
-    factors: Vec<Factor>,
+    factors: Vec<Chosen>,
+    /// ν along the axes of each kernel that has a frame, after that frame and its columns.
+    framed: Vec<(Frame, Vec<usize>, Vec<Vec<f64>>)>,
 }
 
-/// It is 1 for the features that picked another term.
-#[derive(Debug)]
-enum Factor {
-    /// level + Σ slope·(x − centre).
-    Plane { levels: Vec<f64>, tilts: Vec<Tilt> },
-    /// A list for each output, whose number is in `column`.
-    Table { column: usize, rows: Vec<Vec<f64>> },
-}
-
-#[derive(Debug)]
-struct Tilt {
-    column: usize,
-    centre: f64,
-    slopes: Vec<f64>,
-}
-
-impl Factor {
-    fn at(&self, point: &[f64]) -> Vec<f64> {
-        match self {
-            Self::Plane { levels, tilts } => tilts.iter().fold(levels.clone(), |mut sum, tilt| {
-                simd::add_scaled(&mut sum, point[tilt.column] - tilt.centre, &tilt.slopes);
-                sum
-            }),
-            Self::Table { column, rows } => rows[point[*column] as usize].clone(),
-        }
-    }
+/// The `columns` of `point`.
+fn seen(point: &[f64], columns: &[usize]) -> Points {
+    Points::from_columns(slices::select(point, columns), columns.len())
 }
 
 impl Waves {
@@ -74,6 +58,17 @@ impl Waves {
         for ((x, origin), frequencies) in point.iter().zip(origin).zip(&self.frequencies) {
             if !frequencies.is_empty() {
                 simd::add_scaled(&mut cosines, x - origin, frequencies);
+            }
+        }
+        for (frame, columns, frequencies) in &self.framed {
+            let [here, origin] =
+                [point, origin].map(|point| frame.embed(seen(point, columns).all()));
+            for (k, frequencies) in frequencies.iter().enumerate() {
+                simd::add_scaled(
+                    &mut cosines,
+                    here.column(k)[0] - origin.column(k)[0],
+                    frequencies,
+                );
             }
         }
         simd::vectorised_with(
@@ -91,33 +86,40 @@ impl Waves {
     fn value(&self, point: &[f64], origin: &[f64]) -> f64 {
         let [mut values, _] = self.at(point, origin);
         for factor in &self.factors {
-            simd::multiply(&mut values, &factor.at(point));
+            factor.multiply(point, &mut values);
         }
         simd::sum(&values)
     }
 
     fn add_gradient(&self, point: &[f64], origin: &[f64], to: &mut [f64]) {
         let [cosines, mut sines] = self.at(point, origin);
-        let factors = Vec::from_iter(self.factors.iter().map(|factor| factor.at(point)));
-        for factor in &factors {
-            simd::multiply(&mut sines, factor);
+        for factor in &self.factors {
+            factor.multiply(point, &mut sines);
         }
         for (to, frequencies) in to.iter_mut().zip(&self.frequencies) {
             if !frequencies.is_empty() {
                 *to -= TAU * simd::dot(&sines, frequencies);
             }
         }
+        for (frame, columns, frequencies) in &self.framed {
+            let by_axes = Vec::from_iter(
+                frequencies
+                    .iter()
+                    .map(|along| -TAU * simd::dot(&sines, along)),
+            );
+            for (&c, slope) in columns
+                .iter()
+                .zip(frame.pull_back(seen(point, columns).all(), &by_axes))
+            {
+                to[c] += slope;
+            }
+        }
         for (k, factor) in self.factors.iter().enumerate() {
-            let Factor::Plane { tilts, .. } = factor else {
-                continue;
-            };
             let mut others = cosines.clone();
-            for other in factors[..k].iter().chain(&factors[k + 1..]) {
-                simd::multiply(&mut others, other);
+            for other in self.factors[..k].iter().chain(&self.factors[k + 1..]) {
+                other.multiply(point, &mut others);
             }
-            for tilt in tilts {
-                to[tilt.column] += simd::dot(&others, &tilt.slopes);
-            }
+            factor.add_gradient(point, &others, to);
         }
     }
 }

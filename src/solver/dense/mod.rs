@@ -2,7 +2,10 @@
 
 mod conditioned;
 mod factor;
+mod gradients;
 mod inputs;
+
+pub(crate) use gradients::with_gradients;
 
 use std::ops::Range;
 use std::sync::Arc;

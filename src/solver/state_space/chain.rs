@@ -1,16 +1,17 @@
 //! The filter and its adjoint over all the rows, a block at a time. The way back recomputes each
 //! block from the message at its start, so memory stays far below one message a row.
 
+use super::stack::Blocks;
 use std::f64::consts::LN_2;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
 
+use super::algebra::{Matrix, Vector};
 use super::kalman::{Adjoints, Message, Messages, Tape, Visit};
-use super::series::Series;
-use super::small::Vector;
-use super::stack::Stack;
+use super::series::{Series, Spans};
+use super::stack::Steps;
 use super::system::System;
 use crate::design::Design;
 use crate::error::{Error, Result};
@@ -18,25 +19,21 @@ use crate::kernel::{Covariance, Gradient, Node};
 use crate::parallel::pieces;
 use crate::solver::contract::{Evidence, Rows};
 
-/// A system with values, on a series. D is at least the number of states.
+/// A system with values, on a series.
 #[derive(Debug, Clone)]
-pub(super) struct Chain<const D: usize> {
+pub(super) struct Chain<M: Matrix> {
     pub(super) series: Arc<Series>,
     pub(super) system: Arc<System>,
     pub(super) covariance: Covariance,
     /// The rows' own noise, in order.
     pub(super) noise: Option<Arc<[f64]>>,
     /// h and g of the signal.
-    pub(super) readout: [Vector<D>; 2],
+    pub(super) readout: [M::Vector; 2],
     /// The number of target columns.
     pub(super) columns: usize,
 }
 
-impl<const D: usize> Chain<D> {
-    /// The rows in a block, whose matrices stay in the cache. A power of two would put all the
-    /// entries of one matrix in the same set of it.
-    pub(super) const BLOCK: usize = if D <= 4 { 504 } else { 72 };
-
+impl<M: Matrix> Chain<M> {
     pub(super) fn new(
         series: &Arc<Series>,
         system: &Arc<System>,
@@ -64,32 +61,43 @@ impl<const D: usize> Chain<D> {
     }
 
     /// h and g of some of the signal's terms.
-    pub(super) fn readout_of(&self, part: &Node) -> [Vector<D>; 2] {
+    pub(super) fn readout_of(&self, part: &Node) -> [M::Vector; 2] {
         (self.system.readout(part, &self.covariance.values)).map(|vector| Vector::padded(&vector))
     }
 
-    /// A over each gap.
-    pub(super) fn transitions(&self, gaps: &[f64]) -> Stack {
-        let of_factors = self
-            .system
-            .transitions(&self.covariance.values, gaps, false);
-        self.system
-            .assemble(&of_factors, D, gaps.len())
-            .into_owned()
+    /// A and Q over each span.
+    pub(super) fn transitions(&self, spans: &Spans) -> Steps {
+        let (system, values) = (&self.system, &self.covariance.values);
+        system.assemble(
+            values,
+            &mut system.transitions(values, spans, false),
+            M::PADDED,
+            spans.ends.len(),
+        )
+    }
+
+    /// Room for blocks of up to `steps` rows.
+    pub(super) fn tape(&self, steps: usize) -> Tape<M> {
+        Tape::new(steps, self.system.size, self.columns)
+    }
+
+    /// This many messages of no data.
+    pub(super) fn messages(&self, count: usize) -> Messages<M> {
+        Messages::empty(count, self.system.size, self.columns)
     }
 
     /// Filters the rows at `places` from the message `start` of `starts`, and returns their noise.
     pub(super) fn filter(
         &self,
-        tape: &mut Tape<D>,
-        (starts, start): (&Messages<D>, usize),
-        (places, transitions): (Range<usize>, &Stack),
+        tape: &mut Tape<M>,
+        (starts, start): (&Messages<M>, usize),
+        (places, transitions): (Range<usize>, &Steps),
         targets: &[f64],
     ) -> Vec<f64> {
         let targets = &targets[places.start * self.columns..];
         let noise = self.design().row_noise(&self.covariance, places);
         tape.filter(
-            self.readout,
+            &self.readout,
             starts.get(start),
             transitions,
             &noise,
@@ -99,24 +107,20 @@ impl<const D: usize> Chain<D> {
     }
 
     /// The evidence, and the message from the left before every `stride`th row, `stride` being a
-    /// divisor of [`Self::BLOCK`]. ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
+    /// divisor of [`Matrix::BLOCK`]. ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
     pub(super) fn forward(
         &self,
         targets: &[f64],
         stride: usize,
-    ) -> Result<(Evidence, Messages<D>)> {
-        let (n, q, [h, g]) = (self.rows(), self.columns, self.readout);
+    ) -> Result<(Evidence, Messages<M>)> {
+        let (n, q, [h, g]) = (self.rows(), self.columns, &self.readout);
         let (variance, rounding) = (h.dot(g), n as f64 * f64::EPSILON);
-        let mut starts = Messages::empty(n / stride + 1, q);
-        let mut tape = Tape::new(Self::BLOCK.min(n), q);
+        let mut starts = self.messages(n / stride + 1);
+        let mut tape = self.tape(M::BLOCK.min(n));
         let (mut log_determinant, mut gram) = (0.0, Array2::zeros((q, q)));
-        for places in pieces(0..n, Self::BLOCK) {
+        for places in pieces(0..n, M::BLOCK) {
             let (first, steps) = (places.start / stride, places.len());
-            let gaps = self.series.gaps(places.clone());
-            let of_factors = self
-                .system
-                .transitions(&self.covariance.values, &gaps, false);
-            let transitions = self.system.assemble(&of_factors, D, steps);
+            let transitions = self.transitions(&self.series.spans(places.clone()));
             let noise = self.filter(&mut tape, (&starts, first), (places, &transitions), targets);
             for k in 1..=steps / stride {
                 let (explained, means) = tape.filtered.get(k * stride);
@@ -145,31 +149,40 @@ impl<const D: usize> Chain<D> {
     pub(super) fn add_gradient(
         &self,
         targets: &[f64],
-        starts: &Messages<D>,
+        starts: &Messages<M>,
         draws: f64,
         to: &mut [f64],
     ) {
         let (n, values) = (self.rows(), &self.covariance.values);
-        let mut later = Message::empty(self.columns);
-        let mut tape = Tape::new(Self::BLOCK.min(n), self.columns);
-        for block in (0..n.div_ceil(Self::BLOCK)).rev() {
-            let places = block * Self::BLOCK..n.min((block + 1) * Self::BLOCK);
+        let mut later = Message::<M>::empty(self.system.size, self.columns);
+        let mut tape = self.tape(M::BLOCK.min(n));
+        for block in (0..n.div_ceil(M::BLOCK)).rev() {
+            let places = block * M::BLOCK..n.min((block + 1) * M::BLOCK);
             let (steps, x) = (places.len(), self.series.x.block(places.clone()));
-            let of_factors =
-                (self.system).transitions(values, &self.series.gaps(places.clone()), true);
-            let transitions = self.system.assemble(&of_factors, D, steps);
+            let mut of_factors =
+                (self.system).transitions(values, &self.series.spans(places.clone()), true);
+            let transitions = self
+                .system
+                .assemble(values, &mut of_factors, M::PADDED, steps);
             self.filter(&mut tape, (starts, block), (places, &transitions), targets);
 
-            let mut adjoints = Adjoints {
-                transitions: Stack::zeros(D, steps),
+            let mut adjoints = Adjoints::<M> {
+                transitions: Steps {
+                    a: transitions.a.zeroed(),
+                    q: transitions.q.as_ref().map(Blocks::zeroed),
+                },
                 noise: vec![0.0; steps],
-                g: Vector::ZERO,
+                g: self.readout[0].scaled(0.0),
                 share: draws / self.columns as f64,
             };
             let visit = Visit::Gradient(&mut adjoints);
-            tape.smooth(self.readout[0], &mut later, (&transitions, steps), visit);
-            (self.system).chain_transitions(&of_factors, &adjoints.transitions, to);
-            self.system.chain_readout(values, &adjoints.g.0, to);
+            tape.smooth(&self.readout[0], &mut later, (&transitions, steps), visit);
+            (self.system).add_gradient(
+                values,
+                &of_factors,
+                (&adjoints.transitions, adjoints.g.entries()),
+                to,
+            );
             (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(to));
         }
     }

@@ -3,9 +3,9 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 
 use super::chain::Chain;
-use super::kalman::Tape;
-use super::small::Vector;
-use super::smoother::{Local, STRIDE, Smoother, Tie};
+
+use super::algebra::{Matrix, Vector};
+use super::smoother::{Local, Smoother, Tie};
 use crate::error::Result;
 use crate::kernel::Node;
 use crate::parallel::{self, pieces};
@@ -16,18 +16,18 @@ use crate::solver::pathwise::{Simulation, mix};
 /// The points predicted in one task.
 const BATCH: usize = 512;
 
-impl<const D: usize> Conditioned for Smoother<D> {
+impl<M: Matrix> Conditioned for Smoother<M> {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
         let ((rows, times), q) = (self.sorted(x), self.chain.columns);
         let (readout, work) = (
             self.chain.readout_of(part),
-            rows.len().saturating_mul(2000 * D),
+            rows.len().saturating_mul(2000 * self.chain.system.size),
         );
         let batches = parallel::map(times.chunks(BATCH), work, |times| {
             let mut found = Vec::with_capacity(times.len() * (q + 1));
-            self.at(readout, times, Tie::After, &mut |local| {
+            self.at(&|_| readout.clone(), times, Tie::After, &mut |local| {
                 found.extend(local.means);
-                found.push(local.backward.dot(local.forward));
+                found.push(local.backward.dot(&local.forward));
             });
             found
         });
@@ -45,31 +45,46 @@ impl<const D: usize> Conditioned for Smoother<D> {
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let ((rows, times), m, q) = (self.sorted(x), x.rows(), self.chain.columns);
         let (mut means, mut covariance) = (Array2::zeros((m, q)), Array2::zeros((m, m)));
-        let (mut carried, mut tape) = (Vec::with_capacity(m), Tape::new(STRIDE, q));
-        let negligible = f64::EPSILON.powi(2) * self.chain.readout[0].dot(self.chain.readout[1]);
+        let (mut carried, mut tape) = (
+            Vec::<M::Vector>::with_capacity(m),
+            self.chain.tape(M::STRIDE),
+        );
+        let negligible = f64::EPSILON.powi(2) * self.chain.readout[0].dot(&self.chain.readout[1]);
         let mut oldest = 0;
         for batch in pieces(0..m, BATCH) {
-            let mut visit = |local: Local<D>| {
+            let mut visit = |local: Local<M>| {
                 let k = carried.len();
                 let carry = self.carry(times[k.saturating_sub(1)], times[k], &mut tape);
-                carried[oldest..].iter_mut().for_each(|u| *u = &carry * *u);
+                carried[oldest..]
+                    .iter_mut()
+                    .for_each(|u| *u = carry.times(u));
                 carried.push(local.forward);
-                while oldest < k && carried[oldest].0.iter().all(|u| u.abs() < negligible) {
+                while oldest < k
+                    && carried[oldest]
+                        .entries()
+                        .iter()
+                        .all(|u| u.abs() < negligible)
+                {
                     oldest += 1;
                 }
                 (0..q).for_each(|c| means[(rows[k], c)] = local.means[c]);
-                for (&other, &u) in rows.iter().zip(&carried).skip(oldest) {
+                for (&other, u) in rows.iter().zip(&carried).skip(oldest) {
                     covariance[(rows[k], other)] = local.backward.dot(u);
                     covariance[(other, rows[k])] = covariance[(rows[k], other)];
                 }
             };
-            self.at(self.chain.readout, &times[batch], Tie::After, &mut visit);
+            self.at(
+                &|_| self.chain.readout.clone(),
+                &times[batch],
+                Tie::After,
+                &mut visit,
+            );
         }
         Ok((means, covariance))
     }
 
     /// With h′ and g′ in place of h and g, the means are those of the slope, and the variance
-    /// changes by 2·(h − Nu)ᵀu′ − 2·hᵀg′. At a kink, hᵀg′ ≠ 0, the two sides are averaged.
+    /// changes by 2·(h − Nu)ᵀu′ − 2·kink. Where there is a kink, the two sides are averaged.
     fn slopes(
         &self,
         x: Block,
@@ -77,29 +92,44 @@ impl<const D: usize> Conditioned for Smoother<D> {
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
         let (chain, (rows, times)) = (&self.chain, self.sorted(x));
-        let [h, g] = chain.readout;
-        let readout = chain.system.slope_readout(&g.0, &chain.covariance.values);
-        let readout = readout.map(|vector| Vector::padded(&vector));
-        let kink = h.dot(readout[1]);
+        let slope_readout = |time: f64, tie: Tie| {
+            let (vectors, kink) = (chain.system).slope_readout(
+                &chain.covariance.values,
+                time,
+                matches!(tie, Tie::Before),
+            );
+            (vectors.map(|vector| M::Vector::padded(&vector)), kink)
+        };
+        let ((usual, kink), has_walks) = (
+            slope_readout(f64::MAX, Tie::After),
+            chain.system.has_walks(),
+        );
         let ties = &[Tie::After, Tie::Before][..if kink == 0.0 { 1 } else { 2 }];
         let batches = rows.chunks(BATCH).zip(times.chunks(BATCH));
         let found = parallel::map(
             batches,
-            rows.len().saturating_mul(4000 * D),
+            rows.len().saturating_mul(4000 * chain.system.size),
             |(rows, times)| {
                 let mut totals = vec![0.0; rows.len()];
                 for &tie in ties {
                     let (mut backward, mut k) = (Vec::new(), 0);
                     if by_variance.is_some() {
-                        self.at([h, g], times, tie, &mut |local| {
+                        self.at(&|_| chain.readout.clone(), times, tie, &mut |local| {
                             backward.push(local.backward)
                         });
                     }
-                    self.at(readout, times, tie, &mut |slope| {
+                    let readout = |time| {
+                        if has_walks {
+                            slope_readout(time, tie).0
+                        } else {
+                            usual.clone()
+                        }
+                    };
+                    self.at(&readout, times, tie, &mut |slope| {
                         totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
                         if let Some(weights) = by_variance {
                             totals[k] +=
-                                2.0 * weights[rows[k]] * (backward[k].dot(slope.forward) - kink);
+                                2.0 * weights[rows[k]] * (backward[k].dot(&slope.forward) - kink);
                         }
                         k += 1;
                     });
@@ -117,11 +147,11 @@ impl<const D: usize> Conditioned for Smoother<D> {
     fn marginals(&self) -> Result<Marginals> {
         let (n, q) = (self.chain.rows(), self.chain.columns);
         let (mut solved, mut precisions) = (Array2::zeros((n, q)), vec![0.0; n]);
-        let mut tape = Tape::new(STRIDE, q);
-        for stretch in 0..n.div_ceil(STRIDE) {
+        let mut tape = self.chain.tape(M::STRIDE);
+        for stretch in 0..n.div_ceil(M::STRIDE) {
             let transitions = self.transitions(stretch, &[]);
             self.replay(stretch, &transitions, &mut tape, &mut |reading| {
-                let row = self.chain.series.row(stretch * STRIDE + reading.step);
+                let row = self.chain.series.row(stretch * M::STRIDE + reading.step);
                 solved[(row, reading.column)] = reading.alpha;
                 precisions[row] = reading.precision;
             });

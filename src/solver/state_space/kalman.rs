@@ -2,77 +2,81 @@
 //! Frazier; Durbin and Koopman, section 4.4).
 //!
 //! The filter carries S, the part of the state's stationary covariance that earlier observations
-//! explain. It then needs no process noise, and is the Cholesky factorisation of K row by row.
+//! explain. It then needs no process noise, and is the Cholesky factorisation of K row by row. For a
+//! random walk that covariance counts as zero, so that S is minus the uncertainty and loses Q at each step.
 
-use super::small::{Matrix, Vector};
-use super::stack::Stack;
+use super::algebra::{Matrix, Vector};
+use super::stack::Steps;
 
 /// What one side of the data says about the state: from the left S and the mean m, and from the
 /// right the curvature N and the slope r of their log likelihood by that mean.
 #[derive(Debug, Clone)]
-pub(super) struct Message<const D: usize> {
-    pub(super) matrix: Matrix<D>,
+pub(super) struct Message<M: Matrix> {
+    pub(super) matrix: M,
     /// One for each target column.
-    pub(super) vectors: Vec<Vector<D>>,
+    pub(super) vectors: Vec<M::Vector>,
 }
 
-impl<const D: usize> Message<D> {
+impl<M: Matrix> Message<M> {
     /// The message of no data.
-    pub(super) fn empty(columns: usize) -> Self {
+    pub(super) fn empty(size: usize, columns: usize) -> Self {
         Self {
-            matrix: Matrix::ZERO,
-            vectors: vec![Vector::ZERO; columns],
+            matrix: M::diagonal(size, 0.0),
+            vectors: vec![Vector::padded(&vec![0.0; size]); columns],
         }
     }
 }
 
 /// Messages end to end.
 #[derive(Debug, Clone)]
-pub(super) struct Messages<const D: usize> {
+pub(super) struct Messages<M: Matrix> {
     columns: usize,
-    matrices: Vec<Matrix<D>>,
-    vectors: Vec<Vector<D>>,
+    matrices: Vec<M>,
+    vectors: Vec<M::Vector>,
 }
 
-impl<const D: usize> Messages<D> {
-    pub(super) fn empty(count: usize, columns: usize) -> Self {
+impl<M: Matrix> Messages<M> {
+    pub(super) fn empty(count: usize, size: usize, columns: usize) -> Self {
+        let Message { matrix, vectors } = Message::<M>::empty(size, count * columns);
         Self {
             columns,
-            matrices: vec![Matrix::ZERO; count],
-            vectors: vec![Vector::ZERO; count * columns],
+            matrices: vec![matrix; count],
+            vectors,
         }
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, k: usize) -> (&Matrix<D>, &[Vector<D>]) {
+    pub(super) fn get(&self, k: usize) -> (&M, &[M::Vector]) {
         let vectors = &self.vectors[k * self.columns..][..self.columns];
         (&self.matrices[k], vectors)
     }
 
-    pub(super) fn copy(&self, k: usize) -> Message<D> {
-        let (&matrix, vectors) = self.get(k);
-        let vectors = vectors.to_vec();
-        Message { matrix, vectors }
+    pub(super) fn copy(&self, k: usize) -> Message<M> {
+        let (matrix, vectors) = self.get(k);
+        Message {
+            matrix: matrix.clone(),
+            vectors: vectors.to_vec(),
+        }
     }
 
     /// Keeps the message from the right at a row.
-    pub(super) fn record(&mut self, row: &Smoothed<D>) {
-        self.matrices[row.step] = row.curvature;
-        self.vectors[row.step * self.columns + row.column] = row.slope;
+    pub(super) fn record(&mut self, row: &Smoothed<M>) {
+        self.matrices[row.step].clone_from(row.curvature);
+        self.vectors[row.step * self.columns + row.column].clone_from(row.slope);
     }
 
-    pub(super) fn set(&mut self, k: usize, matrix: &Matrix<D>, vectors: &[Vector<D>]) {
-        self.matrices[k] = *matrix;
-        self.vectors[k * self.columns..][..self.columns].copy_from_slice(vectors);
+    pub(super) fn set(&mut self, k: usize, matrix: &M, vectors: &[M::Vector]) {
+        self.matrices[k].clone_from(matrix);
+        self.vectors[k * self.columns..][..self.columns].clone_from_slice(vectors);
     }
 }
 
 /// What the filter leaves of a block. Lists for target columns go row by row.
 #[derive(Debug)]
-pub(super) struct Tape<const D: usize> {
+pub(super) struct Tape<M: Matrix> {
     /// S and m after none, one, two and so on of the rows.
-    pub(super) filtered: Messages<D>,
-    pub(super) gains: Vec<Vector<D>>,
+    pub(super) filtered: Messages<M>,
+    pub(super) gains: Vec<M::Vector>,
     /// s, the variance of each observation given those before it.
     pub(super) pivots: Vec<f64>,
     /// e, the error of each observation given those before it.
@@ -80,32 +84,32 @@ pub(super) struct Tape<const D: usize> {
 }
 
 /// One row as the smoother passes it, for one target column.
-pub(super) struct Smoothed<const D: usize> {
+pub(super) struct Smoothed<'a, M: Matrix> {
     pub(super) step: usize,
     pub(super) column: usize,
     /// N and r, from this row and the later ones.
-    pub(super) curvature: Matrix<D>,
-    pub(super) slope: Vector<D>,
+    pub(super) curvature: &'a M,
+    pub(super) slope: &'a M::Vector,
     /// This row's element of K⁻¹y, and of the diagonal of K⁻¹.
     pub(super) alpha: f64,
     pub(super) precision: f64,
 }
 
 /// The gradient of the log likelihood by what the filter was given for one block.
-pub(super) struct Adjoints<const D: usize> {
-    pub(super) transitions: Stack,
+pub(super) struct Adjoints<M: Matrix> {
+    pub(super) transitions: Steps,
     pub(super) noise: Vec<f64>,
-    pub(super) g: Vector<D>,
+    pub(super) g: M::Vector,
     /// Each column's weight on ln |K|, and so on the terms in d and N.
     pub(super) share: f64,
 }
 
-impl<const D: usize> Tape<D> {
+impl<M: Matrix> Tape<M> {
     /// Room for blocks of up to `steps` rows.
-    pub(super) fn new(steps: usize, columns: usize) -> Self {
+    pub(super) fn new(steps: usize, size: usize, columns: usize) -> Self {
         Self {
-            filtered: Messages::empty(steps + 1, columns),
-            gains: vec![Vector::ZERO; steps],
+            filtered: Messages::empty(steps + 1, size, columns),
+            gains: vec![Vector::padded(&vec![0.0; size]); steps],
             pivots: vec![0.0; steps],
             errors: vec![0.0; steps * columns],
         }
@@ -113,17 +117,18 @@ impl<const D: usize> Tape<D> {
 
     /// Takes the `start` from the left through one row for each `noise`:
     ///
-    /// S ← ASAᵀ, u = g − Sh, s = hᵀu + noise, k = u/s, S ← S + kuᵀ,
+    /// S ← ASAᵀ − Q, u = g − Sh, s = hᵀu + noise, k = u/s, S ← S + kuᵀ,
     /// m ← Am, e = y − hᵀm, m ← m + ke.
     pub(super) fn filter(
         &mut self,
-        [h, g]: [Vector<D>; 2],
-        (start, means): (&Matrix<D>, &[Vector<D>]),
-        transitions: &Stack,
+        readout: &[M::Vector; 2],
+        (start, means): (&M, &[M::Vector]),
+        transitions: &Steps,
         noise: &[f64],
         targets: &[f64],
     ) {
-        let (mut explained, mut mean, q) = (*start, means[0], means.len());
+        let [h, g] = &readout.clone();
+        let (mut explained, mut mean, q) = (start.clone(), means[0].clone(), means.len());
         self.filtered.set(0, start, means);
         let (steps, variance) = (noise.len(), h.dot(g));
         let Messages {
@@ -137,28 +142,37 @@ impl<const D: usize> Tape<D> {
         let (gains, pivots) = (&mut self.gains[..steps], &mut self.pivots[..steps]);
         macro_rules! observe {
             ($mean:ident, $a:expr, $gain:expr, $place:expr) => {
-                let error = targets[$place] - $a.transposed_times(h).dot($mean);
-                $mean = &$a * $mean + $gain * error;
-                (vectors[$place], errors[$place]) = ($mean, error);
+                let error = targets[$place] - M::backward($a, h).dot(&$mean);
+                $mean = M::forward($a, &$mean).plus(error, $gain);
+                (vectors[$place], errors[$place]) = ($mean.clone(), error);
             };
         }
         // Each step waits for the last one's S. So s is found by the shortest path from that, and
         // the first column's mean is done in the wait.
         for step in 0..steps {
-            let a = transitions.get::<D>(step);
-            let seen = a.transposed_times(h);
-            let shared = explained.transposed_times(seen);
-            let pivot = (variance + noise[step]) - seen.dot(shared);
-            let u = g - &a * shared;
-            let gain = u * pivot.recip();
-            let moved = &(&a * &explained) * &a.transposed();
-            explained = moved.plus_outer(gain, u).symmetric();
-            (matrices[step], gains[step], pivots[step]) = (explained, gain, pivot);
-            observe!(mean, a, gain, step * q);
+            let a = &M::step(&transitions.a, step);
+            let seen = M::backward(a, h);
+            let shared = explained.transposed_times(&seen);
+            let mut pivot = (variance + noise[step]) - seen.dot(&shared);
+            let mut u = g.clone().plus(-1.0, &M::forward(a, &shared));
+            let mut moved = explained.moved(a).transposed().moved(a);
+            if let Some(gained) = &transitions.q {
+                let gained = &M::step(gained, step);
+                let more = M::forward(gained, h);
+                (pivot, u, moved) = (
+                    pivot + h.dot(&more),
+                    u.plus(1.0, &more),
+                    moved.minus(gained),
+                );
+            }
+            let gain = u.scaled(pivot.recip());
+            explained = moved.plus_outer(&gain, &u).symmetric();
+            observe!(mean, a, &gain, step * q);
+            (matrices[step], gains[step], pivots[step]) = (explained.clone(), gain, pivot);
         }
-        for (column, mut mean) in means.iter().copied().enumerate().skip(1) {
-            for (step, &gain) in gains.iter().enumerate() {
-                let a = transitions.get::<D>(step);
+        for (column, mut mean) in means.iter().cloned().enumerate().skip(1) {
+            for (step, gain) in gains.iter().enumerate() {
+                let a = &M::step(&transitions.a, step);
                 observe!(mean, a, gain, step * q + column);
             }
         }
@@ -170,54 +184,72 @@ impl<const D: usize> Tape<D> {
     /// then r ← Aᵀr, N ← AᵀNA.
     ///
     /// The gradient by a row's noise is w = ½(α² − d). That by its u, and so by g, is
-    /// hw + rα + Nk before the update, and that by A is r(m − SAᵀr)ᵀ + NAS after it.
+    /// hw + rα + Nk before the update, and after it those by A and Q are r(m − SAᵀr)ᵀ + NAS and
+    /// ½(rrᵀ − N).
     pub(super) fn smooth(
         &self,
-        h: Vector<D>,
-        later: &mut Message<D>,
-        (transitions, steps): (&Stack, usize),
-        mut visit: Visit<D>,
+        h: &M::Vector,
+        later: &mut Message<M>,
+        (transitions, steps): (&Steps, usize),
+        mut visit: Visit<M>,
     ) {
-        let (start, q) = (later.matrix, later.vectors.len());
+        let (h, start, q) = (&h.clone(), later.matrix.clone(), later.vectors.len());
         let (gains, pivots) = (&self.gains[..steps], &self.pivots[..steps]);
         for column in 0..q {
-            let (mut curvature, mut slope) = (start, later.vectors[column]);
+            let (mut curvature, mut slope) = (start.clone(), later.vectors[column].clone());
             for step in (0..steps).rev() {
-                let (gain, inverse) = (gains[step], pivots[step].recip());
+                let (gain, inverse) = (&gains[step], pivots[step].recip());
                 let pull = curvature.transposed_times(gain);
-                let alpha = self.errors[step * q + column] * inverse - gain.dot(slope);
-                let precision = inverse + gain.dot(pull);
-                let later_slope = slope;
-                slope = slope + h * alpha;
-                curvature =
-                    (curvature.plus_outer(pull * -1.0, h)).plus_outer(h, h * precision - pull);
+                let alpha = self.errors[step * q + column] * inverse - gain.dot(&slope);
+                let precision = inverse + gain.dot(&pull);
+                let later_slope = slope.clone();
+                slope = slope.plus(alpha, h);
+                curvature = (curvature.plus_outer(&pull.scaled(-1.0), h))
+                    .plus_outer(h, &h.scaled(precision).plus(-1.0, &pull));
 
-                let a = transitions.get::<D>(step);
-                let (moved, moved_slope) = (&curvature * &a, a.transposed_times(slope));
+                let a = &M::step(&transitions.a, step);
+                let (moved, moved_slope) =
+                    (curvature.pulled(a).transposed(), M::backward(a, &slope));
                 match &mut visit {
                     Visit::Rows(visit) => visit(&Smoothed {
                         step,
                         column,
-                        curvature,
-                        slope,
+                        curvature: &curvature.clone(),
+                        slope: &slope.clone(),
                         alpha,
                         precision,
                     }),
-                    Visit::Gradient(adjoints) => {
+                    Visit::Gradient(Adjoints {
+                        transitions,
+                        noise,
+                        g,
+                        share,
+                    }) => {
                         let explained = &self.filtered.matrices[step];
-                        let mean = self.filtered.vectors[step * q + column];
-                        let smoothed = mean - explained.transposed_times(moved_slope);
-                        let by_noise = 0.5 * (alpha * alpha - adjoints.share * precision);
-                        let by_u = h * by_noise + later_slope * alpha + pull * adjoints.share;
-                        let by_a = (&moved * explained)
-                            .scaled(adjoints.share)
-                            .plus_outer(slope, smoothed);
-                        adjoints.transitions.add(step, &by_a);
-                        adjoints.noise[step] += by_noise;
-                        adjoints.g = adjoints.g + by_u;
+                        let mean = self.filtered.vectors[step * q + column].clone();
+                        let smoothed = mean.plus(-1.0, &explained.transposed_times(&moved_slope));
+                        let by_noise = 0.5 * (alpha * alpha - *share * precision);
+                        let by_u = h
+                            .scaled(by_noise)
+                            .plus(alpha, &later_slope)
+                            .plus(*share, &pull);
+                        moved.add_to(
+                            (&mut transitions.a, step),
+                            (*share, Some(explained)),
+                            [&slope, &smoothed],
+                        );
+                        if let Some(by_q) = &mut transitions.q {
+                            curvature.add_to(
+                                (by_q, step),
+                                (-0.5 * *share, None),
+                                [&slope, &slope.scaled(0.5)],
+                            );
+                        }
+                        noise[step] += by_noise;
+                        *g = by_u.plus(1.0, g);
                     }
                 }
-                (curvature, slope) = ((&a.transposed() * &moved).symmetric(), moved_slope);
+                (curvature, slope) = (moved.pulled(a).symmetric(), moved_slope);
             }
             (later.matrix, later.vectors[column]) = (curvature, slope);
         }
@@ -225,7 +257,7 @@ impl<const D: usize> Tape<D> {
 }
 
 /// What is wanted of the smoother.
-pub(super) enum Visit<'a, const D: usize> {
-    Rows(&'a mut dyn FnMut(&Smoothed<D>)),
-    Gradient(&'a mut Adjoints<D>),
+pub(super) enum Visit<'a, M: Matrix> {
+    Rows(&'a mut dyn FnMut(&Smoothed<M>)),
+    Gradient(&'a mut Adjoints<M>),
 }

@@ -5,103 +5,141 @@
 //! `kalman` holds the recursions, `chain` runs them for the evidence and its gradient, and
 //! `smoother` runs them around new points, for the predictions in `conditioned`.
 
+mod algebra;
 mod chain;
 mod conditioned;
 mod kalman;
-
 mod series;
 mod small;
 mod smoother;
 mod stack;
 mod system;
 mod transition;
+mod wide;
 
+use super::dense::Dense;
 use std::sync::Arc;
 
-use ndarray::ArrayView2;
-
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
-use crate::error::Result;
-use crate::kernel::{Covariance, Node};
+use crate::error::{Error, Result};
+use crate::kernel::Covariance;
 use crate::points::Points;
 use crate::settings::MemoryLimit;
+use algebra::Matrix;
 use chain::Chain;
 use series::Series;
+use small::Small;
 use smoother::Smoother;
-use system::{MOST_STATES, System};
+use system::System;
+use wide::Wide;
 
-/// Evaluates `$body` with the constant `$D` the least of the sizes that holds the `$states`. Each
+/// The most states for which code is compiled at a fixed size.
+const MOST_SMALL: usize = 16;
+
+/// Evaluates `$body` with `$M` the matrix of the least of the sizes that holds the `$states`. Each
 /// size is compiled apart, so they are few.
 macro_rules! with_size {
-    ($states:expr, [$($size:literal),+], |$D:ident| $body:expr) => {
+    ($states:expr, [$($size:literal),+], |$M:ident| $body:expr) => {
         match $states {
             $(states if states <= $size => {
-                const $D: usize = $size;
+                type $M = Small<$size>;
                 $body
             })+
             _ => {
-                const $D: usize = MOST_STATES;
+                type $M = Wide;
                 $body
             }
         }
     };
 }
 
-/// Fails with `Unsupported`, and says why, unless this solver takes the kernel.
-pub(super) fn check(signal: &Node) -> Result<()> {
-    System::new(signal).map(drop)
+/// Fails, and says why, unless this solver takes the kernel on so many `rows`.
+pub(super) fn check(covariance: &Covariance, rows: usize, limit: MemoryLimit) -> Result<()> {
+    check_size(&System::new(covariance)?, rows, limit)
+}
+
+fn check_size(system: &System, rows: usize, limit: MemoryLimit) -> Result<()> {
+    if system.size <= MOST_SMALL {
+        return Ok(());
+    }
+    let what = || {
+        format!(
+            "the state-space solver with {} states on {rows} points",
+            system.size
+        )
+    };
+    let messages = 2 * (rows / Wide::STRIDE + Wide::BLOCK);
+    limit.check(
+        (messages, system.size.pow(2)),
+        what,
+        "use `Solver::vecchia` or `Solver::sparse`",
+    )
 }
 
 /// Whether this solver takes the kernel, and on so many `rows` does better than the dense one.
-pub(super) fn is_preferable(signal: &Node, rows: usize, limit: MemoryLimit) -> bool {
-    let dense_fits = limit.check((rows, rows), String::new, "").is_ok();
-    System::new(signal).is_ok_and(|system| !dense_fits || rows >= break_even(system.size))
+pub(super) fn is_preferable(covariance: &Covariance, rows: usize, limit: MemoryLimit) -> bool {
+    System::new(covariance).is_ok_and(|system| !is_dense_quicker(system.size, rows, limit))
 }
 
 /// About what a row costs, in rows with up to four states.
-pub(super) fn cost(signal: &Node) -> usize {
-    System::new(signal).map_or(1, |system| (system.size.pow(2) / 16).max(1))
+pub(super) fn cost(covariance: &Covariance) -> usize {
+    System::new(covariance).map_or(1, |system| (system.size.pow(2) / 16).max(1))
 }
 
-/// The rows from which a likelihood with its gradient is faster than the dense solver's.
-fn break_even(states: usize) -> usize {
-    let padded = if states > 16 { MOST_STATES } else { states };
-    12 + 2 * padded * padded / 3
+/// Whether the dense solver fits, and is quicker for a likelihood with its gradient.
+fn is_dense_quicker(states: usize, rows: usize, limit: MemoryLimit) -> bool {
+    let break_even = match states {
+        ..=MOST_SMALL => 12 + 2 * states * states / 3,
+        _ => 16 * states + states * states / 64,
+    };
+    rows < break_even && limit.check((rows, rows), String::new, "").is_ok()
 }
 
 /// The kernel is first seen in a call, so that is where the rows are put in order.
 #[derive(Debug)]
 pub(super) struct StateSpace {
     x: Arc<Points>,
-    prepared: Option<(Arc<Series>, Arc<System>)>,
+    limit: MemoryLimit,
+    series: Option<Arc<Series>>,
     /// In the order of the series, row by row.
     targets: Vec<f64>,
 }
 
 impl StateSpace {
-    pub(super) fn new(x: Arc<Points>) -> Self {
+    pub(super) fn new(x: Arc<Points>, limit: MemoryLimit) -> Self {
         Self {
             x,
-            prepared: None,
+            limit,
+            series: None,
             targets: Vec::new(),
         }
     }
 
+    /// The system at these values, or none if a search has come to a cycle of so many harmonics that
+    /// the dense solver is far quicker.
     fn prepare(
         &mut self,
         covariance: &Covariance,
-        targets: ArrayView2<f64>,
-    ) -> Result<(Arc<Series>, Arc<System>)> {
-        let prepared = match self.prepared.take() {
-            Some(prepared) => prepared,
-            None => {
-                let system = System::new(&covariance.expression.signal)?;
-                let series = Series::new(&self.x, system.column);
-                (Arc::new(series), Arc::new(system))
+        rows: Rows,
+    ) -> Result<Option<(Arc<Series>, Arc<System>)>> {
+        let (n, limit) = (self.x.rows(), self.limit);
+        let system = match System::new(covariance) {
+            Ok(system) if system.size > 128 && is_dense_quicker(system.size, n, limit) => {
+                return Ok(None);
+            }
+            Ok(system) if check_size(&system, n, limit).is_ok() => system,
+            _ if limit.check((n, n), String::new, "").is_ok() => return Ok(None),
+            _ => {
+                return Err(Error::NotFinite {
+                    what: "the number of a cycle's harmonics",
+                });
             }
         };
-        prepared.0.arrange(targets, &mut self.targets);
-        Ok(self.prepared.insert(prepared).clone())
+        let series = self
+            .series
+            .get_or_insert_with(|| Arc::new(Series::new(&self.x, system.column)));
+        series.arrange(rows.targets, &mut self.targets);
+        Ok(Some((series.clone(), Arc::new(system))))
     }
 }
 
@@ -113,10 +151,12 @@ impl Engine for StateSpace {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
-        let (series, system) = self.prepare(covariance, rows.targets)?;
-        with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |D| {
-            let chain = Chain::<D>::new(&series, &system, covariance, rows);
-            let (evidence, starts) = chain.forward(&self.targets, Chain::<D>::BLOCK)?;
+        let Some((series, system)) = self.prepare(covariance, rows)? else {
+            return Dense::new(self.x.clone(), self.limit)?.evidence(covariance, rows, wanted);
+        };
+        with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |M| {
+            let chain = Chain::<M>::new(&series, &system, covariance, rows);
+            let (evidence, starts) = chain.forward(&self.targets, M::BLOCK)?;
             if let Some(wanted) = wanted {
                 chain.add_gradient(&self.targets, &starts, wanted.draws, wanted.parameters);
             }
@@ -129,9 +169,11 @@ impl Engine for StateSpace {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let (series, system) = self.prepare(covariance, rows.targets)?;
-        with_size!(system.size, [2, 4, 8, 16], |D| {
-            let chain = Chain::<D>::new(&series, &system, covariance, rows);
+        let Some((series, system)) = self.prepare(covariance, rows)? else {
+            return Dense::new(self.x.clone(), self.limit)?.condition(covariance, rows);
+        };
+        with_size!(system.size, [2, 4, 8, 16], |M| {
+            let chain = Chain::<M>::new(&series, &system, covariance, rows);
             let (evidence, smoother) = Smoother::new(chain, std::mem::take(&mut self.targets))?;
             Ok((evidence, Box::new(smoother)))
         })
@@ -146,7 +188,6 @@ mod tests {
     use crate::kernel::{Constant, Cosine, Matern12, Matern52, Noise};
     use crate::points::Block;
     use crate::process::GaussianProcess;
-    use crate::solver::dense::Dense;
 
     #[test]
     fn parts_and_gradients_on_several_target_columns_are_those_of_dense() -> Result<()> {
@@ -177,7 +218,7 @@ mod tests {
             }
             Ok(answers)
         };
-        let found = answers(&mut StateSpace::new(model.x.clone()))?;
+        let found = answers(&mut StateSpace::new(model.x.clone(), MemoryLimit::DEFAULT))?;
         let limit = model.settings.memory_limit;
         let expected = answers(&mut Dense::new(model.x.clone(), limit)?)?;
         assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-8);

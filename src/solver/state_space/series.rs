@@ -45,14 +45,16 @@ impl Series {
         self.rows.as_ref().map_or(place, |rows| rows[place])
     }
 
-    /// The gap before each of these places, and zero before the first of all.
-    pub(super) fn gaps(&self, places: Range<usize>) -> Vec<f64> {
+    /// The span that leads to each of these places.
+    pub(super) fn spans(&self, places: Range<usize>) -> Spans {
         let times = &self.times()[places.start.saturating_sub(1)..places.end];
-        let mut gaps = Vec::with_capacity(places.len());
-        gaps.extend((places.contains(&0)).then_some(0.0));
-        let later = times.get(1..).unwrap_or_default();
-        gaps.extend(later.iter().zip(times).map(|(later, time)| later - time));
-        gaps
+        let mut starts = Vec::with_capacity(places.len());
+        starts.extend(places.contains(&0).then_some(f64::NEG_INFINITY));
+        starts.extend(&times[..times.len().saturating_sub(1)]);
+        Spans {
+            starts,
+            ends: self.times()[places].to_vec(),
+        }
     }
 
     /// Writes the rows of `targets` in order, one after another.
@@ -66,5 +68,32 @@ impl Series {
                 out[c] = column[self.row(place)];
             }
         }
+    }
+}
+
+/// Stretches of time. One that starts at −∞ leads to a state of which nothing is yet known.
+#[derive(Debug, Default)]
+pub(super) struct Spans {
+    pub(super) starts: Vec<f64>,
+    pub(super) ends: Vec<f64>,
+}
+
+impl Spans {
+    pub(super) fn followed_by(mut self, more: &[(f64, f64)]) -> Self {
+        self.starts.extend(more.iter().map(|span| span.0));
+        self.ends.extend(more.iter().map(|span| span.1));
+        self
+    }
+
+    /// Their lengths, with zero for an endless one.
+    pub(super) fn gaps(&self) -> Vec<f64> {
+        let gap = |(&start, end): (&f64, &f64)| {
+            if start > f64::NEG_INFINITY {
+                end - start
+            } else {
+                0.0
+            }
+        };
+        self.starts.iter().zip(&self.ends).map(gap).collect()
     }
 }

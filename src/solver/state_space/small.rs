@@ -1,77 +1,54 @@
 //! Vectors and matrices whose size is known to the compiler, so that small ones stay in registers.
 
 use std::array::from_fn;
-use std::ops::{Add, Mul, Sub};
 
+use super::algebra::{Matrix, Vector};
+use super::stack::Blocks;
 use crate::simd;
 
 /// From this size a matrix product repays a call into the widest vector instructions.
 const WIDE: usize = 6;
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Vector<const D: usize>(pub(super) [f64; D]);
-
 /// Row by row.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Matrix<const D: usize>(pub(super) [[f64; D]; D]);
+pub(super) struct Small<const D: usize>([[f64; D]; D]);
 
-impl<const D: usize> Vector<D> {
-    pub(super) const ZERO: Self = Self([0.0; D]);
-
-    /// `values`, then zeros.
-    pub(super) fn padded(values: &[f64]) -> Self {
-        Self(from_fn(|i| values.get(i).copied().unwrap_or(0.0)))
+impl<const D: usize> Vector for [f64; D] {
+    fn padded(values: &[f64]) -> Self {
+        from_fn(|i| values.get(i).copied().unwrap_or(0.0))
     }
 
-    #[inline(always)]
-    fn with(mut self, other: Self, operation: impl Fn(f64, f64) -> f64) -> Self {
-        for i in 0..D {
-            self.0[i] = operation(self.0[i], other.0[i]);
-        }
+    fn entries(&self) -> &[f64] {
         self
     }
 
     #[inline(always)]
-    pub(super) fn dot(self, other: Self) -> f64 {
-        (1..D).fold(self.0[0] * other.0[0], |sum, i| {
-            sum + self.0[i] * other.0[i]
-        })
+    fn dot(&self, other: &Self) -> f64 {
+        (1..D).fold(self[0] * other[0], |sum, i| sum + self[i] * other[i])
+    }
+
+    #[inline(always)]
+    fn scaled(&self, factor: f64) -> Self {
+        let mut scaled = *self;
+        for i in 0..D {
+            scaled[i] = self[i] * factor;
+        }
+        scaled
+    }
+
+    #[inline(always)]
+    fn plus(mut self, factor: f64, other: &Self) -> Self {
+        for i in 0..D {
+            self[i] += factor * other[i];
+        }
+        self
     }
 }
 
-impl<const D: usize> Add for Vector<D> {
-    type Output = Self;
-
+impl<const D: usize> Small<D> {
     #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        self.with(other, |a, b| a + b)
-    }
-}
-
-impl<const D: usize> Sub for Vector<D> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        self.with(other, |a, b| a - b)
-    }
-}
-
-impl<const D: usize> Mul<f64> for Vector<D> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn mul(self, factor: f64) -> Self {
-        self.with(Self([factor; D]), |a, b| a * b)
-    }
-}
-
-impl<const D: usize> Matrix<D> {
-    pub(super) const ZERO: Self = Self([[0.0; D]; D]);
-
-    #[inline(always)]
-    pub(super) fn from_fn(entry: impl Fn(usize, usize) -> f64) -> Self {
-        let mut matrix = Self::ZERO;
+    fn from_fn(entry: impl Fn(usize, usize) -> f64) -> Self {
+        let mut matrix = Self([[0.0; D]; D]);
         for i in 0..D {
             for j in 0..D {
                 matrix.0[i][j] = entry(i, j);
@@ -81,13 +58,55 @@ impl<const D: usize> Matrix<D> {
     }
 
     #[inline(always)]
-    pub(super) fn transposed(&self) -> Self {
+    fn plain_product(&self, other: &Self) -> Self {
+        let mut product = *self;
+        for i in 0..D {
+            product.0[i] = other.transposed_times(&self.0[i]);
+        }
+        product
+    }
+
+    #[inline(never)]
+    fn wide_product(&self, other: &Self) -> Self {
+        simd::vectorised(
+            #[inline(always)]
+            || self.plain_product(other),
+        )
+    }
+
+    #[inline(always)]
+    fn product(&self, other: &Self) -> Self {
+        if const { D < WIDE } {
+            self.plain_product(other)
+        } else {
+            self.wide_product(other)
+        }
+    }
+}
+
+impl<const D: usize> Matrix for Small<D> {
+    type Vector = [f64; D];
+    type Step = Self;
+
+    const PADDED: Option<usize> = Some(D);
+    const BLOCK: usize = if D <= 4 { 504 } else { 72 };
+    const STRIDE: usize = 24;
+
+    fn diagonal(_: usize, value: f64) -> Self {
+        Self::from_fn(|i, j| if i == j { value } else { 0.0 })
+    }
+
+    fn entries(&self) -> &[f64] {
+        self.0.as_flattened()
+    }
+
+    #[inline(always)]
+    fn transposed(&self) -> Self {
         Self::from_fn(|i, j| self.0[j][i])
     }
 
-    /// The lower triangle on both sides, for a matrix that is symmetric but for rounding.
     #[inline(always)]
-    pub(super) fn symmetric(mut self) -> Self {
+    fn symmetric(mut self) -> Self {
         for i in 0..D {
             for j in 0..i {
                 self.0[j][i] = self.0[i][j];
@@ -97,69 +116,77 @@ impl<const D: usize> Matrix<D> {
     }
 
     #[inline(always)]
-    pub(super) fn scaled(self, factor: f64) -> Self {
-        Self::from_fn(|i, j| self.0[i][j] * factor)
-    }
-
-    /// M + abᵀ.
-    #[inline(always)]
-    pub(super) fn plus_outer(mut self, a: Vector<D>, b: Vector<D>) -> Self {
-        for i in 0..D {
-            self.0[i] = (Vector(self.0[i]) + b * a.0[i]).0;
+    fn plus_outer(mut self, a: &[f64; D], b: &[f64; D]) -> Self {
+        for (row, &a) in self.0.iter_mut().zip(a) {
+            *row = row.plus(a, b);
         }
         self
     }
 
-    /// Mᵀv.
     #[inline(always)]
-    pub(super) fn transposed_times(&self, v: Vector<D>) -> Vector<D> {
-        let mut sum = Vector(self.0[0]) * v.0[0];
-        for i in 1..D {
-            sum = sum + Vector(self.0[i]) * v.0[i];
+    fn times(&self, v: &[f64; D]) -> [f64; D] {
+        let mut product = *v;
+        for (product, row) in product.iter_mut().zip(&self.0) {
+            *product = row.dot(v);
+        }
+        product
+    }
+
+    #[inline(always)]
+    fn transposed_times(&self, v: &[f64; D]) -> [f64; D] {
+        let mut sum = self.0[0].scaled(v[0]);
+        for (row, &v) in self.0[1..].iter().zip(&v[1..]) {
+            sum = sum.plus(v, row);
         }
         sum
     }
 
     #[inline(always)]
-    fn product(&self, other: &Self) -> Self {
-        let mut product = Self::ZERO;
-        for i in 0..D {
-            product.0[i] = other.transposed_times(Vector(self.0[i])).0;
-        }
-        product
+    fn step(blocks: &Blocks, step: usize) -> Self {
+        let whole = &blocks.0[0].1;
+        Self::from_fn(|i, j| whole.values[(i * D + j) * whole.steps + step])
     }
-
-    #[inline(never)]
-    fn wide_product(&self, other: &Self) -> Self {
-        simd::vectorised(
-            #[inline(always)]
-            || self.product(other),
-        )
-    }
-}
-
-impl<const D: usize> Mul<Vector<D>> for &Matrix<D> {
-    type Output = Vector<D>;
 
     #[inline(always)]
-    fn mul(self, v: Vector<D>) -> Vector<D> {
-        let mut product = Vector::ZERO;
-        for i in 0..D {
-            product.0[i] = Vector(self.0[i]).dot(v);
-        }
-        product
+    fn forward(a: &Self, v: &[f64; D]) -> [f64; D] {
+        a.times(v)
     }
-}
-
-impl<const D: usize> Mul for &Matrix<D> {
-    type Output = Matrix<D>;
 
     #[inline(always)]
-    fn mul(self, other: Self) -> Matrix<D> {
-        if const { D < WIDE } {
-            self.product(other)
-        } else {
-            self.wide_product(other)
+    fn backward(a: &Self, v: &[f64; D]) -> [f64; D] {
+        a.transposed_times(v)
+    }
+
+    #[inline(always)]
+    fn moved(&self, a: &Self) -> Self {
+        a.product(self)
+    }
+
+    #[inline(always)]
+    fn pulled(&self, a: &Self) -> Self {
+        a.transposed().product(self)
+    }
+
+    #[inline(always)]
+    fn minus(self, a: &Self) -> Self {
+        Self::from_fn(|i, j| self.0[i][j] - a.0[i][j])
+    }
+
+    #[inline(always)]
+    fn add_to(
+        &self,
+        (blocks, step): (&mut Blocks, usize),
+        (factor, other): (f64, Option<&Self>),
+        [a, b]: [&[f64; D]; 2],
+    ) {
+        let product = match other {
+            Some(other) => self.product(other),
+            None => *self,
+        };
+        let sum = Self::from_fn(|i, j| factor * product.0[i][j]).plus_outer(a, b);
+        let whole = &mut blocks.0[0].1;
+        for (place, &value) in sum.0.as_flattened().iter().enumerate() {
+            whole.values[place * whole.steps + step] += value;
         }
     }
 }

@@ -3,32 +3,30 @@
 //! Moved to the point, those from the left are S and m, and those from the right N and r. With
 //! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
 
+use super::series::Spans;
 use std::cell::LazyCell;
 use std::ops::Range;
 
+use super::algebra::{Matrix, Vector};
 use super::chain::Chain;
 use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
-use super::small::{Matrix, Vector};
-use super::stack::Stack;
+use super::stack::Steps;
 use crate::error::Result;
 use crate::points::Block;
 use crate::slices;
 use crate::solver::contract::Evidence;
 
-/// Messages are kept at every this many readings, and a prediction recomputes the stretch between
-/// two. It divides the filter's blocks.
-pub(super) const STRIDE: usize = 24;
 /// The rounding error of a variance, in units of the prior variance's, up to which N is used as it is.
 const AMPLIFICATION: f64 = 1e3;
 
 #[derive(Debug, Clone)]
-pub(super) struct Smoother<const D: usize> {
-    pub(super) chain: Chain<D>,
+pub(super) struct Smoother<M: Matrix> {
+    pub(super) chain: Chain<M>,
     /// In the order of the series, row by row.
     pub(super) targets: Vec<f64>,
     /// The message into each stretch from the left, and from the right.
-    earlier: Messages<D>,
-    later: Messages<D>,
+    earlier: Messages<M>,
+    later: Messages<M>,
 }
 
 /// Where a point stands among readings at its own time. Only the slope at a kink depends on it.
@@ -39,54 +37,55 @@ pub(super) enum Tie {
 }
 
 /// What is known of the function at one point.
-pub(super) struct Local<'a, const D: usize> {
+pub(super) struct Local<'a, M: Matrix> {
     pub(super) means: &'a [f64],
     /// u, the covariance of the state with the function, given the readings to the left.
-    pub(super) forward: Vector<D>,
+    pub(super) forward: M::Vector,
     /// h − Nu, which turns any such covariance into one with the function given all readings.
-    pub(super) backward: Vector<D>,
+    pub(super) backward: M::Vector,
 }
 
 /// The filter over consecutive readings, and N after the last of them.
-struct Passage<const D: usize> {
+struct Passage<M: Matrix> {
     /// A into each reading, its gain k and its pivot s.
-    readings: Vec<(Matrix<D>, Vector<D>, f64)>,
-    beyond: Matrix<D>,
+    readings: Vec<(M::Step, M::Vector, f64)>,
+    beyond: M,
 }
 
-impl<const D: usize> Passage<D> {
+impl<M: Matrix> Passage<M> {
     /// Nu at the reading `first`, by filtering u to the end and smoothing it back. Before precise
     /// readings, N itself is a small difference of large terms and u is not small.
-    fn curvature_times(&self, h: Vector<D>, first: usize, mut u: Vector<D>) -> Vector<D> {
+    fn curvature_times(&self, h: &M::Vector, first: usize, mut u: M::Vector) -> M::Vector {
         let readings = &self.readings[first..];
         let mut errors = Vec::with_capacity(readings.len());
         for (step, (a, gain, pivot)) in readings.iter().enumerate() {
-            let moved = if step == 0 { u } else { a * u };
-            errors.push(h.dot(moved) / pivot);
-            u = moved - *gain * h.dot(moved);
+            let moved = if step == 0 { u } else { M::forward(a, &u) };
+            let error = h.dot(&moved);
+            errors.push(error / pivot);
+            u = moved.plus(-error, gain);
         }
-        let mut slope = &self.beyond * u;
+        let mut slope = self.beyond.times(&u);
         for (step, (a, gain, _)) in readings.iter().enumerate().rev() {
-            slope = slope + h * (errors[step] - gain.dot(slope));
+            let alpha = errors[step] - gain.dot(&slope);
+            slope = slope.plus(alpha, h);
             if step > 0 {
-                slope = a.transposed_times(slope);
+                slope = M::backward(a, &slope);
             }
         }
         slope
     }
 }
 
-impl<const D: usize> Smoother<D> {
-    pub(super) fn new(chain: Chain<D>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
-        let (evidence, earlier) = chain.forward(&targets, STRIDE)?;
-        let (stretches, q) = (chain.rows() / STRIDE + 1, chain.columns);
+impl<M: Matrix> Smoother<M> {
+    pub(super) fn new(chain: Chain<M>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
+        let (evidence, earlier) = chain.forward(&targets, M::STRIDE)?;
+        let (stretches, mut tape) = (chain.rows() / M::STRIDE + 1, chain.tape(M::STRIDE));
         let mut smoother = Self {
+            later: chain.messages(stretches),
             chain,
             targets,
             earlier,
-            later: Messages::empty(stretches, q),
         };
-        let mut tape = Tape::new(STRIDE, q);
         for stretch in (1..stretches).rev() {
             let transitions = smoother.transitions(stretch, &[]);
             let message = smoother.replay(stretch, &transitions, &mut tape, &mut |_| {});
@@ -96,50 +95,60 @@ impl<const D: usize> Smoother<D> {
     }
 
     fn places(&self, stretch: usize) -> Range<usize> {
-        stretch * STRIDE..self.chain.rows().min((stretch + 1) * STRIDE)
+        stretch * M::STRIDE..self.chain.rows().min((stretch + 1) * M::STRIDE)
     }
 
-    /// A into each reading of a stretch, and then over `more` gaps.
-    pub(super) fn transitions(&self, stretch: usize, more: &[f64]) -> Stack {
-        let mut gaps = self.chain.series.gaps(self.places(stretch));
-        gaps.extend(more);
-        self.chain.transitions(&gaps)
+    /// The steps into each reading of a stretch, and then over `more` spans.
+    pub(super) fn transitions(&self, stretch: usize, more: &[(f64, f64)]) -> Steps {
+        self.chain.transitions(
+            &self
+                .chain
+                .series
+                .spans(self.places(stretch))
+                .followed_by(more),
+        )
     }
 
     /// Filters and smooths one stretch, and returns the message that leaves it to the left.
     pub(super) fn replay(
         &self,
         stretch: usize,
-        transitions: &Stack,
-        tape: &mut Tape<D>,
-        visit: &mut dyn FnMut(&Smoothed<D>),
-    ) -> Message<D> {
+        transitions: &Steps,
+        tape: &mut Tape<M>,
+        visit: &mut dyn FnMut(&Smoothed<M>),
+    ) -> Message<M> {
         let (places, mut message) = (self.places(stretch), self.later.copy(stretch));
         let (steps, start) = (places.len(), (&self.earlier, stretch));
         (self.chain).filter(tape, start, (places, transitions), &self.targets);
-        let h = self.chain.readout[0];
+        let h = &self.chain.readout[0];
         tape.smooth(h, &mut message, (transitions, steps), Visit::Rows(visit));
         message
     }
 
     /// The passage through a stretch and the next.
-    fn passage(&self, first: usize) -> Passage<D> {
-        let last = (first + 1).min(self.chain.rows() / STRIDE);
-        let (mut readings, mut tape) = (Vec::new(), Tape::new(STRIDE, self.chain.columns));
+    fn passage(&self, first: usize) -> Passage<M> {
+        let last = (first + 1).min(self.chain.rows() / M::STRIDE);
+        let (mut readings, mut tape) = (Vec::new(), self.chain.tape(M::STRIDE));
         for stretch in first..=last {
             let (places, transitions) = (self.places(stretch), self.transitions(stretch, &[]));
             let (steps, start) = (0..places.len(), (&self.earlier, stretch));
             (self.chain).filter(&mut tape, start, (places, &transitions), &self.targets);
-            readings.extend(steps.map(|k| (transitions.get(k), tape.gains[k], tape.pivots[k])));
+            readings.extend(steps.map(|k| {
+                (
+                    M::step(&transitions.a, k),
+                    tape.gains[k].clone(),
+                    tape.pivots[k],
+                )
+            }));
         }
-        let beyond = *self.later.get(last).0;
+        let beyond = self.later.get(last).0.clone();
         Passage { readings, beyond }
     }
 
     /// The largest term that goes into N within a stretch, whose filter is on `tape`.
-    fn sharpness(&self, stretch: usize, tape: &Tape<D>) -> f64 {
+    fn sharpness(&self, stretch: usize, tape: &Tape<M>) -> f64 {
         let pivots = &tape.pivots[..self.places(stretch).len()];
-        let beyond = self.later.get(stretch).0.0.as_flattened().iter().copied();
+        let beyond = self.later.get(stretch).0.entries().iter().copied();
         (pivots.iter().map(|s| s.recip()).chain(beyond)).fold(0.0, f64::max)
     }
 
@@ -151,57 +160,68 @@ impl<const D: usize> Smoother<D> {
         })
     }
 
-    /// Shows `visit` each of the ascending `times` in turn.
+    /// Shows `visit` each of the ascending `times` in turn, through the h and g that `readout` has there.
     pub(super) fn at(
         &self,
-        [h, g]: [Vector<D>; 2],
+        readout: &dyn Fn(f64) -> [M::Vector; 2],
         times: &[f64],
         tie: Tie,
-        visit: &mut dyn FnMut(Local<D>),
+        visit: &mut dyn FnMut(Local<M>),
     ) {
         let (readings, q) = (self.chain.series.times(), self.chain.columns);
         let points: Vec<(usize, f64)> = times.iter().map(|&t| (self.place(t, tie), t)).collect();
         // Past the last reading there is no message, and the last of `from_right` stays empty.
-        let (mut tape, mut from_right) = (Tape::new(STRIDE, q), Messages::empty(STRIDE + 1, q));
+        let (mut tape, mut from_right) = (
+            self.chain.tape(M::STRIDE),
+            self.chain.messages(M::STRIDE + 1),
+        );
         let mut means = vec![0.0; q];
-        for points in points.chunk_by(|a, b| a.0 / STRIDE == b.0 / STRIDE) {
-            let stretch = points[0].0 / STRIDE;
+        for points in points.chunk_by(|a, b| a.0 / M::STRIDE == b.0 / M::STRIDE) {
+            let stretch = points[0].0 / M::STRIDE;
             let either_side = |&(place, time): &(usize, f64)| {
-                let left = readings[..place]
-                    .last()
-                    .map_or(0.0, |reading| time - reading);
+                let earlier = *readings[..place].last().unwrap_or(&f64::NEG_INFINITY);
                 [
-                    left,
-                    readings.get(place).map_or(0.0, |reading| reading - time),
+                    (earlier, time),
+                    (time, *readings.get(place).unwrap_or(&time)),
                 ]
             };
-            let gaps: Vec<f64> = points.iter().flat_map(either_side).collect();
-            let transitions = self.transitions(stretch, &gaps);
+            let transitions = self.transitions(
+                stretch,
+                &Vec::from_iter(points.iter().flat_map(either_side)),
+            );
             self.replay(stretch, &transitions, &mut tape, &mut |reading| {
-                from_right.record(reading);
+                from_right.record(reading)
             });
             let sharpness = self.sharpness(stretch, &tape);
             let passage = LazyCell::new(|| self.passage(stretch));
-            for (&(place, _), k) in points.iter().zip((self.places(stretch).len()..).step_by(2)) {
-                let (left, right) = (transitions.get::<D>(k), transitions.get::<D>(k + 1));
-                let (step, is_last) = (place % STRIDE, place == readings.len());
+            for (&(place, time), k) in points.iter().zip((self.places(stretch).len()..).step_by(2))
+            {
+                let ([h, g], [left, right]) = (
+                    readout(time),
+                    &[k, k + 1].map(|k| M::step(&transitions.a, k)),
+                );
+                let (step, is_last) = (place % M::STRIDE, place == readings.len());
                 let (explained, filtered) = tape.filtered.get(step);
-                let (curvature, slopes) = from_right.get(if is_last { STRIDE } else { step });
-                let seen = left.transposed_times(h);
-                let forward = g - &left * (explained * seen);
-                let moved = &right * forward;
-                for ((mean, &m), &r) in means.iter_mut().zip(filtered).zip(slopes) {
+                let (curvature, slopes) = from_right.get(if is_last { M::STRIDE } else { step });
+                let (seen, prior) = (M::backward(left, &h), h.dot(&g).abs());
+                let mut forward = g.plus(-1.0, &M::forward(left, &explained.times(&seen)));
+                if let Some(gained) = &transitions.q {
+                    forward = forward.plus(1.0, &M::forward(&M::step(gained, k), &h));
+                }
+                let moved = M::forward(right, &forward);
+                for ((mean, m), r) in means.iter_mut().zip(filtered).zip(slopes) {
                     *mean = seen.dot(m) + moved.dot(r);
                 }
-                let is_accurate = (moved * sharpness).dot(moved) <= AMPLIFICATION * h.dot(g).abs();
+                let is_accurate = moved.scaled(sharpness).dot(&moved)
+                    <= AMPLIFICATION * prior.max(h.dot(&forward));
                 let pull = match is_last || is_accurate {
-                    true => curvature * moved,
-                    false => passage.curvature_times(self.chain.readout[0], step, moved),
+                    true => curvature.times(&moved),
+                    false => passage.curvature_times(&self.chain.readout[0], step, moved),
                 };
                 visit(Local {
                     means: &means,
                     forward,
-                    backward: h - right.transposed_times(pull),
+                    backward: h.plus(-1.0, &M::backward(right, &pull)),
                 });
             }
         }
@@ -209,37 +229,44 @@ impl<const D: usize> Smoother<D> {
 
     /// What carries a covariance with the state from time `from` to time `to`: A over each gap, and
     /// I − khᵀ at each reading.
-    pub(super) fn carry(&self, from: f64, to: f64, tape: &mut Tape<D>) -> Matrix<D> {
-        let (readings, h) = (self.chain.series.times(), self.chain.readout[0]);
+    pub(super) fn carry(&self, from: f64, to: f64, tape: &mut Tape<M>) -> M {
+        let (readings, h) = (self.chain.series.times(), &self.chain.readout[0]);
         let passed = self.place(from, Tie::After)..self.place(to, Tie::After);
         let mut now = from;
-        let mut carry = Matrix::from_fn(|i, j| f64::from(i == j));
-        for stretch in passed.start / STRIDE..=passed.end / STRIDE {
+        let mut carry = M::diagonal(self.chain.system.size, 1.0);
+        for stretch in passed.start / M::STRIDE..=passed.end / M::STRIDE {
             let places = self.places(stretch);
             let passed = passed.start.max(places.start)..passed.end.min(places.end);
             let Some(&first) = readings[passed.clone()].first() else {
                 continue;
             };
-            let transitions = self.transitions(stretch, &[first - now]);
+            let transitions = self.transitions(stretch, &[(now, first)]);
             let start = (&self.earlier, stretch);
             (self.chain).filter(tape, start, (places.clone(), &transitions), &self.targets);
             for place in passed.clone() {
-                let step = place % STRIDE;
+                let step = place % M::STRIDE;
                 let gap = if place == passed.start {
                     places.len()
                 } else {
                     step
                 };
-                carry = &transitions.get(gap) * &carry;
-                carry = carry.plus_outer(tape.gains[step] * -1.0, carry.transposed_times(h));
+                carry = carry.moved(&M::step(&transitions.a, gap));
+                let seen = carry.transposed_times(h);
+                carry = carry.plus_outer(&tape.gains[step].scaled(-1.0), &seen);
             }
             now = readings[passed.end - 1];
             // What has decayed this far would go on into slow subnormal numbers.
-            if (carry.0.as_flattened().iter()).all(|entry| entry.abs() < f64::EPSILON.powi(2)) {
-                return Matrix::ZERO;
+            if (carry.entries().iter()).all(|entry| entry.abs() < f64::EPSILON.powi(2)) {
+                return M::diagonal(self.chain.system.size, 0.0);
             }
         }
-        &self.chain.transitions(&[to - now]).get(0) * &carry
+        carry.moved(&M::step(
+            &self
+                .chain
+                .transitions(&Spans::default().followed_by(&[(now, to)]))
+                .a,
+            0,
+        ))
     }
 
     /// The points of `x` in order along the column, and their times.

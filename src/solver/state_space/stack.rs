@@ -1,19 +1,24 @@
 //! One small matrix for each step of a block, stored entry by entry so that loops over the steps
 //! vectorise.
 
-use super::small::Matrix;
 use crate::simd;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Stack {
     pub(super) size: usize,
     pub(super) steps: usize,
-    values: Vec<f64>,
+    pub(super) values: Vec<f64>,
 }
 
 impl Stack {
     pub(super) fn zeros(size: usize, steps: usize) -> Self {
         Self::from_entries(size, vec![0.0; size * size * steps])
+    }
+
+    pub(super) fn identity(size: usize, steps: usize) -> Self {
+        let mut identity = Self::zeros(size, steps);
+        (0..size).for_each(|i| identity.entry_mut(i, i).fill(1.0));
+        identity
     }
 
     /// Takes the entries row by row, each with all its steps.
@@ -33,18 +38,6 @@ impl Stack {
         &mut self.values[(i * self.size + j) * self.steps..][..self.steps]
     }
 
-    #[inline(always)]
-    pub(super) fn get<const D: usize>(&self, step: usize) -> Matrix<D> {
-        Matrix::from_fn(|i, j| self.values[(i * D + j) * self.steps + step])
-    }
-
-    #[inline(always)]
-    pub(super) fn add<const D: usize>(&mut self, step: usize, matrix: &Matrix<D>) {
-        for (place, &value) in matrix.0.as_flattened().iter().enumerate() {
-            self.values[place * self.steps + step] += value;
-        }
-    }
-
     pub(super) fn places(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         let size = self.size;
         (0..size).flat_map(move |i| (0..size).map(move |j| (i, j)))
@@ -61,17 +54,57 @@ impl Stack {
         }
         product
     }
+}
 
-    /// Writes `block` on the diagonal, from row `first`.
-    pub(super) fn set_block(&mut self, first: usize, block: &Self) {
-        for (i, j) in block.places() {
-            (self.entry_mut(first + i, first + j)).copy_from_slice(block.entry(i, j));
+/// A block-diagonal matrix for each step: the first row of each block, and the block.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Blocks(pub(super) Vec<(usize, Stack)>);
+
+impl Blocks {
+    /// The same as one block of this `size`, if one is given.
+    pub(super) fn padded(self, size: Option<usize>, steps: usize) -> Self {
+        let Some(size) =
+            size.filter(|&size| self.0.first().is_none_or(|(_, first)| first.size != size))
+        else {
+            return self;
+        };
+        let mut whole = Stack::zeros(size, steps);
+        for (head, block) in &self.0 {
+            for (i, j) in block.places() {
+                whole
+                    .entry_mut(head + i, head + j)
+                    .copy_from_slice(block.entry(i, j));
+            }
         }
+        Self(vec![(0, whole)])
+    }
+
+    /// Zeros in the same places.
+    pub(super) fn zeroed(&self) -> Self {
+        Self(
+            self.0
+                .iter()
+                .map(|(head, block)| (*head, Stack::zeros(block.size, block.steps)))
+                .collect(),
+        )
     }
 
     /// The sum of the products of `block` with the diagonal block from row `first`.
-    pub(super) fn dot_block(&self, first: usize, block: &Self) -> f64 {
-        let dot = |(i, j)| simd::dot(self.entry(first + i, first + j), block.entry(i, j));
+    pub(super) fn dot(&self, first: usize, block: &Stack) -> f64 {
+        let (head, own) = &self.0[self.0.partition_point(|(head, _)| *head <= first) - 1];
+        let dot = |(i, j)| {
+            simd::dot(
+                own.entry(first - head + i, first - head + j),
+                block.entry(i, j),
+            )
+        };
         block.places().map(dot).sum()
     }
+}
+
+/// A over each of some spans, and the covariance Q of what any random walks gain over them.
+#[derive(Debug, Clone)]
+pub(super) struct Steps {
+    pub(super) a: Blocks,
+    pub(super) q: Option<Blocks>,
 }

@@ -1,6 +1,7 @@
-//! How the state of a single kernel moves over a gap. Every A is a contraction, whatever the gap
-//! and the units.
+//! How the state of a single kernel moves over a gap. But for a random walk, every A is a
+//! contraction, whatever the gap and the units.
 
+use super::series::Spans;
 use std::f64::consts::TAU;
 
 use ndarray::{Array2, array};
@@ -18,11 +19,12 @@ pub(super) fn states(dynamics: &Dynamics) -> usize {
         Dynamics::Constant => 1,
         Dynamics::Decaying { drift, .. } => drift.nrows(),
         Dynamics::Oscillating { .. } => 2,
+        Dynamics::Walking { states, .. } => *states,
     }
 }
 
-/// dA/dΔ at Δ = 0.
-pub(super) fn rate(dynamics: &Dynamics, values: &[f64]) -> Array2<f64> {
+/// dA/dΔ at Δ = 0 and this `time`. Only its first row is right for a walk.
+pub(super) fn rate(dynamics: &Dynamics, values: &[f64], time: f64) -> Array2<f64> {
     match *dynamics {
         Dynamics::Constant => array![[0.0]],
         Dynamics::Decaying {
@@ -30,8 +32,16 @@ pub(super) fn rate(dynamics: &Dynamics, values: &[f64]) -> Array2<f64> {
             rate,
             length,
         } => drift * (rate / values[length]).min(f64::MAX),
-        Dynamics::Oscillating { period, quality } => {
-            oscillator_drift(damping_ratio(quality, values)) * (TAU / values[period])
+        Dynamics::Oscillating {
+            period,
+            harmonic,
+            quality,
+        } => oscillator_drift(damping_ratio(quality, values)) * (TAU * harmonic / values[period]),
+        Dynamics::Walking { states: 1, origin } if time < values[origin] => {
+            array![[(time - values[origin]).recip()]]
+        }
+        Dynamics::Walking { states, .. } => {
+            Array2::from_shape_fn((states, states), |(i, j)| f64::from(j > i))
         }
     }
 }
@@ -41,6 +51,8 @@ pub(super) struct Transition {
     pub(super) matrix: Stack,
     /// Its derivatives, each with the place of its parameter among the kernel's.
     pub(super) slopes: Vec<(usize, Stack)>,
+    /// Q of a walk of unit variance.
+    pub(super) gained: Option<Stack>,
 }
 
 impl Transition {
@@ -48,13 +60,14 @@ impl Transition {
     pub(super) fn new(
         dynamics: &Dynamics,
         values: &[f64],
-        gaps: &[f64],
+        (spans, gaps): (&Spans, &[f64]),
         with_slopes: bool,
     ) -> Self {
         match *dynamics {
             Dynamics::Constant => Self {
                 matrix: Stack::from_entries(1, vec![1.0; gaps.len()]),
                 slopes: Vec::new(),
+                gained: None,
             },
             Dynamics::Decaying {
                 ref drift,
@@ -67,11 +80,15 @@ impl Transition {
                 Self {
                     matrix,
                     slopes: Vec::from_iter(slope),
+                    gained: None,
                 }
             }
-            Dynamics::Oscillating { period, quality } => {
-                oscillating((period, quality), values, gaps, with_slopes)
-            }
+            Dynamics::Oscillating {
+                period,
+                harmonic,
+                quality,
+            } => oscillating((period, harmonic, quality), values, gaps, with_slopes),
+            Dynamics::Walking { states, origin } => walking(states, values[origin], spans),
         }
     }
 }
@@ -115,14 +132,14 @@ fn decaying(drift: &Array2<f64>, rate: f64, gaps: &[f64]) -> (Stack, Vec<f64>) {
 
 /// With x the position and S the fall, A = [[x, S], [−S, x − 2ζS]].
 fn oscillating(
-    (period, quality): (usize, Option<usize>),
+    (period, harmonic, quality): (usize, f64, Option<usize>),
     values: &[f64],
     gaps: &[f64],
     with_slopes: bool,
 ) -> Transition {
     let zeta = damping_ratio(quality, values);
     let mut cycles = gaps.to_vec();
-    simd::scale(&mut cycles, values[period].recip());
+    simd::scale(&mut cycles, harmonic / values[period]);
     let oscillation = Oscillation::new(zeta, &cycles);
     let arrange = |x: &[f64], s: &[f64]| {
         let mut matrix = Stack::from_entries(2, [x, s, s, x].concat());
@@ -156,7 +173,11 @@ fn oscillating(
         simd::add_scaled(slope.entry_mut(1, 1), -2.0 * chain, &oscillation.fall);
         slopes.push((quality, slope));
     }
-    Transition { matrix, slopes }
+    Transition {
+        matrix,
+        slopes,
+        gained: None,
+    }
 }
 
 /// ∂A/∂l = −τFA/l, for a `scale` l that divides τ.
@@ -170,4 +191,56 @@ fn by_scale(drift: &Array2<f64>, matrix: &Stack, times: &[f64], scale: f64) -> S
         simd::multiply(out, times);
     }
     slope
+}
+
+/// After its origin a walk gains variance. Before it, it is a bridge to zero there, whose mean for two
+/// states is the cubic of Hermite.
+fn walking(states: usize, origin: f64, spans: &Spans) -> Transition {
+    let [mut matrix, mut gained] = [(); 2].map(|()| Stack::zeros(states, spans.ends.len()));
+    for (step, (start, end)) in spans.starts.iter().zip(&spans.ends).enumerate() {
+        let (from, to) = (start - origin, end - origin);
+        // A and Q for one state, and then for two.
+        let (a, q, both_a, both_q) = if to >= 0.0 {
+            let (kept, gap) = if from >= 0.0 {
+                (1.0, end - start)
+            } else {
+                (0.0, to)
+            };
+            let cross = 0.5 * gap * gap;
+            (
+                kept,
+                gap,
+                [kept, kept * gap, 0.0, kept],
+                [gap.powi(3) / 3.0, cross, cross, gap],
+            )
+        } else {
+            let (s, r) = (to / from, 1.0 - to / from);
+            let q = -to * r;
+            let cross = 0.5 * q * q * (s - r);
+            let cubic = [
+                s * s * (3.0 - 2.0 * s),
+                q * s,
+                6.0 * s * r / from,
+                s * (3.0 * s - 2.0),
+            ];
+            (
+                s,
+                q,
+                cubic,
+                [q.powi(3) / 3.0, cross, cross, q * (1.0 - 3.0 * s * r)],
+            )
+        };
+        for (k, (i, j)) in matrix.places().enumerate() {
+            (matrix.entry_mut(i, j)[step], gained.entry_mut(i, j)[step]) = if states == 1 {
+                (a, q)
+            } else {
+                (both_a[k], both_q[k])
+            };
+        }
+    }
+    Transition {
+        matrix,
+        slopes: Vec::new(),
+        gained: Some(gained),
+    }
 }

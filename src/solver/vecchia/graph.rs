@@ -45,7 +45,7 @@ impl Graph {
     pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
         let mut sorted: Vec<usize> = (0..x.rows()).collect();
         sorted.sort_unstable_by(|&a, &b| compare(x, a, b));
-        let lattice = Lattice::new(x, &plan.scales);
+        let lattice = Lattice::new(x, plan);
         let (tree, picks) = Tree::new(&lattice.places(x.select(&sorted).all()));
         let rows: Vec<usize> = picks.iter().map(|&pick| sorted[pick]).collect();
         let x = x.select(&rows);

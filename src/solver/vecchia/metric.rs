@@ -1,7 +1,7 @@
 //! What "near" means for a kernel.
 
 use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Leaf, Node};
+use crate::kernel::{Covariance, Frame, Leaf, Node};
 use crate::points::{Block, Points, Spread};
 use crate::simd;
 
@@ -21,6 +21,8 @@ pub(crate) struct Neighbourhoods {
     pub(crate) prediction_neighbours: usize,
     /// What each column is multiplied by before distances are measured.
     pub(crate) scales: Vec<f64>,
+    /// Some columns, and the axes that take their place.
+    pub(crate) frame: Option<(Vec<usize>, Frame)>,
     /// Whether it is the signal that is approximated, rather than the noisy observations.
     pub(crate) is_latent: bool,
 }
@@ -36,7 +38,25 @@ impl Neighbourhoods {
             let remedy = "give it at least one, as in `Solver::vecchia(30)`";
             return Err(Error::argument("solver", "has no neighbours", remedy));
         }
+        let variance = |leaf: &Leaf| {
+            simd::sum(
+                &covariance
+                    .part(
+                        &covariance
+                            .expression
+                            .signal
+                            .through(&(leaf.index..leaf.index + 1)),
+                    )
+                    .variances(x.all()),
+            )
+        };
+        let leaves = covariance.expression.signal.leaves().into_iter();
+        let framed =
+            leaves.filter_map(|leaf| Some((leaf.frame(&covariance.values)?, variance(leaf), leaf)));
         Ok(Self {
+            frame: framed
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|(frame, _, leaf)| (leaf.columns.clone(), frame)),
             neighbours,
             prediction_neighbours,
             scales: column_scales(covariance, x),
@@ -122,10 +142,37 @@ fn inverse_lengths(covariance: &Covariance, node: &Node, x: &Points) -> (f64, Ve
 pub(super) struct Lattice {
     /// Each column that matters, its origin, and its steps to the unit.
     axes: Vec<(usize, f64, f64)>,
+    frame: Option<(Vec<usize>, Frame)>,
+}
+
+/// The columns of `x`, and then the axes of any `frame`.
+fn with_axes(x: Block, frame: &Option<(Vec<usize>, Frame)>) -> Option<Points> {
+    let (columns, frame) = frame.as_ref()?;
+    let axes = frame.embed(x.showing(&x.stored(columns)));
+    let all = (0..x.columns())
+        .flat_map(|c| x.column(c))
+        .chain(axes.as_slice());
+    Some(Points::from_columns(
+        all.copied().collect(),
+        x.columns() + axes.columns(),
+    ))
 }
 
 impl Lattice {
-    pub(super) fn new(x: &Points, scales: &[f64]) -> Self {
+    pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
+        let (framed, mut scales) = (with_axes(x.all(), &plan.frame), plan.scales.clone());
+        let x = framed.as_ref().unwrap_or(x);
+        if let Some((columns, _)) = &plan.frame {
+            // A sphere has more axes than columns, all alike.
+            scales.extend(
+                columns
+                    .iter()
+                    .cycle()
+                    .take(x.columns() - plan.scales.len())
+                    .map(|&c| plan.scales[c]),
+            );
+            columns.iter().for_each(|&c| scales[c] = 0.0);
+        }
         let spread = Spread::new(x);
         let columns = (0..x.columns()).filter(|&c| scales[c] > 0.0);
         let extents = Vec::from_iter(columns.filter_map(|c| Some((c, spread.extent(&[c])?))));
@@ -141,11 +188,14 @@ impl Lattice {
         };
         Self {
             axes: extents.iter().map(axis).collect(),
+            frame: plan.frame.clone(),
         }
     }
 
     /// The places of `x`, with one column of zeros if no column matters.
     pub(super) fn places(&self, x: Block) -> Points {
+        let framed = with_axes(x, &self.frame);
+        let x = framed.as_ref().map_or(x, Points::all);
         let mut places = Vec::with_capacity(x.rows() * self.axes.len());
         for &(c, origin, steps) in &self.axes {
             let place = |x: &f64| ((x - origin) * steps).round().clamp(-FURTHEST, FURTHEST);

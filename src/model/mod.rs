@@ -1,12 +1,17 @@
 //! A model's settings together with validated data.
 
+mod guesses;
+mod targets;
+
+use crate::transform::{Transform, Warp};
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, CowArray, Ix2, IxDyn};
 
 use crate::design::Design;
-use crate::error::{Result, check_count};
+use crate::error::{Error, Result, check_count};
 use crate::kernel::{Covariance, Expression, Outputs};
 use crate::likelihood::{Family, Likelihood, Reading};
 use crate::mean::{Mean, Trend};
@@ -23,7 +28,14 @@ pub(crate) struct Model {
     pub(crate) expression: Arc<Expression>,
     pub(crate) trend: Trend,
     pub(crate) x: Arc<Points>,
+    /// The observations as they were given, and on the scale of the process.
+    pub(crate) given: Arc<Observations>,
     pub(crate) y: Arc<Observations>,
+    /// The map between the two, and the logarithm of its Jacobian.
+    pub(crate) warp: Option<Warp>,
+    pub(crate) jacobian: f64,
+    /// The values that `y` and `trend` are for: the last parameters, which are the transform's and then the mean's.
+    pub(crate) held: Vec<f64>,
     /// With several classes, the model of each against the rest.
     pub(crate) classes: Arc<[Model]>,
     /// The place of the likelihood's parameter.
@@ -31,25 +43,60 @@ pub(crate) struct Model {
 }
 
 impl Model {
+    /// The model with its transform and mean at the values that the data suggest.
     pub(crate) fn new(settings: &Settings, x: Arc<Points>, y: Arc<Observations>) -> Result<Self> {
+        let mut model = Self::unbound(settings, x, y)?;
+        let held = model.guess()?;
+        model.hold(&held)
+    }
+
+    /// The model at these `values` of all parameters.
+    pub(crate) fn with_values(
+        settings: &Settings,
+        x: Arc<Points>,
+        y: Arc<Observations>,
+        values: impl FnOnce(&Parameters) -> Result<Vec<f64>>,
+    ) -> Result<(Self, Covariance)> {
+        let model = Self::unbound(settings, x, y)?;
+        let values = values(&model.parameters)?;
+        Ok((
+            model.hold(&values[model.held_places()])?,
+            model.covariance(values),
+        ))
+    }
+
+    /// Checks the data and lays out the parameters. The transform and the mean are still to come.
+    fn unbound(settings: &Settings, x: Arc<Points>, y: Arc<Observations>) -> Result<Self> {
         let family = settings.likelihood.family();
         y.check(x.rows())?;
         family.check(&y)?;
         y.check_for_training()?;
-        let (expression, parameters) = settings.lay_out(x.columns())?;
+        if settings.transform != Transform::Identity && !family.density().is_measurement() {
+            return Err(Error::unsupported(
+                "classes and counts cannot be transformed",
+                "leave out `with_transform`: their link does its job",
+            ));
+        }
+        settings.transform.check(&y)?;
+        if let Some(gradients) = &y.gradients {
+            check_count(
+                "gradients",
+                "columns",
+                gradients.ncols(),
+                x.columns(),
+                "give a slope along each column of `x`",
+            )?;
+            if !family.is_normal() {
+                return Err(Error::unsupported(
+                    "only `Likelihood::Gaussian` takes gradients",
+                    "use that, or leave them out",
+                ));
+            }
+        }
+        let (expression, parameters) = settings.lay_out(x.columns(), y.gradients.is_some())?;
         expression.check_points(x.view())?;
-        let mean = match settings.mean {
-            Mean::Average if !expression.signal.carries_level() => &Mean::Constant,
-            ref mean => mean,
-        };
-        let trend = Trend::new(
-            mean,
-            &x,
-            &levels(family, &x, &y, expression.outputs),
-            expression.outputs,
-        )?;
         let class = |y| {
-            Self::new(
+            Self::unbound(
                 &Settings {
                     likelihood: Likelihood::Bernoulli,
                     ..settings.clone()
@@ -71,10 +118,79 @@ impl Model {
             settings: settings.clone(),
             parameters,
             expression,
-            trend,
+            trend: Trend::default(),
             x,
+            given: y.clone(),
             y,
+            warp: None,
+            jacobian: 0.0,
+            held: Vec::new(),
         })
+    }
+
+    /// The places of the parameters of the transform and of the mean.
+    fn held_places(&self) -> Range<usize> {
+        self.mean_parameters().start - self.settings.transform.parameters().len()
+            ..self.parameters.len()
+    }
+
+    pub(crate) fn mean_parameters(&self) -> Range<usize> {
+        self.parameters.len() - self.settings.mean.parameters().len()..self.parameters.len()
+    }
+
+    /// The model with these values in those places.
+    fn hold(&self, held: &[f64]) -> Result<Self> {
+        let (of_transform, of_mean) = held.split_at(held.len() - self.mean_parameters().len());
+        let (warp, outputs) = (
+            self.settings.transform.with_values(of_transform),
+            self.expression.outputs,
+        );
+        let (y, jacobian) = warp.map_or((self.given.clone(), 0.0), |warp| warp.apply(&self.given));
+        let mean = match self.settings.mean {
+            Mean::Average if !self.expression.signal.carries_level() => Mean::Constant,
+            ref mean => mean.with_values(of_mean.to_vec()),
+        };
+        Ok(Self {
+            trend: Trend::new(
+                &mean,
+                &self.x,
+                &levels(self.family(), &self.x, &y, outputs),
+                outputs,
+            )?,
+            classes: self
+                .classes
+                .iter()
+                .map(|class| class.hold(held))
+                .collect::<Result<_>>()?,
+            y,
+            warp,
+            jacobian,
+            held: held.to_vec(),
+            ..self.clone()
+        })
+    }
+
+    /// The model at these `values` of all parameters, if its targets or mean are not as here.
+    pub(crate) fn moved_to(&self, values: &[f64]) -> Result<Option<Self>> {
+        let held = &values[values.len() - self.held.len()..];
+        if held == self.held {
+            return Ok(None);
+        }
+        let mut model = self.hold(held)?;
+        if self.trend.unknowns() == 0 {
+            model.trend = model.trend.frozen();
+        }
+        Ok(Some(model))
+    }
+
+    /// The number of values and slopes that were observed.
+    pub(crate) fn readings(&self) -> usize {
+        self.rows() + self.y.gradients.as_ref().map_or(0, Array2::len)
+    }
+
+    /// Whether its targets depend on any parameter.
+    pub(crate) fn has_shifts(&self) -> bool {
+        !self.held.is_empty()
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -138,39 +254,17 @@ impl Model {
         }
     }
 
-    /// The baseline of the mean in each row, plus the logarithm of any exposure.
-    pub(crate) fn offsets(&self) -> Result<Vec<f64>> {
-        let mut offsets = self.trend.baseline(self.x.all())?;
-        let exposures = self.y.exposure.iter().flatten();
-        for (offset, exposure) in offsets.iter_mut().zip(exposures) {
-            *offset += exposure.ln();
-        }
-        Ok(offsets)
-    }
-
-    /// y less the baseline of the mean. For classes and counts, working residuals on the latent scale.
-    pub(crate) fn residuals(&self) -> Result<Vec<f64>> {
-        let mut residuals = self.offsets()?;
-        self.family().residuals(&self.y, &mut residuals);
-        Ok(residuals)
-    }
-
-    /// [H, r]: the basis of the mean, and then [`Self::residuals`].
-    pub(crate) fn target_columns(&self) -> Result<Array2<f64>> {
-        let residuals = self.residuals()?;
-        Ok(self.trend.basis_beside(self.x.all(), &residuals))
-    }
-
-    /// Whether the mean leaves nothing of y for a kernel to explain.
-    pub(crate) fn is_explained(&self, residuals: &[f64]) -> bool {
-        self.family().is_explained(&self.y.values, residuals)
-    }
-
     /// The same model on some of its rows.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let given = Arc::new(self.given.select(rows));
+        let (y, jacobian) = self
+            .warp
+            .map_or((given.clone(), 0.0), |warp| warp.apply(&given));
         Self {
             x: Arc::new(self.x.select(rows)),
-            y: Arc::new(self.y.select(rows)),
+            given,
+            y,
+            jacobian,
             classes: self
                 .classes
                 .iter()

@@ -1,0 +1,86 @@
+//! Labels.
+
+use super::builders::variance_builder;
+use super::compose::operators;
+use super::description::{Field, Recipe, Spectrum};
+use super::jet::{At, Jet};
+use super::{Gradient, Kernel};
+use crate::error::Result;
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::points::Pairs;
+use crate::simd;
+
+/// k = v where two points have the same label, and otherwise 0: a random effect for each site,
+/// batch or person. Times another kernel, it gives each label a function of its own.
+///
+/// A label is any number, or on several columns any combination, and there may be any number of
+/// them. One that was not in the training data gets the prior. Show it only the labels, with
+/// `on_columns`.
+///
+/// Its parameter is `categories.variance`.
+#[derive(Debug, Clone, Default)]
+pub struct Categories {
+    variance: Param,
+}
+
+impl Categories {
+    /// The kernel with an automatic variance.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    variance_builder!(variance);
+}
+
+impl Kernel for Categories {
+    fn name(&self) -> &str {
+        "categories"
+    }
+
+    fn parameters(&self, _columns: usize) -> Result<Vec<Parameter>> {
+        Ok(vec![Parameter::new(
+            "variance",
+            Role::Variance,
+            self.variance,
+        )])
+    }
+
+    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        // The scale keeps the square of any difference from vanishing.
+        simd::squared_distances(&pairs, &vec![1e200; pairs.columns()], out);
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                out.iter_mut()
+                    .for_each(|k| *k = if *k == 0.0 { values[0] } else { 0.0 })
+            },
+        );
+    }
+
+    fn gradient(&self, _: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
+        let mut tile = vec![0.0; weights.len()];
+        self.covariance(&[1.0], pairs, &mut tile);
+        gradient.parameters[0] += simd::dot(weights, &tile);
+    }
+
+    fn has_input_gradient(&self) -> bool {
+        true
+    }
+
+    fn jet(&self, at: At) -> Option<Jet> {
+        Some(at.flat(self))
+    }
+
+    fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
+        Some(Spectrum::Labels {
+            variance: values[0],
+        })
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        Some(Recipe::new("categories").with("variance", Field::Param(self.variance)))
+    }
+}
+
+operators!(Categories);

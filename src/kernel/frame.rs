@@ -1,0 +1,120 @@
+//! Axes other than the columns, along which a kernel measures distance.
+
+use std::f64::consts::PI;
+
+use ndarray::Array2;
+
+use super::jet::Jet;
+use crate::points::{Block, Points};
+use crate::simd;
+
+/// The radius on which a degree has length 1.
+const RADIUS: f64 = 180.0 / PI;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Frame {
+    /// The columns turned by an angle in the plane of each pair: (0, 1), (0, 2), (1, 2) and so on.
+    Rotated(Vec<f64>),
+    /// From longitude and latitude in degrees to three axes through the sphere.
+    Sphere,
+}
+
+pub(super) fn planes(columns: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..columns).flat_map(|j| (0..j).map(move |i| (i, j)))
+}
+
+/// The matrix that takes a point to the turned axes, or its derivative by one of the `angles`.
+pub(super) fn rotation(angles: &[f64], columns: usize, by: Option<usize>) -> Array2<f64> {
+    let mut matrix = Array2::eye(columns);
+    for (k, (i, j)) in planes(columns).enumerate() {
+        let is_moved = by == Some(k);
+        let (sine, cosine) = (angles[k] + 0.5 * PI * f64::from(is_moved)).sin_cos();
+        for mut column in matrix.columns_mut() {
+            let (a, b) = (column[i], column[j]);
+            if is_moved {
+                column.fill(0.0);
+            }
+            (column[i], column[j]) = (cosine * a + sine * b, cosine * b - sine * a);
+        }
+    }
+    matrix
+}
+
+/// The cosine and sine of each angle in degrees.
+fn turned(degrees: &[f64]) -> [Vec<f64>; 2] {
+    let (mut cosines, mut sines) = (degrees.to_vec(), degrees.to_vec());
+    simd::vectorised_with(
+        #[inline(always)]
+        |fma| {
+            for (cosine, sine) in cosines.iter_mut().zip(&mut sines) {
+                (*cosine, *sine) = simd::turn(fma, *cosine / 360.0);
+            }
+        },
+    );
+    [cosines, sines]
+}
+
+impl Frame {
+    /// The coordinates of `x` along the axes.
+    pub(crate) fn embed(&self, x: Block) -> Points {
+        match self {
+            Self::Rotated(angles) => {
+                let (n, d) = (x.rows(), x.columns());
+                let mut axes = vec![0.0; n * d];
+                for ((k, c), &factor) in rotation(angles, d, None).indexed_iter() {
+                    simd::add_scaled(&mut axes[k * n..][..n], factor, x.column(c));
+                }
+                Points::from_columns(axes, d)
+            }
+            Self::Sphere => {
+                let ([mut a, mut b], [across, up]) = (turned(x.column(0)), turned(x.column(1)));
+                simd::multiply(&mut a, &across);
+                simd::multiply(&mut b, &across);
+                let mut axes = [a, b, up].concat();
+                simd::scale(&mut axes, RADIUS);
+                Points::from_columns(axes, 3)
+            }
+        }
+    }
+
+    /// The gradient by the coordinates of `x`, from that by its axes. Both have their columns end to end.
+    pub(super) fn pull_back(&self, x: Block, by_axes: &[f64]) -> Vec<f64> {
+        let (n, d) = (x.rows(), x.columns());
+        let mut slopes = vec![0.0; n * d];
+        if let Self::Rotated(angles) = self {
+            for ((k, c), &factor) in rotation(angles, d, None).indexed_iter() {
+                simd::add_scaled(&mut slopes[c * n..][..n], factor, &by_axes[k * n..][..n]);
+            }
+            return slopes;
+        }
+        let ([cosines, sines], [across, up]) = (turned(x.column(0)), turned(x.column(1)));
+        for i in 0..n {
+            let [a, b, c] = [0, n, 2 * n].map(|start| by_axes[start + i]);
+            slopes[i] = across[i] * (b * cosines[i] - a * sines[i]);
+            slopes[n + i] = c * across[i] - up[i] * (a * cosines[i] + b * sines[i]);
+        }
+        slopes
+    }
+
+    /// [`Self::embed`] for one `point`, with these `angles` in place of its own.
+    pub(super) fn embed_jets(
+        &self,
+        mut point: Vec<Jet>,
+        angles: impl Iterator<Item = Jet>,
+    ) -> Vec<Jet> {
+        if *self == Self::Sphere {
+            let [(sine, cosine), (up, across)] =
+                [0, 1].map(|c| (point[c] * RADIUS.recip()).sin_cos());
+            return [cosine * across, sine * across, up]
+                .map(|axis| axis * RADIUS)
+                .into();
+        }
+        for ((i, j), (sine, cosine)) in planes(point.len()).zip(angles.map(Jet::sin_cos)) {
+            (point[i], point[j]) = (
+                cosine * point[i] + sine * point[j],
+                cosine * point[j] - sine * point[i],
+            );
+        }
+        point
+    }
+}

@@ -1,0 +1,179 @@
+//! Observed gradients, as more rows of the dense solver: first every value, and then every slope
+//! along each column in turn.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+
+use super::Dense;
+use crate::design::Design;
+use crate::error::Result;
+use crate::kernel::{Covariance, Node};
+use crate::points::{Block, Points};
+use crate::settings::MemoryLimit;
+use crate::solver::contract::{
+    Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Rows,
+};
+use crate::solver::pathwise::{Simulation, mix};
+
+/// `x` once for each of this many `orders`, which go in a last column.
+fn with_orders(x: Block, orders: usize) -> Points {
+    let mut columns = Vec::from_iter((0..x.columns()).flat_map(|c| x.column(c).repeat(orders)));
+    columns.extend((0..orders).flat_map(|order| vec![order as f64; x.rows()]));
+    Points::from_columns(columns, x.columns() + 1)
+}
+
+/// The engine whose targets have a row for each value at `x` and for each slope. Known noise is for
+/// the values.
+pub(crate) fn with_gradients(x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
+    let (orders, what) = (x.columns() + 1, || {
+        format!("the dense solver on {} points with gradients", x.rows())
+    });
+    let size = x.rows().saturating_mul(orders);
+    limit.check((size, size), what, "leave out the gradients, or some rows")?;
+    Ok(Box::new(WithGradients {
+        dense: Dense::new(Arc::new(with_orders(x.all(), orders)), limit)?,
+        x: x.clone(),
+    }))
+}
+
+#[derive(Debug)]
+struct WithGradients {
+    x: Arc<Points>,
+    dense: Dense,
+}
+
+fn padded_noise(rows: Rows) -> Vec<f64> {
+    let mut noise = rows.noise.unwrap_or_default().to_vec();
+    noise.resize(rows.targets.nrows(), 0.0);
+    noise
+}
+
+impl Engine for WithGradients {
+    fn evidence(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+        wanted: Option<Derivatives>,
+    ) -> Result<Evidence> {
+        let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
+        self.dense.evidence(
+            &covariance.derived(self.x.columns()),
+            Rows {
+                noise: Some(&padded_noise(rows)),
+                targets: rows.targets.view(),
+            },
+            wanted,
+        )
+    }
+
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+    ) -> Result<(Evidence, Box<dyn Conditioned>)> {
+        let (noise, targets) = (padded_noise(rows), rows.targets.to_owned());
+        let (evidence, inner) = self.dense.condition(
+            &covariance.derived(self.x.columns()),
+            Rows {
+                noise: Some(&noise),
+                targets: targets.view(),
+            },
+        )?;
+        Ok((
+            evidence,
+            Box::new(Given {
+                x: self.x.clone(),
+                limit: self.dense.limit,
+                covariance: covariance.clone(),
+                targets,
+                noise,
+                inner,
+            }),
+        ))
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Given {
+    x: Arc<Points>,
+    limit: MemoryLimit,
+    covariance: Covariance,
+    targets: Array2<f64>,
+    noise: Vec<f64>,
+    inner: Box<dyn Conditioned>,
+}
+
+impl Conditioned for Given {
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+        self.inner.predict(
+            &self.covariance.derived_part(part, x.columns()),
+            with_orders(x, 1).all(),
+        )
+    }
+
+    fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
+        self.inner.means(
+            &self.covariance.derived_part(part, x.columns()),
+            with_orders(x, 1).all(),
+        )
+    }
+
+    fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
+        self.inner.joint(with_orders(x, 1).all())
+    }
+
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let slopes = self
+            .inner
+            .slopes(with_orders(x, 1).all(), by_mean, by_variance)?;
+        Ok(slopes.slice(s![.., ..x.columns()]).to_owned())
+    }
+
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
+        let (x, all) = (
+            self.x.all(),
+            with_orders(self.x.all(), self.x.columns() + 1),
+        );
+        let noise = Design::new(&all, Some(&self.noise))
+            .row_noise(&self.covariance.derived(x.columns()), 0..all.rows());
+        let drawn = Array1::from_iter(
+            draw.prior
+                .values(x)
+                .iter()
+                .chain(draw.prior.slopes(x).t())
+                .copied(),
+        );
+        let errors = mix(self.targets.view(), weights)
+            - drawn
+            - draw.normals(noise.len()) * Array1::from(noise).sqrt();
+        let rows = Rows {
+            targets: errors.view().insert_axis(Axis(1)),
+            noise: Some(&self.noise),
+        };
+        Ok(Correction::Means(vec![
+            with_gradients(&self.x, self.limit)?
+                .condition(&self.covariance, rows)?
+                .1,
+        ]))
+    }
+
+    /// Those of the values, with every slope left in.
+    fn marginals(&self) -> Result<Marginals> {
+        let (mut marginals, n) = (self.inner.marginals()?, self.x.rows());
+        marginals.precisions.truncate(n);
+        Ok(Marginals {
+            solved: marginals.solved.slice(s![..n, ..]).to_owned(),
+            ..marginals
+        })
+    }
+
+    fn clone_box(&self) -> Box<dyn Conditioned> {
+        Box::new(self.clone())
+    }
+}

@@ -1,0 +1,80 @@
+//! What the recursions need of vectors and matrices. `small` has it for sizes that are known to the
+//! compiler, and `wide` for any size, by using the blocks of the transition.
+
+use std::fmt::Debug;
+
+use super::stack::Blocks;
+
+pub(super) trait Vector: Debug + Clone + Send + Sync {
+    /// `values`, then any zeros.
+    fn padded(values: &[f64]) -> Self;
+
+    fn entries(&self) -> &[f64];
+
+    fn dot(&self, other: &Self) -> f64;
+
+    fn scaled(&self, factor: f64) -> Self;
+
+    /// self + factor·other.
+    fn plus(self, factor: f64, other: &Self) -> Self;
+}
+
+/// A square matrix M.
+pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
+    type Vector: Vector;
+    /// A matrix A that is zero outside its diagonal blocks.
+    type Step;
+
+    /// The size that every system is padded to, if there is one.
+    const PADDED: Option<usize>;
+    /// The rows that are filtered at a time, whose matrices stay in the cache. A power of two would
+    /// put all the entries of one matrix in the same set of it.
+    const BLOCK: usize;
+    /// Predictions keep messages at every this many rows, and recompute the stretch between two. It
+    /// divides [`Self::BLOCK`].
+    const STRIDE: usize;
+
+    /// `value` times the identity.
+    fn diagonal(size: usize, value: f64) -> Self;
+
+    fn entries(&self) -> &[f64];
+
+    fn transposed(&self) -> Self;
+
+    /// The lower triangle on both sides, for a matrix that is symmetric but for rounding.
+    fn symmetric(self) -> Self;
+
+    /// M + abᵀ.
+    fn plus_outer(self, a: &Self::Vector, b: &Self::Vector) -> Self;
+
+    /// Mv.
+    fn times(&self, v: &Self::Vector) -> Self::Vector;
+
+    /// Mᵀv.
+    fn transposed_times(&self, v: &Self::Vector) -> Self::Vector;
+
+    fn step(blocks: &Blocks, step: usize) -> Self::Step;
+
+    /// Av.
+    fn forward(a: &Self::Step, v: &Self::Vector) -> Self::Vector;
+
+    /// Aᵀv.
+    fn backward(a: &Self::Step, v: &Self::Vector) -> Self::Vector;
+
+    /// AM.
+    fn moved(&self, a: &Self::Step) -> Self;
+
+    /// AᵀM.
+    fn pulled(&self, a: &Self::Step) -> Self;
+
+    /// M − A.
+    fn minus(self, a: &Self::Step) -> Self;
+
+    /// Adds factor·M·S + abᵀ to one step of `blocks`, for a symmetric S or else the identity.
+    fn add_to(
+        &self,
+        blocks: (&mut Blocks, usize),
+        product: (f64, Option<&Self>),
+        outer: [&Self::Vector; 2],
+    );
+}
