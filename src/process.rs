@@ -1,13 +1,13 @@
 //! The front door.
 
 use crate::transform::Transform;
-use ndarray::Array2;
-use rand::Rng;
+use ndarray::{Array1, Array2, aview1};
+use rand::{Rng, SeedableRng, rngs::StdRng};
 
-use crate::error::{Result, check_finite};
-use crate::fit::{self, FitOptions};
+use crate::error::{Error, Result, check_finite};
+use crate::fit::{self, FitOptions, Ranks};
 use crate::inference::{self, check_consistent, inference};
-use crate::kernel::{Covariance, Kernel, Term};
+use crate::kernel::{Covariance, Features, Kernel, Term};
 use crate::likelihood::Likelihood;
 use crate::mean::{Mean, Trend};
 use crate::model::Model;
@@ -149,6 +149,73 @@ impl GaussianProcess {
         fit::fit(self.bind(x, y)?, None, options)
     }
 
+    /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or replicate series, and
+    /// returns each one's posterior. Each has its own latent function, its own average or coefficients, and its own
+    /// solver within the memory limit. They have no fit report.
+    ///
+    /// ```
+    /// use gaussproc::GaussianProcess;
+    /// use gaussproc::kernel::{Noise, Rbf};
+    ///
+    /// let t: Vec<f64> = (0..15).map(f64::from).collect();
+    /// let run = |phase: f64| (t.clone(), Vec::from_iter(t.iter().map(|t| (t / 3.0 + phase).sin())));
+    /// let posteriors = GaussianProcess::new(Rbf::new() + Noise::new()).fit_sets(&[run(0.0), run(2.0)])?;
+    /// assert_eq!(posteriors[0].parameters(), posteriors[1].parameters());
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::condition`], or if there are no sets, or they differ in their columns.
+    pub fn fit_sets(&self, sets: &[(impl Inputs, impl Targets)]) -> Result<Vec<Posterior>> {
+        fit::fit_sets(
+            self.bind_each(sets),
+            &Ranks {
+                own: 0,
+                count: 1,
+                sum: &|_| {},
+            },
+        )
+    }
+
+    /// [`Self::fit_sets`] over all the ranks of `world`, each of which calls this with the same model and its own `sets`,
+    /// if it has any. Only sums of a few numbers cross the network. Needs the feature `mpi`.
+    ///
+    /// # Errors
+    /// As [`Self::fit_sets`]. An error on one rank is returned on all.
+    #[cfg(feature = "mpi")]
+    pub fn fit_sets_across(
+        &self,
+        sets: &[(impl Inputs, impl Targets)],
+        world: &impl mpi::traits::CommunicatorCollectives,
+    ) -> Result<Vec<Posterior>> {
+        let sum = |numbers: &mut [f64]| {
+            let own = numbers.to_vec();
+            world.all_reduce_into(&own, numbers, mpi::collective::SystemOperation::sum());
+        };
+        fit::fit_sets(
+            self.bind_each(sets),
+            &Ranks {
+                own: world.rank() as usize,
+                count: world.size() as usize,
+                sum: &sum,
+            },
+        )
+    }
+
+    fn bind_each(&self, sets: &[(impl Inputs, impl Targets)]) -> Result<Vec<Model>> {
+        let in_set = |k: usize, error: Error| {
+            Error::argument(
+                "sets",
+                format!("has a fault in set {k}, where {error}"),
+                "mend or drop that set",
+            )
+        };
+        sets.iter()
+            .enumerate()
+            .map(|(k, (x, y))| self.bind(x, y).map_err(|error| in_set(k, error)))
+            .collect()
+    }
+
     /// Conditions on the data without learning. Given values are used as they are, and automatic
     /// ones come from the data's spread.
     ///
@@ -187,7 +254,8 @@ impl GaussianProcess {
         prior(&self.settings, &Points::new(x.to_array()?)?)
     }
 
-    /// `count` draws from [`Self::prior`], one draw a row.
+    /// `count` draws from [`Self::prior`], one draw a row. At many points they are made as in
+    /// [`Posterior::sample`].
     ///
     /// # Errors
     /// As [`Self::prior`], or if the draws would pass the memory limit.
@@ -197,9 +265,24 @@ impl GaussianProcess {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let (prior, limit) = (self.prior(x)?, self.settings.memory_limit);
-        limit.check_draws(count, prior.dimension())?;
-        prior.sample(count, rng)
+        let (x, limit) = (Points::new(x.to_array()?)?, self.settings.memory_limit);
+        limit.check_draws(count, x.rows())?;
+        let (covariance, mean) = unconditioned(&self.settings, &x)?;
+        if !Features::are_quicker(covariance.signal(), (x.rows(), 0), count, limit) {
+            return prior(&self.settings, &x)?.sample(count, rng);
+        }
+        let (mut draws, rng) = (Array2::zeros((count, x.rows())), &mut StdRng::from_rng(rng));
+        for mut row in draws.rows_mut() {
+            row.assign(
+                &(&mean
+                    + &aview1(
+                        &Features::draw(covariance.signal(), &x, Features::MANY, rng)?
+                            .values(x.all()),
+                    )),
+            );
+        }
+        check_finite("a draw", &draws)?;
+        Ok(draws)
     }
 
     pub(crate) fn bind(
@@ -257,17 +340,25 @@ fn condition(model: Model) -> Result<Posterior> {
     Posterior::new(model, covariance, plan, &mut *inference)
 }
 
-fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {
+/// The kernel before any data, and the mean at `x`.
+fn unconditioned(settings: &Settings, x: &Points) -> Result<(Covariance, Array1<f64>)> {
     let (expression, parameters) = settings.lay_out(x.columns(), false)?;
     expression.check_points(x.view())?;
+    let values = without_data(&parameters);
+    let mean = settings
+        .mean
+        .with_values(values[values.len() - settings.mean.parameters().len()..].to_vec());
+    Ok((
+        Covariance::new(expression, values),
+        Trend::prior(&mean).baseline(x.all())?.into(),
+    ))
+}
+
+fn prior(settings: &Settings, x: &Points) -> Result<MultivariateNormal> {
+    let (covariance, mean) = unconditioned(settings, x)?;
     settings.memory_limit.check_joint(x.rows())?;
-    let covariance = Covariance::new(expression, without_data(&parameters));
     let matrix = covariance.signal().matrix(x.all(), x.all());
     check_finite("the prior covariance", &matrix)?;
-    let mean = Trend::prior(&settings.mean.with_values(
-        covariance.values[parameters.len() - settings.mean.parameters().len()..].to_vec(),
-    ))
-    .baseline(x.all())?;
     let scale = matrix.diag().to_vec();
-    Ok(MultivariateNormal::from_parts(mean.into(), matrix, scale))
+    Ok(MultivariateNormal::from_parts(mean, matrix, scale))
 }

@@ -15,7 +15,8 @@ use crate::parameter::Parameters;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Solver {
-    /// The fastest exact solver for the kernel and the data.
+    /// The fastest exact solver for the kernel and the data, while that fits the memory limit. Past that, and
+    /// from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation, sized by a check on the data.
     #[default]
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
@@ -72,7 +73,8 @@ impl Solver {
     /// Vecchia's approximation, p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations), with
     /// m `neighbours`. It takes O(n·m³) time and O(n·m) memory, and 30 are usually enough.
     ///
-    /// Each prediction uses the 5·m nearest observations, but at most m + 120. With m ≥ n − 1 all
+    /// Rows at one point are merged exactly. Predictions leave seasons and other smooth terms to inducing
+    /// points, and for the rest use the 5·m nearest sites, but at most m + 120. With m ≥ n − 1 all
     /// answers are those of [`Solver::Dense`]. Using a model with m = 0 is an error.
     ///
     /// ```
@@ -102,6 +104,8 @@ pub(crate) struct Settings {
     pub(crate) transform: Transform,
     pub(crate) solver: Solver,
     pub(crate) memory_limit: MemoryLimit,
+    /// The rows past which `Solver::Auto` approximates although the dense solver would fit, as it does in a search.
+    pub(crate) most_exact: Option<usize>,
 }
 
 impl Settings {
@@ -115,6 +119,7 @@ impl Settings {
             transform: Transform::default(),
             solver: Solver::default(),
             memory_limit: MemoryLimit::DEFAULT,
+            most_exact: None,
         }
     }
 
@@ -162,6 +167,16 @@ pub(crate) struct MemoryLimit(pub(crate) u64);
 
 impl MemoryLimit {
     pub(crate) const DEFAULT: Self = Self(8 << 30);
+
+    /// Whether `rows · columns` numbers fit.
+    pub(crate) fn fits(self, shape: (usize, usize)) -> bool {
+        self.check(shape, String::new, "").is_ok()
+    }
+
+    /// The greatest size at which this many square `matrices` fit.
+    pub(crate) fn side(self, matrices: usize) -> usize {
+        (self.0.min(isize::MAX as u64) / 8 / matrices.max(1) as u64).isqrt() as usize
+    }
 
     /// Refuses a job that holds `rows · columns` numbers, if those do not fit.
     pub(crate) fn check(

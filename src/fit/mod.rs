@@ -18,6 +18,7 @@ mod periodogram;
 mod refit;
 mod run;
 mod search;
+mod sets;
 mod space;
 mod stages;
 mod starts;
@@ -29,3 +30,4 @@ pub use options::{FitOptions, Starts};
 pub(crate) use run::fit;
 #[cfg(feature = "mcmc")]
 pub(crate) use run::modes;
+pub(crate) use sets::{Ranks, fit_sets};

@@ -38,6 +38,7 @@ impl Posterior {
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
         let old = &self.model;
+        self.check_room_for(&self.plan, old.readings())?;
         let model = Model::new(&old.settings, old.x.clone(), old.given.clone())?;
         super::run::fit(model, Some(self), options)
     }

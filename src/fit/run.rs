@@ -27,9 +27,10 @@ pub(crate) fn fit(
     } else {
         copies::originals(&model)
     };
-    let learnt_from = originals
+    let mut learnt_from = originals
         .as_ref()
         .map_or(model.clone(), |rows| model.select(rows));
+    learnt_from.settings.most_exact = stages::most_exact(&model, is_plain);
     let automatic = Automatic::new(&learnt_from)?;
     let Found {
         mut local,
@@ -67,11 +68,13 @@ pub(crate) fn fit(
     }
 
     objective.jitter = Jitter::default();
+    let is_stand_in = learnt_from.settings.most_exact.is_some();
     let mut posterior = match originals {
-        None => objective.posterior(&theta)?,
-        Some(_) => {
+        None if !is_stand_in => objective.posterior(&theta)?,
+        _ => {
             let covariance = objective.covariance(&theta)?;
             let plan = inference::plan(&model, &covariance, Some(&objective.plan))?;
+            drop(objective);
             Posterior::afresh(model, covariance, plan)?
         }
     };
@@ -131,15 +134,15 @@ pub(crate) fn modes(model: &Model, margin: f64) -> Result<(Objective, Vec<Vec<f6
 }
 
 /// The end of a search.
-struct Found<'a> {
-    local: LocalSearch<'a>,
+pub(super) struct Found<'a> {
+    pub(super) local: LocalSearch<'a>,
     /// On the plan that suits the best optimum.
-    objective: Objective,
+    pub(super) objective: Objective,
     /// The best first, or none if there was nothing to learn.
-    optima: Vec<Candidate>,
+    pub(super) optima: Vec<Candidate>,
 }
 
-fn search<'a>(
+pub(super) fn search<'a>(
     model: &Model,
     automatic: &Automatic,
     earlier: Option<&Posterior>,

@@ -28,6 +28,62 @@ const GROWTH_LINEAR: usize = 10;
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
 
+/// Up to this many rows `Solver::Auto` learns exactly. On more, it does so only for subsets up to the second size,
+/// and checks the result on one of the third.
+const EXACT: [usize; 3] = [6000, 2000, 5000];
+
+/// The nats a row by which the values for all rows may lose to a subset's own, on a subset.
+const SLACK: f64 = 0.002;
+
+/// The rows past which a search for `model` is on an approximation, if it ever is.
+pub(super) fn most_exact(model: &Model, is_plain: bool) -> Option<usize> {
+    let (n, settings) = (model.rows(), &model.settings);
+    let may_approximate = !settings.memory_limit.fits((n, n)) || (n > EXACT[0] && !is_plain);
+    (settings.solver == Solver::Auto && model.family().is_normal() && may_approximate)
+        .then_some(EXACT[1])
+}
+
+/// Values that suit an approximation may not suit the exact model. Where those of the `last` stage lose on it
+/// to those of an `exact` one, learning goes on from there instead.
+fn confirm(
+    local: &mut LocalSearch,
+    whole: &mut Objective,
+    automatic: &Automatic,
+    [last, exact]: [&Candidate; 2],
+) -> Result<Option<Candidate>> {
+    let mut model = whole.model.subset(&subsets::with_patches(
+        automatic,
+        EXACT[2]
+            .min(whole.model.settings.memory_limit.side(2))
+            .min(whole.model.rows()),
+    ));
+    model.settings.most_exact = None;
+    let (slack, space) = (SLACK * model.rows() as f64, local.space.clone());
+    let mut objective = Objective::around(model, whole.packer.clone(), &exact.theta)?;
+    steady_jitter(&mut objective)?;
+    let mut score = |at: &Candidate| {
+        local
+            .rank(&mut objective, &space.overall, [at.theta.clone()])
+            .map(|mut ranked| ranked.pop())
+    };
+    let (last, Some(exact)) = (score(last)?, score(exact)?) else {
+        return Ok(None);
+    };
+    if last.is_some_and(|last| last.value + slack > exact.value) {
+        return Ok(None);
+    }
+    let best = local
+        .climb(&mut objective, &exact.theta, &[])?
+        .unwrap_or(exact);
+    Ok(local
+        .rank(whole, &[], [best.theta])?
+        .pop()
+        .map(|on_all| Candidate {
+            stop: best.stop,
+            ..on_all
+        }))
+}
+
 /// The optima on the last stage, the best first. A `warm` start competes at every stage.
 pub(super) fn search(
     local: &mut LocalSearch,
@@ -39,7 +95,7 @@ pub(super) fn search(
     let mut optima: Vec<Candidate> = Vec::new();
     // Larger stages are left to the runs that also move inducing points.
     let most_rows = inducing::first_rows(whole).unwrap_or(usize::MAX);
-    let mut earlier: Option<Objective> = None;
+    let (mut earlier, mut exact): (Option<Objective>, _) = (None, None);
     for part in parts(whole, automatic).map(Some).chain([None]) {
         if !optima.is_empty() && part.as_ref().unwrap_or(&whole.model).rows() > most_rows {
             break;
@@ -73,6 +129,9 @@ pub(super) fn search(
         search.seek_faint_signal(&space)?;
         let has_failed = search.optima.is_empty();
         if !has_failed {
+            if search.objective.plan.is_exact() {
+                exact = search.optima.first().cloned();
+            }
             optima = search.optima;
         }
         if local.is_stopped {
@@ -82,6 +141,13 @@ pub(super) fn search(
             return Err(local.failure());
         }
         earlier = part;
+    }
+    if let (Some(last), Some(exact), Some(_)) =
+        (optima.first(), &exact, whole.model.settings.most_exact)
+        && !whole.plan.is_exact()
+        && let Some(better) = confirm(local, whole, automatic, [last, exact])?
+    {
+        optima = vec![better];
     }
     Ok(optima)
 }

@@ -24,5 +24,10 @@ pub(super) fn factor(model: &Model, hessian: &Lower) -> Result<f64> {
     let curvatures = symmetric_eigen(hessian)?.0.abs();
     let learnt = (&curvatures / (&curvatures + HALF_LEARNT)).sum();
     let rows = model.readings().saturating_sub(model.trend.unknowns()) as f64;
-    Ok((COST * learnt / (rows + EXTRA_ROWS)).exp().min(MOST))
+    Ok(for_counts(learnt, rows))
+}
+
+/// The same from γ and ν.
+pub(super) fn for_counts(learnt: f64, rows: f64) -> f64 {
+    (COST * learnt / (rows + EXTRA_ROWS)).exp().min(MOST)
 }

@@ -27,6 +27,9 @@ pub(crate) use estimate::Score;
 pub(crate) use regression::check_consistent;
 pub(crate) use solution::Solution;
 
+/// The most rows that `Solver::Auto` takes exactly, where each evaluation takes many factorisations.
+const MOST_STAND_INS: usize = 5000;
+
 /// The inference that suits the likelihood of `model`.
 pub(crate) fn inference(model: &Model, plan: &Plan) -> Result<Box<dyn Inference>> {
     let engine = engine(model, plan)?;
@@ -63,8 +66,12 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
     let Settings {
         solver,
         memory_limit,
+        mut most_exact,
         ..
     } = model.settings;
+    if !model.family().is_normal() {
+        most_exact = Some(MOST_STAND_INS.min(memory_limit.side(model.latents().len())));
+    }
     if model.y.gradients.is_some() {
         covariance.slope_variance(&model.x.block(0..1).to_rows(), 0, "observing gradients")?;
         return match solver {
@@ -81,8 +88,8 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
         .as_deref()
         .map_or(model.design(), |noise| Design::new(&model.x, Some(noise)));
     let plan = match earlier {
-        Some(plan) => plan.carried_to(solver, covariance, design, memory_limit)?,
-        None => Plan::choose(solver, covariance, design, memory_limit)?,
+        Some(plan) => plan.carried_to(solver, covariance, design, (memory_limit, most_exact))?,
+        None => Plan::choose(solver, covariance, design, (memory_limit, most_exact))?,
     };
     Ok(if stand_in.is_some() {
         plan.for_noisy_rows()

@@ -1,7 +1,5 @@
 //! The terms of a kernel's sums, by name.
 
-use std::ops::Range;
-
 use super::{Expression, Node};
 use crate::error::{Error, Result};
 
@@ -57,12 +55,12 @@ impl Expression {
     }
 
     fn signal_of(&self, term: &Node) -> Node {
-        self.signal.through(&span(term))
+        self.signal.through(&term.span())
     }
 
     /// From the innermost outwards: a group of one kernel has two.
     fn names_of(&self, node: &Node) -> impl Iterator<Item = &str> {
-        let span = span(node);
+        let span = node.span();
         let names = self.names.iter().filter(move |(_, leaves)| *leaves == span);
         names.map(|(name, _)| name.as_str())
     }
@@ -78,12 +76,6 @@ impl Expression {
             (None, Node::Product(factors)) => joined(factors, " * "),
         }
     }
-}
-
-/// The leaves under a node of the whole kernel.
-fn span(node: &Node) -> Range<usize> {
-    let first = node.leaves().first().map_or(0, |leaf| leaf.index);
-    first..first + node.size()
 }
 
 /// The terms of every sum under `node`.

@@ -1,5 +1,6 @@
 //! A kernel with a value for every parameter: all that a solver knows about the prior.
 
+use super::Kernel;
 use std::sync::Arc;
 
 use super::{Evaluator, Expression, Gradient, Node};
@@ -41,7 +42,19 @@ impl Covariance {
         self.of(Node::ZERO, self.expression.noise.clone())
     }
 
-    pub(super) fn of(&self, signal: Node, noise: Node) -> Self {
+    /// The same with its noise times a `factor` on all of this many `columns`.
+    pub(crate) fn with_noise_times(&self, factor: impl Kernel, columns: usize) -> Self {
+        self.of(
+            self.expression.signal.clone(),
+            Node::product(vec![
+                self.expression.noise.clone(),
+                Node::unnamed(factor, 0, columns),
+            ]),
+        )
+    }
+
+    /// The same with these parts.
+    pub(crate) fn of(&self, signal: Node, noise: Node) -> Self {
         let whole = Node::sum([signal.clone(), noise.clone()]);
         Self {
             expression: Arc::new(Expression {

@@ -91,14 +91,7 @@ impl Kernel for Derived {
 impl Covariance {
     /// `part` of this kernel, on points with this many `columns` and an order.
     pub(crate) fn derived_part(&self, part: &Node, columns: usize) -> Node {
-        Node::Leaf(Arc::new(Leaf {
-            kernel: Arc::new(Derived(part.clone())),
-            is_noise: false,
-            name: String::new(),
-            index: 0,
-            parameters: 0..self.values.len(),
-            columns: (0..=columns).collect(),
-        }))
+        Node::unnamed(Derived(part.clone()), self.values.len(), columns + 1)
     }
 
     /// The same for the whole.

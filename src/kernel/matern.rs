@@ -1,16 +1,16 @@
 //! The Matérn kernels of order 1/2, 3/2 and 5/2, and of any order.
 
-use super::matern_table::Table;
-use super::profile::value_and_slope;
-use crate::param::Param;
-use crate::parameter::{Parameter, Role};
-use ndarray::{Array2, array};
 use std::sync::Arc;
 
+use ndarray::{Array2, array};
+
 use super::description::Frequencies;
-use super::profile::Profile;
+use super::matern_table::Table;
+use super::profile::{Profile, value_and_slope};
 use super::radial::radial_kernel;
-use crate::simd::{Fma, decay};
+use crate::param::Param;
+use crate::parameter::{Parameter, Role};
+use crate::simd::decay;
 
 radial_kernel! {
     /// The Matérn 1/2 or exponential kernel, k = v·exp(−r), with r the distance in length scales.

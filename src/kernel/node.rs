@@ -68,6 +68,32 @@ impl Node {
         <[Self; 1]>::try_from(terms).map_or_else(Self::Sum, |[only]| only)
     }
 
+    /// A leaf that is no part of a user's expression, on the first so many `parameters` and `columns`.
+    pub(super) fn unnamed(kernel: impl Kernel, parameters: usize, columns: usize) -> Self {
+        Self::Leaf(Arc::new(Leaf {
+            kernel: Arc::new(kernel),
+            is_noise: false,
+            name: String::new(),
+            index: 0,
+            parameters: 0..parameters,
+            columns: (0..columns).collect(),
+        }))
+    }
+
+    /// The terms of its outermost sums.
+    pub(crate) fn terms(&self) -> Vec<&Self> {
+        match self {
+            Self::Sum(terms) => terms.iter().flat_map(Self::terms).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// From the place of its first leaf to past that of its last.
+    pub(crate) fn span(&self) -> Range<usize> {
+        let leaves = self.leaves();
+        leaves.first().map_or(0, |leaf| leaf.index)..leaves.last().map_or(0, |leaf| leaf.index + 1)
+    }
+
     /// The product of one factor or more.
     pub(crate) fn product(factors: Vec<Self>) -> Self {
         if factors.iter().any(Self::is_zero) {

@@ -8,6 +8,7 @@ mod inputs;
 mod pairs;
 mod spread;
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use ndarray::{ArrayView2, Axis, CowArray, Ix2, IxDyn};
@@ -103,6 +104,22 @@ impl Points {
             values.extend(rows.iter().map(|&row| column[row]));
         }
         Self::from_columns(values, self.columns)
+    }
+
+    /// Orders point `row` and one of some `others` by each coordinate in turn.
+    pub(crate) fn compare(&self, row: usize, others: Block, other: usize) -> Ordering {
+        let mut orders = (0..self.columns)
+            .filter_map(|c| self.column(c)[row].partial_cmp(&others.column(c)[other]));
+        orders
+            .find(|order| order.is_ne())
+            .unwrap_or(Ordering::Equal)
+    }
+
+    /// The rows in that order.
+    pub(crate) fn sorted(&self) -> Vec<usize> {
+        let mut rows = Vec::from_iter(0..self.rows);
+        rows.sort_unstable_by(|&a, &b| self.compare(a, self.all(), b));
+        rows
     }
 
     /// These points, and then `others` with the same columns.

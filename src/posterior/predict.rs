@@ -1,5 +1,6 @@
 //! What a posterior says about new points.
 
+use crate::kernel::Features;
 use ndarray::ArrayViewMut1;
 use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, IxDyn, aview1};
 use rand::Rng;
@@ -96,6 +97,9 @@ impl Posterior {
 
     /// `count` draws of the latent function at the points of `x`, one draw a row.
     ///
+    /// At over 3,000 points they are those of [`Self::sample_function`] with 4,096 features, wherever that is quicker,
+    /// and take linear time. A kernel of your own always needs the full covariance matrix.
+    ///
     /// # Errors
     /// As [`Self::predict_joint`], or if the draws would pass the memory limit.
     pub fn sample(
@@ -104,9 +108,28 @@ impl Posterior {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let (joint, limit) = (self.predict_joint(x)?, self.model.settings.memory_limit);
-        limit.check_draws(count, joint.dimension())?;
-        joint.sample(count, rng)
+        let (x, limit) = (
+            self.model.accept(x.to_array()?)?,
+            self.model.settings.memory_limit,
+        );
+        limit.check_draws(count, x.nrows())?;
+        if !Features::are_quicker(
+            self.covariance.signal(),
+            (x.nrows(), self.rows()),
+            count,
+            limit,
+        ) {
+            return self.predict_joint(&x)?.sample(count, rng);
+        }
+        let mut draws = Array2::zeros((count, x.nrows()));
+        for mut row in draws.rows_mut() {
+            row.assign(
+                &self
+                    .sample_function_with(Features::MANY, rng)?
+                    .evaluate(&x)?,
+            );
+        }
+        Ok(draws)
     }
 
     /// Each training target as predicted from all the others, noise included, in closed form

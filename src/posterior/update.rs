@@ -83,6 +83,22 @@ impl Posterior {
         aview1(&self.model.given.values)
     }
 
+    /// Refuses a second dense factor, of so many `rows`, that does not fit beside this one's.
+    pub(crate) fn check_room_for(&self, plan: &Plan, rows: usize) -> Result<()> {
+        if (plan, &self.plan) != (&Plan::Dense, &Plan::Dense) {
+            return Ok(());
+        }
+        let (held, what) = (self.model.readings(), || {
+            format!("a second factor of {rows} points beside the present one")
+        });
+        let numbers = rows.saturating_mul(rows).saturating_add(held * held);
+        self.model.settings.memory_limit.check(
+            (numbers, 1),
+            what,
+            "drop this posterior, and then fit or condition afresh",
+        )
+    }
+
     /// Conditions `model` from the start.
     pub(crate) fn afresh(model: Model, covariance: Covariance, plan: Plan) -> Result<Self> {
         let mut inference = inference(&model, &plan)?;
@@ -126,6 +142,7 @@ impl Posterior {
         if plan == self.plan && plan.is_exact() && self.solutions[0].update(&model, change)? {
             (self.model, self.report) = (model, None);
         } else {
+            self.check_room_for(&plan, model.readings())?;
             *self = Self::afresh(model, covariance, plan)?.or_on_new_points()?;
         }
         Ok(())

@@ -212,11 +212,18 @@ pub(crate) enum Correction {
     },
     /// The sum of the means of some processes, each given one target column.
     Means(Vec<Box<dyn Conditioned>>),
+    /// The sum of two.
+    Both(Box<[Correction; 2]>),
 }
 
 impl Correction {
     pub(crate) fn values(&self, signal: Evaluator, x: Block) -> Result<Vec<f64>> {
         let values = match self {
+            Self::Both(both) => {
+                return Ok((Array1::from(both[0].values(signal, x)?)
+                    + Array1::from(both[1].values(signal, x)?))
+                .to_vec());
+            }
             Self::Means(parts) => parts
                 .iter()
                 .try_fold(Array2::zeros((x.rows(), 1)), |sum, part| {
@@ -232,6 +239,7 @@ impl Correction {
     /// The gradient, as points by coordinates.
     pub(crate) fn slopes(&self, signal: Evaluator, x: Block) -> Result<Array2<f64>> {
         match self {
+            Self::Both(both) => Ok(both[0].slopes(signal, x)? + both[1].slopes(signal, x)?),
             Self::Means(parts) => {
                 let (zero, ones) = (
                     Array2::zeros((x.rows(), x.columns())),

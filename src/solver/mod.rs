@@ -9,8 +9,10 @@
 mod contract;
 mod dense;
 mod jitter;
+mod merged;
 mod pathwise;
 mod plan;
+mod remapped;
 mod sparse;
 mod state_space;
 mod vecchia;

@@ -14,6 +14,9 @@ use crate::kernel::Covariance;
 use crate::points::Points;
 use crate::settings::{MemoryLimit, Solver};
 
+/// The neighbours in the likelihood of `Solver::Auto`.
+const NEIGHBOURS: usize = 30;
+
 /// A solver together with whatever its approximation depends on. The same plan, rows and
 /// hyperparameters give the same answers.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,11 +34,21 @@ impl Plan {
         solver: Solver,
         covariance: &Covariance,
         design: Design,
-        limit: MemoryLimit,
+        (limit, most_exact): (MemoryLimit, Option<usize>),
     ) -> Result<Self> {
+        let n = design.rows();
         match solver {
-            Solver::Auto if state_space::is_preferable(covariance, design.rows(), limit) => {
+            Solver::Auto if state_space::is_preferable(covariance, n, limit) => {
                 Ok(Self::StateSpace)
+            }
+            Solver::Auto
+                if n > most_exact.unwrap_or(n) || (n > NEIGHBOURS && !limit.fits((n, n))) =>
+            {
+                let plan = Neighbourhoods::new(NEIGHBOURS, 5 * NEIGHBOURS, covariance, design.x)?;
+                Ok(Self::Vecchia(match most_exact {
+                    Some(_) => plan,
+                    None => plan.sized(covariance, design, limit)?,
+                }))
             }
             Solver::Auto | Solver::Dense => Ok(Self::Dense),
 
@@ -68,11 +81,11 @@ impl Plan {
         solver: Solver,
         covariance: &Covariance,
         design: Design,
-        limit: MemoryLimit,
+        limits: (MemoryLimit, Option<usize>),
     ) -> Result<Self> {
         match self {
             Self::Sparse(_) => sparse::check_noise(covariance, design).map(|()| self.clone()),
-            _ => Self::choose(solver, covariance, design, limit),
+            _ => Self::choose(solver, covariance, design, limits),
         }
     }
 
@@ -118,11 +131,24 @@ impl fmt::Display for Plan {
         match self {
             Self::Dense => f.write_str("dense"),
             Self::Sparse(points) => write!(f, "sparse with {} inducing points", points.rows()),
-            Self::Vecchia(plan) => write!(
-                f,
-                "Vecchia with {} neighbours ({} to predict)",
-                plan.neighbours, plan.prediction_neighbours
-            ),
+            Self::Vecchia(plan) => {
+                write!(
+                    f,
+                    "Vecchia with {} neighbours ({} to predict",
+                    plan.neighbours, plan.prediction_neighbours
+                )?;
+                if let Some(closeness) = plan.closeness {
+                    write!(
+                        f,
+                        ", which alone come within {closeness:.2} deviations of exact predictions"
+                    )?;
+                }
+                f.write_str(if plan.is_refined {
+                    "; means refined on the exact model)"
+                } else {
+                    ")"
+                })
+            }
             Self::StateSpace => f.write_str("state-space"),
         }
     }
@@ -149,7 +175,7 @@ mod tests {
             Solver::sparse(7),
             Solver::vecchia(18),
         ] {
-            let plan = Plan::choose(solver, &covariance, model.design(), limit)?;
+            let plan = Plan::choose(solver, &covariance, model.design(), (limit, None))?;
             let mut engine = plan.engine(&model.x, limit)?;
             for level in [0.1, 0.02] {
                 let noise = Vec::from_iter(x.iter().map(|x| level * x));

@@ -146,10 +146,10 @@ fn a_closure_that_is_no_covariance_is_refused() {
 #[test]
 fn jobs_past_the_memory_limit_are_refused_with_the_remedies() -> Result<()> {
     let x = series(100_000, |i| i as f64).to_vec();
-    let words = ["74.5 GiB", "8 GiB", "with_memory_limit", "Solver::vecchia"];
+    let words = ["74.5 GiB", "8 GiB", "with_memory_limit", "Solver::Auto"];
     let gp = automatic().with_solver(Solver::Dense);
     assert_unusable(&gp, &x, &Observations::new(&x), &words);
-    assert_refused(gp.sample(&x, 1, &mut rng()), &["100000 points"]);
+    assert_refused(gp.prior(&x), &["100000 points"]);
     assert_refused(gp.sample(&X, usize::MAX, &mut rng()), &["draws"]);
     let posterior = gp.condition(&X, &Y)?;
     assert_refused(posterior.predict_joint(&x), &["100000 points"]);

@@ -28,6 +28,7 @@ mod refits;
 mod replacing;
 #[cfg(feature = "serde")]
 mod saving;
+mod scale;
 mod search;
 mod slopes;
 mod sparse;

@@ -1,10 +1,12 @@
 //! The features of a whole kernel, from those of its leaves.
 
+use crate::settings::MemoryLimit;
 use crate::simd;
 use ndarray::Array1;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use rand_distr::{Exp1, Open01};
+use rand::seq::SliceRandom;
+use rand_distr::Open01;
 
 use super::factor::{Chosen, Factor, Tilt};
 use super::frequencies::normal;
@@ -15,7 +17,31 @@ use crate::kernel::{Evaluator, Leaf, Node};
 use crate::points::{Points, Spread};
 use std::f64::consts::{PI, TAU};
 
+/// The step, in turns, that spreads directions most evenly.
+const GOLDEN: f64 = 0.618_033_988_749_895;
+
 impl Features {
+    /// The features that stand in for a full covariance matrix.
+    pub(crate) const MANY: usize = 4096;
+
+    /// Whether those are possible, and the better way to `count` draws at so many `points` given so many `rows`.
+    pub(crate) fn are_quicker(
+        kernel: Evaluator,
+        (points, rows): (usize, usize),
+        count: usize,
+        limit: MemoryLimit,
+    ) -> bool {
+        let has_spectrum = |leaf: &&Leaf| {
+            leaf.kernel
+                .spectrum(&kernel.values[leaf.parameters.clone()], leaf.columns.len())
+                .is_some()
+        };
+        let by_features = 100.0 * Self::MANY as f64 * count as f64 * (points + rows) as f64;
+        points > 3000
+            && ((points as f64).powi(3) > by_features || limit.check_joint(points).is_err())
+            && kernel.node.leaves().iter().all(has_spectrum)
+    }
+
     /// Draws `count` features for each outermost term of `kernel`, for points like `x`.
     pub(crate) fn draw(
         kernel: Evaluator,
@@ -25,16 +51,10 @@ impl Features {
     ) -> Result<Self> {
         let origin =
             Vec::from_iter((0..x.columns()).map(|c| x.column(c).first().copied().unwrap_or(0.0)));
-        let (mut terms, mut pending) = (Vec::new(), vec![kernel.node]);
-        while let Some(node) = pending.pop() {
-            if let Node::Sum(inner) = node {
-                pending.extend(inner);
-                continue;
-            }
-            // The modulus and the phase of z.
-            let modulus = |_| (2.0 * rng.sample::<f64, _>(Exp1) / count as f64).sqrt();
+        let mut terms = Vec::new();
+        for node in kernel.node.terms() {
             let mut waves = Waves {
-                amplitudes: (0..count).map(modulus).collect(),
+                amplitudes: vec![(2.0 / count as f64).sqrt(); count],
                 phases: (0..count).map(|_| rng.random()).collect(),
                 frequencies: vec![Vec::new(); origin.len()],
                 factors: Vec::new(),
@@ -170,8 +190,14 @@ impl Waves {
                 scales,
             } => {
                 let (mut omega, mut along) = (scales.clone(), vec![vec![0.0; count]; scales.len()]);
-                for &feature in chosen {
-                    self.amplitudes[feature] *= frequencies.draw(&mut omega, rng).sqrt();
+                let (mut shuffled, turn) = (chosen.to_vec(), rng.random::<f64>());
+                shuffled.shuffle(rng);
+                for (k, &feature) in shuffled.iter().enumerate() {
+                    let stratum = [
+                        (k as f64 + rng.sample::<f64, _>(Open01)) / chosen.len() as f64,
+                        turn + k as f64 * GOLDEN,
+                    ];
+                    self.amplitudes[feature] *= frequencies.draw(&mut omega, stratum, rng).sqrt();
                     (0..scales.len()).for_each(|k| along[k][feature] = omega[k] * scales[k]);
                 }
                 match leaf.frame(all) {

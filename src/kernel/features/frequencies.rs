@@ -3,9 +3,11 @@
 //! What is left uncertain among dense data lies far out in the spectrum, where a plain sample has
 //! no frequency at all. So half are drawn from wider spectra, and weighted to keep the expectation.
 
+use crate::special::softplus;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand_distr::{Cauchy, Gamma, Poisson, StandardNormal};
+use std::f64::consts::TAU;
 
 use crate::kernel::description::Frequencies;
 use crate::simd;
@@ -22,8 +24,9 @@ pub(super) fn normal(rng: &mut StdRng) -> f64 {
 }
 
 impl Frequencies {
-    /// Writes one ω for each column, and returns their weight, which is at most 2.
-    pub(super) fn draw(&self, omega: &mut [f64], rng: &mut StdRng) -> f64 {
+    /// Writes one ω for each column, and returns their weight. A power-law tail decides how rough a draw is, so there
+    /// the size and direction of ω follow a `stratum` of two uniform numbers, which the features cover evenly.
+    pub(super) fn draw(&self, omega: &mut [f64], stratum: [f64; 2], rng: &mut StdRng) -> f64 {
         let square = |omega: &[f64]| omega.iter().map(|w| w * w).sum::<f64>();
         match *self {
             Self::Normal => {
@@ -31,16 +34,35 @@ impl Frequencies {
                 widen(omega, &LIGHT, rng, |omega| -0.5 * square(omega))
             }
             Self::NormalMixture { shape } => {
-                let weight = Self::Normal.draw(omega, rng);
+                let weight = Self::Normal.draw(omega, stratum, rng);
                 simd::scale(omega, gamma(shape, rng).sqrt());
                 weight
             }
+            // t = ω²/2ν has the density t^(d/2 − 1)·(1 + t)^(−d/2 − ν)/B(d/2, ν). Its logarithm is drawn from a wider
+            // logistic distribution on either side of its mode.
             Self::Student { nu } => {
-                let deviation = gamma(nu, rng).max(f64::EPSILON.powi(4)).sqrt().recip();
-                omega.fill_with(|| deviation * normal(rng));
-                let power = -nu - 0.5 * omega.len() as f64;
-                let log_density = |omega: &[f64]| power * (0.5 * square(omega) / nu).ln_1p();
-                widen(omega, &HEAVY, rng, log_density)
+                let ([share, turn], half) = (stratum, 0.5 * omega.len() as f64);
+                let (odds, bulk) = (
+                    (share / (1.0 - share)).ln(),
+                    (half.recip() + nu.recip()).sqrt(),
+                );
+                let width = if odds < 0.0 {
+                    bulk.max(half.recip())
+                } else {
+                    (2.5 * bulk).min(4.0).max(nu.recip())
+                };
+                let log_t = (half / nu).ln() + width * odds;
+                match omega {
+                    [a, b] => (*a, *b) = (TAU * turn).sin_cos(),
+                    _ => omega.fill_with(|| normal(rng)),
+                }
+                simd::scale(
+                    omega,
+                    (2.0 * nu * log_t.min(150.0).exp() / square(omega)).sqrt(),
+                );
+                let log_beta = libm::lgamma(half) + libm::lgamma(nu) - libm::lgamma(half + nu);
+                (half * log_t - (half + nu) * softplus(log_t) - log_beta).exp() * width
+                    / (share * (1.0 - share))
             }
             Self::Harmonics { ref rates } => harmonics(omega, rates, rng),
             Self::Resonance { zeta: 0.0 } => {

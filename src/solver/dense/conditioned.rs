@@ -1,6 +1,6 @@
 //! Predictions from a Cholesky factor.
 
-use super::factor::invert_for_precisions;
+use super::factor::precisions;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
@@ -143,7 +143,7 @@ impl Conditioned for Factorised {
     fn marginals(&self) -> Result<Marginals> {
         Ok(Marginals {
             solved: self.solved.clone(),
-            precisions: invert_for_precisions(&mut self.factor.clone()),
+            precisions: precisions(&self.factor, self.limit),
             omitted: None,
         })
     }
@@ -171,14 +171,17 @@ impl Conditioned for Factorised {
         accept: &mut dyn FnMut(&Evidence) -> Result<()>,
     ) -> Result<bool> {
         check_size(x.rows(), self.limit)?;
-        let mut backup = None;
+        // A factor that grows is copied into room for an eighth more rows.
+        let (mut backup, has_room) = (None, self.limit.fits((x.rows(), x.rows() * 7 / 3)));
         match change {
             // Jitter depends on all the rows, so a factor that holds some is of no further use.
             _ if self.covariance.jitter.relative > 0.0 => return Ok(false),
-            Change::Added(count) if 2 * count <= x.rows() => {
+            Change::Added(count) if 2 * count <= x.rows() && has_room => {
                 self.append(Design::new(x, rows.noise))?
             }
-            Change::Removed(gone) if gone.len() <= 4 + x.rows() / 32 => {
+            Change::Removed(gone)
+                if gone.len() <= 4 + x.rows() / 32 && (has_room || rows.targets.ncols() == 1) =>
+            {
                 // Rotations cannot be undone. But fewer rows only lower yᵀK⁻¹y, so nothing can go
                 // wrong unless there is a mean to estimate.
                 backup = (rows.targets.ncols() > 1).then(|| self.factor.clone());

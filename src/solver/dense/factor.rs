@@ -1,5 +1,6 @@
 //! What follows from the Cholesky factor L of K.
 
+use crate::parallel::pieces;
 use ndarray::{Array2, ArrayView2};
 
 use crate::error::Result;
@@ -12,8 +13,7 @@ pub(super) fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
     limit.check(
         (n, n),
         || format!("the dense solver on {n} points"),
-        "use a solver that scales: `Solver::StateSpace` for one column, `Solver::vecchia` for \
-             a few, `Solver::sparse` for many",
+        "use `Solver::Auto`, which approximates at this size",
     )
 }
 
@@ -42,4 +42,20 @@ pub(super) fn invert_for_precisions(factor: &mut Lower) -> Vec<f64> {
     (0..factor.size())
         .map(|j| simd::dot(&factor.column(j)[j..], &factor.column(j)[j..]))
         .collect()
+}
+
+/// The same from a `factor` that is kept, and that may have no room for a copy beside it.
+pub(super) fn precisions(factor: &Lower, limit: MemoryLimit) -> Vec<f64> {
+    let n = factor.size();
+    if limit.fits((n, 2 * n + 64)) {
+        return invert_for_precisions(&mut factor.clone());
+    }
+    let block = |rows: std::ops::Range<usize>| {
+        let mut columns = linalg::matrix(n, rows.len());
+        rows.enumerate()
+            .for_each(|(k, row)| columns[(row, k)] = 1.0);
+        factor.solve(columns.view_mut());
+        Vec::from_iter(linalg::columns(&columns).map(|column| simd::dot(column, column)))
+    };
+    pieces(0..n, (n / 64).max(1)).flat_map(block).collect()
 }

@@ -78,7 +78,9 @@ fn check_size(system: &System, rows: usize, limit: MemoryLimit) -> Result<()> {
 
 /// Whether this solver takes the kernel, and on so many `rows` does better than the dense one.
 pub(super) fn is_preferable(covariance: &Covariance, rows: usize, limit: MemoryLimit) -> bool {
-    System::new(covariance).is_ok_and(|system| !is_dense_quicker(system.size, rows, limit))
+    System::new(covariance).is_ok_and(|system| {
+        !is_dense_quicker(system.size, rows, limit) && check_size(&system, rows, limit).is_ok()
+    })
 }
 
 /// About what a row costs, in rows with up to four states.
@@ -92,7 +94,7 @@ fn is_dense_quicker(states: usize, rows: usize, limit: MemoryLimit) -> bool {
         ..=MOST_SMALL => 12 + 2 * states * states / 3,
         _ => 16 * states + states * states / 64,
     };
-    rows < break_even && limit.check((rows, rows), String::new, "").is_ok()
+    rows < break_even && limit.fits((rows, rows))
 }
 
 /// The kernel is first seen in a call, so that is where the rows are put in order.
@@ -128,7 +130,7 @@ impl StateSpace {
                 return Ok(None);
             }
             Ok(system) if check_size(&system, n, limit).is_ok() => system,
-            _ if limit.check((n, n), String::new, "").is_ok() => return Ok(None),
+            _ if limit.fits((n, n)) => return Ok(None),
             _ => {
                 return Err(Error::NotFinite {
                     what: "the number of a cycle's harmonics",

@@ -144,11 +144,16 @@ impl Local {
         means.collect()
     }
 
-    /// The same for one other column of `targets`.
-    pub(super) fn given(&self, targets: Array1<f64>) -> Box<dyn Conditioned> {
+    /// The same for other `targets`, which are row-major.
+    pub(super) fn with_targets(&self, targets: Array2<f64>) -> Self {
         let mut local = self.clone();
-        local.rows.targets = targets.insert_axis(Axis(1));
-        Box::new(local)
+        local.rows.targets = targets;
+        local
+    }
+
+    /// The same for one other column.
+    pub(super) fn given(&self, targets: Array1<f64>) -> Box<dyn Conditioned> {
+        Box::new(self.with_targets(targets.insert_axis(Axis(1))))
     }
 
     fn table(&self, means: Vec<f64>) -> Array2<f64> {
@@ -184,7 +189,7 @@ impl Conditioned for Local {
             .iter()
             .flat_map(|piece| self.kriged_means(piece))
             .collect();
-        let observed = (&self.graph.x, &self.diagonal[..]);
+        let observed = (&*self.graph.x, &self.diagonal[..]);
         let covariance = joint::error_covariance(self.covariance.signal(), observed, x, &pieces, m);
         Ok((self.table(means), covariance))
     }

@@ -1,8 +1,7 @@
 //! Which observations each is conditioned on.
 
-use std::cmp::Ordering;
-
-use ndarray::{Array2, Axis, ShapeBuilder};
+use ndarray::{Array2, ShapeBuilder};
+use std::sync::Arc;
 
 use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
@@ -23,7 +22,7 @@ pub(super) const SEARCH_WORK: usize = 2000;
 /// that order, which does not depend on the caller's.
 #[derive(Debug)]
 pub(super) struct Graph {
-    pub(super) x: Points,
+    pub(super) x: Arc<Points>,
     pub(super) lattice: Lattice,
     pub(super) tree: Tree,
     /// The number of sites in a family: the neighbours, and then the site itself.
@@ -33,22 +32,19 @@ pub(super) struct Graph {
     /// The family of every other site, end to end.
     pub(super) families: Vec<u32>,
     /// The sites from the earliest to the latest.
-    order: Vec<u32>,
+    pub(super) order: Vec<u32>,
     /// The caller's row at each site.
     rows: Vec<usize>,
-    /// The groups of sites at one point, each shuffled.
-    twins: Vec<Vec<usize>>,
 }
 
 impl Graph {
-    /// There must be more sites than neighbours.
+    /// The points must be distinct, and more than the neighbours.
     pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
-        let mut sorted: Vec<usize> = (0..x.rows()).collect();
-        sorted.sort_unstable_by(|&a, &b| compare(x, a, b));
+        let sorted = x.sorted();
         let lattice = Lattice::new(x, plan);
         let (tree, picks) = Tree::new(&lattice.places(x.select(&sorted).all()));
         let rows: Vec<usize> = picks.iter().map(|&pick| sorted[pick]).collect();
-        let x = x.select(&rows);
+        let x = Arc::new(x.select(&rows));
 
         let (order, size) = (max_min(&tree), plan.neighbours + 1);
         let ranks = tree.ranks(&order);
@@ -57,7 +53,7 @@ impl Graph {
         Self {
             head: order[..size].iter().map(|&site| site as usize).collect(),
             families: families(&tree, &later, Some(&ranks), size),
-            twins: twins(&x, &picks),
+
             x,
             lattice,
             tree,
@@ -67,28 +63,8 @@ impl Graph {
         }
     }
 
-    /// The `given` rows by site. Twins are placed by their noise and their last target, so that the
-    /// caller's order does not matter.
+    /// The `given` rows by site.
     pub(super) fn arrange(&self, given: Rows) -> Arranged {
-        let (mut origins, targets) = (self.rows.clone(), given.targets);
-        let last = targets.index_axis(Axis(1), targets.ncols() - 1);
-        let noise = |row: usize| given.noise.map_or(0.0, |noise| noise[row]);
-        for twins in &self.twins {
-            let mut sorted: Vec<usize> = twins.iter().map(|&site| origins[site]).collect();
-            sorted.sort_by(|&a, &b| {
-                noise(a)
-                    .total_cmp(&noise(b))
-                    .then(last[a].total_cmp(&last[b]))
-            });
-            for (&site, row) in twins.iter().zip(sorted) {
-                origins[site] = row;
-            }
-        }
-        Arranged::new(given, origins)
-    }
-
-    /// The same with twins always at the same sites, for rows that change from call to call.
-    pub(super) fn arrange_steadily(&self, given: Rows) -> Arranged {
         Arranged::new(given, self.rows.clone())
     }
 
@@ -204,60 +180,4 @@ fn families(tree: &Tree, sites: &[usize], ranks: Option<&Ranks>, size: usize) ->
         }
     });
     families
-}
-
-/// `positions` holds each site's place in the order of [`compare`].
-fn twins(x: &Points, positions: &[usize]) -> Vec<Vec<usize>> {
-    let mut sorted = vec![0; positions.len()];
-    for (site, &position) in positions.iter().enumerate() {
-        sorted[position] = site;
-    }
-    // Unshuffled, the twins that come first and serve as neighbours would be the lowest readings.
-
-    let groups = sorted.chunk_by(|&a, &b| compare(x, a, b).is_eq());
-    let shuffled = |group: &[usize]| {
-        let mut group = group.to_vec();
-        group.sort_by_key(|&site| scramble(positions[site] as u64));
-        group
-    };
-    groups.filter(|g| g.len() > 1).map(shuffled).collect()
-}
-
-/// The output function of SplitMix64 (Steele, Lea and Flood 2014). A saved model's order depends on
-/// it, so it cannot be a library's generator, whose stream may change.
-fn scramble(index: u64) -> u64 {
-    let z = (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    z ^ (z >> 31)
-}
-
-/// Orders points by each coordinate in turn.
-fn compare(x: &Points, a: usize, b: usize) -> Ordering {
-    let columns = (0..x.columns()).map(|c| x.column(c));
-    let mut orders = columns.map(|values| {
-        values[a]
-            .partial_cmp(&values[b])
-            .expect("points are finite")
-    });
-    orders
-        .find(|order| order.is_ne())
-        .unwrap_or(Ordering::Equal)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn twins_are_in_the_order_of_the_published_stream_of_splitmix64() {
-        let stream = [
-            0xE220_A839_7B1D_CDAF,
-            0x6E78_9E6A_A1B9_65F4,
-            0x06C4_5D18_8009_454F,
-        ];
-        assert_eq!([0, 1, 2].map(scramble), stream);
-        let x = Points::from_columns(vec![7.0; 3], 1);
-        assert_eq!(twins(&x, &[0, 1, 2]), [[2, 1, 0]]);
-    }
 }

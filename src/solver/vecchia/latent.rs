@@ -74,7 +74,7 @@ impl Latent {
 
     fn solve(&mut self, covariance: &Covariance, rows: Rows) -> Result<Solved> {
         let graph = &*self.response.graph;
-        let rows = graph.arrange_steadily(rows);
+        let rows = graph.arrange(rows);
         let signal = match self
             .signal
             .take()

@@ -25,6 +25,10 @@ pub(crate) struct Neighbourhoods {
     pub(crate) frame: Option<(Vec<usize>, Frame)>,
     /// Whether it is the signal that is approximated, rather than the noisy observations.
     pub(crate) is_latent: bool,
+    /// Whether the means are refined on the exact kernel.
+    pub(crate) is_refined: bool,
+    /// How far predictions from the nearest rows are from exact ones, in deviations of a new reading, if that was checked.
+    pub(crate) closeness: Option<f64>,
 }
 
 impl Neighbourhoods {
@@ -61,6 +65,8 @@ impl Neighbourhoods {
             prediction_neighbours,
             scales: column_scales(covariance, x),
             is_latent: false,
+            is_refined: false,
+            closeness: None,
         })
     }
 }

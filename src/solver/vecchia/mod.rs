@@ -6,6 +6,9 @@
 //! `metric` says what is near, `order` what is earlier, and `graph` finds the neighbours in a
 //! `tree`. `batch` computes the factors, and `response` sums them. Under much noise, `latent`
 //! approximates the signal in that way instead, with the sparse matrices of `factor`.
+//!
+//! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to inducing
+//! points, and `refined` solves for the means on the exact kernel where `sizing` finds that needed.
 
 mod batch;
 mod conditioned;
@@ -13,11 +16,16 @@ mod factor;
 mod graph;
 mod joint;
 mod latent;
+mod layered;
+mod low_rank;
 mod metric;
 mod order;
+mod refined;
 mod response;
+mod sizing;
 mod tree;
 
+use super::merged;
 use std::sync::Arc;
 
 use super::contract::Engine;
@@ -34,15 +42,30 @@ pub(crate) use metric::Neighbourhoods;
 /// Up to this many rows, the dense solver is as quick as the approximation of the signal.
 const FEW_ROWS: usize = 500;
 
+/// The most neighbours in the likelihood and in a prediction, unless the dense solver is quicker. Time grows
+/// with their cube.
+const MOST_NEIGHBOURS: (usize, usize) = (300, 2000);
+
 /// The engine that follows `plan` on the points `x`.
 pub(super) fn engine(
     plan: &Neighbourhoods,
     x: &Arc<Points>,
     limit: MemoryLimit,
 ) -> Result<Box<dyn Engine>> {
+    match plan.neighbours >= x.rows().saturating_sub(1) {
+        true => on_sites(plan, x, limit),
+        false => merged::engine(x, |sites| on_sites(plan, sites, limit)),
+    }
+}
+
+fn on_sites(plan: &Neighbourhoods, x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
     let n = x.rows();
-    let is_small = plan.is_latent && n <= FEW_ROWS && limit.check((n, n), String::new, "").is_ok();
-    let is_dense = is_small || plan.neighbours >= n.saturating_sub(1);
+    let is_small = plan.is_latent && n <= FEW_ROWS && limit.fits((n, n));
+    let is_costly = plan.neighbours > MOST_NEIGHBOURS.0
+        || plan.prediction_neighbours.min(n) > MOST_NEIGHBOURS.1;
+    let is_dense = is_small
+        || (is_costly && n <= 10 * plan.prediction_neighbours.max(plan.neighbours).min(1000))
+        || plan.neighbours >= n.saturating_sub(1);
     let check = |shape, m: usize| {
         let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
         limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
@@ -57,11 +80,22 @@ pub(super) fn engine(
     let lists = if plan.is_latent { 7 } else { 1 };
     check((n.saturating_mul(lists) / 2 + 6 * m, m + 1), m)?;
     check((5 * most.min(n), most.min(n)), most)?;
+    if is_costly {
+        let remedy = format!(
+            "give it at most {}, and {} to predict; 30 are usually enough",
+            MOST_NEIGHBOURS.0, MOST_NEIGHBOURS.1
+        );
+        return Err(Error::argument(
+            "solver",
+            format!("has {m} neighbours, and {most} to predict"),
+            remedy,
+        ));
+    }
     if u32::try_from(n).is_err() {
         let what = format!("the Vecchia solver cannot index {n} points");
         return Err(Error::unsupported(what, "use a subset of the rows"));
     }
-    let response = Response::new(Graph::new(x, plan), most, limit)?;
+    let response = Response::new(Arc::new(Graph::new(x, plan)), most, plan.is_refined, limit)?;
     Ok(match plan.is_latent {
         true => Box::new(Latent::new(response)),
         false => Box::new(response),

@@ -1,5 +1,7 @@
 //! Vecchia's approximation to the density of the observations themselves.
 
+use super::{layered, refined};
+use crate::solver::remapped::Remapped;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2};
@@ -10,7 +12,7 @@ use super::graph::{Arranged, Graph};
 use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::settings::MemoryLimit;
-use crate::solver::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
+use crate::solver::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Rows};
 use crate::solver::dense::Dense;
 use crate::{linalg, parallel, simd};
 
@@ -18,19 +20,22 @@ use crate::{linalg, parallel, simd};
 pub(super) struct Response {
     pub(super) graph: Arc<Graph>,
     head: Dense,
+    is_refined: bool,
     prediction_neighbours: usize,
     limit: MemoryLimit,
 }
 
 impl Response {
     pub(super) fn new(
-        graph: Graph,
+        graph: Arc<Graph>,
         prediction_neighbours: usize,
+        is_refined: bool,
         limit: MemoryLimit,
     ) -> Result<Self> {
         Ok(Self {
             head: Dense::new(Arc::new(graph.x.select(&graph.head)), limit)?,
-            graph: Arc::new(graph),
+            graph,
+            is_refined,
             prediction_neighbours,
             limit,
         })
@@ -140,15 +145,38 @@ impl Engine for Response {
         self.by_site(covariance, &self.graph.arrange(rows), wanted)
     }
 
+    fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
+        let rows = self.graph.arrange(rows);
+        Ok((
+            self.by_site(covariance, &rows, None)?,
+            self.local(covariance, rows).marginals()?,
+        ))
+    }
+
+    /// Predictions use more of the exact model than the likelihood and leave-one-out do.
     fn condition(
         &mut self,
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
         let rows = self.graph.arrange(rows);
-        Ok((
+        let (evidence, local) = (
             self.by_site(covariance, &rows, None)?,
-            Box::new(self.local(covariance, rows)),
+            self.local(covariance, rows),
+        );
+        let carried = layered::carried(&local);
+        let is_whole = carried.len() == covariance.expression.signal.terms().len();
+        let inner = match self.is_refined && !is_whole {
+            true => refined::condition(&local, |rest| layered::condition(rest, &carried))?,
+            false if carried.is_empty() => return Ok((evidence, Box::new(local))),
+            false => layered::condition(local.clone(), &carried)?,
+        };
+        Ok((
+            evidence,
+            Box::new(Remapped {
+                inner,
+                marginals: Arc::new(move |_| local.marginals()),
+            }),
         ))
     }
 }

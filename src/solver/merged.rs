@@ -1,0 +1,253 @@
+//! Rows at one site, merged exactly.
+//!
+//! Rows with the noise λᵢ say all that they can through their weighted mean ȳ, whose noise is
+//! λ̄ = 1/Σ(1/λᵢ). With wᵢ = λ̄/λᵢ and eᵢ = yᵢ − ȳ, ln |K| gains Σ ln λᵢ − ln λ̄ and yᵀK⁻¹y gains Σ eᵢ²/λᵢ.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, Axis, aview1};
+
+use super::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Rows};
+use super::remapped::Remapped;
+use crate::error::{Error, Result};
+use crate::kernel::{Covariance, Gradient, Jitter, Kernel};
+use crate::linalg;
+use crate::parameter::Parameter;
+use crate::points::{Pairs, Points};
+
+#[derive(Debug)]
+pub(super) struct Merged {
+    x: Arc<Points>,
+    /// The distinct points, in the order of [`Points::compare`], and each row's among them.
+    sites: Arc<Points>,
+    site_of: Arc<[usize]>,
+    inner: Box<dyn Engine>,
+}
+
+/// The engine that `make` gives for the distinct points of `x`.
+pub(super) fn engine(
+    x: &Arc<Points>,
+    make: impl FnOnce(&Arc<Points>) -> Result<Box<dyn Engine>>,
+) -> Result<Box<dyn Engine>> {
+    let (mut site_of, mut firsts) = (vec![0; x.rows()], Vec::new());
+    for rows in x
+        .sorted()
+        .chunk_by(|&a, &b| x.compare(a, x.all(), b).is_eq())
+    {
+        rows.iter().for_each(|&row| site_of[row] = firsts.len());
+        firsts.push(rows[0]);
+    }
+    if firsts.len() == x.rows() {
+        return make(x);
+    }
+    let sites = Arc::new(x.select(&firsts));
+    Ok(Box::new(Merged {
+        x: x.clone(),
+        inner: make(&sites)?,
+        sites,
+        site_of: site_of.into(),
+    }))
+}
+
+/// One set of rows, merged.
+struct Means {
+    site_of: Arc<[usize]>,
+    /// ȳ and λ̄.
+    targets: Array2<f64>,
+    noise: Vec<f64>,
+    /// For each row, w, 1/λ and e. The only row at a site may have no noise, so its 1/λ is left at 0.
+    weights: Vec<f64>,
+    precisions: Vec<f64>,
+    errors: Array2<f64>,
+}
+
+impl Means {
+    fn rows(&self) -> Rows<'_> {
+        Rows {
+            targets: self.targets.view(),
+            noise: Some(&self.noise),
+        }
+    }
+
+    /// e/λ.
+    fn pulls(&self) -> Array2<f64> {
+        &self.errors * &aview1(&self.precisions).insert_axis(Axis(1))
+    }
+
+    /// The evidence of the rows, from that of the sites.
+    fn whole(&self, mut evidence: Evidence) -> Evidence {
+        let shared = self
+            .weights
+            .iter()
+            .zip(&self.precisions)
+            .filter(|(_, precision)| **precision > 0.0);
+        // The weights at a site add up to 1, so they share out its ln λ̄.
+        evidence.log_determinant += shared
+            .map(|(w, precision)| -precision.ln() - w * (w / precision).ln())
+            .sum::<f64>();
+        evidence.gram += &linalg::product(self.errors.t(), self.pulls().view());
+        evidence
+    }
+
+    fn marginals(&self, of_sites: Marginals) -> Marginals {
+        let (mut solved, mut precisions) = (self.pulls(), self.precisions.clone());
+        for (i, (&site, w)) in self.site_of.iter().zip(&self.weights).enumerate() {
+            solved.row_mut(i).scaled_add(*w, &of_sites.solved.row(site));
+            precisions[i] = (1.0 - w) * precisions[i] + w * w * of_sites.precisions[site];
+        }
+        Marginals {
+            solved,
+            precisions,
+            omitted: None,
+        }
+    }
+}
+
+impl Merged {
+    fn merge(&self, covariance: &Covariance, rows: Rows) -> Result<Means> {
+        let (own, count, q) = (
+            covariance.row_noise(self.x.all(), rows.noise),
+            self.sites.rows(),
+            rows.targets.ncols(),
+        );
+        let (mut totals, mut counts) = (vec![0.0; count], vec![0; count]);
+        for (&site, own) in self.site_of.iter().zip(&own) {
+            (totals[site], counts[site]) = (totals[site] + own.recip(), counts[site] + 1);
+        }
+        let (mut targets, mut errors) = (linalg::matrix(count, q), rows.targets.to_owned());
+        let (mut weights, mut precisions) = (vec![1.0; own.len()], vec![0.0; own.len()]);
+        for (i, &site) in self.site_of.iter().enumerate() {
+            if counts[site] > 1 {
+                if totals[site].is_infinite() {
+                    return Err(Error::NotPositiveDefinite);
+                }
+                (weights[i], precisions[i]) = (own[i].recip() / totals[site], own[i].recip());
+            }
+            (0..q).for_each(|c| targets[(site, c)] += weights[i] * errors[(i, c)]);
+        }
+        errors
+            .indexed_iter_mut()
+            .for_each(|((i, c), error)| *error -= targets[(self.site_of[i], c)]);
+        Ok(Means {
+            site_of: self.site_of.clone(),
+            targets,
+            noise: totals.into_iter().map(f64::recip).collect(),
+            weights,
+            precisions,
+            errors,
+        })
+    }
+}
+
+/// The kernel for sites, whose noise is all their own.
+fn quiet(covariance: &Covariance) -> Covariance {
+    Covariance {
+        jitter: Jitter::default(),
+        ..covariance.without_noise()
+    }
+}
+
+impl Engine for Merged {
+    fn evidence(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+        wanted: Option<Derivatives>,
+    ) -> Result<Evidence> {
+        let (means, quiet) = (self.merge(covariance, rows)?, quiet(covariance));
+        let Some(wanted) = wanted.map(Derivatives::by_parameter_only).transpose()? else {
+            return Ok(means.whole(self.inner.evidence(&quiet, means.rows(), None)?));
+        };
+        let (pulls, mut shares) = (means.pulls(), vec![0.0; self.sites.rows()]);
+        // Where rows differ in noise, their mean moves with it.
+        let moves = rows.noise.is_some() && !covariance.expression.noise.is_zero();
+        let solved = moves
+            .then(|| self.inner.marginals(&quiet, means.rows()))
+            .transpose()?
+            .map(|both| both.1.solved);
+        let by_noise = Vec::from_iter(self.site_of.iter().enumerate().map(|(i, &site)| {
+            let (w, pull) = (means.weights[i], pulls.row(i));
+            shares[site] += w * w;
+            let by_mean = solved
+                .as_ref()
+                .map_or(0.0, |solved| w * pull.dot(&solved.row(site)));
+            0.5 * (pull.dot(&pull) - wanted.draws * (1.0 - w) * means.precisions[i]) + by_mean
+        }));
+        covariance.contract_row_noise(self.x.all(), &by_noise, Gradient::new(wanted.parameters));
+
+        // λ̄ follows the kernel's noise at the rate Σ w², so that share of it is left in the kernel.
+        let of_kernel = covariance.noise().variances(self.sites.all());
+        let rest = Vec::from_iter(
+            (0..shares.len()).map(|site| means.noise[site] - shares[site] * of_kernel[site]),
+        );
+        let shared = Covariance {
+            jitter: Jitter::default(),
+            ..covariance.with_noise_times(Shares(self.sites.clone(), shares), self.x.columns())
+        };
+        Ok(means.whole(self.inner.evidence(
+            &shared,
+            Rows {
+                noise: Some(&rest),
+                targets: means.targets.view(),
+            },
+            Some(wanted),
+        )?))
+    }
+
+    fn forget(&mut self) {
+        self.inner.forget();
+    }
+
+    fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
+        let means = self.merge(covariance, rows)?;
+        let (evidence, marginals) = self.inner.marginals(&quiet(covariance), means.rows())?;
+        Ok((means.whole(evidence), means.marginals(marginals)))
+    }
+
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+    ) -> Result<(Evidence, Box<dyn Conditioned>)> {
+        let means = self.merge(covariance, rows)?;
+        let (evidence, inner) = self.inner.condition(&quiet(covariance), means.rows())?;
+        let evidence = means.whole(evidence);
+        Ok((
+            evidence,
+            Box::new(Remapped {
+                inner,
+                marginals: Arc::new(move |inner| Ok(means.marginals(inner.marginals()?))),
+            }),
+        ))
+    }
+}
+
+/// A factor on the noise, with a value at each of some sorted sites.
+struct Shares(Arc<Points>, Vec<f64>);
+
+impl Kernel for Shares {
+    fn name(&self) -> &str {
+        "shares"
+    }
+
+    fn parameters(&self, _columns: usize) -> Result<Vec<Parameter>> {
+        Ok(Vec::new())
+    }
+
+    fn covariance(&self, _: &[f64], pairs: Pairs, out: &mut [f64]) {
+        for (out, (i, _)) in out.iter_mut().zip(pairs.indices()) {
+            let (mut site, mut end) = (0, self.1.len() - 1);
+            while site < end {
+                let middle = site.midpoint(end);
+                if self.0.compare(middle, pairs.left(), i).is_lt() {
+                    site = middle + 1
+                } else {
+                    end = middle
+                }
+            }
+            *out = self.1[site];
+        }
+    }
+
+    fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], _: Gradient) {}
+}

@@ -1,0 +1,254 @@
+//! Predictions in two layers: inducing points carry the terms that they can, and neighbours the rest.
+//!
+//! With Φ the features of those terms at the sites and R the covariance of the rest, their weights are
+//! N(β, B⁻¹), where B = I + ΦᵀR⁻¹Φ and β = B⁻¹ΦᵀR⁻¹Y. The neighbours predict the columns of Φ beside
+//! those of Y, as μ_Φ and μ_Y. With u = φ − μ_Φ the mean is μ_Y + uᵀβ, and the variance gains uᵀB⁻¹u.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, concatenate, s};
+
+use super::conditioned::Local;
+use super::graph::Arranged;
+use super::low_rank::LowRank;
+use super::response::Response;
+use crate::error::Result;
+use crate::kernel::Node;
+use crate::linalg::{self, Lower};
+use crate::parallel::pieces;
+use crate::points::Block;
+use crate::simd;
+use crate::solver::contract::{Conditioned, Correction, Engine, Marginals, Rows};
+use crate::solver::pathwise::{Simulation, mix};
+use crate::solver::sparse::Sparse;
+
+/// The most inducing points of a term, and of one among very many rows.
+const RANKS: [usize; 2] = [512, 1024];
+const MANY_ROWS: usize = 200_000;
+
+/// The most features beside other terms, each of which is a column of targets.
+const MOST_FEATURES: usize = 192;
+
+/// The points whose features are held at once.
+const CHUNK: usize = 4096;
+
+/// The terms of `local`'s signal that inducing points can carry.
+pub(super) fn carried(local: &Local) -> Arc<[LowRank]> {
+    let (n, terms) = (
+        local.graph.x.rows(),
+        local.covariance.expression.signal.terms(),
+    );
+    let noise = local
+        .rows
+        .design(&local.graph)
+        .row_noise(&local.covariance, 0..n);
+    let noise = n as f64 / noise.iter().map(|noise| noise.recip()).sum::<f64>();
+    let most = RANKS[usize::from(n > MANY_ROWS)]
+        .min(n / 4)
+        .min(local.limit.side(8 * terms.len().pow(2)));
+    if local.neighbours >= n || noise == 0.0 || most == 0 {
+        return Arc::default();
+    }
+    let mut carried = Vec::from_iter(
+        terms
+            .iter()
+            .filter_map(|term| LowRank::find(local, term, noise, most)),
+    );
+    carried.sort_by_key(|term| term.points.rows());
+    let rank = |terms: &[LowRank]| terms.iter().map(|term| term.points.rows()).sum::<usize>();
+    while !carried.is_empty()
+        && carried.len() < terms.len()
+        && (rank(&carried) > MOST_FEATURES || !local.limit.fits((n, 4 * rank(&carried))))
+    {
+        carried.pop();
+    }
+    carried.into()
+}
+
+/// The process given the rows of `local`, with these terms `carried` by inducing points.
+pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dyn Conditioned>> {
+    let (covariance, graph, signal) = (
+        &local.covariance,
+        &local.graph,
+        &local.covariance.expression.signal,
+    );
+    let is_rest = |term: &&Node| carried.iter().all(|low| low.term.span() != term.span());
+    let rest = Node::sum(signal.terms().into_iter().filter(is_rest).cloned());
+    let Some((first, others)) = carried.split_first() else {
+        return Ok(Box::new(local));
+    };
+    if rest.is_zero() {
+        let points = others.iter().fold(first.points.clone(), |all, term| {
+            all.followed_by(term.points.all())
+        });
+        let mut targets = linalg::matrix(graph.x.rows(), local.rows.targets.ncols());
+        targets.assign(&local.rows.targets);
+        let rows = Rows {
+            targets: targets.view(),
+            noise: local.rows.noise.as_deref(),
+        };
+        return Ok(Sparse::new(graph.x.clone(), Arc::new(points), local.limit)?
+            .condition(covariance, rows)?
+            .1);
+    }
+    let features = features(carried, &local, signal, graph.x.all());
+    let (m, targets) = (
+        features.ncols(),
+        concatenate![Axis(1), features, local.rows.targets],
+    );
+    let rows = Arranged {
+        targets: targets.as_standard_layout().into_owned(),
+        ..local.rows.clone()
+    };
+    let of_rest = covariance.of(rest, covariance.expression.noise.clone());
+    let mut response = Response::new(graph.clone(), local.neighbours, false, local.limit)?;
+    let gram = response.by_site(&of_rest, &rows, None)?.gram;
+    let mut precision = Lower::from_fn(m, |i, j| gram[(i, j)] + f64::from(i == j));
+    precision.cholesky()?;
+    let mut beta = linalg::matrix(m, gram.ncols() - m);
+    beta.assign(&gram.slice(s![..m, m..]));
+    precision.solve(beta.view_mut());
+    precision.solve_transposed(beta.view_mut());
+    Ok(Box::new(Layered {
+        rest: Arc::new(response.local(&of_rest, rows)),
+        whole: local,
+        carried: carried.clone(),
+        precision,
+        beta,
+    }))
+}
+
+/// φ of `part`, as points by features.
+fn features(carried: &[LowRank], local: &Local, part: &Node, x: Block) -> Array2<f64> {
+    let each = Vec::from_iter(
+        carried
+            .iter()
+            .map(|term| term.features(local.covariance.part(part), x)),
+    );
+    linalg::stack_rows(&each, x.rows()).reversed_axes()
+}
+
+#[derive(Debug, Clone)]
+struct Layered {
+    whole: Local,
+    carried: Arc<[LowRank]>,
+    /// Given [Φ, Y].
+    rest: Arc<Local>,
+    /// The factor of B.
+    precision: Lower,
+    beta: Array2<f64>,
+}
+
+impl Layered {
+    /// What `part` has of the rest, and of the carried terms.
+    fn split(&self, part: &Node) -> [Node; 2] {
+        let rest = self.rest.covariance.expression.signal.terms();
+        let carried = self.carried.iter().map(|low| &low.term).collect();
+        [rest, carried].map(|terms| Node::sum(terms.iter().map(|term| part.through(&term.span()))))
+    }
+
+    /// From the rest's `means`: the whole means, φ, and u whitened by B with a column for each point.
+    fn combine(&self, part: &Node, x: Block, means: &Array2<f64>) -> [Array2<f64>; 3] {
+        let (m, features) = (
+            self.beta.nrows(),
+            features(&self.carried, &self.whole, part, x),
+        );
+        let mut u = linalg::matrix(m, x.rows());
+        u.assign(&(&features - &means.slice(s![.., ..m])).t());
+        let means = linalg::product(u.t(), self.beta.view()) + means.slice(s![.., m..]);
+        self.precision.solve(u.view_mut());
+        [means, features, u]
+    }
+}
+
+impl Conditioned for Layered {
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+        let ([rest, carried], mut means, mut variances) =
+            (self.split(part), Vec::new(), Vec::new());
+        for x in pieces(0..x.rows(), CHUNK).map(|rows| x.slice(rows)) {
+            let (of_rest, mut own) = self.rest.predict(&rest, x)?;
+            let [whole, features, u] = self.combine(part, x, &of_rest);
+            simd::add_scaled(
+                &mut own,
+                1.0,
+                &self.whole.covariance.part(&carried).variances(x),
+            );
+            variances.extend(
+                u.pow2().sum_axis(Axis(0)) - features.pow2().sum_axis(Axis(1)) + aview1(&own),
+            );
+            means.push(whole);
+        }
+        Ok((linalg::stack_rows(&means, self.beta.ncols()), variances))
+    }
+
+    fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
+        let (covariance, (means, mut joint)) = (&self.whole.covariance, self.rest.joint(x)?);
+        let [means, features, u] = self.combine(&covariance.expression.signal, x, &means);
+        joint += &covariance
+            .part(&self.split(&covariance.expression.signal)[1])
+            .matrix(x, x);
+        linalg::multiply_add(joint.view_mut(), -1.0, features.view(), features.t());
+        linalg::multiply_add(joint.view_mut(), 1.0, u.t(), u.view());
+        Ok((means, joint))
+    }
+
+    /// The weights on u are β·by_mean + 2·B⁻¹u·by_variance, and φ also has −2φ·by_variance.
+    fn slopes(
+        &self,
+        x: Block,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let (covariance, rest) = (
+            &self.whole.covariance,
+            &self.rest.covariance.expression.signal,
+        );
+        let [_, features, mut u] =
+            self.combine(&covariance.expression.signal, x, &self.rest.means(rest, x)?);
+        self.precision.solve_transposed(u.view_mut());
+        let twice = 2.0 * &aview1(by_variance.unwrap_or(&vec![0.0; x.rows()]));
+        let by_u = linalg::product(self.beta.view(), by_mean.as_standard_layout().t()) + u * &twice;
+        let mut slopes = self.rest.slopes(
+            x,
+            concatenate![Axis(1), -&by_u.t(), by_mean].view(),
+            by_variance,
+        )?;
+        let (by_features, mut first) = (by_u - &features.t() * &twice, 0);
+        for low in &*self.carried {
+            let mut weights = linalg::matrix(low.points.rows(), x.rows());
+            weights.assign(&by_features.slice(s![first..first + low.points.rows(), ..]));
+            low.factor.solve_transposed(weights.view_mut());
+            slopes += &covariance.part(&low.term).slopes(
+                x,
+                low.points.all(),
+                &Vec::from_iter(weights.iter().copied()),
+                twice.as_slice(),
+            );
+            first += low.points.rows();
+        }
+        Ok(slopes)
+    }
+
+    fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
+        let Local {
+            graph,
+            rows,
+            covariance,
+            ..
+        } = &self.whole;
+        let errors =
+            mix(rows.targets.view(), weights) - draw.observe(rows.design(graph), covariance);
+        Ok(Correction::Means(vec![condition(
+            self.whole.with_targets(errors.insert_axis(Axis(1))),
+            &self.carried,
+        )?]))
+    }
+
+    fn marginals(&self) -> Result<Marginals> {
+        self.whole.marginals()
+    }
+
+    fn clone_box(&self) -> Box<dyn Conditioned> {
+        Box::new(self.clone())
+    }
+}

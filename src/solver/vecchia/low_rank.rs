@@ -1,0 +1,90 @@
+//! Terms of a kernel that a few inducing points carry whole, such as seasons and smooth trends.
+
+use std::f64::consts::SQRT_2;
+
+use ndarray::Array2;
+
+use super::conditioned::Local;
+use crate::kernel::{Evaluator, Node};
+use crate::linalg::Lower;
+use crate::points::{Block, Points};
+use crate::simd;
+
+/// The candidates for each inducing point that there may be.
+const CHOICE: usize = 4;
+
+/// The variance that the points may leave, over that of the noise: where they stop, and the most. The
+/// nearest rows of a prediction leave about a hundredth.
+const ENOUGH: f64 = 1e-4;
+const TOLERABLE: f64 = 5e-3;
+
+/// A term as φ(x)ᵀw, with w standard normal and φ = L⁻¹K(Z, x).
+#[derive(Debug, Clone)]
+pub(super) struct LowRank {
+    pub(super) term: Node,
+    pub(super) points: Points,
+    pub(super) factor: Lower,
+}
+
+impl LowRank {
+    /// By a pivoted Cholesky factorisation, if at `most` so many of the sites leave little beside this `noise`.
+    pub(super) fn find(local: &Local, term: &Node, noise: f64, most: usize) -> Option<Self> {
+        let (graph, kernel) = (&local.graph, local.covariance.part(term));
+        // The earliest sites cover the whole region. The others keep time with no cycle.
+        let (n, half) = (graph.x.rows(), CHOICE * most / 2);
+        let mut sites = Vec::from_iter(graph.order.iter().take(half).map(|&site| site as usize));
+        sites.extend((0..half).map(|k| ((k as f64 * SQRT_2).fract() * n as f64) as usize));
+        sites.sort_unstable();
+        sites.dedup();
+        let (x, size) = (graph.x.select(&sites), sites.len());
+        let mut variances = kernel.variances(x.all());
+        let rounding = 1e-11 * variances.iter().fold(0.0, |top, v| v.max(top));
+        let (mut columns, mut chosen, mut history) = (Vec::new(), Vec::new(), Vec::new());
+        let left = loop {
+            let (rank, next) = (
+                chosen.len(),
+                (0..size).max_by(|&a, &b| variances[a].total_cmp(&variances[b]))?,
+            );
+            let left = simd::sum(&variances) / (size - rank).max(1) as f64 / noise;
+            history.push(left);
+            if rank == most
+                || variances[next] <= rounding
+                || (left < ENOUGH && variances[next] < TOLERABLE * noise)
+            {
+                break left;
+            }
+            // Rough terms fall as a power of the rank, so it soon shows if they will not do.
+            if rank >= 96
+                && left * (left / history[rank / 2]).powf((most as f64 / rank as f64).log2())
+                    > 100.0 * TOLERABLE
+            {
+                return None;
+            }
+            let mut column = vec![0.0; size];
+            kernel.fill(x.all(), x.block(next..next + 1), &mut column);
+            columns.iter().for_each(|earlier: &Vec<f64>| {
+                simd::add_scaled(&mut column, -earlier[next], earlier)
+            });
+            simd::scale(&mut column, variances[next].sqrt().recip());
+            variances
+                .iter_mut()
+                .zip(&column)
+                .for_each(|(variance, l)| *variance -= l * l);
+            columns.push(column);
+            chosen.push(next);
+        };
+        (left <= TOLERABLE && !chosen.is_empty()).then(|| Self {
+            term: term.clone(),
+            points: x.select(&chosen),
+            factor: Lower::from_fn(chosen.len(), |i, j| columns[j][chosen[i]]),
+        })
+    }
+
+    /// The covariance of w with what `part` has of this term, as a column for each point.
+    pub(super) fn features(&self, part: Evaluator, x: Block) -> Array2<f64> {
+        let own = part.node.through(&self.term.span());
+        let mut features = Evaluator::new(&own, part.values).matrix(self.points.all(), x);
+        self.factor.solve(features.view_mut());
+        features
+    }
+}

@@ -1,0 +1,90 @@
+//! How many neighbours a prediction needs, by a check on the data.
+
+use ndarray::{Array2, Axis};
+
+use super::metric::{Lattice, Neighbourhoods};
+use crate::design::Design;
+use crate::error::Result;
+use crate::kernel::Covariance;
+use crate::linalg::Lower;
+use crate::parallel;
+use crate::settings::MemoryLimit;
+
+/// The rows that are predicted, and the nearest others from which that counts as exact.
+const PROBES: usize = 16;
+const REFERENCE: usize = 1200;
+
+const CHOICES: [usize; 2] = [150, 300];
+
+/// An error of this many deviations adds half a per cent to a band.
+const CLOSE: f64 = 0.1;
+
+/// The most rows on which the means are refined, which takes O(n²) a step.
+const MOST_REFINED: usize = 70_000;
+
+impl Neighbourhoods {
+    /// The plan with the fewest prediction neighbours that come close to exact, or else with refined means.
+    ///
+    /// The mean square by which two nested predictions differ is the difference of their variances, so one
+    /// factorisation of a row's neighbours, the nearest first, gives that for every number of them.
+    pub(crate) fn sized(
+        mut self,
+        covariance: &Covariance,
+        design: Design,
+        limit: MemoryLimit,
+    ) -> Result<Self> {
+        let (x, n) = (design.x, design.rows());
+        let fits = |&size: &usize| limit.fits((size, size * parallel::threads(usize::MAX)));
+        let Some(size) = [REFERENCE, REFERENCE / 3]
+            .into_iter()
+            .find(fits)
+            .map(|size| size.min(n - 1))
+        else {
+            return Ok(self);
+        };
+        let places = Lattice::new(x, &self).places(x.all());
+        let (order, units) = (
+            places.sorted(),
+            Vec::from_iter((0..places.columns()).map(|c| (c, 1.0))),
+        );
+        let (noise, totals) = (
+            design.row_noise(covariance, 0..n),
+            design.variances(covariance),
+        );
+        let excesses = parallel::map(0..PROBES, usize::MAX, |probe| -> Result<_> {
+            let row = order[(2 * probe + 1) * n / (2 * PROBES)];
+            let (squares, mut near) = (
+                places.squared_distances(row, &units),
+                Vec::from_iter((0..n).filter(|&other| other != row)),
+            );
+            let key = |&other: &usize| (squares[other].to_bits(), other);
+            near.select_nth_unstable_by_key(size - 1, key);
+            near.truncate(size);
+            near.sort_unstable_by_key(key);
+            let (points, mut factor) = (x.select(&near), Lower::zeros(size));
+            let steady = Vec::from_iter(
+                near.iter()
+                    .map(|&other| noise[other].max(1e-10 * totals[other])),
+            );
+            covariance
+                .signal()
+                .fill_lower(points.all(), &steady, &mut factor);
+            factor.cholesky()?;
+            let mut gains = covariance
+                .signal()
+                .matrix(points.all(), x.block(row..row + 1));
+            factor.solve(gains.view_mut());
+            let gains = gains.pow2().into_raw_vec_and_offset().0;
+            let variance = (totals[row] - gains.iter().sum::<f64>())
+                .max(1e-10 * totals[row])
+                .max(f64::MIN_POSITIVE);
+            Ok(CHOICES.map(|count| gains.iter().skip(count).sum::<f64>() / variance))
+        });
+        let excesses = Array2::from(excesses.into_iter().collect::<Result<Vec<_>>>()?);
+        let errors = (excesses.sum_axis(Axis(0)) / PROBES as f64).sqrt();
+        self.is_refined = errors[0] > CLOSE && n <= MOST_REFINED;
+        let choice = usize::from(errors[0] > CLOSE && limit.fits((5 * CHOICES[1], CHOICES[1])));
+        (self.prediction_neighbours, self.closeness) = (CHOICES[choice], Some(errors[choice]));
+        Ok(self)
+    }
+}

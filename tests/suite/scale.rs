@@ -1,0 +1,239 @@
+//! Approximations that no one has to choose, draws at many points, and several data sets.
+
+use std::f64::consts::TAU;
+
+use gaussproc::kernel::*;
+use gaussproc::ndarray::{Array2, Axis, s};
+use gaussproc::{GaussianProcess, Likelihood, Mean, Observations, Param, Result, Solver};
+
+use crate::common::*;
+use crate::function_draws::assert_moments;
+use crate::slopes::{assert_slopes, noisy};
+
+fn season(period: f64) -> Periodic {
+    Periodic::new().period(Param::fixed(period))
+}
+
+#[test]
+fn many_rows_at_few_sites_are_merged() -> Result<()> {
+    let site = |(i, c): (usize, usize)| ((i / 200) as f64 * [0.754_877_7, 0.569_840_3][c]).fract();
+    let truth = |x: &Array2<f64>| (4.0 * &x.column(0)).sin() + (5.0 * &x.column(1)).cos();
+    let x = Array2::from_shape_fn((8000, 2), site);
+    let gp = GaussianProcess::new(Matern52::new() + Noise::new()).with_solver(Solver::vecchia(30));
+    let posterior = gp.fit(&x, &(truth(&x) + 0.5 * series(8000, noise)))?;
+    let new = Array2::from_shape_fn((81, 2), |(i, c)| 0.1 + 0.1 * [i / 9, i % 9][c] as f64);
+    assert!(rmse(&posterior.predict_mean(&new)?, &truth(&new)) < 0.02);
+    Ok(())
+}
+
+#[test]
+fn merging_is_exact_under_unequal_noise() -> Result<()> {
+    let x = scatter(0, 9, 2).select(Axis(0), &Vec::from_iter((0..40).map(|i| i * i % 11 % 9)));
+    let y = Observations::new(&readings(&x)).with_noise(&series(40, |i| 0.02 * (i % 4) as f64));
+    let gp = GaussianProcess::new(Matern32::new() + Noise::varying()).with_mean(Mean::Linear);
+    let (merged, expected) = (
+        gp.clone().with_solver(Solver::vecchia(9)),
+        gp.condition(&x, &y)?,
+    );
+    assert_same_posterior(
+        &merged.condition(&x, &y)?,
+        &expected,
+        &scatter(20, 5, 2),
+        1e-9,
+    );
+    assert_same_prediction(
+        &merged.condition(&x, &y)?.leave_one_out()?,
+        &expected.leave_one_out()?,
+        1e-9,
+    );
+    assert_gradient_is_right(&mut gp.with_solver(Solver::vecchia(2)).objective(&x, &y)?);
+    Ok(())
+}
+
+#[test]
+fn neighbours_do_not_hide_a_season() -> Result<()> {
+    let truth = |t: f64| (TAU * t / 365.0).sin() + 0.4 * (2.0 * TAU * t / 365.0).cos();
+    let (t, next) = (
+        series(1095, |i| i as f64),
+        series(365, |i| 1095.0 + i as f64),
+    );
+    let gp = GaussianProcess::new(season(365.0) + Noise::new()).with_solver(Solver::vecchia(30));
+    let posterior = gp.fit(&t, &(t.mapv(truth) + 0.3 * series(1095, noise)))?;
+    assert!(rmse(&posterior.predict_mean(&next)?, &next.mapv(truth)) < 0.05);
+    Ok(())
+}
+
+#[test]
+fn a_season_beside_a_rough_term_is_predicted_nearly_exactly_in_every_way() -> Result<()> {
+    let (x, new) = (20.0 * scatter(0, 300, 1), 24.0 * scatter(400, 5, 1));
+    let gp = noisy(&Term::new(
+        Matern12::new().length_scale(0.5) + season(TAU).length_scale(1.0),
+    ))
+    .with_mean(Mean::Constant);
+    let (found, expected) = (
+        gp.clone()
+            .with_solver(Solver::vecchia(6))
+            .condition(&x, &readings(&x))?,
+        gp.condition(&x, &readings(&x))?,
+    );
+    assert_all_close(
+        &found.predict_mean(&new)?,
+        &expected.predict_mean(&new)?,
+        0.01,
+    );
+    assert_all_close(
+        found.predict_joint(&new)?.covariance(),
+        expected.predict_joint(&new)?.covariance(),
+        0.01,
+    );
+    assert_all_close(
+        &found.predict(&new)?.variance,
+        found.predict_joint(&new)?.covariance().diag(),
+        1e-9,
+    );
+    let slopes = found.predict_gradient(&new)?;
+    assert_slopes(&slopes.mean, &new, |x| {
+        found.predict_mean(x).unwrap().to_vec()
+    });
+    assert_slopes(&slopes.variance, &new, |x| {
+        found.predict(x).unwrap().variance.to_vec()
+    });
+    assert_moments(&found, &new, 32);
+    Ok(())
+}
+
+#[test]
+fn past_the_memory_limit_auto_approximates_closely_and_says_so() -> Result<()> {
+    let (x, new) = (scatter(0, 1500, 5), scatter(2000, 200, 5));
+    let gp = noisy(&Term::new(Matern52::new().length_scale(4.0)));
+    let (limited, expected) = (
+        gp.clone().with_memory_limit(12 << 20),
+        gp.condition(&x, &readings(&x))?.predict(&new)?,
+    );
+    let found = limited.condition(&x, &readings(&x))?;
+    assert!(
+        matches!(found.solver(), Solver::Vecchia { .. })
+            && found.to_string().contains("deviations")
+    );
+    assert!(
+        rmse(&found.predict_mean(&new)?, &expected.mean)
+            < 0.1 * expected.variance.sqrt().mean().unwrap()
+    );
+    assert_slopes(
+        &found
+            .predict_gradient(&new)?
+            .mean
+            .slice(s![..3, ..])
+            .to_owned(),
+        &new.slice(s![..3, ..]).to_owned(),
+        |x| found.predict_mean(x).unwrap().to_vec(),
+    );
+    assert_refused(
+        limited
+            .with_solver(Solver::Dense)
+            .condition(&x, &readings(&x)),
+        &["Solver::Auto"],
+    );
+    Ok(())
+}
+
+#[test]
+fn jobs_on_a_factor_that_fills_the_limit_keep_within_it() -> Result<()> {
+    let x = scatter(0, 200, 2);
+    let mut posterior = automatic()
+        .with_memory_limit(8 * 250 * 250)
+        .condition(&x, &readings(&x))?;
+    assert_same_prediction(
+        &posterior.leave_one_out()?,
+        &automatic().condition(&x, &readings(&x))?.leave_one_out()?,
+        1e-10,
+    );
+    assert_refused(posterior.refit(), &["second factor"]);
+    assert_refused(posterior.add(&[[9.0, 9.0]], &[0.0]), &["second factor"]);
+    let x = scatter(0, 20_000, 2);
+    assert_refused(
+        automatic()
+            .with_solver(Solver::vecchia(1500))
+            .condition(&x, &readings(&x)),
+        &["1500 neighbours"],
+    );
+    Ok(())
+}
+
+#[test]
+fn each_draw_of_a_large_map_has_the_right_roughness() -> Result<()> {
+    let x = 600.0 * scatter(0, 100, 2);
+    let gp = noisy(&Term::new(
+        Matern12::new().variance(1.5).length_scale(2000.0),
+    ));
+    let (posterior, side) = (gp.condition(&x, &readings(&x))?, 150);
+    let map = Array2::from_shape_fn((side * side, 2), |(i, c)| {
+        10.0 * [i / side, i % side][c] as f64
+    });
+    let mut draws = posterior.sample(&map, 3, &mut rng())?;
+    draws
+        .row_mut(0)
+        .assign(&posterior.sample_function(&mut rng())?.evaluate(&map)?);
+    for draw in (draws - posterior.predict_mean(&map)?).rows() {
+        let steps = &draw.slice(s![side..]) - &draw.slice(s![..side * side - side]);
+        assert_close(
+            0.5 * steps.pow2().mean().unwrap() / (1.5 * 10.0 / 2000.0),
+            1.0,
+            0.05,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn short_series_share_the_hyperparameters_that_none_could_learn_alone() -> Result<()> {
+    let t = grid(0.0, 7.0, 8);
+    let draws = GaussianProcess::new(Rbf::new().variance(2.0).length_scale(1.5)).sample(
+        &t,
+        150,
+        &mut rng(),
+    )?;
+    let read = |k: usize| &draws.row(k) + series(8, |i| 0.3 * noise(8 * k + i));
+    let posteriors = automatic()
+        .with_mean(Mean::Zero)
+        .fit_sets(&Vec::from_iter((0..150).map(|k| (t.clone(), read(k)))))?;
+    assert_close(posteriors[149].parameter("rbf.length_scale")?, 1.5, 0.08);
+    assert_close(posteriors[0].parameter("rbf.variance")?, 2.0, 0.35);
+
+    let counts = Vec::from_iter((0..40).map(|k| (t.clone(), (draws.row(k).exp() * 9.0).round())));
+    let gp = GaussianProcess::new(Rbf::new())
+        .with_likelihood(Likelihood::Poisson)
+        .with_solver(Solver::vecchia(4));
+    assert_close(
+        gp.fit_sets(&counts)?[0].parameter("rbf.length_scale")?,
+        1.5,
+        0.35,
+    );
+    assert_refused(gp.fit_sets(&counts[..0]), &["empty"]);
+    assert_refused(
+        gp.fit_sets(&[counts[0].clone(), (t.clone(), -&t)]),
+        &["set 1", "row 1"],
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn the_yearly_cycle_of_births_survives_vecchias_approximation() -> Result<()> {
+    let all = read_columns("us_births_1969_1988.csv", &["day", "births"]);
+    let (t, y) = (all.slice(s![..2000, 0]), all.slice(s![..2000, 1]).ln());
+    let gp = GaussianProcess::new(
+        Matern32::new() + season(7.0) + season(365.25).named("year") + Noise::new(),
+    );
+    let exact = gp.fit(&t, &y)?;
+    let near = gp
+        .with_values(exact.parameters())
+        .with_solver(Solver::vecchia(30))
+        .condition(&t, &y)?;
+    let (found, expected) = (
+        near.predict_component("year", &t)?.mean,
+        exact.predict_component("year", &t)?.mean,
+    );
+    assert!(rmse(&found, &expected) < 0.1 * expected.std(0.0), "{exact}");
+    Ok(())
+}
