@@ -127,6 +127,7 @@ mod acquisition;
 mod design;
 mod error;
 mod fit;
+mod forecast;
 mod gplvm;
 mod inference;
 pub mod kernel;
@@ -162,6 +163,7 @@ mod transform;
 pub use acquisition::Acquisition;
 pub use error::{Error, Result};
 pub use fit::{FitOptions, Starts};
+pub use forecast::{Backtest, Components, Forecast, Forecaster};
 pub use gplvm::{Embedding, Gplvm, Reconstruction};
 pub use likelihood::Likelihood;
 #[cfg(feature = "mcmc")]

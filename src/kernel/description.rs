@@ -29,11 +29,13 @@ pub enum Spectrum {
     },
     /// φ = ±√variance, with a sign for each label.
     Labels { variance: f64 },
-    /// φ is one wave of white noise, integrated this many `times` from the origin.
+    /// φ is one wave of white noise, integrated this many `times` from the origin. With a length, the noise
+    /// has that correlation time and this variance.
     Walk {
         variance: f64,
         origin: f64,
         times: usize,
+        length: Option<f64>,
     },
     /// φ = σ((x − location)/width), which falls if the width is negative.
     Gate { location: f64, width: f64 },
@@ -97,6 +99,10 @@ pub enum Dynamics {
     },
     /// White noise of intensity v, integrated once for each state, from zero at the origin.
     Walking { states: usize, origin: usize },
+    /// The integral from the origin of a slope of variance v, which is forgotten over a length.
+    Damped { length: usize, origin: usize },
+    /// A slope of variance v, through zero at the centre.
+    Line { centre: usize },
 }
 
 /// A built-in kernel as it was written, under the names that it has in a file.

@@ -2,7 +2,7 @@
 
 use super::builders::PerColumn;
 use super::compose::operators;
-use super::description::{Field, Level, Recipe, Spectrum};
+use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
 use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
 use crate::error::Result;
@@ -127,6 +127,10 @@ impl Kernel for Linear {
 
     fn has_input_gradient(&self) -> bool {
         true
+    }
+
+    fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
+        StateSpaceForm::only(Dynamics::Line { centre: 1 })
     }
 
     fn jet(&self, at: At) -> Option<Jet> {

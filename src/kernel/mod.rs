@@ -33,6 +33,7 @@ mod constant;
 mod contract;
 mod coregional;
 mod covariance;
+mod damped_slope;
 mod derived;
 mod description;
 mod expression;
@@ -72,6 +73,7 @@ pub use oscillator::{Cosine, Oscillator};
 
 pub use categories::Categories;
 pub use change_point::ChangePoint;
+pub use damped_slope::DampedSlope;
 pub(crate) use derived::GradientNoise;
 pub(crate) use frame::Frame;
 pub use matern::{Matern, Matern12, Matern32, Matern52};

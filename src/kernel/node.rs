@@ -35,9 +35,9 @@ impl Leaf {
 
     /// Whether it is a random walk.
     pub(crate) fn is_walk(&self) -> bool {
-        self.kernel
-            .recipe()
-            .is_some_and(|recipe| recipe.kind.ends_with("random_walk"))
+        self.kernel.recipe().is_some_and(|recipe| {
+            recipe.kind.ends_with("random_walk") || recipe.kind == "damped_slope"
+        })
     }
 
     /// Its axes at these `values` of all parameters, if they are not its columns.

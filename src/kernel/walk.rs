@@ -14,7 +14,12 @@ use crate::simd;
 /// Writes `f(a, b, sign)` for each pair. With t the time from `origin` and `sign` that of the
 /// left-hand t, a = sign·t and b = sign·t′, or 0 where the two lie on either side.
 #[inline(always)]
-fn tabulate(pairs: Pairs, origin: f64, out: &mut [f64], f: impl Fn(f64, f64, f64) -> f64) {
+pub(super) fn tabulate(
+    pairs: Pairs,
+    origin: f64,
+    out: &mut [f64],
+    f: impl Fn(f64, f64, f64) -> f64,
+) {
     let (left, right) = (pairs.left().column(0), pairs.right().column(0));
     let each = |x: f64, other: f64| {
         let side = if x == origin { other } else { x };
@@ -124,7 +129,7 @@ macro_rules! walk {
             }
 
             fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
-                Some(Spectrum::Walk { variance: values[0], origin: values[1], times: $times })
+                Some(Spectrum::Walk { variance: values[0], origin: values[1], times: $times, length: None })
             }
 
             fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {

@@ -147,6 +147,7 @@ strict! {
         RandomWalk { variance: Param },
         IntegratedRandomWalk { variance: Param },
         Categories { variance: Param },
+        DampedSlope { variance: Param, length_scale: Param },
         ChangePoint { location: Param, width: Param, along: usize, sides: Box<[Kernel; 2]> },
         Periodic { variance: Param, length_scale: PerColumn, period: Param },
         Cosine { variance: Param, period: Param },

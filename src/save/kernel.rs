@@ -146,6 +146,14 @@ pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) ->
         Form::IntegratedRandomWalk { variance } => {
             Term::new(IntegratedRandomWalk::new().variance(variance))
         }
+        Form::DampedSlope {
+            variance,
+            length_scale,
+        } => Term::new(
+            kernel::DampedSlope::new()
+                .variance(variance)
+                .length_scale(length_scale),
+        ),
         Form::Categories { variance } => Term::new(Categories::new().variance(variance)),
         Form::ChangePoint {
             location,

@@ -7,6 +7,9 @@ mod format;
 mod kernel;
 mod model;
 mod replace;
+mod wrapped;
+
+pub(crate) use wrapped::{load, save};
 mod text;
 
 use std::fs::File;

@@ -24,6 +24,7 @@ fn every_kernel() -> Vec<Term> {
         Term::new(RationalQuadratic::new().ard()),
         Term::new(Matern::new().ard()),
         Term::new(Categories::new()),
+        DampedSlope::new().on_columns([0]),
         RandomWalk::new().on_columns([0]),
         IntegratedRandomWalk::new().on_columns([0]),
         Term::new(Periodic::new()),

@@ -22,6 +22,7 @@ pub fn systems() -> Vec<Term> {
         Term::new(nested),
         Periodic::new().period(2.2).on_columns([0]),
         RandomWalk::new().on_columns([0]),
+        (DampedSlope::new() + Linear::new()).on_columns([0]),
         (IntegratedRandomWalk::new() * Cosine::new().period(9.0) + RandomWalk::new())
             .on_columns([0]),
     ]

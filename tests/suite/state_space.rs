@@ -35,6 +35,9 @@ fn signals() -> Vec<Term> {
         Term::new(Periodic::new().period(1.3).length_scale(0.9)),
         Term::new(medium() * Periodic::new().period(2.0).length_scale(1.5)),
         Term::new(RandomWalk::new()),
+        Term::new(
+            RandomWalk::new() + Linear::new() + DampedSlope::new().length_scale(1.5) * cosine(),
+        ),
         Term::new(IntegratedRandomWalk::new() + rough()),
         Term::new(
             RandomWalk::new() * Periodic::new().period(2.0).length_scale(2.0)

@@ -176,7 +176,9 @@ fn rows_before_the_origin_of_a_walk_are_filtered_as_dense_has_them() -> Result<(
     let (x, early) = (scatter(0, 40, 1), scatter(40, 30, 1) - 5.0);
     let [found, expected] =
         [Solver::StateSpace, Solver::Dense].map(|solver| -> Result<Posterior> {
-            let gp = noisy(&Term::new(RandomWalk::new() + IntegratedRandomWalk::new()));
+            let gp = noisy(&Term::new(
+                RandomWalk::new() + IntegratedRandomWalk::new() + DampedSlope::new(),
+            ));
             let mut posterior = gp.with_solver(solver).condition(&x, &readings(&x))?;
             posterior.add(&early, &readings(&early))?;
             Ok(posterior)

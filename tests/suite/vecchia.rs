@@ -66,8 +66,9 @@ fn max_min_order(places: &Array2<f64>) -> Vec<usize> {
 #[test]
 fn the_answers_are_those_of_dense_models_on_each_points_neighbours() -> Result<()> {
     const ROWS: usize = 40;
-    let signal =
-        Matern32::new() + Periodic::new().period(2.0) * Rbf::new() + Linear::new().centre(0.0);
+    let signal = Matern32::new()
+        + Periodic::new().period(2.0) * Rbf::new()
+        + Linear::new().centre(0.0) * Matern32::new();
     let noise_term =
         Noise::new().variance(0.1) + Noise::new().variance(0.02) * Linear::new().centre(0.0);
     let composite = GaussianProcess::new(signal + noise_term);

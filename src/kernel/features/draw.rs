@@ -161,18 +161,19 @@ impl Waves {
                 variance,
                 origin,
                 times,
+                length,
             } => {
                 let span = Spread::new(x)
                     .extent(&[column])
                     .map_or(1.0, |extent| extent.span);
                 let wave = |&feature: &usize| {
                     let share: f64 = rng.sample(Open01);
-                    self.amplitudes[feature] *= (8.0 / PI / span / share.powi(3)).sqrt();
-                    [
-                        (share.powi(-2) - 1.0) / span,
-                        TAU * rng.random::<f64>(),
-                        normal(rng).signum(),
-                    ]
+                    let omega = (share.powi(-2) - 1.0) / span;
+                    let colour = length.map_or(1.0, |length| {
+                        2.0 * length / (1.0 + (omega * length).powi(2))
+                    });
+                    self.amplitudes[feature] *= (8.0 * colour / PI / span / share.powi(3)).sqrt();
+                    [omega, TAU * rng.random::<f64>(), normal(rng).signum()]
                 };
                 (
                     variance,

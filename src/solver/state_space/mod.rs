@@ -8,6 +8,7 @@
 mod algebra;
 mod chain;
 mod conditioned;
+mod drift;
 mod kalman;
 mod series;
 mod small;

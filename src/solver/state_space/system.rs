@@ -74,7 +74,7 @@ impl System {
                 .kernel
                 .state_space(&covariance.values[parameters.clone()], is_free);
             if forms.is_empty() {
-                let kinds = "Matérn kernels of order 1/2, 3/2 and 5/2, `Periodic`, `Cosine`, `Oscillator`, `Constant` and random walks";
+                let kinds = "Matérn kernels of order 1/2, 3/2 and 5/2, `Periodic`, `Cosine`, `Oscillator`, `Constant`, `Linear`, `DampedSlope` and random walks";
                 return Err(refuse(format!(
                     "takes {kinds}, and `{name}` is none of them"
                 )));
@@ -112,10 +112,12 @@ impl System {
             let (head, size) = (system.size, |&k: &usize| system.factors[k].states());
             system.size += factors.iter().map(size).product::<usize>();
             let dynamics = |k: usize| &system.factors[k].form.dynamics;
-            let walk = factors
-                .iter()
-                .copied()
-                .find(|&k| matches!(dynamics(k), Dynamics::Walking { .. }));
+            let walk = factors.iter().copied().find(|&k| {
+                matches!(
+                    dynamics(k),
+                    Dynamics::Walking { .. } | Dynamics::Damped { .. } | Dynamics::Line { .. }
+                )
+            });
             let is_rotation = |k: usize| {
                 matches!(
                     dynamics(k),
@@ -124,7 +126,7 @@ impl System {
             };
             if walk.is_some_and(|walk| factors.iter().any(|&k| k != walk && !is_rotation(k))) {
                 return Err(refuse(
-                    "multiplies a random walk only by `Periodic`, `Cosine` and `Constant`".into(),
+                    "multiplies a random walk, `DampedSlope` or `Linear` only by `Periodic`, `Cosine` and `Constant`".into(),
                 ));
             }
             system.products.push(Product {
@@ -251,7 +253,7 @@ impl System {
         steps: usize,
     ) -> Steps {
         let gained = |product: &Product| {
-            let mut block = self.gained(product, of_factors)?;
+            let mut block = self.gained(product, of_factors, |own| &own.gained)?;
             simd::scale(&mut block.values, self.variance(product, values));
             Some((product.head, block))
         };
@@ -275,12 +277,16 @@ impl System {
         }
     }
 
-    /// Q of a product of unit variance, if it has a walk.
-    fn gained(&self, product: &Product, of_factors: &[Transition]) -> Option<Stack> {
-        let steps = of_factors[product.walk?].gained.as_ref()?.steps;
+    /// Q of a product of unit variance, or its derivative, if it has a walk with such a `part`.
+    fn gained(
+        &self,
+        product: &Product,
+        of_factors: &[Transition],
+        part: fn(&Transition) -> &Option<Stack>,
+    ) -> Option<Stack> {
+        let steps = part(&of_factors[product.walk?]).as_ref()?.steps;
         let each = |&k: &usize| {
-            of_factors[k]
-                .gained
+            part(&of_factors[k])
                 .clone()
                 .unwrap_or_else(|| Stack::identity(self.factors[k].states(), steps))
         };
@@ -301,10 +307,21 @@ impl System {
         to: &mut [f64],
     ) {
         for product @ Product { head, factors, .. } in &self.products {
-            let by_variance = match (self.gained(product, of_factors), &by_steps.q) {
+            let by_variance = match (
+                self.gained(product, of_factors, |own| &own.gained),
+                &by_steps.q,
+            ) {
                 (Some(gained), Some(by_q)) => by_q.dot(*head, &gained),
                 _ => by_g[*head],
             };
+            if let (Some(slope), Some(by_q), Some(walk)) = (
+                self.gained(product, of_factors, |own| &own.gained_slope),
+                &by_steps.q,
+                product.walk,
+            ) {
+                to[self.factors[walk].parameters.start + of_factors[walk].slopes[0].0] +=
+                    self.variance(product, values) * by_q.dot(*head, &slope);
+            }
             for &moved in factors {
                 let Factor {
                     parameters, form, ..

@@ -1,6 +1,7 @@
 //! How the state of a single kernel moves over a gap. But for a random walk, every A is a
 //! contraction, whatever the gap and the units.
 
+use super::drift;
 use super::series::Spans;
 use std::f64::consts::TAU;
 
@@ -18,7 +19,7 @@ pub(super) fn states(dynamics: &Dynamics) -> usize {
     match dynamics {
         Dynamics::Constant => 1,
         Dynamics::Decaying { drift, .. } => drift.nrows(),
-        Dynamics::Oscillating { .. } => 2,
+        Dynamics::Oscillating { .. } | Dynamics::Damped { .. } | Dynamics::Line { .. } => 2,
         Dynamics::Walking { states, .. } => *states,
     }
 }
@@ -40,9 +41,8 @@ pub(super) fn rate(dynamics: &Dynamics, values: &[f64], time: f64) -> Array2<f64
         Dynamics::Walking { states: 1, origin } if time < values[origin] => {
             array![[(time - values[origin]).recip()]]
         }
-        Dynamics::Walking { states, .. } => {
-            Array2::from_shape_fn((states, states), |(i, j)| f64::from(j > i))
-        }
+        Dynamics::Walking { states: 1, .. } => array![[0.0]],
+        _ => array![[0.0, 1.0], [0.0, 0.0]],
     }
 }
 
@@ -53,6 +53,8 @@ pub(super) struct Transition {
     pub(super) slopes: Vec<(usize, Stack)>,
     /// Q of a walk of unit variance.
     pub(super) gained: Option<Stack>,
+    /// Its derivative by the parameter of the first of `slopes`.
+    pub(super) gained_slope: Option<Stack>,
 }
 
 impl Transition {
@@ -68,6 +70,7 @@ impl Transition {
                 matrix: Stack::from_entries(1, vec![1.0; gaps.len()]),
                 slopes: Vec::new(),
                 gained: None,
+                gained_slope: None,
             },
             Dynamics::Decaying {
                 ref drift,
@@ -81,6 +84,7 @@ impl Transition {
                     matrix,
                     slopes: Vec::from_iter(slope),
                     gained: None,
+                    gained_slope: None,
                 }
             }
             Dynamics::Oscillating {
@@ -88,7 +92,11 @@ impl Transition {
                 harmonic,
                 quality,
             } => oscillating((period, harmonic, quality), values, gaps, with_slopes),
-            Dynamics::Walking { states, origin } => walking(states, values[origin], spans),
+            Dynamics::Walking { states, origin } => drift::walking(states, values[origin], spans),
+            Dynamics::Damped { length, origin } => {
+                drift::damped((length, values[length]), values[origin], spans, with_slopes)
+            }
+            Dynamics::Line { centre } => drift::line(values[centre], spans),
         }
     }
 }
@@ -177,6 +185,7 @@ fn oscillating(
         matrix,
         slopes,
         gained: None,
+        gained_slope: None,
     }
 }
 
@@ -191,56 +200,4 @@ fn by_scale(drift: &Array2<f64>, matrix: &Stack, times: &[f64], scale: f64) -> S
         simd::multiply(out, times);
     }
     slope
-}
-
-/// After its origin a walk gains variance. Before it, it is a bridge to zero there, whose mean for two
-/// states is the cubic of Hermite.
-fn walking(states: usize, origin: f64, spans: &Spans) -> Transition {
-    let [mut matrix, mut gained] = [(); 2].map(|()| Stack::zeros(states, spans.ends.len()));
-    for (step, (start, end)) in spans.starts.iter().zip(&spans.ends).enumerate() {
-        let (from, to) = (start - origin, end - origin);
-        // A and Q for one state, and then for two.
-        let (a, q, both_a, both_q) = if to >= 0.0 {
-            let (kept, gap) = if from >= 0.0 {
-                (1.0, end - start)
-            } else {
-                (0.0, to)
-            };
-            let cross = 0.5 * gap * gap;
-            (
-                kept,
-                gap,
-                [kept, kept * gap, 0.0, kept],
-                [gap.powi(3) / 3.0, cross, cross, gap],
-            )
-        } else {
-            let (s, r) = (to / from, 1.0 - to / from);
-            let q = -to * r;
-            let cross = 0.5 * q * q * (s - r);
-            let cubic = [
-                s * s * (3.0 - 2.0 * s),
-                q * s,
-                6.0 * s * r / from,
-                s * (3.0 * s - 2.0),
-            ];
-            (
-                s,
-                q,
-                cubic,
-                [q.powi(3) / 3.0, cross, cross, q * (1.0 - 3.0 * s * r)],
-            )
-        };
-        for (k, (i, j)) in matrix.places().enumerate() {
-            (matrix.entry_mut(i, j)[step], gained.entry_mut(i, j)[step]) = if states == 1 {
-                (a, q)
-            } else {
-                (both_a[k], both_q[k])
-            };
-        }
-    }
-    Transition {
-        matrix,
-        slopes: Vec::new(),
-        gained: Some(gained),
-    }
 }
