@@ -28,20 +28,19 @@
 //!
 //! ## Forecast a series with a trend and a cycle
 //!
-//! The period need not be known, and time may be a raw timestamp.
+//! The season need not be known, and time may be a raw timestamp.
 //!
 //! ```
-//! use gaussproc::GaussianProcess;
-//! use gaussproc::kernel::{Linear, Noise, Periodic};
+//! use gaussproc::Forecaster;
 //!
 //! let seconds = |hour: f64| 1.7e9 + 3600.0 * hour;
 //! let load = |hour: f64| 50.0 + 0.1 * hour + 8.0 * (hour * std::f64::consts::TAU / 24.0).sin();
-//! let (t, y): (Vec<f64>, Vec<f64>) = (0..96).map(f64::from).map(|h| (seconds(h), load(h))).unzip();
+//! let reading = |hour: f64| (seconds(hour), load(hour) + (hour * hour).sin());
+//! let (t, y): (Vec<f64>, Vec<f64>) = (0..120).map(f64::from).map(reading).unzip();
 //!
-//! let kernel = Linear::new().named("trend") + Periodic::new().named("daily") + Noise::new();
-//! let posterior = GaussianProcess::new(kernel).fit(&t, &y)?;
-//! assert!((posterior.predict(&[seconds(110.0)])?.mean[0] - load(110.0)).abs() < 0.1);
-//! let cycle_alone = posterior.predict_component("daily", &t)?;
+//! let forecast = Forecaster::new().fit(&t, &y)?;
+//! let band = forecast.predict_quantiles(&[seconds(134.0)], &[0.025, 0.975])?;
+//! assert!(band[(0, 0)] < load(134.0) && load(134.0) < band[(0, 1)]);
 //! # Ok::<(), gaussproc::Error>(())
 //! ```
 //!
@@ -64,8 +63,8 @@
 //!
 //! ## Map a large field
 //!
-//! Long series need no change: [`Solver::Auto`] is exact and linear in time for Matérn kernels on one
-//! column. In more columns, choose an approximation.
+//! [`Solver::Auto`] answers at any size. On thousands of rows of a map, naming the approximation is
+//! quicker still.
 //!
 //! ```
 //! use gaussproc::kernel::{Matern12, Noise};
@@ -96,7 +95,8 @@
 //! |---|---|
 //! | Model counts, outliers or changing noise | [`Likelihood`], [`kernel::Noise::varying`] |
 //! | Get quantiles, or score held-out rows | [`Posterior::predict_quantiles`], [`Posterior::score`] |
-//! | Choose the next experiment | [`Acquisition`] |
+//! | Tune an experiment | [`Experiment`], [`Acquisition`] |
+//! | Add a drift, a physical law or a transform | [`Mean`], [`Transform`] |
 //! | Add and remove observations | [`Posterior::add`] |
 //! | Get slopes, or draw whole functions | [`Posterior::predict_gradient`], [`Posterior::sample_function`] |
 //! | Model several outputs together | [`kernel::Coregional`] |
@@ -110,8 +110,9 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `threads` (default) | Work on the caller's rayon pool. Without it the crate builds for WebAssembly |
-//! | `serde` | `Posterior::save` and `Posterior::load` |
+//! | `serde` | `save` and `load`, for a `Posterior`, a `Forecast` or an `Experiment` |
 //! | `mcmc` | `GaussianProcess::sample_hyperparameters` |
+//! | `mpi` | `GaussianProcess::fit_sets_across`, on the system's MPI |
 //! | `lapack` | Factorisations by the LAPACK that you link, through ndarray-linalg |
 //! | `openblas-system` | `lapack`, linked to the system's OpenBLAS |
 //!
@@ -126,6 +127,7 @@
 mod acquisition;
 mod design;
 mod error;
+mod experiment;
 mod fit;
 mod forecast;
 mod gplvm;
@@ -162,6 +164,7 @@ mod transform;
 
 pub use acquisition::Acquisition;
 pub use error::{Error, Result};
+pub use experiment::{Best, Experiment, Trial, Variable};
 pub use fit::{FitOptions, Starts};
 pub use forecast::{Backtest, Components, Forecast, Forecaster};
 pub use gplvm::{Embedding, Gplvm, Reconstruction};

@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     Readme: "README.md",
     Fitting: "docs/fitting.md",
+    Forecasting: "docs/forecasting.md",
     Kernels: "docs/kernels.md",
     Latent: "docs/latent.md",
     Likelihoods: "docs/likelihoods.md",

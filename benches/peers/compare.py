@@ -89,7 +89,7 @@ def draw(entries: list[Entry], path: Path) -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "peers"})
     figure, axes = plt.subplots(figsize=(9, 1.5 + 0.3 * len(jobs)), layout="constrained")
     for peer, marker in zip(
-        dict.fromkeys(e.contestant for e in entries), "osD^vP*Xph", strict=False
+        dict.fromkeys(e.contestant for e in entries), "osD^vP*Xph<", strict=False
     ):
         own = [entry for entry in entries if entry.contestant == peer]
         axes.scatter(

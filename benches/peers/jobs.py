@@ -199,6 +199,22 @@ def rainforest() -> Job:
     return Job("vecchia count", "matern32", x[~held], y[~held], [], peers, x[held], 30, score=score)
 
 
+def monthly_series() -> Job:
+    """Every 28th monthly series of the M3 competition. Each has its number in a second column."""
+    path = Path(os.environ["GAUSSPROC_DATA"], "m3_monthly.csv")
+    t, y, held = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(1, 2, 3), unpack=True)
+    number = np.cumsum(t == 0)
+    x, chosen = np.column_stack([t, number]), number % 28 == 0
+    past, future = chosen & (held == 0), chosen & (held == 1)
+    each = [y[past & (number == k)] for k in number[future]]
+    naive = np.array([np.abs(own[12:] - own[:-12]).mean() for own in each])
+
+    def score(medians: Array) -> str:
+        return f"MASE {np.mean(np.abs(medians - y[future]) / naive):.3f}"
+
+    return Job("series forecast", "rbf", x[past], y[past], [], ["AutoETS"], x[future], score=score)
+
+
 def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
     """Names and makers. Jobs on real data need the folder GAUSSPROC_DATA."""
     everyone = ["scikit-learn", "GPyTorch", "gprx", "LAPACK alone"]
@@ -223,6 +239,7 @@ def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
             yield f"fit, {name}", partial(real_fit, name)
         for name in ("ripley_synth", "pima"):
             yield f"classification, {name}", partial(published_classes, name)
+        yield "forecasts, 51 monthly series", monthly_series
         yield "Vecchia counts, rainforest", rainforest
         yield "Vecchia likelihood, satellite", satellite_likelihood
         yield "Vecchia fit and map, satellite", satellite_map

@@ -169,6 +169,16 @@ def boost(job: Job) -> Turn:
     return lambda: [-ready.neg_log_likelihood(np.roll(job.values, 1), job.y)]
 
 
+def exponential_smoothing(job: Job) -> Turn:
+    from statsforecast.models import AutoETS
+
+    def forecast(number: float) -> Array:
+        y, horizon = job.y[job.x[:, 1] == number], int((job.new[:, 1] == number).sum())
+        return np.asarray(AutoETS(season_length=12).forecast(y, horizon, level=[95])["mean"])
+
+    return lambda: np.concatenate([forecast(number) for number in np.unique(job.x[:, 1])])
+
+
 CONTESTANTS: dict[str, Callable[[Job], Turn]] = {
     "scikit-learn": scikit_learn,
     "GPyTorch": gpytorch_exact,
@@ -177,6 +187,7 @@ CONTESTANTS: dict[str, Callable[[Job], Turn]] = {
     "celerite2": celerite,
     "tinygp": tiny,
     "GPBoost": boost,
+    "AutoETS": exponential_smoothing,
 }
 
 

@@ -5,6 +5,8 @@ mod search;
 
 use ndarray::{Array1, Array2};
 use rand::Rng;
+use std::fmt;
+use std::sync::Arc;
 
 use crate::error::{Error, Result, check_finite};
 use crate::points::{Inputs, Points};
@@ -48,6 +50,16 @@ enum Rule {
     Improvement { best: f64 },
     Bound { deviations: f64 },
     Thompson(Box<FunctionDraw>),
+    Own(OwnRule),
+}
+
+#[derive(Clone)]
+struct OwnRule(Arc<dyn Fn(f64, f64) -> f64 + Send + Sync>);
+
+impl fmt::Debug for OwnRule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl<'a> Acquisition<'a> {
@@ -72,6 +84,26 @@ impl<'a> Acquisition<'a> {
     pub fn thompson(posterior: &'a Posterior, rng: &mut (impl Rng + ?Sized)) -> Result<Self> {
         let draw = posterior.sample_function(rng)?;
         Ok(Self::new(posterior, Rule::Thompson(Box::new(draw))))
+    }
+
+    /// A `rule` of your own: how promising a point is, given the mean and standard deviation of its prediction. Its
+    /// derivatives by those are central differences, and [`Self::for_maximum`] has no effect on it.
+    ///
+    /// ```
+    /// use gaussproc::kernel::Rbf;
+    /// use gaussproc::{Acquisition, GaussianProcess};
+    ///
+    /// let posterior = GaussianProcess::new(Rbf::new()).condition(&[0.0, 1.0], &[3.0, 5.0])?;
+    /// let least_known = Acquisition::from_rule(&posterior, |_mean, deviation| deviation);
+    /// let next = least_known.maximise(&[(0.0, 1.0)], &mut gaussproc::rand::rng())?;
+    /// assert!((next[0] - 0.5).abs() < 0.01);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub fn from_rule(
+        posterior: &'a Posterior,
+        rule: impl Fn(f64, f64) -> f64 + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(posterior, Rule::Own(OwnRule(Arc::new(rule))))
     }
 
     fn new(posterior: &'a Posterior, rule: Rule) -> Self {
@@ -138,7 +170,8 @@ impl<'a> Acquisition<'a> {
         }
     }
 
-    fn values_and_gradient(&self, x: &Points) -> Result<(Array1<f64>, Array2<f64>)> {
+    /// [`Self::values`] and [`Self::gradient`] in one pass.
+    pub(crate) fn values_and_gradient(&self, x: &Points) -> Result<(Array1<f64>, Array2<f64>)> {
         if let Rule::Thompson(draw) = &self.rule {
             return Ok((self.values_at(x)?, self.sign * draw.gradient(&x.view())?));
         }
@@ -178,6 +211,19 @@ impl<'a> Acquisition<'a> {
     fn rate(&self, mean: f64, deviation: f64) -> Result<[f64; 3]> {
         let not_finite = |name| Error::argument(name, "is not finite", "give a finite value");
         match self.rule {
+            Rule::Own(OwnRule(ref rule)) => {
+                let (sign, step) = (self.sign, 1e-5 * deviation);
+                let (along, at) = (step.max(1e-11 * mean.abs()), |mean: f64, deviation| {
+                    rule(sign * mean, deviation)
+                });
+                let by_mean =
+                    (at(mean + along, deviation) - at(mean - along, deviation)) / (2.0 * along);
+                Ok([
+                    at(mean, deviation),
+                    by_mean,
+                    (at(mean, deviation + step) - at(mean, deviation - step)) / (2.0 * step),
+                ])
+            }
             Rule::Improvement { best } if best.is_finite() => {
                 Ok(log_expected_improvement(mean - self.sign * best, deviation))
             }

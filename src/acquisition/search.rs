@@ -2,6 +2,7 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use std::cell::Cell;
 
 use super::{Acquisition, Rule};
 use crate::error::{Error, Result, check_count};
@@ -40,23 +41,30 @@ pub(super) fn maximise(
     let nearby = nearby(acquisition, bounds, &mut rng)?;
 
     // The optimiser's tolerances are absolute, which suits a logarithm but not the units of y.
-    let unit = match acquisition.rule {
+    let unit = Cell::new(match acquisition.rule {
         Rule::Improvement { .. } => 1.0,
         _ => acquisition.spread,
-    };
+    });
     let function = |place: &[f64], slope: &mut [f64]| {
         let x = points(bounds, &[place.to_vec()]);
         let (values, gradient) = acquisition.values_and_gradient(&x)?;
         for ((slope, by_x), (lower, upper)) in slope.iter_mut().zip(gradient).zip(bounds) {
-            *slope = by_x * (upper - lower) / unit;
+            *slope = by_x * (upper - lower) / unit.get();
         }
-        Ok(values[0] / unit)
+        Ok(values[0] / unit.get())
     };
     let cube = vec![(0.0, 1.0); columns];
     let optimiser = Lbfgs::new().max_step(0.1).max_iterations(100);
     let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
     for candidates in [scattered, nearby] {
         let values = acquisition.values_at(&points(bounds, &candidates))?;
+        if let (Rule::Own(_), true) = (&acquisition.rule, place.is_empty()) {
+            unit.set(
+                Some(values.std(0.0))
+                    .filter(|spread| spread.is_normal())
+                    .unwrap_or(1.0),
+            );
+        }
         for start in highest(values, CLIMBS) {
             let problem = Problem::maximise(function, &candidates[start]).bounds(&cube);
             let outcome = optimiser.solve(problem)?;

@@ -18,7 +18,8 @@ use crate::slices;
 pub use backtest::Backtest;
 pub use outlook::{Components, Forecast};
 
-/// A reading is wild if it lies this many robust deviations from what the others predict.
+/// A reading is wild if it lies this many robust deviations from what the others predict. Once some are
+/// set aside, only far wilder ones are worth another fit.
 const WILD: f64 = 7.0;
 
 /// If more than this share of the readings seem wild, such jumps are part of the series.
@@ -96,14 +97,18 @@ impl Forecaster {
         }
         let (mut kept, mut outliers, mut round) =
             (slices::order(x.column(0).iter().copied()), Vec::new(), 0);
+        let mut earlier = None;
         loop {
             round += 1;
             let (at, readings) = (x.select(Axis(0), &kept), y.select(Axis(0), &kept));
-            let (posterior, scale) = structure::fit(&at, &readings, self.seasons.as_deref())?;
+            let (posterior, scale) =
+                structure::fit(&at, &readings, self.seasons.as_deref(), &mut earlier)?;
             let surprises = posterior
                 .leave_one_out()
                 .map(|others| (&posterior.targets() - &others.mean) / others.deviation());
-            let wild = surprises.map_or(Vec::new(), |surprises| wild(&surprises));
+            let wild = surprises.map_or(Vec::new(), |surprises| {
+                wild(&surprises, WILD * f64::from(round))
+            });
             if wild.is_empty()
                 || round == 4
                 || (outliers.len() + wild.len()) as f64 > MOST_WILD * y.len() as f64 + 1.0
@@ -153,10 +158,10 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// The places of the wild readings among these `surprises`. One also surprises its neighbours, but less.
-fn wild(surprises: &Array1<f64>) -> Vec<usize> {
+fn wild(surprises: &Array1<f64>, deviations: f64) -> Vec<usize> {
     let (n, centre) = (surprises.len(), median(surprises.iter().copied()));
     let sizes = (surprises - centre).abs();
-    let least = (WILD * 1.4826 * median(sizes.iter().copied())).max(2.0);
+    let least = (deviations * 1.4826 * median(sizes.iter().copied())).max(2.0);
     let is_peak =
         |i: usize| (i.saturating_sub(1)..n.min(i + 2)).all(|other| sizes[other] <= sizes[i]);
     let top = sizes.fold(0.0, |top, size| size.max(top));

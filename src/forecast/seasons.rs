@@ -16,7 +16,10 @@ const COST: f64 = 2.0;
 /// The nats that a comb needs, beyond the logarithm of the number of steps.
 const CONVINCING: f64 = 5.0;
 
-#[derive(Debug, Clone, Copy)]
+/// Periods in steps that calendars make likely. They are not the best of many, and so need less.
+const USUAL: [usize; 4] = [4, 7, 12, 24];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Season {
     pub(super) period: f64,
     /// The relative error that the period may have.
@@ -65,6 +68,19 @@ fn power(changes: &Array1<f64>, frequency: f64) -> f64 {
     (a * a + b * b) * if frequency > 0.499 { 0.5 } else { 1.0 }
 }
 
+/// `changes` less their wave at `frequency`.
+fn without(mut changes: Array1<f64>, frequency: f64) -> Array1<f64> {
+    let ((a, b), share) = (
+        transform(&changes, frequency),
+        if frequency > 0.499 { 1.0 } else { 2.0 } / changes.len() as f64,
+    );
+    changes
+        .iter_mut()
+        .zip(waves(frequency))
+        .for_each(|(change, (c, s))| *change -= share * (a * c + b * s));
+    changes
+}
+
 /// The seasons of the readings `z` at the ascending times `t`, the plainest first.
 pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
     let last = t.len() - 1;
@@ -102,7 +118,7 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
         let is_known = |frequency: f64| {
             seasons.iter().any(|season| {
                 let harmonic = frequency * season.period / step;
-                harmonic > 0.5
+                (0.5..2.0 * HARMONICS as f64 + 0.5).contains(&harmonic)
                     && (harmonic - harmonic.round()).abs() * step / season.period
                         < (2.5 / n).max(0.03 * step / season.period)
             })
@@ -120,15 +136,21 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
         let mut lines =
             Vec::from_iter(lines.map(|(frequency, power)| (frequency, height(frequency, power))));
         lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let comb = |period: f64| {
-            let harmonics = (1..=HARMONICS)
+        // The best that the first harmonics of `period` gain, beside a line at one of them that is already taken out.
+        let comb = |rest: &Array1<f64>, period: f64, own: usize| {
+            let others = (1..=HARMONICS)
+                .filter(|&j| j != own)
                 .map(|j| j as f64 / period)
                 .filter(|&frequency| frequency < 0.501);
-            let totals = harmonics.scan(0.0, |total, frequency| {
-                *total += height(frequency, power(&changes, frequency)) - COST;
+            let totals = others.scan(0.0, |total, frequency| {
+                *total += height(frequency, power(rest, frequency)) - COST;
                 Some(*total)
             });
-            totals.fold(f64::MIN, f64::max)
+            [0.0]
+                .into_iter()
+                .chain(totals)
+                .skip(own - 1)
+                .fold(f64::MIN, f64::max)
         };
         let mut best = (n.ln() + CONVINCING, None);
         for &(line, _) in lines.iter().take(3) {
@@ -136,11 +158,14 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
             let line = near
                 .max_by(|&a, &b| power(&changes, a).total_cmp(&power(&changes, b)))
                 .unwrap_or(line);
+            let (own, rest) = (
+                height(line, power(&changes, line)) - COST,
+                without(changes.clone(), line),
+            );
             for multiple in (1..=HARMONICS)
-                .map(|j| j as f64)
-                .filter(|multiple| multiple / line < 0.45 * n && !is_known(line / multiple))
+                .filter(|&j| j as f64 / line < 0.45 * n && !is_known(line / j as f64))
             {
-                let (period, doubt) = (multiple / line, 0.25 / (n * line));
+                let (period, doubt) = (multiple as f64 / line, 0.25 / (n * line));
                 let is_whole = period < 200.0 && (period.round() / period - 1.0).abs() < doubt;
                 let (period, doubt) = if is_whole {
                     (period.round(), 0.0)
@@ -148,7 +173,12 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
                     (period, doubt)
                 };
                 // A longer period must earn more than its line's own harmonics would by chance.
-                let total = comb(period) * if multiple > 1.0 { 0.98 } else { 1.0 };
+                let total = own + comb(&rest, period, multiple)
+                    - if multiple > 1 {
+                        CONVINCING + 0.02 * own
+                    } else {
+                        0.0
+                    };
                 if total > best.0 {
                     best = (
                         total,
@@ -160,19 +190,31 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
                 }
             }
         }
-        let Some(season) = best.1 else { break };
+        let usual = USUAL
+            .into_iter()
+            .filter(|&period| 2 * period < count && seasons.is_empty())
+            .map(|period| period as f64);
+        let usual = usual.map(|period| {
+            (
+                height(period.recip(), power(&changes, period.recip())) - COST
+                    + comb(&changes, period, 1),
+                period,
+            )
+        });
+        let usual = usual
+            .filter(|&(total, _)| total > CONVINCING)
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        let Some(season) = best.1.or(usual.map(|(_, period)| Season {
+            period: period * step,
+            doubt: 0.0,
+        })) else {
+            break;
+        };
         for frequency in (1..=2 * HARMONICS)
             .map(|j| j as f64 * step / season.period)
             .filter(|&frequency| frequency < 0.501)
         {
-            let ((a, b), share) = (
-                transform(&changes, frequency),
-                if frequency > 0.499 { 1.0 } else { 2.0 } / n,
-            );
-            changes
-                .iter_mut()
-                .zip(waves(frequency))
-                .for_each(|(change, (c, s))| *change -= share * (a * c + b * s));
+            changes = without(changes, frequency);
         }
         seasons.push(season);
     }

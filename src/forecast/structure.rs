@@ -18,15 +18,11 @@ use crate::process::GaussianProcess;
 /// The hyperparameters are learnt from the latest rows: enough for five seasons, within these limits.
 const WINDOW: (usize, usize) = (1500, 10_000);
 
-/// The nats by which another curve must beat the square root.
-const HURDLE: f64 = 8.0;
+/// The nats, and those for each row, by which another curve must beat the square root.
+const HURDLE: (f64, f64) = (8.0, 0.25);
 
 /// The allowance for learning from n rows is the factor exp(this/(n + 3)) on the variances, as in `fit`.
 const ALLOWANCE: f64 = 12.0;
-
-fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
-}
 
 /// A parameter whose logarithm in this `unit` is normal. It starts from its median.
 fn about(mean: f64, deviation: f64, unit: f64) -> Param {
@@ -34,7 +30,7 @@ fn about(mean: f64, deviation: f64, unit: f64) -> Param {
 }
 
 /// The model of a standardised series, with time measured in `unit`s and readings a `step` apart.
-fn process(seasons: &[Season], unit: f64, step: f64, columns: usize) -> GaussianProcess {
+fn process(seasons: &[Season], unit: f64, step: f64) -> GaussianProcess {
     let square = unit.powi(-2);
     let level = Constant::new().variance(Param::fixed(100.0))
         + Linear::new().variance(about(-2.5, 1.5, square))
@@ -46,7 +42,7 @@ fn process(seasons: &[Season], unit: f64, step: f64, columns: usize) -> Gaussian
     for (k, &Season { period, doubt }) in seasons.iter().enumerate() {
         // Detail far finer than the readings would only add harmonics.
         let detail =
-            about(0.0, 1.0, 1.0).bounds((2.0 * step / period).clamp(0.15, 0.5), f64::INFINITY);
+            about(0.0, 1.0, 1.0).bounds((2.0 * step / period).clamp(0.2, 0.5), f64::INFINITY);
         let period = if doubt > 0.0 {
             about(0.0, doubt, period)
         } else {
@@ -64,15 +60,10 @@ fn process(seasons: &[Season], unit: f64, step: f64, columns: usize) -> Gaussian
     terms.push(Term::new(
         Noise::new().variance(about(-3.0, 2.0, 1.0).bounds(1e-7, f64::INFINITY)),
     ));
-    let gp = GaussianProcess::new(Sum::new(terms).on_columns([0]));
-    gp.with_mean(if columns > 1 {
-        Mean::linear_on(1..columns)
-    } else {
-        Mean::Zero
-    })
+    GaussianProcess::new(Sum::new(terms).on_columns([0])).with_mean(Mean::Zero)
 }
 
-/// The top of the hill from `start`, or else from the medians, and its height.
+/// The top of the hill from the medians, or from `start` if that is higher, and its height.
 fn climb(
     gp: &GaussianProcess,
     x: &Array2<f64>,
@@ -81,6 +72,7 @@ fn climb(
     seasons: &[Season],
 ) -> Result<(Vec<f64>, f64)> {
     let mut objective = gp.objective(x, z)?;
+    let medians = objective.initial();
     let doubt = |name: &str| {
         (0..seasons.len())
             .find(|k| name == format!("season_{k}.periodic.period"))
@@ -94,7 +86,11 @@ fn climb(
             .zip(&units)
             .map(|((lower, upper), unit)| (lower / unit, upper / unit)),
     );
-    let start = Array1::from(start.map_or(objective.initial(), <[f64]>::to_vec)) / &units;
+    let mut height = |theta: &[f64]| objective.value(theta).unwrap_or(f64::MIN);
+    let start = start
+        .filter(|start| height(start) > height(&medians))
+        .map_or(medians.clone(), <[f64]>::to_vec);
+    let start = Array1::from(start) / &units;
     let start = Vec::from_iter(
         start
             .iter()
@@ -112,17 +108,19 @@ fn climb(
     };
     let best = Lbfgs::new()
         .max_step(2.0)
-        .value_tolerance(knob("TOL", 0.01))
+        .value_tolerance(0.01)
         .max_iterations(60)
         .solve(Problem::maximise(function, &start).bounds(&bounds))?;
     Ok(((Array1::from(best.point) * units).to_vec(), best.value))
 }
 
-/// The posterior of the readings `y` at `x`, which is in order of time, and the scale that it is on.
+/// The posterior of the readings `y` at `x`, which is in order of time, and the scale that it is on. The `earlier` optimum for
+/// the same seasons is the start, and is replaced.
 pub(super) fn fit(
     x: &Array2<f64>,
     y: &Array1<f64>,
     given: Option<&[f64]>,
+    earlier: &mut Option<(Vec<Season>, Vec<f64>)>,
 ) -> Result<(Posterior, Scale)> {
     let (n, t) = (y.len(), x.column(0).to_vec());
     let (step, curves) = (seasons::step(&t), [Curve::Root, Curve::Identity]);
@@ -149,19 +147,40 @@ pub(super) fn fit(
         longest.min(span).max(span / 40.0)
     }
     .max(step);
-    let mut gp = process(&seasons, unit, step, x.ncols());
+    let mut gp = process(&seasons, unit, step);
+    let mean = if x.ncols() > 1 {
+        Mean::linear_on(1..x.ncols())
+    } else {
+        Mean::Zero
+    };
 
     let (recent, latest) = (
         x.slice(s![first.., ..]).to_owned(),
         y.slice(s![first..]).to_owned(),
     );
-    let on = |scale: Scale| latest.mapv(|y| scale.forward(y));
+    // Covariates are taken out once, under the priors' medians, so that each step filters one column.
+    let with_mean = gp.clone().with_mean(mean.clone());
+    let on = |scale: Scale| -> Result<_> {
+        let z = latest.mapv(|y| scale.forward(y));
+        Ok(if x.ncols() > 1 {
+            &z - with_mean
+                .condition(&recent, &z)?
+                .predict_trend(&recent)?
+                .mean
+        } else {
+            z
+        })
+    };
     if y.iter()
         .any(|&other| scale.forward(other) - scale.forward(y[0]) != 0.0)
     {
-        let (mut theta, value) = climb(&gp, &recent, &on(scale), None, &seasons)?;
+        let start = earlier
+            .take()
+            .filter(|(known, _)| *known == seasons)
+            .map(|(_, theta)| theta);
+        let (mut theta, value) = climb(&gp, &recent, &on(scale)?, start.as_deref(), &seasons)?;
         let (mut best, usual) = (
-            value + scale.jacobian(&latest) + knob("HURDLE", HURDLE),
+            value + scale.jacobian(&latest) + HURDLE.0 + HURDLE.1 * latest.len() as f64,
             scale.curve,
         );
         for other in [Curve::Log, Curve::Identity]
@@ -169,18 +188,19 @@ pub(super) fn fit(
             .filter_map(|curve| Scale::new(curve, y))
         {
             if other.curve != usual
-                && let Ok(value) = gp.objective(&recent, &on(other))?.value(&theta)
+                && let Ok(value) = gp.objective(&recent, &on(other)?)?.value(&theta)
                 && value + other.jacobian(&latest) > best
             {
                 (best, scale) = (value + other.jacobian(&latest), other);
             }
         }
         if scale.curve != usual {
-            theta = climb(&gp, &recent, &on(scale), Some(&theta), &seasons)?.0;
+            theta = climb(&gp, &recent, &on(scale)?, Some(&theta), &seasons)?.0;
         }
-        let widening = (knob("ALLOW", ALLOWANCE) / (n as f64 + 3.0)).exp();
+        let widening = (ALLOWANCE / (n as f64 + 3.0)).exp();
+        *earlier = Some((seasons, theta.clone()));
         for (name, theta) in gp
-            .objective(&recent, &on(scale))?
+            .objective(&recent, &latest)?
             .names()
             .into_iter()
             .zip(theta)
@@ -193,5 +213,9 @@ pub(super) fn fit(
             gp = gp.with_param(name, theta.exp() * factor);
         }
     }
-    Ok((gp.condition(x, &y.mapv(|y| scale.forward(y)))?, scale))
+    Ok((
+        gp.with_mean(mean)
+            .condition(x, &y.mapv(|y| scale.forward(y)))?,
+        scale,
+    ))
 }

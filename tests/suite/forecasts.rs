@@ -62,6 +62,7 @@ fn seasons_are_found_where_they_are_and_seldom_elsewhere() -> Result<()> {
     let both = (TAU / 7.0 * &t).sin().powi(3) + 2.0 * (TAU / 61.3 * &t).cos() + 0.3 * normals(800);
     let mut found = Forecaster::new().fit(&t, &both)?.seasons();
     found.sort_by(f64::total_cmp);
+
     assert_all_close(&found, &[7.0, 61.3], 0.5);
     let mut invented = 0;
     for k in 0..40 {

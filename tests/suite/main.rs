@@ -6,6 +6,7 @@ mod common;
 mod components;
 mod conformance;
 mod defaults;
+mod experiments;
 mod forecasts;
 mod function_draws;
 mod gradients;

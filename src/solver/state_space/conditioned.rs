@@ -153,7 +153,9 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             self.replay(stretch, &transitions, &mut tape, &mut |reading| {
                 let row = self.chain.series.row(stretch * M::STRIDE + reading.step);
                 solved[(row, reading.column)] = reading.alpha;
-                precisions[row] = reading.precision;
+                if let Some((_, precision)) = reading.shared {
+                    precisions[row] = precision;
+                }
             });
         }
         Ok(Marginals {

@@ -61,7 +61,9 @@ impl<M: Matrix> Messages<M> {
 
     /// Keeps the message from the right at a row.
     pub(super) fn record(&mut self, row: &Smoothed<M>) {
-        self.matrices[row.step].clone_from(row.curvature);
+        if let Some((curvature, _)) = row.shared {
+            self.matrices[row.step].clone_from(curvature);
+        }
         self.vectors[row.step * self.columns + row.column].clone_from(row.slope);
     }
 
@@ -87,12 +89,11 @@ pub(super) struct Tape<M: Matrix> {
 pub(super) struct Smoothed<'a, M: Matrix> {
     pub(super) step: usize,
     pub(super) column: usize,
-    /// N and r, from this row and the later ones.
-    pub(super) curvature: &'a M,
+    /// r, from this row and the later ones, and this row's element of K⁻¹y.
     pub(super) slope: &'a M::Vector,
-    /// This row's element of K⁻¹y, and of the diagonal of K⁻¹.
     pub(super) alpha: f64,
-    pub(super) precision: f64,
+    /// For the first column alone, N and this row's element of the diagonal of K⁻¹.
+    pub(super) shared: Option<(&'a M, f64)>,
 }
 
 /// The gradient of the log likelihood by what the filter was given for one block.
@@ -196,6 +197,22 @@ impl<M: Matrix> Tape<M> {
         let (h, start, q) = (&h.clone(), later.matrix.clone(), later.vectors.len());
         let (gains, pivots) = (&self.gains[..steps], &self.pivots[..steps]);
         for column in 0..q {
+            if let (1.., Visit::Rows(visit)) = (column, &mut visit) {
+                for step in (0..steps).rev() {
+                    let alpha = self.errors[step * q + column] / pivots[step]
+                        - gains[step].dot(&later.vectors[column]);
+                    let slope = &later.vectors[column].clone().plus(alpha, h);
+                    visit(&Smoothed {
+                        step,
+                        column,
+                        slope,
+                        alpha,
+                        shared: None,
+                    });
+                    later.vectors[column] = M::backward(&M::step(&transitions.a, step), slope);
+                }
+                continue;
+            }
             let (mut curvature, mut slope) = (start.clone(), later.vectors[column].clone());
             for step in (0..steps).rev() {
                 let (gain, inverse) = (&gains[step], pivots[step].recip());
@@ -214,10 +231,9 @@ impl<M: Matrix> Tape<M> {
                     Visit::Rows(visit) => visit(&Smoothed {
                         step,
                         column,
-                        curvature: &curvature.clone(),
                         slope: &slope.clone(),
                         alpha,
-                        precision,
+                        shared: Some((&curvature.clone(), precision)),
                     }),
                     Visit::Gradient(Adjoints {
                         transitions,
