@@ -1,6 +1,7 @@
 //! The regret of `Experiment` at its `best`, over 30 seeds.
 //!
-//! `cargo bench --bench experiments -- [FIRST_SEED] [PART_OF_A_NAME]`. Settings were chosen on seeds from 1000.
+//! `cargo bench --bench experiments -- [FIRST_SEED] [PART_OF_A_NAME]`. Settings were chosen on
+//! seeds from 1000.
 
 #[path = "common/tuning.rs"]
 mod tuning;

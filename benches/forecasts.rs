@@ -1,7 +1,8 @@
 //! The forecaster on competition data.
 //!
-//! `cargo bench --bench forecasts -- [odd | even] [unaided]` needs the folder `GAUSSPROC_DATA`. Settings were chosen on the
-//! even series alone. MASE is the median's mean absolute error over that of the seasonal naive forecast in sample.
+//! `cargo bench --bench forecasts -- [odd | even] [unaided]` needs the folder `GAUSSPROC_DATA`.
+//! Settings were chosen on the even series alone. MASE is the median's mean absolute error over
+//! that of the seasonal naive forecast in sample.
 
 use std::time::Instant;
 

@@ -1,7 +1,7 @@
 //! Default fits of classes, counts and varying noise on public data, scored on held-out rows.
 //!
-//! `cargo bench --bench likelihoods -- [PART_OF_A_NAME]` needs the folder `GAUSSPROC_DATA`. A unit is the time of one
-//! dense likelihood and gradient at 4,000 rows and 8 columns.
+//! `cargo bench --bench likelihoods -- [PART_OF_A_NAME]` needs the folder `GAUSSPROC_DATA`. A unit
+//! is the time of one dense likelihood and gradient at 4,000 rows and 8 columns.
 
 use std::time::Instant;
 

@@ -2,7 +2,8 @@
 //!
 //! `cargo run --release --example forecast [-- FILE]`
 //!
-//! FILE is a CSV file with a date and a value in its first two columns. Without it, the series is CO₂ at Mauna Loa.
+//! FILE is a CSV file with a date and a value in its first two columns. Without it, the series is
+//! CO₂ at Mauna Loa.
 
 mod common;
 

@@ -1,5 +1,5 @@
-//! Two means that carry knowledge: kriging with an external drift, and a physical law under correlated
-//! noise.
+//! Two means that carry knowledge: kriging with an external drift, and a physical law under
+//! correlated noise.
 //!
 //! `cargo run --release --example means`
 
@@ -30,7 +30,8 @@ fn disturbance(x: &Array1<f64>, length: f64, rng: &mut StdRng) -> Result<Array1<
     Ok(gp.sample(x, 1, rng)?.remove_axis(Axis(0)))
 }
 
-/// Temperature along a mountain road. Height is known everywhere, and temperature at a few stations.
+/// Temperature along a mountain road. Height is known everywhere, and temperature at a few
+/// stations.
 fn drift(rng: &mut StdRng) -> Result<Panel> {
     let km = grid((0.0, 100.0), 300);
     let metres = km.mapv(|km| 900.0 + 500.0 * (km / 7.0).sin() + 250.0 * (km / 1.9).sin());

@@ -1,4 +1,5 @@
-//! Two kinds of scatter that normal noise gets wrong: outliers, and noise that changes with the input.
+//! Two kinds of scatter that normal noise gets wrong: outliers, and noise that changes with the
+//! input.
 //!
 //! `cargo run --release --example scatter`
 

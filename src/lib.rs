@@ -1,9 +1,9 @@
 //! Gaussian processes that fit raw data by default.
 //!
-//! A Gaussian process is a distribution over functions. Given observations, it predicts the function
-//! anywhere, with an honest variance. You write the structure that you believe in as a
-//! [kernel](mod@kernel); [`GaussianProcess::fit`] finds its hyperparameters in whatever units the data
-//! have, and returns a [`Posterior`] to ask questions of.
+//! A Gaussian process is a distribution over functions. Given observations, it predicts the
+//! function anywhere, with an honest variance. You write the structure that you believe in as a
+//! [kernel](mod@kernel); [`GaussianProcess::fit`] finds its hyperparameters in whatever units the
+//! data have, and returns a [`Posterior`] to ask questions of.
 //!
 //! ```
 //! use gaussproc::GaussianProcess;
@@ -20,9 +20,9 @@
 //! # Ok::<(), gaussproc::Error>(())
 //! ```
 //!
-//! **Rows are points**, in an ndarray, a slice, a `Vec` or an array: see [`Inputs`]. Bad input is an
-//! [`Error`] that names its cause and a remedy, and the library never prints. The folder `docs` of
-//! the source is a short manual.
+//! **Rows are points**, in an ndarray, a slice, a `Vec` or an array: see [`Inputs`]. Bad input is
+//! an [`Error`] that names its cause and a remedy, and the library never prints. The folder `docs`
+//! of the source is a short manual.
 //!
 //! # Examples
 //!

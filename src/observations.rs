@@ -9,8 +9,8 @@ use crate::slices;
 /// reciprocal limits their spread likewise.
 const LARGEST: f64 = 1e100;
 
-/// Targets together with each row's known noise, exposure, trials or gradient, which then follows its row through sorting,
-/// subsetting and removal. Pass it wherever `y` goes.
+/// Targets together with each row's known noise, exposure, trials or gradient, which then follows
+/// its row through sorting, subsetting and removal. Pass it wherever `y` goes.
 ///
 /// ```
 /// use gaussproc::kernel::Rbf;
@@ -58,19 +58,20 @@ impl Observations {
     }
 
     /// Gives each row's whole number of trials, of which `y` counts the successes, for
-    /// [`Likelihood::Binomial`](crate::Likelihood::Binomial). With another likelihood this is an error.
+    /// [`Likelihood::Binomial`](crate::Likelihood::Binomial). With another likelihood this is an
+    /// error.
     #[must_use]
     pub fn with_trials<'a>(mut self, trials: impl AsArray<'a, f64>) -> Self {
         self.trials = Some(trials.into().to_vec());
         self
     }
 
-    /// Gives each row's gradient by input, as rows by columns, as an adjoint simulation or automatic
-    /// differentiation provides it. It needs normal noise, a twice-differentiable kernel and the dense solver, on
-    /// which each row then counts once more for each column.
+    /// Gives each row's gradient by input, as rows by columns, as an adjoint simulation or
+    /// automatic differentiation provides it. It needs normal noise, a twice-differentiable kernel
+    /// and the dense solver, on which each row then counts once more for each column.
     ///
-    /// If the kernel has a `Noise` term, each column's gradient gets a noise of its own, in its own units:
-    /// `gradient_noise.variance[column]`. Otherwise gradients are exact.
+    /// If the kernel has a `Noise` term, each column's gradient gets a noise of its own, in its own
+    /// units: `gradient_noise.variance[column]`. Otherwise gradients are exact.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -106,7 +107,8 @@ impl Observations {
         }
     }
 
-    /// These rows and then `more`. A side without noise has 0, and one without exposures or trials has 1.
+    /// These rows and then `more`. A side without noise has 0, and one without exposures or trials
+    /// has 1.
     pub(crate) fn followed_by(&self, more: &Self) -> Result<Self> {
         let gradients = match (&self.gradients, &more.gradients) {
             (None, None) => None,

@@ -8,11 +8,11 @@ use crate::error::{Error, Result};
 /// A prior on one hyperparameter v, in that parameter's own units. It takes the place of
 /// the weak default one, and `fit` finds the most probable values (a MAP fit).
 ///
-/// Each constructor gives the density p(v). Searches and samplers move a positive parameter as
-/// θ = ln v, and add the log density **of θ**, which includes the Jacobian:
-/// ln p(θ) = ln p(v) + ln v. So a fit finds the mode in θ, which does not depend on v's units and
-/// is never at v = 0. [`Posterior::log_marginal_likelihood`](crate::Posterior::log_marginal_likelihood)
-/// includes no prior.
+/// Each constructor gives the density p(v). Searches and samplers move a positive parameter as θ =
+/// ln v, and add the log density **of θ**, which includes the Jacobian: ln p(θ) = ln p(v) + ln v.
+/// So a fit finds the mode in θ, which does not depend on v's units and is never at v = 0.
+/// [`Posterior::log_marginal_likelihood`](crate::Posterior::log_marginal_likelihood) includes no
+/// prior.
 ///
 /// The numbers are checked when the model meets data.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,8 +55,8 @@ impl Prior {
         Self(Family::HalfNormal { scale })
     }
 
-    /// A normal distribution. For a parameter of either sign θ = v, and for a positive one it is cut off
-    /// at zero.
+    /// A normal distribution. For a parameter of either sign θ = v, and for a positive one it is
+    /// cut off at zero.
     pub fn normal(mean: f64, deviation: f64) -> Self {
         Self(Family::Normal { mean, deviation })
     }

@@ -94,8 +94,9 @@ impl GaussianProcess {
         self
     }
 
-    /// Replaces all that was said about one hyperparameter, whichever part of the model it belongs to.
-    /// An unknown `name` is an error when the model meets data, and the message lists the names.
+    /// Replaces all that was said about one hyperparameter, whichever part of the model it belongs
+    /// to. An unknown `name` is an error when the model meets data, and the message lists the
+    /// names.
     ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};
@@ -116,15 +117,15 @@ impl GaussianProcess {
         self
     }
 
-    /// Learns the hyperparameters, and conditions on the data. They are the most probable ones under your
-    /// priors and weak default ones, with the variances then raised to allow for having learnt from few
-    /// rows. [`FitOptions::maximum_likelihood`] gives the plain optimum.
+    /// Learns the hyperparameters, and conditions on the data. They are the most probable ones
+    /// under your priors and weak default ones, with the variances then raised to allow for having
+    /// learnt from few rows. [`FitOptions::maximum_likelihood`] gives the plain optimum.
     ///
     /// `x` has a row for each point and `y` a target for each row, in any
     /// units. The same data give the same fit.
     ///
-    /// Constant measurements leave nothing to learn, so the initial values stay. The automatic variance
-    /// is then the constant squared, or 1 if that is zero.
+    /// Constant measurements leave nothing to learn, so the initial values stay. The automatic
+    /// variance is then the constant squared, or 1 if that is zero.
     ///
     /// # Errors
     /// As [`Self::condition`].
@@ -149,9 +150,10 @@ impl GaussianProcess {
         fit::fit(self.bind(x, y)?, None, options)
     }
 
-    /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or replicate series, and
-    /// returns each one's posterior. Each has its own latent function, its own average or coefficients, and its own
-    /// solver within the memory limit. They have no fit report.
+    /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or
+    /// replicate series, and returns each one's posterior. Each has its own latent function, its
+    /// own average or coefficients, and its own solver within the memory limit. They have no fit
+    /// report.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -177,8 +179,9 @@ impl GaussianProcess {
         )
     }
 
-    /// [`Self::fit_sets`] over all the ranks of `world`, each of which calls this with the same model and its own `sets`,
-    /// if it has any. Only sums of a few numbers cross the network. Needs the feature `mpi`.
+    /// [`Self::fit_sets`] over all the ranks of `world`, each of which calls this with the same
+    /// model and its own `sets`, if it has any. Only sums of a few numbers cross the network. Needs
+    /// the feature `mpi`.
     ///
     /// # Errors
     /// As [`Self::fit_sets`]. An error on one rank is returned on all.
@@ -300,9 +303,9 @@ impl GaussianProcess {
     /// Draws from the posterior over the free hyperparameters, by four chains of the No-U-Turn
     /// sampler. The same state of `rng` gives the same draws. Needs the feature `mcmc`.
     ///
-    /// The chains visit every optimum that the search of [`Self::fit`] finds, and keep the inducing points or
-    /// neighbours of the best. Your bounds hold, and automatic ones do not. The default priors are those of
-    /// `fit`, and a mean's coefficients are integrated out.
+    /// The chains visit every optimum that the search of [`Self::fit`] finds, and keep the inducing
+    /// points or neighbours of the best. Your bounds hold, and automatic ones do not. The default
+    /// priors are those of `fit`, and a mean's coefficients are integrated out.
     ///
     /// # Errors
     /// As [`Self::condition`]; if no parameter is free; or if measurements are constant and a

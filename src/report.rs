@@ -18,8 +18,8 @@ pub struct FitReport {
     pub active_bounds: Vec<String>,
     /// As [`Posterior::jitter`](crate::Posterior::jitter).
     pub jitter: f64,
-    /// Whether the likelihood beats that of pure noise around the mean by no more than a kernel with
-    /// so many parameters gains by chance.
+    /// Whether the likelihood beats that of pure noise around the mean by no more than a kernel
+    /// with so many parameters gains by chance.
     pub no_better_than_noise: bool,
     /// The parameters that the data leave open: those that hardly change the likelihood, and the
     /// lengths, periods and shapes of a term that does no better than chance.
@@ -47,8 +47,8 @@ pub struct FitStep {
     pub evaluations: usize,
     /// The rows of data in use. Early runs on large data use a subset.
     pub rows: usize,
-    /// What the search maximises on those rows: the log marginal likelihood, with a mean's coefficients
-    /// integrated out, plus the log density of the priors.
+    /// What the search maximises on those rows: the log marginal likelihood, with a mean's
+    /// coefficients integrated out, plus the log density of the priors.
     pub objective: f64,
     /// The free parameters, in the user's units.
     pub values: Vec<f64>,

@@ -15,8 +15,9 @@ use crate::parameter::Parameters;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Solver {
-    /// The fastest exact solver for the kernel and the data, while that fits the memory limit. Past that, and
-    /// from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation, sized by a check on the data.
+    /// The fastest exact solver for the kernel and the data, while that fits the memory limit. Past
+    /// that, and from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation,
+    /// sized by a check on the data.
     #[default]
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
@@ -50,9 +51,9 @@ impl Solver {
     /// detail, a fit takes that detail for noise.
     ///
     /// The points are chosen among the data, and an [`Objective`](crate::Objective) keeps them
-    /// fixed. `fit` also moves them, unless a kernel lacks gradients by input. The default optimiser
-    /// has a budget of iterations for that; one given in [`FitOptions`](crate::FitOptions) runs to
-    /// its own limits.
+    /// fixed. `fit` also moves them, unless a kernel lacks gradients by input. The default
+    /// optimiser has a budget of iterations for that; one given in
+    /// [`FitOptions`](crate::FitOptions) runs to its own limits.
     ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};
@@ -73,9 +74,9 @@ impl Solver {
     /// Vecchia's approximation, p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations), with
     /// m `neighbours`. It takes O(n·m³) time and O(n·m) memory, and 30 are usually enough.
     ///
-    /// Rows at one point are merged exactly. Predictions leave seasons and other smooth terms to inducing
-    /// points, and for the rest use the 5·m nearest sites, but at most m + 120. With m ≥ n − 1 all
-    /// answers are those of [`Solver::Dense`]. Using a model with m = 0 is an error.
+    /// Rows at one point are merged exactly. Predictions leave seasons and other smooth terms to
+    /// inducing points, and for the rest use the 5·m nearest sites, but at most m + 120. With m ≥ n
+    /// − 1 all answers are those of [`Solver::Dense`]. Using a model with m = 0 is an error.
     ///
     /// ```
     /// use gaussproc::Solver;
@@ -104,7 +105,8 @@ pub(crate) struct Settings {
     pub(crate) transform: Transform,
     pub(crate) solver: Solver,
     pub(crate) memory_limit: MemoryLimit,
-    /// The rows past which `Solver::Auto` approximates although the dense solver would fit, as it does in a search.
+    /// The rows past which `Solver::Auto` approximates although the dense solver would fit, as it
+    /// does in a search.
     pub(crate) most_exact: Option<usize>,
 }
 

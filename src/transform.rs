@@ -12,9 +12,9 @@ use crate::simd;
 /// What the process models in place of `y`, which must then be positive.
 ///
 /// [`predict`](crate::Posterior::predict), draws, components and acquisition are on the transformed
-/// scale. Likelihoods include the Jacobian, so that models can be compared. They, quantiles, scores,
-/// `predict_observed` and `leave_one_out` are in the units of `y`, and so are any known noise and
-/// gradients that you give, which are carried over by the transform's slope.
+/// scale. Likelihoods include the Jacobian, so that models can be compared. They, quantiles,
+/// scores, `predict_observed` and `leave_one_out` are in the units of `y`, and so are any known
+/// noise and gradients that you give, which are carried over by the transform's slope.
 ///
 /// ```
 /// use gaussproc::kernel::{Matern32, Noise};

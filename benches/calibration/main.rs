@@ -1,8 +1,8 @@
 //! Whether bands hold what they promise.
 //!
-//! `cargo bench --features mcmc --bench calibration` prints the coverage of the 95 % band and the loss on
-//! fresh rows: for the default fit, for maximum likelihood and for sampling. It also draws promised against
-//! actual coverage. Real data are used if `GAUSSPROC_DATA` names their folder.
+//! `cargo bench --features mcmc --bench calibration` prints the coverage of the 95 % band and the
+//! loss on fresh rows: for the default fit, for maximum likelihood and for sampling. It also draws
+//! promised against actual coverage. Real data are used if `GAUSSPROC_DATA` names their folder.
 
 #[path = "../../examples/common/mod.rs"]
 mod common;

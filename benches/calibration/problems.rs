@@ -16,7 +16,8 @@ const FRESH: usize = 300;
 pub type Truth = fn(&[f64]) -> f64;
 
 pub enum Source {
-    /// A function of this many columns, uniform on the unit cube, and the deviation of its normal noise.
+    /// A function of this many columns, uniform on the unit cube, and the deviation of its normal
+    /// noise.
     MadeUp(Truth, usize, f64),
     /// A file in the folder `GAUSSPROC_DATA`, with the target in its last column.
     File(&'static str),
@@ -78,7 +79,8 @@ impl Problem {
 }
 
 impl Split {
-    /// The coverage of the 95 % band, and the mean negative log density with y in units of its deviation.
+    /// The coverage of the 95 % band, and the mean negative log density with y in units of its
+    /// deviation.
     pub fn score(&self, prediction: &Prediction) -> gaussproc::Result<[f64; 2]> {
         let scores = prediction.score(&self.new_y)?;
         Ok([

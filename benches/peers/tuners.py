@@ -73,7 +73,9 @@ def problems() -> list[Tuning]:
         Tuning("Branin, failures", plane, lambda x: branin(x, np.nan), 40),
         Tuning("Branin, penalties", plane, lambda x: branin(x, 1e6), 40),
         Tuning("Narrow well", unit, well, 30),
-        Tuning("Constrained", unit * 2, lambda x: x.sum() - 0.5**0.5, 30, lambda x: 0.125 - x.prod()),
+        Tuning(
+            "Constrained", unit * 2, lambda x: x.sum() - 0.5**0.5, 30, lambda x: 0.125 - x.prod()
+        ),
         Tuning("Mixed", settings, mixed, 40),
         Tuning("Orders of magnitude", wide, lambda x: np.expm1(3 * x @ x), 40),
     ]
@@ -104,7 +106,9 @@ def by_egobox(problem: Tuning, read: Callable[[Array], list[float]], seed: int) 
     def spec(kind: str, lower: float, upper: float) -> Any:
         if kind == "category":
             return egobox.XSpec(egobox.XType.ENUM, [upper + 1])
-        return egobox.XSpec(egobox.XType.INT if kind == "integer" else egobox.XType.FLOAT, [lower, upper])
+        return egobox.XSpec(
+            egobox.XType.INT if kind == "integer" else egobox.XType.FLOAT, [lower, upper]
+        )
 
     start = 8 + 2 * len(problem.variables)
     optimiser = egobox.Egor(

@@ -86,8 +86,9 @@ impl<'a> Acquisition<'a> {
         Ok(Self::new(posterior, Rule::Thompson(Box::new(draw))))
     }
 
-    /// A `rule` of your own: how promising a point is, given the mean and standard deviation of its prediction. Its
-    /// derivatives by those are central differences, and [`Self::for_maximum`] has no effect on it.
+    /// A `rule` of your own: how promising a point is, given the mean and standard deviation of its
+    /// prediction. Its derivatives by those are central differences, and [`Self::for_maximum`] has
+    /// no effect on it.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;

@@ -4,7 +4,8 @@ use super::{Experiment, Trial, Variable};
 use crate::error::{Error, Result};
 
 impl Experiment {
-    /// Writes all of it to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs the feature `serde`.
+    /// Writes all of it to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs
+    /// the feature `serde`.
     ///
     /// # Errors
     /// If the file cannot be written.

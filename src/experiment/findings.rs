@@ -25,7 +25,8 @@ pub struct Best {
 }
 
 impl Experiment {
-    /// The feasible trial that the model believes best. Under noise that need not be the luckiest reading.
+    /// The feasible trial that the model believes best. Under noise that need not be the luckiest
+    /// reading.
     ///
     /// # Errors
     /// If no trial is feasible yet.
@@ -40,8 +41,9 @@ impl Experiment {
         best.ok_or_else(|| Error::unsupported("no trial is feasible yet", "ask for more points"))
     }
 
-    /// The model of the value, with a row for each trial. Its inputs run from 0 to 1 across each variable, in logarithms where
-    /// that is, or are a category's number. Its targets are the values on a standardised, warped scale, on which lower is better.
+    /// The model of the value, with a row for each trial. Its inputs run from 0 to 1 across each
+    /// variable, in logarithms where that is, or are a category's number. Its targets are the
+    /// values on a standardised, warped scale, on which lower is better.
     ///
     /// # Errors
     /// If no trial has a value yet.
@@ -49,8 +51,8 @@ impl Experiment {
         Ok(Surrogate::new(self)?.value)
     }
 
-    /// For each variable, the share of the variance of that model's mean that it has a part in: Sobol's total index, by Jansen's
-    /// estimate. Near 0 it does not matter.
+    /// For each variable, the share of the variance of that model's mean that it has a part in:
+    /// Sobol's total index, by Jansen's estimate. Near 0 it does not matter.
     ///
     /// # Errors
     /// As [`Self::posterior`].

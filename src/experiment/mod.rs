@@ -1,7 +1,7 @@
 //! Ask and tell: tuning something that is costly to try.
 //!
-//! `warp` puts values on a workable scale, `surrogate` models them, and `proposal` chooses among the points of
-//! the `variable`s.
+//! `warp` puts values on a workable scale, `surrogate` models them, and `proposal` chooses among
+//! the points of the `variable`s.
 
 #[cfg(feature = "serde")]
 mod file;
@@ -26,7 +26,8 @@ const MOST_VARIABLES: usize = sobol_burley::NUM_DIMENSIONS as usize;
 /// The most points that may be pending.
 const MOST_PENDING: usize = 2000;
 
-/// Finds the settings that minimise something costly, in few trials. Ask for points, try them, and tell it the results.
+/// Finds the settings that minimise something costly, in few trials. Ask for points, try them, and
+/// tell it the results.
 ///
 /// ```
 /// use gaussproc::rand::{SeedableRng, rngs::StdRng};
@@ -128,10 +129,12 @@ impl Experiment {
             .collect()
     }
 
-    /// `count` different points to try next, or fewer if a finite space has no more. They are pending until they are told or
-    /// withdrawn, and later points allow for them. The same results and state of `rng` give the same points.
+    /// `count` different points to try next, or fewer if a finite space has no more. They are
+    /// pending until they are told or withdrawn, and later points allow for them. The same results
+    /// and state of `rng` give the same points.
     ///
-    /// No point is proposed again, unless you have told two different values at one point, which shows that repeats can teach.
+    /// No point is proposed again, unless you have told two different values at one point, which
+    /// shows that repeats can teach.
     ///
     /// # Errors
     /// If every point of a finite space is tried or pending, or over 2,000 would be pending.

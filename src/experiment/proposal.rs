@@ -14,7 +14,8 @@ use crate::points::Points;
 use crate::slices;
 use crate::special::{normal_cdf, normal_log_density};
 
-/// The points screened over the whole space and around the best trial, and the climbs from each set.
+/// The points screened over the whole space and around the best trial, and the climbs from each
+/// set.
 const SCREENED: [usize; 2] = [512, 128];
 const CLIMBS: usize = 2;
 
@@ -148,7 +149,8 @@ impl Region<'_> {
             .map(|best| best.1)
     }
 
-    /// The free place with the greatest expected improvement times chance of being feasible, unless none promises anything.
+    /// The free place with the greatest expected improvement times chance of being feasible, unless
+    /// none promises anything.
     pub(super) fn most_promising(
         &self,
         surrogate: &Surrogate,

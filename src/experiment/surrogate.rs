@@ -58,7 +58,8 @@ fn fit(variables: &[Variable], x: &Array2<f64>, z: &Array1<f64>, mean: Mean) -> 
 }
 
 impl Surrogate {
-    /// A failure counts as the worst score so far. That is also the mean, so that the unknown is not taken to be promising.
+    /// A failure counts as the worst score so far. That is also the mean, so that the unknown is
+    /// not taken to be promising.
     pub(super) fn new(experiment: &Experiment) -> Result<Self> {
         let (trials, variables, start) = (
             &experiment.trials,

@@ -29,11 +29,12 @@ fn bent(y: f64, power: f64) -> f64 {
         }
 }
 
-/// Standardised scores of the `values` to be minimised, in the same order. The first `spread` of them are from all over the
-/// space, so only they show the function's own scale.
+/// Standardised scores of the `values` to be minimised, in the same order. The first `spread` of
+/// them are from all over the space, so only they show the function's own scale.
 pub(super) fn scores(values: &[f64], spread: usize) -> Array1<f64> {
     let (all, early) = (sorted(values), sorted(&values[..spread.min(values.len())]));
-    // Quartiles that are each orders of magnitude apart are no penalty, but a function best seen in logarithms.
+    // Quartiles that are each orders of magnitude apart are no penalty, but a function best seen in
+    // logarithms.
     let [low, middle, high] = [1, 2, 3].map(|k| early[k * early.len() / 4] / 2.0 - all[0] / 2.0);
     if low > 0.0 && middle > 10.0 * low && high > 10.0 * middle {
         let floor = all

@@ -1,7 +1,8 @@
 //! Rows that were listed twice.
 //!
-//! Two equal readings at one point would prove that there is no noise, if they were separate readings
-//! of a continuous quantity. They are either copies, or replicates that tie through rounding.
+//! Two equal readings at one point would prove that there is no noise, if they were separate
+//! readings of a continuous quantity. They are either copies, or replicates that tie through
+//! rounding.
 
 use std::f64::consts::TAU;
 

@@ -8,16 +8,16 @@ use crate::linalg::Lower;
 use crate::objective::Objective;
 use crate::parameter::Role;
 
-/// The nats by which any term must raise the likelihood to mean something, and those for each of its
-/// lengths and shapes after the first.
+/// The nats by which any term must raise the likelihood to mean something, and those for each of
+/// its lengths and shapes after the first.
 pub(super) const MEANINGFUL: f64 = 2.0;
 const FOR_EACH: f64 = 0.5;
 
 /// Under this curvature, a parameter may change by a factor of e² for half a nat.
 const FLAT: f64 = 0.25;
 
-/// The nats that the free `parameters` of some terms may gain on pure noise. A period has about as many
-/// chances as there are rows.
+/// The nats that the free `parameters` of some terms may gain on pure noise. A period has about as
+/// many chances as there are rows.
 fn chance(objective: &Objective, parameters: &[usize]) -> f64 {
     let role = |&k: &usize| objective.model.parameters[objective.packer.free[k].index].role;
     let periods = parameters
@@ -39,7 +39,8 @@ pub(super) fn is_no_better_than_noise(
     Ok(gain < chance(objective, &space.within(&objective.model.expression.signal)))
 }
 
-/// The names of the parameters that the data leave open at `best`, where the likelihood has this `hessian`.
+/// The names of the parameters that the data leave open at `best`, where the likelihood has this
+/// `hessian`.
 pub(super) fn undetermined(
     local: &mut LocalSearch,
     objective: &mut Objective,

@@ -1,7 +1,7 @@
 //! Noise under its automatic floor.
 //!
-//! The floor keeps exact data away from where the likelihood is only rounding error. But real noise can
-//! be fainter still, beside a steep trend.
+//! The floor keeps exact data away from where the likelihood is only rounding error. But real noise
+//! can be fainter still, beside a steep trend.
 
 use std::rc::Rc;
 
@@ -13,7 +13,8 @@ use crate::objective::Objective;
 /// The least noise beside a row's signal, in rounding errors of the factorisation.
 const ROUNDING_ERRORS: f64 = 10.0;
 
-/// If `best` is on the floor and the noise has an optimum between that and rounding error, moves there.
+/// If `best` is on the floor and the noise has an optimum between that and rounding error, moves
+/// there.
 pub(super) fn look_below(
     local: &mut LocalSearch,
     objective: &mut Objective,

@@ -225,8 +225,8 @@ impl<'a> LocalSearch<'a> {
         })))
     }
 
-    /// Measures the Hessian at `theta` for the next run. On a subset that costs little, and spares a run
-    /// on the whole about half of its steps.
+    /// Measures the Hessian at `theta` for the next run. On a subset that costs little, and spares
+    /// a run on the whole about half of its steps.
     pub(super) fn survey(&mut self, objective: &mut Objective, theta: &[f64]) -> Result<()> {
         if !self.is_stopped && self.optimiser.is_none() && theta.len() <= MOST_SURVEYED {
             self.hessian = self.hessian(objective, theta)?;

@@ -2,9 +2,9 @@
 //!
 //! `space` sorts the free parameters by what they do, `starts` proposes candidates, `moves` and
 //! `columns` propose changes to an optimum, `local` scores and climbs them, and `search` puts that
-//! together. On large data `stages` does all that on a subset, and carries the best optima up to the
-//! whole. `inducing` then moves the points of a sparse solver. `run` is the whole of a fit, which ends
-//! with `widening` and the report's `diagnostics`.
+//! together. On large data `stages` does all that on a subset, and carries the best optima up to
+//! the whole. `inducing` then moves the points of a sparse solver. `run` is the whole of a fit,
+//! which ends with `widening` and the report's `diagnostics`.
 
 mod columns;
 mod copies;

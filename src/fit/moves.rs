@@ -63,8 +63,8 @@ pub(super) fn moves(space: &Space, theta: &[f64]) -> Vec<Move> {
     moves
 }
 
-/// One parameter moved evenly through all that it may be, or else through what `is_near`. A change is
-/// made about as sharp as the steps, and an angle is given something to turn.
+/// One parameter moved evenly through all that it may be, or else through what `is_near`. A change
+/// is made about as sharp as the steps, and an angle is given something to turn.
 pub(super) fn scanned(space: &Space, scan: &Scan, theta: &[f64], is_near: bool) -> Vec<Vec<f64>> {
     let (mut values, mut base) = (&scan.values[..], theta.to_vec());
     if is_near {
@@ -126,8 +126,8 @@ fn other_scales(space: &Space, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 
     groups
 }
 
-/// The cycle as a harmonic of one that is `multiple` times as long and has detail as fine. It keeps its
-/// phase for as many cycles as before.
+/// The cycle as a harmonic of one that is `multiple` times as long and has detail as fine. It keeps
+/// its phase for as many cycles as before.
 fn multiplied(space: &Space, cycle: &Cycle, theta: &[f64], multiple: f64) -> Option<Vec<f64>> {
     let period =
         Some(cycle.period.at(theta) + multiple.ln()).filter(|&period| cycle.admits(period))?;

@@ -11,8 +11,8 @@ use crate::report::FitStep;
 #[non_exhaustive]
 pub enum Starts {
     /// The default search: score many candidates, refine the best few, then try to improve on the
-    /// result term by term. Given values are one more start, and a given period is tried alone unless
-    /// it explains nothing.
+    /// result term by term. Given values are one more start, and a given period is tried alone
+    /// unless it explains nothing.
     #[default]
     Screened,
     /// One run from [`Objective::initial`](crate::Objective::initial): given values, and automatic
@@ -24,7 +24,8 @@ pub enum Starts {
 
 pub(super) type Observer<'a> = Box<dyn FnMut(&FitStep) -> ControlFlow<()> + 'a>;
 
-/// The optimiser, starts and observer of [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
+/// The optimiser, starts and observer of
+/// [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
 ///
 /// ```
 /// use std::ops::ControlFlow;
@@ -57,8 +58,8 @@ impl<'a> FitOptions<'a> {
         Self::default()
     }
 
-    /// Seeks the highest likelihood times your own priors, with no default priors and no allowance for
-    /// few rows. A mean's coefficients are still integrated out (the restricted likelihood).
+    /// Seeks the highest likelihood times your own priors, with no default priors and no allowance
+    /// for few rows. A mean's coefficients are still integrated out (the restricted likelihood).
     ///
     /// Use it to compare with other software. On few rows its bands are too narrow.
     #[must_use]

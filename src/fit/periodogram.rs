@@ -76,8 +76,8 @@ pub(super) fn likely_periods(space: &Space, cycle: &Cycle, x: &Points, y: &[f64]
     periods.iter().map(|&theta| period.clamp(theta)).collect()
 }
 
-/// The logarithm of the longest period, over that of `cycle` in `theta`, whose sinusoid the points of
-/// `x` cannot tell from the cycle's `harmonic`.
+/// The logarithm of the longest period, over that of `cycle` in `theta`, whose sinusoid the points
+/// of `x` cannot tell from the cycle's `harmonic`.
 pub(super) fn longest_alias(
     cycle: &Cycle,
     theta: &[f64],

@@ -6,11 +6,11 @@ use crate::model::Model;
 use crate::posterior::Posterior;
 
 impl Posterior {
-    /// Learns the hyperparameters again on the present data. It is the search of a fresh fit, with the
-    /// present values as one more start, so it is as good and usually quicker.
+    /// Learns the hyperparameters again on the present data. It is the search of a fresh fit, with
+    /// the present values as one more start, so it is as good and usually quicker.
     ///
-    /// Only what you said about the model stays. The average, a `Linear` kernel's centre, automatic bounds
-    /// and any inducing points come from the present data.
+    /// Only what you said about the model stays. The average, a `Linear` kernel's centre, automatic
+    /// bounds and any inducing points come from the present data.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;

@@ -98,8 +98,8 @@ pub(crate) fn fit(
     Ok(posterior)
 }
 
-/// The posterior density of `model` under the default priors, and its distinct modes within `margin`
-/// nats of the highest.
+/// The posterior density of `model` under the default priors, and its distinct modes within
+/// `margin` nats of the highest.
 #[cfg(feature = "mcmc")]
 pub(crate) fn modes(model: &Model, margin: f64) -> Result<(Objective, Vec<Vec<f64>>)> {
     let model = copies::originals(model).map_or(model.clone(), |rows| model.select(&rows));

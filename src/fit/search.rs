@@ -40,8 +40,8 @@ pub(super) struct Search<'s, 'a> {
 }
 
 impl Search<'_, '_> {
-    /// Searches as if only periods were given, with the other given values as one more start. A given
-    /// period is set aside only if it leads to a fit that is no better than noise.
+    /// Searches as if only periods were given, with the other given values as one more start. A
+    /// given period is set aside only if it leads to a fit that is no better than noise.
     pub(super) fn run(&mut self, space: &Space, automatic: &Automatic) -> Result<()> {
         let mut space = space.clone();
         loop {
@@ -121,8 +121,8 @@ impl Search<'_, '_> {
         Ok(candidates)
     }
 
-    /// The peaks of the likelihood along a kernel's only length, each at its best level of noise, and any
-    /// other level that is nearly as good as the best.
+    /// The peaks of the likelihood along a kernel's only length, each at its best level of noise,
+    /// and any other level that is nearly as good as the best.
     fn peaks(&mut self, space: &Space, scale: &Scale) -> Result<Vec<Candidate>> {
         let mut rungs = Vec::new();
         for levels in starts::ladder(space, &space.base(self.objective.initial()), FINE) {
@@ -152,8 +152,8 @@ impl Search<'_, '_> {
         Ok(peaks.into_iter().map(|(_, peak)| peak).collect())
     }
 
-    /// Switches columns on one at a time, the most useful first. Among many idle columns, a few that
-    /// matter have no gradient to show them.
+    /// Switches columns on one at a time, the most useful first. Among many idle columns, a few
+    /// that matter have no gradient to show them.
     fn choose_columns(
         &mut self,
         space: &Space,
@@ -237,9 +237,9 @@ impl Search<'_, '_> {
             .try_for_each(|cycle| self.unmask(cycle))
     }
 
-    /// Where the points cannot tell a period from a longer one, the longer one is the answer. That may
-    /// be an alias of the period itself, or a multiple that one of its harmonics is an alias of: daily
-    /// readings repeat every 3.5 days if they repeat every 7.
+    /// Where the points cannot tell a period from a longer one, the longer one is the answer. That
+    /// may be an alias of the period itself, or a multiple that one of its harmonics is an alias
+    /// of: daily readings repeat every 3.5 days if they repeat every 7.
     fn unmask(&mut self, cycle: &Cycle) -> Result<()> {
         for harmonic in 1..=if cycle.has_harmonics { HARMONICS } else { 1 } {
             let Some(best) = self.optima.first().cloned() else {

@@ -1,7 +1,7 @@
 //! One set of hyperparameters for independent data sets, which may be on several machines.
 //!
-//! The rank with the largest set searches that alone, for starts, bounds and priors. Every rank then runs the same
-//! climb on the sum of all the sets' likelihoods. Sums are the only messages.
+//! The rank with the largest set searches that alone, for starts, bounds and priors. Every rank
+//! then runs the same climb on the sum of all the sets' likelihoods. Sums are the only messages.
 
 use super::local::steady_jitter;
 use super::options::FitOptions;
@@ -106,7 +106,8 @@ impl Sets<'_> {
             .ok_or(Error::NotPositiveDefinite)
     }
 
-    /// The end of a climb from `start`, and its value. `boxes` has each parameter's bounds and unit.
+    /// The end of a climb from `start`, and its value. `boxes` has each parameter's bounds and
+    /// unit.
     fn climb(&mut self, start: &[f64], boxes: &[f64]) -> Result<(Vec<f64>, f64)> {
         let planned = self
             .objectives

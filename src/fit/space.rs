@@ -357,8 +357,8 @@ impl Space {
         units
     }
 
-    /// Multiplies K by `factor`, as far as fixed values and bounds allow. A variance on its floor stands for
-    /// none, and stays there.
+    /// Multiplies K by `factor`, as far as fixed values and bounds allow. A variance on its floor
+    /// stands for none, and stays there.
     pub(super) fn scale_amplitudes(&self, theta: &mut [f64], factor: f64) {
         for &k in &self.amplitudes {
             if theta[k] > self.free[k].bounds.0 {

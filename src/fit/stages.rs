@@ -28,8 +28,8 @@ const GROWTH_LINEAR: usize = 10;
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
 
-/// Up to this many rows `Solver::Auto` learns exactly. On more, it does so only for subsets up to the second size,
-/// and checks the result on one of the third.
+/// Up to this many rows `Solver::Auto` learns exactly. On more, it does so only for subsets up to
+/// the second size, and checks the result on one of the third.
 const EXACT: [usize; 3] = [6000, 2000, 5000];
 
 /// The nats a row by which the values for all rows may lose to a subset's own, on a subset.
@@ -43,8 +43,8 @@ pub(super) fn most_exact(model: &Model, is_plain: bool) -> Option<usize> {
         .then_some(EXACT[1])
 }
 
-/// Values that suit an approximation may not suit the exact model. Where those of the `last` stage lose on it
-/// to those of an `exact` one, learning goes on from there instead.
+/// Values that suit an approximation may not suit the exact model. Where those of the `last` stage
+/// lose on it to those of an `exact` one, learning goes on from there instead.
 fn confirm(
     local: &mut LocalSearch,
     whole: &mut Objective,

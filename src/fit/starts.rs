@@ -50,8 +50,8 @@ pub(super) fn faint(space: &Space, base: &[f64]) -> Vec<Vec<f64>> {
     fractions.flat_map(each).collect()
 }
 
-/// For each length from the point spacing to the span, some levels of noise or of a latent signal. Each
-/// later kernel of a sum is on a shorter scale than the one before.
+/// For each length from the point spacing to the span, some levels of noise or of a latent signal.
+/// Each later kernel of a sum is on a shorter scale than the one before.
 pub(super) fn ladder(space: &Space, base: &[f64], steps: (f64, f64)) -> Vec<Vec<Vec<f64>>> {
     let fractions = space
         .scales
@@ -85,8 +85,8 @@ pub(super) fn ladder(space: &Space, base: &[f64], steps: (f64, f64)) -> Vec<Vec<
     fractions.iter().map(levels).collect()
 }
 
-/// The `candidate` with whatever the user said in place of its own values: a start, or else the mode
-/// of a prior.
+/// The `candidate` with whatever the user said in place of its own values: a start, or else the
+/// mode of a prior.
 pub(super) fn as_given(space: &Space, candidate: &[f64]) -> Vec<f64> {
     let each = |(free, &own): (&Free, &f64)| match free.prior {
         _ if free.is_given => free.start,

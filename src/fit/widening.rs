@@ -1,8 +1,9 @@
 //! The allowance for having learnt the hyperparameters from few rows.
 //!
-//! Fitting γ parameters to ν rows lowers the apparent variance by a share γ/ν, and their errors raise
-//! the true one by as much again (Akaike's final prediction error). Here γ counts the directions that
-//! the data determine (MacKay 1992), and ν is the rows less the mean's coefficients.
+//! Fitting γ parameters to ν rows lowers the apparent variance by a share γ/ν, and their errors
+//! raise the true one by as much again (Akaike's final prediction error). Here γ counts the
+//! directions that the data determine (MacKay 1992), and ν is the rows less the mean's
+//! coefficients.
 
 use crate::error::Result;
 use crate::linalg::{Lower, symmetric_eigen};
@@ -11,15 +12,16 @@ use crate::model::Model;
 /// A direction counts as half learnt where the log likelihood has this curvature.
 const HALF_LEARNT: f64 = 0.5;
 
-/// Akaike's 2, and 1 more for the choice among optima and for errors that are not quite normal. It was
-/// set on the problems of the calibration benchmark, with other seeds.
+/// Akaike's 2, and 1 more for the choice among optima and for errors that are not quite normal. It
+/// was set on the problems of the calibration benchmark, with other seeds.
 const COST: f64 = 3.0;
 
 /// With these rows added and this limit, a handful of rows still gives a useful band.
 const EXTRA_ROWS: f64 = 3.0;
 const MOST: f64 = 10.0;
 
-/// The factor exp(3γ/(ν + 3)) on the variances of `model`, given the `hessian` of its log likelihood.
+/// The factor exp(3γ/(ν + 3)) on the variances of `model`, given the `hessian` of its log
+/// likelihood.
 pub(super) fn factor(model: &Model, hessian: &Lower) -> Result<f64> {
     let curvatures = symmetric_eigen(hessian)?.0.abs();
     let learnt = (&curvatures / (&curvatures + HALF_LEARNT)).sum();

@@ -19,8 +19,8 @@ pub struct Backtest {
 }
 
 impl Forecaster {
-    /// Fits afresh at this many `origins`, spread over the later half of the series, and scores each forecast of the
-    /// next `horizon` readings.
+    /// Fits afresh at this many `origins`, spread over the later half of the series, and scores
+    /// each forecast of the next `horizon` readings.
     ///
     /// # Errors
     /// As [`Self::fit`], or if a count is zero or the series is too short for them.

@@ -1,6 +1,7 @@
 //! Forecasts with no kernel to write.
 //!
-//! `scale` chooses what is modelled, `seasons` finds periods, and `structure` is the kernel and its priors.
+//! `scale` chooses what is modelled, `seasons` finds periods, and `structure` is the kernel and its
+//! priors.
 
 mod backtest;
 mod outlook;
@@ -18,8 +19,8 @@ use crate::slices;
 pub use backtest::Backtest;
 pub use outlook::{Components, Forecast};
 
-/// A reading is wild if it lies this many robust deviations from what the others predict. Once some are
-/// set aside, only far wilder ones are worth another fit.
+/// A reading is wild if it lies this many robust deviations from what the others predict. Once some
+/// are set aside, only far wilder ones are worth another fit.
 const WILD: f64 = 7.0;
 
 /// If more than this share of the readings seem wild, such jumps are part of the series.
@@ -55,8 +56,8 @@ impl Forecaster {
         Self::default()
     }
 
-    /// Adds a season with this `period`, in the units of time. Up to four may be given, and no other is then
-    /// looked for. One of under two readings has no effect.
+    /// Adds a season with this `period`, in the units of time. Up to four may be given, and no
+    /// other is then looked for. One of under two readings has no effect.
     #[must_use]
     pub fn season(mut self, period: f64) -> Self {
         self.seasons.get_or_insert_default().push(period);
@@ -72,11 +73,12 @@ impl Forecaster {
 
     /// Learns from the readings `y` at the times `t`, which may be in any unit, spacing and order.
     ///
-    /// `t` may have more columns after the first: covariates, such as 1 on a holiday, which get a slope each and
-    /// must be given for every prediction too. A few wild readings are set aside.
+    /// `t` may have more columns after the first: covariates, such as 1 on a holiday, which get a
+    /// slope each and must be given for every prediction too. A few wild readings are set aside.
     ///
     /// # Errors
-    /// If the data are empty, not finite or of different lengths, or a season is not positive and finite.
+    /// If the data are empty, not finite or of different lengths, or a season is not positive and
+    /// finite.
     pub fn fit(&self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<Forecast> {
         let (x, y) = checked(t, y)?;
         self.learn(x.view(), &y)
@@ -157,7 +159,8 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
-/// The places of the wild readings among these `surprises`. One also surprises its neighbours, but less.
+/// The places of the wild readings among these `surprises`. One also surprises its neighbours, but
+/// less.
 fn wild(surprises: &Array1<f64>, deviations: f64) -> Vec<usize> {
     let (n, centre) = (surprises.len(), median(surprises.iter().copied()));
     let sizes = (surprises - centre).abs();

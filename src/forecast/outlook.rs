@@ -16,7 +16,8 @@ use crate::rounded::Rounded;
 
 /// A series that has been learnt, from [`Forecaster::fit`]. It prints as a summary.
 ///
-/// Each `t` here has the columns that the fit's had, and each method fails as [`Posterior::predict`] does.
+/// Each `t` here has the columns that the fit's had, and each method fails as
+/// [`Posterior::predict`] does.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Forecast {
@@ -117,13 +118,14 @@ impl Forecast {
         &self.outliers
     }
 
-    /// The model behind it. Its targets are the readings, or their square roots or logarithms, standardised.
+    /// The model behind it. Its targets are the readings, or their square roots or logarithms,
+    /// standardised.
     pub fn posterior(&self) -> &Posterior {
         &self.posterior
     }
 
-    /// Takes new readings. The hyperparameters stay, unless the rows pass a power of two, or one of these is far from its
-    /// forecast: then all is learnt again.
+    /// Takes new readings. The hyperparameters stay, unless the rows pass a power of two, or one of
+    /// these is far from its forecast: then all is learnt again.
     ///
     /// # Errors
     /// As [`Forecaster::fit`]. The forecast is then as it was.
@@ -155,7 +157,8 @@ impl Forecast {
 
 #[cfg(feature = "serde")]
 impl Forecast {
-    /// Writes it with its data to a JSON file, as [`Posterior::save`] does. Needs the feature `serde`.
+    /// Writes it with its data to a JSON file, as [`Posterior::save`] does. Needs the feature
+    /// `serde`.
     ///
     /// # Errors
     /// If the file cannot be written.

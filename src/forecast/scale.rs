@@ -26,7 +26,8 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// The scale that standardises `y`, if the curve takes it. A constant gets a tenth of its size, or 1, as its spread.
+    /// The scale that standardises `y`, if the curve takes it. A constant gets a tenth of its size,
+    /// or 1, as its spread.
     pub(super) fn new(curve: Curve, y: &Array1<f64>) -> Option<Self> {
         let z = y.mapv(|y| {
             Self {

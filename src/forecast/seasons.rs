@@ -26,7 +26,8 @@ pub(super) struct Season {
     pub(super) doubt: f64,
 }
 
-/// The usual gap between the ascending times `t`: the mean of those near the median, as months need.
+/// The usual gap between the ascending times `t`: the mean of those near the median, as months
+/// need.
 pub(super) fn step(t: &[f64]) -> f64 {
     let gaps = Vec::from_iter(
         t.windows(2)
@@ -136,7 +137,8 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
         let mut lines =
             Vec::from_iter(lines.map(|(frequency, power)| (frequency, height(frequency, power))));
         lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-        // The best that the first harmonics of `period` gain, beside a line at one of them that is already taken out.
+        // The best that the first harmonics of `period` gain, beside a line at one of them that is
+        // already taken out.
         let comb = |rest: &Array1<f64>, period: f64, own: usize| {
             let others = (1..=HARMONICS)
                 .filter(|&j| j != own)

@@ -15,13 +15,15 @@ use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::process::GaussianProcess;
 
-/// The hyperparameters are learnt from the latest rows: enough for five seasons, within these limits.
+/// The hyperparameters are learnt from the latest rows: enough for five seasons, within these
+/// limits.
 const WINDOW: (usize, usize) = (1500, 10_000);
 
-/// The nats, and those for each row, by which another curve must beat the square root.
+/// The nats, and those for each row, by which logarithms must beat the square root.
 const HURDLE: (f64, f64) = (8.0, 0.25);
 
-/// The allowance for learning from n rows is the factor exp(this/(n + 3)) on the variances, as in `fit`.
+/// The allowance for learning from n rows is the factor exp(this/(n + 3)) on the variances, as in
+/// `fit`.
 const ALLOWANCE: f64 = 12.0;
 
 /// A parameter whose logarithm in this `unit` is normal. It starts from its median.
@@ -114,8 +116,8 @@ fn climb(
     Ok(((Array1::from(best.point) * units).to_vec(), best.value))
 }
 
-/// The posterior of the readings `y` at `x`, which is in order of time, and the scale that it is on. The `earlier` optimum for
-/// the same seasons is the start, and is replaced.
+/// The posterior of the readings `y` at `x`, which is in order of time, and the scale that it is
+/// on. The `earlier` optimum for the same seasons is the start, and is replaced.
 pub(super) fn fit(
     x: &Array2<f64>,
     y: &Array1<f64>,
@@ -158,7 +160,8 @@ pub(super) fn fit(
         x.slice(s![first.., ..]).to_owned(),
         y.slice(s![first..]).to_owned(),
     );
-    // Covariates are taken out once, under the priors' medians, so that each step filters one column.
+    // Covariates are taken out once, under the priors' medians, so that each step filters one
+    // column.
     let with_mean = gp.clone().with_mean(mean.clone());
     let on = |scale: Scale| -> Result<_> {
         let z = latest.mapv(|y| scale.forward(y));
@@ -179,23 +182,16 @@ pub(super) fn fit(
             .filter(|(known, _)| *known == seasons)
             .map(|(_, theta)| theta);
         let (mut theta, value) = climb(&gp, &recent, &on(scale)?, start.as_deref(), &seasons)?;
-        let (mut best, usual) = (
-            value + scale.jacobian(&latest) + HURDLE.0 + HURDLE.1 * latest.len() as f64,
-            scale.curve,
-        );
-        for other in [Curve::Log, Curve::Identity]
-            .into_iter()
-            .filter_map(|curve| Scale::new(curve, y))
+        let needed = value + scale.jacobian(&latest) + HURDLE.0 + HURDLE.1 * latest.len() as f64;
+        if let Some(logarithms) = Scale::new(Curve::Log, y)
+            && let z = on(logarithms)?
+            && let Ok(value) = gp.objective(&recent, &z)?.value(&theta)
+            && value + logarithms.jacobian(&latest) > needed
         {
-            if other.curve != usual
-                && let Ok(value) = gp.objective(&recent, &on(other)?)?.value(&theta)
-                && value + other.jacobian(&latest) > best
-            {
-                (best, scale) = (value + other.jacobian(&latest), other);
-            }
-        }
-        if scale.curve != usual {
-            theta = climb(&gp, &recent, &on(scale)?, Some(&theta), &seasons)?.0;
+            (theta, scale) = (
+                climb(&gp, &recent, &z, Some(&theta), &seasons)?.0,
+                logarithms,
+            );
         }
         let widening = (ALLOWANCE / (n as f64 + 3.0)).exp();
         *earlier = Some((seasons, theta.clone()));

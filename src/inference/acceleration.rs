@@ -21,8 +21,8 @@ impl Anderson {
         self.0.len() <= 1
     }
 
-    /// x + `length`·f, at the mixture of this and earlier points whose step f is least. `measure` turns a row's step into
-    /// two numbers whose squares are its size.
+    /// x + `length`·f, at the mixture of this and earlier points whose step f is least. `measure`
+    /// turns a row's step into two numbers whose squares are its size.
     pub(super) fn propose(
         &mut self,
         x: Vec<[f64; 2]>,

@@ -25,8 +25,8 @@ pub(crate) trait Inference: Debug + Send + Sync {
     fn set_engine(&mut self, engine: Box<dyn Engine>);
 }
 
-/// What an evaluation is for. All but the first integrate out a mean's unknown coefficients, and may stop an
-/// iteration sooner.
+/// What an evaluation is for. All but the first integrate out a mean's unknown coefficients, and
+/// may stop an iteration sooner.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Report,

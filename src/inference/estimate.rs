@@ -62,8 +62,9 @@ impl Estimate {
         }
     }
 
-    /// [H, r] → the targets whose gradient is that of the likelihood. As β is at a maximum, that is the gradient with β
-    /// held fixed. If it `is_restricted`, the columns H·A^−½ add that of −½·ln |A|.
+    /// [H, r] → the targets whose gradient is that of the likelihood. As β is at a maximum, that is
+    /// the gradient with β held fixed. If it `is_restricted`, the columns H·A^−½ add that of −½·ln
+    /// |A|.
     pub(super) fn gradient_targets(
         &self,
         columns: ArrayView2<f64>,

@@ -1,8 +1,8 @@
 //! From a likelihood to Gaussian rows, which any solver takes.
 //!
-//! An [`Inference`] joins a solver to a likelihood and a mean, as exact `regression` or `variational`. Both
-//! end in a [`Solution`], which is what a posterior predicts from, and `estimate` gives both a
-//! mean's unknown coefficients.
+//! An [`Inference`] joins a solver to a likelihood and a mean, as exact `regression` or
+//! `variational`. Both end in a [`Solution`], which is what a posterior predicts from, and
+//! `estimate` gives both a mean's unknown coefficients.
 
 mod acceleration;
 mod contract;
@@ -27,7 +27,8 @@ pub(crate) use estimate::Score;
 pub(crate) use regression::check_consistent;
 pub(crate) use solution::Solution;
 
-/// The most rows that `Solver::Auto` takes exactly, where each evaluation takes many factorisations.
+/// The most rows that `Solver::Auto` takes exactly, where each evaluation takes many
+/// factorisations.
 const MOST_STAND_INS: usize = 5000;
 
 /// The inference that suits the likelihood of `model`.
@@ -98,8 +99,8 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
     })
 }
 
-/// The log likelihood of the mean with no signal around it. Normal noise is at its best, and any other as in
-/// `covariance`.
+/// The log likelihood of the mean with no signal around it. Normal noise is at its best, and any
+/// other as in `covariance`.
 pub(crate) fn noise_alone(model: &Model, covariance: &Covariance) -> Result<f64> {
     if model.family().is_normal() {
         let moved = model.moved_to(&covariance.values)?;

@@ -41,7 +41,8 @@ impl Regression {
         Ok(())
     }
 
-    /// Adds the gradient by the parameters of the transform and the mean, which is −r′ᵀK⁻¹(r − Hβ) for each.
+    /// Adds the gradient by the parameters of the transform and the mean, which is −r′ᵀK⁻¹(r − Hβ)
+    /// for each.
     fn add_shifts(
         &mut self,
         covariance: &Covariance,

@@ -1,8 +1,9 @@
 //! The Gaussian rows that best stand in for observations of another kind (Khan and Lin 2017).
 //!
-//! Given stand-ins of precision τ, each row's g is normal with some mean m and variance v. The bound on the log
-//! likelihood is Σ E ln p(y | g) less the divergence of that posterior from the prior. It is greatest where each τ is
-//! −2·∂E/∂v and each stand-in reads m + (∂E/∂m)/τ, and a step towards those is one along its natural gradient.
+//! Given stand-ins of precision τ, each row's g is normal with some mean m and variance v. The
+//! bound on the log likelihood is Σ E ln p(y | g) less the divergence of that posterior from the
+//! prior. It is greatest where each τ is −2·∂E/∂v and each stand-in reads m + (∂E/∂m)/τ, and a step
+//! towards those is one along its natural gradient.
 
 use std::f64::consts::{SQRT_2, TAU};
 
@@ -17,13 +18,15 @@ use crate::model::Model;
 use crate::parallel::{self, pieces};
 use crate::solver::{Engine, Evidence, Rows};
 
-/// The prior variance of a mean's coefficients for classes and counts, in units of the link, for functions h whose mean
-/// square is 1. Without a prior, a line that separates the classes would drive them to infinity. Under a much wider one,
-/// data that bound a coefficient on one side only would leave its variance to swamp predictions.
+/// The prior variance of a mean's coefficients for classes and counts, in units of the link, for
+/// functions h whose mean square is 1. Without a prior, a line that separates the classes would
+/// drive them to infinity. Under a much wider one, data that bound a coefficient on one side only
+/// would leave its variance to swamp predictions.
 const COEFFICIENT_VARIANCE: f64 = 9.0;
 
-/// The least precision of a stand-in for a class or a count, relative to the prior's. It is too little to change a
-/// prediction, and enough for variances to survive the subtraction of its reciprocal.
+/// The least precision of a stand-in for a class or a count, relative to the prior's. It is too
+/// little to change a prediction, and enough for variances to survive the subtraction of its
+/// reciprocal.
 const LEAST_PRECISION: f64 = 1e-8;
 
 /// One step narrows a row's variance by about this factor at most.
@@ -31,8 +34,9 @@ const MOST_NARROWING: f64 = 5.0;
 
 const MOST_STEPS: usize = 2000;
 
-/// A distance that has not halved in so many steps is accepted if it is under so many nats a row. The first is rounding.
-/// The second serves variances in the thousands, where the distance far overstates what is left to gain.
+/// A distance that has not halved in so many steps is accepted if it is under so many nats a row.
+/// The first is rounding. The second serves variances in the thousands, where the distance far
+/// overstates what is left to gain.
 const STALLS: [(usize, f64); 2] = [(8, 1e-7), (80, 1e-2)];
 
 /// The rows in one task.
@@ -112,7 +116,8 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// What each row would say alone. A measurement far from the mean starts as an outlier, and must earn its weight.
+    /// What each row would say alone. A measurement far from the mean starts as an outlier, and
+    /// must earn its weight.
     pub(super) fn start(&self) -> Naturals {
         let density = self.model.family().density();
         let each = |row: usize| {
@@ -141,8 +146,8 @@ impl<'a> Problem<'a> {
         )
     }
 
-    /// Adds any prior to the precision of the mean's coefficients (Rasmussen and Williams, 2.41). It returns what their
-    /// prior adds to ln |K|, besides ln |A|.
+    /// Adds any prior to the precision of the mean's coefficients (Rasmussen and Williams, 2.41).
+    /// It returns what their prior adds to ln |K|, besides ln |A|.
     pub(super) fn add_prior(&self, evidence: &mut Evidence) -> f64 {
         let p = self.model.trend.unknowns();
         if self.model.is_of_measurements() {
@@ -229,8 +234,8 @@ impl<'a> Problem<'a> {
         Ok(state)
     }
 
-    /// Climbs from `start` until the distance left is under `tolerance`. A step that loses is taken again, first without
-    /// acceleration and then ever shorter, so the bound rises from any start.
+    /// Climbs from `start` until the distance left is under `tolerance`. A step that loses is taken
+    /// again, first without acceleration and then ever shorter, so the bound rises from any start.
     pub(super) fn solve(
         &self,
         engine: &mut dyn Engine,
@@ -272,7 +277,8 @@ impl<'a> Problem<'a> {
                 Err(error) if error.is_numerical() => None,
                 result => Some(result?),
             };
-            // Near the top the bound is flat to within its own errors, and the distance is the better guide.
+            // Near the top the bound is flat to within its own errors, and the distance is the
+            // better guide.
             let is_better = |next: &State| {
                 next.bound > state.bound
                     || (next.distance < state.distance
@@ -302,8 +308,8 @@ impl State {
         ]
     }
 
-    /// The same, shortened where it would overshoot. Under a link, a higher τ lowers v and with it the τ that is asked
-    /// for, the more so the wider g is.
+    /// The same, shortened where it would overshoot. Under a link, a higher τ lowers v and with it
+    /// the τ that is asked for, the more so the wider g is.
     fn tamed_step(&self, row: usize, has_link: bool) -> [f64; 2] {
         let (g, step) = (self.rows[row].0, self.step(row));
         let [precision, shift] =

@@ -1,7 +1,7 @@
 //! Any likelihood but the normal one, as regression on the Gaussian rows of `stand_ins`.
 //!
-//! At the best stand-ins the bound is stationary in them. So its gradient by the kernel is the solver's own, and that by
-//! the likelihood's parameters is the sum of the rows'.
+//! At the best stand-ins the bound is stationary in them. So its gradient by the kernel is the
+//! solver's own, and that by the likelihood's parameters is the sum of the rows'.
 
 use super::contract::rejected;
 use ndarray::aview1;
@@ -29,8 +29,8 @@ struct Latent {
     earlier: Option<Naturals>,
 }
 
-/// The distance from the best stand-ins, in nats, at which to stop. Steps are cheap on few rows, and on many the answers
-/// are far less sensitive to each.
+/// The distance from the best stand-ins, in nats, at which to stop. Steps are cheap on few rows,
+/// and on many the answers are far less sensitive to each.
 fn tolerance(purpose: Purpose, rows: usize) -> f64 {
     let n = rows as f64;
     match purpose {
@@ -85,7 +85,8 @@ impl Inference for Variational {
                 Problem::new(model, offsets, covariance)?,
                 tolerance(purpose, model.rows()),
             );
-            // Outliers may be chosen in several ways, so there only a climb follows its earlier choice.
+            // Outliers may be chosen in several ways, so there only a climb follows its earlier
+            // choice.
             let may_follow = purpose == Purpose::Climb || !model.is_of_measurements();
             let warm = earlier
                 .take()
@@ -159,7 +160,8 @@ impl Inference for Variational {
     }
 }
 
-/// Adds the gradient by the parameters of the likelihood, the transform and the mean, and by the noise that is the scale of a measurement.
+/// Adds the gradient by the parameters of the likelihood, the transform and the mean, and by the
+/// noise that is the scale of a measurement.
 fn add_own_gradient(
     model: &Model,
     covariance: &Covariance,

@@ -87,9 +87,9 @@ operators!(Constant);
 ///
 /// Noise belongs to an observation's row, never to equal coordinates: two readings at one input
 /// have separate noise. So it is no part of the latent function, and its [`Kernel::covariance`] is
-/// zero. `Noise::new() * k` is noise of variance v·k(x, x); for noise whose size is learnt along the
-/// input, use [`Self::varying`]. It takes effect in sums and products,
-/// not inside a kernel of your own.
+/// zero. `Noise::new() * k` is noise of variance v·k(x, x); for noise whose size is learnt along
+/// the input, use [`Self::varying`]. It takes effect in sums and products, not inside a kernel of
+/// your own.
 ///
 /// Its parameter is `noise.variance`.
 #[derive(Debug, Clone, Default)]
@@ -104,11 +104,13 @@ impl Noise {
         Self::default()
     }
 
-    /// Noise of variance v·exp(g(x)), with g a learnt smooth function of the input. It suits every solver.
+    /// Noise of variance v·exp(g(x)), with g a learnt smooth function of the input. It suits every
+    /// solver.
     ///
-    /// g is a short cosine series across each column's training range, and is flat beyond it. Its weights are the
-    /// parameters `noise_shape.weight[k]`, whose priors favour slow change. On over four columns it is a sum of one
-    /// function for each; use `on_columns` to choose those that matter.
+    /// g is a short cosine series across each column's training range, and is flat beyond it. Its
+    /// weights are the parameters `noise_shape.weight[k]`, whose priors favour slow change. On over
+    /// four columns it is a sum of one function for each; use `on_columns` to choose those that
+    /// matter.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;

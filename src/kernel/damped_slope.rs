@@ -11,9 +11,9 @@ use crate::parameter::{Parameter, Role};
 use crate::points::Pairs;
 use crate::simd::{self, Fma, decay};
 
-/// The integral of a [`Matern12`](super::Matern12) slope of variance v and length l: a trend that carries on
-/// for about l, and then wanders like a [`RandomWalk`](super::RandomWalk). With g(x) = x − 1 + e⁻ˣ,
-/// k = v·l²·(g(t/l) + g(t′/l) − g(|t − t′|/l)), where t is counted as for that walk.
+/// The integral of a [`Matern12`](super::Matern12) slope of variance v and length l: a trend that
+/// carries on for about l, and then wanders like a [`RandomWalk`](super::RandomWalk). With g(x) = x
+/// − 1 + e⁻ˣ, k = v·l²·(g(t/l) + g(t′/l) − g(|t − t′|/l)), where t is counted as for that walk.
 ///
 /// Its parameters are `damped_slope.variance`, `.length_scale` and `.origin`.
 #[derive(Debug, Clone, Default)]

@@ -29,8 +29,8 @@ pub enum Spectrum {
     },
     /// φ = ±√variance, with a sign for each label.
     Labels { variance: f64 },
-    /// φ is one wave of white noise, integrated this many `times` from the origin. With a length, the noise
-    /// has that correlation time and this variance.
+    /// φ is one wave of white noise, integrated this many `times` from the origin. With a length,
+    /// the noise has that correlation time and this variance.
     Walk {
         variance: f64,
         origin: f64,
@@ -91,7 +91,8 @@ pub enum Dynamics {
         rate: f64,
         length: usize,
     },
-    /// F = [[0, 1], [−1, −1/quality]], or without a quality no damping, and τ = 2π·harmonic·Δ/period.
+    /// F = [[0, 1], [−1, −1/quality]], or without a quality no damping, and τ =
+    /// 2π·harmonic·Δ/period.
     Oscillating {
         period: usize,
         harmonic: f64,

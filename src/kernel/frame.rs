@@ -77,7 +77,8 @@ impl Frame {
         }
     }
 
-    /// The gradient by the coordinates of `x`, from that by its axes. Both have their columns end to end.
+    /// The gradient by the coordinates of `x`, from that by its axes. Both have their columns end
+    /// to end.
     pub(super) fn pull_back(&self, x: Block, by_axes: &[f64]) -> Vec<f64> {
         let (n, d) = (x.rows(), x.columns());
         let mut slopes = vec![0.0; n * d];

@@ -1,4 +1,5 @@
-//! The Matérn correlation of any order ν, as polynomials in r² that are fitted where they are needed.
+//! The Matérn correlation of any order ν, as polynomials in r² that are fitted where they are
+//! needed.
 //!
 //! It is the mean of exp(−r²/2u) over a gamma variable u of shape ν and mean 1. In t = ln u the
 //! integrand is analytic and falls doubly exponentially, so the trapezoidal rule gives every digit.
@@ -102,7 +103,8 @@ impl Table {
         terms
     }
 
-    /// The rates 1/2u that matter from `r2` on, and their weights in the value and its two derivatives.
+    /// The rates 1/2u that matter from `r2` on, and their weights in the value and its two
+    /// derivatives.
     fn mixture(&self, r2: f64) -> (Vec<f64>, [Vec<f64>; 3]) {
         let nu = self.nu;
         // ln ∫ exp(ν·(t + 1 − eᵗ)) dt, by Stirling's series where the closed form would cancel.

@@ -26,7 +26,8 @@ pub(crate) struct Leaf {
 }
 
 impl Leaf {
-    /// Whether it is one of the two gates of a change point, which are adjacent and share their parameters.
+    /// Whether it is one of the two gates of a change point, which are adjacent and share their
+    /// parameters.
     pub(crate) fn is_gate(&self) -> bool {
         self.kernel
             .recipe()
@@ -68,7 +69,8 @@ impl Node {
         <[Self; 1]>::try_from(terms).map_or_else(Self::Sum, |[only]| only)
     }
 
-    /// A leaf that is no part of a user's expression, on the first so many `parameters` and `columns`.
+    /// A leaf that is no part of a user's expression, on the first so many `parameters` and
+    /// `columns`.
     pub(super) fn unnamed(kernel: impl Kernel, parameters: usize, columns: usize) -> Self {
         Self::Leaf(Arc::new(Leaf {
             kernel: Arc::new(kernel),

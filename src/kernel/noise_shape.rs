@@ -12,16 +12,16 @@ use crate::points::{Block, Pairs};
 use crate::prior::Prior;
 use crate::simd;
 
-/// The prior deviation of the slowest wave, in the logarithm of the variance, and the power of the frequency by
-/// which those of the others fall.
+/// The prior deviation of the slowest wave, in the logarithm of the variance, and the power of the
+/// frequency by which those of the others fall.
 const DEVIATION: f64 = 3.0;
 const FALL: f64 = 1.5;
 
-/// k = exp(½·(g(x) + g(x′))), with g = Σ w·cos(π·i·u)·cos(π·j·u′) a cosine series (Solin and Särkkä 2020). Each u
-/// runs from 0 to 1 across a column's training range, and stays there beyond it.
+/// k = exp(½·(g(x) + g(x′))), with g = Σ w·cos(π·i·u)·cos(π·j·u′) a cosine series (Solin and Särkkä
+/// 2020). Each u runs from 0 to 1 across a column's training range, and stays there beyond it.
 ///
-/// The weights w are hyperparameters with normal priors, so the model is still Gaussian given them, and every solver
-/// and likelihood takes it as it is.
+/// The weights w are hyperparameters with normal priors, so the model is still Gaussian given them,
+/// and every solver and likelihood takes it as it is.
 #[derive(Debug, Clone)]
 pub(crate) struct NoiseShape;
 

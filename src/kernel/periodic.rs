@@ -139,7 +139,8 @@ impl Kernel for Periodic {
         )
     }
 
-    /// With z = 1/l², harmonic j has the share 2·e⁻ᶻ·Iⱼ(z), or half that at j = 0 (Solin and Särkkä 2014).
+    /// With z = 1/l², harmonic j has the share 2·e⁻ᶻ·Iⱼ(z), or half that at j = 0 (Solin and Särkkä
+    /// 2014).
     fn state_space(&self, values: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
         let z = values[1].powi(-2).min(1e6);
         // Miller's recurrence gives each Iⱼ/Iⱼ₋₁ from far above, and the shares add up to 1.

@@ -86,7 +86,8 @@ pub trait Profile: Send + Sync + 'static {
         None
     }
 
-    /// The value and the slope together, with multiplications and additions fused where `fma` allows.
+    /// The value and the slope together, with multiplications and additions fused where `fma`
+    /// allows.
     #[doc(hidden)]
     #[inline(always)]
     fn fused(&self, _fma: Fma, _r2: f64) -> Option<(f64, f64)> {
@@ -182,7 +183,8 @@ impl<P: Profile> TiledProfile for P {
                         None => (profile.value(at), profile.slope(at)),
                     };
                     *correlation = value;
-                    // Equal points stay equal at any length scale, even where the slope is infinite.
+                    // Equal points stay equal at any length scale, even where the slope is
+                    // infinite.
                     *r2 = if at > 0.0 { w * slope } else { 0.0 };
                 }
             },

@@ -37,7 +37,8 @@ macro_rules! axes_builders {
         /// of its own. Use it in place of [`Self::ard`], on up to 16 columns that share a unit.
         ///
         /// The parameters are `length_scale[axis]` and an `angle[k]` in radians for each pair of
-        /// columns. On two, the first axis lies `angle[0]` from the first column towards the second.
+        /// columns. On two, the first axis lies `angle[0]` from the first column towards the
+        /// second.
         #[must_use]
         pub fn rotated(mut self) -> Self {
             self$($field)*.axes = crate::kernel::radial::Axes::Rotated;
@@ -149,8 +150,8 @@ impl Radial {
         buffers
     }
 
-    /// Adds the gradient by the `angles`, given w·c′ and the `pairs` along the axes. As the rotation R
-    /// changes, their differences move by R′RᵀΔ.
+    /// Adds the gradient by the `angles`, given w·c′ and the `pairs` along the axes. As the
+    /// rotation R changes, their differences move by R′RᵀΔ.
     fn add_angle_gradient(
         values: &[f64],
         angles: &[f64],

@@ -54,7 +54,8 @@ impl<'a> Evaluator<'a> {
         out
     }
 
-    /// Adds the gradient of Σ wᵢ·k(xᵢ, xᵢ). By input it is for the left-hand x alone, which is half.
+    /// Adds the gradient of Σ wᵢ·k(xᵢ, xᵢ). By input it is for the left-hand x alone, which is
+    /// half.
     pub(crate) fn contract_variances(&self, x: Block, weights: &[f64], mut gradient: Gradient) {
         for rows in pieces(0..x.rows(), TILE) {
             let (x, weights) = (x.slice(rows.clone()), &weights[rows.clone()]);

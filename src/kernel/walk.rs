@@ -75,9 +75,9 @@ macro_rules! walk {
     ($(#[$docs:meta])* $kernel:ident($name:literal, $times:literal)) => {
         $(#[$docs])*
         ///
-        /// t is counted along one column from the `origin`, which is the earliest training input, or
-        /// 0 with no data. Before it the walk runs backwards, independently. It is zero there, so
-        /// the default mean becomes [`Mean::Constant`](crate::Mean::Constant).
+        /// t is counted along one column from the `origin`, which is the earliest training input,
+        /// or 0 with no data. Before it the walk runs backwards, independently. It is zero there,
+        /// so the default mean becomes [`Mean::Constant`](crate::Mean::Constant).
         #[derive(Debug, Clone, Default)]
         pub struct $kernel {
             variance: Param,
@@ -129,7 +129,8 @@ macro_rules! walk {
             }
 
             fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
-                Some(Spectrum::Walk { variance: values[0], origin: values[1], times: $times, length: None })
+                let (variance, origin) = (values[0], values[1]);
+                Some(Spectrum::Walk { variance, origin, times: $times, length: None })
             }
 
             fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
@@ -158,8 +159,8 @@ walk! {
 
 walk! {
     /// The integral of a [`RandomWalk`], k = v·m²·(3·max(t, t′) − m)/6 with m = min(t, t′): a trend
-    /// whose slope gains the variance v in each unit of t. With [`Mean::Linear`](crate::Mean::Linear)
-    /// it gives the cubic smoothing spline.
+    /// whose slope gains the variance v in each unit of t. With
+    /// [`Mean::Linear`](crate::Mean::Linear) it gives the cubic smoothing spline.
     ///
     /// Its parameters are `integrated_random_walk.variance` and `.origin`.
     IntegratedRandomWalk("integrated_random_walk", 2)

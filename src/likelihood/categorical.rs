@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::observations::Observations;
 use crate::slices;
 
-/// Each class costs as much as a model of two, and a greater label is more likely a code than a class's number.
+/// Each class costs as much as a model of two, and a greater label is more likely a code than a
+/// class's number.
 const GREATEST_LABEL: f64 = 255.0;
 
 const EACH: Binomial = Binomial::ONE_TRIAL;

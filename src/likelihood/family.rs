@@ -1,7 +1,8 @@
-//! What every likelihood provides: a [`Family`] for whole sets of targets, and a [`Density`] for one row.
+//! What every likelihood provides: a [`Family`] for whole sets of targets, and a [`Density`] for
+//! one row.
 //!
-//! Both speak of g, which is the latent function plus the logarithm of any exposure and, for classes and
-//! counts, plus the row's noise.
+//! Both speak of g, which is the latent function plus the logarithm of any exposure and, for
+//! classes and counts, plus the row's noise.
 
 use std::borrow::Cow;
 use std::fmt::Debug;

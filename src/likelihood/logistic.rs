@@ -10,8 +10,8 @@ const NARROW: f64 = 2.5;
 
 /// The means of ln(1 + eᵍ), of its slope σ(g) and of its curvature σ′(g), to about 1e-10.
 ///
-/// The first is the mean of max(g − t, 0) for a logistic t. The trapezium rule runs over whichever of g and t is
-/// narrower, so that the other's part is smooth on its grid.
+/// The first is the mean of max(g − t, 0) for a logistic t. The trapezium rule runs over whichever
+/// of g and t is narrower, so that the other's part is smooth on its grid.
 pub(super) fn averages(Normal { mean, variance }: Normal) -> [f64; 3] {
     // The side on which the results are small keeps their digits.
     let (near, deviation) = (-mean.abs(), variance.sqrt());

@@ -1,4 +1,5 @@
-//! Integrals over one latent value, of a product of two factors that may differ in place and in width.
+//! Integrals over one latent value, of a product of two factors that may differ in place and in
+//! width.
 
 /// The positive nodes of Gauss and Legendre's eight-point rule, with their weights.
 const RULE: [(f64, f64); 4] = [
@@ -11,8 +12,9 @@ const RULE: [(f64, f64); 4] = [
 /// A panel whose ends are both this many nats under the peak is left out.
 const NEGLIGIBLE: f64 = 60.0;
 
-/// ln ∫ exp(`integrand`), given the centre and width of each factor. Panels start narrow at each centre and at
-/// the peak between them, and widen outwards, far enough for the tails of Student's t.
+/// ln ∫ exp(`integrand`), given the centre and width of each factor. Panels start narrow at each
+/// centre and at the peak between them, and widen outwards, far enough for the tails of Student's
+/// t.
 pub(super) fn log_integral(
     integrand: &dyn Fn(f64) -> f64,
     [first, second]: [(f64, f64); 2],

@@ -1,7 +1,8 @@
 //! Measurements with outliers.
 //!
-//! Student's t is a normal distribution whose precision is gamma-distributed. A separate distribution for each
-//! row's precision bounds E ln p(y | g) by the density at the mean square error, and keeps every precision positive.
+//! Student's t is a normal distribution whose precision is gamma-distributed. A separate
+//! distribution for each row's precision bounds E ln p(y | g) by the density at the mean square
+//! error, and keeps every precision positive.
 
 use std::borrow::Cow;
 use std::f64::consts::PI;
@@ -18,7 +19,8 @@ use libm::lgamma;
 /// Over the first, y has a variance. At the second it is normal.
 const FREEDOMS: (f64, f64) = (2.1, 1e3);
 
-/// Scales and averages take a value as at most this many times further from the median than nine in ten are.
+/// Scales and averages take a value as at most this many times further from the median than nine in
+/// ten are.
 const FENCE: f64 = 3.0;
 
 #[derive(Debug)]

@@ -49,8 +49,8 @@ pub(crate) fn semidefinite_root(a: ArrayView2<f64>, scale: &[f64]) -> Result<Arr
 /// Factorises until the variances left are rounding errors, and returns the rank. The columns from
 /// there on hold the Schur complement, and `order` follows the rows.
 ///
-/// A small pivot would blow up the rounding in its column, so no element may take more than the variance
-/// that its row has left. The most by which that changed a covariance is returned too.
+/// A small pivot would blow up the rounding in its column, so no element may take more than the
+/// variance that its row has left. The most by which that changed a covariance is returned too.
 fn factorise(a: &mut Lower, order: &mut [usize]) -> (usize, f64) {
     let (n, mut misfit) = (a.size(), 0.0_f64);
     let rounding = 4.0 * (n as f64).sqrt() * f64::EPSILON;

@@ -23,8 +23,8 @@ const DISPERSION: f64 = 2.0;
 /// A trajectory takes fewer than 2 to this power steps.
 const DEPTH: u64 = 8;
 
-/// A step that changes the energy by more is taken again in shorter ones (WALNUTS). Few rows give
-/// a funnel, in whose neck no one step size will do. A tighter limit costs more and mixes no better.
+/// A step that changes the energy by more is taken again in shorter ones (WALNUTS). Few rows give a
+/// funnel, in whose neck no one step size will do. A tighter limit costs more and mixes no better.
 const MOST_ENERGY_ERROR: f64 = 2.0;
 
 /// A step that still fails after this many halvings is a divergence.

@@ -77,7 +77,8 @@ impl Density {
     }
 
     /// A step h along axis `k` within about a standard deviation of the mode, and h times column
-    /// `k` of the negated Hessian. A period can need a step a million times shorter than a variance.
+    /// `k` of the negated Hessian. A period can need a step a million times shorter than a
+    /// variance.
     fn probe(&mut self, mode: &Array1<f64>, peak: f64, k: usize) -> Result<(f64, Array1<f64>)> {
         let mut step = LONGEST_STEP;
         while step > f64::EPSILON {

@@ -1,8 +1,8 @@
 //! The posterior over hyperparameters, by the No-U-Turn sampler.
 //!
 //! `target` is the posterior, `support` removes its bounds, `density` whitens it at each mode, and
-//! `modes` lays those over each other. `chain` samples that, `watch` shows its steps to the observer, and
-//! `draws` holds the result.
+//! `modes` lays those over each other. `chain` samples that, `watch` shows its steps to the
+//! observer, and `draws` holds the result.
 
 mod chain;
 mod density;

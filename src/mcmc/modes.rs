@@ -1,8 +1,10 @@
-//! Several modes laid over each other, so that one chain visits them all (Wang, Jones and Meng 2022).
+//! Several modes laid over each other, so that one chain visits them all (Wang, Jones and Meng
+//! 2022).
 //!
-//! Weights wₖ(u) that add up to 1 share the density p(u) among the modes, and each share is whitened
-//! by its own uₖ(z). Chains sample π(z) = Σ p(uₖ)·wₖ(uₖ)·|duₖ/dz|, which has one mode. A draw then takes
-//! uₖ with a chance in proportion to term k, and so follows p exactly, whatever the weights are.
+//! Weights wₖ(u) that add up to 1 share the density p(u) among the modes, and each share is
+//! whitened by its own uₖ(z). Chains sample π(z) = Σ p(uₖ)·wₖ(uₖ)·|duₖ/dz|, which has one mode. A
+//! draw then takes uₖ with a chance in proportion to term k, and so follows p exactly, whatever the
+//! weights are.
 
 use ndarray::Array1;
 use rand::RngExt;
@@ -11,16 +13,16 @@ use rand::rngs::StdRng;
 use super::density::{Density, Whitening};
 use crate::error::Result;
 
-/// The most modes, since each costs an evaluation at every step, and the least share of the mass that
-/// Laplace's approximation must give one.
+/// The most modes, since each costs an evaluation at every step, and the least share of the mass
+/// that Laplace's approximation must give one.
 const MOST: usize = 6;
 const LEAST_SHARE: f64 = 2e-3;
 
 /// Modes within this many standard deviations of each other are one.
 const SAME: f64 = 0.5;
 
-/// The weights follow Student's t with these degrees of freedom around each mode, so that they change
-/// gently between modes.
+/// The weights follow Student's t with these degrees of freedom around each mode, so that they
+/// change gently between modes.
 const FREEDOM: f64 = 8.0;
 
 pub(super) struct Modes(Vec<Whitening>);

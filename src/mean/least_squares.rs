@@ -149,7 +149,8 @@ impl ParametricMean {
                 .step_by(y.len().div_ceil(most))
                 .collect(),
         });
-        // An open parameter is likely to be on the scale of y, of a coordinate, or of a rate along one.
+        // An open parameter is likely to be on the scale of y, of a coordinate, or of a rate along
+        // one.
         let mut scales = vec![1.0, simd::mean(y), simd::variance(y).sqrt()];
         for column in (0..x.columns()).map(|c| x.column(c)) {
             let deviation = simd::variance(column).sqrt();

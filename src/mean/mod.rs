@@ -17,8 +17,8 @@ pub(crate) use trend::Trend;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub enum Mean {
-    /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n + 1),
-    /// and for counts that of (Σy + ½)/Σexposure.
+    /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n +
+    /// 1), and for counts that of (Σy + ½)/Σexposure.
     ///
     /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not
     /// correct an average that is off. It gets [`Self::Constant`] instead.
@@ -54,19 +54,21 @@ impl Mean {
         Self::Function(MeanFunction(Arc::new(function)))
     }
 
-    /// An unknown constant and slopes along these `columns`, counted from 0, estimated like [`Self::Linear`].
-    /// With the kernel on the other columns, this is kriging with external drift.
-    /// [`Posterior::coefficients`](crate::Posterior::coefficients) gives the estimates and their covariance.
+    /// An unknown constant and slopes along these `columns`, counted from 0, estimated like
+    /// [`Self::Linear`]. With the kernel on the other columns, this is kriging with external drift.
+    /// [`Posterior::coefficients`](crate::Posterior::coefficients) gives the estimates and their
+    /// covariance.
     pub fn linear_on(columns: impl IntoIterator<Item = usize>) -> Self {
         Self::LinearOn(columns.into_iter().collect())
     }
 
-    /// A `function` of one point's coordinates and of the values of some named `parameters`, which are learnt
-    /// with the kernel's, as `mean.rate` and so on.
+    /// A `function` of one point's coordinates and of the values of some named `parameters`, which
+    /// are learnt with the kernel's, as `mean.rate` and so on.
     ///
-    /// They may have either sign, unless a prior says otherwise. Automatic values come from least squares, from
-    /// many starts. Give bounds or a start to one with many optima, such as a period. Predictions take the learnt
-    /// values as known; `sample_hyperparameters` gives their uncertainty.
+    /// They may have either sign, unless a prior says otherwise. Automatic values come from least
+    /// squares, from many starts. Give bounds or a start to one with many optima, such as a period.
+    /// Predictions take the learnt values as known; `sample_hyperparameters` gives their
+    /// uncertainty.
     ///
     /// ```
     /// use gaussproc::kernel::{Matern32, Noise};

@@ -35,7 +35,8 @@ impl Trend {
         slopes
     }
 
-    /// The rows of observed `gradients`, a column of `x` at a time: those of h, and what the baseline leaves.
+    /// The rows of observed `gradients`, a column of `x` at a time: those of h, and what the
+    /// baseline leaves.
     pub(crate) fn gradient_rows(
         &self,
         x: &Points,

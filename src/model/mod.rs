@@ -34,7 +34,8 @@ pub(crate) struct Model {
     /// The map between the two, and the logarithm of its Jacobian.
     pub(crate) warp: Option<Warp>,
     pub(crate) jacobian: f64,
-    /// The values that `y` and `trend` are for: the last parameters, which are the transform's and then the mean's.
+    /// The values that `y` and `trend` are for: the last parameters, which are the transform's and
+    /// then the mean's.
     pub(crate) held: Vec<f64>,
     /// With several classes, the model of each against the rest.
     pub(crate) classes: Arc<[Model]>,
@@ -274,8 +275,8 @@ impl Model {
         }
     }
 
-    /// The same for a small share of the rows. The mean is not estimated again, since a few rows may
-    /// not determine it, unless its coefficients have a prior.
+    /// The same for a small share of the rows. The mean is not estimated again, since a few rows
+    /// may not determine it, unless its coefficients have a prior.
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         Self {
             trend: match self.is_of_measurements() {

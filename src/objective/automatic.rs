@@ -21,8 +21,8 @@ const LEAST_SHARE: f64 = 1e-10;
 /// The bounds of a length, relative to the gap between points and to their span.
 const LENGTHS: (f64, f64) = (1e-2, 1e5);
 
-/// The length along a constant column. The data say nothing of its scale, so it has no effect in any
-/// units.
+/// The length along a constant column. The data say nothing of its scale, so it has no effect in
+/// any units.
 const ENDLESS: f64 = 1e140;
 const SHAPES: (f64, f64) = (1e-3, 1e5);
 const REALS: (f64, f64) = (-1e3, 1e3);

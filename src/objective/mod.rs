@@ -19,9 +19,9 @@ pub(crate) use packer::{Free, Packer};
 /// The log marginal likelihood plus the log density of `theta` under your priors, for any optimiser
 /// or sampler. It reuses its buffers between calls.
 ///
-/// It has no default priors, and takes a mean's coefficients at their estimate. So its maximum is that
-/// of [`FitOptions::maximum_likelihood`](crate::FitOptions::maximum_likelihood) where the mean has none, and
-/// not quite that of `fit`.
+/// It has no default priors, and takes a mean's coefficients at their estimate. So its maximum is
+/// that of [`FitOptions::maximum_likelihood`](crate::FitOptions::maximum_likelihood) where the mean
+/// has none, and not quite that of `fit`.
 ///
 /// `theta` holds the free parameters in the order of [`Self::names`], positive ones as natural
 /// logarithms. Which parameters are free never depends on the data's values.
@@ -189,7 +189,8 @@ impl Objective {
         self.inference.evaluate(&covariance, purpose, None)
     }
 
-    /// The log likelihood of `theta`, where the objective has this `value`, as a posterior gives it.
+    /// The log likelihood of `theta`, where the objective has this `value`, as a posterior gives
+    /// it.
     pub(crate) fn likelihood(&mut self, theta: &[f64], value: f64) -> Result<f64> {
         if self.model.trend.unknowns() == 0 || !self.model.family().is_normal() {
             return Ok(value - self.packer.log_prior(theta, None));

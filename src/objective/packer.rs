@@ -31,7 +31,8 @@ pub(crate) struct Free {
     pub(crate) bounds: (f64, f64),
     /// The user's.
     pub(crate) prior: Option<ThetaPrior>,
-    /// A step that makes a modest difference. It is a power of two, which keeps bounds and starts exact.
+    /// A step that makes a modest difference. It is a power of two, which keeps bounds and starts
+    /// exact.
     pub(crate) unit: f64,
     weak: Option<Weak>,
     /// The user's numbers beside their transforms, since exp(ln v) may differ from v.
@@ -150,8 +151,8 @@ impl Packer {
         }
     }
 
-    /// What a search or a sampler works with. A mean's coefficients are integrated out, and what the
-    /// data cannot speak of stays at its start.
+    /// What a search or a sampler works with. A mean's coefficients are integrated out, and what
+    /// the data cannot speak of stays at its start.
     pub(crate) fn for_learning(automatic: &Automatic, has_weak_priors: bool) -> Self {
         let mut packer = Self::new(automatic);
         packer.purpose = Purpose::Climb;

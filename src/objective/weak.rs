@@ -9,9 +9,9 @@ use std::f64::consts::PI;
 /// A density of θ, up to a constant.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Weak {
-    /// Its logarithm rises with the slope `below`, bends within a unit or two of `centre`, and falls
-    /// with the slope `above`. Straight tails let the data overrule it at a fixed price for each factor
-    /// of e, however far they have to.
+    /// Its logarithm rises with the slope `below`, bends within a unit or two of `centre`, and
+    /// falls with the slope `above`. Straight tails let the data overrule it at a fixed price for
+    /// each factor of e, however far they have to.
     Tent {
         centre: f64,
         below: f64,

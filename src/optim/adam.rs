@@ -105,7 +105,8 @@ impl Adam {
     }
 
     /// Converges when no element of the gradient is larger than this, leaving out those that press
-    /// on a bound. The default is 10⁻⁵. Small steps alone never count, since a schedule causes them.
+    /// on a bound. The default is 10⁻⁵. Small steps alone never count, since a schedule causes
+    /// them.
     pub fn gradient_tolerance(mut self, tolerance: f64) -> Self {
         self.gradient_tolerance = tolerance;
         self

@@ -31,11 +31,11 @@ pub struct SlopePrediction {
 const STEP: f64 = 2e-4;
 
 impl Posterior {
-    /// The mean and variance of the latent function's slope along each column at each point of `x`: is it rising,
-    /// and how surely?
+    /// The mean and variance of the latent function's slope along each column at each point of `x`:
+    /// is it rising, and how surely?
     ///
-    /// The mean is that of [`Self::predict_gradient`]. The variance is the prior's, less what the data explain of a
-    /// central difference, and is good to about 1e-7 of the prior's.
+    /// The mean is that of [`Self::predict_gradient`]. The variance is the prior's, less what the
+    /// data explain of a central difference, and is good to about 1e-7 of the prior's.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;

@@ -61,7 +61,8 @@ impl Posterior {
     /// The only latent function.
     pub(crate) fn solution(&self) -> Result<&Solution> {
         let [only] = &self.solutions[..] else {
-            let remedy = "use `predict_probabilities`, `predict_quantiles` or `score`, or fit one class with `Likelihood::Bernoulli`";
+            let remedy = "use `predict_probabilities`, `predict_quantiles` or `score`, or fit \
+                          one class with `Likelihood::Bernoulli`";
             return Err(Error::unsupported(
                 "`Likelihood::Categorical` has a latent function for each class",
                 remedy,
@@ -74,10 +75,10 @@ impl Posterior {
         self.plan.is_lower_bound() || !self.model.family().is_normal()
     }
 
-    /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given.
-    /// It includes no prior on the hyperparameters, and takes a mean's coefficients at their estimate,
-    /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound.
-    /// With a likelihood that is not normal it is a variational bound too, which averages over a mean's
+    /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given. It
+    /// includes no prior on the hyperparameters, and takes a mean's coefficients at their estimate,
+    /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound. With a
+    /// likelihood that is not normal it is a variational bound too, which averages over a mean's
     /// coefficients. For several classes it is the sum of each class's against the rest.
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.solutions
@@ -100,15 +101,17 @@ impl Posterior {
         Ok(self.covariance.values[self.model.parameters.find(name)?])
     }
 
-    /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs or classes.
-    /// A linear mean has a slope for every column; [`Self::coefficients`] adds their uncertainty.
+    /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs or
+    /// classes. A linear mean has a slope for every column; [`Self::coefficients`] adds their
+    /// uncertainty.
     pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
         self.model.trend.coefficients(self.solution().ok()?.beta())
     }
 
-    /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes: that of
-    /// generalised least squares, with the covariance (HᵀK⁻¹H)⁻¹. [`Mean::linear_on`](crate::Mean::linear_on) has
-    /// slopes for its own columns, in the order given. That of a column which is constant or repeats others is 0.
+    /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes:
+    /// that of generalised least squares, with the covariance (HᵀK⁻¹H)⁻¹.
+    /// [`Mean::linear_on`](crate::Mean::linear_on) has slopes for its own columns, in the order
+    /// given. That of a column which is constant or repeats others is 0.
     ///
     /// # Errors
     /// If the mean is not estimated in that way, or there are several outputs or classes.

@@ -27,8 +27,9 @@ impl Posterior {
     /// The mean and variance of a new measurement at each point of `x`: [`Self::predict`] plus the
     /// kernel's `Noise`.
     ///
-    /// For two classes or trials the mean is the probability of a 1, and for counts the expected count **at
-    /// an exposure of 1**. Both average the link over the latent distribution, `Noise` included.
+    /// For two classes or trials the mean is the probability of a 1, and for counts the expected
+    /// count **at an exposure of 1**. Both average the link over the latent distribution, `Noise`
+    /// included.
     ///
     /// # Errors
     /// As [`Self::predict`], or if the variance of a count overflows.
@@ -36,7 +37,8 @@ impl Posterior {
         self.moments(self.model.accept(x.to_array()?)?.view())
     }
 
-    /// The probability of each class at each point of `x`, as points by classes. Every row adds up to 1.
+    /// The probability of each class at each point of `x`, as points by classes. Every row adds up
+    /// to 1.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -51,13 +53,15 @@ impl Posterior {
     /// ```
     ///
     /// # Errors
-    /// If `x` is not as [`Self::predict`] needs it, or unless the likelihood is `Bernoulli`, `Binomial` or `Categorical`.
+    /// If `x` is not as [`Self::predict`] needs it, or unless the likelihood is `Bernoulli`,
+    /// `Binomial` or `Categorical`.
     pub fn predict_probabilities(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
         self.probabilities(self.model.accept(x.to_array()?)?.view())
     }
 
-    /// The quantiles of a new observation at each point of `x`, as points by `levels`, in the units of `y`. For counts and
-    /// labels each is the least value whose cumulative probability reaches the level, at an exposure of 1 or in one trial.
+    /// The quantiles of a new observation at each point of `x`, as points by `levels`, in the units
+    /// of `y`. For counts and labels each is the least value whose cumulative probability reaches
+    /// the level, at an exposure of 1 or in one trial.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -71,7 +75,8 @@ impl Posterior {
     /// ```
     ///
     /// # Errors
-    /// If `x` is not as [`Self::predict`] needs it, a level is not strictly between 0 and 1, or a count overflows.
+    /// If `x` is not as [`Self::predict`] needs it, a level is not strictly between 0 and 1, or a
+    /// count overflows.
     pub fn predict_quantiles(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -80,15 +85,16 @@ impl Posterior {
         self.quantiles(self.model.accept(x.to_array()?)?.view(), levels)
     }
 
-    /// Scores held-out rows under the model's own predictive distribution, each row on its own. The noise, exposures or
-    /// trials that `y` has are allowed for.
+    /// Scores held-out rows under the model's own predictive distribution, each row on its own. The
+    /// noise, exposures or trials that `y` has are allowed for.
     ///
-    /// The errors are those of the predicted mean, and for several classes 1 less the probability of the true one. An
-    /// interval of counts or labels includes its ends, so it covers 95 % or more.
+    /// The errors are those of the predicted mean, and for several classes 1 less the probability
+    /// of the true one. An interval of counts or labels includes its ends, so it covers 95 % or
+    /// more.
     ///
     /// # Errors
-    /// If `x` is not as [`Self::predict`] needs it, or if `y` is empty, does not match `x`, could not have come from the
-    /// likelihood, or has a class past the greatest in training.
+    /// If `x` is not as [`Self::predict`] needs it, or if `y` is empty, does not match `x`, could
+    /// not have come from the likelihood, or has a class past the greatest in training.
     pub fn score(&self, x: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<Scores> {
         self.scores(
             self.model.accept(x.to_array()?)?.view(),
@@ -96,8 +102,9 @@ impl Posterior {
         )
     }
 
-    /// The training rows that [`Likelihood::StudentT`] took for outliers, in order: those over 5 scales of the noise from the
-    /// function. Each has under a third of the weight of a typical row, unless the degrees of freedom are many.
+    /// The training rows that [`Likelihood::StudentT`] took for outliers, in order: those over 5
+    /// scales of the noise from the function. Each has under a third of the weight of a typical
+    /// row, unless the degrees of freedom are many.
     ///
     /// # Errors
     /// With another likelihood.
@@ -122,7 +129,8 @@ impl Posterior {
             .collect())
     }
 
-    /// A new observation at each point of `x`, and the distribution of its g under one of the latent functions.
+    /// A new observation at each point of `x`, and the distribution of its g under one of the
+    /// latent functions.
     fn new_rows(&self, latent: usize, x: Block) -> Result<Vec<(Reading, Normal)>> {
         let model = &self.model.latents()[latent];
         let Prediction { mean, variance } = self.of_latent(latent, x)?;

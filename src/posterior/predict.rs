@@ -28,7 +28,8 @@ impl Posterior {
     /// m(x) + kᵀK⁻¹(y − m) and k(x, x) − kᵀK⁻¹k, with k the covariances of x and the data.
     ///
     /// # Errors
-    /// If `x` is not finite, or has other columns than the training data; or if there are several classes.
+    /// If `x` is not finite, or has other columns than the training data; or if there are several
+    /// classes.
     pub fn predict(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
         self.latent(x.to_array()?)
     }
@@ -97,8 +98,9 @@ impl Posterior {
 
     /// `count` draws of the latent function at the points of `x`, one draw a row.
     ///
-    /// At over 3,000 points they are those of [`Self::sample_function`] with 4,096 features, wherever that is quicker,
-    /// and take linear time. A kernel of your own always needs the full covariance matrix.
+    /// At over 3,000 points they are those of [`Self::sample_function`] with 4,096 features,
+    /// wherever that is quicker, and take linear time. A kernel of your own always needs the full
+    /// covariance matrix.
     ///
     /// # Errors
     /// As [`Self::predict_joint`], or if the draws would pass the memory limit.
@@ -136,8 +138,8 @@ impl Posterior {
     /// (Rasmussen and Williams, 5.12). Hyperparameters and the average stay as they are, and a
     /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
     ///
-    /// With another likelihood each row's stand-in is taken out, which is an approximation. The result is at the row's own
-    /// exposure or number of trials. A row's observed gradient stays in.
+    /// With another likelihood each row's stand-in is taken out, which is an approximation. The
+    /// result is at the row's own exposure or number of trials. A row's observed gradient stays in.
     ///
     /// # Errors
     /// If some row is needed to estimate the mean.
@@ -196,7 +198,8 @@ impl Posterior {
         Ok(prediction)
     }
 
-    /// A variance is the prior's less what the data explain, so none under the prior's rounding error is known.
+    /// A variance is the prior's less what the data explain, so none under the prior's rounding
+    /// error is known.
     fn lift(&self, mut variances: ArrayViewMut1<f64>, x: Block) {
         let priors = self.covariance.signal().variances(x);
         variances.zip_mut_with(&aview1(&priors), |variance, prior| {

@@ -30,7 +30,8 @@ pub struct Scores {
     pub rmse: f64,
     /// The mean absolute error of the means.
     pub mean_absolute_error: f64,
-    /// The mean over the points of the log density of y, or of its log probability. Higher is better.
+    /// The mean over the points of the log density of y, or of its log probability. Higher is
+    /// better.
     pub log_predictive_density: f64,
     /// The fraction of targets inside their central 95 % interval.
     pub coverage: f64,
@@ -55,8 +56,8 @@ impl Prediction {
         self.variance.sqrt()
     }
 
-    /// Scores these predictions as normal ones; [`Posterior::score`](crate::Posterior::score) suits any likelihood. For
-    /// measurements, score
+    /// Scores these predictions as normal ones; [`Posterior::score`](crate::Posterior::score) suits
+    /// any likelihood. For measurements, score
     /// [`predict_observed`](crate::Posterior::predict_observed), which includes their noise. Known
     /// noise in `y` is added to the variances.
     ///

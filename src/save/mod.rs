@@ -45,8 +45,8 @@ impl Posterior {
     /// ```
     ///
     /// # Errors
-    /// If the model holds a value outside its bounds, if the file would be too large to load, or if it
-    /// cannot be written.
+    /// If the model holds a value outside its bounds, if the file would be too large to load, or if
+    /// it cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let failed = |error| io_error(format!("write {path:?}"), &error);
@@ -58,8 +58,8 @@ impl Posterior {
     ///
     /// # Errors
     /// If the file cannot be read, or is damaged, over 1 GiB or in a newer format; if it needs
-    /// [`Self::load_with`]; or if
-    /// [`GaussianProcess::condition`](crate::GaussianProcess::condition) would refuse what it holds.
+    /// [`Self::load_with`]; or if [`GaussianProcess::condition`](crate::GaussianProcess::condition)
+    /// would refuse what it holds.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::load_with_memory_limit(path, MemoryLimit::DEFAULT.0)
     }

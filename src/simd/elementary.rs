@@ -1,8 +1,8 @@
 //! Elementary functions without branches or tables, so that loops over them vectorise. Each is
 //! within a few ulp of the true value.
 //!
-//! Those named `_with` take the [`Fma`] of a vectorised loop. The plain ones suit any processor, and
-//! so on x86-64 are not fused.
+//! Those named `_with` take the [`Fma`] of a vectorised loop. The plain ones suit any processor,
+//! and so on x86-64 are not fused.
 
 use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2};
 

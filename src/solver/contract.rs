@@ -34,7 +34,8 @@ pub(crate) struct Derivatives<'a> {
     pub(crate) parameters: &'a mut [f64],
     /// One for each coordinate of some points, with the columns laid end to end.
     pub(crate) points: Option<(Movable, &'a mut [f64])>,
-    /// c: how many times ln |K| counts. It is the number of columns of Y where each is a separate draw.
+    /// c: how many times ln |K| counts. It is the number of columns of Y where each is a separate
+    /// draw.
     pub(crate) draws: f64,
 }
 
@@ -87,7 +88,8 @@ pub(crate) struct Evidence {
     pub(crate) log_determinant: f64,
     /// YᵀK⁻¹Y.
     pub(crate) gram: Array2<f64>,
-    /// What a variational bound subtracts, doubled, and otherwise zero. Scaling K leaves it as it is.
+    /// What a variational bound subtracts, doubled, and otherwise zero. Scaling K leaves it as it
+    /// is.
     pub(crate) trace: f64,
 }
 
@@ -98,9 +100,9 @@ impl Evidence {
     }
 }
 
-/// The marginal of each row's signal, in a form that keeps its digits however little noise λ the row
-/// has. Given all rows, its mean is y − λ·solved and its variance λ − λ²·precision + omitted. Given
-/// the others, they are y − solved/precision and 1/precision − λ + omitted.
+/// The marginal of each row's signal, in a form that keeps its digits however little noise λ the
+/// row has. Given all rows, its mean is y − λ·solved and its variance λ − λ²·precision + omitted.
+/// Given the others, they are y − solved/precision and 1/precision − λ + omitted.
 #[derive(Debug)]
 pub(crate) struct Marginals {
     /// K⁻¹Y.
@@ -133,7 +135,8 @@ pub(crate) trait Engine: Debug + Send + Sync {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence>;
 
-    /// Drops whatever start earlier calls have left, so that the next gives just what a new engine would.
+    /// Drops whatever start earlier calls have left, so that the next gives just what a new engine
+    /// would.
     fn forget(&mut self) {}
 
     /// The same evidence, and what is known of the signal at the rows.
@@ -181,8 +184,8 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
     fn marginals(&self) -> Result<Marginals>;
 
     /// Moves to the points `x` and their `rows`, which differ from the present ones by `change`, if
-    /// that is quicker than conditioning afresh and `accept` takes their evidence. It says whether it
-    /// did. Otherwise, and after an error, all is as it was.
+    /// that is quicker than conditioning afresh and `accept` takes their evidence. It says whether
+    /// it did. Otherwise, and after an error, all is as it was.
     fn update(
         &mut self,
         _x: &Arc<Points>,

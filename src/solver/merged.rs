@@ -1,7 +1,8 @@
 //! Rows at one site, merged exactly.
 //!
-//! Rows with the noise λᵢ say all that they can through their weighted mean ȳ, whose noise is
-//! λ̄ = 1/Σ(1/λᵢ). With wᵢ = λ̄/λᵢ and eᵢ = yᵢ − ȳ, ln |K| gains Σ ln λᵢ − ln λ̄ and yᵀK⁻¹y gains Σ eᵢ²/λᵢ.
+//! Rows with the noise λᵢ say all that they can through their weighted mean ȳ, whose noise is λ̄ =
+//! 1/Σ(1/λᵢ). With wᵢ = λ̄/λᵢ and eᵢ = yᵢ − ȳ, ln |K| gains Σ ln λᵢ − ln λ̄ and yᵀK⁻¹y gains Σ
+//! eᵢ²/λᵢ.
 
 use std::sync::Arc;
 
@@ -55,7 +56,8 @@ struct Means {
     /// ȳ and λ̄.
     targets: Array2<f64>,
     noise: Vec<f64>,
-    /// For each row, w, 1/λ and e. The only row at a site may have no noise, so its 1/λ is left at 0.
+    /// For each row, w, 1/λ and e. The only row at a site may have no noise, so its 1/λ is left at
+    /// 0.
     weights: Vec<f64>,
     precisions: Vec<f64>,
     errors: Array2<f64>,
@@ -175,7 +177,8 @@ impl Engine for Merged {
         }));
         covariance.contract_row_noise(self.x.all(), &by_noise, Gradient::new(wanted.parameters));
 
-        // λ̄ follows the kernel's noise at the rate Σ w², so that share of it is left in the kernel.
+        // λ̄ follows the kernel's noise at the rate Σ w², so that share of it is left in the
+        // kernel.
         let of_kernel = covariance.noise().variances(self.sites.all());
         let rest = Vec::from_iter(
             (0..shares.len()).map(|site| means.noise[site] - shares[site] * of_kernel[site]),

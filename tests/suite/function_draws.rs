@@ -22,7 +22,8 @@ pub fn assert_moments(posterior: &Posterior, x: &Array2<f64>, features: usize) {
 }
 
 /// Every mean and covariance of the `draws` is within five standard errors of the posterior's. A
-/// covariance's squared error is that of normal draws, and half again for the tails of few features.
+/// covariance's squared error is that of normal draws, and half again for the tails of few
+/// features.
 #[track_caller]
 fn assert_moments_of(draws: usize, posterior: &Posterior, x: &Array2<f64>, features: usize) {
     let (joint, mut rng) = (posterior.predict_joint(x).unwrap(), rng());

@@ -516,7 +516,8 @@ fn a_means_coefficients_are_integrated_out() -> Result<()> {
         &[0.0, 1.0, 0.0, 1.0, 0.0, 1.0],
         &mut rng(),
     )?;
-    // The posterior is inverse gamma, of shape 2 + (6 − 2)/2 and scale 0.1 + half the residuals' squares.
+    // The posterior is inverse gamma, of shape 2 + (6 − 2)/2 and scale 0.1 + half the residuals'
+    // squares.
     assert_close(
         draws.values().mean().unwrap(),
         (0.1 + (1.5 - 2.25 / 17.5) / 2.0) / 3.0,

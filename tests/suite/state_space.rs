@@ -133,8 +133,9 @@ fn it_agrees_with_dense_over_tiny_and_huge_gaps_and_on_timestamps() -> Result<()
                 assert_same_as_dense(&noisy(signal), (&x, &y), &new)?;
                 continue;
             }
-            // Across a million periods each dense entry has its own phase error of 1e-9, which moves
-            // dense's answers by 2e-8. So it is given the points less whole periods, which is exact.
+            // Across a million periods each dense entry has its own phase error of 1e-9, which
+            // moves dense's answers by 2e-8. So it is given the points less whole periods, which is
+            // exact.
             let gp = |solver| noisy(signal.clone()).with_solver(solver);
             let found = gp(Solver::StateSpace).condition(&x, &y)?.predict(&new)?;
             let expected = gp(Solver::Dense).condition(&(&x % 1.3), &y)?;

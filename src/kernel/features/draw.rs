@@ -24,7 +24,8 @@ impl Features {
     /// The features that stand in for a full covariance matrix.
     pub(crate) const MANY: usize = 4096;
 
-    /// Whether those are possible, and the better way to `count` draws at so many `points` given so many `rows`.
+    /// Whether those are possible, and the better way to `count` draws at so many `points` given so
+    /// many `rows`.
     pub(crate) fn are_quicker(
         kernel: Evaluator,
         (points, rows): (usize, usize),

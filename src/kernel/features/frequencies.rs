@@ -24,8 +24,9 @@ pub(super) fn normal(rng: &mut StdRng) -> f64 {
 }
 
 impl Frequencies {
-    /// Writes one ω for each column, and returns their weight. A power-law tail decides how rough a draw is, so there
-    /// the size and direction of ω follow a `stratum` of two uniform numbers, which the features cover evenly.
+    /// Writes one ω for each column, and returns their weight. A power-law tail decides how rough a
+    /// draw is, so there the size and direction of ω follow a `stratum` of two uniform numbers,
+    /// which the features cover evenly.
     pub(super) fn draw(&self, omega: &mut [f64], stratum: [f64; 2], rng: &mut StdRng) -> f64 {
         let square = |omega: &[f64]| omega.iter().map(|w| w * w).sum::<f64>();
         match *self {
@@ -38,8 +39,8 @@ impl Frequencies {
                 simd::scale(omega, gamma(shape, rng).sqrt());
                 weight
             }
-            // t = ω²/2ν has the density t^(d/2 − 1)·(1 + t)^(−d/2 − ν)/B(d/2, ν). Its logarithm is drawn from a wider
-            // logistic distribution on either side of its mode.
+            // t = ω²/2ν has the density t^(d/2 − 1)·(1 + t)^(−d/2 − ν)/B(d/2, ν). Its logarithm is
+            // drawn from a wider logistic distribution on either side of its mode.
             Self::Student { nu } => {
                 let ([share, turn], half) = (stratum, 0.5 * omega.len() as f64);
                 let (odds, bulk) = (

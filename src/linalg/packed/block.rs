@@ -72,7 +72,8 @@ impl PackedBlock {
         }
     }
 
-    /// The lower half of `out += scale·A·Aᵀ`, for a column-major `out`. Some of the rest changes too.
+    /// The lower half of `out += scale·A·Aᵀ`, for a column-major `out`. Some of the rest changes
+    /// too.
     pub(in crate::linalg) fn add_outer(&self, scale: f64, out: ViewMut) {
         add_product(self, self, scale, out.reborrow(), true);
     }

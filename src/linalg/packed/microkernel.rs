@@ -102,8 +102,8 @@ pub(super) fn substitute<S: Simd, const G: usize, const IS_LOWER: bool>(
     });
 }
 
-/// A·Bᵀ over the `inner` columns, which are whole iterations. On the way it calls `meanwhile` with each
-/// column of the tile, if there is time.
+/// A·Bᵀ over the `inner` columns, which are whole iterations. On the way it calls `meanwhile` with
+/// each column of the tile, if there is time.
 #[inline(always)]
 fn product<S: Simd, const G: usize>(
     simd: S,

@@ -61,7 +61,8 @@ pub(crate) fn check_noise(covariance: &Covariance, design: Design) -> Result<()>
 
 /// Takes in turn the candidate with the most variance given those before it, which is a pivoted
 /// Cholesky factorisation (Burt, Rasmussen and van der Wilk, 2020). Among equals it takes the
-/// farthest from them, so the points still spread where the kernel's scale is far too short or long.
+/// farthest from them, so the points still spread where the kernel's scale is far too short or
+/// long.
 fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
     let (signal, size) = (covariance.signal(), x.rows());
     let mut variances = signal.variances(x.all());

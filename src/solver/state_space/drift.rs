@@ -34,8 +34,8 @@ fn tabulate(
     }
 }
 
-/// After its origin a walk gains variance. Before it, it is a bridge to zero there, whose mean for two
-/// states is the cubic of Hermite.
+/// After its origin a walk gains variance. Before it, it is a bridge to zero there, whose mean for
+/// two states is the cubic of Hermite.
 pub(super) fn walking(states: usize, origin: f64, spans: &Spans) -> Transition {
     tabulate(states, origin, spans, |from, to, gap| {
         if to >= 0.0 {
@@ -101,7 +101,8 @@ fn onward(length: f64, gap: f64) -> [Pair; 2] {
     ]
 }
 
-/// The `length` comes with its place. Derivatives by it are central differences of the closed forms.
+/// The `length` comes with its place. Derivatives by it are central differences of the closed
+/// forms.
 pub(super) fn damped(
     (place, length): (usize, f64),
     origin: f64,

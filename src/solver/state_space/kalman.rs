@@ -2,8 +2,9 @@
 //! Frazier; Durbin and Koopman, section 4.4).
 //!
 //! The filter carries S, the part of the state's stationary covariance that earlier observations
-//! explain. It then needs no process noise, and is the Cholesky factorisation of K row by row. For a
-//! random walk that covariance counts as zero, so that S is minus the uncertainty and loses Q at each step.
+//! explain. It then needs no process noise, and is the Cholesky factorisation of K row by row. For
+//! a random walk that covariance counts as zero, so that S is minus the uncertainty and loses Q at
+//! each step.
 
 use super::algebra::{Matrix, Vector};
 use super::stack::Steps;

@@ -118,8 +118,8 @@ impl StateSpace {
         }
     }
 
-    /// The system at these values, or none if a search has come to a cycle of so many harmonics that
-    /// the dense solver is far quicker.
+    /// The system at these values, or none if a search has come to a cycle of so many harmonics
+    /// that the dense solver is far quicker.
     fn prepare(
         &mut self,
         covariance: &Covariance,

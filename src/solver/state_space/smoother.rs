@@ -16,7 +16,8 @@ use crate::points::Block;
 use crate::slices;
 use crate::solver::contract::Evidence;
 
-/// The rounding error of a variance, in units of the prior variance's, up to which N is used as it is.
+/// The rounding error of a variance, in units of the prior variance's, up to which N is used as it
+/// is.
 const AMPLIFICATION: f64 = 1e3;
 
 #[derive(Debug, Clone)]
@@ -160,7 +161,8 @@ impl<M: Matrix> Smoother<M> {
         })
     }
 
-    /// Shows `visit` each of the ascending `times` in turn, through the h and g that `readout` has there.
+    /// Shows `visit` each of the ascending `times` in turn, through the h and g that `readout` has
+    /// there.
     pub(super) fn at(
         &self,
         readout: &dyn Fn(f64) -> [M::Vector; 2],

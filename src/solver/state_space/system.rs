@@ -74,7 +74,8 @@ impl System {
                 .kernel
                 .state_space(&covariance.values[parameters.clone()], is_free);
             if forms.is_empty() {
-                let kinds = "Matérn kernels of order 1/2, 3/2 and 5/2, `Periodic`, `Cosine`, `Oscillator`, `Constant`, `Linear`, `DampedSlope` and random walks";
+                let kinds = "Matérn kernels of order 1/2, 3/2 and 5/2, `Periodic`, `Cosine`, \
+                             `Oscillator`, `Constant`, `Linear`, `DampedSlope` and random walks";
                 return Err(refuse(format!(
                     "takes {kinds}, and `{name}` is none of them"
                 )));
@@ -126,7 +127,9 @@ impl System {
             };
             if walk.is_some_and(|walk| factors.iter().any(|&k| k != walk && !is_rotation(k))) {
                 return Err(refuse(
-                    "multiplies a random walk, `DampedSlope` or `Linear` only by `Periodic`, `Cosine` and `Constant`".into(),
+                    "multiplies a random walk, `DampedSlope` or `Linear` only by \
+                     `Periodic`, `Cosine` and `Constant`"
+                        .into(),
                 ));
             }
             system.products.push(Product {
@@ -195,8 +198,8 @@ impl System {
         self.products.iter().any(|product| product.walk.is_some())
     }
 
-    /// h′ = Fᵀh and g′ = Wh − Fg, which read out the slope of the signal as h and g do its value, and
-    /// the kink hᵀ(½Wh − Fg). F and W are the rates of A and Q at `time`, or just before it.
+    /// h′ = Fᵀh and g′ = Wh − Fg, which read out the slope of the signal as h and g do its value,
+    /// and the kink hᵀ(½Wh − Fg). F and W are the rates of A and Q at `time`, or just before it.
     pub(super) fn slope_readout(
         &self,
         values: &[f64],
@@ -297,8 +300,8 @@ impl System {
             .reduce(|a, b| a.kronecker(&b))
     }
 
-    /// The adjoint of [`Self::assemble`] and [`Self::readout`]: adds the gradient by parameter, given
-    /// those by A, Q and g.
+    /// The adjoint of [`Self::assemble`] and [`Self::readout`]: adds the gradient by parameter,
+    /// given those by A, Q and g.
     pub(super) fn add_gradient(
         &self,
         values: &[f64],

@@ -20,14 +20,15 @@ pub(super) struct Factor<'a> {
 /// The numbers of U.
 #[derive(Debug)]
 pub(super) struct Weights {
-    /// The Cholesky factor of the head's covariance, whose inverse transpose is the head's part of U.
+    /// The Cholesky factor of the head's covariance, whose inverse transpose is the head's part of
+    /// U.
     head: Lower,
     /// One for each member of each family.
     members: Vec<f64>,
 }
 
-/// Krigs the last member of each of `families`, whose observations have the variances `diagonal`, and has `keep` write
-/// this `many` numbers for each from its lane of a batch.
+/// Krigs the last member of each of `families`, whose observations have the variances `diagonal`,
+/// and has `keep` write this `many` numbers for each from its lane of a batch.
 pub(super) fn krige_each(
     graph: &Graph,
     families: &[u32],

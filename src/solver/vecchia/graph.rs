@@ -158,7 +158,8 @@ impl Arranged {
     }
 }
 
-/// The family of each of `sites`: the nearest others, which must be earlier if there are `ranks`, and then itself.
+/// The family of each of `sites`: the nearest others, which must be earlier if there are `ranks`,
+/// and then itself.
 fn families(tree: &Tree, sites: &[usize], ranks: Option<&Ranks>, size: usize) -> Vec<u32> {
     let (places, d) = (tree.points.all().to_rows(), tree.points.columns());
     let mut families = vec![0; sites.len() * size];

@@ -30,8 +30,8 @@ pub(super) struct Kriging {
     pub(super) variances: Vec<f64>,
 }
 
-/// For the `krigings` at `x`, each from this many `neighbours` among `points` whose observations have
-/// these `variances`.
+/// For the `krigings` at `x`, each from this many `neighbours` among `points` whose observations
+/// have these `variances`.
 pub(super) fn error_covariance(
     signal: Evaluator,
     (points, variances): (&Points, &[f64]),

@@ -1,9 +1,9 @@
 //! Vecchia's approximation to the signal, for rows with much noise (Katzfuss and Guinness 2021).
 //!
-//! Noisy neighbours screen badly, so the means come from K ≈ S + Λ, where S⁻¹ is Vecchia's for the signal alone and Λ
-//! is the noise. Conjugate gradients solve that system, with the approximation to the noisy rows as preconditioner.
-//! That one also gives ln |K|, which it can only overstate, and variances come from the nearest noisy rows, which can
-//! only overstate them too.
+//! Noisy neighbours screen badly, so the means come from K ≈ S + Λ, where S⁻¹ is Vecchia's for the
+//! signal alone and Λ is the noise. Conjugate gradients solve that system, with the approximation
+//! to the noisy rows as preconditioner. That one also gives ln |K|, which it can only overstate,
+//! and variances come from the nearest noisy rows, which can only overstate them too.
 
 use std::sync::Arc;
 
@@ -143,7 +143,8 @@ impl System<'_> {
         (signal, whole)
     }
 
-    /// α and Sα, from the best multiple of whichever of the `earlier` solutions is most in line with y.
+    /// α and Sα, from the best multiple of whichever of the `earlier` solutions is most in line
+    /// with y.
     fn solve(&self, y: &[f64], earlier: &[Vec<f64>]) -> Result<(Vec<f64>, Vec<f64>)> {
         let (mut alpha, mut means, mut residual) =
             (vec![0.0; y.len()], vec![0.0; y.len()], y.to_vec());
@@ -164,7 +165,8 @@ impl System<'_> {
         {
             step(start, &mut residual);
         }
-        // A column of the mean's basis has no units, so the error is also judged against its own size.
+        // A column of the mean's basis has no units, so the error is also judged against its own
+        // size.
         let size = simd::dot(y, &self.preconditioner.solve(y)).min(y.len() as f64);
         let (mut direction, mut last) = (vec![0.0; y.len()], f64::INFINITY);
         for _ in 0..MOST_STEPS {
@@ -183,8 +185,8 @@ impl System<'_> {
     }
 }
 
-/// Each row's precision is that of its prediction from the `nearest` others. Its mean is the signal's, whatever error
-/// the solve has left.
+/// Each row's precision is that of its prediction from the `nearest` others. Its mean is the
+/// signal's, whatever error the solve has left.
 fn marginals(
     graph: &Graph,
     nearest: &[u32],
@@ -208,7 +210,8 @@ fn marginals(
 }
 
 impl Engine for Latent {
-    /// yᵀK⁻¹y is the least of fᵀS⁻¹f + (y − f)ᵀΛ⁻¹(y − f), so its gradient is that with the means f held still.
+    /// yᵀK⁻¹y is the least of fᵀS⁻¹f + (y − f)ᵀΛ⁻¹(y − f), so its gradient is that with the means f
+    /// held still.
     fn evidence(
         &mut self,
         covariance: &Covariance,
@@ -283,7 +286,8 @@ impl Engine for Latent {
     }
 }
 
-/// Means from the `signal`'s means at the nearest rows, and variances from the nearest `noisy` rows.
+/// Means from the `signal`'s means at the nearest rows, and variances from the nearest `noisy`
+/// rows.
 #[derive(Debug, Clone)]
 struct Kriged {
     signal: Local,

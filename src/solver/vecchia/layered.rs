@@ -1,8 +1,10 @@
-//! Predictions in two layers: inducing points carry the terms that they can, and neighbours the rest.
+//! Predictions in two layers: inducing points carry the terms that they can, and neighbours the
+//! rest.
 //!
-//! With Φ the features of those terms at the sites and R the covariance of the rest, their weights are
-//! N(β, B⁻¹), where B = I + ΦᵀR⁻¹Φ and β = B⁻¹ΦᵀR⁻¹Y. The neighbours predict the columns of Φ beside
-//! those of Y, as μ_Φ and μ_Y. With u = φ − μ_Φ the mean is μ_Y + uᵀβ, and the variance gains uᵀB⁻¹u.
+//! With Φ the features of those terms at the sites and R the covariance of the rest, their weights
+//! are N(β, B⁻¹), where B = I + ΦᵀR⁻¹Φ and β = B⁻¹ΦᵀR⁻¹Y. The neighbours predict the columns of Φ
+//! beside those of Y, as μ_Φ and μ_Y. With u = φ − μ_Φ the mean is μ_Y + uᵀβ, and the variance
+//! gains uᵀB⁻¹u.
 
 use std::sync::Arc;
 
@@ -147,7 +149,8 @@ impl Layered {
         [rest, carried].map(|terms| Node::sum(terms.iter().map(|term| part.through(&term.span()))))
     }
 
-    /// From the rest's `means`: the whole means, φ, and u whitened by B with a column for each point.
+    /// From the rest's `means`: the whole means, φ, and u whitened by B with a column for each
+    /// point.
     fn combine(&self, part: &Node, x: Block, means: &Array2<f64>) -> [Array2<f64>; 3] {
         let (m, features) = (
             self.beta.nrows(),

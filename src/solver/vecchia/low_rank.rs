@@ -13,8 +13,8 @@ use crate::simd;
 /// The candidates for each inducing point that there may be.
 const CHOICE: usize = 4;
 
-/// The variance that the points may leave, over that of the noise: where they stop, and the most. The
-/// nearest rows of a prediction leave about a hundredth.
+/// The variance that the points may leave, over that of the noise: where they stop, and the most.
+/// The nearest rows of a prediction leave about a hundredth.
 const ENOUGH: f64 = 1e-4;
 const TOLERABLE: f64 = 5e-3;
 
@@ -27,7 +27,8 @@ pub(super) struct LowRank {
 }
 
 impl LowRank {
-    /// By a pivoted Cholesky factorisation, if at `most` so many of the sites leave little beside this `noise`.
+    /// By a pivoted Cholesky factorisation, if at `most` so many of the sites leave little beside
+    /// this `noise`.
     pub(super) fn find(local: &Local, term: &Node, noise: f64, most: usize) -> Option<Self> {
         let (graph, kernel) = (&local.graph, local.covariance.part(term));
         // The earliest sites cover the whole region. The others keep time with no cycle.

@@ -27,7 +27,8 @@ pub(crate) struct Neighbourhoods {
     pub(crate) is_latent: bool,
     /// Whether the means are refined on the exact kernel.
     pub(crate) is_refined: bool,
-    /// How far predictions from the nearest rows are from exact ones, in deviations of a new reading, if that was checked.
+    /// How far predictions from the nearest rows are from exact ones, in deviations of a new
+    /// reading, if that was checked.
     pub(crate) closeness: Option<f64>,
 }
 

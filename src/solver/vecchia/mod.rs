@@ -7,8 +7,9 @@
 //! `tree`. `batch` computes the factors, and `response` sums them. Under much noise, `latent`
 //! approximates the signal in that way instead, with the sparse matrices of `factor`.
 //!
-//! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to inducing
-//! points, and `refined` solves for the means on the exact kernel where `sizing` finds that needed.
+//! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to
+//! inducing points, and `refined` solves for the means on the exact kernel where `sizing` finds
+//! that needed.
 
 mod batch;
 mod conditioned;
@@ -42,8 +43,8 @@ pub(crate) use metric::Neighbourhoods;
 /// Up to this many rows, the dense solver is as quick as the approximation of the signal.
 const FEW_ROWS: usize = 500;
 
-/// The most neighbours in the likelihood and in a prediction, unless the dense solver is quicker. Time grows
-/// with their cube.
+/// The most neighbours in the likelihood and in a prediction, unless the dense solver is quicker.
+/// Time grows with their cube.
 const MOST_NEIGHBOURS: (usize, usize) = (300, 2000);
 
 /// The engine that follows `plan` on the points `x`.

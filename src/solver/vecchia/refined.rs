@@ -1,7 +1,7 @@
 //! Means from the exact kernel, by conjugate gradients with the approximation as preconditioner.
 //!
-//! For any α the exact mean is kᵀα plus that for the targets Y − Kα. The approximation predicts only
-//! those, so its error shrinks with them, however few steps are taken.
+//! For any α the exact mean is kᵀα plus that for the targets Y − Kα. The approximation predicts
+//! only those, so its error shrinks with them, however few steps are taken.
 
 use std::sync::Arc;
 

@@ -98,7 +98,8 @@ impl Response {
     }
 }
 
-/// Σ ln d and Σ eeᵀ/d over one shard of families, and their gradient if a number of `draws` is given.
+/// Σ ln d and Σ eeᵀ/d over one shard of families, and their gradient if a number of `draws` is
+/// given.
 fn shard_evidence(
     graph: &Graph,
     covariance: &Covariance,

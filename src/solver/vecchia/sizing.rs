@@ -23,10 +23,12 @@ const CLOSE: f64 = 0.1;
 const MOST_REFINED: usize = 70_000;
 
 impl Neighbourhoods {
-    /// The plan with the fewest prediction neighbours that come close to exact, or else with refined means.
+    /// The plan with the fewest prediction neighbours that come close to exact, or else with
+    /// refined means.
     ///
-    /// The mean square by which two nested predictions differ is the difference of their variances, so one
-    /// factorisation of a row's neighbours, the nearest first, gives that for every number of them.
+    /// The mean square by which two nested predictions differ is the difference of their variances,
+    /// so one factorisation of a row's neighbours, the nearest first, gives that for every number
+    /// of them.
     pub(crate) fn sized(
         mut self,
         covariance: &Covariance,

@@ -1,4 +1,5 @@
-//! Runs one Rust contestant on one job: `peers CONTESTANT JOB.json`. See `../jobs.py` for the tasks.
+//! Runs one Rust contestant on one job: `peers CONTESTANT JOB.json`. See `../jobs.py` for the
+//! tasks.
 
 mod ours;
 #[path = "../../../common/stopwatch.rs"]

@@ -94,14 +94,31 @@ pub fn run(job: &Job) -> Result<Timed> {
             timed(|_| Ok(gp.fit(&x, y)?.predict_observed(&new)?.mean.to_vec()))
         }
         "forecast" => timed(|_| {
- let (mut medians, numbers) = (Vec::new(), x.column(1).to_vec());
- for number in numbers.chunk_by(|a, b| a == b).map(|run| run[0]) {
-   let own = |all: &[f64], of: &[f64]| Vec::from_iter(all.iter().zip(of).filter(|pair| *pair.1 == number).map(|pair| *pair.0));
-   let forecast = gaussproc::Forecaster::new().season(12.0).fit(&own(&job.x, &numbers), &own(y, &numbers))?;
-   medians.extend(forecast.predict_quantiles(&own(&job.new, &job.new[new.nrows()..]), &[0.025, 0.5, 0.975])?.column(1));
- }
- Ok(medians) }),
-"map" => {
+            let (mut medians, numbers) = (Vec::new(), x.column(1).to_vec());
+            for number in numbers.chunk_by(|a, b| a == b).map(|run| run[0]) {
+                let own = |all: &[f64], of: &[f64]| {
+                    Vec::from_iter(
+                        all.iter()
+                            .zip(of)
+                            .filter(|pair| *pair.1 == number)
+                            .map(|pair| *pair.0),
+                    )
+                };
+                let forecast = gaussproc::Forecaster::new()
+                    .season(12.0)
+                    .fit(&own(&job.x, &numbers), &own(y, &numbers))?;
+                medians.extend(
+                    forecast
+                        .predict_quantiles(
+                            &own(&job.new, &job.new[new.nrows()..]),
+                            &[0.025, 0.5, 0.975],
+                        )?
+                        .column(1),
+                );
+            }
+            Ok(medians)
+        }),
+        "map" => {
             let gp = gp.with_mean(Mean::Linear);
             timed(|_| Ok(flatten(gp.fit(&x, y)?.predict_observed(&new)?)))
         }
