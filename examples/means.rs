@@ -62,7 +62,7 @@ fn drift(rng: &mut StdRng) -> Result<Panel> {
         "kilometres along the road",
         "°C",
     )
-    .prediction(&km, &posterior.predict(&x)?, BLUE)
+    .prediction(&km, &posterior.predict_observed(&x)?, BLUE)
     .line(&km, &celsius, GREY)
     .label("truth")
     .points(at.column(0), &readings, ORANGE)

@@ -4,6 +4,7 @@
 //! loss on fresh rows: for the default fit, for maximum likelihood and for sampling. It also draws
 //! promised against actual coverage. Real data are used if `GAUSSPROC_DATA` names their folder.
 
+#[allow(unused_imports, reason = "a bench leaves out that module's tests")]
 #[path = "../../examples/common/mod.rs"]
 mod common;
 mod problems;

@@ -1,6 +1,6 @@
 //! An experiment in a file.
 
-use super::{Experiment, Trial, Variable};
+use super::{Experiment, Sequence, Trial, Variable};
 use crate::error::{Error, Result};
 
 impl Experiment {
@@ -30,7 +30,7 @@ pub(super) struct Saved {
     is_maximising: bool,
     trials: Vec<Trial>,
     pending: Vec<Vec<f64>>,
-    sequence: Option<(u32, u32)>,
+    sequence: Option<Sequence>,
 }
 
 impl TryFrom<Saved> for Experiment {

@@ -26,6 +26,9 @@ const MOST_VARIABLES: usize = sobol_burley::NUM_DIMENSIONS as usize;
 /// The most points that may be pending.
 const MOST_PENDING: usize = 2000;
 
+/// The scrambling of the space-filling start, and how many of its points have been used.
+type Sequence = (u32, u32);
+
 /// Finds the settings that minimise something costly, in few trials. Ask for points, try them, and
 /// tell it the results.
 ///
@@ -56,8 +59,7 @@ pub struct Experiment {
     is_maximising: bool,
     trials: Vec<Trial>,
     pending: Vec<Vec<f64>>,
-    /// The scrambling of the space-filling start, and how many of its points have been used.
-    sequence: Option<(u32, u32)>,
+    sequence: Option<Sequence>,
 }
 
 /// A point that was tried, and its result.
@@ -158,7 +160,7 @@ impl Experiment {
         Ok(points)
     }
 
-    fn propose(&self, count: usize, rng: &mut StdRng) -> Result<(Vec<Vec<f64>>, (u32, u32))> {
+    fn propose(&self, count: usize, rng: &mut StdRng) -> Result<(Vec<Vec<f64>>, Sequence)> {
         let differ = |a: &Trial, b: &Trial| {
             a.point == b.point && a.value.zip(b.value).is_some_and(|(a, b)| a != b)
         };

@@ -110,7 +110,7 @@ fn climb(
     };
     let best = Lbfgs::new()
         .max_step(2.0)
-        .value_tolerance(0.01)
+        .value_tolerance(0.03)
         .max_iterations(60)
         .solve(Problem::maximise(function, &start).bounds(&bounds))?;
     Ok(((Array1::from(best.point) * units).to_vec(), best.value))

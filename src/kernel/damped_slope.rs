@@ -40,30 +40,56 @@ impl DampedSlope {
 
 /// g(x), by its series where the closed form would cancel. Its derivative is x − g.
 #[inline(always)]
-fn growth(x: f64) -> f64 {
-    let series = [40_320.0, -5040.0, 720.0, -120.0, 24.0, -6.0, 2.0]
-        .iter()
-        .fold(0.0, |sum, factorial| sum * x + 1.0 / factorial);
-    if x < 0.04 {
-        series * x * x
-    } else {
-        x - 1.0 + decay(Fma::BASELINE, x)
+fn growth(fma: Fma, x: f64) -> f64 {
+    let tail = 1.0 / 120.0 - x * (1.0 / 720.0 - x * (1.0 / 5040.0 - x * (1.0 / 40_320.0)));
+    let (series, closed) = (
+        x * x * (0.5 - x * (1.0 / 6.0 - x * (1.0 / 24.0 - x * tail))),
+        x - 1.0 + decay(fma, x),
+    );
+    if x < 0.04 { series } else { closed }
+}
+
+/// Writes f(t/l) + f(t′/l) − f(|t − t′|/l) for each pair on one side of the origin, and otherwise 0.
+#[inline(always)]
+fn combine(values: &[f64], pairs: Pairs, out: &mut [f64], f: impl Fn(Fma, f64) -> f64) {
+    let (rate, origin) = (values[1].recip(), values[2]);
+    let [mut left, mut right] = [pairs.left(), pairs.right()]
+        .map(|x| Vec::from_iter(x.column(0).iter().map(|x| x - origin)));
+    let (mut apart, mut sides, n) = (
+        vec![0.0; out.len()],
+        vec![0.0; out.len()],
+        left.len().max(1),
+    );
+    simd::differences(&pairs, 0, 1.0, &mut apart);
+    pairs.spread_right(&right, &mut sides);
+    sides.chunks_mut(n).for_each(|run| {
+        run.iter_mut()
+            .zip(&left)
+            .for_each(|(side, t)| *side *= t.signum())
+    });
+    for times in [&mut left, &mut right, &mut apart] {
+        simd::scale(times, rate);
+        simd::vectorised_with(
+            #[inline(always)]
+            |fma| {
+                for x in times.iter_mut() {
+                    *x = f(fma, x.abs());
+                }
+            },
+        );
+    }
+    pairs.spread_right(&right, out);
+    for (run, (apart, sides)) in out.chunks_mut(n).zip(apart.chunks(n).zip(sides.chunks(n))) {
+        for ((out, own), (apart, &side)) in run.iter_mut().zip(&left).zip(apart.iter().zip(sides)) {
+            *out = (*out + own - apart) * f64::from(side > 0.0);
+        }
     }
 }
 
-/// Writes f(t/l) + f(t′/l) − f(|t − t′|/l) for each pair.
-#[inline(always)]
-fn combine(values: &[f64], pairs: Pairs, out: &mut [f64], f: impl Fn(f64) -> f64) {
-    let rate = values[1].recip();
-    tabulate(
-        pairs,
-        values[2],
-        out,
-        #[inline(always)]
-        |a, b, _| f(a * rate) + f(b * rate) - f((a - b).abs() * rate),
-    );
-}
-
+#[expect(
+    clippy::redundant_closure,
+    reason = "only a closure can be marked for inlining, which vectorises it"
+)]
 impl Kernel for DampedSlope {
     fn name(&self) -> &str {
         "damped_slope"
@@ -78,25 +104,34 @@ impl Kernel for DampedSlope {
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        combine(values, pairs, out, growth);
+        combine(
+            values,
+            pairs,
+            out,
+            #[inline(always)]
+            |fma, x| growth(fma, x),
+        );
         simd::scale(out, values[0] * values[1] * values[1]);
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut to: Gradient) {
         let (v, l, mut tile) = (values[0], values[1], vec![0.0; weights.len()]);
-        combine(values, pairs, &mut tile, growth);
+        combine(
+            values,
+            pairs,
+            &mut tile,
+            #[inline(always)]
+            |fma, x| growth(fma, x),
+        );
         to.parameters[0] += l * l * simd::dot(weights, &tile);
         combine(
             values,
             pairs,
             &mut tile,
             #[inline(always)]
-            |x| {
-                if x < 40.0 {
-                    (2.0 + x) * growth(x) - x * x
-                } else {
-                    x - 2.0
-                }
+            |fma, x| {
+                let near = (2.0 + x) * growth(fma, x) - x * x;
+                if x < 40.0 { near } else { x - 2.0 }
             },
         );
         to.parameters[1] += v * l * simd::dot(weights, &tile);

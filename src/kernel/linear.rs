@@ -75,17 +75,6 @@ fn centred(points: Block, column: usize, centre: f64) -> Vec<f64> {
     points.column(column).iter().map(|x| x - centre).collect()
 }
 
-/// x′ − c for each pair.
-fn centred_right(pairs: Pairs, column: usize, centre: f64, out: &mut [f64]) {
-    let right = centred(pairs.right(), column, centre);
-    if pairs.is_zipped() {
-        return out.copy_from_slice(&right);
-    }
-    for (run, x) in out.chunks_exact_mut(pairs.left().rows().max(1)).zip(right) {
-        run.fill(x);
-    }
-}
-
 impl Kernel for Linear {
     fn name(&self) -> &str {
         "linear"
@@ -103,7 +92,7 @@ impl Kernel for Linear {
         for c in 0..pairs.columns() {
             let (index, centre) = self.column(values, pairs, c);
             let left = centred(pairs.left(), c, centre);
-            centred_right(pairs, c, centre, &mut right);
+            pairs.spread_right(&centred(pairs.right(), c, centre), &mut right);
             let rows = left.len().max(1);
             for (out, right) in out.chunks_exact_mut(rows).zip(right.chunks_exact(rows)) {
                 simd::add_by_left(out, values[index], &left, right);
@@ -115,7 +104,7 @@ impl Kernel for Linear {
         let mut right = vec![0.0; weights.len()];
         for c in 0..pairs.columns() {
             let (index, centre) = self.column(values, pairs, c);
-            centred_right(pairs, c, centre, &mut right);
+            pairs.spread_right(&centred(pairs.right(), c, centre), &mut right);
             let mut pulls = vec![0.0; pairs.left().rows()];
             simd::add_by_left(&mut pulls, 1.0, weights, &right);
             gradient.parameters[index] += simd::dot(&pulls, &centred(pairs.left(), c, centre));

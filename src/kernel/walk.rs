@@ -20,30 +20,19 @@ pub(super) fn tabulate(
     out: &mut [f64],
     f: impl Fn(f64, f64, f64) -> f64,
 ) {
-    let (left, right) = (pairs.left().column(0), pairs.right().column(0));
-    let each = |x: f64, other: f64| {
-        let side = if x == origin { other } else { x };
-        let sign = if side < origin { -1.0 } else { 1.0 };
-        f(
-            sign * (x - origin),
-            (sign * (other - origin)).max(0.0),
-            sign,
-        )
-    };
+    let left = pairs.left().column(0);
+    pairs.spread_right(pairs.right().column(0), out);
     simd::vectorised(
         #[inline(always)]
         || {
-            if pairs.is_zipped() {
-                return out
-                    .iter_mut()
-                    .zip(left)
-                    .zip(right)
-                    .for_each(|((out, &x), &other)| *out = each(x, other));
-            }
-            for (run, &other) in out.chunks_exact_mut(left.len().max(1)).zip(right) {
-                run.iter_mut()
-                    .zip(left)
-                    .for_each(|(out, &x)| *out = each(x, other));
+            for run in out.chunks_exact_mut(left.len().max(1)) {
+                for (out, &x) in run.iter_mut().zip(left) {
+                    let other = *out;
+                    let side = if x == origin { other } else { x };
+                    let sign = if side < origin { -1.0 } else { 1.0 };
+                    let b = sign * (other - origin);
+                    *out = f(sign * (x - origin), if b > 0.0 { b } else { 0.0 }, sign);
+                }
             }
         },
     );

@@ -134,6 +134,7 @@ impl Mean {
     }
 
     /// Whether it is the user's own code.
+    #[cfg(feature = "serde")]
     pub(crate) fn is_code(&self) -> bool {
         matches!(self, Self::Function(_) | Self::Parametric(_))
     }

@@ -89,6 +89,16 @@ impl<'a> Pairs<'a> {
         }
     }
 
+    /// Writes to each pair the one of `values` that belongs to its right-hand point.
+    pub(crate) fn spread_right(&self, values: &[f64], out: &mut [f64]) {
+        if self.zipped {
+            return out.copy_from_slice(values);
+        }
+        for (run, &value) in out.chunks_exact_mut(self.left.rows().max(1)).zip(values) {
+            run.fill(value);
+        }
+    }
+
     /// Shows only the columns that [`Block::stored`] gave.
     pub(crate) fn showing(self, left: &'a [usize], right: &'a [usize]) -> Self {
         Self {
