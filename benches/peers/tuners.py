@@ -77,7 +77,7 @@ def problems() -> list[Tuning]:
             "Constrained", unit * 2, lambda x: x.sum() - 0.5**0.5, 30, lambda x: 0.125 - x.prod()
         ),
         Tuning("Mixed", settings, mixed, 40),
-        Tuning("Orders of magnitude", wide, lambda x: np.expm1(3 * x @ x), 40),
+        Tuning("Orders of magnitude", wide, lambda x: float(np.expm1(3 * x @ x)), 40),
     ]
 
 

@@ -49,7 +49,8 @@ fn growth(fma: Fma, x: f64) -> f64 {
     if x < 0.04 { series } else { closed }
 }
 
-/// Writes f(t/l) + f(t′/l) − f(|t − t′|/l) for each pair on one side of the origin, and otherwise 0.
+/// Writes f(t/l) + f(t′/l) − f(|t − t′|/l) for each pair on one side of the origin, and otherwise
+/// 0.
 #[inline(always)]
 fn combine(values: &[f64], pairs: Pairs, out: &mut [f64], f: impl Fn(Fma, f64) -> f64) {
     let (rate, origin) = (values[1].recip(), values[2]);

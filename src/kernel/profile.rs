@@ -16,8 +16,8 @@ const NEARLY_ZERO: f64 = 1e-40;
 /// rounding errors balance.
 const STEP: f64 = 4e-6;
 
-/// A correlation as a function of r², the squared distance in length scales. [`Radial`] makes a
-/// kernel of it.
+/// A correlation as a function of r², the squared distance in length scales.
+/// [`Radial`](super::Radial) makes a kernel of it.
 ///
 /// ```
 /// use gaussproc::kernel::{Noise, Profile, Radial};
