@@ -68,8 +68,8 @@ impl Kernel for Categories {
         true
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        Some(at.flat(self))
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        Some(at.flat())
     }
 
     fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {

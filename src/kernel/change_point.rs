@@ -2,8 +2,8 @@
 
 use super::compose::{Form, Term, operators};
 use super::contract::delegate_kernel;
-use super::description::{Level, Recipe, Spectrum};
-use super::jet::{At, Jet};
+use super::description::{Dynamics, Level, Spectrum, StateSpaceForm};
+use super::jet::{At, Jet, tabulate};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -164,13 +164,15 @@ impl Kernel for Gate {
         true
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        let opening = |side| {
-            let z = (at.coordinate(side, 0) - at.value(0)) * at.value(1).recip() * self.sign();
-            let (s, r) = logistic(z.value());
-            z.through([s, s * r, s * r * (r - s), s * r * (1.0 - 6.0 * s * r)])
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        let opening = |x: Jet<'t>| {
+            let z = (x - at.value(0)) * (at.value(1).recip() * self.sign());
+            z.through(tabulate(&z.values(), |_, z| {
+                let (s, r) = logistic(z);
+                [s, s * r, s * r * (r - s), s * r * (1.0 - 6.0 * s * r)]
+            }))
         };
-        Some(opening(0) * opening(1))
+        Some(at.coordinates(0).map(opening).into_iter().product())
     }
 
     fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
@@ -180,15 +182,19 @@ impl Kernel for Gate {
         })
     }
 
+    fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
+        StateSpaceForm::only(Dynamics::Gate {
+            location: 0,
+            width: 1,
+            sign: self.sign(),
+        })
+    }
+
     fn metric(&self, _: &[f64], _: usize) -> Option<Vec<f64>> {
         Some(vec![0.0])
     }
 
     fn level(&self) -> Level {
         Level::Included
-    }
-
-    fn recipe(&self) -> Option<Recipe> {
-        Some(Recipe::new("gate"))
     }
 }

@@ -68,7 +68,7 @@ impl Kernel for Constant {
         StateSpaceForm::only(Dynamics::Constant)
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
         Some(at.value(0))
     }
 

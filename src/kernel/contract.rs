@@ -53,9 +53,9 @@ pub trait Kernel: Any + Send + Sync {
         Vec::new()
     }
 
-    /// k of one pair with its derivatives, if it has two.
+    /// k of each pair with its derivatives, if it has two.
     #[doc(hidden)]
-    fn jet(&self, _at: At) -> Option<Jet> {
+    fn jet<'t>(&self, _at: At<'t>) -> Option<Jet<'t>> {
         None
     }
 
@@ -127,7 +127,7 @@ macro_rules! delegate_kernel {
             spectrum(values: &[f64], columns: usize) -> Option<crate::kernel::description::Spectrum>;
             state_space(values: &[f64], is_free: &[bool])
                 -> Vec<crate::kernel::description::StateSpaceForm>;
-            jet(at: crate::kernel::jet::At) -> Option<crate::kernel::jet::Jet>;
+
             frame(values: &[f64], columns: usize) -> Option<crate::kernel::Frame>;
             metric(values: &[f64], columns: usize) -> Option<Vec<f64>>;
             level() -> crate::kernel::description::Level;
@@ -141,12 +141,17 @@ macro_rules! delegate_kernel {
         $kernel:ty, |$this:ident| $inner:expr,
         $($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)+
     ) => {
-        impl crate::kernel::Kernel for $kernel {$(
-            fn $method(&self, $($argument: $type),*) -> $output {
+        impl crate::kernel::Kernel for $kernel {
+            $(fn $method(&self, $($argument: $type),*) -> $output {
                 let $this = self;
                 crate::kernel::Kernel::$method($inner, $($argument),*)
+            })+
+
+            fn jet<'t>(&self, at: crate::kernel::jet::At<'t>) -> Option<crate::kernel::jet::Jet<'t>> {
+                let $this = self;
+                crate::kernel::Kernel::jet($inner, at)
             }
-        )+}
+        }
     };
 }
 pub(super) use delegate_kernel;

@@ -149,8 +149,8 @@ impl Kernel for Coregional {
         true
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        Some(at.flat(self))
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        Some(at.flat())
     }
 
     fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {

@@ -5,43 +5,89 @@
 
 use std::sync::Arc;
 
-use super::jet::{At, Jet, LEFT, PARAMETER, RIGHT};
+use super::jet::{At, Jet};
+use super::tape::{LEFT, RIGHT, Tape};
 use super::{Covariance, Expression, Gradient, Jitter, Kernel, Leaf, Node};
 use crate::error::{Error, Result};
 use crate::param::Param;
 use crate::parameter::{Parameter, Role};
+use crate::points::Block;
 use crate::points::Pairs;
+use crate::simd;
+use std::ops::Range;
 
 /// A kernel on points with an order.
 struct Derived(Node);
 
-impl Derived {
-    /// Shows `visit` each pair's left row, its setting and the place of its covariance in a jet.
-    fn each(values: &[f64], pairs: Pairs, mut visit: impl FnMut(usize, usize, At, usize)) {
-        let (d, [left, right]) = (
-            pairs.columns(),
-            [pairs.left(), pairs.right()].map(|x| x.to_rows()),
-        );
-        for (k, (i, j)) in pairs.indices().enumerate() {
-            let points = [&left[i * d..][..d], &right[j * d..][..d]];
-            let [a, b] = points.map(|point| (point[d - 1] as usize).checked_sub(1));
-            visit(
-                k,
-                i,
-                At {
-                    points,
-                    values,
-                    columns: &[],
-                    moved: [a, b, None],
-                },
-                a.map_or(0, |_| LEFT) | b.map_or(0, |_| RIGHT),
-            );
+/// Pairs whose points have the same two orders.
+struct Patch<'a> {
+    pairs: Pairs<'a>,
+    /// The left-hand rows, and the runs of them in the whole tile.
+    rows: Range<usize>,
+    runs: Range<usize>,
+    stride: usize,
+    /// The column of each side's slope.
+    moved: [Option<usize>; 2],
+}
+
+impl<'a> Patch<'a> {
+    fn all(pairs: Pairs<'a>) -> Vec<Self> {
+        let (left, right) = (pairs.left(), pairs.right());
+        let [a, b] = [left, right].map(|x| x.column(pairs.columns() - 1));
+        let patch = |make: fn(Block<'a>, Block<'a>) -> Pairs<'a>,
+                     rows: Range<usize>,
+                     others: Range<usize>| Self {
+            pairs: make(left.slice(rows.clone()), right.slice(others.clone())),
+            moved: [a[rows.start], b[others.start]].map(|order| (order as usize).checked_sub(1)),
+            runs: if pairs.is_zipped() { 0..1 } else { others },
+            stride: left.rows(),
+            rows,
+        };
+        if pairs.is_zipped() {
+            return alike(&[a, b])
+                .into_iter()
+                .map(|rows| patch(Pairs::zipped, rows.clone(), rows))
+                .collect();
         }
+        let others = alike(&[b]);
+        let band = |rows: Range<usize>| {
+            others
+                .iter()
+                .map(move |others| patch(Pairs::grid, rows.clone(), others.clone()))
+        };
+        alike(&[a]).into_iter().flat_map(band).collect()
+    }
+
+    /// Where each run of its pairs is in the whole tile.
+    fn places(&self) -> impl Iterator<Item = Range<usize>> {
+        self.runs
+            .clone()
+            .map(|j| j * self.stride + self.rows.start..j * self.stride + self.rows.end)
+    }
+
+    /// The place of its covariances in a jet.
+    fn place(&self) -> usize {
+        self.moved[0].map_or(0, |_| LEFT) | self.moved[1].map_or(0, |_| RIGHT)
+    }
+
+    fn covariances(&self, node: &Node, values: &[f64]) -> Vec<f64> {
+        let (mut out, tape) = (vec![f64::NAN; self.pairs.count()], Tape::default());
+        if self.place() == 0 {
+            node.covariance(values, self.pairs, &mut out);
+        } else if let Some(jet) = node.jet(&tape, values, self.pairs, self.moved) {
+            tape.read(jet.index, self.place(), &mut out);
+        }
+        out
     }
 }
 
-fn part(node: &Node, at: At, place: usize) -> f64 {
-    node.jet(at).map_or(f64::NAN, |jet| jet.0[place])
+/// The stretches of rows over which none of `columns` changes.
+fn alike(columns: &[&[f64]]) -> Vec<Range<usize>> {
+    let (n, mut start) = (columns[0].len(), 0);
+    let ends =
+        (1..=n).filter(|&i| i == n || columns.iter().any(|column| column[i] != column[i - 1]));
+    ends.map(|end| std::mem::replace(&mut start, end)..end)
+        .collect()
 }
 
 impl Kernel for Derived {
@@ -54,36 +100,37 @@ impl Kernel for Derived {
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        Self::each(values, pairs, |k, _, at, place| {
-            out[k] = part(&self.0, at, place)
-        });
+        for patch in Patch::all(pairs) {
+            let own = patch.covariances(&self.0, values);
+            for (place, run) in patch.places().zip(own.chunks(patch.rows.len())) {
+                out[place].copy_from_slice(run);
+            }
+        }
     }
 
     /// By input it is for values alone, and only that is asked for then.
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        if gradient.wants_inputs() {
-            return Self::each(values, pairs, |k, i, mut at, place| {
+        for mut patch in Patch::all(pairs) {
+            let weights = Vec::from_iter(patch.places().map(|place| &weights[place])).concat();
+            let (mut to, tape) = (gradient.rows(patch.rows.clone()), Tape::recorded());
+            if to.wants_inputs() {
                 for c in 0..pairs.columns() - 1 {
-                    at.moved[0] = Some(c);
-                    gradient.input(c).expect("inputs are wanted")[i] +=
-                        weights[k] * part(&self.0, at, place | LEFT);
+                    patch.moved[0] = Some(c);
+                    let totals = to.input(c).expect("inputs are wanted");
+                    simd::add_by_left(totals, 1.0, &weights, &patch.covariances(&self.0, values));
                 }
-            });
-        }
-        let mut leaves = self.0.leaves();
-        leaves.sort_by_key(|leaf| leaf.parameters.start);
-        leaves.dedup_by_key(|leaf| leaf.parameters.clone());
-        for leaf in leaves {
-            // The two gates of a change point share their parameters.
-            let term = self
-                .0
-                .through(&(leaf.index..leaf.index + 1 + usize::from(leaf.is_gate())));
-            Self::each(values, pairs, |k, _, mut at, place| {
-                for index in leaf.parameters.clone().filter(|_| weights[k] != 0.0) {
-                    at.moved[2] = Some(index);
-                    gradient.parameters[index] += weights[k] * part(&term, at, place | PARAMETER);
-                }
-            });
+            } else if patch.place() == 0 {
+                self.0.gradient(values, patch.pairs, &weights, to);
+            } else if let Some(jet) = self.0.jet(&tape, values, patch.pairs, patch.moved) {
+                tape.add_gradient(
+                    (jet.index, patch.place()),
+                    (values, patch.pairs),
+                    &weights,
+                    to.parameters,
+                );
+            } else {
+                to.parameters.fill(f64::NAN);
+            }
         }
     }
 }
@@ -117,17 +164,22 @@ impl Covariance {
         column: usize,
         purpose: &str,
     ) -> Result<(f64, f64)> {
-        let at = At {
-            points: [point; 2],
-            values: &self.values,
-            columns: &[],
-            moved: [Some(column), Some(column), None],
-        };
-        let signal = &self.expression.signal;
-        if let Some(jet) = signal.jet(at) {
-            return Ok((jet.0[LEFT | RIGHT], jet.value()));
+        let (x, tape, moved) = (
+            Block::contiguous(point, 1, point.len()),
+            Tape::default(),
+            [Some(column); 2],
+        );
+        let (signal, pairs) = (&self.expression.signal, Pairs::zipped(x, x));
+        if let Some(jet) = signal.jet(&tape, &self.values, pairs, moved) {
+            let mut of_slope = [0.0];
+            tape.read(jet.index, LEFT | RIGHT, &mut of_slope);
+            return Ok((of_slope[0], jet.values()[0]));
         }
-        let is_rough = |leaf: &&Leaf| Node::Leaf(Arc::new((*leaf).clone())).jet(at).is_none();
+        let is_rough = |leaf: &&Leaf| {
+            Node::Leaf(Arc::new((*leaf).clone()))
+                .jet(&tape, &self.values, pairs, moved)
+                .is_none()
+        };
         let name = signal
             .leaves()
             .into_iter()
@@ -163,12 +215,15 @@ impl Kernel for GradientNoise {
 
     fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], _: Gradient) {}
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        Some(
-            (0..at.columns.len())
-                .map(|c| at.value(c) * at.coordinate(0, c).change() * at.coordinate(1, c).change())
-                .sum(),
-        )
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        let term = |c| {
+            at.coordinates(c)
+                .map(Jet::change)
+                .into_iter()
+                .product::<Jet>()
+                * at.value(c)
+        };
+        Some((0..at.columns()).map(term).sum())
     }
 
     fn noise_variance(&self, _: Option<usize>) -> Option<Arc<dyn Kernel>> {

@@ -104,6 +104,30 @@ pub enum Dynamics {
     Damped { length: usize, origin: usize },
     /// A slope of variance v, through zero at the centre.
     Line { centre: usize },
+    /// One state, σ(±(x − location)/width) times a constant. It has no variance of its own.
+    Gate {
+        location: usize,
+        width: usize,
+        sign: f64,
+    },
+}
+
+impl Dynamics {
+    /// Whether the state's covariance changes with time.
+    pub(crate) fn is_drifting(&self) -> bool {
+        !matches!(
+            self,
+            Self::Constant | Self::Decaying { .. } | Self::Oscillating { .. }
+        )
+    }
+
+    /// Whether the state only stands or turns, so that it never gains noise.
+    pub(crate) fn is_rigid(&self) -> bool {
+        matches!(
+            self,
+            Self::Constant | Self::Oscillating { quality: None, .. }
+        )
+    }
 }
 
 /// A built-in kernel as it was written, under the names that it has in a file.

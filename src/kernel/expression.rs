@@ -78,14 +78,10 @@ impl Expression {
 
     /// The name of a stationary kernel that multiplies only noise, and so has no effect.
     pub(crate) fn idle_factor(&self) -> Option<&str> {
-        let (values, signal) = (vec![1.0; self.is_free.len()], self.signal.leaves());
+        let signal = self.signal.leaves();
         let is_idle = |leaf: &&Leaf| {
-            let spectrum = || {
-                leaf.kernel
-                    .spectrum(&values[leaf.parameters.clone()], leaf.columns.len())
-            };
             signal.iter().all(|other| other.index != leaf.index)
-                && matches!(spectrum(), Some(Spectrum::Waves { .. }))
+                && matches!(leaf.kind(), Some(Spectrum::Waves { .. }))
         };
         self.noise
             .leaves()

@@ -97,12 +97,12 @@ impl Frame {
         slopes
     }
 
-    /// [`Self::embed`] for one `point`, with these `angles` in place of its own.
-    pub(super) fn embed_jets(
+    /// [`Self::embed`] on jets, with these `angles` in place of its own.
+    pub(super) fn embed_jets<'t>(
         &self,
-        mut point: Vec<Jet>,
-        angles: impl Iterator<Item = Jet>,
-    ) -> Vec<Jet> {
+        mut point: Vec<Jet<'t>>,
+        angles: impl Iterator<Item = Jet<'t>>,
+    ) -> Vec<Jet<'t>> {
         if *self == Self::Sphere {
             let [(sine, cosine), (up, across)] =
                 [0, 1].map(|c| (point[c] * RADIUS.recip()).sin_cos());

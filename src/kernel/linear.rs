@@ -122,16 +122,13 @@ impl Kernel for Linear {
         StateSpaceForm::only(Dynamics::Line { centre: 1 })
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        let d = at.columns.len();
-        let centred = |side, c| {
-            at.coordinate(side, c) - Jet::constant(at.values[self.variances.count(d) + c])
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        let centres = &at.values[self.variances.count(at.columns())..];
+        let term = |c| {
+            let [left, right] = at.coordinates(c).map(|x| x - centres[c]);
+            left * right * at.value(self.variances.index(c))
         };
-        Some(
-            (0..d)
-                .map(|c| at.value(self.variances.index(c)) * centred(0, c) * centred(1, c))
-                .sum(),
-        )
+        Some((0..at.columns()).map(term).sum())
     }
 
     fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {

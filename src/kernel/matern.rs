@@ -63,6 +63,7 @@ impl Profile for OnceSmooth {
         Some((array![[0.0, 1.0], [-1.0, -2.0]], 3_f64.sqrt()))
     }
 
+    #[inline(always)]
     fn bends(&self, r2: f64) -> [f64; 2] {
         let s = (3.0 * r2).sqrt();
         let second = -1.5 * self.slope(r2) / s;
@@ -97,9 +98,10 @@ impl Profile for TwiceSmooth {
         Some((drift, 5_f64.sqrt()))
     }
 
+    #[inline(always)]
     fn bends(&self, r2: f64) -> [f64; 2] {
         let s = (5.0 * r2).sqrt();
-        let second = 25.0 / 12.0 * (-s).exp();
+        let second = 25.0 / 12.0 * crate::simd::decay(crate::simd::Fma::BASELINE, s);
         [second, -2.5 * second / s]
     }
 }

@@ -53,6 +53,7 @@ mod profile;
 mod radial;
 mod rational_quadratic;
 mod rbf;
+mod tape;
 mod tiles;
 mod walk;
 

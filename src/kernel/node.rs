@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::description::Level;
+use super::description::{Level, Spectrum};
 use super::{Gradient, Kernel};
 use crate::points::Pairs;
 use crate::simd;
@@ -26,19 +26,15 @@ pub(crate) struct Leaf {
 }
 
 impl Leaf {
-    /// Whether it is one of the two gates of a change point, which are adjacent and share their
-    /// parameters.
-    pub(crate) fn is_gate(&self) -> bool {
+    /// Its spectrum at unit values, which shows what kind of kernel it is.
+    pub(super) fn kind(&self) -> Option<Spectrum> {
         self.kernel
-            .recipe()
-            .is_some_and(|recipe| recipe.kind == "gate")
+            .spectrum(&vec![1.0; self.parameters.len()], self.columns.len())
     }
 
     /// Whether it is a random walk.
     pub(crate) fn is_walk(&self) -> bool {
-        self.kernel.recipe().is_some_and(|recipe| {
-            recipe.kind.ends_with("random_walk") || recipe.kind == "damped_slope"
-        })
+        matches!(self.kind(), Some(Spectrum::Walk { .. }))
     }
 
     /// Its axes at these `values` of all parameters, if they are not its columns.

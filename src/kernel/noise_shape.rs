@@ -163,8 +163,8 @@ impl Kernel for NoiseShape {
         true
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        Some(at.flat(self))
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        Some(at.flat())
     }
 
     fn recipe(&self) -> Option<Recipe> {

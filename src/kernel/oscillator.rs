@@ -1,11 +1,13 @@
 //! Sinusoids, pure and damped.
 
-use super::jet::{At, Jet};
 use std::f64::consts::TAU;
+
+use ndarray::Array1;
 
 use super::builders::variance_builder;
 use super::compose::operators;
 use super::description::{Dynamics, Field, Frequencies, Level, Recipe, Spectrum, StateSpaceForm};
+use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
 use crate::error::Result;
 use crate::param::Param;
@@ -108,8 +110,8 @@ macro_rules! oscillating_kernel {
                 StateSpaceForm::only(Dynamics::Oscillating { period, harmonic, quality })
             }
 
-            fn jet(&self, at: At) -> Option<Jet> {
-                Some(at.value(0) * (0..at.columns.len()).map(|c| position(at, c)).product::<Jet>())
+            fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+                Some(at.value(0) * (0..at.columns()).map(|c| position(at, c)).product::<Jet>())
             }
 
             fn level(&self) -> Level {
@@ -182,21 +184,29 @@ fn position(at: At, column: usize) -> Jet {
         at.difference(column) * at.value(1).recip(),
         damping_ratio(at.values),
     );
-    let (motion, time) = (
-        Oscillation::new(zeta, &[cycles.value()]),
-        cycles * TAU.copysign(cycles.value()),
-    );
-    let (x, s, by_zeta) = (motion.position[0], motion.fall[0], motion.by_damping[0]);
-    let (rise, fall_by_zeta) = (x - 2.0 * zeta * s, zeta * by_zeta - time.value() * s);
-    let position = time.through([x, -s, -rise, s + 2.0 * zeta * rise]);
-    if at.moved[2] != Some(2) {
+    let Oscillation {
+        position,
+        fall,
+        by_damping,
+        ..
+    } = Oscillation::new(zeta, &cycles.values());
+    let time = cycles
+        * cycles.constant(
+            cycles
+                .values()
+                .into_iter()
+                .map(|c| TAU.copysign(c))
+                .collect(),
+        );
+    let [x, s, by_zeta, tau] = [position, fall, by_damping, time.values()].map(Array1::from);
+    let through =
+        |derivatives: [Array1<f64>; 4]| time.through(derivatives.map(|each| each.to_vec()));
+    let (rise, fall_by_zeta) = (&x - 2.0 * zeta * &s, zeta * &by_zeta - tau * &s);
+    let position = through([x, -&s, -&rise, &s + 2.0 * zeta * &rise]);
+    if at.values.len() < 3 || !at.is_recorded() {
         return position;
     }
-    let slope = time.through([
-        by_zeta,
-        -fall_by_zeta,
-        2.0 * (s + zeta * fall_by_zeta) - by_zeta,
-        0.0,
-    ]);
-    position + slope * at.value(2).recip().change() * 0.5
+    let bend = 2.0 * (&s + zeta * &fall_by_zeta) - &by_zeta;
+    let slope = through([by_zeta, -fall_by_zeta, bend, 0.0 * s]);
+    position + slope * (at.value(2).recip().change() * 0.5)
 }

@@ -128,15 +128,12 @@ impl Kernel for Periodic {
         true
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
         let frequency = at.value(at.values.len() - 1).recip() * PI;
         let sine = |c| {
             (at.difference(c) * frequency).sin_cos().0 * at.value(1 + self.lengths.index(c)).recip()
         };
-        Some(
-            at.value(0)
-                * ((0..at.columns.len()).map(sine).map(|s| s * s).sum::<Jet>() * -2.0).exp(),
-        )
+        Some(at.value(0) * ((0..at.columns()).map(sine).map(|s| s * s).sum::<Jet>() * 2.0).decay())
     }
 
     /// With z = 1/l², harmonic j has the share 2·e⁻ᶻ·Iⱼ(z), or half that at j = 0 (Solin and Särkkä

@@ -1,5 +1,6 @@
 //! Correlations as functions of distance, one value at a time and on whole tiles.
 
+use super::jet::tabulate;
 use ndarray::Array2;
 
 use super::description::Frequencies;
@@ -136,21 +137,31 @@ pub(super) trait TiledProfile: Profile {
     fn by_shape(&self, shape: &[f64], k: usize, weights: &[f64], tile: &[f64]) -> f64;
 
     /// c(r²) and its first three derivatives, if it is smooth.
-    fn derivatives(&self, shape: &[f64], r2: f64) -> Option<[f64; 4]>;
+    fn derivatives(&self, shape: &[f64], tile: &[f64]) -> Option<[Vec<f64>; 4]>;
 }
 
 impl<P: Profile> TiledProfile for P {
-    fn derivatives(&self, shape: &[f64], r2: f64) -> Option<[f64; 4]> {
+    fn derivatives(&self, shape: &[f64], tile: &[f64]) -> Option<[Vec<f64>; 4]> {
         let shaped = self.with_shape(shape);
-        let (profile, r2) = (shaped.as_ref().unwrap_or(self), near(r2));
-        if r2 < NEARLY_ZERO {
-            return profile
-                .is_smooth()
-                .then(|| [1.0, profile.slope(NEARLY_ZERO), 0.0, 0.0]);
-        }
-        let ([second, third], both) = (profile.bends(r2), profile.fused(Fma::BASELINE, r2));
-        let (value, slope) = both.unwrap_or_else(|| (profile.value(r2), profile.slope(r2)));
-        Some([value, slope, second, third])
+        let profile =
+            Some(shaped.as_ref().unwrap_or(self)).filter(|profile| profile.is_smooth())?;
+        Some(tabulate(
+            tile,
+            #[inline(always)]
+            |fma, r2| {
+                let at = near(r2).max(NEARLY_ZERO);
+                let (value, slope) = match profile.fused(fma, at) {
+                    Some(both) => both,
+                    None => (profile.value(at), profile.slope(at)),
+                };
+                let [second, third] = profile.bends(at);
+                if r2 < NEARLY_ZERO {
+                    [1.0, slope, 0.0, 0.0]
+                } else {
+                    [value, slope, second, third]
+                }
+            },
+        ))
     }
 
     fn covariances(&self, variance: f64, shape: &[f64], tile: &mut [f64]) {

@@ -286,40 +286,39 @@ impl Kernel for Radial {
         Some(self.scales(&values[1..], columns))
     }
 
-    fn jet(&self, at: At) -> Option<Jet> {
-        let (d, length) = (at.columns.len(), |axis| 1 + self.lengths.index(axis));
-        let (_, lengths, shape) = self.split(at.values, d);
+    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
+        let (d, (_, lengths, shape)) = (at.columns(), self.split(at.values, at.columns()));
         let first = 1 + lengths.len();
-        let r2: Jet = match self.frame(at.values, d) {
-            None => (0..d).map(|c| at.square(c, length(c))).sum(),
+        let differences: Vec<Jet> = match self.frame(at.values, d) {
+            None => (0..d).map(|c| at.difference(c)).collect(),
             Some(frame) => {
                 let angles = || (first + shape.len()..at.values.len()).map(|k| at.value(k));
-                let [left, right] = [0, 1].map(|side| {
-                    frame.embed_jets((0..d).map(|c| at.coordinate(side, c)).collect(), angles())
-                });
-                (0..left.len())
-                    .map(|k| (left[k] - right[k]) * at.value(length(k)).recip())
-                    .map(|u| u * u)
-                    .sum()
+                let (left, right) = (0..d).map(|c| at.coordinates(c).into()).unzip();
+                let [left, right] = [left, right].map(|point| frame.embed_jets(point, angles()));
+                left.into_iter()
+                    .zip(right)
+                    .map(|(left, right)| left - right)
+                    .collect()
             }
         };
-        let derivatives = |shape: &[f64]| self.profile.derivatives(shape, r2.value());
-        let mut correlation = r2.through(derivatives(shape)?);
-        if let Some(k) = at.moved[2]
-            .and_then(|index| index.checked_sub(first))
-            .filter(|&k| k < shape.len())
-        {
+        let square = |(axis, difference): (usize, Jet<'t>)| {
+            let u = difference * at.value(1 + self.lengths.index(axis)).recip();
+            u * u
+        };
+        let r2: Jet = differences.into_iter().enumerate().map(square).sum();
+        let correlation =
+            |shape: &[f64]| Some(r2.through(self.profile.derivatives(shape, &r2.values())?));
+        let mut whole = correlation(shape)?;
+        for k in (0..shape.len()).filter(|_| at.is_recorded()) {
             let step = 1e-4 * shape[k].abs().max(f64::from(!self.shape[k].is_positive()));
             for step in [step, -step] {
                 let mut moved = shape.to_vec();
                 moved[k] += step;
-                correlation = correlation
-                    + at.value(first + k).change()
-                        * r2.through(derivatives(&moved)?)
-                        * (0.5 / step);
+                whole =
+                    whole + correlation(&moved)? * (at.value(first + k).change() * (0.5 / step));
             }
         }
-        Some(at.value(0) * correlation)
+        Some(whole * at.value(0))
     }
 
     fn has_input_gradient(&self) -> bool {

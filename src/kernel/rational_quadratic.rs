@@ -62,6 +62,7 @@ impl Profile for Mixture {
         Some(Frequencies::NormalMixture { shape: shape[0] })
     }
 
+    #[inline(always)]
     fn bends(&self, r2: f64) -> [f64; 2] {
         let fall = |k: f64| -(self.alpha + k) / (2.0 * self.alpha + r2);
         let second = self.slope(r2) * fall(1.0);

@@ -34,6 +34,7 @@ impl Profile for Gaussian {
         Some(Frequencies::Normal)
     }
 
+    #[inline(always)]
     fn bends(&self, r2: f64) -> [f64; 2] {
         let e = self.value(r2);
         [0.25 * e, -0.125 * e]

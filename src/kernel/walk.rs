@@ -113,7 +113,7 @@ macro_rules! walk {
                 true
             }
 
-            fn jet(&self, at: At) -> Option<Jet> {
+            fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
                 ($times == 2).then(|| integrated_jet(at))
             }
 
@@ -156,14 +156,17 @@ walk! {
 }
 
 fn integrated_jet(at: At) -> Jet {
-    let [a, b] = [0, 1].map(|side| at.coordinate(side, 0) - Jet::constant(at.values[1]));
-    if a.value() * b.value() <= 0.0 {
-        return Jet::constant(0.0);
-    }
-    let (near, far) = if a.value().abs() < b.value().abs() {
-        (a, b)
-    } else {
-        (b, a)
+    let [a, b] = at.coordinates(0).map(|t| t - at.values[1]);
+    let (left, right) = (a.values(), b.values());
+    let of_each = |f: fn(f64, f64) -> f64| {
+        a.constant(left.iter().zip(&right).map(|(&a, &b)| f(a, b)).collect())
     };
-    at.value(0) * near * near * (far * 3.0 - near) * (a.value().signum() / 6.0)
+    let is_nearer = of_each(|a, b| f64::from(a.abs() < b.abs()));
+    let is_further = of_each(|a, b| f64::from(a.abs() >= b.abs()));
+    let (near, far) = (
+        a * is_nearer + b * is_further,
+        a * is_further + b * is_nearer,
+    );
+    let sixth = of_each(|a, b| f64::from(a * b > 0.0) * a.signum() / 6.0);
+    near * near * (far * 3.0 - near) * sixth * at.value(0)
 }

@@ -23,6 +23,11 @@ pub fn systems() -> Vec<Term> {
         Periodic::new().period(2.2).on_columns([0]),
         RandomWalk::new().on_columns([0]),
         (DampedSlope::new() + Linear::new()).on_columns([0]),
+        (IntegratedRandomWalk::new() * Matern12::new() + Matern32::new() * RandomWalk::new())
+            .on_columns([0]),
+        ChangePoint::new(Matern12::new() + Constant::new(), Matern52::new())
+            .width(0.1)
+            .on_columns([0]),
         (IntegratedRandomWalk::new() * Cosine::new().period(9.0) + RandomWalk::new())
             .on_columns([0]),
     ]

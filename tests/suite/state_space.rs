@@ -44,6 +44,18 @@ fn signals() -> Vec<Term> {
                 + IntegratedRandomWalk::new() * cosine(),
         ),
         Term::new(smooth() * cosine() + rough() * oscillator(3.0) + level()),
+        Term::new(
+            RandomWalk::new() * medium() + oscillator(2.0) * Linear::new() * cosine() * rough(),
+        ),
+        Term::new(DampedSlope::new() * RandomWalk::new()),
+        Term::new(ChangePoint::new(level(), level())),
+        Term::new(ChangePoint::new(smooth() + level(), rough() * cosine()).width(0.004)),
+        Term::new(ChangePoint::new(
+            medium(),
+            ChangePoint::new(RandomWalk::new(), smooth())
+                .location(3.5)
+                .width(0.05),
+        )),
         Term::new((medium() + level()) * (cosine() + rough()) * smooth()),
     ];
     signals.extend([0.05, 0.5, 0.5001, 40.0].map(|quality| Term::new(oscillator(quality))));
@@ -191,8 +203,10 @@ fn what_it_cannot_take_is_refused_with_the_kernel_and_another_solver() {
         (Term::new(Product::new(vec![along(0); 100])), "states"),
         (Matern::new().on_columns([0]), "`matern`"),
         (
-            (RandomWalk::new() * Matern32::new()).on_columns([0]),
-            "random walk",
+            (0..9).fold(along(0), |after, _| {
+                Term::new(ChangePoint::new(Constant::new(), after))
+            }),
+            "change points",
         ),
     ] {
         let result = on(Solver::StateSpace, &kernel).condition(&x, &readings(&x));

@@ -121,7 +121,12 @@ impl<M: Matrix> Chain<M> {
         for places in pieces(0..n, M::BLOCK) {
             let (first, steps) = (places.start / stride, places.len());
             let transitions = self.transitions(&self.series.spans(places.clone()));
-            let noise = self.filter(&mut tape, (&starts, first), (places, &transitions), targets);
+            let mut noise =
+                self.filter(&mut tape, (&starts, first), (places, &transitions), targets);
+            noise
+                .iter_mut()
+                .zip(&transitions.rounded)
+                .for_each(|(noise, more)| *noise += more);
             for k in 1..=steps / stride {
                 let (explained, means) = tape.filtered.get(k * stride);
                 starts.set(first + k, explained, means);
@@ -170,6 +175,7 @@ impl<M: Matrix> Chain<M> {
                 transitions: Steps {
                     a: transitions.a.zeroed(),
                     q: transitions.q.as_ref().map(Blocks::zeroed),
+                    rounded: Vec::new(),
                 },
                 noise: vec![0.0; steps],
                 g: self.readout[0].scaled(0.0),

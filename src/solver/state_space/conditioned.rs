@@ -100,11 +100,9 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             );
             (vectors.map(|vector| M::Vector::padded(&vector)), kink)
         };
-        let ((usual, kink), has_walks) = (
-            slope_readout(f64::MAX, Tie::After),
-            chain.system.has_walks(),
-        );
-        let ties = &[Tie::After, Tie::Before][..if kink == 0.0 { 1 } else { 2 }];
+        let usual = (!chain.system.drifts()).then(|| slope_readout(0.0, Tie::After));
+        let slope_readout = |time, tie| usual.clone().unwrap_or_else(|| slope_readout(time, tie));
+        let ties = &[Tie::After, Tie::Before][..1 + usize::from(chain.system.has_kinks())];
         let batches = rows.chunks(BATCH).zip(times.chunks(BATCH));
         let found = parallel::map(
             batches,
@@ -118,21 +116,21 @@ impl<M: Matrix> Conditioned for Smoother<M> {
                             backward.push(local.backward)
                         });
                     }
-                    let readout = |time| {
-                        if has_walks {
-                            slope_readout(time, tie).0
-                        } else {
-                            usual.clone()
-                        }
-                    };
-                    self.at(&readout, times, tie, &mut |slope| {
-                        totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
-                        if let Some(weights) = by_variance {
-                            totals[k] +=
-                                2.0 * weights[rows[k]] * (backward[k].dot(&slope.forward) - kink);
-                        }
-                        k += 1;
-                    });
+                    self.at(
+                        &|time| slope_readout(time, tie).0,
+                        times,
+                        tie,
+                        &mut |slope| {
+                            totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
+                            if let Some(weights) = by_variance {
+                                let kink = slope_readout(times[k], tie).1;
+                                totals[k] += 2.0
+                                    * weights[rows[k]]
+                                    * (backward[k].dot(&slope.forward) - kink);
+                            }
+                            k += 1;
+                        },
+                    );
                 }
                 totals
             },

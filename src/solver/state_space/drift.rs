@@ -2,8 +2,9 @@
 
 use super::series::Spans;
 use super::stack::Stack;
-use super::transition::Transition;
+use super::transition::{Motion, Transition};
 use crate::simd;
+use crate::special::logistic;
 
 /// A 2×2 matrix, row by row.
 type Pair = [f64; 4];
@@ -14,7 +15,7 @@ fn tabulate(
     origin: f64,
     spans: &Spans,
     each: impl Fn(f64, f64, f64) -> [Pair; 2],
-) -> Transition {
+) -> Motion {
     let steps = spans.ends.len();
     let [mut matrix, mut gained] = [(); 2].map(|()| Stack::zeros(states, steps));
     for (step, (start, end)) in spans.starts.iter().zip(&spans.ends).enumerate() {
@@ -26,17 +27,16 @@ fn tabulate(
             ) = (a[k], q[k]);
         }
     }
-    Transition {
+    Motion {
         matrix,
-        slopes: Vec::new(),
         gained: Some(gained),
-        gained_slope: None,
+        prior: None,
     }
 }
 
 /// After its origin a walk gains variance. Before it, it is a bridge to zero there, whose mean for
 /// two states is the cubic of Hermite.
-pub(super) fn walking(states: usize, origin: f64, spans: &Spans) -> Transition {
+pub(super) fn walking(states: usize, origin: f64, spans: &Spans) -> Motion {
     tabulate(states, origin, spans, |from, to, gap| {
         if to >= 0.0 {
             let (kept, gap) = if from >= 0.0 { (1.0, gap) } else { (0.0, to) };
@@ -70,7 +70,7 @@ pub(super) fn walking(states: usize, origin: f64, spans: &Spans) -> Transition {
 }
 
 /// A line has all its variance from the start.
-pub(super) fn line(centre: f64, spans: &Spans) -> Transition {
+pub(super) fn line(centre: f64, spans: &Spans) -> Motion {
     tabulate(2, centre, spans, |_, to, gap| match gap.is_finite() {
         true => [[1.0, gap, 0.0, 1.0], [0.0; 4]],
         false => [[0.0; 4], [to * to, to, to, 1.0]],
@@ -133,7 +133,7 @@ pub(super) fn damped(
             [a, [0, 1, 1, 3].map(|k| near[k] - explained[k])]
         })
     };
-    let mut transition = with(length);
+    let mut transition = Transition::from(with(length));
     if with_slopes {
         let step = 1e-5 * length;
         let slope = |mut above: Stack, below: &Stack| {
@@ -142,13 +142,66 @@ pub(super) fn damped(
             above
         };
         let (above, below) = (with(length + step), with(length - step));
-        transition
-            .slopes
-            .push((place, slope(above.matrix, &below.matrix)));
-        transition.gained_slope = above
+        let gained = above
             .gained
             .zip(below.gained)
             .map(|(above, below)| slope(above, &below));
+        let matrix = slope(above.matrix, &below.matrix);
+        transition.slopes.push((
+            place,
+            Motion {
+                matrix,
+                gained,
+                prior: None,
+            },
+        ));
     }
     transition
+}
+
+/// A gate shuts no further than σ of this, about ε, so that the ratio of two openings is finite.
+const SHUT: f64 = -37.0;
+
+/// The gates in one product, whose least opening must still have a square.
+pub(super) const MOST_GATES: usize = 8;
+
+/// s = σ((time − location)/width), and the derivatives of ln s by the location and by ln |width|.
+pub(super) fn opening(time: f64, location: f64, width: f64) -> [f64; 3] {
+    let z = ((time - location) / width).clamp(SHUT, 1e3);
+    let (s, rest) = logistic(z);
+    let by_z = if z > SHUT { rest } else { 0.0 };
+    [s, -by_z / width, -by_z * z]
+}
+
+/// The state is the opening s, so A = s/s₀, or over an endless span Q = s². The filter does not
+/// mind a state's scale.
+pub(super) fn gate(places: [usize; 2], sign: f64, values: &[f64], spans: &Spans) -> Transition {
+    let ([location, width], steps) = (places.map(|place| values[place]), spans.ends.len());
+    let mut parts = [(); 3].map(|()| [(); 2].map(|()| Vec::with_capacity(steps)));
+    for (&start, &end) in spans.starts.iter().zip(&spans.ends) {
+        let [from, to] = [start, end].map(|time| opening(time, location, sign * width));
+        let (a, q) = if start.is_finite() {
+            (to[0] / from[0], 0.0)
+        } else {
+            (0.0, to[0] * to[0])
+        };
+        let slope = |k: usize, unit: f64| [a * (to[k] - from[k]) / unit, 2.0 * q * to[k] / unit];
+        for ([matrix, gained], [a, q]) in
+            parts
+                .iter_mut()
+                .zip([[a, q], slope(1, 1.0), slope(2, width)])
+        {
+            matrix.push(a);
+            gained.push(q);
+        }
+    }
+    let [motion, slopes @ ..] = parts.map(|[matrix, gained]| Motion {
+        matrix: Stack::from_entries(1, matrix),
+        gained: Some(Stack::from_entries(1, gained)),
+        prior: None,
+    });
+    Transition {
+        motion,
+        slopes: places.into_iter().zip(slopes).collect(),
+    }
 }

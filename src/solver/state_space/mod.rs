@@ -1,11 +1,12 @@
 //! Exact inference in O(n) along one column, for kernels that are the covariances of linear systems
 //! (Särkkä and Solin, Applied Stochastic Differential Equations, chapter 12).
 //!
-//! `transition` and `system` turn a kernel into transitions, and `series` puts the rows in order.
+//! `transition`, `system` and `assembly` turn a kernel into transitions, and `series` puts the rows in order.
 //! `kalman` holds the recursions, `chain` runs them for the evidence and its gradient, and
 //! `smoother` runs them around new points, for the predictions in `conditioned`.
 
 mod algebra;
+mod assembly;
 mod chain;
 mod conditioned;
 mod drift;

@@ -79,6 +79,13 @@ pub(super) struct Spans {
 }
 
 impl Spans {
+    pub(super) fn endless(ends: Vec<f64>) -> Self {
+        Self {
+            starts: vec![f64::NEG_INFINITY; ends.len()],
+            ends,
+        }
+    }
+
     pub(super) fn followed_by(mut self, more: &[(f64, f64)]) -> Self {
         self.starts.extend(more.iter().map(|span| span.0));
         self.ends.extend(more.iter().map(|span| span.1));

@@ -43,6 +43,12 @@ impl Stack {
         (0..size).flat_map(move |i| (0..size).map(move |j| (i, j)))
     }
 
+    /// self + factor·other.
+    pub(super) fn plus(mut self, factor: f64, other: &Self) -> Self {
+        simd::add_scaled(&mut self.values, factor, &other.values);
+        self
+    }
+
     /// The Kronecker product at each step.
     pub(super) fn kronecker(&self, other: &Self) -> Self {
         let d = other.size;
@@ -102,9 +108,12 @@ impl Blocks {
     }
 }
 
-/// A over each of some spans, and the covariance Q of what any random walks gain over them.
+/// A over each of some spans, and the covariance Q of what drifting states gain over them.
 #[derive(Debug, Clone)]
 pub(super) struct Steps {
     pub(super) a: Blocks,
     pub(super) q: Option<Blocks>,
+    /// The prior variance of the products whose Q is a difference, and so has their rounding error.
+    /// It is empty without any.
+    pub(super) rounded: Vec<f64>,
 }

@@ -2,14 +2,13 @@
 //!
 //! The kernel is multiplied out into a sum of products. Each product has a diagonal block of A,
 //! the Kronecker product of its factors' transitions. h is 1 at the head of each block, and g is
-//! the product of the variances there. A product with a random walk has no stationary variance:
-//! its g is zero, and it gains a covariance Q over each span.
+//! the product of the variances there. A product that drifts, as with a random walk or a gate, has no
+//! stationary variance: its g is zero, and it gains a covariance Q over each span.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
+use super::drift::MOST_GATES;
 use super::series::Spans;
-use super::stack::{Blocks, Stack, Steps};
 use super::transition::{self, Transition};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Dynamics, Leaf, Node, StateSpaceForm};
@@ -26,36 +25,67 @@ pub(super) struct System {
     pub(super) column: usize,
     /// The number of states.
     pub(super) size: usize,
-    factors: Vec<Factor>,
-    products: Vec<Product>,
+    pub(super) factors: Vec<Factor>,
+    pub(super) products: Vec<Product>,
 }
 
 /// One term of a leaf.
 #[derive(Debug, Clone)]
-struct Factor {
+pub(super) struct Factor {
     leaf: usize,
-    parameters: Range<usize>,
-    form: StateSpaceForm,
+    pub(super) parameters: Range<usize>,
+    pub(super) form: StateSpaceForm,
 }
 
 impl Factor {
-    fn states(&self) -> usize {
+    pub(super) fn states(&self) -> usize {
         transition::states(&self.form.dynamics)
     }
 
-    fn variance(&self, values: &[f64]) -> f64 {
-        values[self.parameters.start] * self.form.share
+    pub(super) fn is_gate(&self) -> bool {
+        matches!(self.form.dynamics, Dynamics::Gate { .. })
+    }
+
+    pub(super) fn variance(&self, values: &[f64]) -> f64 {
+        if self.is_gate() {
+            1.0
+        } else {
+            values[self.parameters.start] * self.form.share
+        }
+    }
+
+    /// Whether white noise drives the function itself, which then has kinks.
+    fn is_rough(&self) -> bool {
+        self.states() == 1
+            && matches!(
+                self.form.dynamics,
+                Dynamics::Decaying { .. } | Dynamics::Walking { .. }
+            )
+    }
+
+    /// The first column of its P at `time`.
+    fn prior(&self, values: &[f64], time: f64) -> Vec<f64> {
+        let (own, spans) = (&values[self.parameters.clone()], Spans::endless(vec![time]));
+        let prior = Transition::new(&self.form.dynamics, own, (&spans, &[0.0]), false)
+            .motion
+            .gained;
+        let entry = |i| {
+            prior
+                .as_ref()
+                .map_or(f64::from(i == 0), |prior| prior.entry(i, 0)[0])
+        };
+        (0..self.states()).map(entry).collect()
     }
 }
 
 #[derive(Debug, Clone)]
-struct Product {
+pub(super) struct Product {
     /// Its first state.
-    head: usize,
+    pub(super) head: usize,
     /// Places in [`System::factors`].
-    factors: Vec<usize>,
-    /// The place of the walk among them, if there is one.
-    walk: Option<usize>,
+    pub(super) factors: Vec<usize>,
+    /// If it drifts, those of its factors that are not rigid. Otherwise none.
+    pub(super) moving: Vec<usize>,
 }
 
 fn refuse(why: String) -> Error {
@@ -75,7 +105,7 @@ impl System {
                 .state_space(&covariance.values[parameters.clone()], is_free);
             if forms.is_empty() {
                 let kinds = "Matérn kernels of order 1/2, 3/2 and 5/2, `Periodic`, `Cosine`, \
-                             `Oscillator`, `Constant`, `Linear`, `DampedSlope` and random walks";
+                             `Oscillator`, `Constant`, `Linear`, `DampedSlope`, random walks and change points";
                 return Err(refuse(format!(
                     "takes {kinds}, and `{name}` is none of them"
                 )));
@@ -113,29 +143,26 @@ impl System {
             let (head, size) = (system.size, |&k: &usize| system.factors[k].states());
             system.size += factors.iter().map(size).product::<usize>();
             let dynamics = |k: usize| &system.factors[k].form.dynamics;
-            let walk = factors.iter().copied().find(|&k| {
-                matches!(
-                    dynamics(k),
-                    Dynamics::Walking { .. } | Dynamics::Damped { .. } | Dynamics::Line { .. }
-                )
-            });
-            let is_rotation = |k: usize| {
-                matches!(
-                    dynamics(k),
-                    Dynamics::Constant | Dynamics::Oscillating { quality: None, .. }
-                )
-            };
-            if walk.is_some_and(|walk| factors.iter().any(|&k| k != walk && !is_rotation(k))) {
-                return Err(refuse(
-                    "multiplies a random walk, `DampedSlope` or `Linear` only by \
-                     `Periodic`, `Cosine` and `Constant`"
-                        .into(),
-                ));
+            if factors
+                .iter()
+                .filter(|&&k| system.factors[k].is_gate())
+                .count()
+                > MOST_GATES
+            {
+                return Err(refuse(format!(
+                    "takes {MOST_GATES} change points within each other"
+                )));
             }
+            let drifts = factors.iter().any(|&k| dynamics(k).is_drifting());
+            let moving = factors
+                .iter()
+                .copied()
+                .filter(|&k| drifts && !dynamics(k).is_rigid())
+                .collect();
             system.products.push(Product {
                 head,
                 factors,
-                walk,
+                moving,
             });
         }
         Ok(system)
@@ -171,7 +198,7 @@ impl System {
         }
     }
 
-    fn variance(&self, product: &Product, values: &[f64]) -> f64 {
+    pub(super) fn variance(&self, product: &Product, values: &[f64]) -> f64 {
         product
             .factors
             .iter()
@@ -189,13 +216,21 @@ impl System {
             .filter(|product| chosen.contains(&product.factors))
         {
             h[product.head] = 1.0;
-            g[product.head] = product.walk.map_or(self.variance(product, values), |_| 0.0);
+            if product.moving.is_empty() {
+                g[product.head] = self.variance(product, values);
+            }
         }
         [h, g]
     }
 
-    pub(super) fn has_walks(&self) -> bool {
-        self.products.iter().any(|product| product.walk.is_some())
+    pub(super) fn drifts(&self) -> bool {
+        self.products
+            .iter()
+            .any(|product| !product.moving.is_empty())
+    }
+
+    pub(super) fn has_kinks(&self) -> bool {
+        self.factors.iter().any(Factor::is_rough)
     }
 
     /// h′ = Fᵀh and g′ = Wh − Fg, which read out the slope of the signal as h and g do its value,
@@ -209,8 +244,13 @@ impl System {
         let ([mut by_h, mut by_g], mut kink) = ([(); 2].map(|()| vec![0.0; self.size]), 0.0);
         for product in &self.products {
             let (head, variance, mut stride) = (product.head, self.variance(product, values), 1);
-            let g = product.walk.map_or(variance, |_| 0.0);
-            for factor in product.factors.iter().rev().map(|&k| &self.factors[k]) {
+            let g = if product.moving.is_empty() {
+                variance
+            } else {
+                0.0
+            };
+            for &k in product.factors.iter().rev() {
+                let factor = &self.factors[k];
                 let own = &values[factor.parameters.clone()];
                 let rate = transition::rate(&factor.form.dynamics, own, time);
                 for i in 0..rate.nrows() {
@@ -218,144 +258,32 @@ impl System {
                     by_g[head + i * stride] -= rate[(i, 0)] * g;
                 }
                 kink -= rate[(0, 0)] * g;
-                if let Dynamics::Walking { states: 1, origin } = factor.form.dynamics {
-                    by_g[head] += variance * f64::from(!is_before || time != own[origin]);
-                    kink += 0.5 * variance;
+                if factor.is_rough() && product.moving.contains(&k) {
+                    // W is this factor's intensity times the others' P.
+                    let (intensity, is_seen) = match factor.form.dynamics {
+                        Dynamics::Walking { origin, .. } => {
+                            (1.0, !is_before || time != own[origin])
+                        }
+                        _ => (-2.0 * rate[(0, 0)], true),
+                    };
+                    let others = product.factors.iter().filter(|&&other| other != k);
+                    let column = others.fold(vec![variance * intensity], |column, &other| {
+                        let prior = self.factors[other].prior(values, time);
+                        column
+                            .iter()
+                            .flat_map(|a| prior.iter().map(move |b| a * b))
+                            .collect()
+                    });
+                    simd::add_scaled(
+                        &mut by_g[head..head + column.len()],
+                        f64::from(is_seen),
+                        &column,
+                    );
+                    kink += 0.5 * column[0];
                 }
                 stride *= rate.nrows();
             }
         }
         ([by_h, by_g], kink)
     }
-
-    /// The transitions of every factor over each span.
-    pub(super) fn transitions(
-        &self,
-        values: &[f64],
-        spans: &Spans,
-        slopes: bool,
-    ) -> Vec<Transition> {
-        let gaps = spans.gaps();
-        let over = |f: &Factor| {
-            Transition::new(
-                &f.form.dynamics,
-                &values[f.parameters.clone()],
-                (spans, &gaps),
-                slopes,
-            )
-        };
-        self.factors.iter().map(over).collect()
-    }
-
-    /// A and Q at each of the `steps` of these `of_factors`, padded with zeros to any given `size`.
-    pub(super) fn assemble(
-        &self,
-        values: &[f64],
-        of_factors: &mut [Transition],
-        size: Option<usize>,
-        steps: usize,
-    ) -> Steps {
-        let gained = |product: &Product| {
-            let mut block = self.gained(product, of_factors, |own| &own.gained)?;
-            simd::scale(&mut block.values, self.variance(product, values));
-            Some((product.head, block))
-        };
-        let q = self
-            .has_walks()
-            .then(|| Blocks(self.products.iter().filter_map(gained).collect()).padded(size, steps));
-        let blocks =
-            self.products
-                .iter()
-                .map(|Product { head, factors, .. }| match &mut *of_factors {
-                    // No other factor's gradient needs it.
-                    [only] => (*head, std::mem::take(&mut only.matrix)),
-                    all => (
-                        *head,
-                        kronecker(factors.iter().map(|&k| &all[k].matrix)).into_owned(),
-                    ),
-                });
-        Steps {
-            a: Blocks(blocks.collect()).padded(size, steps),
-            q,
-        }
-    }
-
-    /// Q of a product of unit variance, or its derivative, if it has a walk with such a `part`.
-    fn gained(
-        &self,
-        product: &Product,
-        of_factors: &[Transition],
-        part: fn(&Transition) -> &Option<Stack>,
-    ) -> Option<Stack> {
-        let steps = part(&of_factors[product.walk?]).as_ref()?.steps;
-        let each = |&k: &usize| {
-            part(&of_factors[k])
-                .clone()
-                .unwrap_or_else(|| Stack::identity(self.factors[k].states(), steps))
-        };
-        product
-            .factors
-            .iter()
-            .map(each)
-            .reduce(|a, b| a.kronecker(&b))
-    }
-
-    /// The adjoint of [`Self::assemble`] and [`Self::readout`]: adds the gradient by parameter,
-    /// given those by A, Q and g.
-    pub(super) fn add_gradient(
-        &self,
-        values: &[f64],
-        of_factors: &[Transition],
-        (by_steps, by_g): (&Steps, &[f64]),
-        to: &mut [f64],
-    ) {
-        for product @ Product { head, factors, .. } in &self.products {
-            let by_variance = match (
-                self.gained(product, of_factors, |own| &own.gained),
-                &by_steps.q,
-            ) {
-                (Some(gained), Some(by_q)) => by_q.dot(*head, &gained),
-                _ => by_g[*head],
-            };
-            if let (Some(slope), Some(by_q), Some(walk)) = (
-                self.gained(product, of_factors, |own| &own.gained_slope),
-                &by_steps.q,
-                product.walk,
-            ) {
-                to[self.factors[walk].parameters.start + of_factors[walk].slopes[0].0] +=
-                    self.variance(product, values) * by_q.dot(*head, &slope);
-            }
-            for &moved in factors {
-                let Factor {
-                    parameters, form, ..
-                } = &self.factors[moved];
-                for (place, slope) in &of_factors[moved].slopes {
-                    let factor = |&k: &usize| {
-                        if k == moved {
-                            slope
-                        } else {
-                            &of_factors[k].matrix
-                        }
-                    };
-                    to[parameters.start + place] += by_steps
-                        .a
-                        .dot(*head, &kronecker(factors.iter().map(factor)));
-                }
-                let others = factors.iter().filter(|&&k| k != moved);
-                let by_own = by_variance
-                    * others
-                        .map(|&k| self.factors[k].variance(values))
-                        .product::<f64>();
-                to[parameters.start] += by_own * form.share;
-                if let Some((place, slope)) = form.share_slope {
-                    to[parameters.start + place] += by_own * values[parameters.start] * slope;
-                }
-            }
-        }
-    }
-}
-
-fn kronecker<'a>(factors: impl Iterator<Item = &'a Stack>) -> Cow<'a, Stack> {
-    let product = (factors.map(Cow::Borrowed)).reduce(|a, b| Cow::Owned(a.kronecker(&b)));
-    product.expect("a product has a factor")
 }

@@ -1,4 +1,4 @@
-//! How the state of a single kernel moves over a gap. But for a random walk, every A is a
+//! How the state of a single kernel moves over a gap. Every A of a stationary one is a
 //! contraction, whatever the gap and the units.
 
 use super::drift;
@@ -17,7 +17,7 @@ const FORGOTTEN: f64 = 1e3;
 /// The size of the state.
 pub(super) fn states(dynamics: &Dynamics) -> usize {
     match dynamics {
-        Dynamics::Constant => 1,
+        Dynamics::Constant | Dynamics::Gate { .. } => 1,
         Dynamics::Decaying { drift, .. } => drift.nrows(),
         Dynamics::Oscillating { .. } | Dynamics::Damped { .. } | Dynamics::Line { .. } => 2,
         Dynamics::Walking { states, .. } => *states,
@@ -42,19 +42,50 @@ pub(super) fn rate(dynamics: &Dynamics, values: &[f64], time: f64) -> Array2<f64
             array![[(time - values[origin]).recip()]]
         }
         Dynamics::Walking { states: 1, .. } => array![[0.0]],
+        Dynamics::Gate {
+            location,
+            width,
+            sign,
+        } => {
+            array![[-drift::opening(time, values[location], sign * values[width])[1]]]
+        }
         _ => array![[0.0, 1.0], [0.0, 0.0]],
     }
 }
 
-/// A over each of some gaps.
-pub(super) struct Transition {
+/// A state of unit variance over each of some spans, or the derivative of that.
+#[derive(Debug, Default)]
+pub(super) struct Motion {
+    /// A.
     pub(super) matrix: Stack,
-    /// Its derivatives, each with the place of its parameter among the kernel's.
-    pub(super) slopes: Vec<(usize, Stack)>,
-    /// Q of a walk of unit variance.
+    /// Q, the covariance that the state gains. A stationary one has it only where it is needed.
     pub(super) gained: Option<Stack>,
-    /// Its derivative by the parameter of the first of `slopes`.
-    pub(super) gained_slope: Option<Stack>,
+    /// P, the prior covariance at the span's end, where it is needed.
+    pub(super) prior: Option<Stack>,
+}
+
+impl From<Stack> for Motion {
+    fn from(matrix: Stack) -> Self {
+        Self {
+            matrix,
+            ..Self::default()
+        }
+    }
+}
+
+pub(super) struct Transition {
+    pub(super) motion: Motion,
+    /// Its derivatives, each with the place of its parameter among the kernel's.
+    pub(super) slopes: Vec<(usize, Motion)>,
+}
+
+impl<T: Into<Motion>> From<T> for Transition {
+    fn from(motion: T) -> Self {
+        Self {
+            motion: motion.into(),
+            slopes: Vec::new(),
+        }
+    }
 }
 
 impl Transition {
@@ -66,25 +97,22 @@ impl Transition {
         with_slopes: bool,
     ) -> Self {
         match *dynamics {
-            Dynamics::Constant => Self {
-                matrix: Stack::from_entries(1, vec![1.0; gaps.len()]),
-                slopes: Vec::new(),
-                gained: None,
-                gained_slope: None,
-            },
+            Dynamics::Constant => Stack::from_entries(1, vec![1.0; gaps.len()]).into(),
             Dynamics::Decaying {
                 ref drift,
                 rate,
                 length,
             } => {
                 let (matrix, times) = decaying(drift, (rate / values[length]).min(f64::MAX), gaps);
-                let slope =
-                    with_slopes.then(|| (length, by_scale(drift, &matrix, &times, values[length])));
+                let slope = with_slopes.then(|| {
+                    (
+                        length,
+                        by_scale(drift, &matrix, &times, values[length]).into(),
+                    )
+                });
                 Self {
-                    matrix,
+                    motion: matrix.into(),
                     slopes: Vec::from_iter(slope),
-                    gained: None,
-                    gained_slope: None,
                 }
             }
             Dynamics::Oscillating {
@@ -92,12 +120,76 @@ impl Transition {
                 harmonic,
                 quality,
             } => oscillating((period, harmonic, quality), values, gaps, with_slopes),
-            Dynamics::Walking { states, origin } => drift::walking(states, values[origin], spans),
+            Dynamics::Walking { states, origin } => {
+                drift::walking(states, values[origin], spans).into()
+            }
             Dynamics::Damped { length, origin } => {
                 drift::damped((length, values[length]), values[origin], spans, with_slopes)
             }
-            Dynamics::Line { centre } => drift::line(values[centre], spans),
+            Dynamics::Line { centre } => drift::line(values[centre], spans).into(),
+            Dynamics::Gate {
+                location,
+                width,
+                sign,
+            } => drift::gate([location, width], sign, values, spans),
         }
+    }
+
+    /// The same with P and Q. P is what a drifting state gains over an endless span.
+    pub(super) fn with_moments(
+        dynamics: &Dynamics,
+        values: &[f64],
+        (spans, gaps): (&Spans, &[f64]),
+        with_slopes: bool,
+    ) -> Self {
+        let mut own = Self::new(dynamics, values, (spans, gaps), with_slopes);
+        if dynamics.is_drifting() {
+            let endless = Spans::endless(spans.ends.clone());
+            let whole = Self::new(dynamics, values, (&endless, gaps), with_slopes);
+            own.motion.prior = whole.motion.gained;
+            for ((_, slope), (_, whole)) in own.slopes.iter_mut().zip(whole.slopes) {
+                slope.prior = whole.gained;
+            }
+            return own;
+        }
+        // P = I and Q = I − AAᵀ, but nothing is kept over an endless span.
+        let a = &own.motion.matrix;
+        let kept = Vec::from_iter(
+            spans
+                .starts
+                .iter()
+                .map(|start| f64::from(start.is_finite())),
+        );
+        let less_kept = |mut from: Stack, left: &Stack, right: &Stack| {
+            for (i, j) in a.places() {
+                for k in 0..a.size {
+                    let terms = left.entry(i, k).iter().zip(right.entry(j, k)).zip(&kept);
+                    for (out, ((left, right), kept)) in from.entry_mut(i, j).iter_mut().zip(terms) {
+                        *out -= kept * left * right;
+                    }
+                }
+            }
+            from
+        };
+        let (identity, zeros) = (
+            Stack::identity(a.size, a.steps),
+            Stack::zeros(a.size, a.steps),
+        );
+        for (
+            _,
+            Motion {
+                matrix,
+                gained,
+                prior,
+            },
+        ) in &mut own.slopes
+        {
+            *gained = Some(less_kept(less_kept(zeros.clone(), a, matrix), matrix, a));
+            *prior = Some(zeros.clone());
+        }
+        own.motion.gained = Some(less_kept(identity.clone(), a, a));
+        own.motion.prior = Some(identity);
+        own
     }
 }
 
@@ -163,7 +255,7 @@ fn oscillating(
         let drift = oscillator_drift(zeta);
         slopes.push((
             period,
-            by_scale(&drift, &matrix, &oscillation.time, values[period]),
+            by_scale(&drift, &matrix, &oscillation.time, values[period]).into(),
         ));
     }
     if let Some(quality) = quality.filter(|_| with_slopes) {
@@ -179,13 +271,11 @@ fn oscillating(
         simd::add_scaled(&mut s, zeta, &x);
         let mut slope = arrange(&x, &s);
         simd::add_scaled(slope.entry_mut(1, 1), -2.0 * chain, &oscillation.fall);
-        slopes.push((quality, slope));
+        slopes.push((quality, slope.into()));
     }
     Transition {
-        matrix,
+        motion: matrix.into(),
         slopes,
-        gained: None,
-        gained_slope: None,
     }
 }
 
