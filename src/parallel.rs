@@ -75,6 +75,15 @@ pub(crate) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R
     }
 }
 
+/// Sorts `items` upwards.
+pub(crate) fn sort(items: &mut [(i64, usize)]) {
+    match threads(work([items.len(), 100])) {
+        #[cfg(feature = "threads")]
+        2.. => rayon::slice::ParallelSliceMut::par_sort_unstable(items),
+        _ => items.sort_unstable(),
+    }
+}
+
 /// `range` in consecutive pieces of at most `size`.
 pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = range.end;

@@ -7,9 +7,25 @@ pub(crate) fn select(values: &[f64], indices: &[usize]) -> Vec<f64> {
 
 /// The indices that sort `values` upwards, with ties in their given order.
 pub(crate) fn order(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
-    let mut pairs: Vec<(f64, usize)> = values.into_iter().zip(0..).collect();
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    // These integers are in the order of `f64::total_cmp`, but for the two zeros being equal.
+    let key = |value: f64| (value.abs().to_bits() as i64) * if value < 0.0 { -1 } else { 1 };
+    let mut pairs: Vec<(i64, usize)> = values.into_iter().map(key).zip(0..).collect();
+    crate::parallel::sort(&mut pairs);
     pairs.iter().map(|&(_, index)| index).collect()
+}
+
+/// The `values` from the least to the greatest.
+pub(crate) fn sorted(values: &[f64]) -> Vec<f64> {
+    match values.is_sorted() {
+        true => values.to_vec(),
+        false => select(values, &order(values.iter().copied())),
+    }
+}
+
+/// The middle one of some `values`, or the greater of two.
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 /// The largest absolute value, or zero of nothing.

@@ -20,20 +20,17 @@ pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
         return None;
     }
     let (x, y) = (&model.x, &model.y.values);
-    let point = |row: usize| (0..x.columns()).map(move |c| x.column(c)[row]);
-    let mut rows = Vec::from_iter(0..x.rows());
-    rows.sort_by(|&a, &b| {
-        let order = point(a).chain([y[a]]).partial_cmp(point(b).chain([y[b]]));
-        order.expect("rows are finite")
-    });
+    let is_at = |a: usize, b: usize| x.compare(a, x.all(), b).is_eq();
+    let mut rows = x.sorted();
 
     // Of the pairs of rows at one point: how many there are, how many tie, and their squared gaps.
     let (mut pairs, mut ties, mut squares) = (0.0, 0.0, 0.0);
     let pairs_among = |rows: &[usize]| 0.5 * rows.len() as f64 * (rows.len() - 1) as f64;
     for site in rows
-        .chunk_by(|&a, &b| point(a).eq(point(b)))
+        .chunk_by_mut(|&a, &b| is_at(a, b))
         .filter(|site| site.len() > 1)
     {
+        site.sort_by(|&a, &b| y[a].total_cmp(&y[b]));
         pairs += pairs_among(site);
         ties += site
             .chunk_by(|&a, &b| y[a] == y[b])
@@ -51,15 +48,14 @@ pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
             return None;
         }
     }
-    rows.dedup_by(|a, b| y[*a] == y[*b] && point(*a).eq(point(*b)));
+    rows.dedup_by(|a, b| y[*a] == y[*b] && is_at(*a, *b));
     rows.sort_unstable();
     Some(rows)
 }
 
 /// The least gap between different `values`.
 fn step(values: &[f64]) -> f64 {
-    let (mut sorted, rounding) = (values.to_vec(), slices::rounding(values));
-    sorted.sort_unstable_by(f64::total_cmp);
+    let (sorted, rounding) = (slices::sorted(values), slices::rounding(values));
     let gaps = sorted.windows(2).map(|pair| pair[1] - pair[0]);
     gaps.filter(|&gap| gap > rounding)
         .fold(f64::INFINITY, f64::min)

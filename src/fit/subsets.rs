@@ -1,5 +1,6 @@
 //! Subsets of the rows that stand for all of them.
 
+use crate::parallel;
 use std::f64::consts::SQRT_2;
 
 use crate::objective::Automatic;
@@ -14,23 +15,29 @@ pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
     let x = automatic.x;
     let units = deviations(automatic);
     let order = diagonal_order(x, &units);
-    let mut places = even_places(size / 2, x.rows());
-    for patch in 0..PATCHES {
-        let middle = (2 * patch + 1) * x.rows() / (2 * PATCHES);
-        let centre = order[middle];
-        let squares = x.squared_distances(centre, &units);
-        // Along one column, neighbours are also near in the order.
-        let reach = if units.len() == 1 { size } else { x.rows() };
-        let mut nearest =
-            Vec::from_iter(middle.saturating_sub(reach)..x.rows().min(middle + reach));
-        // Single precision makes ties of distances that differ only by the rounding of their units.
-        let key = |&place: &usize| ((squares[order[place]] as f32).to_bits(), place);
-        places.extend(
-            &*nearest
-                .select_nth_unstable_by_key(size / (2 * PATCHES), key)
-                .0,
-        );
-    }
+    let (mut places, ordered) = (even_places(size / 2, x.rows()), x.select(&order));
+    let patches = parallel::map(
+        0..PATCHES,
+        parallel::work([PATCHES, x.rows(), 100]),
+        |patch| {
+            let middle = (2 * patch + 1) * x.rows() / (2 * PATCHES);
+
+            // Along one column, neighbours are also near in the order.
+            let reach = if units.len() == 1 { size } else { x.rows() };
+            let near = middle.saturating_sub(reach)..x.rows().min(middle + reach);
+            let squares = ordered.distances_among(near.clone(), middle, &units);
+            // Single precision makes ties of distances that differ only by the rounding of their units.
+            let mut keys = Vec::from_iter(
+                squares
+                    .iter()
+                    .map(|&square| (square as f32).to_bits())
+                    .zip(near),
+            );
+            let nearest = keys.select_nth_unstable(size / (2 * PATCHES)).0;
+            Vec::from_iter(nearest.iter().map(|key| key.1))
+        },
+    );
+    places.extend(patches.concat());
     places.sort_unstable();
     places.dedup();
     places.into_iter().map(|place| order[place]).collect()

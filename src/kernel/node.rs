@@ -32,6 +32,11 @@ impl Leaf {
             .spectrum(&vec![1.0; self.parameters.len()], self.columns.len())
     }
 
+    /// Whether it asks only if two points are equal.
+    pub(crate) fn is_label(&self) -> bool {
+        matches!(self.kind(), Some(Spectrum::Labels { .. }))
+    }
+
     /// Whether it is a random walk.
     pub(crate) fn is_walk(&self) -> bool {
         matches!(self.kind(), Some(Spectrum::Walk { .. }))

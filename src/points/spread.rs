@@ -1,9 +1,11 @@
 //! How far points reach and how close they lie: the scales behind every automatic length.
 
+use crate::parallel;
 use std::sync::OnceLock;
 
 use super::Points;
 use crate::simd;
+use crate::slices::{self, median};
 
 /// The points whose nearest neighbours stand for everyone's.
 const PROBES: usize = 33;
@@ -65,7 +67,11 @@ impl<'a> Spread<'a> {
             let different = squares.into_iter().filter(|&square| square > 0.0);
             different.fold(f64::MAX, f64::min).sqrt()
         };
-        median((0..probes).map(nearest).collect())
+        median(parallel::map(
+            0..probes,
+            parallel::work([probes, order.len(), 20]),
+            nearest,
+        ))
     }
 
     fn column(&self, column: usize) -> Option<Extent> {
@@ -86,14 +92,11 @@ pub(crate) fn diagonal_order(points: &Points, units: &[(usize, f64)]) -> Vec<usi
             *key += slope * ((value - least) / unit);
         }
     }
-    let mut order: Vec<usize> = (0..points.rows()).collect();
-    order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
-    order
+    slices::order(keys)
 }
 
 fn measure(values: &[f64]) -> Option<Extent> {
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
+    let mut sorted = slices::sorted(values);
     let (least, greatest) = (*sorted.first()?, *sorted.last()?);
     let span = greatest - least;
     // Values that differ only by rounding, such as 0.1 + 0.2 and 0.3, are one value.
@@ -110,9 +113,4 @@ fn measure(values: &[f64]) -> Option<Extent> {
         deviation: span * simd::variance(&sorted).sqrt(),
         gap,
     })
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }

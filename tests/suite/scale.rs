@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array2, Axis, s};
+use gaussproc::rand::RngExt;
 use gaussproc::{GaussianProcess, Likelihood, Mean, Observations, Param, Result, Solver};
 
 use crate::common::*;
@@ -133,6 +134,64 @@ fn past_the_memory_limit_auto_approximates_closely_and_says_so() -> Result<()> {
             .with_solver(Solver::Dense)
             .condition(&x, &readings(&x)),
         &["Solver::Auto"],
+    );
+    Ok(())
+}
+
+#[test]
+fn rows_with_the_same_label_are_neighbours_wherever_they_lie() -> Result<()> {
+    let labelled = |first: usize, rows: usize| {
+        let mut x = scatter(first, rows, 2);
+        x.column_mut(1).mapv_inplace(|u| (100.0 * u).floor());
+        x
+    };
+    let (x, new) = (labelled(0, 1500), labelled(1500, 100));
+    let y = series(1500, |i| {
+        x[(i, 0)].sin() + (x[(i, 1)] * x[(i, 1)]).sin() + 0.3 * noise(i)
+    });
+    let (curve, label) = (
+        Matern52::new().length_scale(2.0).on_columns([0]),
+        Categories::new().on_columns([1]),
+    );
+    for kernel in [
+        Term::new(curve.clone() + label.clone()),
+        Term::new(curve.clone() * label.clone()),
+        Term::new(curve.clone() + curve * label),
+    ] {
+        let [found, expected] = [Solver::vecchia(30), Solver::Dense]
+            .map(|solver| noisy(&kernel).with_solver(solver).condition(&x, &y));
+        assert_same_prediction(&found?.predict(&new)?, &expected?.predict(&new)?, 0.01);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "slow"]
+fn thousands_of_random_effects_on_a_rough_field_are_told_from_noise() -> Result<()> {
+    let (mut rng, rows) = (rng(), 8000);
+    let effects = Vec::from_iter((0..2000).map(|_| rng.random_range(-0.75..0.75)));
+    let x = Array2::from_shape_fn((rows, 3), |(_, c)| {
+        if c < 2 {
+            rng.random()
+        } else {
+            rng.random_range(0..2000).into()
+        }
+    });
+    let y = x.map_axis(Axis(1), |x| {
+        (90.0 * x[0] * x[1]).sin() + effects[x[2] as usize] + rng.random_range(-0.6..0.6)
+    });
+    let kernel =
+        Matern32::new().on_columns([0, 1]) + Categories::new().on_columns([2]) + Noise::new();
+    let posterior = GaussianProcess::new(kernel).fit(&x, &y)?;
+    assert_close(
+        posterior.parameter("categories.variance")?,
+        0.75 * 0.75 / 3.0,
+        0.03,
+    );
+    assert_close(
+        posterior.parameter("noise.variance")?,
+        0.6 * 0.6 / 3.0,
+        0.025,
     );
     Ok(())
 }

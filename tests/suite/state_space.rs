@@ -184,6 +184,62 @@ fn without_noise_it_interpolates_and_takes_jitter_only_for_ties() -> Result<()> 
     Ok(())
 }
 
+/// Inducing points are exact for a kernel of finite rank, whose filter never forgets.
+#[test]
+fn segments_of_a_long_series_join_up_exactly() -> Result<()> {
+    let x = column(series(70_000, |i| i as f64 + 0.3 * noise(i)));
+    let y = series(70_000, |i| {
+        (i as f64 / 4.0).sin() + 1e-5 * i as f64 + 0.3 * noise(i)
+    });
+    let new = column(series(30, |i| 17_640.0 * (i / 7) as f64 + 3.1 * noise(i)));
+    let rigid = Cosine::new().period(25.13) + Constant::new() + Linear::new();
+    let [found, expected] = [Solver::StateSpace, Solver::sparse(12)].map(|solver| {
+        noisy(Term::new(rigid.clone()))
+            .with_solver(solver)
+            .condition(&x, &y)
+    });
+    let (found, expected) = (found?, expected?);
+    assert_same_posterior(&found, &expected, &new, 1e-6);
+    assert_same_prediction(&found.leave_one_out()?, &expected.leave_one_out()?, 1e-6);
+
+    // A filter that forgets says the same with the series cut short.
+    let gp =
+        noisy(Term::new(Matern32::new().variance(1.0).length_scale(9.0))).with_mean(Mean::Zero);
+    let near = Vec::from_iter(17_300..18_000);
+    let part = gp
+        .clone()
+        .with_solver(Solver::Dense)
+        .condition(&x.select(Axis(0), &near), &y.select(Axis(0), &near))?;
+    let joint = column(grid(17_600.0, 17_700.0, 41));
+    assert_same_prediction(
+        &gp.condition(&x, &y)?.predict(&joint)?,
+        &part.predict(&joint)?,
+        1e-10,
+    );
+    Ok(())
+}
+
+#[test]
+fn it_agrees_with_dense_across_segments_of_many_states() -> Result<()> {
+    let (x, y) = (
+        series(2200, |i| i as f64),
+        series(2200, |i| (i as f64 / 4.0).sin() + noise(i)),
+    );
+    let season = Periodic::new().period(Param::fixed(25.0)).length_scale(1.0);
+    let change = ChangePoint::new(Constant::new(), Matern12::new())
+        .location(1200.0)
+        .width(90.0);
+    let gp = noisy(Term::new(
+        Matern32::new().length_scale(9.0) + season + change,
+    ));
+    let (x, new) = (column(x), column(grid(-5.0, 2210.0, 50)));
+    assert_same_as_dense(
+        &gp.with_mean(Mean::Linear),
+        (&x, &Observations::new(&y)),
+        &new,
+    )
+}
+
 #[test]
 fn auto_takes_it_on_a_long_series() -> Result<()> {
     let x = series(50_000, |i| i as f64);

@@ -37,7 +37,10 @@ pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
     /// `value` times the identity.
     fn diagonal(size: usize, value: f64) -> Self;
 
+    /// Row by row, with any padding.
     fn entries(&self) -> &[f64];
+
+    fn entries_mut(&mut self) -> &mut [f64];
 
     fn transposed(&self) -> Self;
 

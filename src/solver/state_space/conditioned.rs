@@ -144,21 +144,32 @@ impl<M: Matrix> Conditioned for Smoother<M> {
 
     fn marginals(&self) -> Result<Marginals> {
         let (n, q) = (self.chain.rows(), self.chain.columns);
-        let (mut solved, mut precisions) = (Array2::zeros((n, q)), vec![0.0; n]);
-        let mut tape = self.chain.tape(M::STRIDE);
-        for stretch in 0..n.div_ceil(M::STRIDE) {
-            let transitions = self.transitions(stretch, &[]);
-            self.replay(stretch, &transitions, &mut tape, &mut |reading| {
-                let row = self.chain.series.row(stretch * M::STRIDE + reading.step);
-                solved[(row, reading.column)] = reading.alpha;
-                if let Some((_, precision)) = reading.shared {
-                    precisions[row] = precision;
-                }
-            });
-        }
+        let (mut solved, mut precisions) = (vec![0.0; n * q], vec![0.0; n]);
+        let task = M::STRIDE * (M::BLOCK / 8);
+        let parts = (0..n)
+            .step_by(task)
+            .zip(solved.chunks_mut(task * q).zip(precisions.chunks_mut(task)));
+        parallel::map(parts, self.chain.work(), |(first, (solved, precisions))| {
+            let mut tape = self.chain.tape(M::STRIDE);
+            for start in (0..precisions.len()).step_by(M::STRIDE) {
+                let stretch = (first + start) / M::STRIDE;
+                self.replay(
+                    stretch,
+                    &self.transitions(stretch, &[]),
+                    &mut tape,
+                    &mut |reading| {
+                        solved[(start + reading.step) * q + reading.column] = reading.alpha;
+                        if let Some((_, precision)) = reading.shared {
+                            precisions[start + reading.step] = precision;
+                        }
+                    },
+                );
+            }
+        });
+        let series = &self.chain.series;
         Ok(Marginals {
-            solved,
-            precisions,
+            solved: Array2::from_shape_vec((n, q), series.restored(solved, q)).expect("whole rows"),
+            precisions: series.restored(precisions, 1),
             omitted: None,
         })
     }

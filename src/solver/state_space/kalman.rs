@@ -60,6 +60,18 @@ impl<M: Matrix> Messages<M> {
         }
     }
 
+    /// Lists that each end with the next one's first, as one.
+    pub(super) fn joined(parts: Vec<Self>) -> Self {
+        let join = |mut all: Self, mut next: Self| {
+            all.matrices.pop();
+            all.vectors.truncate(all.matrices.len() * all.columns);
+            all.matrices.append(&mut next.matrices);
+            all.vectors.append(&mut next.vectors);
+            all
+        };
+        parts.into_iter().reduce(join).expect("there is a segment")
+    }
+
     /// Keeps the message from the right at a row.
     pub(super) fn record(&mut self, row: &Smoothed<M>) {
         if let Some((curvature, _)) = row.shared {

@@ -2,7 +2,7 @@
 //! (Särkkä and Solin, Applied Stochastic Differential Equations, chapter 12).
 //!
 //! `transition`, `system` and `assembly` turn a kernel into transitions, and `series` puts the rows in order.
-//! `kalman` holds the recursions, `chain` runs them for the evidence and its gradient, and
+//! `kalman` holds the recursions, `sweep` runs them along a `chain` for the evidence and its gradient, and
 //! `smoother` runs them around new points, for the predictions in `conditioned`.
 
 mod algebra;
@@ -10,16 +10,19 @@ mod assembly;
 mod chain;
 mod conditioned;
 mod drift;
+mod influence;
 mod kalman;
 mod series;
 mod small;
 mod smoother;
 mod stack;
+mod sweep;
 mod system;
 mod transition;
 mod wide;
 
 use super::dense::Dense;
+use crate::parallel;
 use std::sync::Arc;
 
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
@@ -70,7 +73,7 @@ fn check_size(system: &System, rows: usize, limit: MemoryLimit) -> Result<()> {
             system.size
         )
     };
-    let messages = 2 * (rows / Wide::STRIDE + Wide::BLOCK);
+    let messages = 2 * rows / Wide::STRIDE + 2 * Wide::BLOCK * parallel::threads(usize::MAX);
     limit.check(
         (messages, system.size.pow(2)),
         what,
@@ -160,9 +163,9 @@ impl Engine for StateSpace {
         };
         with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |M| {
             let chain = Chain::<M>::new(&series, &system, covariance, rows);
-            let (evidence, starts) = chain.forward(&self.targets, M::BLOCK)?;
+            let (evidence, segments) = chain.forward(&self.targets, M::BLOCK)?;
             if let Some(wanted) = wanted {
-                chain.add_gradient(&self.targets, &starts, wanted.draws, wanted.parameters);
+                chain.add_gradient(&self.targets, segments, wanted.draws, wanted.parameters);
             }
             Ok(evidence)
         })

@@ -36,12 +36,24 @@ impl Series {
             .collect()
     }
 
+    /// The caller's rows, from `values` that have this many `columns` for each place in turn.
+    pub(super) fn restored(&self, values: Vec<f64>, columns: usize) -> Vec<f64> {
+        let Some(rows) = &self.rows else {
+            return values;
+        };
+        let mut restored = vec![0.0; values.len()];
+        for (row, values) in rows.iter().zip(values.chunks_exact(columns)) {
+            restored[row * columns..][..columns].copy_from_slice(values);
+        }
+        restored
+    }
+
     pub(super) fn times(&self) -> &[f64] {
         self.x.column(self.column)
     }
 
     /// The caller's row at a place in the order.
-    pub(super) fn row(&self, place: usize) -> usize {
+    fn row(&self, place: usize) -> usize {
         self.rows.as_ref().map_or(place, |rows| rows[place])
     }
 

@@ -100,6 +100,10 @@ impl<const D: usize> Matrix for Small<D> {
         self.0.as_flattened()
     }
 
+    fn entries_mut(&mut self) -> &mut [f64] {
+        self.0.as_flattened_mut()
+    }
+
     #[inline(always)]
     fn transposed(&self) -> Self {
         Self::from_fn(|i, j| self.0[j][i])

@@ -4,6 +4,8 @@
 //! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
 
 use super::series::Spans;
+use super::sweep::Segment;
+use crate::parallel;
 use std::cell::LazyCell;
 use std::ops::Range;
 
@@ -79,19 +81,39 @@ impl<M: Matrix> Passage<M> {
 
 impl<M: Matrix> Smoother<M> {
     pub(super) fn new(chain: Chain<M>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
-        let (evidence, earlier) = chain.forward(&targets, M::STRIDE)?;
-        let (stretches, mut tape) = (chain.rows() / M::STRIDE + 1, chain.tape(M::STRIDE));
+        let (evidence, segments) = chain.forward(&targets, M::STRIDE)?;
+        let parts = |Segment {
+                         places,
+                         earlier,
+                         later,
+                         ..
+                     }| (earlier, (places, later));
+        let (earlier, ends): (_, Vec<_>) = segments.into_iter().map(parts).unzip();
         let mut smoother = Self {
-            later: chain.messages(stretches),
+            earlier: Messages::joined(earlier),
+            later: chain.messages(0),
             chain,
             targets,
-            earlier,
         };
-        for stretch in (1..stretches).rev() {
-            let transitions = smoother.transitions(stretch, &[]);
-            let message = smoother.replay(stretch, &transitions, &mut tape, &mut |_| {});
-            (smoother.later).set(stretch - 1, &message.matrix, &message.vectors);
-        }
+        let later = parallel::map(ends, smoother.chain.work(), |(places, mut message)| {
+            let (chain, first) = (&smoother.chain, places.start / M::STRIDE);
+            let (mut later, mut tape) = (
+                chain.messages(places.len() / M::STRIDE + 1),
+                chain.tape(M::STRIDE),
+            );
+            for k in (0..places.len().div_ceil(M::STRIDE)).rev() {
+                later.set(k, &message.matrix, &message.vectors);
+                let transitions = smoother.transitions(first + k, &[]);
+                smoother.smooth(
+                    (first + k, &transitions),
+                    &mut message,
+                    &mut tape,
+                    &mut |_| {},
+                );
+            }
+            later
+        });
+        smoother.later = Messages::joined(later);
         Ok((evidence, smoother))
     }
 
@@ -110,20 +132,38 @@ impl<M: Matrix> Smoother<M> {
         )
     }
 
-    /// Filters and smooths one stretch, and returns the message that leaves it to the left.
+    /// Filters one stretch, and takes the `later` message back through it.
+    fn smooth(
+        &self,
+        (stretch, transitions): (usize, &Steps),
+        later: &mut Message<M>,
+        tape: &mut Tape<M>,
+        visit: &mut dyn FnMut(&Smoothed<M>),
+    ) {
+        let (places, h) = (self.places(stretch), &self.chain.readout[0]);
+        (self.chain).filter(
+            tape,
+            self.earlier.get(stretch),
+            (places.clone(), transitions),
+            &self.targets,
+        );
+        tape.smooth(h, later, (transitions, places.len()), Visit::Rows(visit));
+    }
+
+    /// The same from the message that is kept for it.
     pub(super) fn replay(
         &self,
         stretch: usize,
         transitions: &Steps,
         tape: &mut Tape<M>,
         visit: &mut dyn FnMut(&Smoothed<M>),
-    ) -> Message<M> {
-        let (places, mut message) = (self.places(stretch), self.later.copy(stretch));
-        let (steps, start) = (places.len(), (&self.earlier, stretch));
-        (self.chain).filter(tape, start, (places, transitions), &self.targets);
-        let h = &self.chain.readout[0];
-        tape.smooth(h, &mut message, (transitions, steps), Visit::Rows(visit));
-        message
+    ) {
+        self.smooth(
+            (stretch, transitions),
+            &mut self.later.copy(stretch),
+            tape,
+            visit,
+        );
     }
 
     /// The passage through a stretch and the next.
@@ -132,7 +172,7 @@ impl<M: Matrix> Smoother<M> {
         let (mut readings, mut tape) = (Vec::new(), self.chain.tape(M::STRIDE));
         for stretch in first..=last {
             let (places, transitions) = (self.places(stretch), self.transitions(stretch, &[]));
-            let (steps, start) = (0..places.len(), (&self.earlier, stretch));
+            let (steps, start) = (0..places.len(), self.earlier.get(stretch));
             (self.chain).filter(&mut tape, start, (places, &transitions), &self.targets);
             readings.extend(steps.map(|k| {
                 (
@@ -243,7 +283,7 @@ impl<M: Matrix> Smoother<M> {
                 continue;
             };
             let transitions = self.transitions(stretch, &[(now, first)]);
-            let start = (&self.earlier, stretch);
+            let start = self.earlier.get(stretch);
             (self.chain).filter(tape, start, (places.clone(), &transitions), &self.targets);
             for place in passed.clone() {
                 let step = place % M::STRIDE;

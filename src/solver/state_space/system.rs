@@ -229,6 +229,18 @@ impl System {
             .any(|product| !product.moving.is_empty())
     }
 
+    /// Whether noise drives every product, so that the filter forgets its start.
+    pub(super) fn forgets(&self) -> bool {
+        let is_driven = |&k: &usize| {
+            let dynamics = &self.factors[k].form.dynamics;
+            !dynamics.is_rigid()
+                && !matches!(dynamics, Dynamics::Line { .. } | Dynamics::Gate { .. })
+        };
+        self.products
+            .iter()
+            .all(|product| product.factors.iter().any(is_driven))
+    }
+
     pub(super) fn has_kinks(&self) -> bool {
         self.factors.iter().any(Factor::is_rough)
     }

@@ -93,6 +93,10 @@ impl Matrix for Wide {
         &self.values
     }
 
+    fn entries_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
     fn transposed(&self) -> Self {
         let mut values = Vec::with_capacity(self.values.len());
         for j in 0..self.size {

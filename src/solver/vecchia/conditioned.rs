@@ -9,7 +9,6 @@ use super::batch::Batch;
 use super::factor::Weights;
 use super::graph::{Arranged, Graph, SEARCH_WORK};
 use super::joint::{self, Kriging};
-use super::tree::Finder;
 use crate::design::Design;
 use crate::error::Result;
 use crate::kernel::{Covariance, Node};
@@ -51,18 +50,12 @@ pub(super) fn steady_diagonal(
 }
 
 impl Local {
-    /// The neighbours of each point, end to end.
-    fn nearest(&self, x: Block) -> Vec<u32> {
-        let places = self.graph.lattice.places(x);
-        let (mut finder, mut sites) = (Finder::new(&self.graph.tree, self.neighbours), Vec::new());
-        for place in places.all().to_rows().chunks(places.columns()) {
-            sites.extend(finder.nearest(place, None));
-        }
-        sites
-    }
-
     fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
-        let (graph, m, sites) = (&*self.graph, self.neighbours, self.nearest(x));
+        let (graph, m, sites) = (
+            &*self.graph,
+            self.neighbours,
+            self.graph.neighbours(x, self.neighbours, None),
+        );
         let kernels = (self.covariance.signal(), self.covariance.part(part));
         let observed = (graph.x.all(), &self.diagonal[..]);
         let mut batch = Batch::new(m + 1, x.columns());
@@ -92,7 +85,7 @@ impl Local {
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
         let (signal, points, m) = (self.covariance.signal(), &self.graph.x, self.neighbours);
-        let (neighbours, width) = (self.nearest(x), batch.width);
+        let (neighbours, width) = (self.graph.neighbours(x, self.neighbours, None), batch.width);
         let observed = (points.all(), &self.diagonal[..]);
         batch.krige_new((signal, signal), observed, &neighbours, x)?;
         let mut solved = vec![0.0; m * width];

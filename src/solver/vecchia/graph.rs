@@ -1,16 +1,16 @@
 //! Which observations each is conditioned on.
 
-use ndarray::{Array2, ShapeBuilder};
 use std::sync::Arc;
+
+use ndarray::{Array2, ShapeBuilder};
 
 use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
 use super::tree::{Finder, Ranks, Tree};
 use crate::design::Design;
-use crate::parallel::{self, pieces};
-use crate::points::Points;
-use crate::slices;
+use crate::points::{Block, Points};
 use crate::solver::contract::{Marginals, Rows};
+use crate::{parallel, slices};
 
 /// The families in one independent term of a sum.
 pub(super) const SHARD: usize = 512;
@@ -18,13 +18,24 @@ pub(super) const SHARD: usize = 512;
 /// The rough cost of finding one neighbour, in the operations of a matrix product.
 pub(super) const SEARCH_WORK: usize = 2000;
 
-/// The sites in the tree's order, in which neighbours are near in memory too. All indices are in
+/// The sites, ready to be searched by one measure.
+#[derive(Debug)]
+struct View {
+    lattice: Lattice,
+    tree: Tree,
+    /// The columns of the labels that it puts first, and the site at each of the tree's points. Both
+    /// are empty in the first view.
+    labels: Vec<usize>,
+    sites: Vec<usize>,
+}
+
+/// The sites in the first tree's order, in which neighbours are near in memory too. All indices are in
 /// that order, which does not depend on the caller's.
 #[derive(Debug)]
 pub(super) struct Graph {
     pub(super) x: Arc<Points>,
-    pub(super) lattice: Lattice,
-    pub(super) tree: Tree,
+    /// By distance, and then by each kind of label.
+    views: Vec<View>,
     /// The number of sites in a family: the neighbours, and then the site itself.
     pub(super) size: usize,
     /// The first `size` sites of the ordering, whose neighbours are all the earlier ones.
@@ -41,26 +52,128 @@ impl Graph {
     /// The points must be distinct, and more than the neighbours.
     pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
         let sorted = x.sorted();
-        let lattice = Lattice::new(x, plan);
+        let lattice = Lattice::new(x, &plan.scales, &plan.frame);
         let (tree, picks) = Tree::new(&lattice.places(x.select(&sorted).all()));
         let rows: Vec<usize> = picks.iter().map(|&pick| sorted[pick]).collect();
         let x = Arc::new(x.select(&rows));
 
         let (order, size) = (max_min(&tree), plan.neighbours + 1);
-        let ranks = tree.ranks(&order);
+        let (mut ranks, mut views) = (
+            vec![tree.ranks(&order)],
+            vec![View {
+                lattice,
+                tree,
+                labels: Vec::new(),
+                sites: Vec::new(),
+            }],
+        );
+        for (labels, scales) in plan.labels.clone() {
+            let lattice = Lattice::new(&x, &scales, &plan.frame);
+            let (tree, sites) = Tree::new(&lattice.places(x.all()));
+            let own = slices::order(sites.iter().map(|&site| f64::from(ranks[0].points[site])));
+            ranks.push(tree.ranks(&Vec::from_iter(own.iter().map(|&point| point as u32))));
+            views.push(View {
+                lattice,
+                tree,
+                labels,
+                sites,
+            });
+        }
         let later =
-            Vec::from_iter((0..order.len()).filter(|&site| ranks.points[site] as usize >= size));
-        Self {
-            head: order[..size].iter().map(|&site| site as usize).collect(),
-            families: families(&tree, &later, Some(&ranks), size),
-
+            Vec::from_iter((0..order.len()).filter(|&site| ranks[0].points[site] as usize >= size));
+        let head = order[..size].iter().map(|&site| site as usize).collect();
+        let mut graph = Self {
+            head,
+            families: Vec::new(),
             x,
-            lattice,
-            tree,
+            views,
             size,
             order,
             rows,
+        };
+        graph.families = graph.families(&later, Some(&ranks));
+        graph
+    }
+
+    /// The `count` neighbours of each point of `x`, end to end: the nearest, after a share that have
+    /// the point's labels. With the ranks in each view, they are `earlier` than each point's rank.
+    pub(super) fn neighbours(
+        &self,
+        x: Block,
+        count: usize,
+        earlier: Option<(&[Ranks], &[u32])>,
+    ) -> Vec<u32> {
+        let share = count.div_ceil(self.views.len() + 1);
+        let mut searches = Vec::from_iter(self.views.iter().map(|view| {
+            let count = if view.labels.is_empty() { count } else { share };
+            (
+                Finder::new(&view.tree, count),
+                view.lattice.places(x).all().to_rows(),
+            )
+        }));
+        let mut all = Vec::with_capacity(x.rows() * count);
+        for i in 0..x.rows() {
+            let first = all.len();
+            for (k, (view, (finder, places))) in
+                self.views.iter().zip(&mut searches).enumerate().rev()
+            {
+                let (d, before) = (
+                    view.tree.points.columns(),
+                    earlier.map(|(ranks, own)| (&ranks[k], own[i])),
+                );
+                let found = finder.nearest(&places[i * d..][..d], before);
+                if k == 0 && all.len() == first {
+                    all.extend(found);
+                    break;
+                }
+                drop(found);
+                for point in finder.in_order() {
+                    let site = view
+                        .sites
+                        .get(point as usize)
+                        .map_or(point, |&site| site as u32);
+                    let is_alike = view
+                        .labels
+                        .iter()
+                        .all(|&c| self.x.column(c)[site as usize] == x.column(c)[i]);
+                    if is_alike && all.len() < first + count && !all[first..].contains(&site) {
+                        all.push(site);
+                    }
+                }
+            }
         }
+        all
+    }
+
+    /// The family of each of `sites`: its neighbours, which must be earlier if there are `ranks`, and
+    /// then itself.
+    fn families(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
+        let (size, count) = (self.size, self.size - usize::from(ranks.is_some()));
+        let mut families = vec![0; sites.len() * size];
+        let work = families.len().saturating_mul(SEARCH_WORK);
+        let shards = sites.chunks(SHARD).zip(families.chunks_mut(SHARD * size));
+        parallel::map(shards, work, |(sites, families)| {
+            let own =
+                ranks.map(|ranks| Vec::from_iter(sites.iter().map(|&site| ranks[0].points[site])));
+            let found =
+                self.neighbours(self.x.select(sites).all(), count, ranks.zip(own.as_deref()));
+            for ((&site, found), family) in sites
+                .iter()
+                .zip(found.chunks(count))
+                .zip(families.chunks_mut(size))
+            {
+                let others = found
+                    .iter()
+                    .copied()
+                    .filter(|&other| other != site as u32)
+                    .take(size - 1);
+                family
+                    .iter_mut()
+                    .zip(others.chain([site as u32]))
+                    .for_each(|(slot, member)| *slot = member);
+            }
+        });
+        families
     }
 
     /// The `given` rows by site.
@@ -84,12 +197,7 @@ impl Graph {
 
     /// For every site, a family of the nearest others, whether earlier or later.
     pub(super) fn nearest_families(&self) -> Vec<u32> {
-        families(
-            &self.tree,
-            &Vec::from_iter(0..self.order.len()),
-            None,
-            self.size,
-        )
+        self.families(&Vec::from_iter(0..self.order.len()), None)
     }
 
     /// The families in pieces that can be worked on independently.
@@ -156,29 +264,4 @@ impl Arranged {
                 .map(|noise| slices::select(noise, sites)),
         }
     }
-}
-
-/// The family of each of `sites`: the nearest others, which must be earlier if there are `ranks`,
-/// and then itself.
-fn families(tree: &Tree, sites: &[usize], ranks: Option<&Ranks>, size: usize) -> Vec<u32> {
-    let (places, d) = (tree.points.all().to_rows(), tree.points.columns());
-    let mut families = vec![0; sites.len() * size];
-    let work = families.len().saturating_mul(SEARCH_WORK);
-    let shards = pieces(0..sites.len(), SHARD).zip(families.chunks_mut(SHARD * size));
-    parallel::map(shards, work, |(shard, families)| {
-        let mut finder = Finder::new(tree, size - usize::from(ranks.is_some()));
-        for (&site, family) in sites[shard].iter().zip(families.chunks_mut(size)) {
-            let before = ranks.map(|ranks| (ranks, ranks.points[site]));
-            let others = finder
-                .nearest(&places[site * d..][..d], before)
-                .filter(|&other| other != site as u32);
-            for (slot, member) in family
-                .iter_mut()
-                .zip(others.take(size - 1).chain([site as u32]))
-            {
-                *slot = member;
-            }
-        }
-    });
-    families
 }

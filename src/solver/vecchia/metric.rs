@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Frame, Leaf, Node};
 use crate::points::{Block, Points, Spread};
 use crate::simd;
+use std::collections::BTreeSet;
 
 /// The steps of the lattice in the typical gap between coordinates.
 const STEPS_IN_A_GAP: f64 = 1024.0;
@@ -21,6 +22,8 @@ pub(crate) struct Neighbourhoods {
     pub(crate) prediction_neighbours: usize,
     /// What each column is multiplied by before distances are measured.
     pub(crate) scales: Vec<f64>,
+    /// The columns of each kind of label that only some terms have, and scales that put it first.
+    pub(crate) labels: Vec<(Vec<usize>, Vec<f64>)>,
     /// Some columns, and the axes that take their place.
     pub(crate) frame: Option<(Vec<usize>, Frame)>,
     /// Whether it is the signal that is approximated, rather than the noisy observations.
@@ -58,13 +61,30 @@ impl Neighbourhoods {
         let leaves = covariance.expression.signal.leaves().into_iter();
         let framed =
             leaves.filter_map(|leaf| Some((leaf.frame(&covariance.values)?, variance(leaf), leaf)));
+        let (signal, spread) = (&covariance.expression.signal, Spread::new(x));
+        let (scales, shared) = (column_scales(covariance, x, &spread), shared_labels(signal));
+        let kinds = signal.leaves().into_iter().filter(|leaf| leaf.is_label());
+        let kinds = BTreeSet::from_iter(
+            kinds.map(|leaf| &shared | &BTreeSet::from_iter(leaf.columns.clone())),
+        );
+        let view = |labels: BTreeSet<usize>| {
+            (
+                labels.iter().copied().collect(),
+                with_labels_first(&scales, &labels, &spread),
+            )
+        };
         Ok(Self {
+            labels: kinds
+                .into_iter()
+                .filter(|labels| *labels != shared)
+                .map(view)
+                .collect(),
             frame: framed
                 .max_by(|a, b| a.1.total_cmp(&b.1))
                 .map(|(frame, _, leaf)| (leaf.columns.clone(), frame)),
             neighbours,
             prediction_neighbours,
-            scales: column_scales(covariance, x),
+            scales: with_labels_first(&scales, &shared, &spread),
             is_latent: false,
             is_refined: false,
             closeness: None,
@@ -72,20 +92,50 @@ impl Neighbourhoods {
     }
 }
 
-/// A factor for each column that makes the signal change equally fast along all. The largest is 1,
-/// so a kernel with one length scale has the same factors at any values.
-fn column_scales(covariance: &Covariance, x: &Points) -> Vec<f64> {
+/// A factor for each column that makes the signal change equally fast along all.
+fn column_scales(covariance: &Covariance, x: &Points, spread: &Spread) -> Vec<f64> {
     let signal = &covariance.expression.signal;
     let mut scales = inverse_lengths(covariance, signal, x).1;
     // Along a column without a length, such as a linear kernel's, the span stands in for one.
-    let spread = Spread::new(x);
     for leaf in signal.leaves() {
-        let varies = metric(covariance, leaf).is_some();
+        let varies = metric(covariance, leaf).is_some() && !leaf.is_label();
         for &c in &leaf.columns {
             if scales[c] == 0.0 && varies {
                 scales[c] = spread.extent(&[c]).map_or(0.0, |e| e.span.recip());
             }
         }
+    }
+    scales
+}
+
+/// The columns along which two points must be equal for `node` to correlate them.
+fn shared_labels(node: &Node) -> BTreeSet<usize> {
+    match node {
+        Node::Leaf(leaf) => leaf
+            .columns
+            .iter()
+            .copied()
+            .filter(|_| leaf.is_label())
+            .collect(),
+        Node::Sum(terms) => terms
+            .iter()
+            .map(shared_labels)
+            .reduce(|a, b| &a & &b)
+            .unwrap_or_default(),
+        Node::Product(factors) => factors.iter().flat_map(shared_labels).collect(),
+    }
+}
+
+/// The `scales`, with different `labels` far further apart than anything else. The largest is 1, so
+/// a kernel with one length scale has the same ones at any values.
+fn with_labels_first(scales: &[f64], labels: &BTreeSet<usize>, spread: &Spread) -> Vec<f64> {
+    let (mut scales, extent) = (scales.to_vec(), |c: usize| spread.extent(&[c]));
+    if !labels.is_empty() {
+        let spans = (0..scales.len()).filter_map(|c| Some(extent(c)?.span * scales[c]));
+        let far = 100.0 * spans.fold(1.0, f64::hypot);
+        labels
+            .iter()
+            .for_each(|&c| scales[c] = extent(c).map_or(0.0, |extent| far / extent.gap));
     }
     let largest = scales.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let relative = |scale: f64| {
@@ -166,17 +216,17 @@ fn with_axes(x: Block, frame: &Option<(Vec<usize>, Frame)>) -> Option<Points> {
 }
 
 impl Lattice {
-    pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
-        let (framed, mut scales) = (with_axes(x.all(), &plan.frame), plan.scales.clone());
+    pub(super) fn new(x: &Points, given: &[f64], frame: &Option<(Vec<usize>, Frame)>) -> Self {
+        let (framed, mut scales) = (with_axes(x.all(), frame), given.to_vec());
         let x = framed.as_ref().unwrap_or(x);
-        if let Some((columns, _)) = &plan.frame {
+        if let Some((columns, _)) = frame {
             // A sphere has more axes than columns, all alike.
             scales.extend(
                 columns
                     .iter()
                     .cycle()
-                    .take(x.columns() - plan.scales.len())
-                    .map(|&c| plan.scales[c]),
+                    .take(x.columns() - given.len())
+                    .map(|&c| given[c]),
             );
             columns.iter().for_each(|&c| scales[c] = 0.0);
         }
@@ -195,7 +245,7 @@ impl Lattice {
         };
         Self {
             axes: extents.iter().map(axis).collect(),
-            frame: plan.frame.clone(),
+            frame: frame.clone(),
         }
     }
 

@@ -44,7 +44,12 @@ impl Neighbourhoods {
         else {
             return Ok(self);
         };
-        let places = Lattice::new(x, &self).places(x.all());
+        // Rows with the same label lie anywhere, so no set of near rows would count as exact.
+        if !self.labels.is_empty() {
+            self.is_refined = n <= MOST_REFINED;
+            return Ok(self);
+        }
+        let places = Lattice::new(x, &self.scales, &self.frame).places(x.all());
         let (order, units) = (
             places.sorted(),
             Vec::from_iter((0..places.columns()).map(|c| (c, 1.0))),

@@ -3,6 +3,7 @@
 //! That limit, and the walk that finds the ordering, both need a value at every cell, which the
 //! general-purpose trees do not offer.
 
+use crate::parallel;
 use std::ops::Range;
 
 use crate::points::Points;
@@ -35,22 +36,27 @@ impl Tree {
         let count = 2 * n.div_ceil(LEAF).next_power_of_two();
         let (mut cells, mut bounds) = (vec![0..n; count], vec![(0.0, 0.0); count * d]);
         let mut rows: Vec<usize> = (0..n).collect();
-        for cell in 1..count {
-            let Range { start, end } = cells[cell];
-            let (rows, bounds) = (&mut rows[start..end], &mut bounds[cell * d..][..d]);
-            for (c, bound) in bounds.iter_mut().enumerate() {
-                let values = rows.iter().map(|&row| points.column(c)[row]);
-                *bound = values.fold((f64::MAX, f64::MIN), |(a, b), x| (a.min(x), b.max(x)));
+        for first in (0..count.ilog2()).map(|level| 1 << level) {
+            let mut rest = &mut rows[..];
+            let own = cells[first..2 * first].iter().map(|cell| {
+                rest.split_off_mut(..cell.len())
+                    .expect("cells cover the rows")
+            });
+            let mut level = Vec::from_iter(own.zip(bounds[first * d..].chunks_mut(d)));
+            parallel::map(
+                level.chunks_mut(first.div_ceil(256)),
+                parallel::work([n, d, 50]),
+                |cells| {
+                    cells
+                        .iter_mut()
+                        .for_each(|(rows, bounds)| split(points, rows, bounds, 2 * first >= count));
+                },
+            );
+            for cell in (first..2 * first).filter(|cell| 2 * cell < count) {
+                let Range { start, end } = cells[cell];
+                let middle = start.midpoint(end);
+                (cells[2 * cell], cells[2 * cell + 1]) = (start..middle, middle..end);
             }
-            if 2 * cell >= count {
-                rows.sort_unstable();
-                continue;
-            }
-            let width = |c: &usize| (bounds[*c].1 - bounds[*c].0) as i64;
-            let axis = points.column((0..d).max_by_key(width).expect("there is a column"));
-            let half = rows.len() / 2;
-            rows.select_nth_unstable_by_key(half, |&row| (axis[row] as i64, row));
-            (cells[2 * cell], cells[2 * cell + 1]) = (start..start + half, start + half..end);
         }
         let tree = Self {
             points: points.select(&rows),
@@ -114,6 +120,27 @@ impl Tree {
     }
 }
 
+/// Finds the `bounds` of a cell, and puts its `rows` on either side of their median along the widest
+/// column, or for a leaf in order.
+fn split(points: &Points, rows: &mut [usize], bounds: &mut [(f64, f64)], is_leaf: bool) {
+    for (c, bound) in bounds.iter_mut().enumerate() {
+        let column = points.column(c);
+        *bound = rows.iter().fold((f64::MAX, f64::MIN), |(a, b), &row| {
+            (a.min(column[row]), b.max(column[row]))
+        });
+    }
+    if is_leaf {
+        return rows.sort_unstable();
+    }
+    let width = |c: &usize| (bounds[*c].1 - bounds[*c].0) as i64;
+    let axis = points.column(
+        (0..bounds.len())
+            .max_by_key(width)
+            .expect("there is a column"),
+    );
+    rows.select_nth_unstable_by_key(rows.len() / 2, |&row| (axis[row] as i64, row));
+}
+
 /// A squared distance and a point as one number, which sorts by the first and then the second.
 #[inline]
 pub(super) fn key(square: f64, point: usize) -> u64 {
@@ -140,7 +167,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The points nearest to `place`, among all or among those `before` a rank.
+    /// The points nearest to `place`, among all or among those `before` a rank, in any order.
     pub(super) fn nearest(
         &mut self,
         place: &[f64],
@@ -152,6 +179,12 @@ impl<'a> Finder<'a> {
         if self.found.len() > self.count {
             self.keep_nearest();
         }
+        self.found.iter().map(|&key| key as u32)
+    }
+
+    /// The latest points found, the nearest first.
+    pub(super) fn in_order(&mut self) -> impl Iterator<Item = u32> {
+        self.found.sort_unstable();
         self.found.iter().map(|&key| key as u32)
     }
 

@@ -1,0 +1,299 @@
+//! The filter and its adjoint over all the rows, in segments that threads share.
+//!
+//! Each segment is filtered as if no row came before it. Its [`Influence`] then gives every
+//! segment its right start, from which it is filtered again for as long as that matters: for most
+//! kernels a block, and to its end for those that never forget, such as a fixed season.
+//!
+//! The way back recomputes each block from the message at its start, so memory stays far below one
+//! message a row.
+
+use std::f64::consts::LN_2;
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::algebra::{Matrix, Vector};
+use super::chain::Chain;
+use super::influence::Influence;
+use super::kalman::{Adjoints, Message, Messages, Visit};
+use super::stack::{Blocks, Steps};
+use crate::error::{Error, Result};
+use crate::kernel::Gradient;
+use crate::parallel::{self, pieces};
+use crate::simd;
+use crate::solver::contract::Evidence;
+
+/// The rows in a segment with up to four states. More states take fewer, but at least this many
+/// for each, so that joining segments costs little.
+const ROWS: usize = 16_000;
+const ROWS_A_STATE: usize = 16;
+
+/// Under this many segments, the rows are filtered as one.
+const FEWEST: usize = 4;
+
+/// The error that a joint may leave, relative to its segment's share of the evidence.
+const TOLERANCE: f64 = 1e-10;
+
+/// Consecutive rows, filtered.
+pub(super) struct Segment<M: Matrix> {
+    pub(super) places: Range<usize>,
+    /// The message from the left before every so many rows.
+    pub(super) earlier: Messages<M>,
+    /// The messages from either side at its end.
+    end: Message<M>,
+    pub(super) later: Message<M>,
+    /// Σ ln s and Σ eeᵀ/s of each block.
+    terms: Vec<(f64, Array2<f64>)>,
+    influence: Influence<M>,
+    /// The blocks that depend on its start.
+    memory: usize,
+}
+
+/// ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
+fn evidence<M: Matrix>(segments: &[Segment<M>], columns: usize) -> Evidence {
+    let (mut log_determinant, mut gram) = (0.0, Array2::zeros((columns, columns)));
+    for term in segments.iter().flat_map(|segment| &segment.terms) {
+        log_determinant += term.0;
+        gram += &term.1;
+    }
+    Evidence {
+        log_determinant,
+        gram,
+        trace: 0.0,
+    }
+}
+
+impl<M: Matrix> Chain<M> {
+    /// The evidence, and segments with a message before every `stride`th row, `stride` being a
+    /// divisor of [`Matrix::BLOCK`].
+    pub(super) fn forward(
+        &self,
+        targets: &[f64],
+        stride: usize,
+    ) -> Result<(Evidence, Vec<Segment<M>>)> {
+        let (n, size) = (self.rows(), self.system.size);
+        let count = n / (ROWS / (size.pow(2) / 16).max(1)).max(ROWS_A_STATE * size);
+        // Filtering twice in full pays only where there are threads to share it.
+        let pays = self.system.forgets() || parallel::threads(usize::MAX) > 1;
+        if count >= FEWEST
+            && pays
+            && let Some(found) = self.apart(targets, stride, count / FEWEST * FEWEST)
+        {
+            return Ok(found);
+        }
+        let whole = vec![self.segment(0..n, targets, stride)?];
+        Ok((evidence(&whole, self.columns), whole))
+    }
+
+    /// The same from `count` segments, unless rounding spoils a joint.
+    fn apart(
+        &self,
+        targets: &[f64],
+        stride: usize,
+        count: usize,
+    ) -> Option<(Evidence, Vec<Segment<M>>)> {
+        let length = self.rows().div_ceil(count).next_multiple_of(M::BLOCK);
+        let segments = parallel::map(pieces(0..self.rows(), length), self.work(), |places| {
+            self.segment(places, targets, stride)
+        });
+        let mut segments = segments.into_iter().collect::<Result<Vec<_>>>().ok()?;
+        let mut starts = vec![segments[0].end.clone()];
+        for (k, Segment { influence, end, .. }) in
+            segments[1..segments.len() - 1].iter().enumerate()
+        {
+            starts.push(influence.forward(&starts[k], end.clone()).ok()?);
+        }
+        let again = parallel::map(
+            segments[1..].iter_mut().zip(&starts),
+            self.work(),
+            |(segment, start)| self.scan(segment, start, targets, stride),
+        );
+        again.into_iter().collect::<Result<()>>().ok()?;
+
+        let evidence = evidence(&segments, self.columns);
+        let gram = &evidence.gram * (TOLERANCE / count as f64);
+        for (k, start) in starts.iter().enumerate().rev() {
+            let Segment {
+                influence, later, ..
+            } = &segments[k + 1];
+            if !influence.is_indifferent(
+                [start, &segments[k].end],
+                (TOLERANCE * length as f64, &gram),
+            ) {
+                return None;
+            }
+            segments[k].later = influence.backward(later);
+        }
+        Some((evidence, segments))
+    }
+
+    /// The rows at `places`, as if none came before.
+    fn segment(&self, places: Range<usize>, targets: &[f64], stride: usize) -> Result<Segment<M>> {
+        let empty = Message::empty(self.system.size, self.columns);
+        let mut segment = Segment {
+            earlier: self.messages(places.len() / stride + 1),
+            end: empty.clone(),
+            later: empty.clone(),
+            terms: vec![Default::default(); places.len().div_ceil(M::BLOCK)],
+            influence: Influence::new(self.system.size, self.columns, false),
+            memory: usize::MAX,
+            places,
+        };
+        self.scan(&mut segment, &empty, targets, stride)
+            .map(|()| segment)
+    }
+
+    /// Filters a segment from this `start`, until neither that nor any former start matters.
+    fn scan(
+        &self,
+        segment: &mut Segment<M>,
+        start: &Message<M>,
+        targets: &[f64],
+        stride: usize,
+    ) -> Result<()> {
+        let Segment {
+            places,
+            earlier,
+            influence,
+            terms,
+            end,
+            memory: former,
+            ..
+        } = segment;
+        let [h, g] = &self.readout;
+        let (variance, rounding) = (h.dot(g), self.rows() as f64 * f64::EPSILON);
+        let (mut tape, mut memory) = (self.tape(M::BLOCK.min(places.len())), 0);
+        *influence = Influence::new(self.system.size, self.columns, places.start > 0);
+        earlier.set(0, &start.matrix, &start.vectors);
+        for (block, places) in pieces(places.clone(), M::BLOCK).enumerate() {
+            let (first, steps) = (block * M::BLOCK / stride, places.len());
+            let transitions = self.transitions(&self.series.spans(places.clone()));
+            let mut noise = self.filter(
+                &mut tape,
+                earlier.get(first),
+                (places, &transitions),
+                targets,
+            );
+            for k in 1..=steps / stride {
+                let (explained, means) = tape.filtered.get(k * stride);
+                earlier.set(first + k, explained, means);
+            }
+
+            // As in a dense factorisation, a smaller pivot is within its own rounding error.
+            noise
+                .iter_mut()
+                .zip(&transitions.rounded)
+                .for_each(|(noise, more)| *noise += more);
+            let pivots = &tape.pivots[..steps];
+            let is_sound =
+                |all, (s, noise): (&f64, &f64)| all & (*s > rounding * (variance + noise));
+            if !pivots.iter().zip(&noise).fold(true, is_sound) {
+                return Err(Error::NotPositiveDefinite);
+            }
+            terms[block] = (
+                log_product(pivots),
+                gram(&tape.errors, pivots, self.columns),
+            );
+            memory += usize::from(!influence.is_forgotten());
+            influence.follow(h, &tape, (&transitions, steps));
+            if block + 1 == terms.len() {
+                *end = tape.filtered.copy(steps);
+            } else if influence.is_forgotten() && block + 1 >= *former {
+                return Ok(());
+            }
+        }
+        *former = memory;
+        Ok(())
+    }
+
+    /// Adds the gradient of the log likelihood, given the message at the start of each block.
+    pub(super) fn add_gradient(
+        &self,
+        targets: &[f64],
+        segments: Vec<Segment<M>>,
+        draws: f64,
+        to: &mut [f64],
+    ) {
+        let parts = parallel::map(segments, self.work(), |segment| {
+            self.gradient(targets, segment, draws)
+        });
+        parts
+            .iter()
+            .for_each(|part| simd::add_scaled(to, 1.0, part));
+    }
+
+    fn gradient(&self, targets: &[f64], segment: Segment<M>, draws: f64) -> Vec<f64> {
+        let (
+            Segment {
+                places,
+                earlier,
+                mut later,
+                ..
+            },
+            values,
+        ) = (segment, &self.covariance.values);
+        let (mut tape, mut to) = (
+            self.tape(M::BLOCK.min(places.len())),
+            vec![0.0; values.len()],
+        );
+        for (block, places) in Vec::from_iter(pieces(places, M::BLOCK))
+            .into_iter()
+            .enumerate()
+            .rev()
+        {
+            let (steps, x) = (places.len(), self.series.x.block(places.clone()));
+            let mut of_factors =
+                (self.system).transitions(values, &self.series.spans(places.clone()), true);
+            let transitions = self
+                .system
+                .assemble(values, &mut of_factors, M::PADDED, steps);
+            self.filter(
+                &mut tape,
+                earlier.get(block),
+                (places, &transitions),
+                targets,
+            );
+
+            let mut adjoints = Adjoints::<M> {
+                transitions: Steps {
+                    a: transitions.a.zeroed(),
+                    q: transitions.q.as_ref().map(Blocks::zeroed),
+                    rounded: Vec::new(),
+                },
+                noise: vec![0.0; steps],
+                g: self.readout[0].scaled(0.0),
+                share: draws / self.columns as f64,
+            };
+            let visit = Visit::Gradient(&mut adjoints);
+            tape.smooth(&self.readout[0], &mut later, (&transitions, steps), visit);
+            let by_steps = (&adjoints.transitions, adjoints.g.entries());
+            self.system
+                .add_gradient(values, &of_factors, by_steps, &mut to);
+            (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(&mut to));
+        }
+        to
+    }
+}
+
+/// Σ eeᵀ/s, for `q` columns of errors.
+fn gram(errors: &[f64], pivots: &[f64], q: usize) -> Array2<f64> {
+    let mut gram = Array2::zeros((q, q));
+    for (i, j) in (0..q).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        let terms = errors.chunks_exact(q).zip(pivots);
+        gram[(i, j)] = terms.map(|(e, s)| e[i] / s * e[j]).sum::<f64>();
+        gram[(j, i)] = gram[(i, j)];
+    }
+    gram
+}
+
+/// Σ ln of fewer than 1024 positive numbers, with one logarithm: their binary exponents add up,
+/// and their mantissas, each under 2, multiply without overflow.
+fn log_product(values: &[f64]) -> f64 {
+    const FRACTION: u32 = f64::MANTISSA_DIGITS - 1;
+    let (mut exponents, mut mantissas) = (0, 1.0);
+    for bits in values.iter().map(|value| value.to_bits()) {
+        exponents += (bits >> FRACTION) as i64 - i64::from(f64::MAX_EXP - 1);
+        mantissas *= f64::from_bits(bits & ((1 << FRACTION) - 1) | 1.0_f64.to_bits());
+    }
+    exponents as f64 * LN_2 + mantissas.ln()
+}
