@@ -1,8 +1,8 @@
 //! Writes what is known of CO₂ at Mauna Loa as a sum of kernels, forecasts it, and draws each term
 //! (after Rasmussen and Williams, §5.4.3).
 //!
-//! The held-out years show a limit of any forecast: growth was slow in the early 1990s and then
-//! quickened, so from 1998 the readings lie above the band.
+//! The trend is an integrated random walk, whose slope may change. An `Rbf` fits the past as well,
+//! but is far too sure of the future.
 //!
 //! `cargo run --release --example co2`
 
@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use common::figure::{self, BLUE, GREY, ORANGE, Panel, grid};
 use common::{Result, dates, series::Series};
-use gaussproc::kernel::{Noise, Periodic, RationalQuadratic, Rbf};
+use gaussproc::kernel::{IntegratedRandomWalk, Noise, Periodic, RationalQuadratic, Rbf};
 use gaussproc::{GaussianProcess, Param};
 
 /// The fit sees nothing from this year on.
@@ -31,13 +31,13 @@ fn run() -> Result {
 
     // Only the period is given. The product lets the yearly cycle change its shape slowly.
     let yearly = Periodic::new().period(Param::fixed(1.0));
-    let kernel = Rbf::new().named("trend")
+    let kernel = IntegratedRandomWalk::new().named("trend")
         + (Rbf::new() * yearly).named("season")
         + RationalQuadratic::new().named("irregularities")
         + Noise::new().named("noise");
     let posterior = GaussianProcess::new(kernel).fit(past, seen)?;
     println!("{posterior}");
-    let scores = posterior.predict_observed(future)?.score(unseen)?;
+    let scores = posterior.score(future, unseen)?;
     println!(
         "the {} months from {FORECAST_FROM} on, in ppm: {scores}",
         future.len()

@@ -10,7 +10,8 @@ use common::Result;
 use common::figure::{self, COLOURS, Panel, grid};
 use gaussproc::GaussianProcess;
 use gaussproc::kernel::*;
-use gaussproc::rand::{SeedableRng, rngs::StdRng};
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
+use rand_distr::StandardNormal;
 
 fn main() -> ExitCode {
     common::report(run())
@@ -80,16 +81,10 @@ fn run() -> Result {
         )?;
     }
 
-    // Noise is no part of the function, so it shows only in draws of measurements. One reading far
-    // away gives a posterior to draw those from, and leaves the prior as it is here.
-    let gp = GaussianProcess::new(
-        Rbf::new().variance(1.0).length_scale(1.0) + Noise::new().variance(0.05),
-    );
+    // Noise is no part of the function, so `sample` leaves it out.
     let x = grid((-5.0, 5.0), 120);
-    let readings = gp
-        .condition(&[100.0], &[0.0])?
-        .predict_joint_observed(&x)?
-        .sample(1, &mut rng)?;
+    let draw = GaussianProcess::new(Rbf::new()).sample(&x, 1, &mut rng)?;
+    let readings = draw.mapv(|f| f + 0.05_f64.sqrt() * rng.sample::<f64, _>(StandardNormal));
     save(
         "noise",
         Panel::new("RBF + noise, v = 0.05", "x", "y").points(&x, &readings, COLOURS[0]),

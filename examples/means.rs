@@ -11,8 +11,9 @@ use common::Result;
 use common::figure::{self, BLUE, GREY, ORANGE, Panel, grid};
 use gaussproc::kernel::{Matern32, Noise};
 use gaussproc::ndarray::{Array1, Array2, Axis, stack};
-use gaussproc::rand::{SeedableRng, rngs::StdRng};
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
 use gaussproc::{GaussianProcess, Mean, Param, Prior};
+use rand_distr::StandardNormal;
 
 fn main() -> ExitCode {
     common::report(run())
@@ -25,9 +26,9 @@ fn run() -> Result {
 
 /// A smooth disturbance and a little noise.
 fn disturbance(x: &Array1<f64>, length: f64, rng: &mut StdRng) -> Result<Array1<f64>> {
-    let white = Matern32::new().variance(0.02).length_scale(1e-9);
-    let gp = GaussianProcess::new(Matern32::new().variance(0.5).length_scale(length) + white);
-    Ok(gp.sample(x, 1, rng)?.remove_axis(Axis(0)))
+    let gp = GaussianProcess::new(Matern32::new().variance(0.5).length_scale(length));
+    let smooth = gp.sample(x, 1, rng)?.remove_axis(Axis(0));
+    Ok(smooth.mapv(|f| f + 0.14 * rng.sample::<f64, _>(StandardNormal)))
 }
 
 /// Temperature along a mountain road. Height is known everywhere, and temperature at a few

@@ -1,4 +1,5 @@
-//! Fits a record of temperatures, scores the fit on held-out days, and draws it.
+//! Fits a record of temperatures, scores the fit on held-out days, and draws it, with its
+//! predictive density and covariance.
 //!
 //! `cargo run --release --example temperature [-- FILE]`
 //!
@@ -47,7 +48,7 @@ fn run() -> Result {
     let progress = ProgressBar::no_length().with_style(style);
     let options = FitOptions::new().observer(|step| {
         progress.set_message(format!(
-            "log likelihood {:.1} on {} days",
+            "objective {:.1} on {} days",
             step.objective, step.rows
         ));
         progress.set_position(step.evaluations as u64);
@@ -57,9 +58,7 @@ fn run() -> Result {
     progress.finish_and_clear();
     println!("{posterior}");
 
-    let scores = posterior
-        .predict_observed(&held_out.0)?
-        .score(&held_out.1)?;
+    let scores = posterior.score(&held_out.0, &held_out.1)?;
     println!(
         "{} held-out days: RMSE {:.3} °C, 95 % coverage {:.1} %",
         held_out.0.len(),

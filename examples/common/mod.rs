@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "each example uses only a part")]
 
 pub mod dates;
-pub mod field;
+
 pub mod figure;
 pub mod series;
 pub mod table;

@@ -22,8 +22,9 @@ fn table(text: &str) -> Array2<f64> {
     Array2::from_shape_vec((rows, numbers.len() / rows), numbers).unwrap()
 }
 
+/// The yearly flow at Aswan in 10⁸ m³ (G. W. Cobb 1978, public domain), from statsmodels 0.15.0.
 fn nile() -> (Array1<f64>, Array1<f64>) {
-    let all = table(include_str!("../../examples/data/nile.csv"));
+    let all = table(include_str!("../reference/nile.csv"));
     (all.column(0).to_owned(), all.column(1).to_owned())
 }
 

@@ -354,7 +354,6 @@ mod tests {
                 .band(&x, &y, &y + 1.0, BLUE),
             panel().contours(unit, unit, &rough, &[0.0], BLUE),
             panel().heat_map(unit, unit, rough, "z"),
-            panel().histogram(&y, 30, BLUE),
         ];
         assert!(svg((2000, 800), &[&panels]).unwrap().len() < 2_000_000);
         for panel in panels.chunks(1) {

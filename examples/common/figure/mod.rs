@@ -165,13 +165,6 @@ impl Panel {
         self.line(x, mean, colour).label("mean")
     }
 
-    /// The density of `values`, in `bins` bars of equal width.
-    pub fn histogram(self, values: impl Numbers, bins: usize, colour: Colour) -> Self {
-        let outline = reduce::histogram(&values.numbers().collect::<Vec<_>>(), bins);
-        let floor = outline.iter().map(|&(x, _)| (x, 0.0)).collect();
-        self.layer(Shape::Band(floor, outline, 0.55), colour)
-    }
-
     /// Fills the panel, under the other layers. `values[(i, j)]` belongs to the j-th x and the i-th
     /// y of an even [`grid`] over each range. NaN leaves a gap, and `label` names the colour bar.
     pub fn heat_map(mut self, x: Range, y: Range, values: Array2<f64>, label: &str) -> Self {

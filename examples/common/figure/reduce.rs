@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use gaussproc::ndarray::{Array2, s};
 
-use super::axis::extent;
 use super::{Point, Range, grid};
 
 /// About `limit` points at most: the ends, and the lowest and highest point of each stretch.
@@ -47,19 +46,6 @@ pub fn bin(values: &Array2<f64>, limit: usize) -> Array2<f64> {
         let finite = block.iter().filter(|value| value.is_finite());
         finite.clone().sum::<f64>() / finite.count() as f64
     })
-}
-
-/// The tops of the bars of a histogram with an area of 1.
-pub fn histogram(values: &[f64], bins: usize) -> Vec<Point> {
-    let (low, high) = extent(values.iter().copied(), 0.0);
-    let width = (high - low) / bins as f64;
-    let mut heights = vec![0.0; bins];
-    for value in values.iter().filter(|value| value.is_finite()) {
-        heights[(((value - low) / width) as usize).min(bins - 1)] +=
-            1.0 / (width * values.len() as f64);
-    }
-    let top = |bin: usize| [bin, bin + 1].map(|edge| (low + edge as f64 * width, heights[bin]));
-    (0..bins).flat_map(top).collect()
 }
 
 /// The segments of one contour, by marching squares.

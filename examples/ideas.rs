@@ -1,24 +1,53 @@
-//! Conditioning a normal distribution, which is all that a Gaussian process does: given today's
-//! temperature, what is tomorrow's?
+//! The two ideas behind a Gaussian process: it is a normal distribution over the values at any
+//! points, and it predicts by conditioning that.
 //!
-//! `cargo run --release --example next_day`
+//! `cargo run --release --example ideas`
 
 mod common;
 
 use std::process::ExitCode;
 
-use common::figure::{self, BLUE, GREEN, GREY, ORANGE, PURPLE, Panel, grid};
+use common::figure::{self, BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, Panel, grid};
 use common::{Result, series::Series};
-use gaussproc::MultivariateNormal;
-use gaussproc::ndarray::Array2;
+use gaussproc::kernel::Rbf;
+use gaussproc::ndarray::{Array2, array};
+use gaussproc::rand::{SeedableRng, rngs::StdRng};
+use gaussproc::{GaussianProcess, MultivariateNormal};
 
 const RANGE: (f64, f64) = (-7.0, 31.0);
 
 fn main() -> ExitCode {
-    common::report(run())
+    common::report(prior_draws().and_then(|()| next_day()))
 }
 
-fn run() -> Result {
+/// Four points give four correlated numbers, and many points give a curve.
+fn prior_draws() -> Result {
+    // k(x, x′) = θ₁·exp(−(x − x′)²/θ₂), with θ = (1, 1).
+    let gp = GaussianProcess::new(Rbf::textbook(1.0, 1.0));
+    let mut rng = StdRng::seed_from_u64(1);
+    let panel = |title| {
+        Panel::new(title, "x", "f(x)")
+            .x_range((0.0, 5.0))
+            .y_range((-3.5, 3.5))
+    };
+
+    let x = array![1.0, 2.0, 3.0, 4.0];
+    let draws = gp.sample(&x, COLOURS.len(), &mut rng)?;
+    println!("covariance at x = {x}:\n{:.4}", gp.prior(&x)?.covariance());
+    println!("draws, one a row:\n{draws:6.3}");
+    let mut coarse = panel("Five draws at x = 1, 2, 3, 4").draws(&x, &draws, &COLOURS);
+    for (draw, colour) in draws.outer_iter().zip(COLOURS) {
+        coarse = coarse.points(&x, draw, colour).size(4.0);
+    }
+
+    let x = grid((0.0, 5.0), 200);
+    let draws = gp.sample(&x, COLOURS.len(), &mut rng)?;
+    let fine = panel("Five draws at 200 points").draws(&x, &draws, &COLOURS);
+    figure::save("prior_draws", &[&[coarse, fine]])
+}
+
+/// Given today's temperature, what is tomorrow's?
+fn next_day() -> Result {
     let celsius = Series::seattle()?.values;
     let pairs = Array2::from_shape_fn((celsius.len() - 1, 2), |(day, lag)| celsius[day + lag]);
     let normal = MultivariateNormal::estimate(&pairs)?;

@@ -2,18 +2,25 @@
 //!
 //! `cargo run --release --example map [FILE [COLUMN]]`
 //!
-//! FILE is a table with two coordinates, such as x and y or lon and lat, and a measurement. COLUMN
-//! names the measurement, if there are several. Without a file, the readings are of a generated
-//! landscape under clouds.
+//! FILE is a table with two coordinates and a measurement. The coordinates are the columns named x
+//! and y, easting and northing, or lon and lat, in any order and case. The measurement is COLUMN,
+//! or the column named `value`, or else the first with numbers after the coordinates. Without such
+//! names, the first three columns are x, y and the value. A number like `1,005` is refused unless
+//! the file's other numbers or its separator show what the mark means.
+//!
+//! Without a file, the readings are of a generated landscape under clouds.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod field;
 
 use std::f64::consts::TAU;
 use std::path::Path;
 use std::process::ExitCode;
 
 use common::figure::{self, Panel, Range, grid};
-use common::{Result, field::Field, table};
+use common::{Result, table};
+use field::Field;
 use gaussproc::kernel::{Matern32, Noise};
 use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
