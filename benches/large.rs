@@ -1,6 +1,6 @@
 //! Whole default jobs on large data, with the share of each that runs on one thread:
-//! `cargo bench --bench large -- [START_OF_A_NAME ...]`. Jobs whose names start with "huge" run only
-//! when named.
+//! `cargo bench --bench large -- [START_OF_A_NAME ...]`. Jobs whose names start with "huge" run
+//! only when named.
 //!
 //! On two threads, a job that takes the time T and the processor time P has one of them idle for
 //! 2T − P. That over P is the serial share, in which waits for the other thread count too.
@@ -14,11 +14,8 @@ use gaussproc::ndarray::{Array1, Array2, ArrayView1, Axis};
 use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::{RngExt, SeedableRng};
 use gaussproc::{GaussianProcess, Likelihood, Param, Solver};
-use peak_alloc::PeakAlloc;
-use rand_distr::{Poisson, StandardNormal};
 
-#[global_allocator]
-static ALLOCATOR: PeakAlloc = PeakAlloc;
+use rand_distr::{Poisson, StandardNormal};
 
 /// The points at which each fit predicts.
 const NEW: usize = 2000;
@@ -64,7 +61,7 @@ fn run(
             Ok(counts) if name.contains("counts") => rng.sample(counts),
             _ => f + 0.3 * rng.sample::<f64, _>(StandardNormal),
         });
-    ALLOCATOR.reset_peak_usage();
+
     let (clock, processor) = (Instant::now(), ProcessTime::now());
     let posterior = gp.fit(&x, &y)?;
     let prediction = posterior.predict(&new)?;
@@ -74,9 +71,8 @@ fn run(
     );
     let scores = prediction.score(&new.map_axis(Axis(1), truth))?;
     println!(
-        "| {name} | {rows} | {:?} | {time:.1} s | {:.0} MB | {:.1} % | {:.4} | {:.2} |",
+        "| {name} | {rows} | {:?} | {time:.1} s |  {:.1} % | {:.4} | {:.2} |",
         posterior.solver(),
-        ALLOCATOR.peak_usage_as_mb(),
         100.0 * (2.0 * time - work) / work,
         scores.rmse,
         scores.coverage
@@ -99,7 +95,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let counts = GaussianProcess::new(Matern32::new()).with_likelihood(Likelihood::Poisson);
     let rough = noisy(Term::new(Matern12::new())).with_solver(Solver::vecchia(30));
     let wide = noisy(Term::new(Matern52::new().ard()));
-    let jobs: [(&str, &GaussianProcess, (usize, usize), Truth); 12] = [
+    let jobs: [(&str, &GaussianProcess, (usize, usize), Truth); 11] = [
         ("table", &wide, (4000, 8), table),
         (
             "sparse table",
@@ -116,14 +112,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("counts on a map", &counts, (20_000, 2), field),
         ("huge series", &along, (10_000_000, 1), series),
         ("huge field", &smooth, (10_000_000, 2), field),
-        ("huge rough field", &rough, (1_000_000, 2), field),
     ];
     let names = Vec::from_iter(
         std::env::args()
             .skip(1)
             .filter(|name| !name.starts_with('-')),
     );
-    println!("| Job | Rows | Solver | Time | Memory | Serial | RMSE | Coverage |");
+    println!("| Job | Rows | Solver | Time | Serial | RMSE | Coverage |");
     for (name, gp, shape, truth) in jobs {
         let is_named = |part: &String| name.starts_with(part.as_str());
         if names.iter().any(is_named) || (names.is_empty() && !name.starts_with("huge")) {

@@ -53,11 +53,12 @@
 //! use gaussproc::kernel::{Matern52, Noise};
 //!
 //! let row = |i: u32| [300.0 + f64::from(i * 7 % 40), 1e-3 * f64::from(i * 11 % 37)];
-//! let x: Vec<[f64; 2]> = (0..40).map(row).collect();
+//! let x: Vec<[f64; 2]> = (0..50).map(row).collect();
 //! let y: Vec<f64> = x.iter().map(|[kelvin, dose]| (kelvin / 9.0).sin() + 30.0 * dose).collect();
 //!
-//! let posterior = GaussianProcess::new(Matern52::new().ard() + Noise::new()).fit(&x, &y)?;
-//! assert!(posterior.leave_one_out()?.score(&y)?.rmse < 0.01);
+//! let gp = GaussianProcess::new(Matern52::new().ard() + Noise::new());
+//! let posterior = gp.fit(&x[..40], &y[..40])?;
+//! assert!(posterior.score(&x[40..], &y[40..])?.rmse < 0.01);
 //! # Ok::<(), gaussproc::Error>(())
 //! ```
 //!

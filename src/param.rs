@@ -38,6 +38,12 @@ impl Param {
         }
     }
 
+    /// A positive value that is believed to be near this `median`: it starts there, and its
+    /// logarithm has a normal prior with this `deviation`.
+    pub fn about(median: f64, deviation: f64) -> Self {
+        Self::new(median).prior(Prior::log_normal(median.ln(), deviation))
+    }
+
     /// A value that `fit` leaves alone.
     pub fn fixed(value: f64) -> Self {
         Self {

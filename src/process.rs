@@ -1,12 +1,12 @@
 //! The front door.
 
-use crate::transform::Transform;
 use ndarray::{Array1, Array2, aview1};
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 
 use crate::error::{Error, Result, check_finite};
 use crate::fit::{self, FitOptions, Ranks};
-use crate::inference::{self, check_consistent, inference};
+use crate::inference::{self, check_consistent};
 use crate::kernel::{Covariance, Features, Kernel, Term};
 use crate::likelihood::Likelihood;
 use crate::mean::{Mean, Trend};
@@ -18,8 +18,9 @@ use crate::param::Param;
 use crate::points::{Inputs, Points};
 use crate::posterior::Posterior;
 use crate::settings::{MemoryLimit, Settings, Solver};
+use crate::transform::Transform;
 
-/// A Gaussian process before it has seen data: a kernel, a mean and a way to compute.
+/// A Gaussian process before it has seen data: a kernel, a mean, a likelihood and a way to compute.
 ///
 /// ```
 /// use gaussproc::GaussianProcess;
@@ -248,7 +249,7 @@ impl GaussianProcess {
     }
 
     /// The joint distribution of the latent function at the points of `x`, before any data.
-    /// Automatic values are 1, and a mean that needs data is 0.
+    /// Automatic values are 1, or 0 for either sign, and a mean that needs data is 0.
     ///
     /// # Errors
     /// If `x` is not finite, a hyperparameter is out of range, or the covariance matrix would pass
@@ -338,9 +339,8 @@ impl GaussianProcess {
 fn condition(model: Model) -> Result<Posterior> {
     let covariance = model.covariance(Automatic::new(&model)?.values());
     let plan = inference::plan(&model, &covariance, None)?;
-    let mut inference = inference(&model, &plan)?;
     check_consistent(&model, &covariance)?;
-    Posterior::new(model, covariance, plan, &mut *inference)
+    Posterior::afresh(model, covariance, plan)
 }
 
 /// The kernel before any data, and the mean at `x`.

@@ -16,14 +16,15 @@ use crate::parameter::Parameters;
 #[non_exhaustive]
 pub enum Solver {
     /// The fastest exact solver for the kernel and the data, while that fits the memory limit. Past
-    /// that, and from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation,
-    /// sized by a check on the data.
+    /// that, and from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation.
+    /// That is sized by a check on the data. With normal noise, `fit` learns on it from 6,000 rows.
     #[default]
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
     Dense,
     /// A Kalman filter: exact in O(n) time and memory, for sums and products of Matérn, `Periodic`,
-    /// `Cosine`, `Oscillator`, `Constant` and random-walk kernels on one column, with any noise.
+    /// `Cosine`, `Oscillator`, `Constant`, `Linear`, `DampedSlope`, random walks and change points
+    /// on one column, with any noise.
     StateSpace,
     /// Inducing points: see [`Solver::sparse`].
     #[non_exhaustive]
@@ -175,9 +176,14 @@ impl MemoryLimit {
         self.check(shape, String::new, "").is_ok()
     }
 
+    /// How many numbers fit.
+    pub(crate) fn numbers(self) -> usize {
+        (self.0.min(isize::MAX as u64) / 8) as usize
+    }
+
     /// The greatest size at which this many square `matrices` fit.
     pub(crate) fn side(self, matrices: usize) -> usize {
-        (self.0.min(isize::MAX as u64) / 8 / matrices.max(1) as u64).isqrt() as usize
+        (self.numbers() / matrices.max(1)).isqrt()
     }
 
     /// Refuses a job that holds `rows · columns` numbers, if those do not fit.

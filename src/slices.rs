@@ -7,6 +7,10 @@ pub(crate) fn select(values: &[f64], indices: &[usize]) -> Vec<f64> {
 
 /// The indices that sort `values` upwards, with ties in their given order.
 pub(crate) fn order(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
+    let values = Vec::from_iter(values);
+    if values.is_sorted() {
+        return (0..values.len()).collect();
+    }
     // These integers are in the order of `f64::total_cmp`, but for the two zeros being equal.
     let key = |value: f64| (value.abs().to_bits() as i64) * if value < 0.0 { -1 } else { 1 };
     let mut pairs: Vec<(i64, usize)> = values.into_iter().map(key).zip(0..).collect();
@@ -22,10 +26,16 @@ pub(crate) fn sorted(values: &[f64]) -> Vec<f64> {
     }
 }
 
+/// The one of `values` that would be at `place` if they were sorted.
+pub(crate) fn ranked(mut values: Vec<f64>, place: usize) -> f64 {
+    *values.select_nth_unstable_by(place, f64::total_cmp).1
+}
+
 /// The middle one of some `values`, or the greater of two.
-pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let values = Vec::from_iter(values);
     let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    ranked(values, middle)
 }
 
 /// The largest absolute value, or zero of nothing.

@@ -68,3 +68,34 @@ fn the_sparse_solver_holds_no_matrix_of_rows_by_inducing_points() {
     let for_each_row = (many - few) / 90_000.0;
     assert!(for_each_row < 15.0, "{few} and {many} numbers");
 }
+
+#[test]
+fn every_job_keeps_its_work_space_under_the_limit() -> Result<()> {
+    const ROWS: usize = 1500;
+    let limit = 1.3 * (ROWS * ROWS) as f64;
+    let points = |rows| Array2::from_shape_fn((rows, 2), |(i, c)| ((i * (c + 1)) as f64).sin());
+    let gp =
+        GaussianProcess::new(Matern52::new() + Noise::new()).with_memory_limit(8 * limit as u64);
+    // The factor of the first fills most of the limit, and the second is approximated.
+    for rows in [ROWS, 2 * ROWS] {
+        let numbers = peak(|| {
+            let x = points(rows);
+            let y = Array1::from_shape_fn(x.nrows(), |i| x[(i, 0)] + 0.1 * ((i * i) as f64).sin());
+            let mut posterior = gp.fit(&x, &y)?;
+            posterior.leave_one_out()?;
+            posterior.predict(&x)?;
+            posterior.predict_gradient(&x)?;
+            posterior.remove(&[0])?;
+            // These may be refused.
+            drop(posterior.add(&[[0.5, 0.5]], &[0.0]));
+            drop(posterior.refit());
+            Ok(())
+        });
+        assert!(
+            numbers < limit,
+            "{} of the limit on {rows} rows",
+            numbers / limit
+        );
+    }
+    Ok(())
+}

@@ -147,7 +147,18 @@ impl<'a> Acquisition<'a> {
     /// # Errors
     /// As [`Self::values`] and [`Posterior::predict_gradient`].
     pub fn gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
-        Ok(self.values_and_gradient(&Points::new(x.to_array()?)?)?.1)
+        Ok(self.values_and_gradient(x)?.1)
+    }
+
+    /// [`Self::values`] and [`Self::gradient`] in one pass, for an optimiser of your own.
+    ///
+    /// # Errors
+    /// As [`Self::gradient`].
+    pub fn values_and_gradient(
+        &self,
+        x: &(impl Inputs + ?Sized),
+    ) -> Result<(Array1<f64>, Array2<f64>)> {
+        self.slopes_at(&Points::new(x.to_array()?)?)
     }
 
     /// The most promising point of a box, given as a lower and upper bound for each column. It
@@ -171,8 +182,7 @@ impl<'a> Acquisition<'a> {
         }
     }
 
-    /// [`Self::values`] and [`Self::gradient`] in one pass.
-    pub(crate) fn values_and_gradient(&self, x: &Points) -> Result<(Array1<f64>, Array2<f64>)> {
+    fn slopes_at(&self, x: &Points) -> Result<(Array1<f64>, Array2<f64>)> {
         if let Rule::Thompson(draw) = &self.rule {
             return Ok((self.values_at(x)?, self.sign * draw.gradient(&x.view())?));
         }

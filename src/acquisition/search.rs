@@ -47,7 +47,7 @@ pub(super) fn maximise(
     });
     let function = |place: &[f64], slope: &mut [f64]| {
         let x = points(bounds, &[place.to_vec()]);
-        let (values, gradient) = acquisition.values_and_gradient(&x)?;
+        let (values, gradient) = acquisition.slopes_at(&x)?;
         for ((slope, by_x), (lower, upper)) in slope.iter_mut().zip(gradient).zip(bounds) {
             *slope = by_x * (upper - lower) / unit.get();
         }

@@ -43,7 +43,8 @@ impl Experiment {
 
     /// The model of the value, with a row for each trial. Its inputs run from 0 to 1 across each
     /// variable, in logarithms where that is, or are a category's number. Its targets are the
-    /// values on a standardised, warped scale, on which lower is better.
+    /// values on a standardised, warped scale, on which lower is better and the worst, or a
+    /// failure, is 0.
     ///
     /// # Errors
     /// If no trial has a value yet.

@@ -1,15 +1,15 @@
 //! Ask and tell: tuning something that is costly to try.
 //!
-//! `warp` puts values on a workable scale, `surrogate` models them, and `proposal` chooses among
+//! `scores` puts values on a workable scale, `surrogate` models them, and `proposal` chooses among
 //! the points of the `variable`s.
 
 #[cfg(feature = "serde")]
 mod file;
 mod findings;
 mod proposal;
+mod scores;
 mod surrogate;
 mod variable;
-mod warp;
 
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};

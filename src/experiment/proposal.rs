@@ -1,6 +1,6 @@
 //! The next point to try, in the model's coordinates.
 
-use ndarray::Array1;
+use ndarray::{Array1, Axis, aview1};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand_distr::StandardNormal;
@@ -10,7 +10,6 @@ use super::variable::{Kind, Variable};
 use crate::acquisition::Acquisition;
 use crate::error::Result;
 use crate::optim::{Lbfgs, Optimiser, Problem};
-use crate::points::Points;
 use crate::slices;
 use crate::special::{normal_cdf, normal_log_density};
 
@@ -26,7 +25,7 @@ const COUNTED: f64 = 2048.0;
 const SAME: f64 = 1e-5;
 
 /// An expected gain under this share of the scores' spread promises nothing.
-const NOTHING: f64 = 1e-5;
+const NOTHING: f64 = 1e-7;
 
 type Place = Vec<f64>;
 
@@ -202,7 +201,7 @@ impl Region<'_> {
     /// Uphill from `start` in the numbers, and then in the real ones with the whole ones rounded.
     fn climb(&self, terms: &[Acquisition], start: &[f64]) -> Result<Place> {
         let function = |place: &[f64], slope: &mut [f64]| {
-            let (x, mut total) = (Points::from_columns(place.to_vec(), place.len()), 0.0);
+            let (x, mut total) = (aview1(place).insert_axis(Axis(0)), 0.0);
             slope.fill(0.0);
             for term in terms {
                 let (values, gradient) = term.values_and_gradient(&x)?;

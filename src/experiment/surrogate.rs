@@ -2,15 +2,15 @@
 
 use ndarray::{Array1, Array2, Axis};
 
+use super::Experiment;
+use super::scores::{margins, scores};
 use super::variable::{Kind, Variable};
-use super::{Experiment, warp};
 use crate::error::{Error, Result};
 use crate::kernel::{Categories, Constant, Matern52, Noise, Product, Term};
 use crate::mean::Mean;
 use crate::optim::{Lbfgs, Optimiser, Problem};
 use crate::param::Param;
 use crate::posterior::Posterior;
-use crate::prior::Prior;
 use crate::process::GaussianProcess;
 
 pub(super) struct Surrogate {
@@ -21,29 +21,25 @@ pub(super) struct Surrogate {
     pub(super) best: Option<(usize, f64)>,
 }
 
-/// A parameter whose logarithm is normal. It starts from its median.
-fn about(median: f64, deviation: f64) -> Param {
-    Param::new(median).prior(Prior::log_normal(median.ln(), deviation))
-}
-
 /// The most probable model of `z`, by one climb from the medians.
 fn fit(variables: &[Variable], x: &Array2<f64>, z: &Array1<f64>, mean: Mean) -> Result<Posterior> {
     let (labels, numbers): (Vec<_>, Vec<_>) =
         (0..variables.len()).partition(|&c| variables[c].kind == Kind::Category);
-    let length = about(0.25 * (numbers.len() as f64).sqrt(), 1.0);
+    let length = Param::about(0.25 * (numbers.len() as f64).sqrt(), 1.0);
     let mut factors = vec![match numbers.is_empty() {
-        true => Term::new(Constant::new().variance(about(1.0, 1.0))),
+        true => Term::new(Constant::new().variance(Param::about(1.0, 1.0))),
         false => Matern52::new()
-            .variance(about(1.0, 1.0))
+            .variance(Param::about(1.0, 1.0))
             .ard()
             .length_scale(length)
             .on_columns(numbers),
     }];
     let related = || {
-        Constant::new().variance(Param::fixed(0.75)) + Categories::new().variance(about(0.25, 1.5))
+        Constant::new().variance(Param::fixed(0.75))
+            + Categories::new().variance(Param::about(0.25, 1.5))
     };
     factors.extend(labels.into_iter().map(|c| related().on_columns([c])));
-    let noise = Noise::new().variance(about(1e-3, 3.0).bounds(1e-8, 10.0));
+    let noise = Noise::new().variance(Param::about(1e-3, 3.0).bounds(1e-10, 10.0));
     let mut objective = GaussianProcess::new(Product::new(factors) + noise)
         .with_mean(mean)
         .objective(x, z)?;
@@ -77,7 +73,7 @@ impl Surrogate {
             variables[c].coordinate(trials[i].point[c])
         });
         let sign = if experiment.is_maximising { -1.0 } else { 1.0 };
-        let scores = warp::scores(
+        let scores = scores(
             &Vec::from_iter(trials.iter().filter_map(|trial| Some(sign * trial.value?))),
             start,
         );
@@ -96,7 +92,7 @@ impl Surrogate {
         let value = fit(variables, &x, &(z - worst), Mean::Zero)?;
 
         let constraint = |k: usize| {
-            let margins = warp::margins(
+            let margins = margins(
                 &Vec::from_iter(done.iter().map(|&row| trials[row].constraints[k])),
                 start,
             );

@@ -20,7 +20,8 @@ pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
         return None;
     }
     let (x, y) = (&model.x, &model.y.values);
-    let is_at = |a: usize, b: usize| x.compare(a, x.all(), b).is_eq();
+    let columns = Vec::from_iter((0..x.columns()).map(|c| x.column(c)));
+    let is_at = |a: usize, b: usize| columns.iter().all(|column| column[a] == column[b]);
     let mut rows = x.sorted();
 
     // Of the pairs of rows at one point: how many there are, how many tie, and their squared gaps.

@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use ndarray::ArrayView1;
+
 use super::options::{FitOptions, Observer};
 use super::space::Space;
 use crate::error::{Error, Result};
@@ -12,7 +14,7 @@ use crate::objective::Objective;
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::report::FitStep;
 use crate::simd;
-use crate::solver::{is_at_risk, raise_jitter};
+use crate::solver::{Plan, is_at_risk, raise_jitter};
 
 /// A run is abandoned if it would not pass the best rival even after this many more spells like
 /// its last.
@@ -42,6 +44,7 @@ pub(super) struct LocalSearch<'a> {
     /// The user's, if any.
     optimiser: Option<Box<dyn Optimiser + 'a>>,
     observer: Option<Observer<'a>>,
+    is_plain: bool,
     pub(super) history: Vec<FitStep>,
     pub(super) evaluations: usize,
     /// Whether the observer has ended the fit. Nothing more is then evaluated.
@@ -49,8 +52,9 @@ pub(super) struct LocalSearch<'a> {
     runs: usize,
     /// Why the latest candidate or run was rejected.
     failure: Option<Error>,
-    /// The Hessian for each row of data, which the next run starts from.
-    hessian: Option<Lower>,
+    /// The Hessians that were measured on ever more rows, and whether the last is still to be used.
+    surveys: Vec<(Lower, f64)>,
+    is_surveyed: bool,
 }
 
 /// Gives a model without noise the least jitter for the whole of a search. Otherwise its best
@@ -64,9 +68,12 @@ pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
     Ok(())
 }
 
-fn lbfgs(rows: usize) -> Lbfgs {
-    // A thousandth of a nat means nothing, and is worth a step only while steps are cheap.
-    let tolerance = (1e-12 * (rows as f64).powi(2)).clamp(1e-6, 1e-3);
+/// A thousandth of a nat means nothing, and is worth a step only while steps are cheap.
+fn tolerance(rows: usize) -> f64 {
+    (1e-12 * (rows as f64).powi(2)).clamp(1e-6, 1e-3)
+}
+
+fn lbfgs(tolerance: f64) -> Lbfgs {
     Lbfgs::new().max_step(2.0).value_tolerance(tolerance)
 }
 
@@ -77,12 +84,14 @@ impl<'a> LocalSearch<'a> {
             margin: 0.0,
             optimiser: options.optimiser,
             observer: options.observer,
+            is_plain: options.is_plain,
             history: Vec::new(),
             evaluations: 0,
             is_stopped: false,
             runs: 0,
             failure: None,
-            hessian: None,
+            surveys: Vec::new(),
+            is_surveyed: false,
         }
     }
 
@@ -166,14 +175,18 @@ impl<'a> LocalSearch<'a> {
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
         let (rows, is_normal) = (objective.model.rows(), objective.model.family().is_normal());
-        let function =
-            |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
-        let mut optimiser = lbfgs(rows);
+        let mut tolerance = tolerance(rows);
+        // Vecchia's likelihood is itself off by far more than this, and its steps are costly.
+        if matches!(objective.plan, Plan::Vecchia(_)) && !self.is_plain {
+            tolerance = tolerance.max((2e-6 * rows as f64).min(0.2));
+        }
         // A bound is known only as well as its stand-ins are.
         if !is_normal {
-            optimiser = optimiser.value_tolerance((1e-7 * (rows as f64).powf(1.25)).max(1e-5));
+            tolerance = (1e-7 * (rows as f64).powf(1.25)).max(1e-5);
         }
-        self.run(optimiser, function, start, rows, rivals)
+        let function =
+            |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
+        self.run(lbfgs(tolerance), function, start, rows, rivals)
     }
 
     /// Climbs a function of `theta` and of any unbounded coordinates that follow it in `start`. The
@@ -186,7 +199,7 @@ impl<'a> LocalSearch<'a> {
         rows: usize,
     ) -> Result<Option<Candidate>> {
         self.run(
-            lbfgs(rows).max_iterations(budget),
+            lbfgs(tolerance(rows)).max_iterations(budget),
             function,
             start,
             rows,
@@ -229,32 +242,42 @@ impl<'a> LocalSearch<'a> {
     /// a run on the whole about half of its steps.
     pub(super) fn survey(&mut self, objective: &mut Objective, theta: &[f64]) -> Result<()> {
         if !self.is_stopped && self.optimiser.is_none() && theta.len() <= MOST_SURVEYED {
-            self.hessian = self.hessian(objective, theta)?;
-            if let Some(hessian) = &mut self.hessian {
-                simd::scale(
-                    hessian.as_mut_slice(),
-                    (objective.model.rows() as f64).recip(),
-                );
-            }
+            let hessian = self.hessian(objective, theta)?;
+            self.is_surveyed = hessian.is_some();
+            self.surveys
+                .extend(hessian.map(|hessian| (hessian, objective.model.rows() as f64)));
         }
         Ok(())
     }
 
-    /// The surveyed Hessian's eigenvectors, and the sizes of its eigenvalues on this many rows.
+    /// The surveyed Hessian's eigenvectors, and the sizes of its eigenvalues on this many `rows`.
+    ///
+    /// Most grow as the rows do. But closer rows say no more about, say, a variance and a length
+    /// that rise together, so each grows by the power that it did between the last two surveys.
     fn take_eigenpairs(&mut self, rows: usize) -> Vec<(Vec<f64>, f64)> {
-        let eigen = self
-            .hessian
-            .take()
-            .and_then(|hessian| symmetric_eigen(&hessian).ok());
-        let (values, vectors) = eigen.unwrap_or_default();
-        // A flat direction gets steps as long as its gradient, and no longer.
-        let eigenpair = |k: usize| {
+        let (true, [earlier @ .., (hessian, own)]) =
+            (std::mem::take(&mut self.is_surveyed), &self.surveys[..])
+        else {
+            return Vec::new();
+        };
+        let (values, vectors) = symmetric_eigen(hessian).unwrap_or_default();
+        let eigenpair = |(value, vector): (f64, ArrayView1<f64>)| {
+            let power = earlier.last().map_or(1.0, |(before, fewer)| {
+                let was = before.to_symmetric().dot(&vector).dot(&vector);
+                let power = (value / was).abs().ln() / (own / fewer).ln();
+                if power < 1.0 { power.max(0.0) } else { 1.0 }
+            });
+            // A flat direction gets steps as long as its gradient, and no longer.
             (
-                vectors.column(k).to_vec(),
-                (values[k].abs() * rows as f64).max(1.0),
+                vector.to_vec(),
+                (value.abs() * (rows as f64 / own).powf(power)).max(1.0),
             )
         };
-        (0..values.len()).map(eigenpair).collect()
+        values
+            .into_iter()
+            .zip(vectors.columns())
+            .map(eigenpair)
+            .collect()
     }
 
     fn run(
@@ -270,23 +293,17 @@ impl<'a> LocalSearch<'a> {
         }
         let space = &*self.space.clone();
         let (units, eigenpairs) = (self.space.units(start), self.take_eigenpairs(rows));
-        let theta = |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, u)| z * u));
-        let point: Vec<f64> = start.iter().zip(&units).map(|(t, u)| t / u).collect();
-        let bounds = space.free.iter().zip(&units);
-        let mut bounds =
-            Vec::from_iter(bounds.map(|(free, u)| (free.bounds.0 / u, free.bounds.1 / u)));
+        let mut bounds = Vec::from_iter(space.free.iter().map(|free| free.bounds));
         bounds.resize(start.len(), (f64::NEG_INFINITY, f64::INFINITY));
 
         let evaluations = Cell::new(self.evaluations);
         let function = |point: &[f64], gradient: &mut [f64]| {
             evaluations.set(evaluations.get() + 1);
-            let value = objective(&theta(point), gradient)?;
-            gradient.iter_mut().zip(&units).for_each(|(g, u)| *g *= u);
-            Ok(value)
+            objective(point, gradient)
         };
         let (first, mut is_abandoned) = (self.history.len(), false);
         let observer = |step: &Step| {
-            let theta = theta(step.point);
+            let theta = step.point;
             let record = FitStep {
                 run: self.runs,
                 iteration: step.iteration,
@@ -296,7 +313,7 @@ impl<'a> LocalSearch<'a> {
                 values: space
                     .free
                     .iter()
-                    .zip(&theta)
+                    .zip(theta)
                     .map(|(free, &t)| free.value(t))
                     .collect(),
             };
@@ -305,21 +322,22 @@ impl<'a> LocalSearch<'a> {
                 .as_mut()
                 .is_some_and(|see| see(&record).is_break());
             self.history.push(record);
-            is_abandoned = is_hopeless(space, &theta, &self.history[first..], rivals, self.margin);
+            is_abandoned = is_hopeless(space, theta, &self.history[first..], rivals, self.margin);
             match self.is_stopped || is_abandoned {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }
         };
-        let problem = Problem::maximise(function, &point)
+        let problem = Problem::maximise(function, start)
             .bounds(&bounds)
+            .units(&units)
             .eigenpairs(eigenpairs);
         let optimiser = self.optimiser.as_deref().unwrap_or(&default);
         let outcome = optimiser.solve(problem.observer(observer));
         let outcome = self.unless_rejected(outcome)?;
         (self.evaluations, self.runs) = (evaluations.get(), self.runs + 1);
         Ok(outcome.filter(|_| !is_abandoned).map(|outcome| Candidate {
-            theta: theta(&outcome.point),
+            theta: outcome.point,
             value: outcome.value,
             stop: outcome.stop,
         }))

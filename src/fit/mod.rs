@@ -4,7 +4,9 @@
 //! `columns` propose changes to an optimum, `local` scores and climbs them, and `search` puts that
 //! together. On large data `stages` does all that on a subset, and carries the best optima up to
 //! the whole. `inducing` then moves the points of a sparse solver. `run` is the whole of a fit,
-//! which ends with `widening` and the report's `diagnostics`.
+//! which ends with `widening` and the report's `diagnostics`. `copies`, `floor` and `twins` each
+//! mend one way in which a plain search misleads, `refit` starts from a posterior, and `sets`
+//! shares one search among data sets.
 
 mod columns;
 mod copies;

@@ -10,6 +10,9 @@ const COLUMN_LOSS: f64 = 10.0;
 /// The logarithm of the least quality at which an oscillator plainly rings.
 const RINGING: f64 = 2.0;
 
+/// The logarithm of the length under which a cycle has strong harmonics beyond its third.
+const FINE_DETAIL: f64 = -0.5;
+
 /// The values tried in one scan.
 const SCANNED: usize = 40;
 
@@ -150,9 +153,16 @@ fn multiplied(space: &Space, cycle: &Cycle, theta: &[f64], multiple: f64) -> Opt
 /// the other terms as they are, then with any that could be imitating the cycle made too smooth to.
 fn other_periods(space: &Space, cycle: &Cycle, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
     let now = cycle.period.at(theta);
-    let related = [2.0_f64, 3.0, 0.5, 1.0 / 3.0].map(|ratio| now + ratio.ln());
-    let related = related
+    // A cycle with fine detail may be following just one of the true cycle's first harmonics, with
+    // a high one of its own.
+    let is_fine = cycle.has_harmonics && cycle.shapes.iter().any(|&k| theta[k] < FINE_DETAIL);
+    let fractions = (3..=9).flat_map(|own| (1..=3).map(move |true_one| (true_one, own)));
+    let fractions =
+        fractions.filter(|&(a, b)| is_fine && (a, b) != (1, 3) && (a == 1 || b % a != 0));
+    let related = [(2, 1), (3, 1), (1, 2), (1, 3)]
         .into_iter()
+        .chain(fractions)
+        .map(|(a, b)| now + (f64::from(a) / f64::from(b)).ln())
         .filter(|&period| !cycle.is_given && cycle.admits(period));
     let noise = space.share(theta, &space.noises).unwrap_or(-4.0).max(-12.0);
     let afresh = |cycle: &Cycle, theta: &mut [f64]| {

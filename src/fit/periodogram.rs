@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::space::{Cycle, Space};
 use crate::points::Points;
-use crate::{parallel, simd};
+use crate::{parallel, simd, slices};
 
 /// The most points in one periodogram. A longer series is seen in several views: a short piece in
 /// full, and longer ones averaged down.
@@ -267,9 +267,8 @@ impl Series {
 /// stands above its neighbours.
 fn background(powers: &[f64], k: usize) -> f64 {
     let reach = (k * 3 / 4).clamp(12, 100);
-    let mut around = powers[k.saturating_sub(reach)..powers.len().min(k + reach + 1)].to_vec();
-    let middle = around.len() / 2;
-    (*around.select_nth_unstable_by(middle, f64::total_cmp).1).max(f64::EPSILON * powers[k])
+    let around = &powers[k.saturating_sub(reach)..powers.len().min(k + reach + 1)];
+    slices::median(around.iter().copied()).max(f64::EPSILON * powers[k])
 }
 
 fn project_out(values: &mut [f64], direction: &[f64]) {

@@ -22,15 +22,7 @@ pub(crate) fn fit(
     options: FitOptions,
 ) -> Result<Posterior> {
     let is_plain = options.is_plain;
-    let originals = if is_plain {
-        None
-    } else {
-        copies::originals(&model)
-    };
-    let mut learnt_from = originals
-        .as_ref()
-        .map_or(model.clone(), |rows| model.select(rows));
-    learnt_from.settings.most_exact = stages::most_exact(&model, is_plain);
+    let learnt_from = learnt_from(&model, is_plain);
     let automatic = Automatic::new(&learnt_from)?;
     let Found {
         mut local,
@@ -67,18 +59,9 @@ pub(crate) fn fit(
         }
     }
 
-    objective.jitter = Jitter::default();
-    let is_stand_in = learnt_from.settings.most_exact.is_some();
-    let mut posterior = match originals {
-        None if !is_stand_in => objective.posterior(&theta)?,
-        _ => {
-            let covariance = objective.covariance(&theta)?;
-            let plan = inference::plan(&model, &covariance, Some(&objective.plan))?;
-            drop(objective);
-            Posterior::afresh(model, covariance, plan)?
-        }
-    };
-    if optima.is_empty() && !learnt_from.is_explained(&automatic.residuals) {
+    let mut posterior = conclude(model, objective, &theta)?;
+    // A search that was stopped may have a value only for a subset.
+    if (optima.is_empty() || local.is_stopped) && !learnt_from.is_explained(&automatic.residuals) {
         let gain = posterior.log_marginal_likelihood()
             - inference::noise_alone(&posterior.model, &posterior.covariance)?;
         report.no_better_than_noise = gain < diagnostics::MEANINGFUL;
@@ -96,6 +79,30 @@ pub(crate) fn fit(
         ..report
     });
     Ok(posterior)
+}
+
+/// What the search for `model` sees: no copied rows, and on many an approximation.
+pub(super) fn learnt_from(model: &Model, is_plain: bool) -> Model {
+    let originals = if is_plain {
+        None
+    } else {
+        copies::originals(model)
+    };
+    let mut learnt_from = originals.map_or(model.clone(), |rows| model.select(&rows));
+    learnt_from.settings.most_exact = stages::most_exact(model, is_plain);
+    learnt_from
+}
+
+/// The posterior of `model` at `theta`, given the `objective` that it was learnt on.
+pub(super) fn conclude(model: Model, mut objective: Objective, theta: &[f64]) -> Result<Posterior> {
+    objective.jitter = Jitter::default();
+    if objective.model.rows() == model.rows() && objective.model.settings.most_exact.is_none() {
+        return objective.posterior(theta);
+    }
+    let covariance = objective.covariance(theta)?;
+    let plan = inference::plan(&model, &covariance, Some(&objective.plan))?;
+    drop(objective);
+    Posterior::afresh(model, covariance, plan)
 }
 
 /// The posterior density of `model` under the default priors, and its distinct modes within

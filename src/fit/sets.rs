@@ -1,11 +1,12 @@
 //! One set of hyperparameters for independent data sets, which may be on several machines.
 //!
-//! The rank with the largest set searches that alone, for starts, bounds and priors. Every rank
-//! then runs the same climb on the sum of all the sets' likelihoods. Sums are the only messages.
+//! The rank with the most telling set searches that alone, for starts, bounds and priors. Every
+//! rank then runs the same climb on the sum of all the sets' likelihoods. Sums are the only
+//! messages.
 
 use super::local::steady_jitter;
 use super::options::FitOptions;
-use super::run::{Found, search};
+use super::run::{Found, conclude, learnt_from, search};
 use super::{starts, widening};
 use crate::error::{Error, Result, check_count};
 use crate::inference::{Purpose, check_consistent};
@@ -115,24 +116,19 @@ impl Sets<'_> {
             .try_for_each(|objective| objective.replan(start).map(drop));
         self.ranks.agree(planned)?;
         let units = Vec::from_iter(boxes.chunks(3).map(|each| each[2]));
-        let theta =
-            |point: &[f64]| Vec::from_iter(point.iter().zip(&units).map(|(z, unit)| z * unit));
+
         let function = |point: &[f64], gradient: &mut [f64]| {
-            let total = self.total(&theta(point))?;
-            gradient.copy_from_slice(&theta(&total[1..]));
+            let total = self.total(point)?;
+            gradient.copy_from_slice(&total[1..]);
             Ok(total[0])
         };
-        let point = Vec::from_iter(start.iter().zip(&units).map(|(theta, unit)| theta / unit));
-        let bounds = Vec::from_iter(
-            boxes
-                .chunks(3)
-                .map(|each| (each[0] / each[2], each[1] / each[2])),
-        );
-        let best = Lbfgs::new()
-            .max_step(2.0)
-            .value_tolerance(1e-6)
-            .solve(Problem::maximise(function, &point).bounds(&bounds))?;
-        Ok((theta(&best.point), best.value))
+        let bounds = Vec::from_iter(boxes.chunks(3).map(|each| (each[0], each[1])));
+        let best = Lbfgs::new().max_step(2.0).value_tolerance(1e-6).solve(
+            Problem::maximise(function, start)
+                .bounds(&bounds)
+                .units(&units),
+        )?;
+        Ok((best.point, best.value))
     }
 }
 
@@ -153,11 +149,24 @@ fn objective(model: &Model, theta: &[f64]) -> Result<Objective> {
     Ok(objective)
 }
 
+/// How much a set can tell: first by the parameters that it speaks of, and then by its rows.
+fn worth(model: &Model) -> Result<f64> {
+    let free = Packer::for_learning(&Automatic::new(model)?, false).free;
+    Ok(1e12 * free.iter().filter(|free| !free.is_held()).count() as f64 + model.rows() as f64)
+}
+
 /// The posterior of each of this rank's `models`.
 pub(crate) fn fit_sets(models: Result<Vec<Model>>, ranks: &Ranks) -> Result<Vec<Posterior>> {
-    let models = ranks.agree(models)?;
-    let largest = models.iter().rev().max_by_key(|model| model.rows());
-    let sizes = ranks.gather(largest.map_or(0, Model::rows) as f64);
+    let given = ranks.agree(models)?;
+    let models = Vec::from_iter(given.iter().map(|model| learnt_from(model, false)));
+    let worths = ranks.agree(models.iter().map(worth).collect::<Result<Vec<_>>>())?;
+    let (largest, own) = (models
+        .iter()
+        .zip(worths)
+        .rev()
+        .max_by(|a, b| a.1.total_cmp(&b.1)))
+    .unzip();
+    let sizes = ranks.gather(own.unwrap_or(0.0));
     let most = sizes.iter().fold(0.0, |most, size| size.max(most));
     if most == 0.0 {
         return Err(Error::argument("sets", "is empty", "give at least one"));
@@ -262,7 +271,8 @@ pub(crate) fn fit_sets(models: Result<Vec<Model>>, ranks: &Ranks) -> Result<Vec<
     ranks.agree(
         sets.objectives
             .into_iter()
-            .map(|mut objective| objective.posterior(&theta))
+            .zip(given)
+            .map(|(objective, model)| conclude(model, objective, &theta))
             .collect(),
     )
 }

@@ -1,10 +1,9 @@
 //! Subsets of the rows that stand for all of them.
 
-use crate::parallel;
 use std::f64::consts::SQRT_2;
 
 use crate::objective::Automatic;
-use crate::points::diagonal_order;
+use crate::parallel;
 
 /// The patches of neighbouring points in a subset.
 const PATCHES: usize = 12;
@@ -12,10 +11,12 @@ const PATCHES: usize = 12;
 /// About `size` rows: half spread over all the data, for long scales, and half in patches of
 /// neighbours, for short scales and the noise. They do not depend on the order of the rows.
 pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
-    let x = automatic.x;
-    let units = deviations(automatic);
-    let order = diagonal_order(x, &units);
-    let (mut places, ordered) = (even_places(size / 2, x.rows()), x.select(&order));
+    let (x, units, order) = (
+        automatic.x,
+        automatic.spread.deviations(),
+        automatic.spread.order(),
+    );
+    let mut places = even_places(size / 2, x.rows());
     let patches = parallel::map(
         0..PATCHES,
         parallel::work([PATCHES, x.rows(), 100]),
@@ -25,8 +26,11 @@ pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
             // Along one column, neighbours are also near in the order.
             let reach = if units.len() == 1 { size } else { x.rows() };
             let near = middle.saturating_sub(reach)..x.rows().min(middle + reach);
-            let squares = ordered.distances_among(near.clone(), middle, &units);
-            // Single precision makes ties of distances that differ only by the rounding of their units.
+            let squares = x
+                .select(&order[near.clone()])
+                .squared_distances(middle - near.start, &units);
+            // Single precision makes ties of distances that differ only by the rounding of their
+            // units.
             let mut keys = Vec::from_iter(
                 squares
                     .iter()
@@ -45,15 +49,9 @@ pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
 
 /// About `size` rows spread over all the data, whatever their order.
 pub(super) fn spread(automatic: &Automatic, size: usize) -> Vec<usize> {
-    let order = diagonal_order(automatic.x, &deviations(automatic));
+    let order = automatic.spread.order();
     let places = even_places(size, order.len());
     places.into_iter().map(|place| order[place]).collect()
-}
-
-/// Each column that varies, with its standard deviation.
-fn deviations(automatic: &Automatic) -> Vec<(usize, f64)> {
-    let deviation = |c: usize| Some((c, automatic.spread.extent(&[c])?.deviation));
-    (0..automatic.x.columns()).filter_map(deviation).collect()
 }
 
 /// Up to `count` places among `rows`. Steps of an irrational fraction spread evenly, and keep time

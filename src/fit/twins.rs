@@ -57,6 +57,7 @@ fn are_twins(a: &Node, b: &Node, model: &Model) -> bool {
                 && kind(a) == kind(b)
                 && a.is_noise == b.is_noise
                 && a.columns == b.columns
+                && a.is_on_sphere() == b.is_on_sphere()
                 && params(a).eq(params(b))
         }
         (Node::Sum(a), Node::Sum(b)) | (Node::Product(a), Node::Product(b)) => {

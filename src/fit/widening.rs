@@ -12,8 +12,7 @@ use crate::model::Model;
 /// A direction counts as half learnt where the log likelihood has this curvature.
 const HALF_LEARNT: f64 = 0.5;
 
-/// Akaike's 2, and 1 more for the choice among optima and for errors that are not quite normal. It
-/// was set on the problems of the calibration benchmark, with other seeds.
+/// Akaike's 2, and 1 more for the choice among optima and for errors that are not quite normal.
 const COST: f64 = 3.0;
 
 /// With these rows added and this limit, a handful of rows still gives a useful band.

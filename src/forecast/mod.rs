@@ -9,12 +9,12 @@ mod scale;
 mod seasons;
 mod structure;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use crate::error::{Error, Result};
 use crate::observations::Targets;
 use crate::points::{Inputs, table};
-use crate::slices;
+use crate::slices::{self, median};
 
 pub use backtest::Backtest;
 pub use outlook::{Components, Forecast};
@@ -25,6 +25,9 @@ const WILD: f64 = 7.0;
 
 /// If more than this share of the readings seem wild, such jumps are part of the series.
 const MOST_WILD: f64 = 0.05;
+
+/// So many readings in a row are a new level, and at the end of a series two are.
+const RUN: usize = 5;
 
 const MOST_SEASONS: usize = 4;
 
@@ -48,6 +51,8 @@ const MOST_SEASONS: usize = 4;
 pub struct Forecaster {
     /// None if they are to be found.
     seasons: Option<Vec<f64>>,
+    #[cfg_attr(feature = "serde", serde(default))]
+    is_signed: bool,
 }
 
 impl Forecaster {
@@ -68,6 +73,15 @@ impl Forecaster {
     #[must_use]
     pub fn without_seasons(mut self) -> Self {
         self.seasons = Some(Vec::new());
+        self
+    }
+
+    /// Says that the series may go below zero, as a temperature or a balance can, even if it has
+    /// not yet. Otherwise a series without negative readings is taken for an amount, and no
+    /// forecast is negative.
+    #[must_use]
+    pub fn signed(mut self) -> Self {
+        self.is_signed = true;
         self
     }
 
@@ -103,13 +117,10 @@ impl Forecaster {
         loop {
             round += 1;
             let (at, readings) = (x.select(Axis(0), &kept), y.select(Axis(0), &kept));
-            let (posterior, scale) =
-                structure::fit(&at, &readings, self.seasons.as_deref(), &mut earlier)?;
-            let surprises = posterior
-                .leave_one_out()
-                .map(|others| (&posterior.targets() - &others.mean) / others.deviation());
-            let wild = surprises.map_or(Vec::new(), |surprises| {
-                wild(&surprises, WILD * f64::from(round))
+            let (posterior, scale, surprises) = structure::fit(&at, &readings, self, &mut earlier)?;
+            let mut wild = wild(&surprises, WILD * f64::from(round));
+            wild.retain(|&i| {
+                !is_step(posterior.targets(), i) && !is_step(posterior.targets(), i + 1)
             });
             if wild.is_empty()
                 || round == 4
@@ -153,12 +164,6 @@ fn checked(
     Ok((x.into_owned(), y.values.into()))
 }
 
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
-
 /// The places of the wild readings among these `surprises`. One also surprises its neighbours, but
 /// less.
 fn wild(surprises: &Array1<f64>, deviations: f64) -> Vec<usize> {
@@ -171,4 +176,14 @@ fn wild(surprises: &Array1<f64>, deviations: f64) -> Vec<usize> {
     (0..n)
         .filter(|&i| n >= 12 && sizes[i] > least.max(0.1 * top) && is_peak(i))
         .collect()
+}
+
+/// Whether the series moves to a new level at `place`: the few readings before the jump stay on one
+/// side of it, and those after it on the other. The last reading alone shows nothing.
+fn is_step(z: ArrayView1<f64>, place: usize) -> bool {
+    let n = z.len();
+    (2..n - 1).contains(&place) && {
+        let is_after = |i: usize| (z[i] - z[place]).abs() < (z[i] - z[place - 1]).abs();
+        (place.saturating_sub(RUN)..n.min(place + RUN)).all(|i| is_after(i) == (i >= place))
+    }
 }

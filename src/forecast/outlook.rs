@@ -119,7 +119,7 @@ impl Forecast {
     }
 
     /// The model behind it. Its targets are the readings, or their square roots or logarithms,
-    /// standardised.
+    /// standardised. Its rows are in order of time, without the wild ones.
     pub fn posterior(&self) -> &Posterior {
         &self.posterior
     }
@@ -145,6 +145,7 @@ impl Forecast {
             self.y.extend(y);
         } else {
             let (old, readings) = checked(&self.x, &self.y)?;
+            // A file may have been edited to other columns.
             self.posterior.predict_trend(&old)?;
             *self = self.forecaster.learn(
                 concatenate![Axis(0), old, x].view(),

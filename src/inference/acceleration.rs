@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 
-use crate::linalg::{self, Lower};
-use crate::simd;
+use ndarray::Array2;
+
+use super::row::{Naturals, Row, work};
+use crate::linalg::Lower;
+use crate::{parallel, simd};
 
 /// The earlier steps that are mixed.
 const MEMORY: usize = 6;
@@ -11,9 +14,12 @@ const MEMORY: usize = 6;
 /// Steps that nearly repeat each other are damped by this share.
 const RIDGE: f64 = 1e-8;
 
-/// The latest points, each with its step. Every row has two coordinates.
+/// A point x with its step f, in one row.
+type Move = [[f64; 2]; 2];
+
+/// The latest moves, each by task and then by row.
 #[derive(Default)]
-pub(super) struct Anderson(VecDeque<[Vec<[f64; 2]>; 2]>);
+pub(super) struct Anderson(VecDeque<Vec<Vec<Move>>>);
 
 impl Anderson {
     /// Whether the latest proposal was a plain step.
@@ -21,32 +27,39 @@ impl Anderson {
         self.0.len() <= 1
     }
 
-    /// x + `length`·f, at the mixture of this and earlier points whose step f is least. `measure`
-    /// turns a row's step into two numbers whose squares are its size.
+    /// x + `length`·f, at the mixture of the `rows`' move and earlier ones whose step f is least.
     pub(super) fn propose(
         &mut self,
-        x: Vec<[f64; 2]>,
-        f: Vec<[f64; 2]>,
+        rows: &[Vec<Row>],
+        move_of: impl Fn(&Row) -> Move + Sync,
         length: f64,
-        measure: impl Fn(usize, [f64; 2]) -> [f64; 2],
-    ) -> Vec<[f64; 2]> {
-        let count = self.0.len();
-        let (mut gram, mut shares) = (Lower::zeros(count), linalg::matrix(count, 1));
-        let mut changes = vec![[0.0; 2]; count];
-        let dot = |a: [f64; 2], b: [f64; 2]| a[0] * b[0] + a[1] * b[1];
-        for (row, &now) in f.iter().enumerate() {
-            for (change, [_, then]) in changes.iter_mut().zip(&self.0) {
-                *change = measure(row, [0, 1].map(|c| then[row][c] - now[c]));
-            }
-            let now = measure(row, now);
-            for (j, &change) in changes.iter().enumerate() {
-                shares[(j, 0)] -= dot(change, now);
-                for (sum, &other) in gram.column_mut(j).iter_mut().zip(&changes).skip(j) {
-                    *sum += dot(change, other);
-                }
-            }
-        }
-        (0..count).for_each(|j| gram[(j, j)] *= 1.0 + RIDGE);
+    ) -> Naturals {
+        let (count, work) = (self.0.len(), work(rows));
+        // The change to each earlier step, and then the step itself, as columns.
+        let parts = parallel::map(rows.iter().enumerate(), work, |(task, rows)| {
+            let moves = Vec::from_iter(rows.iter().map(&move_of));
+            let mut columns = Vec::from_iter(self.0.iter().map(|earlier| {
+                let each = rows.iter().zip(&moves).zip(&earlier[task]);
+                Vec::from_iter(each.map(|((row, [_, now]), [_, then])| {
+                    row.measure([0, 1].map(|c| then[c] - now[c]))
+                }))
+            }));
+            columns.push(
+                rows.iter()
+                    .zip(&moves)
+                    .map(|(row, [_, now])| row.measure(*now))
+                    .collect(),
+            );
+            let dot = |i: usize, j: usize| {
+                simd::dot(columns[i].as_flattened(), columns[j].as_flattened())
+            };
+            (Lower::from_fn(count + 1, dot), moves)
+        });
+        let total = |i: usize, j: usize| parts.iter().map(|part| part.0[(i, j)]).sum::<f64>();
+        let mut gram = Lower::from_fn(count, |i, j| {
+            total(i, j) * (1.0 + RIDGE * f64::from(i == j))
+        });
+        let mut shares = Array2::from_shape_fn((count, 1), |(j, _)| -total(count, j));
         if gram.cholesky().is_err() {
             self.0.clear();
         } else {
@@ -54,19 +67,26 @@ impl Anderson {
             gram.solve_transposed(shares.view_mut());
         }
 
-        let stepped = |x: &[[f64; 2]], f: &[[f64; 2]]| {
-            let mut next = x.to_vec();
-            simd::add_scaled(next.as_flattened_mut(), length, f.as_flattened());
-            next
-        };
-        let plain = stepped(&x, &f);
-        let mut next = plain.clone();
-        for ([x, f], &share) in self.0.iter().zip(&shares) {
-            let mut change = stepped(x, f);
-            simd::add_scaled(change.as_flattened_mut(), -1.0, plain.as_flattened());
-            simd::add_scaled(next.as_flattened_mut(), share, change.as_flattened());
-        }
-        self.0.push_back([x, f]);
+        let moves = Vec::from_iter(parts.into_iter().map(|part| part.1));
+        let stepped = |[x, f]: &Move| [0, 1].map(|c| x[c] + length * f[c]);
+        let next = parallel::map(
+            rows.iter().zip(&moves).enumerate(),
+            work,
+            |(task, (rows, moves))| {
+                let mut next = Vec::from_iter(moves.iter().map(stepped));
+                for (earlier, share) in self.0.iter().zip(&shares) {
+                    for ((next, now), then) in next.iter_mut().zip(moves).zip(&earlier[task]) {
+                        *next =
+                            [0, 1].map(|c| next[c] + share * (stepped(then)[c] - stepped(now)[c]));
+                    }
+                }
+                next.iter_mut()
+                    .zip(rows)
+                    .for_each(|(next, row)| *next = row.bounded(*next));
+                next
+            },
+        );
+        self.0.push_back(moves);
         if self.0.len() > MEMORY {
             self.0.pop_front();
         }

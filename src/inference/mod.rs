@@ -7,8 +7,8 @@
 mod acceleration;
 mod contract;
 mod estimate;
-
 mod regression;
+mod row;
 mod solution;
 mod stand_ins;
 mod variational;
@@ -16,6 +16,7 @@ mod variational;
 use crate::design::Design;
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
+use crate::likelihood::Reading;
 use crate::model::Model;
 use crate::settings::{Settings, Solver};
 use crate::solver::{self, Engine, Plan};
@@ -92,11 +93,32 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
         Some(plan) => plan.carried_to(solver, covariance, design, (memory_limit, most_exact))?,
         None => Plan::choose(solver, covariance, design, (memory_limit, most_exact))?,
     };
-    Ok(if stand_in.is_some() {
-        plan.for_noisy_rows()
-    } else {
-        plan
-    })
+    let (Plan::Vecchia(plan), Some(_)) = (&plan, stand_in) else {
+        return Ok(plan);
+    };
+    let mut plan = plan.clone();
+    if solver == Solver::Auto {
+        let noise =
+            (!model.is_of_measurements()).then(|| vagueness(&model.latents()[0], covariance));
+        plan = plan.sized(
+            covariance,
+            Design::new(&model.x, noise.as_deref()),
+            memory_limit,
+        )?;
+    }
+    Ok(Plan::Vecchia(plan.for_noisy_rows()))
+}
+
+/// The variance of what each class or count says of its own latent value.
+fn vagueness(model: &Model, covariance: &Covariance) -> Vec<f64> {
+    let reading = |row: usize| Reading {
+        y: model.y.values[row],
+        trials: model.y.trials(row),
+        ..model.reading(&covariance.values, 0.0)
+    };
+    (0..model.rows())
+        .map(|row| model.family().density().alone(reading(row)).variance)
+        .collect()
 }
 
 /// The log likelihood of the mean with no signal around it. Normal noise is at its best, and any

@@ -22,6 +22,8 @@ pub(crate) struct Regression {
     /// [H, r].
     targets: Array2<f64>,
     model: Model,
+    /// The latest step of a climb, whose plain likelihood is often asked for next.
+    latest: Option<(Covariance, Score)>,
 }
 
 impl Regression {
@@ -30,6 +32,7 @@ impl Regression {
             engine,
             targets: model.target_columns()?,
             model: model.clone(),
+            latest: None,
         })
     }
 
@@ -113,6 +116,11 @@ impl Inference for Regression {
         purpose: Purpose,
         mut wanted: Option<Derivatives>,
     ) -> Result<Score> {
+        if let (Some((at, score)), Purpose::Report, None) = (&self.latest, purpose, &wanted)
+            && (&at.values, at.jitter) == (&covariance.values, covariance.jitter)
+        {
+            return Ok(*score);
+        }
         self.follow(covariance)?;
         let (targets, noise) = (self.targets.view(), self.model.y.noise.as_deref());
         // Without unknowns or shifts, one pass gives both the value and the gradient.
@@ -133,6 +141,7 @@ impl Inference for Regression {
             self.engine.evidence(covariance, rows, Some(wanted))?;
         }
         score.log_likelihood += self.model.jacobian;
+        self.latest = is_restricted.then(|| (covariance.clone(), score));
         Ok(if is_restricted {
             estimate.restricted(score)
         } else {
@@ -155,7 +164,7 @@ impl Inference for Regression {
     }
 
     fn set_engine(&mut self, engine: Box<dyn Engine>) {
-        self.engine = engine;
+        (self.engine, self.latest) = (engine, None);
     }
 }
 
@@ -216,20 +225,22 @@ pub(super) fn slopes_alone(model: &Model) -> f64 {
 
 /// The same for `rows` of a squared residual and a known noise.
 fn best_noise<I: Iterator<Item = (f64, f64)>>(rows: impl Fn() -> I, has_known: bool) -> f64 {
-    let mut v = rows().map(|(square, _)| square).sum::<f64>() / rows().count() as f64;
+    let count = rows().count() as f64;
+    let mut v = rows().map(|(square, _)| square).sum::<f64>() / count;
     if v == 0.0 {
         return f64::INFINITY;
     }
-    if has_known {
-        // At the maximum, Σ r²/(v + known)² = Σ 1/(v + known).
-        for _ in 0..30 {
-            let share = |known: f64| v / (v + known);
-            let seen: f64 = rows()
-                .map(|(square, known)| square * share(known).powi(2))
-                .sum();
-            let expected: f64 = rows().map(|(_, known)| share(known)).sum();
-            v = (seen / expected).max(v / 10.0);
-        }
+    if !has_known {
+        return -0.5 * count * (1.0 + (TAU * v).ln());
+    }
+    // At the maximum, Σ r²/(v + known)² = Σ 1/(v + known).
+    for _ in 0..30 {
+        let share = |known: f64| v / (v + known);
+        let seen: f64 = rows()
+            .map(|(square, known)| square * share(known).powi(2))
+            .sum();
+        let expected: f64 = rows().map(|(_, known)| share(known)).sum();
+        v = (seen / expected).max(v / 10.0);
     }
     let term = |(square, known): (f64, f64)| square / (v + known) + (TAU * (v + known)).ln();
     -0.5 * rows().map(term).sum::<f64>()

@@ -5,15 +5,16 @@
 //! prior. It is greatest where each τ is −2·∂E/∂v and each stand-in reads m + (∂E/∂m)/τ, and a step
 //! towards those is one along its natural gradient.
 
-use std::f64::consts::{SQRT_2, TAU};
+use std::f64::consts::TAU;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, s};
 
 use super::acceleration::Anderson;
 use super::estimate::Estimate;
+use super::row::{Naturals, Row, work};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::Covariance;
-use crate::likelihood::{Expectation, Normal, Reading};
+use crate::likelihood::{Normal, Reading};
 use crate::model::Model;
 use crate::parallel::{self, pieces};
 use crate::solver::{Engine, Evidence, Rows};
@@ -29,9 +30,6 @@ const COEFFICIENT_VARIANCE: f64 = 9.0;
 /// reciprocal.
 const LEAST_PRECISION: f64 = 1e-8;
 
-/// One step narrows a row's variance by about this factor at most.
-const MOST_NARROWING: f64 = 5.0;
-
 const MOST_STEPS: usize = 2000;
 
 /// A distance that has not halved in so many steps is accepted if it is under so many nats a row.
@@ -41,9 +39,6 @@ const STALLS: [(usize, f64); 2] = [(8, 1e-7), (80, 1e-2)];
 
 /// The rows in one task.
 const TASK: usize = 2048;
-
-/// For each row, τ and τ times its reading less its offset.
-pub(super) type Naturals = Vec<[f64; 2]>;
 
 /// One latent function at one set of hyperparameters.
 pub(super) struct Problem<'a> {
@@ -61,8 +56,8 @@ pub(super) struct Problem<'a> {
 pub(super) struct State {
     pub(super) naturals: Naturals,
     pub(super) estimate: Estimate,
-    /// The distribution of each row's g less its offset, and its expected log density.
-    pub(super) rows: Vec<(Normal, Expectation)>,
+    /// By task.
+    pub(super) rows: Vec<Vec<Row>>,
     pub(super) bound: f64,
     /// About twice the nats that the next step would gain.
     distance: f64,
@@ -131,15 +126,29 @@ impl<'a> Problem<'a> {
                 };
             [variance.recip(), residual / variance]
         };
-        (0..self.offsets.len()).map(each).collect()
+        let n = self.offsets.len();
+        parallel::map(pieces(0..n, TASK), parallel::work([n, 500]), |rows| {
+            rows.map(each).collect()
+        })
     }
 
     /// The stand-ins as the columns [H, r], and their noise.
     pub(super) fn rows(&self, naturals: &Naturals) -> (Array2<f64>, Vec<f64>) {
-        let (readings, noise): (Vec<_>, Vec<_>) = naturals
+        let [mut readings, mut noise] = [(); 2].map(|()| vec![0.0; self.offsets.len()]);
+        let tasks = naturals
             .iter()
-            .map(|[precision, shift]| (shift / precision, precision.recip()))
-            .unzip();
+            .zip(readings.chunks_mut(TASK).zip(noise.chunks_mut(TASK)));
+        parallel::map(
+            tasks,
+            work(naturals) / 8,
+            |(naturals, (readings, noise))| {
+                for (([precision, shift], reading), noise) in
+                    naturals.iter().zip(readings).zip(noise)
+                {
+                    (*reading, *noise) = (shift / precision, precision.recip());
+                }
+            },
+        );
         (
             self.model.trend.basis_beside(self.model.x.all(), &readings),
             noise,
@@ -169,12 +178,7 @@ impl<'a> Problem<'a> {
         )?;
         let of_prior = self.add_prior(&mut evidence);
         let (estimate, _) = Estimate::new(&evidence, noise.len())?;
-        let (alpha, spread) = (
-            estimate.residuals(marginals.solved.view()),
-            estimate.spread(marginals.solved.view()),
-        );
-        let by_trend = spread.pow2().sum_axis(Axis(0));
-        let each = |row: usize| {
+        let each = |row: usize, naturals: [f64; 2], alpha: f64, by_trend: f64| {
             let (lambda, within) = (
                 noise[row],
                 if density.is_measurement() {
@@ -187,11 +191,11 @@ impl<'a> Problem<'a> {
                 .omitted
                 .as_ref()
                 .map_or(0.0, |all| all[row] * (lambda / (lambda + within)).powi(2));
-            let variance = (lambda * (1.0 - lambda * (marginals.precisions[row] - by_trend[row]))
+            let variance = (lambda * (1.0 - lambda * (marginals.precisions[row] - by_trend))
                 + omitted)
                 .max(0.0);
             let g = Normal {
-                mean: targets[(row, estimate.beta.len())] - lambda * alpha[row],
+                mean: targets[(row, estimate.beta.len())] - lambda * alpha,
                 variance,
             };
             let mut expected = density.expect(
@@ -202,14 +206,30 @@ impl<'a> Problem<'a> {
                 },
             );
             expected.precision = expected.precision.max(self.least_precisions[row]);
-            (g, expected)
+            Row {
+                naturals,
+                g,
+                expected,
+            }
         };
-        let rows = parallel::map(
-            pieces(0..noise.len(), TASK),
-            parallel::work([noise.len(), 500]),
-            |rows| Vec::from_iter(rows.map(each)),
-        )
-        .concat();
+        let tasks = pieces(0..noise.len(), TASK).zip(&naturals);
+        let parts = parallel::map(tasks, work(&naturals), |(places, naturals)| {
+            let solved = marginals.solved.slice(s![places.clone(), ..]);
+            let (alpha, by_trend) = (
+                estimate.residuals(solved),
+                estimate.spread(solved).pow2().sum_axis(Axis(0)),
+            );
+            let (mut rows, mut bound, mut distance) = (Vec::with_capacity(places.len()), 0.0, 0.0);
+            for (k, place) in places.enumerate() {
+                let row = each(place, naturals[k], alpha[k], by_trend[k]);
+                let ([a, b], lambda) = (row.measure(row.step()), noise[place]);
+                bound += row.expected.value
+                    - 0.5 * (alpha[k] * row.g.mean - row.g.variance / lambda - lambda.ln());
+                distance += a * a + b * b;
+                rows.push(row);
+            }
+            (rows, bound, distance)
+        });
         let determinant = evidence.log_determinant
             + evidence.trace
             + estimate.factor.log_determinant()
@@ -217,15 +237,14 @@ impl<'a> Problem<'a> {
         let mut state = State {
             naturals,
             estimate,
-            rows,
+            rows: Vec::new(),
             bound: -0.5 * determinant,
             distance: 0.0,
         };
-        for (row, &(g, expected)) in state.rows.iter().enumerate() {
-            let [a, b] = state.measure(row, state.step(row));
-            state.bound += expected.value
-                - 0.5 * (alpha[row] * g.mean - g.variance / noise[row] - noise[row].ln());
-            state.distance += a * a + b * b;
+        for (rows, bound, distance) in parts {
+            state.rows.push(rows);
+            state.bound += bound;
+            state.distance += distance;
         }
         check_finite(
             "the bound on the likelihood",
@@ -259,20 +278,11 @@ impl<'a> Problem<'a> {
                 return Ok(state);
             }
 
-            let steps = (0..state.rows.len())
-                .map(|row| state.tamed_step(row, is_concave))
-                .collect();
-            let mut next = anderson.propose(state.naturals.clone(), steps, length, |row, step| {
-                state.measure(row, step)
-            });
-            for ((next, now), (g, expected)) in
-                next.iter_mut().zip(&state.naturals).zip(&state.rows)
-            {
-                let least = 0.2 * now[0].min(expected.precision);
-                if next[0] < least {
-                    *next = [least, next[1] + g.mean * (least - next[0])];
-                }
-            }
+            let next = anderson.propose(
+                &state.rows,
+                |row| [row.naturals, row.tamed_step(is_concave)],
+                length,
+            );
             let next = match self.evaluate(engine, next) {
                 Err(error) if error.is_numerical() => None,
                 result => Some(result?),
@@ -295,39 +305,5 @@ impl<'a> Problem<'a> {
             }
         }
         Err(Error::NotConverged)
-    }
-}
-
-impl State {
-    /// The natural gradient in one row.
-    fn step(&self, row: usize) -> [f64; 2] {
-        let ((g, expected), [precision, shift]) = (self.rows[row], self.naturals[row]);
-        [
-            expected.precision - precision,
-            expected.by_mean + expected.precision * g.mean - shift,
-        ]
-    }
-
-    /// The same, shortened where it would overshoot. Under a link, a higher τ lowers v and with it
-    /// the τ that is asked for, the more so the wider g is.
-    fn tamed_step(&self, row: usize, has_link: bool) -> [f64; 2] {
-        let (g, step) = (self.rows[row].0, self.step(row));
-        let [precision, shift] =
-            step.map(|part| part / (1.0 + step[0].max(0.0) * g.variance / MOST_NARROWING));
-        let damped = if has_link {
-            precision / (1.0 + 0.15 * g.variance.min(30.0))
-        } else {
-            precision
-        };
-        [damped, shift + g.mean * (damped - precision)]
-    }
-
-    /// A step in one row, in the units of Fisher's metric for that row alone.
-    fn measure(&self, row: usize, [precision, shift]: [f64; 2]) -> [f64; 2] {
-        let g = self.rows[row].0;
-        [
-            precision * g.variance / SQRT_2,
-            (shift - g.mean * precision) * g.variance.sqrt(),
-        ]
     }
 }

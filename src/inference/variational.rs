@@ -4,12 +4,13 @@
 //! solver's own, and that by the likelihood's parameters is the sum of the rows'.
 
 use super::contract::rejected;
+use super::row::Naturals;
 use ndarray::aview1;
 
 use super::contract::{Inference, Purpose};
 use super::estimate::Score;
 use super::solution::{Solution, StandIns};
-use super::stand_ins::{Naturals, Problem, State};
+use super::stand_ins::{Problem, State};
 use crate::error::Result;
 use crate::kernel::{Covariance, Gradient};
 use crate::model::Model;
@@ -168,7 +169,7 @@ fn add_own_gradient(
     state: &State,
     gradient: &mut [f64],
 ) -> Result<()> {
-    let rows = state.rows.iter().map(|(_, expected)| expected);
+    let rows = state.rows.iter().flatten().map(|row| &row.expected);
     for shift in model.shifts(&covariance.values).map_err(rejected)? {
         let by_mean: f64 = rows
             .clone()

@@ -120,8 +120,8 @@ impl Tape {
         }
     }
 
-    /// Adds the gradient by parameter of Σ w·that. Jets multiply as numbers do, so this is the usual
-    /// reverse differentiation, with a jet for each adjoint.
+    /// Adds the gradient by parameter of Σ w·that. Jets multiply as numbers do, so this is the
+    /// usual reverse differentiation, with a jet for each adjoint.
     pub(super) fn add_gradient(
         &self,
         (jet, place): (usize, usize),

@@ -47,10 +47,13 @@ impl<'a> Evaluator<'a> {
     /// k(x, x) of each point.
     pub(crate) fn variances(&self, x: Block) -> Vec<f64> {
         let mut out = vec![0.0; x.rows()];
-        for rows in pieces(0..x.rows(), TILE) {
-            let x = x.slice(rows.clone());
-            self.tile(Pairs::zipped(x, x), &mut out[rows]);
-        }
+        let tasks = pieces(0..x.rows(), TASK).zip(out.chunks_mut(TASK));
+        parallel::map(tasks, self.work(x.rows(), x) / 4, |(rows, out)| {
+            for (rows, out) in pieces(rows, TILE).zip(out.chunks_mut(TILE)) {
+                let x = x.slice(rows);
+                self.tile(Pairs::zipped(x, x), out);
+            }
+        });
         out
     }
 

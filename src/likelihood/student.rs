@@ -4,6 +4,7 @@
 //! distribution for each row's precision bounds E ln p(y | g) by the density at the mean square
 //! error, and keeps every precision positive.
 
+use crate::slices::ranked;
 use std::borrow::Cow;
 use std::f64::consts::PI;
 
@@ -28,8 +29,6 @@ pub(super) struct Student;
 
 /// Pulls wild `values` in, unless nearly all are equal.
 fn winsorise(values: &mut [f64]) {
-    let ranked =
-        |mut all: Vec<f64>, place: usize| *all.select_nth_unstable_by(place, f64::total_cmp).1;
     let Some(last) = values.len().checked_sub(1) else {
         return;
     };

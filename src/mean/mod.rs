@@ -13,7 +13,8 @@ use std::sync::Arc;
 pub(crate) use trend::Trend;
 
 /// The mean of the process, which predictions return to far from the data. With a
-/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own.
+/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own average or
+/// coefficients.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub enum Mean {

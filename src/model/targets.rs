@@ -1,6 +1,6 @@
 //! What a model gives its solver, and how that changes with the parameters of its transform and mean.
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2, aview1, s};
 
 use super::Model;
 use crate::error::Result;
@@ -77,9 +77,11 @@ impl Model {
                 held[index - places.start] = end;
                 let mut model = self.hold(&held)?;
                 model.trend = model.trend.frozen();
-                let residuals = match model.is_of_measurements() {
-                    true => model.target_columns()?.column(0).to_owned(),
-                    false => -Array1::from(model.offsets()?),
+                let residuals = match (model.family().is_normal(), model.is_of_measurements()) {
+                    (true, _) => model.target_columns()?.column(0).to_owned(),
+                    // Their own residuals have outliers pulled in.
+                    (_, true) => &aview1(&model.y.values) - Array1::from(model.offsets()?),
+                    _ => -Array1::from(model.offsets()?),
                 };
                 Ok((
                     residuals,

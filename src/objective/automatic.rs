@@ -1,16 +1,17 @@
 //! Values and bounds from the data's own scales, so that a change of units changes nothing.
 
+use std::borrow::Cow;
+use std::f64::consts::TAU;
+use std::sync::OnceLock;
+
 use crate::error::Result;
-use crate::kernel::Frame;
-use crate::kernel::{Evaluator, Expression, Leaf};
+use crate::kernel::{Evaluator, Expression, Frame, Leaf};
 use crate::likelihood::{Family, Likelihood};
 use crate::model::Model;
 use crate::param::Param;
 use crate::parameter::{Parameter, Role};
 use crate::points::{Extent, Points, Spread};
 use crate::simd;
-use crate::slices::select;
-use std::f64::consts::TAU;
 
 /// The share of y's variance that automatic noise takes.
 const NOISE_SHARE: f64 = 0.1;
@@ -37,6 +38,8 @@ pub(crate) struct Automatic<'a> {
     leaves: Vec<&'a Leaf>,
     /// The likelihood and the targets, unless the residuals are all that there is.
     targets: Option<(&'static dyn Family, &'a [f64])>,
+    /// [`Self::squares`] of all rows.
+    whole: OnceLock<(f64, f64)>,
 }
 
 /// The values where there are no data: given ones, and otherwise 1, or 0 for either sign.
@@ -80,6 +83,7 @@ impl<'a> Automatic<'a> {
             residuals,
             leaves: expression.whole.leaves(),
             targets: None,
+            whole: OnceLock::new(),
         }
     }
 
@@ -222,16 +226,17 @@ impl<'a> Automatic<'a> {
             (Role::Length | Role::Period, _) => self.is_along_constant(index),
             (Role::Variance, _) if parameter.column.is_some() => self.is_along_constant(index),
             (Role::Variance, Some((family, y))) if self.expression.outputs.is_some() => {
-                let (rows, _) = self.reach(index, values);
-                rows.is_empty()
-                    || family.is_explained(&select(y, &rows), &select(&self.residuals, &rows))
+                let effects = self.effects(index, values);
+                effects.is_empty()
+                    || family
+                        .is_explained(&reached(y, &effects), &reached(&self.residuals, &effects))
             }
             _ => false,
         }
     }
 
-    /// The rows that a variance's term reaches, and its mean k(x, x) there when that variance is 1.
-    fn reach(&self, index: usize, values: &[f64]) -> (Vec<usize>, f64) {
+    /// k(x, x) of a variance's term when that variance is 1, or nothing if it reaches no row.
+    fn effects(&self, index: usize, values: &[f64]) -> Vec<f64> {
         let leaf = self.leaf(index);
         let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
         // A factor whose variance is still to come would silence the term, unless it counts as 1.
@@ -245,13 +250,11 @@ impl<'a> Automatic<'a> {
                 }
             }
             let effects = Evaluator::new(&term, &values).variances(self.x.all());
-            let rows = Vec::from_iter((0..effects.len()).filter(|&row| effects[row] > 0.0));
-            let effect = simd::sum(&effects) / rows.len() as f64;
-            if effect.is_normal() {
-                return (rows, effect);
+            if simd::sum(&effects).is_normal() {
+                return effects;
             }
         }
-        (Vec::new(), 0.0)
+        Vec::new()
     }
 
     /// The values of a variance at which its term alone would explain the residuals, around their
@@ -263,19 +266,40 @@ impl<'a> Automatic<'a> {
         if self.parameters[index].column.is_some() && self.is_along_constant(index) {
             return (ENDLESS.powi(-2), ENDLESS.powi(-2));
         }
-        let (rows, effect) = self.reach(index, values);
-        if rows.is_empty() {
-            return (1.0, 1.0);
-        }
-        let residuals = select(&self.residuals, &rows);
-        let least = |(family, y): (&dyn Family, &[f64])| {
-            family.least_variance(&select(y, &rows), &residuals)
+        let effects = self.effects(index, values);
+        let count = effects.iter().filter(|&&effect| effect > 0.0).count();
+        let (variance, around_zero) = match count {
+            0 => return (1.0, 1.0),
+            _ if count == effects.len() => *self.whole.get_or_init(|| self.squares(&effects)),
+            _ => self.squares(&effects),
         };
-        let variance = simd::variance(&residuals).max(self.targets.map_or(0.0, least));
-        let around_zero = variance + simd::mean(&residuals).powi(2);
+        let effect = simd::sum(&effects) / count as f64;
         match (variance / effect).is_normal() && (around_zero / effect).is_normal() {
             true => (variance / effect, around_zero / effect),
             false => (1.0, 1.0),
         }
     }
+
+    /// The mean square of the residuals around their mean and around zero, where there are
+    /// `effects`.
+    fn squares(&self, effects: &[f64]) -> (f64, f64) {
+        let residuals = reached(&self.residuals, effects);
+        let least = |(family, y): (&dyn Family, &[f64])| {
+            family.least_variance(&reached(y, effects), &residuals)
+        };
+        let variance = simd::variance(&residuals).max(self.targets.map_or(0.0, least));
+        (variance, variance + simd::mean(&residuals).powi(2))
+    }
+}
+
+/// The `values` of the rows whose `effects` are positive.
+fn reached<'v>(values: &'v [f64], effects: &[f64]) -> Cow<'v, [f64]> {
+    if effects.iter().all(|&effect| effect > 0.0) {
+        return values.into();
+    }
+    values
+        .iter()
+        .zip(effects)
+        .filter_map(|(&value, &effect)| (effect > 0.0).then_some(value))
+        .collect()
 }

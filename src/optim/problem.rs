@@ -19,6 +19,9 @@ pub struct Problem<'a> {
     /// The user's function times this is minimised.
     sign: f64,
     start: Vec<f64>,
+    bounds: Vec<(f64, f64)>,
+    units: Vec<f64>,
+    /// The bounds over the units.
     limits: Vec<(f64, f64)>,
     /// Directions with their known second derivatives, for a minimum.
     pub(super) eigenpairs: Vec<(Vec<f64>, f64)>,
@@ -46,12 +49,15 @@ impl<'a> Problem<'a> {
     }
 
     fn new(function: Function<'a>, sign: f64, start: &[f64]) -> Self {
+        let open = vec![(f64::NEG_INFINITY, f64::INFINITY); start.len()];
         Self {
             function,
             observer: None,
             sign,
             start: start.to_vec(),
-            limits: vec![(f64::NEG_INFINITY, f64::INFINITY); start.len()],
+            bounds: open.clone(),
+            units: vec![1.0; start.len()],
+            limits: open,
             eigenpairs: Vec::new(),
             iterations: 0,
             evaluations: 0,
@@ -64,8 +70,39 @@ impl<'a> Problem<'a> {
     /// A bound may be infinite, and equal bounds fix a variable.
     #[must_use]
     pub fn bounds(mut self, bounds: &[(f64, f64)]) -> Self {
-        self.limits = bounds.to_vec();
+        self.bounds = bounds.to_vec();
+        self.with_limits()
+    }
+
+    /// Gives each variable a positive step that makes a modest difference, for variables of very
+    /// different sizes. The optimiser then works in these units. The function, the observer and the
+    /// outcome keep yours.
+    #[must_use]
+    pub fn units(mut self, units: &[f64]) -> Self {
+        self.units = units.to_vec();
+        self.with_limits()
+    }
+
+    fn with_limits(mut self) -> Self {
+        let each = self.bounds.iter().zip(&self.units);
+        self.limits = each
+            .map(|((lower, upper), unit)| (lower / unit, upper / unit))
+            .collect();
         self
+    }
+
+    /// An optimiser's `point` in the user's units. One on a limit is exactly on its bound.
+    fn unscaled(&self, point: &[f64]) -> Vec<f64> {
+        let each = point
+            .iter()
+            .zip(&self.units)
+            .zip(self.limits.iter().zip(&self.bounds));
+        each.map(|((&x, unit), (limits, bounds))| match x {
+            _ if x == limits.0 => bounds.0,
+            _ if x == limits.1 => bounds.1,
+            _ => x * unit,
+        })
+        .collect()
     }
 
     /// Shows `observer` the start and every step. It ends the search by returning `Break`.
@@ -86,13 +123,28 @@ impl<'a> Problem<'a> {
     ///
     /// # Errors
     ///
-    /// If the start is not finite, or the bounds are not one ordered pair for each variable.
+    /// If the start is not finite, the bounds are not one ordered pair for each variable, or the
+    /// units not one positive number.
     pub fn start(&self) -> Result<Vec<f64>> {
         check_values("start", &self.start, f64::is_finite, "give a finite start")?;
-        let (found, expected) = (self.limits.len(), self.start.len());
+        let remedy = "give one that is positive and finite for each variable";
+        check_count(
+            "units",
+            "values",
+            self.units.len(),
+            self.start.len(),
+            remedy,
+        )?;
+        check_values(
+            "units",
+            &self.units,
+            |unit| unit.is_normal() && unit > 0.0,
+            remedy,
+        )?;
+        let (found, expected) = (self.bounds.len(), self.start.len());
         let remedy = "give one pair for each variable";
         check_count("bounds", "pairs", found, expected, remedy)?;
-        for (i, &(lower, upper)) in self.limits.iter().enumerate() {
+        for (i, &(lower, upper)) in self.bounds.iter().enumerate() {
             if !(lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY) {
                 return Err(Error::argument(
                     format!("bounds[{i}]"),
@@ -101,7 +153,8 @@ impl<'a> Problem<'a> {
                 ));
             }
         }
-        let mut start = self.start.clone();
+        let mut start =
+            Vec::from_iter(self.start.iter().zip(&self.units).map(|(x, unit)| x / unit));
         self.clamp(&mut start);
         Ok(start)
     }
@@ -139,13 +192,17 @@ impl<'a> Problem<'a> {
         check_finite("the point", point)?;
         self.evaluations += 1;
         gradient.fill(0.0);
-        let value = self.sign * (self.function)(point, gradient)?;
+        let point = self.unscaled(point);
+        let value = self.sign * (self.function)(&point, gradient)?;
         check_finite("the objective", [&value])?;
         check_finite("the objective's gradient", &*gradient)?;
-        gradient.iter_mut().for_each(|g| *g *= self.sign);
+        gradient
+            .iter_mut()
+            .zip(&self.units)
+            .for_each(|(g, unit)| *g *= self.sign * unit);
         if value <= self.best_value {
             self.best_value = value;
-            self.best_point.copy_from_slice(point);
+            self.best_point = point;
         }
         Ok(value)
     }
@@ -160,10 +217,15 @@ impl<'a> Problem<'a> {
         gradient: &[f64],
     ) -> ControlFlow<()> {
         self.iterations = iteration;
+        let point = &self.unscaled(point);
         let Some(observer) = &mut self.observer else {
             return ControlFlow::Continue(());
         };
-        let gradient: Vec<f64> = gradient.iter().map(|g| self.sign * g).collect();
+        let gradient: Vec<f64> = gradient
+            .iter()
+            .zip(&self.units)
+            .map(|(g, unit)| self.sign * g / unit)
+            .collect();
         observer(&Step {
             iteration,
             evaluations: self.evaluations,
@@ -190,7 +252,7 @@ impl fmt::Debug for Problem<'_> {
         f.debug_struct("Problem")
             .field("maximise", &(self.sign < 0.0))
             .field("start", &self.start)
-            .field("bounds", &self.limits)
+            .field("bounds", &self.bounds)
             .finish_non_exhaustive()
     }
 }

@@ -89,20 +89,9 @@ impl Points {
     /// The squared distance of every point from point `row`, with each listed column measured in
     /// its own unit.
     pub(crate) fn squared_distances(&self, row: usize, units: &[(usize, f64)]) -> Vec<f64> {
-        self.distances_among(0..self.rows, row, units)
-    }
-
-    /// The same for only some `rows`.
-    pub(crate) fn distances_among(
-        &self,
-        rows: Range<usize>,
-        row: usize,
-        units: &[(usize, f64)],
-    ) -> Vec<f64> {
         let (columns, scales): (Vec<_>, Vec<_>) =
             units.iter().map(|&(c, unit)| (c, unit.recip())).unzip();
-        let pairs =
-            Pairs::grid(self.block(rows), self.block(row..row + 1)).showing(&columns, &columns);
+        let pairs = Pairs::grid(self.all(), self.block(row..row + 1)).showing(&columns, &columns);
         let mut squares = vec![0.0; pairs.count()];
         crate::simd::squared_distances(&pairs, &scales, &mut squares);
         squares
@@ -130,7 +119,10 @@ impl Points {
     pub(crate) fn sorted(&self) -> Vec<usize> {
         let first = self.column(0);
         let mut rows = crate::slices::order(first.iter().copied());
-        for tied in rows.chunk_by_mut(|&a, &b| first[a] == first[b]) {
+        for tied in rows
+            .chunk_by_mut(|&a, &b| first[a] == first[b])
+            .filter(|tied| tied.len() > 1)
+        {
             tied.sort_by(|&a, &b| self.compare(a, self.all(), b));
         }
         rows

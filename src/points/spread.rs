@@ -27,6 +27,7 @@ pub(crate) struct Extent {
 pub(crate) struct Spread<'a> {
     points: &'a Points,
     extents: Vec<OnceLock<Option<Extent>>>,
+    order: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Spread<'a> {
@@ -34,6 +35,7 @@ impl<'a> Spread<'a> {
         Self {
             points,
             extents: vec![OnceLock::new(); points.columns()],
+            order: OnceLock::new(),
         }
     }
 
@@ -51,6 +53,19 @@ impl<'a> Spread<'a> {
     pub(crate) fn varying(&self, columns: &[usize]) -> Vec<usize> {
         let varies = |&c: &usize| self.column(c).is_some();
         columns.iter().copied().filter(varies).collect()
+    }
+
+    /// Each column that varies, with its standard deviation.
+    pub(crate) fn deviations(&self) -> Vec<(usize, f64)> {
+        (0..self.points.columns())
+            .filter_map(|c| Some((c, self.column(c)?.deviation)))
+            .collect()
+    }
+
+    /// The [`diagonal_order`] in those units.
+    pub(crate) fn order(&self) -> &[usize] {
+        self.order
+            .get_or_init(|| diagonal_order(self.points, &self.deviations()))
     }
 
     /// The typical distance from a point to the nearest different one, with each listed column

@@ -99,8 +99,12 @@ impl Posterior {
                 let (solution, signal) = (self.solution()?, self.covariance.signal());
                 let change = solution.joint(&model.trend, ends.all())?.1
                     - signal.matrix(ends.all(), ends.all());
-                let of_trend =
-                    solution.covariance_of(model.trend.basis_coefficients(&[c]).view())[(1, 1)];
+                let p = model.trend.unknowns();
+                let of_trend = |k: usize| {
+                    let point = ends.select(&vec![k; p]);
+                    let slopes = model.trend.basis_slopes(point.all(), Array2::eye(p).view());
+                    solution.covariance_of(slopes.column(c).insert_axis(Axis(0)))[(0, 0)]
+                };
                 for (k, (&row, prior)) in rows.iter().zip(priors).enumerate() {
                     let (rise, run) = (
                         change[(k, k)] + change[(m + k, m + k)] - 2.0 * change[(k, m + k)],
@@ -109,7 +113,7 @@ impl Posterior {
                     variances[(row, c)] = if run > 0.0 {
                         (prior + rise / run / run).max(1e-8 * prior)
                     } else {
-                        of_trend
+                        of_trend(k)
                     };
                 }
             }

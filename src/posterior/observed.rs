@@ -188,14 +188,22 @@ impl Posterior {
             .map_or(moments, |warp| warp.moments(moments))
     }
 
+    /// The mean and variance of a new reading. Heavy tails would make those of an exponential
+    /// endless, so under a transform the noise counts as normal, with its own scale.
+    pub(super) fn reading_moments(&self, row: Reading, g: Normal) -> (f64, f64) {
+        match self.model.warp {
+            Some(warp) => warp.moments((g.mean, g.variance + row.noise)),
+            None => self.model.family().density().moments(row, g),
+        }
+    }
+
     fn moments(&self, x: ArrayView2<f64>) -> Result<Prediction> {
         self.solution()?;
-        let density = self.model.family().density();
         in_chunks(x, |x| {
             Prediction::from_moments(
                 self.new_rows(0, x)?
                     .into_iter()
-                    .map(|(row, g)| self.untransformed(density.moments(row, g))),
+                    .map(|(row, g)| self.reading_moments(row, g)),
             )
         })
     }
@@ -307,7 +315,7 @@ impl Posterior {
                 up_to - log_density.exp()
             };
             (
-                y.values[i] - self.untransformed(density.moments(row, g)).0,
+                y.values[i] - self.reading_moments(row, g).0,
                 log_density + log_slope,
                 up_to >= TAIL && below < 1.0 - TAIL,
             )

@@ -63,7 +63,7 @@ impl Posterior {
     /// The joint distribution of new measurements at the points of `x`, each with its own noise.
     ///
     /// # Errors
-    /// As [`Self::predict_joint`], or if the likelihood is not Gaussian.
+    /// As [`Self::predict_joint`], or if the likelihood is not Gaussian or there is a transform.
     pub fn predict_joint_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<MultivariateNormal> {
         self.joint(x.to_array()?, Of::Observed, None)
     }
@@ -72,8 +72,8 @@ impl Posterior {
     /// of each on its own, at any size, see [`Self::score`].
     ///
     /// # Errors
-    /// As [`Self::predict_joint_observed`], if `y` does not match `x`, or if without noise the
-    /// joint covariance is singular.
+    /// As [`Self::predict_joint`], if the likelihood is not Gaussian, if `y` does not match `x`, or
+    /// if without noise the joint covariance is singular.
     pub fn log_predictive_density(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -140,9 +140,10 @@ impl Posterior {
     ///
     /// With another likelihood each row's stand-in is taken out, which is an approximation. The
     /// result is at the row's own exposure or number of trials. A row's observed gradient stays in.
+    /// The variances hold any known noise already, so score them against the plain values.
     ///
     /// # Errors
-    /// If some row is needed to estimate the mean.
+    /// If some row is needed to estimate the mean, or the likelihood is `Categorical`.
     pub fn leave_one_out(&self) -> Result<Prediction> {
         let (errors, variance) = self.solution()?.leave_one_out()?;
         if let Some(row) = variance.iter().position(|v| v.is_infinite()) {
@@ -158,20 +159,20 @@ impl Posterior {
                     .map(|moments| self.untransformed(moments)),
             );
         };
-        let (model, density) = (&self.model, self.model.family().density());
+        let model = &self.model;
         let noise = model.design().row_noise(&self.covariance, 0..model.rows());
         Prediction::from_moments((0..model.rows()).map(|i| {
             let g = Normal {
                 mean: rows.targets[i] - errors[i],
                 variance: (variance[i] - rows.noise[i]).max(0.0),
             };
-            self.untransformed(density.moments(
+            self.reading_moments(
                 Reading {
                     trials: model.y.trials(i),
                     ..model.reading(&self.covariance.values, noise[i])
                 },
                 g,
-            ))
+            )
         }))
     }
 

@@ -62,7 +62,7 @@ impl Prediction {
     /// noise in `y` is added to the variances.
     ///
     /// # Errors
-    /// If `y` is empty, not finite, or not as long as the prediction, or has exposures.
+    /// If `y` is empty, not finite, or not as long as the prediction, or has exposures or trials.
     pub fn score(&self, y: &(impl Targets + ?Sized)) -> Result<Scores> {
         let (y, n) = (y.to_observations(), self.mean.len());
         let remedy = "give one for each mean";

@@ -18,9 +18,10 @@ const WORTHWHILE: f64 = 1.0;
 impl Posterior {
     /// Adds observations after the present ones, as if the model had been conditioned on all.
     ///
-    /// The hyperparameters, a `Linear` kernel's centre and `Mean::Average` stay as they are, and
-    /// a `Mean::Constant` or `Mean::Linear` is estimated again. Rows without known noise count
-    /// as having none, and rows without an exposure or trials have 1. The fit report is dropped.
+    /// The hyperparameters, a `Linear` kernel's centre and `Mean::Average` stay as they are, and a
+    /// `Mean::Constant` or `Mean::Linear` is estimated again, as are the averages of several
+    /// classes. Rows without known noise count as having none, and rows without an exposure or
+    /// trials have 1. The fit report is dropped.
     ///
     /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers and
     /// likelihoods are conditioned afresh. The sparse solver keeps its inducing points, unless it

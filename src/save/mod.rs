@@ -1,4 +1,4 @@
-//! Posteriors as files.
+//! Posteriors as files, and through `wrapped` forecasts and experiments.
 //!
 //! `format` is what a file holds, `model` and `kernel` convert to and from it, `text` turns it into
 //! JSON and back, and `replace` puts that on disk.
@@ -7,11 +7,12 @@ mod format;
 mod kernel;
 mod model;
 mod replace;
+mod text;
 mod wrapped;
 
 pub(crate) use wrapped::{load, save};
-mod text;
 
+use serde::de::DeserializeOwned;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -23,6 +24,8 @@ use crate::kernel::{Noise, Term};
 use crate::posterior::Posterior;
 use crate::process::GaussianProcess;
 use crate::settings::{MemoryLimit, Settings};
+
+const MODEL: (&str, u64) = (format::NAME, format::VERSION);
 
 impl Posterior {
     /// Writes the kernel, its values, the settings and the data to a JSON file of at most 1 GiB.
@@ -70,7 +73,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load`].
     pub fn load_with_memory_limit(path: impl AsRef<Path>, bytes: u64) -> Result<Self> {
-        open(path.as_ref(), &without_code(bytes))
+        model::restore(open(path.as_ref(), MODEL)?, &without_code(bytes))
     }
 
     /// [`Self::load`], for a model with a kernel or mean function of your own. A file cannot hold
@@ -94,7 +97,7 @@ impl Posterior {
     /// As [`Self::load`], or if `gp` lacks that code, or its code gives other numbers at a few
     /// training rows than the saved model's did.
     pub fn load_with(path: impl AsRef<Path>, gp: &GaussianProcess) -> Result<Self> {
-        open(path.as_ref(), &gp.settings)
+        model::restore(open(path.as_ref(), MODEL)?, &gp.settings)
     }
 
     /// Writes to `writer` what [`Self::save`] would put in a file.
@@ -131,7 +134,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load`].
     pub fn from_reader_with_memory_limit(mut reader: impl Read, bytes: u64) -> Result<Self> {
-        read(&mut reader, "the model", &without_code(bytes))
+        model::restore(read(&mut reader, "the model", MODEL)?, &without_code(bytes))
     }
 
     /// [`Self::load_with`] from `reader`, which is read to its end.
@@ -139,7 +142,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load_with`].
     pub fn from_reader_with(mut reader: impl Read, gp: &GaussianProcess) -> Result<Self> {
-        read(&mut reader, "the model", &gp.settings)
+        model::restore(read(&mut reader, "the model", MODEL)?, &gp.settings)
     }
 
     fn to_text(&self) -> Result<Vec<u8>> {
@@ -160,7 +163,7 @@ impl Serialize for Posterior {
 impl<'de> Deserialize<'de> for Posterior {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let file = format::File::deserialize(deserializer)?;
-        text::check_header(&file.format, file.version).map_err(de::Error::custom)?;
+        text::check_header(&file.format, file.version, MODEL).map_err(de::Error::custom)?;
         model::restore(file, &without_code(MemoryLimit::DEFAULT.0)).map_err(de::Error::custom)
     }
 }
@@ -173,21 +176,19 @@ fn without_code(bytes: u64) -> Settings {
     }
 }
 
-fn open(path: &Path, given: &Settings) -> Result<Posterior> {
+fn open<T: DeserializeOwned>(path: &Path, known: (&str, u64)) -> Result<T> {
     let source = format!("{path:?}");
     let failed = |error| io_error(format!("read {source}"), &error);
     let mut file = File::open(path).map_err(failed)?;
     text::check_size(file.metadata().map_err(failed)?.len())?;
-    read(&mut file, &source, given)
+    read(&mut file, &source, known)
 }
 
-fn read(reader: &mut dyn Read, source: &str, given: &Settings) -> Result<Posterior> {
+fn read<T: DeserializeOwned>(reader: &mut dyn Read, source: &str, known: (&str, u64)) -> Result<T> {
     let mut bytes = Vec::new();
     let read = reader.take(text::LARGEST + 1).read_to_end(&mut bytes);
     read.map_err(|error| io_error(format!("read {source}"), &error))?;
-    let file = text::parse(&bytes)?;
-    drop(bytes);
-    model::restore(file, given)
+    text::parse(&bytes, known)
 }
 
 fn io_error(action: String, error: &io::Error) -> Error {

@@ -79,15 +79,23 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
 fn params(model: &Model) -> Vec<(String, format::Param)> {
     let leaves = model.expression.whole.leaves().into_iter();
     let own = leaves.filter(|leaf| leaf.kernel.recipe().is_none());
-    let own = own.flat_map(|leaf| &model.parameters[leaf.parameters.clone()]);
-    let own = own.chain(&model.parameters[model.mean_parameters()]);
-    let replaced = &model.settings.params;
-    let own = own.filter(|p| replaced.iter().all(|(name, _)| *name != p.name));
-    let all = own
-        .map(|p| (&p.name, p.param))
-        .chain(replaced.iter().map(|(name, param)| (name, *param)));
-    all.map(|(name, param)| (name.clone(), param.into()))
-        .collect()
+    let own = Vec::from_iter(
+        own.flat_map(|leaf| leaf.parameters.clone())
+            .chain(model.mean_parameters()),
+    );
+    let (params, values) = (&model.settings.params, &model.settings.values);
+    let named = Vec::from_iter(
+        params
+            .iter()
+            .map(|(name, _)| name)
+            .chain(values.iter().map(|(name, _)| name)),
+    );
+    let all = model
+        .parameters
+        .iter()
+        .enumerate()
+        .filter(|(k, p)| own.contains(k) || named.contains(&&p.name));
+    all.map(|(_, p)| (p.name.clone(), p.param.into())).collect()
 }
 
 /// What the user's own code gives at a few rows, by which other code is told from it.

@@ -1,12 +1,13 @@
 //! Files as JSON.
 
+use serde::de::DeserializeOwned;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Serializer;
 use serde_json::ser::{Formatter, PrettyFormatter};
 
-use super::format::{File, NAME, VERSION, damaged};
+use super::format::damaged;
 use crate::error::{Error, Result};
 
 /// The bytes in a file. A series of a million points takes about a twentieth of them.
@@ -23,7 +24,7 @@ pub(super) fn check_size(bytes: u64) -> Result<()> {
     })
 }
 
-pub(super) fn write(file: &File) -> Result<Vec<u8>> {
+pub(super) fn write(file: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut serializer = Serializer::with_formatter(&mut bytes, Layout::default());
     file.serialize(&mut serializer).map_err(damaged)?;
@@ -40,23 +41,26 @@ struct Header {
     version: u64,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<File> {
+/// A file of the `known` format and newest version.
+pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], known: (&str, u64)) -> Result<T> {
     check_size(bytes.len() as u64)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let Header { format, version } = serde_json::from_slice(bytes).map_err(unreadable)?;
-    check_header(&format, version)?;
+    check_header(&format, version, known)?;
     serde_json::from_slice(bytes).map_err(unreadable)
 }
 
-pub(super) fn check_header(format: &str, version: u64) -> Result<()> {
-    match (format, version) {
-        (NAME, 1..=VERSION) => Ok(()),
-        (NAME, 0) => Err(damaged("there is no version 0")),
-        (NAME, _) => Err(Error::InvalidFile {
-            problem: format!("has version {version}, which is newer than the {VERSION} known here"),
+pub(super) fn check_header(format: &str, version: u64, (name, newest): (&str, u64)) -> Result<()> {
+    match version {
+        _ if format != name => Err(damaged(format_args!(
+            "its `format` is {format:?}, not {name:?}"
+        ))),
+        0 => Err(damaged("there is no version 0")),
+        _ if version > newest => Err(Error::InvalidFile {
+            problem: format!("has version {version}, which is newer than the {newest} known here"),
             remedy: "update gaussproc",
         }),
-        _ => Err(damaged(format_args!("its `format` is not {NAME:?}"))),
+        _ => Ok(()),
     }
 }
 

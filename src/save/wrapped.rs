@@ -5,9 +5,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::format::damaged;
 use super::{io_error, replace, text};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const VERSION: u64 = 1;
 
@@ -20,33 +19,14 @@ struct File<T> {
 
 /// Writes `contents` as a file of this `format`, as safely as a model's.
 pub(crate) fn save(path: &Path, format: &str, contents: &impl Serialize) -> Result<()> {
-    let bytes = serde_json::to_vec(&File {
+    let bytes = text::write(&File {
         format: format.into(),
         version: VERSION,
         contents,
-    })
-    .map_err(damaged)?;
-    text::check_size(bytes.len() as u64)?;
+    })?;
     replace::replace(path, &bytes).map_err(|error| io_error(format!("write {path:?}"), &error))
 }
 
 pub(crate) fn load<T: DeserializeOwned>(path: &Path, format: &str) -> Result<T> {
-    let failed = |error| io_error(format!("read {path:?}"), &error);
-    text::check_size(std::fs::metadata(path).map_err(failed)?.len())?;
-    let bytes = std::fs::read(path).map_err(failed)?;
-    let header: File<Option<serde::de::IgnoredAny>> =
-        serde_json::from_slice(&bytes).map_err(damaged)?;
-    if (&header.format[..], header.version) != (format, VERSION) {
-        let problem = format!(
-            "is version {} of {:?}, not version {VERSION} of {format:?}",
-            header.version, header.format
-        );
-        return Err(Error::InvalidFile {
-            problem,
-            remedy: "open it with the type and the release that saved it",
-        });
-    }
-    Ok(serde_json::from_slice::<File<T>>(&bytes)
-        .map_err(damaged)?
-        .contents)
+    super::open(path, (format, VERSION)).map(|file: File<T>| file.contents)
 }

@@ -11,6 +11,7 @@ mod dense;
 mod jitter;
 mod merged;
 mod pathwise;
+mod pivots;
 mod plan;
 mod remapped;
 mod sparse;

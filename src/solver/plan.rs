@@ -67,14 +67,6 @@ impl Plan {
         }
     }
 
-    /// The same for rows whose noise is too large for neighbours to screen each other.
-    pub(crate) fn for_noisy_rows(mut self) -> Self {
-        if let Self::Vecchia(plan) = &mut self {
-            plan.is_latent = true;
-        }
-        self
-    }
-
     /// The plan for other rows, which keeps any inducing points.
     pub(crate) fn carried_to(
         &self,

@@ -231,3 +231,45 @@ fn ten_year_forecasts_of_carbon_dioxide_cover_it() -> Result<()> {
     assert!(coverage >= 0.9, "{coverage}");
     Ok(())
 }
+
+#[test]
+fn a_new_level_at_the_end_is_followed() -> Result<()> {
+    for late in [2, 3, 6] {
+        let (t, y) = (
+            series(70, |i| i as f64),
+            series(70, |i| 100.0 + noise(i) + 30.0 * f64::from(i + late >= 70)),
+        );
+        let forecast = Forecaster::new().fit(&t, &y)?;
+        let band = forecast.predict_quantiles(&[71.0], &[0.025, 0.975])?;
+        assert!(
+            forecast.outliers().is_empty() && band[(0, 0)] < 130.0 && band[(0, 1)] > 130.0,
+            "{forecast}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_holiday_that_comes_once_hides_no_wild_reading() -> Result<()> {
+    let t = Vec::from_iter((0..100).map(|i| [f64::from(i), f64::from(i == 30)]));
+    let y = series(100, |i| 50.0 + noise(i) + 1000.0 * f64::from(i == 60));
+    assert_eq!(Forecaster::new().fit(&t, &y)?.outliers(), [60]);
+    Ok(())
+}
+
+#[test]
+fn a_signed_series_may_be_forecast_below_zero() -> Result<()> {
+    let (t, y) = (
+        series(40, |i| i as f64),
+        series(40, |i| 41.0 - i as f64 + 0.3 * noise(i)),
+    );
+    assert_close(
+        Forecaster::new()
+            .signed()
+            .fit(&t, &y)?
+            .predict_mean(&[46.0])?[0],
+        -5.0,
+        1.5,
+    );
+    Ok(())
+}

@@ -273,3 +273,23 @@ fn invalid_input_is_named() {
     let growth = Schedule::Exponential { decay: 2.0 };
     refuses(&adam.schedule(growth), 0.0, &[FREE], "decay");
 }
+
+#[test]
+fn units_make_a_badly_scaled_bowl_easy_and_stay_out_of_the_answer() -> gaussproc::Result<()> {
+    let bowl = |x: &[f64], slope: &mut [f64]| {
+        let (a, b) = (x[0] / 1e-7 - 2.0, x[1] / 3e5 - 4.0);
+        slope.copy_from_slice(&[2.0 * a / 1e-7, 2.0 * b / 3e5]);
+        Ok(a * a + b * b)
+    };
+    let problem = |units: &[f64]| {
+        Problem::minimise(bowl, &[0.0; 2])
+            .units(units)
+            .bounds(&[(0.0, 1.0), (0.0, 1e6)])
+    };
+    let best = Lbfgs::new().solve(problem(&[1e-7, 3e5]))?;
+    assert!(
+        (best.point[0] / 2e-7 - 1.0).abs() < 1e-6 && best.point[1] == 1e6 && best.iterations < 6
+    );
+    crate::common::assert_refused(Lbfgs::new().solve(problem(&[1.0, 0.0])), &["units"]);
+    Ok(())
+}

@@ -528,3 +528,19 @@ fn a_posterior_is_a_field_of_a_users_own_type() -> Result<()> {
     assert!(newer.is_err_and(|error| error.to_string().contains("version 9")));
     Ok(())
 }
+
+#[test]
+fn a_value_that_was_given_by_name_stays_fixed_after_loading() -> Result<()> {
+    let ((x, y), mut file) = (sine(), Vec::new());
+    let gp = GaussianProcess::new(Rbf::new().length_scale(Param::fixed(1.0)) + Noise::new());
+    gp.with_values([("rbf.length_scale", 3.0)])
+        .fit(&x, &y)?
+        .to_writer(&mut file)?;
+    assert_eq!(
+        Posterior::from_reader(&file[..])?
+            .refit()?
+            .parameter("rbf.length_scale")?,
+        3.0
+    );
+    Ok(())
+}

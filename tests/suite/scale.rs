@@ -139,6 +139,25 @@ fn past_the_memory_limit_auto_approximates_closely_and_says_so() -> Result<()> {
 }
 
 #[test]
+fn past_the_memory_limit_auto_says_how_close_it_came_on_counts() -> Result<()> {
+    let (x, new) = (scatter(0, 800, 2), scatter(800, 50, 2));
+    let y = readings(&x).exp().round();
+    let gp = GaussianProcess::new(Matern32::new().variance(1.0).length_scale(2.0))
+        .with_likelihood(Likelihood::Poisson);
+    let (found, expected) = (
+        gp.clone()
+            .with_memory_limit(8 * 790 * 790)
+            .condition(&x, &y)?,
+        gp.condition(&x, &y)?,
+    );
+    let (near, exact) = (found.predict(&new)?, expected.predict(&new)?);
+    assert!(rmse(&near.mean, &exact.mean) < 0.1 * exact.deviation().mean().unwrap());
+    assert_all_close(&(near.deviation() / exact.deviation()), &[1.0; 50], 0.05);
+    assert!(found.to_string().contains("deviations"), "{found}");
+    Ok(())
+}
+
+#[test]
 fn rows_with_the_same_label_are_neighbours_wherever_they_lie() -> Result<()> {
     let labelled = |first: usize, rows: usize| {
         let mut x = scatter(first, rows, 2);
@@ -169,8 +188,8 @@ fn rows_with_the_same_label_are_neighbours_wherever_they_lie() -> Result<()> {
 #[ignore = "slow"]
 fn thousands_of_random_effects_on_a_rough_field_are_told_from_noise() -> Result<()> {
     let (mut rng, rows) = (rng(), 8000);
-    let effects = Vec::from_iter((0..2000).map(|_| rng.random_range(-0.75..0.75)));
-    let x = Array2::from_shape_fn((rows, 3), |(_, c)| {
+    let effects = Vec::<f64>::from_iter((0..2000).map(|_| rng.random_range(-0.75..0.75)));
+    let x = Array2::<f64>::from_shape_fn((rows, 3), |(_, c)| {
         if c < 2 {
             rng.random()
         } else {
@@ -273,6 +292,52 @@ fn short_series_share_the_hyperparameters_that_none_could_learn_alone() -> Resul
         gp.fit_sets(&[counts[0].clone(), (t.clone(), -&t)]),
         &["set 1", "row 1"],
     );
+    Ok(())
+}
+
+#[test]
+fn sets_are_learnt_as_a_fit_learns_one() -> Result<()> {
+    let (x, y) = sine();
+    let twice = Vec::from_iter((0..60).map(|i| i / 2));
+    let found = automatic().fit_sets(&[(x.select(Axis(0), &twice), y.select(Axis(0), &twice))])?;
+    assert_close(
+        found[0].parameter("noise.variance")?
+            / automatic().fit(&x, &y)?.parameter("noise.variance")?,
+        1.0,
+        0.1,
+    );
+    assert_eq!(
+        GaussianProcess::new(Matern32::new()).fit_sets(&[(x, y)])?[0].jitter(),
+        0.0
+    );
+
+    // The larger set says nothing of the second column.
+    let (mut flat, full) = (scatter(0, 40, 2), scatter(40, 39, 2));
+    flat.column_mut(1).fill(0.0);
+    let sets = [flat, full].map(|x| (x.clone(), readings(&x)));
+    let found = GaussianProcess::new(Rbf::new().ard() + Noise::new()).fit_sets(&sets)?;
+    assert!(found[1].parameter("rbf.length_scale[1]")? < 5.0);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GAUSSPROC_DATA"]
+fn each_draw_of_the_meuse_has_the_right_roughness() -> Result<()> {
+    let (x, zinc) = (
+        read_columns("meuse.csv", &["x", "y"]),
+        read_columns("meuse.csv", &["zinc"]),
+    );
+    let posterior =
+        GaussianProcess::new(Matern12::new() + Noise::new()).fit(&x, &zinc.column(0).ln())?;
+    let map = Array2::from_shape_fn((90_000, 2), |(i, c)| {
+        [178_500.0, 330_000.0][c] + 10.0 * [i / 300, i % 300][c] as f64
+    });
+    let expected = 10.0 * posterior.parameter("matern12.variance")?
+        / posterior.parameter("matern12.length_scale")?;
+    for draw in posterior.sample(&map, 8, &mut rng())?.rows() {
+        let steps = &draw.slice(s![300..]) - &draw.slice(s![..89_700]);
+        assert_close(0.5 * steps.pow2().mean().unwrap() / expected, 1.0, 0.05);
+    }
     Ok(())
 }
 

@@ -304,3 +304,16 @@ fn default_fits_of_tables_predict_as_well_as_plain_ones() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_cycle_under_a_trend_is_not_taken_for_a_fine_one_several_times_as_long() -> Result<()> {
+    for seed in [3909, 4018] {
+        let case = cases::FAMILIES[3].1(&mut cases::Maker::new(seed));
+        let found = case
+            .gp
+            .fit(&case.x, &case.y)?
+            .parameter("periodic.period")?;
+        assert_close(found / case.periods[0], 1.0, 0.01);
+    }
+    Ok(())
+}

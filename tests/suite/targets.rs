@@ -98,6 +98,9 @@ fn gradients_by_a_mean_and_a_power_match_differences_on_every_solver() -> Result
         .with_likelihood(Likelihood::StudentT)
         .with_transform(Transform::BoxCox);
     assert_gradient_is_right(&mut robust.objective(&x, &known)?);
+    let mut wild = y.clone();
+    wild[7] *= 1e4;
+    assert_gradient_is_right(&mut robust.objective(&x, &wild)?);
     Ok(())
 }
 
@@ -285,5 +288,20 @@ fn the_new_kernels_means_and_observations_are_saved() -> Result<()> {
         assert_eq!(loaded.to_string(), saved.to_string());
         assert_same_posterior(&loaded, &saved, &scatter(30, 4, 2), 1e-9);
     }
+    Ok(())
+}
+
+#[test]
+fn heavy_tails_do_not_inflate_the_mean_of_a_transformed_reading() -> Result<()> {
+    let x = grid(0.0, 9.0, 60);
+    let y = series(60, |i| (x[i].sin() + 0.3 * noise(i)).exp());
+    let gp = GaussianProcess::new(Matern52::new() + Noise::new().variance(0.05))
+        .with_transform(Transform::Log)
+        .with_likelihood(Likelihood::StudentT)
+        .with_param("likelihood.degrees_of_freedom", Param::fixed(2.1));
+    let posterior = gp.condition(&x, &y)?;
+    let latent = posterior.predict(&x)?;
+    let expected = (latent.mean + 0.5 * (latent.variance + 0.05)).exp();
+    assert_all_close(&posterior.predict_observed(&x)?.mean, &expected, 1e-6);
     Ok(())
 }

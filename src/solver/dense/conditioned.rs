@@ -33,10 +33,13 @@ pub(crate) struct Factorised {
 }
 
 impl Factorised {
-    /// The points predicted together: enough to repay a pass over L.
+    /// The points predicted together: enough to repay a pass over L, if there is room beside it.
     fn batch(&self) -> usize {
-        let is_large = self.x.rows() > 1000;
-        linalg::MANY_COLUMNS / if is_large { 1 } else { 2 }
+        let n = self.x.rows();
+        // Each thread holds its covariances, and up to as much again in copies.
+        let room =
+            self.limit.numbers().saturating_sub(n * n) / (3 * n * parallel::threads(usize::MAX));
+        (linalg::MANY_COLUMNS / if n > 1000 { 1 } else { 2 }).min(room.max(24))
     }
 
     /// V.

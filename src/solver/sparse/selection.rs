@@ -7,7 +7,7 @@ use crate::kernel::Covariance;
 use crate::parallel::pieces;
 use crate::points::{Points, Spread, diagonal_order};
 use crate::settings::MemoryLimit;
-use crate::simd;
+use crate::solver::pivots::Pivots;
 
 /// The candidates for each inducing point, and the fewest in all.
 const CHOICE: usize = 4;
@@ -64,25 +64,21 @@ pub(crate) fn check_noise(covariance: &Covariance, design: Design) -> Result<()>
 /// farthest from them, so the points still spread where the kernel's scale is far too short or
 /// long.
 fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
-    let (signal, size) = (covariance.signal(), x.rows());
-    let mut variances = signal.variances(x.all());
-    let step = Vec::from_iter(variances.iter().map(|k| STEP * k.max(f64::MIN_POSITIVE)));
+    let (mut pivots, size) = (Pivots::new(covariance.signal(), x), x.rows());
+    let step = Vec::from_iter(
+        pivots
+            .variances
+            .iter()
+            .map(|k| STEP * k.max(f64::MIN_POSITIVE)),
+    );
     let mut distances = vec![f64::INFINITY; size];
-    let mut factor = vec![0.0; size * count];
-    let (mut chosen, mut rank) = (Vec::with_capacity(count), 0);
+    let mut chosen = Vec::with_capacity(count);
     for _ in 0..count {
-        let steps = |i: usize| (variances[i] / step[i]).round() as u64;
+        let steps = |i: usize| (pivots.variances[i] / step[i]).round() as u64;
         let key = |&i: &usize| (steps(i), (distances[i] as f32).to_bits());
         let next = (0..size).max_by_key(key).expect("there are candidates");
         if steps(next) > 0 {
-            let (earlier, column) = factor[..(rank + 1) * size].split_at_mut(rank * size);
-            signal.fill(x.all(), x.block(next..next + 1), column);
-            for earlier in earlier.chunks_exact(size) {
-                simd::add_scaled(column, -earlier[next], earlier);
-            }
-            simd::scale(column, variances[next].sqrt().recip());
-            (variances.iter_mut().zip(column)).for_each(|(variance, l)| *variance -= *l * *l);
-            rank += 1;
+            pivots.take(next);
         }
         for (distance, new) in distances.iter_mut().zip(x.squared_distances(next, units)) {
             *distance = distance.min(new);

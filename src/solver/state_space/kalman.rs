@@ -3,8 +3,8 @@
 //!
 //! The filter carries S, the part of the state's stationary covariance that earlier observations
 //! explain. It then needs no process noise, and is the Cholesky factorisation of K row by row. For
-//! a drifting state that covariance counts as zero, so that S is minus the uncertainty and loses Q at
-//! each step.
+//! a drifting state that covariance counts as zero, so that S is minus the uncertainty and loses Q
+//! at each step.
 
 use super::algebra::{Matrix, Vector};
 use super::stack::Steps;

@@ -1,9 +1,9 @@
 //! Exact inference in O(n) along one column, for kernels that are the covariances of linear systems
 //! (Särkkä and Solin, Applied Stochastic Differential Equations, chapter 12).
 //!
-//! `transition`, `system` and `assembly` turn a kernel into transitions, and `series` puts the rows in order.
-//! `kalman` holds the recursions, `sweep` runs them along a `chain` for the evidence and its gradient, and
-//! `smoother` runs them around new points, for the predictions in `conditioned`.
+//! `transition`, `system` and `assembly` turn a kernel into transitions, and `series` puts the rows
+//! in order. `kalman` holds the recursions, `sweep` runs them along a `chain` for the evidence and
+//! its gradient, and `smoother` runs them around new points, for the predictions in `conditioned`.
 
 mod algebra;
 mod assembly;
@@ -108,8 +108,6 @@ pub(super) struct StateSpace {
     x: Arc<Points>,
     limit: MemoryLimit,
     series: Option<Arc<Series>>,
-    /// In the order of the series, row by row.
-    targets: Vec<f64>,
 }
 
 impl StateSpace {
@@ -118,17 +116,12 @@ impl StateSpace {
             x,
             limit,
             series: None,
-            targets: Vec::new(),
         }
     }
 
     /// The system at these values, or none if a search has come to a cycle of so many harmonics
     /// that the dense solver is far quicker.
-    fn prepare(
-        &mut self,
-        covariance: &Covariance,
-        rows: Rows,
-    ) -> Result<Option<(Arc<Series>, Arc<System>)>> {
+    fn prepare(&mut self, covariance: &Covariance) -> Result<Option<(Arc<Series>, Arc<System>)>> {
         let (n, limit) = (self.x.rows(), self.limit);
         let system = match System::new(covariance) {
             Ok(system) if system.size > 128 && is_dense_quicker(system.size, n, limit) => {
@@ -145,7 +138,7 @@ impl StateSpace {
         let series = self
             .series
             .get_or_insert_with(|| Arc::new(Series::new(&self.x, system.column)));
-        series.arrange(rows.targets, &mut self.targets);
+
         Ok(Some((series.clone(), Arc::new(system))))
     }
 }
@@ -158,14 +151,15 @@ impl Engine for StateSpace {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
-        let Some((series, system)) = self.prepare(covariance, rows)? else {
+        let Some((series, system)) = self.prepare(covariance)? else {
             return Dense::new(self.x.clone(), self.limit)?.evidence(covariance, rows, wanted);
         };
+        let targets = series.arrange(rows.targets);
         with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |M| {
             let chain = Chain::<M>::new(&series, &system, covariance, rows);
-            let (evidence, segments) = chain.forward(&self.targets, M::BLOCK)?;
+            let (evidence, segments) = chain.forward(&targets, M::BLOCK)?;
             if let Some(wanted) = wanted {
-                chain.add_gradient(&self.targets, segments, wanted.draws, wanted.parameters);
+                chain.add_gradient(&targets, segments, wanted.draws, wanted.parameters);
             }
             Ok(evidence)
         })
@@ -176,12 +170,13 @@ impl Engine for StateSpace {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let Some((series, system)) = self.prepare(covariance, rows)? else {
+        let Some((series, system)) = self.prepare(covariance)? else {
             return Dense::new(self.x.clone(), self.limit)?.condition(covariance, rows);
         };
         with_size!(system.size, [2, 4, 8, 16], |M| {
             let chain = Chain::<M>::new(&series, &system, covariance, rows);
-            let (evidence, smoother) = Smoother::new(chain, std::mem::take(&mut self.targets))?;
+            let (evidence, smoother) =
+                Smoother::new(chain, series.arrange(rows.targets).into_owned())?;
             Ok((evidence, Box::new(smoother)))
         })
     }

@@ -1,12 +1,16 @@
 //! Points in order along one column.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, Axis, aview1};
 
 use crate::points::Points;
-use crate::slices;
+use crate::{parallel, slices};
+
+/// The rows that are put in order in one task.
+const TASK: usize = 8192;
 
 #[derive(Debug)]
 pub(super) struct Series {
@@ -31,9 +35,7 @@ impl Series {
 
     /// The `values` of the caller's rows, in order.
     pub(super) fn in_order(&self, values: &[f64]) -> Arc<[f64]> {
-        (0..values.len())
-            .map(|place| values[self.row(place)])
-            .collect()
+        (*self.arrange(aview1(values).insert_axis(Axis(1)))).into()
     }
 
     /// The caller's rows, from `values` that have this many `columns` for each place in turn.
@@ -69,17 +71,25 @@ impl Series {
         }
     }
 
-    /// Writes the rows of `targets` in order, one after another.
-    pub(super) fn arrange(&self, targets: ArrayView2<f64>, out: &mut Vec<f64>) {
-        out.resize(targets.len(), 0.0);
-        if let (None, Some(arranged)) = (&self.rows, targets.as_slice()) {
-            return out.copy_from_slice(arranged);
+    /// The rows of `targets` in order, one after another.
+    pub(super) fn arrange<'a>(&self, targets: ArrayView2<'a, f64>) -> Cow<'a, [f64]> {
+        if let (None, Some(arranged)) = (&self.rows, targets.to_slice()) {
+            return arranged.into();
         }
-        for (c, column) in targets.columns().into_iter().enumerate() {
-            for (place, out) in out.chunks_exact_mut(targets.ncols()).enumerate() {
-                out[c] = column[self.row(place)];
-            }
-        }
+        let (q, mut out) = (targets.ncols(), vec![0.0; targets.len()]);
+        let tasks = (0..).step_by(TASK).zip(out.chunks_mut(TASK * q));
+        parallel::map(
+            tasks,
+            parallel::work([targets.len(), 50]),
+            |(first, out)| {
+                for (c, column) in targets.columns().into_iter().enumerate() {
+                    for (place, out) in (first..).zip(out.chunks_exact_mut(q)) {
+                        out[c] = column[self.row(place)];
+                    }
+                }
+            },
+        );
+        out.into()
     }
 }
 

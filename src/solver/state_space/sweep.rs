@@ -23,9 +23,9 @@ use crate::parallel::{self, pieces};
 use crate::simd;
 use crate::solver::contract::Evidence;
 
-/// The rows in a segment with up to four states. More states take fewer, but at least this many
-/// for each, so that joining segments costs little.
-const ROWS: usize = 16_000;
+/// The usual and the fewest rows in a segment with up to four states. More states take fewer, but
+/// at least so many for each, so that joining segments costs little.
+const ROWS: [usize; 2] = [16_000, 2400];
 const ROWS_A_STATE: usize = 16;
 
 /// Under this many segments, the rows are filtered as one.
@@ -72,12 +72,13 @@ impl<M: Matrix> Chain<M> {
         stride: usize,
     ) -> Result<(Evidence, Vec<Segment<M>>)> {
         let (n, size) = (self.rows(), self.system.size);
-        let count = n / (ROWS / (size.pow(2) / 16).max(1)).max(ROWS_A_STATE * size);
+        let [usual, most] =
+            ROWS.map(|rows| n / (rows / (size.pow(2) / 16).max(1)).max(ROWS_A_STATE * size));
         // Filtering twice in full pays only where there are threads to share it.
         let pays = self.system.forgets() || parallel::threads(usize::MAX) > 1;
-        if count >= FEWEST
+        if most >= FEWEST
             && pays
-            && let Some(found) = self.apart(targets, stride, count / FEWEST * FEWEST)
+            && let Some(found) = self.apart(targets, stride, (usual / FEWEST).max(1) * FEWEST)
         {
             return Ok(found);
         }

@@ -1,8 +1,8 @@
 //! A whole kernel as one linear system, with k(Δ) = hᵀA(Δ)g for Δ ≥ 0.
 //!
-//! The kernel is multiplied out into a sum of products. Each product has a diagonal block of A,
-//! the Kronecker product of its factors' transitions. h is 1 at the head of each block, and g is
-//! the product of the variances there. A product that drifts, as with a random walk or a gate, has no
+//! The kernel is multiplied out into a sum of products. Each product has a diagonal block of A, the
+//! Kronecker product of its factors' transitions. h is 1 at the head of each block, and g is the
+//! product of the variances there. A product that drifts, as with a random walk or a gate, has no
 //! stationary variance: its g is zero, and it gains a covariance Q over each span.
 
 use std::ops::Range;

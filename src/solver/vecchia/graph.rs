@@ -23,14 +23,14 @@ pub(super) const SEARCH_WORK: usize = 2000;
 struct View {
     lattice: Lattice,
     tree: Tree,
-    /// The columns of the labels that it puts first, and the site at each of the tree's points. Both
-    /// are empty in the first view.
+    /// The columns of the labels that it puts first, and the site at each of the tree's points.
+    /// Both are empty in the first view.
     labels: Vec<usize>,
     sites: Vec<usize>,
 }
 
-/// The sites in the first tree's order, in which neighbours are near in memory too. All indices are in
-/// that order, which does not depend on the caller's.
+/// The sites in the first tree's order, in which neighbours are near in memory too. All indices are
+/// in that order, which does not depend on the caller's.
 #[derive(Debug)]
 pub(super) struct Graph {
     pub(super) x: Arc<Points>,
@@ -95,8 +95,9 @@ impl Graph {
         graph
     }
 
-    /// The `count` neighbours of each point of `x`, end to end: the nearest, after a share that have
-    /// the point's labels. With the ranks in each view, they are `earlier` than each point's rank.
+    /// The `count` neighbours of each point of `x`, end to end: the nearest, after a share that
+    /// have the point's labels. With the ranks in each view, they are `earlier` than each point's
+    /// rank.
     pub(super) fn neighbours(
         &self,
         x: Block,
@@ -145,8 +146,8 @@ impl Graph {
         all
     }
 
-    /// The family of each of `sites`: its neighbours, which must be earlier if there are `ranks`, and
-    /// then itself.
+    /// The family of each of `sites`: its neighbours, which must be earlier if there are `ranks`,
+    /// and then itself.
     fn families(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
         let (size, count) = (self.size, self.size - usize::from(ranks.is_some()));
         let mut families = vec![0; sites.len() * size];

@@ -1,5 +1,6 @@
 //! Terms of a kernel that a few inducing points carry whole, such as seasons and smooth trends.
 
+use crate::solver::pivots::Pivots;
 use std::f64::consts::SQRT_2;
 
 use ndarray::Array2;
@@ -38,15 +39,16 @@ impl LowRank {
         sites.sort_unstable();
         sites.dedup();
         let (x, size) = (graph.x.select(&sites), sites.len());
-        let mut variances = kernel.variances(x.all());
-        let rounding = 1e-11 * variances.iter().fold(0.0, |top, v| v.max(top));
-        let (mut columns, mut chosen, mut history) = (Vec::new(), Vec::new(), Vec::new());
+        let mut pivots = Pivots::new(kernel, &x);
+        let rounding = 1e-11 * pivots.variances.iter().fold(0.0, |top, v| v.max(top));
+        let (mut chosen, mut history) = (Vec::new(), Vec::new());
         let left = loop {
+            let variances = &pivots.variances;
             let (rank, next) = (
                 chosen.len(),
                 (0..size).max_by(|&a, &b| variances[a].total_cmp(&variances[b]))?,
             );
-            let left = simd::sum(&variances) / (size - rank).max(1) as f64 / noise;
+            let left = simd::sum(variances) / (size - rank).max(1) as f64 / noise;
             history.push(left);
             if rank == most
                 || variances[next] <= rounding
@@ -61,23 +63,13 @@ impl LowRank {
             {
                 return None;
             }
-            let mut column = vec![0.0; size];
-            kernel.fill(x.all(), x.block(next..next + 1), &mut column);
-            columns.iter().for_each(|earlier: &Vec<f64>| {
-                simd::add_scaled(&mut column, -earlier[next], earlier)
-            });
-            simd::scale(&mut column, variances[next].sqrt().recip());
-            variances
-                .iter_mut()
-                .zip(&column)
-                .for_each(|(variance, l)| *variance -= l * l);
-            columns.push(column);
+            pivots.take(next);
             chosen.push(next);
         };
         (left <= TOLERABLE && !chosen.is_empty()).then(|| Self {
             term: term.clone(),
             points: x.select(&chosen),
-            factor: Lower::from_fn(chosen.len(), |i, j| columns[j][chosen[i]]),
+            factor: Lower::from_fn(chosen.len(), |i, j| pivots.columns[j][chosen[i]]),
         })
     }
 

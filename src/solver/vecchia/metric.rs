@@ -90,6 +90,16 @@ impl Neighbourhoods {
             closeness: None,
         })
     }
+
+    /// The same for rows whose noise is too large for neighbours to screen each other. Their means
+    /// are always solved for on all rows.
+    pub(crate) fn for_noisy_rows(self) -> Self {
+        Self {
+            is_latent: true,
+            is_refined: false,
+            ..self
+        }
+    }
 }
 
 /// A factor for each column that makes the signal change equally fast along all.

@@ -36,7 +36,7 @@ impl Neighbourhoods {
         limit: MemoryLimit,
     ) -> Result<Self> {
         let (x, n) = (design.x, design.rows());
-        let fits = |&size: &usize| limit.fits((size, size * parallel::threads(usize::MAX)));
+        let fits = |&size: &usize| limit.fits((size, 3 * size / 2 * parallel::threads(usize::MAX)));
         let Some(size) = [REFERENCE, REFERENCE / 3]
             .into_iter()
             .find(fits)

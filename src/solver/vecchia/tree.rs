@@ -120,8 +120,8 @@ impl Tree {
     }
 }
 
-/// Finds the `bounds` of a cell, and puts its `rows` on either side of their median along the widest
-/// column, or for a leaf in order.
+/// Finds the `bounds` of a cell, and puts its `rows` on either side of their median along the
+/// widest column, or for a leaf in order.
 fn split(points: &Points, rows: &mut [usize], bounds: &mut [(f64, f64)], is_leaf: bool) {
     for (c, bound) in bounds.iter_mut().enumerate() {
         let column = points.column(c);

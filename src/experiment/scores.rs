@@ -1,15 +1,10 @@
 //! Values on a scale that a stationary process can follow.
 
+use crate::slices::sorted;
 use ndarray::Array1;
 
 /// Values beyond a gap this many times the range below it are penalties, not measurements.
 const GAP: f64 = 100.0;
-
-fn sorted(values: &[f64]) -> Vec<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted
-}
 
 fn standardised(values: Array1<f64>) -> Array1<f64> {
     // Dividing first keeps the squares finite.
@@ -33,16 +28,23 @@ fn bent(y: f64, power: f64) -> f64 {
 /// them are from all over the space, so only they show the function's own scale.
 pub(super) fn scores(values: &[f64], spread: usize) -> Array1<f64> {
     let (all, early) = (sorted(values), sorted(&values[..spread.min(values.len())]));
-    // Quartiles that are each orders of magnitude apart are no penalty, but a function best seen in
-    // logarithms.
-    let [low, middle, high] = [1, 2, 3].map(|k| early[k * early.len() / 4] / 2.0 - all[0] / 2.0);
-    if low > 0.0 && middle > 10.0 * low && high > 10.0 * middle {
+    // A penalty leaves one wide gap. Several, or quartiles that are each orders of magnitude apart,
+    // show a function best seen in logarithms.
+    let heights = Vec::from_iter(early.iter().map(|value| value / 2.0 - all[0] / 2.0));
+    let leaps = |heights: &[f64]| {
+        heights
+            .windows(2)
+            .filter(|pair| pair[0] > 0.0 && pair[1] > 10.0 * pair[0])
+            .count()
+    };
+    let quartiles @ [low, ..] = [1, 2, 3].map(|k| heights[k * early.len() / 4]);
+    if leaps(&quartiles) == 2 || leaps(&heights) > 3 {
         let floor = all
             .iter()
             .skip(2)
             .map(|value| value / 2.0 - all[0] / 2.0)
             .find(|&gap| gap > 0.0)
-            .unwrap_or(low);
+            .unwrap_or(low.max(f64::MIN_POSITIVE));
         return scores(
             &Vec::from_iter(
                 values
