@@ -1,21 +1,25 @@
 //! Whole default jobs on large data, with the share of each that runs on one thread:
 //! `cargo bench --bench large -- [START_OF_A_NAME ...]`. Jobs whose names start with "huge" run
-//! only when named.
+//! only when named, and those on public tables only if `GAUSSPROC_DATA` names their folder.
 //!
 //! On two threads, a job that takes the time T and the processor time P has one of them idle for
 //! 2T − P. That over P is the serial share, in which waits for the other thread count too.
+
+#[path = "common/tables.rs"]
+mod tables;
 
 use std::f64::consts::TAU;
 use std::time::Instant;
 
 use cpu_time::ProcessTime;
 use gaussproc::kernel::{Matern12, Matern32, Matern52, Noise, Periodic, Term};
-use gaussproc::ndarray::{Array1, Array2, ArrayView1, Axis};
+use gaussproc::ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::{RngExt, SeedableRng};
-use gaussproc::{GaussianProcess, Likelihood, Param, Solver};
+use gaussproc::{GaussianProcess, Likelihood, Param, Posterior, Scores, Solver};
 
 use rand_distr::{Poisson, StandardNormal};
+use tables::{Result, read};
 
 /// The points at which each fit predicts.
 const NEW: usize = 2000;
@@ -42,13 +46,13 @@ fn seasonal(x: ArrayView1<f64>) -> f64 {
     (300.0 * x[0] * x[0]).sin() + (TAU * 1000.0 * x[0]).sin().exp()
 }
 
-/// Fits noisy readings of `truth` at random points of a unit cube, and prints a row of the table.
-fn run(
+/// Fits noisy readings of `truth` at random points of a unit cube, and scores the function itself.
+fn made_up(
     name: &str,
     gp: &GaussianProcess,
     (rows, columns): (usize, usize),
     truth: Truth,
-) -> gaussproc::Result<()> {
+) -> Result<()> {
     let mut rng = StdRng::seed_from_u64(1);
     let [mut x, new] = [rows, NEW]
         .map(|rows| Array2::from_shape_simple_fn((rows, columns), || rng.random::<f64>()));
@@ -62,25 +66,52 @@ fn run(
             _ => f + 0.3 * rng.sample::<f64, _>(StandardNormal),
         });
 
+    run(name, || {
+        let posterior = gp.fit(&x, &y)?;
+        Ok((
+            posterior
+                .predict(&new)?
+                .score(&new.map_axis(Axis(1), truth))?,
+            posterior,
+        ))
+    })
+}
+
+/// Scores the published test rows, with the error over the deviation of `y`.
+fn public(name: &str, gp: &GaussianProcess) -> Result<()> {
+    let (old, new) = (
+        read(&format!("{name}_train"), 0)?,
+        read(&format!("{name}_test"), 0)?,
+    );
+    let y = old.slice(s![.., -1]);
+    run(name, || {
+        let posterior = gp.fit(&old.slice(s![.., ..-1]), &y)?;
+        let mut scores = posterior.score(&new.slice(s![.., ..-1]), &new.slice(s![.., -1]))?;
+        scores.rmse /= y.std(0.0);
+        Ok((scores, posterior))
+    })
+}
+
+/// Times a `job`, and prints its row of the table.
+fn run(name: &str, job: impl FnOnce() -> Result<(Scores, Posterior)>) -> Result<()> {
     let (clock, processor) = (Instant::now(), ProcessTime::now());
-    let posterior = gp.fit(&x, &y)?;
-    let prediction = posterior.predict(&new)?;
+    let (Scores { rmse, coverage, .. }, posterior) = job()?;
     let (time, work) = (
         clock.elapsed().as_secs_f64(),
         processor.elapsed().as_secs_f64(),
     );
-    let scores = prediction.score(&new.map_axis(Axis(1), truth))?;
-    println!(
-        "| {name} | {rows} | {:?} | {time:.1} s |  {:.1} % | {:.4} | {:.2} |",
+    let (rows, solver, serial) = (
+        posterior.targets().len(),
         posterior.solver(),
         100.0 * (2.0 * time - work) / work,
-        scores.rmse,
-        scores.coverage
+    );
+    println!(
+        "| {name} | {rows} | {solver:?} | {time:.1} s | {serial:.1} % | {rmse:.4} | {coverage:.2} |"
     );
     Ok(())
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<()> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(2)
         .build_global()?;
@@ -119,11 +150,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             .filter(|name| !name.starts_with('-')),
     );
     println!("| Job | Rows | Solver | Time | Serial | RMSE | Coverage |");
-    for (name, gp, shape, truth) in jobs {
-        let is_named = |part: &String| name.starts_with(part.as_str());
-        if names.iter().any(is_named) || (names.is_empty() && !name.starts_with("huge")) {
-            run(name, gp, shape, truth)?;
-        }
+    let is_wanted = |name: &str| {
+        names.iter().any(|start| name.starts_with(start))
+            || (names.is_empty() && !name.starts_with("huge"))
+    };
+    for (name, gp, shape, truth) in jobs.into_iter().filter(|job| is_wanted(job.0)) {
+        made_up(name, gp, shape, truth)?;
     }
-    Ok(())
+    let has_data = std::env::var_os("GAUSSPROC_DATA").is_some();
+    ["pol", "elevators", "kin40k"]
+        .into_iter()
+        .filter(|name| has_data && is_wanted(name))
+        .try_for_each(|name| public(name, &wide))
 }

@@ -3,32 +3,18 @@
 //! `cargo bench --bench likelihoods -- [PART_OF_A_NAME]` needs the folder `GAUSSPROC_DATA`. A unit
 //! is the time of one dense likelihood and gradient at 4,000 rows and 8 columns.
 
+#[path = "common/tables.rs"]
+mod tables;
+
 use std::time::Instant;
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array2, Axis, s};
 use gaussproc::{GaussianProcess, Likelihood, Solver};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use tables::{Result, read};
 
 /// The rows to train on and those to score, each with the target last.
 type Split = [Array2<f64>; 2];
-
-/// The numbers in a file, from column `first` on.
-fn read(name: &str, first: usize) -> Result<Array2<f64>> {
-    let path = format!("{}/{name}.csv", std::env::var("GAUSSPROC_DATA")?);
-    let (mut numbers, mut rows) = (Vec::new(), 0);
-    for record in csv::Reader::from_path(path)?.records() {
-        for field in record?.iter().skip(first) {
-            numbers.push(field.parse()?);
-        }
-        rows += 1;
-    }
-    Ok(Array2::from_shape_vec(
-        (rows, numbers.len() / rows),
-        numbers,
-    )?)
-}
 
 fn published(name: &str) -> Result<Vec<Split>> {
     Ok(vec![[

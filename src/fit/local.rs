@@ -26,6 +26,9 @@ const SPELL: usize = 4;
 /// A run this near to a better optimum is on its way there.
 const SAME_BASIN: f64 = 0.25;
 
+/// The nats that are not worth a costly step.
+pub(super) const ROUGH: f64 = 0.2;
+
 /// The most parameters whose Hessian is worth measuring, and the step of its differences.
 const MOST_SURVEYED: usize = 16;
 const SURVEY_STEP: f64 = 1e-2;
@@ -174,12 +177,22 @@ impl<'a> LocalSearch<'a> {
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
-        let (rows, is_normal) = (objective.model.rows(), objective.model.family().is_normal());
-        let mut tolerance = tolerance(rows);
         // Vecchia's likelihood is itself off by far more than this, and its steps are costly.
-        if matches!(objective.plan, Plan::Vecchia(_)) && !self.is_plain {
-            tolerance = tolerance.max((2e-6 * rows as f64).min(0.2));
-        }
+        let is_rough = matches!(objective.plan, Plan::Vecchia(_)) && !self.is_plain;
+        let least = f64::from(is_rough) * (2e-6 * objective.model.rows() as f64).min(ROUGH);
+        self.climb_within(least, objective, start, rivals)
+    }
+
+    /// The same, with no step taken for under the `least` gain.
+    pub(super) fn climb_within(
+        &mut self,
+        least: f64,
+        objective: &mut Objective,
+        start: &[f64],
+        rivals: &[Candidate],
+    ) -> Result<Option<Candidate>> {
+        let (rows, is_normal) = (objective.model.rows(), objective.model.family().is_normal());
+        let mut tolerance = tolerance(rows).max(least);
         // A bound is known only as well as its stand-ins are.
         if !is_normal {
             tolerance = (1e-7 * (rows as f64).powf(1.25)).max(1e-5);

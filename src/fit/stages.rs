@@ -3,7 +3,7 @@
 //! The search itself always runs on an exact solver, since an approximation is only good near the
 //! values that its plan was chosen for. Each later stage plans afresh from the best values so far.
 
-use super::local::{Candidate, LocalSearch, steady_jitter};
+use super::local::{Candidate, LocalSearch, ROUGH, steady_jitter};
 use super::search::Search;
 use super::{inducing, moves, subsets};
 use crate::error::Result;
@@ -73,7 +73,7 @@ fn confirm(
         return Ok(None);
     }
     let best = local
-        .climb(&mut objective, &exact.theta, &[])?
+        .climb_within(ROUGH, &mut objective, &exact.theta, &[])?
         .unwrap_or(exact);
     Ok(local
         .rank(whole, &[], [best.theta])?

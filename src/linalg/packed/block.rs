@@ -1,6 +1,5 @@
 //! A block of a matrix, copied into the order in which products and solves read it.
 
-use crate::parallel::pieces;
 use std::ops::Range;
 
 use pulp::Simd;
@@ -185,27 +184,15 @@ with_simd!(
     ) {
         with_group!({
             let ((a, depth), (b, _)) = (a.groups::<G>(), b.groups::<G>());
-            let (extents, count, mut out) = (extents(a, depth), out.ncols().div_ceil(G), out);
-            // A strip of narrow groups stays in the first-level cache while all of B passes by.
-            // Otherwise a group of B does, and all of A passes.
-            let (strips, band) = (a.len() / (HEIGHT * depth), if G == 4 { 1 } else { STRIPS });
-            for band in pieces(0..strips, band) {
-                let mut columns = slices_mut(out.view_mut());
-                for (g, b) in b.chunks_exact(depth).take(count).enumerate() {
-                    let mut out = std::array::from_fn(|_| columns.next().unwrap_or_default());
-                    let (own, first) = (trim(b, 0..depth), if only_lower { g / HEIGHT } else { 0 });
-                    for s in band.start.max(first)..band.end {
-                        let (inner, i) = (overlap(&extents[s], &own), s * HEIGHT * G);
-                        let pair = (&a[s * HEIGHT * depth..][..HEIGHT * depth], b);
-                        if !inner.is_empty() {
-                            microkernel::add_product::<S, G>(
-                                simd,
-                                (&mut out, i),
-                                scale,
-                                pair,
-                                inner,
-                            );
-                        }
+            let (extents, count) = (extents(a, depth), out.ncols().div_ceil(G));
+            let mut columns = slices_mut(out);
+            for (g, b) in b.chunks_exact(depth).take(count).enumerate() {
+                let mut out = std::array::from_fn(|_| columns.next().unwrap_or_default());
+                let (own, first) = (trim(b, 0..depth), if only_lower { g / HEIGHT } else { 0 });
+                for (s, a) in a.chunks_exact(HEIGHT * depth).enumerate().skip(first) {
+                    let (inner, i) = (overlap(&extents[s], &own), s * HEIGHT * G);
+                    if !inner.is_empty() {
+                        microkernel::add_product::<S, G>(simd, (&mut out, i), scale, (a, b), inner);
                     }
                 }
             }
