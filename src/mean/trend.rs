@@ -43,6 +43,9 @@ impl Affine {
     }
 
     pub(super) fn at(&self, x: Block) -> Vec<f64> {
+        if self.slopes.is_empty() && self.only.is_none() {
+            return vec![self.level; x.rows()];
+        }
         let mut out = vec![0.0; x.rows()];
         for (c, (slope, centre)) in self.slopes.iter().zip(&self.centre).enumerate() {
             for (out, x) in out.iter_mut().zip(x.column(c)) {
@@ -50,6 +53,7 @@ impl Affine {
             }
         }
         out.iter_mut().for_each(|out| *out += self.level);
+
         if let Some((column, value)) = self.only {
             for (out, &x) in out.iter_mut().zip(x.column(column)) {
                 if x != value {
@@ -217,10 +221,9 @@ impl Trend {
     /// The known part of the mean at each point.
     pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
         let Some(MeanFunction(function)) = &self.function else {
-            let mut means = vec![0.0; x.rows()];
-            for part in &self.baseline {
-                simd::add_scaled(&mut means, 1.0, &part.at(x));
-            }
+            let mut parts = self.baseline.iter().map(|part| part.at(x));
+            let mut means = parts.next().unwrap_or_else(|| vec![0.0; x.rows()]);
+            parts.for_each(|part| simd::add_scaled(&mut means, 1.0, &part));
             return Ok(means);
         };
         let means: Vec<f64> = x.to_rows().chunks(x.columns()).map(&**function).collect();

@@ -8,7 +8,10 @@ use crate::design::Design;
 use crate::error::Result;
 use crate::kernel::{Covariance, Evaluator};
 use crate::linalg::{self, Lower};
-use crate::{parallel, slices};
+use crate::{parallel, simd, slices};
+
+/// The parts of a product with K⁻¹, each of which sums into a vector of its own.
+const SHARES: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct Factor<'a> {
@@ -137,9 +140,26 @@ impl Factor<'_> {
             head.solve(part.view_mut());
             head.solve_transposed(part.view_mut());
         });
-        for (members, weights) in self.columns() {
-            scatter(&mut out, gather(v, members, weights), members, weights);
-        }
+        let (size, share) = (self.graph.size, v.len().div_ceil(SHARES) * self.graph.size);
+        let shares = self
+            .families
+            .chunks(share)
+            .zip(self.numbers.members.chunks(share));
+        let sums = parallel::map(
+            shares,
+            parallel::work([self.families.len(), 20]),
+            |(families, weights)| {
+                let mut sum = vec![0.0; v.len()];
+                for (members, weights) in
+                    families.chunks_exact(size).zip(weights.chunks_exact(size))
+                {
+                    scatter(&mut sum, gather(v, members, weights), members, weights);
+                }
+                sum
+            },
+        );
+        sums.iter()
+            .for_each(|sum| simd::add_scaled(&mut out, 1.0, sum));
         out
     }
 
