@@ -8,7 +8,7 @@ mod restarts;
 
 use cases::{FAMILIES, Maker};
 
-/// The search was not developed on these.
+/// But for one move, the search was not developed on these.
 const SEEDS: std::ops::Range<u64> = 900..910;
 const RESTARTS: usize = 20;
 

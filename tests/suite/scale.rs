@@ -196,9 +196,11 @@ fn thousands_of_random_effects_on_a_rough_field_are_told_from_noise() -> Result<
             rng.random_range(0..2000).into()
         }
     });
+    let field = GaussianProcess::new(Matern32::new().length_scale(0.05).on_columns([0, 1]))
+        .sample(&x, 1, &mut rng)?;
     let y = x.map_axis(Axis(1), |x| {
-        (90.0 * x[0] * x[1]).sin() + effects[x[2] as usize] + rng.random_range(-0.6..0.6)
-    });
+        effects[x[2] as usize] + rng.random_range(-0.6..0.6)
+    }) + field.row(0);
     let kernel =
         Matern32::new().on_columns([0, 1]) + Categories::new().on_columns([2]) + Noise::new();
     let posterior = GaussianProcess::new(kernel).fit(&x, &y)?;
