@@ -26,9 +26,8 @@ impl Units {
             Observations::new(column).check(y.nrows())?;
         }
         let points = Points::from_view(y);
-        let (spread, columns) = (Spread::new(&points), 0..y.ncols());
-        let deviation = |c: usize| Some((c, spread.extent(&[c])?.deviation));
-        let (varying, mut scales): (Vec<_>, Vec<_>) = columns.clone().filter_map(deviation).unzip();
+        let deviations = Spread::new(&points).deviations();
+        let (varying, mut scales): (Vec<_>, Vec<_>) = deviations.into_iter().unzip();
         if varying.is_empty() {
             let remedy = "pass at least two different rows";
             return Err(Error::argument("y", "does not vary", remedy));
@@ -37,7 +36,9 @@ impl Units {
             scales.fill(1.0);
         }
         Ok(Self {
-            centres: columns.map(|c| simd::mean(points.column(c))).collect(),
+            centres: (0..y.ncols())
+                .map(|c| simd::mean(points.column(c)))
+                .collect(),
             varying,
             scales,
         })

@@ -16,7 +16,6 @@ mod variational;
 use crate::design::Design;
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
-use crate::likelihood::Reading;
 use crate::model::Model;
 use crate::settings::{Settings, Solver};
 use crate::solver::{self, Engine, Plan};
@@ -111,11 +110,7 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
 
 /// The variance of what each class or count says of its own latent value.
 fn vagueness(model: &Model, covariance: &Covariance) -> Vec<f64> {
-    let reading = |row: usize| Reading {
-        y: model.y.values[row],
-        trials: model.y.trials(row),
-        ..model.reading(&covariance.values, 0.0)
-    };
+    let reading = |row: usize| model.reading_of(row, &covariance.values, 0.0);
     (0..model.rows())
         .map(|row| model.family().density().alone(reading(row)).variance)
         .collect()

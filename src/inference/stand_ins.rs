@@ -104,11 +104,8 @@ impl<'a> Problem<'a> {
     }
 
     fn reading(&self, row: usize) -> Reading {
-        Reading {
-            y: self.model.y.values[row],
-            trials: self.model.y.trials(row),
-            ..self.model.reading(&self.covariance.values, self.noise[row])
-        }
+        self.model
+            .reading_of(row, &self.covariance.values, self.noise[row])
     }
 
     /// What each row would say alone. A measurement far from the mean starts as an outlier, and

@@ -2,6 +2,7 @@
 //! Bürkner, 2021).
 
 use crate::simd;
+use crate::slices::sorted;
 use crate::special::normal_quantile;
 
 #[derive(Debug, PartialEq)]
@@ -33,7 +34,7 @@ pub(super) fn diagnose(chains: &[&[f64]]) -> Diagnostics {
         return Diagnostics::WORTHLESS;
     }
     let draws = Vec::from_iter(halves.flatten().copied());
-    let order = sorted(draws.clone());
+    let order = sorted(&draws);
     let [lower, upper] = [0.05, 0.95].map(|probability| {
         let edge = quantile(&order, probability);
         let indicator = draws.iter().map(|&draw| f64::from(draw <= edge));
@@ -49,11 +50,6 @@ pub(super) fn diagnose(chains: &[&[f64]]) -> Diagnostics {
     }
 }
 
-pub(super) fn sorted(mut values: Vec<f64>) -> Vec<f64> {
-    values.sort_by(f64::total_cmp);
-    values
-}
-
 /// Interpolates linearly between the values on either side.
 pub(super) fn quantile(sorted: &[f64], probability: f64) -> f64 {
     let place = probability * (sorted.len() - 1) as f64;
@@ -63,7 +59,7 @@ pub(super) fn quantile(sorted: &[f64], probability: f64) -> f64 {
 
 /// Φ⁻¹((rank − ⅜)/(S + ¼)) for each of S values. Ties share their mean rank.
 fn normal_scores(values: &[f64]) -> Vec<f64> {
-    let order = sorted(values.to_vec());
+    let order = sorted(values);
     let score = |value: &f64| {
         let below = order.partition_point(|other| other < value);
         let rank = 0.5 * (below + 1 + order.partition_point(|other| other <= value)) as f64;

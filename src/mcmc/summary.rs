@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::diagnostics::{diagnose, quantile, sorted};
+use super::diagnostics::{diagnose, quantile};
 use super::draws::HyperparameterDraws;
 use crate::rounded::Rounded;
+use crate::slices::sorted;
 
 /// The usual limits within which a run is trusted.
 const MOST_R_HAT: f64 = 1.01;
@@ -54,7 +55,7 @@ impl HyperparameterDraws {
             let draws = self.values.column(k).to_vec();
             let chains = Vec::from_iter(long.clone().map(|rows| &draws[rows.start..][..length]));
             let diagnostics = diagnose(&chains);
-            let draws = sorted(draws);
+            let draws = sorted(&draws);
             ParameterSummary {
                 name,
                 lower: quantile(&draws, 0.05),

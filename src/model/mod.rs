@@ -255,6 +255,15 @@ impl Model {
         }
     }
 
+    /// The same with the target and the trials of one of its rows.
+    pub(crate) fn reading_of(&self, row: usize, values: &[f64], noise: f64) -> Reading {
+        Reading {
+            y: self.y.values[row],
+            trials: self.y.trials(row),
+            ..self.reading(values, noise)
+        }
+    }
+
     /// The same model on some of its rows.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let given = Arc::new(self.given.select(rows));

@@ -136,10 +136,10 @@ pub(super) fn damped(
     let mut transition = Transition::from(with(length));
     if with_slopes {
         let step = 1e-5 * length;
-        let slope = |mut above: Stack, below: &Stack| {
-            simd::add_scaled(&mut above.values, -1.0, &below.values);
-            simd::scale(&mut above.values, 0.5 / step);
-            above
+        let slope = |above: Stack, below: &Stack| {
+            let mut difference = above.plus(-1.0, below);
+            simd::scale(&mut difference.values, 0.5 / step);
+            difference
         };
         let (above, below) = (with(length + step), with(length - step));
         let gained = above
