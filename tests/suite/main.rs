@@ -26,6 +26,8 @@ mod priors;
 mod properties;
 mod reference;
 mod refits;
+#[cfg(feature = "serde")]
+mod released_files;
 #[cfg(all(feature = "serde", unix))]
 mod replacing;
 #[cfg(feature = "serde")]
