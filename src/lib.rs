@@ -125,65 +125,44 @@
 //! opt-level = 3
 //! ```
 
-mod acquisition;
-mod design;
+mod data;
 mod error;
-mod experiment;
-mod fit;
-mod forecast;
-mod gplvm;
 mod inference;
 pub mod kernel;
-mod likelihood;
-mod linalg;
+mod learn;
 mod manual;
-#[cfg(feature = "mcmc")]
-mod mcmc;
-mod mean;
 mod model;
-mod normal;
-mod objective;
-mod observations;
+mod numeric;
 pub mod optim;
-mod parallel;
-mod param;
 mod parameter;
-mod points;
 mod posterior;
-mod prior;
 mod process;
-mod report;
-mod rounded;
 #[cfg(feature = "serde")]
 mod save;
-mod settings;
-mod simd;
-mod slices;
 mod solver;
-mod special;
-mod transform;
+mod tasks;
 
-pub use acquisition::Acquisition;
+pub use data::observations::{Observations, Targets};
+pub use data::points::{Inputs, Row};
 pub use error::{Error, Result};
-pub use experiment::{Best, Experiment, Trial, Variable};
-pub use fit::{FitOptions, Starts};
-pub use forecast::{Backtest, Components, Forecast, Forecaster};
-pub use gplvm::{Embedding, Gplvm, Reconstruction};
-pub use likelihood::Likelihood;
+pub use learn::objective::Objective;
 #[cfg(feature = "mcmc")]
-pub use mcmc::{HyperparameterDraws, ParameterSummary, SamplingOptions, SamplingStep};
-pub use mean::{Mean, MeanFunction, ParametricMean};
-pub use normal::MultivariateNormal;
-pub use objective::Objective;
-pub use observations::{Observations, Targets};
-pub use param::Param;
-pub use points::{Inputs, Row};
+pub use learn::sampler::{HyperparameterDraws, ParameterSummary, SamplingOptions, SamplingStep};
+pub use learn::search::{FitOptions, Starts};
+pub use model::likelihood::Likelihood;
+pub use model::mean::{Mean, MeanFunction, ParametricMean};
+pub use model::transform::Transform;
+pub use numeric::normal::MultivariateNormal;
+pub use parameter::Param;
+pub use parameter::prior::Prior;
+pub use posterior::report::{FitReport, FitStep};
 pub use posterior::{
     FunctionDraw, Posterior, Prediction, PredictionGradient, Scores, SlopePrediction,
 };
-pub use prior::Prior;
 pub use process::GaussianProcess;
-pub use report::{FitReport, FitStep};
-pub use settings::Solver;
-pub use transform::Transform;
+pub use solver::Solver;
+pub use tasks::acquisition::Acquisition;
+pub use tasks::experiment::{Best, Experiment, Trial, Variable};
+pub use tasks::forecast::{Backtest, Components, Forecast, Forecaster};
+pub use tasks::gplvm::{Embedding, Gplvm, Reconstruction};
 pub use {ndarray, rand};

@@ -4,21 +4,23 @@ use ndarray::{Array1, Array2, aview1};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
+use crate::data::observations::Targets;
+use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result, check_finite};
-use crate::fit::{self, FitOptions, Ranks};
 use crate::inference::{self, check_consistent};
 use crate::kernel::{Covariance, Features, Kernel, Term};
-use crate::likelihood::Likelihood;
-use crate::mean::{Mean, Trend};
+use crate::learn::objective::{Automatic, Objective, without_data};
+use crate::learn::search::{self, FitOptions, Ranks};
 use crate::model::Model;
-use crate::normal::MultivariateNormal;
-use crate::objective::{Automatic, Objective, without_data};
-use crate::observations::Targets;
-use crate::param::Param;
-use crate::points::{Inputs, Points};
+use crate::model::likelihood::Likelihood;
+use crate::model::mean::{Mean, Trend};
+use crate::model::settings::Settings;
+use crate::model::transform::Transform;
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::normal::MultivariateNormal;
+use crate::parameter::Param;
 use crate::posterior::Posterior;
-use crate::settings::{MemoryLimit, Settings, Solver};
-use crate::transform::Transform;
+use crate::solver::Solver;
 
 /// A Gaussian process before it has seen data: a kernel, a mean, a likelihood and a way to compute.
 ///
@@ -148,7 +150,7 @@ impl GaussianProcess {
         y: &(impl Targets + ?Sized),
         options: FitOptions,
     ) -> Result<Posterior> {
-        fit::fit(self.bind(x, y)?, None, options)
+        search::fit(self.bind(x, y)?, None, options)
     }
 
     /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or
@@ -170,7 +172,7 @@ impl GaussianProcess {
     /// # Errors
     /// As [`Self::condition`], or if there are no sets, or they differ in their columns.
     pub fn fit_sets(&self, sets: &[(impl Inputs, impl Targets)]) -> Result<Vec<Posterior>> {
-        fit::fit_sets(
+        search::fit_sets(
             self.bind_each(sets),
             &Ranks {
                 own: 0,
@@ -196,7 +198,7 @@ impl GaussianProcess {
             let own = numbers.to_vec();
             world.all_reduce_into(&own, numbers, mpi::collective::SystemOperation::sum());
         };
-        fit::fit_sets(
+        search::fit_sets(
             self.bind_each(sets),
             &Ranks {
                 own: world.rank() as usize,
@@ -316,8 +318,8 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
         rng: &mut (impl Rng + ?Sized),
-    ) -> Result<crate::mcmc::HyperparameterDraws> {
-        self.sample_hyperparameters_with(x, y, rng, crate::mcmc::SamplingOptions::new())
+    ) -> Result<crate::learn::sampler::HyperparameterDraws> {
+        self.sample_hyperparameters_with(x, y, rng, crate::learn::sampler::SamplingOptions::new())
     }
 
     /// [`Self::sample_hyperparameters`], with a choice of counts, target acceptance and observer.
@@ -330,9 +332,9 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
         mut rng: &mut (impl Rng + ?Sized),
-        options: crate::mcmc::SamplingOptions,
-    ) -> Result<crate::mcmc::HyperparameterDraws> {
-        crate::mcmc::sample(self.bind(x, y)?, &mut rng, options)
+        options: crate::learn::sampler::SamplingOptions,
+    ) -> Result<crate::learn::sampler::HyperparameterDraws> {
+        crate::learn::sampler::sample(self.bind(x, y)?, &mut rng, options)
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use ndarray::Array2;
 
 use super::row::{Naturals, Row, work};
-use crate::linalg::Lower;
-use crate::{parallel, simd};
+use crate::numeric::linalg::Lower;
+use crate::numeric::{parallel, simd};
 
 /// The earlier steps that are mixed.
 const MEMORY: usize = 6;

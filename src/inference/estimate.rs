@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::error::{Result, check_finite};
-use crate::linalg::{self, Lower};
+use crate::numeric::linalg::{self, Lower};
 use crate::solver::Evidence;
 
 #[derive(Debug, Clone, Copy)]

@@ -13,11 +13,12 @@ mod solution;
 mod stand_ins;
 mod variational;
 
-use crate::design::Design;
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::settings::{Settings, Solver};
+use crate::model::settings::Settings;
+use crate::solver::Design;
+use crate::solver::Solver;
 use crate::solver::{self, Engine, Plan};
 use regression::Regression;
 use variational::Variational;

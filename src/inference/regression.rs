@@ -1,7 +1,7 @@
 //! Gaussian observations around a mean with unknown coefficients, on any solver.
 
 use super::contract::rejected;
-use crate::linalg;
+use crate::numeric::linalg;
 use std::f64::consts::TAU;
 
 use ndarray::Array2;
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Outputs};
 use crate::model::Model;
 
-use crate::slices;
+use crate::numeric::slices;
 use crate::solver::{Derivatives, Engine, Rows};
 
 #[derive(Debug)]

@@ -2,8 +2,8 @@
 
 use std::f64::consts::SQRT_2;
 
-use crate::likelihood::{Expectation, Normal};
-use crate::parallel;
+use crate::model::likelihood::{Expectation, Normal};
+use crate::numeric::parallel;
 
 /// One step narrows a row's variance by about this factor at most.
 const MOST_NARROWING: f64 = 5.0;

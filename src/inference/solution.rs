@@ -4,12 +4,12 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use super::estimate::Estimate;
+use crate::data::points::Block;
 use crate::error::{Error, Result};
 use crate::kernel::Node;
-use crate::linalg;
-use crate::mean::Trend;
 use crate::model::Model;
-use crate::points::Block;
+use crate::model::mean::Trend;
+use crate::numeric::linalg;
 use crate::solver::{Change, Conditioned, Correction, Evidence, Marginals, Rows, Simulation};
 
 /// Gaussian observations of the latent values that would give the same posterior.

@@ -14,9 +14,9 @@ use super::estimate::Estimate;
 use super::row::{Naturals, Row, work};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::Covariance;
-use crate::likelihood::{Normal, Reading};
 use crate::model::Model;
-use crate::parallel::{self, pieces};
+use crate::model::likelihood::{Normal, Reading};
+use crate::numeric::parallel::{self, pieces};
 use crate::solver::{Engine, Evidence, Rows};
 
 /// The prior variance of a mean's coefficients for classes and counts, in units of the link, for

@@ -1,7 +1,7 @@
 //! What the built-in kernels' builders share.
 
 use crate::error::{Error, Result};
-use crate::param::Param;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
 
 /// A parameter that is shared by all columns or repeated for each.
@@ -77,7 +77,7 @@ macro_rules! variance_builder {
     ($($field:tt).+) => {
         /// Sets the variance v, as a number or a [`Param`](crate::Param).
         #[must_use]
-        pub fn variance(mut self, variance: impl Into<crate::param::Param>) -> Self {
+        pub fn variance(mut self, variance: impl Into<crate::parameter::Param>) -> Self {
             self.$($field).+ = variance.into();
             self
         }
@@ -90,7 +90,7 @@ macro_rules! length_builders {
         /// Sets the length scale l, as a number or a [`Param`](crate::Param). With
         /// [`Self::ard`] it is that of every column.
         #[must_use]
-        pub fn length_scale(mut self, length_scale: impl Into<crate::param::Param>) -> Self {
+        pub fn length_scale(mut self, length_scale: impl Into<crate::parameter::Param>) -> Self {
             self.$($field).+.set(length_scale.into());
             self
         }
@@ -106,14 +106,14 @@ macro_rules! length_builders {
         /// Sets one length scale for each column.
         #[must_use]
         pub fn length_scales(self, values: impl IntoIterator<Item = f64>) -> Self {
-            self.length_scale_params(values.into_iter().map(crate::param::Param::new))
+            self.length_scale_params(values.into_iter().map(crate::parameter::Param::new))
         }
 
         /// Sets one length scale for each column, with its own bounds or prior.
         #[must_use]
         pub fn length_scale_params(
             mut self,
-            params: impl IntoIterator<Item = crate::param::Param>,
+            params: impl IntoIterator<Item = crate::parameter::Param>,
         ) -> Self {
             self.$($field).+ = super::builders::PerColumn::Listed(params.into_iter().collect());
             self

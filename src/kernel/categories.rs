@@ -5,11 +5,11 @@ use super::compose::operators;
 use super::description::{Field, Recipe, Spectrum};
 use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd;
 
 /// k = v where two points have the same label, and otherwise 0: a random effect for each site,
 /// batch or person. Times another kernel, it gives each label a function of its own.

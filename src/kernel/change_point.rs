@@ -5,12 +5,12 @@ use super::contract::delegate_kernel;
 use super::description::{Dynamics, Level, Spectrum, StateSpaceForm};
 use super::jet::{At, Jet, tabulate};
 use super::{Gradient, Kernel};
+use crate::data::points::{Block, Pairs};
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd::{self, decay};
+use crate::numeric::special::logistic;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Block, Pairs};
-use crate::simd::{self, decay};
-use crate::special::logistic;
 
 /// k = (1 − s)·(1 − s′)·before + s·s′·after, with s = σ((x − location)/width) the logistic function
 /// of the first column that it sees. The two sides are independent functions.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::contract::delegate_kernel;
 use super::{Expression, Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
 use crate::parameter::Parameter;
-use crate::points::Pairs;
 
 /// Any kernel with its type erased. It is cheap to clone, and gives a kernel of your own the
 /// operators, a name and a choice of columns: `Term::new(mine) + Noise::new()`.

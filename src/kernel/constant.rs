@@ -9,11 +9,11 @@ use super::coregional::Coregional;
 use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
 use super::noise_shape::NoiseShape;
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd;
 
 /// The constant kernel, k = v. Its functions are flat, at an unknown level of variance v.
 ///

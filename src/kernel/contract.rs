@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use super::compose::Term;
 use super::description::{Level, Recipe, Spectrum, StateSpaceForm};
+use crate::data::points::{Pairs, compose};
 use crate::error::Result;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Pairs, compose};
 
 /// A covariance function k(x, x′), evaluated on blocks of pairs of points.
 ///
@@ -118,9 +118,9 @@ macro_rules! delegate_kernel {
             $kernel, |$this| $inner,
             name() -> &str;
             parameters(columns: usize) -> crate::error::Result<Vec<crate::parameter::Parameter>>;
-            covariance(values: &[f64], pairs: crate::points::Pairs, out: &mut [f64]) -> ();
+            covariance(values: &[f64], pairs: crate::data::points::Pairs, out: &mut [f64]) -> ();
             gradient(
-                values: &[f64], pairs: crate::points::Pairs, weights: &[f64],
+                values: &[f64], pairs: crate::data::points::Pairs, weights: &[f64],
                 gradient: crate::kernel::Gradient
             ) -> ();
             has_input_gradient() -> bool;

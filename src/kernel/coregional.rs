@@ -7,10 +7,10 @@ use super::builders::variance_builder;
 use super::compose::operators;
 use super::description::{Field, Level, Recipe, Spectrum};
 use super::{Gradient, Kernel};
+use crate::data::points::{Block, Pairs, Points};
 use crate::error::{Error, Result, check_count};
-use crate::param::Param;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Block, Pairs, Points};
 
 /// Every tile rebuilds the table between outputs, in time cubic in their number.
 pub(crate) const MOST_OUTPUTS: usize = 64;

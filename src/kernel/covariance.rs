@@ -4,8 +4,8 @@ use super::Kernel;
 use std::sync::Arc;
 
 use super::{Evaluator, Expression, Gradient, Node};
-use crate::points::Block;
-use crate::simd;
+use crate::data::points::Block;
+use crate::numeric::simd;
 
 /// What is added to a row's noise to make a matrix factorise: `relative·(diagonal + floor)`.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]

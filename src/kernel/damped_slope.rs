@@ -5,11 +5,11 @@ use super::compose::operators;
 use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
 use super::walk::tabulate;
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd::{self, Fma, decay};
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd::{self, Fma, decay};
 
 /// The integral of a [`Matern12`](super::Matern12) slope of variance v and length l: a trend that
 /// carries on for about l, and then wanders like a [`RandomWalk`](super::RandomWalk). With g(x) = x

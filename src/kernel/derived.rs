@@ -8,12 +8,12 @@ use std::sync::Arc;
 use super::jet::{At, Jet};
 use super::tape::{LEFT, RIGHT, Tape};
 use super::{Covariance, Expression, Gradient, Jitter, Kernel, Leaf, Node};
+use crate::data::points::Block;
+use crate::data::points::Pairs;
 use crate::error::{Error, Result};
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Block;
-use crate::points::Pairs;
-use crate::simd;
 use std::ops::Range;
 
 /// A kernel on points with an order.

@@ -6,7 +6,7 @@
 use ndarray::Array2;
 
 use super::builders::PerColumn;
-use crate::param::Param;
+use crate::parameter::Param;
 
 /// How to draw a random function φ with E[φ(x)·φ̄(x′)] = k(x, x′).
 #[derive(Debug, Clone)]

@@ -13,7 +13,7 @@ use super::compose::Form;
 use super::formula::Formula;
 use super::{Kernel, Leaf, Node, Outputs, Term};
 use crate::error::{Error, Result, check_values};
-use crate::param::Param;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Parameters, Role};
 
 /// Limits far above any model in use, which keep the recursion shallow and its cost bounded.

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{Leaf, Node};
+use crate::numeric::rounded::Rounded;
 use crate::parameter::Parameter;
-use crate::rounded::Rounded;
 
 /// Such as `rbf(variance = 88.5, length_scale = [2, 30]) + noise(variance = 4.18)`.
 pub(super) struct Formula<'a> {

@@ -5,8 +5,8 @@ use std::f64::consts::PI;
 use ndarray::Array2;
 
 use super::jet::Jet;
-use crate::points::{Block, Points};
-use crate::simd;
+use crate::data::points::{Block, Points};
+use crate::numeric::simd;
 
 /// The radius on which a degree has length 1.
 const RADIUS: f64 = 180.0 / PI;

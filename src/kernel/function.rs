@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::builders::variance_builder;
 use super::compose::operators;
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd;
 
 /// The step of central differences, relative to the parameter: near ∛ε, where their truncation and
 /// rounding errors balance.

@@ -9,8 +9,8 @@ use std::ops::{Add, Mul, Sub};
 
 use super::tape::{LEFT, Parts, RIGHT, Tape, Trace};
 use super::{Leaf, Node};
-use crate::points::Pairs;
-use crate::simd;
+use crate::data::points::Pairs;
+use crate::numeric::simd;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Jet<'t> {

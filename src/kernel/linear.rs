@@ -5,11 +5,11 @@ use super::compose::operators;
 use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
 use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
+use crate::data::points::{Block, Pairs};
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Block, Pairs};
-use crate::simd;
 
 /// The linear kernel, k = v·(x − c)·(x′ − c). Its functions are planes through zero at c.
 ///

@@ -8,9 +8,9 @@ use super::description::Frequencies;
 use super::matern_table::Table;
 use super::profile::{Profile, value_and_slope};
 use super::radial::radial_kernel;
-use crate::param::Param;
+use crate::numeric::simd::decay;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::simd::decay;
 
 radial_kernel! {
     /// The Matérn 1/2 or exponential kernel, k = v·exp(−r), with r the distance in length scales.
@@ -101,7 +101,8 @@ impl Profile for TwiceSmooth {
     #[inline(always)]
     fn bends(&self, r2: f64) -> [f64; 2] {
         let s = (5.0 * r2).sqrt();
-        let second = 25.0 / 12.0 * crate::simd::decay(crate::simd::Fma::BASELINE, s);
+        let second =
+            25.0 / 12.0 * crate::numeric::simd::decay(crate::numeric::simd::Fma::BASELINE, s);
         [second, -2.5 * second / s]
     }
 }

@@ -8,8 +8,8 @@ use std::cell::RefCell;
 use std::f64::consts::{PI, TAU};
 use std::sync::{Arc, OnceLock};
 
-use crate::simd::{self, decay};
-use crate::special::digamma;
+use crate::numeric::simd::{self, decay};
+use crate::numeric::special::digamma;
 
 /// Each octave of r² has 2^BITS pieces. On a quarter of one, twelve terms reach 1e-15.
 const BITS: u32 = 2;

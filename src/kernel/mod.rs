@@ -86,8 +86,8 @@ pub use rbf::Rbf;
 pub(crate) use tiles::Evaluator;
 pub use walk::{IntegratedRandomWalk, RandomWalk};
 
+pub use crate::data::points::{Block, Pairs};
 pub use crate::parameter::{Parameter, Role};
-pub use crate::points::{Block, Pairs};
 #[cfg(feature = "serde")]
 pub(crate) use {
     builders::PerColumn,

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::description::{Level, Spectrum};
 use super::{Gradient, Kernel};
-use crate::points::Pairs;
-use crate::simd;
+use crate::data::points::Pairs;
+use crate::numeric::simd;
 
 /// One kernel, with its place in the whole.
 #[derive(Debug, Clone)]

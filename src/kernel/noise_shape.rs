@@ -5,12 +5,12 @@ use std::f64::consts::PI;
 
 use super::contract::{Gradient, Kernel};
 use super::description::Recipe;
+use crate::data::points::{Block, Pairs};
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
+use crate::parameter::prior::Prior;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Block, Pairs};
-use crate::prior::Prior;
-use crate::simd;
 
 /// The prior deviation of the slowest wave, in the logarithm of the variance, and the power of the
 /// frequency by which those of the others fall.

@@ -9,11 +9,11 @@ use super::compose::operators;
 use super::description::{Dynamics, Field, Frequencies, Level, Recipe, Spectrum, StateSpaceForm};
 use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd::{self, Oscillation};
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd::{self, Oscillation};
 
 /// The cosine kernel, k = v·Π cos(2π·Δ/p), with Δ the raw difference and Π over the columns. Its
 /// functions are sinusoids of period p. Multiply it by a [`Matern32`](super::Matern32) to let

@@ -7,11 +7,11 @@ use super::builders::{PerColumn, length_builders, variance_builder};
 use super::compose::operators;
 use super::description::{Dynamics, Field, Frequencies, Level, Recipe, Spectrum, StateSpaceForm};
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::Result;
-use crate::param::Param;
+use crate::numeric::simd::{self, decay, sin_cos_pi};
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd::{self, decay, sin_cos_pi};
 
 /// The share of the variance under which a harmonic is left out of the state.
 const NEGLIGIBLE: f64 = 1e-14;

@@ -4,8 +4,8 @@ use super::jet::tabulate;
 use ndarray::Array2;
 
 use super::description::Frequencies;
+use crate::numeric::simd::{self, Fma};
 use crate::parameter::Parameter;
-use crate::simd::{self, Fma};
 
 /// Squared distances stop here, so that a profile never meets infinity.
 const FAR: f64 = 1e300;
@@ -241,17 +241,17 @@ macro_rules! value_and_slope {
         }
 
         fn value(&self, $r2: f64) -> f64 {
-            let ($this, $fma) = (self, crate::simd::Fma::BASELINE);
+            let ($this, $fma) = (self, crate::numeric::simd::Fma::BASELINE);
             $both.0
         }
 
         fn slope(&self, $r2: f64) -> f64 {
-            let ($this, $fma) = (self, crate::simd::Fma::BASELINE);
+            let ($this, $fma) = (self, crate::numeric::simd::Fma::BASELINE);
             $both.1
         }
 
         #[inline(always)]
-        fn fused(&self, $fma: crate::simd::Fma, $r2: f64) -> Option<(f64, f64)> {
+        fn fused(&self, $fma: crate::numeric::simd::Fma, $r2: f64) -> Option<(f64, f64)> {
             let $this = self;
             Some($both)
         }

@@ -2,7 +2,7 @@
 
 use super::frame::{Frame, planes, rotation};
 use super::jet::{At, Jet};
-use crate::points::Points;
+use crate::data::points::Points;
 use ndarray::Array2;
 use std::f64::consts::TAU;
 use std::fmt;
@@ -13,11 +13,11 @@ use super::compose::operators;
 use super::description::{Dynamics, Field, Recipe, Spectrum, StateSpaceForm};
 use super::profile::{Profile, TiledProfile};
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::{Error, Result};
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd;
 
 /// The most columns that are rotated, which have an angle for each pair.
 const MOST_ROTATED: usize = 16;
@@ -233,7 +233,9 @@ impl Kernel for Radial {
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         let (variance, lengths, shape) = self.split(values, pairs.columns());
         let axes = self.embed(values, pairs);
-        let pairs = axes.as_ref().map_or(pairs, |axes| pairs.between(axes));
+        let pairs = axes.as_ref().map_or(pairs, |axes| {
+            pairs.between(axes.each_ref().map(Points::all))
+        });
         simd::squared_distances(&pairs, &self.scales(lengths, pairs.columns()), out);
         self.profile.covariances(variance, shape, out);
     }
@@ -252,12 +254,17 @@ impl Kernel for Radial {
         if wants_inputs {
             totals = totals.with_inputs(&mut by_axes, n);
         }
-        let slopes = self.add_gradient(values, pairs.between(&axes), weights, totals);
+        let slopes = self.add_gradient(
+            values,
+            pairs.between(axes.each_ref().map(Points::all)),
+            weights,
+            totals,
+        );
         if let Frame::Rotated(angles) = &frame {
             Self::add_angle_gradient(
                 values,
                 angles,
-                (pairs.between(&axes), &slopes),
+                (pairs.between(axes.each_ref().map(Points::all)), &slopes),
                 gradient.parameters,
             );
         }

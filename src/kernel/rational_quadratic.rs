@@ -3,9 +3,9 @@
 use super::description::Frequencies;
 use super::profile::{Profile, near, value_and_slope};
 use super::radial::radial_kernel;
-use crate::param::Param;
+use crate::numeric::simd::{Fma, decay, ln_1p};
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::simd::{Fma, decay, ln_1p};
 
 radial_kernel! {
     /// The rational quadratic, k = v·(1 + r²/2α)^−α, with r the distance in length scales. It mixes

@@ -4,7 +4,7 @@ use super::description::Frequencies;
 use super::profile::Profile;
 use super::profile::value_and_slope;
 use super::radial::radial_kernel;
-use crate::simd::decay;
+use crate::numeric::simd::decay;
 
 radial_kernel! {
     /// The radial basis function or squared exponential, k = v·exp(−r²/2), with r the distance in

@@ -3,8 +3,8 @@
 use std::cell::{Ref, RefCell};
 
 use super::{Gradient, Node};
-use crate::points::Pairs;
-use crate::simd;
+use crate::data::points::Pairs;
+use crate::numeric::simd;
 
 /// The bits of a derivative's place in a jet.
 pub(super) const LEFT: usize = 1;

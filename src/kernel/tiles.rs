@@ -5,10 +5,10 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::{Gradient, Node};
-use crate::linalg::{self, Lower};
-use crate::parallel::{self, pieces};
-use crate::points::{Block, Pairs};
-use crate::simd;
+use crate::data::points::{Block, Pairs};
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::simd;
 
 /// The pairs in a tile. A kernel's two or three buffers of this size fit the first-level cache.
 const TILE: usize = 2048;

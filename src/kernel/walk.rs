@@ -5,11 +5,11 @@ use super::compose::operators;
 use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
 use super::jet::{At, Jet};
 use super::{Gradient, Kernel};
+use crate::data::points::Pairs;
 use crate::error::{Error, Result};
-use crate::param::Param;
+use crate::numeric::simd;
+use crate::parameter::Param;
 use crate::parameter::{Parameter, Role};
-use crate::points::Pairs;
-use crate::simd;
 
 /// Writes `f(a, b, sign)` for each pair. With t the time from `origin` and `sign` that of the
 /// left-hand t, a = sign·t and b = sign·t′, or 0 where the two lie on either side.

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::Model;
+use crate::data::points::Spread;
 use crate::error::Result;
-use crate::likelihood::Reading;
-use crate::mean::Mean;
+use crate::model::likelihood::Reading;
+use crate::model::mean::Mean;
+use crate::model::transform::Transform;
+use crate::numeric::simd;
 use crate::parameter::Guess;
-use crate::points::Spread;
-use crate::simd;
-use crate::transform::Transform;
 
 impl Model {
     /// Fills in those guesses, and returns the values for the transform and the mean.

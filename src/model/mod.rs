@@ -1,24 +1,28 @@
 //! A model's settings together with validated data.
 
 mod guesses;
+pub(crate) mod likelihood;
+pub(crate) mod mean;
+pub(crate) mod settings;
 mod targets;
+pub(crate) mod transform;
 
-use crate::transform::{Transform, Warp};
+use crate::model::transform::{Transform, Warp};
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, CowArray, Ix2, IxDyn};
 
-use crate::design::Design;
+use crate::data::observations::Observations;
+use crate::data::points::{Points, table};
 use crate::error::{Error, Result, check_count};
 use crate::kernel::{Covariance, Expression, Outputs};
-use crate::likelihood::{Family, Likelihood, Reading};
-use crate::mean::{Mean, Trend};
-use crate::observations::Observations;
+use crate::model::likelihood::{Family, Likelihood, Reading};
+use crate::model::mean::{Mean, Trend};
+use crate::model::settings::Settings;
 use crate::parameter::Parameters;
-use crate::points::{Points, table};
-use crate::settings::Settings;
+use crate::solver::Design;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Model {

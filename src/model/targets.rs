@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, aview1, s};
 
 use super::Model;
 use crate::error::Result;
-use crate::linalg;
+use crate::numeric::linalg;
 
 /// The derivatives by one parameter of the transform or the mean.
 pub(crate) struct Shift {

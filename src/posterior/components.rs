@@ -4,9 +4,9 @@ use ndarray::ArrayView2;
 
 use super::predict::in_chunks;
 use super::{Posterior, Prediction};
+use crate::data::points::Inputs;
 use crate::error::Result;
 use crate::kernel::Node;
-use crate::points::Inputs;
 
 impl Posterior {
     /// The names of the kernel's outermost terms, in order and without its noise. The means of

@@ -9,11 +9,11 @@ use rand::{Rng, SeedableRng};
 
 use super::Posterior;
 use super::predict::each_chunk;
+use crate::data::points::Inputs;
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::{Covariance, Features};
 use crate::model::Model;
-use crate::points::Inputs;
-use crate::simd;
+use crate::numeric::simd;
 use crate::solver::{Correction, Simulation};
 
 /// The features of each term, unless the caller chooses.

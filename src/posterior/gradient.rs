@@ -1,13 +1,13 @@
 //! How predictions change with the input.
 
-use crate::slices;
+use crate::numeric::slices;
 use ndarray::Axis;
 use ndarray::{Array2, ArrayView2};
 
 use super::Posterior;
 use super::predict::each_chunk;
+use crate::data::points::{Inputs, Points, Spread};
 use crate::error::{Result, check_finite};
-use crate::points::{Inputs, Points, Spread};
 
 /// The derivatives of a [`Prediction`](super::Prediction) by input, as points by columns.
 #[derive(Debug, Clone, PartialEq)]

@@ -6,6 +6,7 @@ mod gradient;
 mod observed;
 mod predict;
 mod prediction;
+pub(crate) mod report;
 mod summary;
 mod update;
 
@@ -13,15 +14,15 @@ pub use draw::FunctionDraw;
 pub use gradient::{PredictionGradient, SlopePrediction};
 pub use prediction::{Prediction, Scores};
 
-use crate::normal::MultivariateNormal;
+use crate::numeric::normal::MultivariateNormal;
 use ndarray::Array2;
 
 use crate::error::{Error, Result};
 use crate::inference::{Inference, Solution};
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::report::FitReport;
-use crate::settings::Solver;
+use crate::posterior::report::FitReport;
+use crate::solver::Solver;
 use crate::solver::{Plan, with_jitter};
 
 /// A Gaussian process given observations, from

@@ -7,11 +7,11 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1};
 use super::Posterior;
 use super::predict::{each_chunk, in_chunks};
 use super::prediction::{Prediction, Scores};
+use crate::data::observations::{Observations, Targets};
+use crate::data::points::{Block, Inputs};
 use crate::error::{Error, Result, check_finite, check_values};
-use crate::likelihood::{Likelihood, Normal, Reading};
-use crate::observations::{Observations, Targets};
-use crate::parallel::{self, pieces};
-use crate::points::{Block, Inputs};
+use crate::model::likelihood::{Likelihood, Normal, Reading};
+use crate::numeric::parallel::{self, pieces};
 
 /// The tail on either side of a central 95 % interval.
 const TAIL: f64 = 0.025;

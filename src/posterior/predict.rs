@@ -6,12 +6,12 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, IxDyn, aview1};
 use rand::Rng;
 
 use super::{Posterior, Prediction};
+use crate::data::observations::{Observations, Targets};
+use crate::data::points::{Block, Inputs, Points};
 use crate::error::{Error, Result, check_finite};
-use crate::likelihood::{Normal, Reading};
-use crate::normal::MultivariateNormal;
-use crate::observations::{Observations, Targets};
-use crate::points::{Block, Inputs, Points};
-use crate::simd;
+use crate::model::likelihood::{Normal, Reading};
+use crate::numeric::normal::MultivariateNormal;
+use crate::numeric::simd;
 
 /// The coordinates copied at a time, so that memory does not grow with the points asked for.
 const CHUNK: usize = 1 << 17;

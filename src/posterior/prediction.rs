@@ -4,11 +4,11 @@ use std::fmt;
 
 use ndarray::Array1;
 
+use crate::data::observations::Targets;
 use crate::error::{Error, Result, check_count, check_finite};
-use crate::likelihood::Likelihood;
-use crate::observations::Targets;
-use crate::rounded::Rounded;
-use crate::special::normal_log_density;
+use crate::model::likelihood::Likelihood;
+use crate::numeric::rounded::Rounded;
+use crate::numeric::special::normal_log_density;
 
 /// The central 95 % of a normal distribution lies within this many deviations.
 const Z_95: f64 = 1.959_963_984_540_054;

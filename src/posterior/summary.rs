@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Posterior;
-use crate::rounded::Rounded;
+use crate::numeric::rounded::Rounded;
 
 impl fmt::Display for Posterior {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -3,13 +3,13 @@
 use ndarray::{ArrayView1, ArrayView2, aview1};
 
 use super::Posterior;
+use crate::data::observations::{Observations, Targets};
+use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result};
 use crate::inference::{self, check_consistent, inference};
 use crate::kernel::Covariance;
-use crate::mean::Trend;
 use crate::model::Model;
-use crate::observations::{Observations, Targets};
-use crate::points::{Inputs, Points};
+use crate::model::mean::Trend;
 use crate::solver::{Change, Plan};
 
 /// The nats by which new inducing points must raise the bound to replace the present ones.

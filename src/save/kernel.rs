@@ -11,8 +11,8 @@ use crate::kernel::{
     Kernel, Linear, MOST_OUTPUTS, Matern, Matern12, Matern32, Matern52, Noise, NoiseShape,
     Oscillator, PerColumn, Periodic, RandomWalk, RationalQuadratic, Rbf, Recipe, Term,
 };
-use crate::param::Param;
-use crate::prior::{Family, Prior};
+use crate::parameter::Param;
+use crate::parameter::prior::{Family, Prior};
 
 /// About what a parameter takes in memory, beyond the names that the user chose.
 const PARAMETER_BYTES: usize = 256;

@@ -21,9 +21,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use crate::error::{Error, Result};
 use crate::kernel::{Noise, Term};
+use crate::model::settings::Settings;
+use crate::numeric::memory::MemoryLimit;
 use crate::posterior::Posterior;
 use crate::process::GaussianProcess;
-use crate::settings::{MemoryLimit, Settings};
 
 const MODEL: (&str, u64) = (format::NAME, format::VERSION);
 

@@ -1,25 +1,26 @@
 //! A posterior to and from its form in a file.
 
-use crate::transform::Transform;
+use crate::model::transform::Transform;
 use std::sync::Arc;
 
 use super::format::{self, File, damaged};
 use super::kernel;
+use crate::data::observations::Observations;
+use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result, check_count, check_values};
 use crate::inference::{self, check_consistent};
 use crate::kernel::{Covariance, Frame, Jitter};
-use crate::likelihood::Likelihood;
-use crate::mean::{Mean, Trend};
 use crate::model::Model;
-use crate::observations::Observations;
+use crate::model::likelihood::Likelihood;
+use crate::model::mean::{Mean, Trend};
+use crate::model::settings::Settings;
+use crate::numeric::slices;
 use crate::optim::Stop;
-use crate::param::Param;
+use crate::parameter::Param;
 use crate::parameter::Parameters;
-use crate::points::{Inputs, Points};
 use crate::posterior::Posterior;
-use crate::report::FitReport;
-use crate::settings::{Settings, Solver};
-use crate::slices;
+use crate::posterior::report::FitReport;
+use crate::solver::Solver;
 use crate::solver::{MOST_JITTER, Plan};
 
 pub(super) fn describe(posterior: &Posterior) -> Result<File> {

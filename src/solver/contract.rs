@@ -7,9 +7,9 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use super::pathwise::Simulation;
+use crate::data::points::{Block, Points};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Evaluator, Gradient, Node};
-use crate::points::{Block, Points};
 
 /// Gaussian readings of a zero-mean process, one row for each of an engine's points.
 #[derive(Debug, Clone, Copy)]

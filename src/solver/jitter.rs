@@ -1,9 +1,9 @@
 //! What to do when a covariance matrix is singular to rounding.
 
-use crate::design::Design;
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Jitter};
-use crate::simd;
+use crate::numeric::simd;
+use crate::solver::Design;
 
 /// More jitter than this, relative to the diagonal, would hide a real fault.
 pub(crate) const MOST_JITTER: f64 = 1e-6;

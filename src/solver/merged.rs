@@ -10,11 +10,11 @@ use ndarray::{Array2, Axis, aview1};
 
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Rows};
 use super::remapped::Remapped;
+use crate::data::points::{Pairs, Points};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Gradient, Jitter, Kernel};
-use crate::linalg;
+use crate::numeric::linalg;
 use crate::parameter::Parameter;
-use crate::points::{Pairs, Points};
 
 #[derive(Debug)]
 pub(super) struct Merged {

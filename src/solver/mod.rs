@@ -6,8 +6,10 @@
 //! noise. A [`Plan`] is plain data that determines an engine. Likelihoods, means and the search
 //! are the same for all solvers, and sit above.
 
+mod choice;
 mod contract;
 mod dense;
+mod design;
 mod jitter;
 mod merged;
 mod pathwise;
@@ -18,10 +20,12 @@ mod sparse;
 mod state_space;
 mod vecchia;
 
+pub use choice::Solver;
 pub(crate) use contract::{
     Change, Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Movable, Rows,
 };
 pub(crate) use dense::with_gradients;
+pub(crate) use design::Design;
 #[cfg(feature = "serde")]
 pub(crate) use jitter::MOST_JITTER;
 pub(crate) use jitter::{is_at_risk, raise_jitter, with_jitter};

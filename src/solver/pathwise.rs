@@ -8,10 +8,10 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rand_distr::StandardNormal;
 
-use crate::design::Design;
+use crate::data::points::Block;
 use crate::kernel::{Covariance, Features};
-use crate::linalg::Lower;
-use crate::points::Block;
+use crate::numeric::linalg::Lower;
+use crate::solver::Design;
 
 /// A draw from the prior, and the source of whatever else must be drawn.
 pub(crate) struct Simulation<'a> {

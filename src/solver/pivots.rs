@@ -1,8 +1,8 @@
 //! A Cholesky factorisation whose pivots the caller chooses, one point at a time.
 
+use crate::data::points::Points;
 use crate::kernel::Evaluator;
-use crate::points::Points;
-use crate::simd;
+use crate::numeric::simd;
 
 pub(super) struct Pivots<'a> {
     kernel: Evaluator<'a>,

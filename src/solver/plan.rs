@@ -8,11 +8,12 @@ use super::dense::Dense;
 use super::sparse::{self, Sparse};
 use super::state_space::{self, StateSpace};
 use super::vecchia::{self, Neighbourhoods};
-use crate::design::Design;
+use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::points::Points;
-use crate::settings::{MemoryLimit, Solver};
+use crate::numeric::memory::MemoryLimit;
+use crate::solver::Design;
+use crate::solver::Solver;
 
 /// The neighbours in the likelihood of `Solver::Auto`.
 const NEIGHBOURS: usize = 30;

@@ -7,9 +7,9 @@ use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::contract::{Conditioned, Correction, Marginals};
 use super::pathwise::Simulation;
+use crate::data::points::Block;
 use crate::error::Result;
 use crate::kernel::Node;
-use crate::points::Block;
 
 type Finder = dyn Fn(&dyn Conditioned) -> Result<Marginals> + Send + Sync;
 

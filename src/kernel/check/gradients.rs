@@ -1,11 +1,11 @@
 //! A kernel's gradients against finite differences.
 
 use super::{ROWS, Trial, agree, is_finite, scattered};
+use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
 use crate::kernel::Gradient;
-use crate::points::{Block, Pairs};
-use crate::simd;
-use crate::slices::largest;
+use crate::numeric::simd;
+use crate::numeric::slices::largest;
 
 /// The step of central differences, relative to what is moved.
 const STEP: f64 = 1e-6;

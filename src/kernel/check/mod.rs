@@ -3,12 +3,12 @@
 mod gradients;
 
 use super::{Expression, Kernel, Leaf, Node, Term};
+use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
-use crate::linalg::Lower;
+use crate::numeric::linalg::Lower;
+use crate::numeric::simd;
+use crate::numeric::slices::largest;
 use crate::parameter::{Parameter, Role};
-use crate::points::{Block, Pairs};
-use crate::simd;
-use crate::slices::largest;
 
 /// The points in a set: several vectors of any width and part of another. It is prime, so that
 /// any stride visits every row.

@@ -1,7 +1,7 @@
 //! The features of a whole kernel, from those of its leaves.
 
-use crate::settings::MemoryLimit;
-use crate::simd;
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::simd;
 use ndarray::Array1;
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -11,10 +11,10 @@ use rand_distr::Open01;
 use super::factor::{Chosen, Factor, Tilt};
 use super::frequencies::normal;
 use super::{Features, Waves};
+use crate::data::points::{Points, Spread};
 use crate::error::{Error, Result};
 use crate::kernel::description::Spectrum;
 use crate::kernel::{Evaluator, Leaf, Node};
-use crate::points::{Points, Spread};
 use std::f64::consts::{PI, TAU};
 
 /// The step, in turns, that spreads directions most evenly.

@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use crate::simd;
-use crate::special::logistic;
+use crate::numeric::simd;
+use crate::numeric::special::logistic;
 
 /// A function for each feature.
 #[derive(Debug)]

@@ -3,14 +3,14 @@
 //! What is left uncertain among dense data lies far out in the spectrum, where a plain sample has
 //! no frequency at all. So half are drawn from wider spectra, and weighted to keep the expectation.
 
-use crate::special::softplus;
+use crate::numeric::special::softplus;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand_distr::{Cauchy, Gamma, Poisson, StandardNormal};
 use std::f64::consts::TAU;
 
 use crate::kernel::description::Frequencies;
-use crate::simd;
+use crate::numeric::simd;
 
 /// The factors that widen a spectrum with a Gaussian tail, and one whose tail is a power.
 const LIGHT: [f64; 4] = [1.0, 1.0, 1.7, 3.0];

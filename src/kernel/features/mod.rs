@@ -11,16 +11,16 @@ mod factor;
 mod frequencies;
 
 use super::frame::Frame;
-use crate::points::Points;
-use crate::slices;
+use crate::data::points::Points;
+use crate::numeric::slices;
 use factor::Chosen;
 use std::f64::consts::TAU;
 
 use ndarray::Array2;
 
-use crate::parallel::{self, pieces};
-use crate::points::Block;
-use crate::{linalg, simd};
+use crate::data::points::Block;
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::{linalg, simd};
 
 /// The points evaluated in one task.
 const TASK: usize = 64;

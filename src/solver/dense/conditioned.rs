@@ -6,14 +6,14 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::factor::{check_size, solve, whiten};
-use crate::design::Design;
+use crate::data::points::{Block, Points};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Node};
-use crate::linalg::{self, Lower};
-use crate::parallel::{self, pieces};
-use crate::points::{Block, Points};
-use crate::settings::MemoryLimit;
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::simd;
+use crate::solver::Design;
 use crate::solver::contract::{Change, Conditioned, Correction, Evidence, Marginals, Rows};
 use crate::solver::pathwise::{Simulation, mix, weights_between};
 

@@ -1,12 +1,12 @@
 //! What follows from the Cholesky factor L of K.
 
-use crate::parallel::pieces;
+use crate::numeric::parallel::pieces;
 use ndarray::{Array2, ArrayView2};
 
 use crate::error::Result;
-use crate::linalg::{self, Lower};
-use crate::settings::MemoryLimit;
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::simd;
 use crate::solver::contract::Evidence;
 
 pub(super) fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {

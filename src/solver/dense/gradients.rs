@@ -6,11 +6,11 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use super::Dense;
-use crate::design::Design;
+use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Node};
-use crate::points::{Block, Points};
-use crate::settings::MemoryLimit;
+use crate::numeric::memory::MemoryLimit;
+use crate::solver::Design;
 use crate::solver::contract::{
     Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Rows,
 };

@@ -2,11 +2,11 @@
 
 use ndarray::Array2;
 
+use crate::data::points::Block;
 use crate::kernel::{Covariance, Gradient};
-use crate::linalg::{self, Lower};
-use crate::parallel::{self, pieces};
-use crate::points::Block;
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::simd;
 
 /// The rows of W that exist at a time.
 const BAND: usize = 64;

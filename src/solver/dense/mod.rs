@@ -13,12 +13,12 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Movable, Rows};
+use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::{Covariance, Gradient};
-use crate::linalg::{self, Lower};
-use crate::points::Points;
-use crate::settings::MemoryLimit;
-use crate::{parallel, simd};
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::{parallel, simd};
 use conditioned::Factorised;
 use factor::{check_size, invert_for_precisions, solve, whiten};
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayViewMut2};
 
 use super::shards::BLOCK;
-use crate::design::Design;
+use crate::data::points::{Block, Points};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Node};
-use crate::linalg::{self, Lower};
-use crate::parallel::pieces;
-use crate::points::{Block, Points};
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::parallel::pieces;
+use crate::numeric::simd;
+use crate::solver::Design;
 
 /// With fewer inducing points, or fewer rows for each, a solve for every row costs little.
 const FEW_POINTS: usize = 128;

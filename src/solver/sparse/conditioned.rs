@@ -6,14 +6,14 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::basis::Basis;
 use super::shards::{self, BLOCK};
-use crate::design::Design;
+use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::Node;
-use crate::linalg::{self, Lower};
-use crate::parallel::{self, pieces};
-use crate::points::{Block, Points};
-use crate::settings::MemoryLimit;
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::simd;
+use crate::solver::Design;
 use crate::solver::contract::{Conditioned, Correction, Marginals};
 use crate::solver::pathwise::{Simulation, mix, weights_between};
 

@@ -6,12 +6,12 @@ use ndarray::{Array2, ArrayView2, s};
 
 use super::basis::Basis;
 use super::shards;
-use crate::design::Design;
+use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::linalg::{self, Lower};
-use crate::points::Points;
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::simd;
+use crate::solver::Design;
 use crate::solver::contract::Evidence;
 
 /// All that does not depend on the targets.

@@ -18,10 +18,10 @@ use ndarray::{Array2, ArrayView2, s};
 use super::basis::Basis;
 use super::factors::{Factors, scale_columns};
 use super::shards;
-use crate::design::Design;
+use crate::data::points::Block;
 use crate::kernel::Gradient;
-use crate::points::Block;
-use crate::{linalg, simd};
+use crate::numeric::{linalg, simd};
+use crate::solver::Design;
 
 /// Sums by parameter, and by inducing coordinate if those are wanted.
 struct Slopes {

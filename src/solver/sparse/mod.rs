@@ -18,11 +18,11 @@ mod shards;
 use std::sync::Arc;
 
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Movable, Rows};
-use crate::design::Design;
+use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::points::Points;
-use crate::settings::MemoryLimit;
+use crate::numeric::memory::MemoryLimit;
+use crate::solver::Design;
 use conditioned::Variational;
 use factors::Factors;
 use selection::check_size;

@@ -1,12 +1,12 @@
 //! The choice of inducing points among the data.
 
 use super::shards::BLOCK;
-use crate::design::Design;
+use crate::data::points::{Points, Spread, diagonal_order};
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
-use crate::parallel::pieces;
-use crate::points::{Points, Spread, diagonal_order};
-use crate::settings::MemoryLimit;
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::parallel::pieces;
+use crate::solver::Design;
 use crate::solver::pivots::Pivots;
 
 /// The candidates for each inducing point, and the fewest in all.

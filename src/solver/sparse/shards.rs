@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::parallel::{self, pieces};
+use crate::numeric::parallel::{self, pieces};
 
 /// The rows handled together: enough for a solve to run at the speed of a matrix product.
 pub(super) const BLOCK: usize = 512;

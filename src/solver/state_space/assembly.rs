@@ -6,7 +6,7 @@ use super::series::Spans;
 use super::stack::{Blocks, Stack, Steps};
 use super::system::{Factor, Product, System};
 use super::transition::{Motion, Transition};
-use crate::simd;
+use crate::numeric::simd;
 
 impl System {
     /// The transitions of every factor over each span.

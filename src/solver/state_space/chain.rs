@@ -8,9 +8,9 @@ use super::kalman::{Messages, Tape};
 use super::series::{Series, Spans};
 use super::stack::Steps;
 use super::system::System;
-use crate::design::Design;
 use crate::kernel::{Covariance, Node};
-use crate::parallel;
+use crate::numeric::parallel;
+use crate::solver::Design;
 use crate::solver::contract::Rows;
 
 /// A system with values, on a series.

@@ -6,10 +6,10 @@ use super::chain::Chain;
 
 use super::algebra::{Matrix, Vector};
 use super::smoother::{Local, Smoother, Tie};
+use crate::data::points::Block;
 use crate::error::Result;
 use crate::kernel::Node;
-use crate::parallel::{self, pieces};
-use crate::points::Block;
+use crate::numeric::parallel::{self, pieces};
 use crate::solver::contract::{Conditioned, Correction, Marginals};
 use crate::solver::pathwise::{Simulation, mix};
 

@@ -3,8 +3,8 @@
 use super::series::Spans;
 use super::stack::Stack;
 use super::transition::{Motion, Transition};
-use crate::simd;
-use crate::special::logistic;
+use crate::numeric::simd;
+use crate::numeric::special::logistic;
 
 /// A 2×2 matrix, row by row.
 type Pair = [f64; 4];

@@ -7,8 +7,8 @@ use super::algebra::{Matrix, Vector};
 use super::kalman::{Message, Tape};
 use super::stack::Steps;
 use crate::error::Result;
-use crate::linalg::{self, Lower};
-use crate::simd;
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::simd;
 
 /// An influence under this is none. It would go on into slow subnormal numbers.
 const FADED: f64 = f64::EPSILON * f64::EPSILON * f64::EPSILON;

@@ -22,14 +22,14 @@ mod transition;
 mod wide;
 
 use super::dense::Dense;
-use crate::parallel;
+use crate::numeric::parallel;
 use std::sync::Arc;
 
 use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
+use crate::data::points::Points;
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
-use crate::points::Points;
-use crate::settings::MemoryLimit;
+use crate::numeric::memory::MemoryLimit;
 use algebra::Matrix;
 use chain::Chain;
 use series::Series;
@@ -187,8 +187,8 @@ mod tests {
     use approx::assert_abs_diff_eq;
 
     use super::*;
+    use crate::data::points::Block;
     use crate::kernel::{Constant, Cosine, Matern12, Matern52, Noise};
-    use crate::points::Block;
     use crate::process::GaussianProcess;
 
     #[test]
@@ -198,7 +198,7 @@ mod tests {
         let model = GaussianProcess::new(kernel + Noise::new()).bind(&x, &x)?;
         let values = vec![0.9, 1.1, 0.6, 2.0, 0.5, 1.3, 0.4, 0.05];
         let covariance = model.covariance(values);
-        let mut targets = crate::linalg::matrix(70, 3);
+        let mut targets = crate::numeric::linalg::matrix(70, 3);
         (targets.indexed_iter_mut()).for_each(|((i, c), y)| *y = (x[i] + c as f64).sin());
 
         let noise = Vec::from_iter((0..70).map(|i| 0.01 * f64::from(i % 3)));

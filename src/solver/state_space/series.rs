@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, Axis, aview1};
 
-use crate::points::Points;
-use crate::{parallel, slices};
+use crate::data::points::Points;
+use crate::numeric::{parallel, slices};
 
 /// The rows that are put in order in one task.
 const TASK: usize = 8192;

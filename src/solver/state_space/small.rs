@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::algebra::{Matrix, Vector};
 use super::stack::Blocks;
-use crate::simd;
+use crate::numeric::simd;
 
 /// From this size a matrix product repays a call into the widest vector instructions.
 const WIDE: usize = 6;

@@ -5,7 +5,7 @@
 
 use super::series::Spans;
 use super::sweep::Segment;
-use crate::parallel;
+use crate::numeric::parallel;
 use std::cell::LazyCell;
 use std::ops::Range;
 
@@ -13,9 +13,9 @@ use super::algebra::{Matrix, Vector};
 use super::chain::Chain;
 use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
 use super::stack::Steps;
+use crate::data::points::Block;
 use crate::error::Result;
-use crate::points::Block;
-use crate::slices;
+use crate::numeric::slices;
 use crate::solver::contract::Evidence;
 
 /// The rounding error of a variance, in units of the prior variance's, up to which N is used as it

@@ -1,7 +1,7 @@
 //! One small matrix for each step of a block, stored entry by entry so that loops over the steps
 //! vectorise.
 
-use crate::simd;
+use crate::numeric::simd;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Stack {

@@ -19,8 +19,8 @@ use super::kalman::{Adjoints, Message, Messages, Visit};
 use super::stack::{Blocks, Steps};
 use crate::error::{Error, Result};
 use crate::kernel::Gradient;
-use crate::parallel::{self, pieces};
-use crate::simd;
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::simd;
 use crate::solver::contract::Evidence;
 
 /// The usual and the fewest rows in a segment with up to four states. More states take fewer, but

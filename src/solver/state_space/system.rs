@@ -12,7 +12,7 @@ use super::series::Spans;
 use super::transition::{self, Transition};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Dynamics, Leaf, Node, StateSpaceForm};
-use crate::simd;
+use crate::numeric::simd;
 
 /// The most states. Time grows with the square of their number.
 const MOST_STATES: usize = 1024;

@@ -3,7 +3,7 @@
 
 use super::algebra::{Matrix, Vector};
 use super::stack::Blocks;
-use crate::simd;
+use crate::numeric::simd;
 
 /// Row by row.
 #[derive(Debug, Clone)]

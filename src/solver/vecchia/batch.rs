@@ -6,11 +6,11 @@
 
 use ndarray::{Array2, ArrayView2};
 
+use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Evaluator, Gradient};
-use crate::linalg::{Lanes, lane_add_scaled, lane_dot};
-use crate::points::{Block, Pairs};
-use crate::simd;
+use crate::numeric::linalg::{Lanes, lane_add_scaled, lane_dot};
+use crate::numeric::simd;
 
 /// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
 const UNROLL: usize = 4;

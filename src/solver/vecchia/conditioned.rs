@@ -9,13 +9,13 @@ use super::batch::Batch;
 use super::factor::Weights;
 use super::graph::{Arranged, Graph, SEARCH_WORK};
 use super::joint::{self, Kriging};
-use crate::design::Design;
+use crate::data::points::Block;
 use crate::error::Result;
 use crate::kernel::{Covariance, Node};
-use crate::linalg;
-use crate::parallel::{self, pieces};
-use crate::points::Block;
-use crate::settings::MemoryLimit;
+use crate::numeric::linalg;
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::parallel::{self, pieces};
+use crate::solver::Design;
 use crate::solver::contract::{Conditioned, Correction, Marginals};
 use crate::solver::pathwise::{Simulation, mix};
 
@@ -239,11 +239,11 @@ impl Conditioned for Local {
 mod tests {
     use approx::assert_abs_diff_eq;
 
+    use crate::data::points::Points;
     use crate::error::Result;
     use crate::kernel::{Matern12, Noise, Rbf};
-    use crate::points::Points;
     use crate::process::GaussianProcess;
-    use crate::settings::Solver;
+    use crate::solver::Solver;
 
     #[test]
     fn one_term_of_a_sum_is_predicted_as_by_the_dense_solver() -> Result<()> {

@@ -4,11 +4,11 @@ use ndarray::Array2;
 
 use super::batch::Batch;
 use super::graph::{Graph, SHARD};
-use crate::design::Design;
 use crate::error::Result;
 use crate::kernel::{Covariance, Evaluator};
-use crate::linalg::{self, Lower};
-use crate::{parallel, simd, slices};
+use crate::numeric::linalg::{self, Lower};
+use crate::numeric::{parallel, simd, slices};
+use crate::solver::Design;
 
 /// The parts of a product with K⁻¹, each of which sums into a vector of its own.
 const SHARES: usize = 4;

@@ -7,10 +7,10 @@ use ndarray::{Array2, ShapeBuilder};
 use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
 use super::tree::{Finder, Ranks, Tree};
-use crate::design::Design;
-use crate::points::{Block, Points};
+use crate::data::points::{Block, Points};
+use crate::numeric::{parallel, slices};
+use crate::solver::Design;
 use crate::solver::contract::{Marginals, Rows};
-use crate::{parallel, slices};
 
 /// The families in one independent term of a sum.
 pub(super) const SHARD: usize = 512;

@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
+use crate::data::points::{Block, Points};
 use crate::kernel::Evaluator;
-use crate::parallel::{self, pieces};
-use crate::points::{Block, Points};
-use crate::{simd, slices};
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::{simd, slices};
 
 /// The side of a tile of K(z, z).
 const SIDE: usize = 64;

@@ -13,14 +13,14 @@ use super::conditioned::Local;
 use super::factor::{Factor, Weights, krige_each};
 use super::graph::{Arranged, Graph};
 use super::response::Response;
+use crate::data::points::Block;
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::{Covariance, Gradient, Jitter, Node};
-use crate::points::Block;
+use crate::numeric::{linalg, parallel, simd};
 use crate::solver::contract::{
     Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Rows,
 };
 use crate::solver::pathwise::{Simulation, mix};
-use crate::{linalg, parallel, simd};
 
 /// The share of its variance that the signal gains as noise, so that smooth kernels factorise.
 const NUGGET: f64 = 1e-6;

@@ -6,10 +6,10 @@ use std::f64::consts::SQRT_2;
 use ndarray::Array2;
 
 use super::conditioned::Local;
+use crate::data::points::{Block, Points};
 use crate::kernel::{Evaluator, Node};
-use crate::linalg::Lower;
-use crate::points::{Block, Points};
-use crate::simd;
+use crate::numeric::linalg::Lower;
+use crate::numeric::simd;
 
 /// The candidates for each inducing point that there may be.
 const CHOICE: usize = 4;

@@ -1,9 +1,9 @@
 //! What "near" means for a kernel.
 
+use crate::data::points::{Block, Points, Spread};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Frame, Leaf, Node};
-use crate::points::{Block, Points, Spread};
-use crate::simd;
+use crate::numeric::simd;
 use std::collections::BTreeSet;
 
 /// The steps of the lattice in the typical gap between coordinates.

@@ -31,9 +31,9 @@ use std::sync::Arc;
 
 use super::contract::Engine;
 use super::dense::Dense;
+use crate::data::points::Points;
 use crate::error::{Error, Result};
-use crate::points::Points;
-use crate::settings::MemoryLimit;
+use crate::numeric::memory::MemoryLimit;
 use graph::Graph;
 use latent::Latent;
 use response::Response;

@@ -9,9 +9,9 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1};
 
 use super::conditioned::Local;
 use super::factor::Weights;
+use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Node};
-use crate::points::{Block, Points};
 use crate::solver::contract::{Conditioned, Correction, Marginals};
 use crate::solver::pathwise::{Simulation, mix};
 

@@ -11,10 +11,10 @@ use super::conditioned::{Local, steady_diagonal};
 use super::graph::{Arranged, Graph};
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::settings::MemoryLimit;
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::{linalg, parallel, simd};
 use crate::solver::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Rows};
 use crate::solver::dense::Dense;
-use crate::{linalg, parallel, simd};
 
 #[derive(Debug)]
 pub(super) struct Response {

@@ -3,12 +3,12 @@
 use ndarray::{Array2, Axis};
 
 use super::metric::{Lattice, Neighbourhoods};
-use crate::design::Design;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::linalg::Lower;
-use crate::parallel;
-use crate::settings::MemoryLimit;
+use crate::numeric::linalg::Lower;
+use crate::numeric::memory::MemoryLimit;
+use crate::numeric::parallel;
+use crate::solver::Design;
 
 /// The rows that are predicted, and the nearest others from which that counts as exact.
 const PROBES: usize = 16;

@@ -3,10 +3,10 @@
 //! That limit, and the walk that finds the ordering, both need a value at every cell, which the
 //! general-purpose trees do not offer.
 
-use crate::parallel;
+use crate::numeric::parallel;
 use std::ops::Range;
 
-use crate::points::Points;
+use crate::data::points::Points;
 
 /// The most points in a cell that is not split.
 pub(super) const LEAF: usize = 24;

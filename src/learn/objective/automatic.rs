@@ -1,0 +1,305 @@
+//! Values and bounds from the data's own scales, so that a change of units changes nothing.
+
+use std::borrow::Cow;
+use std::f64::consts::TAU;
+use std::sync::OnceLock;
+
+use crate::data::points::{Extent, Points, Spread};
+use crate::error::Result;
+use crate::kernel::{Evaluator, Expression, Frame, Leaf};
+use crate::model::Model;
+use crate::model::likelihood::{Family, Likelihood};
+use crate::numeric::simd;
+use crate::parameter::Param;
+use crate::parameter::{Parameter, Role};
+
+/// The share of y's variance that automatic noise takes.
+const NOISE_SHARE: f64 = 0.1;
+
+/// The lower bound of a variance, relative to one that would explain all of y.
+const LEAST_SHARE: f64 = 1e-10;
+
+/// The bounds of a length, relative to the gap between points and to their span.
+const LENGTHS: (f64, f64) = (1e-2, 1e5);
+
+/// The length along a constant column. The data say nothing of its scale, so it has no effect in
+/// any units.
+const ENDLESS: f64 = 1e140;
+const SHAPES: (f64, f64) = (1e-3, 1e5);
+const REALS: (f64, f64) = (-1e3, 1e3);
+
+pub(crate) struct Automatic<'a> {
+    pub(crate) parameters: &'a [Parameter],
+    pub(crate) expression: &'a Expression,
+    pub(crate) x: &'a Points,
+    pub(crate) spread: Spread<'a>,
+    /// y less the baseline of its mean.
+    pub(crate) residuals: Vec<f64>,
+    leaves: Vec<&'a Leaf>,
+    /// The likelihood and the targets, unless the residuals are all that there is.
+    targets: Option<(&'static dyn Family, &'a [f64])>,
+    /// [`Self::squares`] of all rows.
+    whole: OnceLock<(f64, f64)>,
+}
+
+/// The values where there are no data: given ones, and otherwise 1, or 0 for either sign.
+pub(crate) fn without_data(parameters: &[Parameter]) -> Vec<f64> {
+    let value = |p: &Parameter| within(p, || f64::from(p.is_positive()));
+    parameters.iter().map(value).collect()
+}
+
+/// The given value, or else the automatic one moved inside the user's bounds.
+fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
+    let Param { value, bounds, .. } = parameter.param;
+    let (lower, upper) = bounds.unwrap_or((f64::MIN, f64::MAX));
+    value.unwrap_or_else(|| automatic().clamp(lower, upper))
+}
+
+impl<'a> Automatic<'a> {
+    pub(crate) fn new(model: &'a Model) -> Result<Self> {
+        Ok(Self {
+            targets: Some((model.family(), &model.y.values)),
+            ..Self::with_residuals(
+                &model.parameters,
+                &model.expression,
+                &model.x,
+                model.residuals()?,
+            )
+        })
+    }
+
+    /// For measurements that vary.
+    pub(crate) fn with_residuals(
+        parameters: &'a [Parameter],
+        expression: &'a Expression,
+        x: &'a Points,
+        residuals: Vec<f64>,
+    ) -> Self {
+        Self {
+            parameters,
+            expression,
+            x,
+            spread: Spread::new(x),
+            residuals,
+            leaves: expression.whole.leaves(),
+            targets: None,
+            whole: OnceLock::new(),
+        }
+    }
+
+    /// The value of every parameter. Variances come last and in order, each judged by its effect
+    /// on k(x, x) given all before it.
+    pub(crate) fn values(&self) -> Vec<f64> {
+        let parameters = self.parameters;
+        let provisional = |(i, p): (usize, &Parameter)| match p.role {
+            Role::Variance => p.param.value.unwrap_or(0.0),
+            _ => within(p, || self.range(i, &[])[1]),
+        };
+        let mut values: Vec<f64> = parameters.iter().enumerate().map(provisional).collect();
+        for (i, parameter) in parameters.iter().enumerate() {
+            if parameter.role == Role::Variance {
+                values[i] = within(parameter, || match self.amplitudes(i, &values) {
+                    (around_mean, _) if self.expression.is_noise(i) => NOISE_SHARE * around_mean,
+                    (_, around_zero) => around_zero,
+                });
+            }
+        }
+        values
+    }
+
+    /// The lower bound, typical value and upper bound of a parameter. Only variances look at the
+    /// others' `values`.
+    pub(crate) fn range(&self, index: usize, values: &[f64]) -> [f64; 3] {
+        let parameter = &self.parameters[index];
+        if let Some(guess) = parameter.guess {
+            return guess.range;
+        }
+        match parameter.role {
+            Role::Variance => {
+                let (around_mean, around_zero) = self.amplitudes(index, values);
+                let typical = if self.expression.is_noise(index) {
+                    around_mean
+                } else {
+                    around_zero
+                };
+                let family = self
+                    .targets
+                    .map_or(Likelihood::Gaussian.family(), |(family, _)| family);
+                let least = LEAST_SHARE * around_mean;
+                // A walk may have to be far livelier than one that only just spans y.
+                let room = if self.leaf(index).is_walk() {
+                    (self.x.rows() as f64).powi(2)
+                } else {
+                    1.0
+                };
+                [least, typical, family.greatest_share() * around_zero * room]
+            }
+            Role::Length | Role::Period if self.is_along_constant(index) => [ENDLESS; 3],
+            Role::Length | Role::Period => {
+                let Some(extent) = self.extent(index) else {
+                    return [LENGTHS.0, 1.0, LENGTHS.1];
+                };
+                // With a length for each of d columns, r² sums d terms.
+                let shared_by = match parameter.column {
+                    Some(_) => self.spread.varying(&self.leaf(index).columns).len(),
+                    None => 1,
+                };
+                let typical = extent.deviation * (shared_by as f64).sqrt();
+                [LENGTHS.0 * extent.gap, typical, LENGTHS.1 * extent.span]
+            }
+            Role::Shape => [SHAPES.0, parameter.typical, SHAPES.1],
+            Role::Least => [self.ends(index).0; 3],
+            Role::Greatest => [self.ends(index).1; 3],
+            Role::Location => {
+                let (least, greatest) = self.ends(index);
+                [least, simd::mean(self.coordinates(index)), greatest]
+            }
+            Role::Angle => [-TAU, 0.0, TAU],
+            Role::Real => [REALS.0, 0.0, REALS.1],
+            Role::Centre => [simd::mean(self.coordinates(index)); 3],
+        }
+    }
+
+    /// The extent of the columns that a parameter belongs to.
+    pub(crate) fn extent(&self, index: usize) -> Option<Extent> {
+        let leaf = self.leaf(index);
+        if leaf.is_on_sphere() {
+            return Spread::new(&Frame::Sphere.embed(self.x.all().showing(&leaf.columns)))
+                .extent(&[0, 1, 2]);
+        }
+        self.spread.extent(self.columns(index))
+    }
+
+    /// A change in a parameter's θ that makes a modest difference.
+    pub(crate) fn unit(&self, index: usize) -> f64 {
+        let parameter = &self.parameters[index];
+        match (parameter.role, parameter.guess) {
+            (Role::Location, _) => self
+                .extent(index)
+                .map_or(1.0, |extent| (extent.gap * extent.deviation).sqrt()),
+            (_, Some(guess)) => guess.unit,
+            _ => 1.0,
+        }
+    }
+
+    /// The least and greatest of a parameter's coordinates.
+    fn ends(&self, index: usize) -> (f64, f64) {
+        self.coordinates(index)
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(a, b), x| (x.min(a), x.max(b)))
+    }
+
+    /// The columns of `x` that a parameter belongs to.
+    pub(crate) fn columns(&self, index: usize) -> &[usize] {
+        match &self.parameters[index].column {
+            Some(column) => std::slice::from_ref(column),
+            None => &self.leaf(index).columns,
+        }
+    }
+
+    /// The coordinates along the first of those.
+    pub(crate) fn coordinates(&self, index: usize) -> &[f64] {
+        self.x.column(self.columns(index)[0])
+    }
+
+    /// The kernel that a parameter belongs to.
+    pub(crate) fn leaf(&self, index: usize) -> &'a Leaf {
+        let is_earlier = |leaf: &&Leaf| leaf.parameters.end <= index;
+        self.leaves[self.leaves.partition_point(is_earlier)]
+    }
+
+    /// Whether a parameter belongs to constant columns, in points that differ in others.
+    fn is_along_constant(&self, index: usize) -> bool {
+        self.extent(index).is_none()
+            && self
+                .spread
+                .extent(&Vec::from_iter(0..self.x.columns()))
+                .is_some()
+    }
+
+    /// Whether the data can say nothing about a parameter: it belongs to a constant column, or it
+    /// sizes an output whose targets are all the same.
+    pub(crate) fn is_idle(&self, index: usize, values: &[f64]) -> bool {
+        let parameter = &self.parameters[index];
+        match (parameter.role, self.targets) {
+            _ if parameter.guess.is_some() => false,
+            (Role::Length | Role::Period, _) => self.is_along_constant(index),
+            (Role::Variance, _) if parameter.column.is_some() => self.is_along_constant(index),
+            (Role::Variance, Some((family, y))) if self.expression.outputs.is_some() => {
+                let effects = self.effects(index, values);
+                effects.is_empty()
+                    || family
+                        .is_explained(&reached(y, &effects), &reached(&self.residuals, &effects))
+            }
+            _ => false,
+        }
+    }
+
+    /// k(x, x) of a variance's term when that variance is 1, or nothing if it reaches no row.
+    fn effects(&self, index: usize, values: &[f64]) -> Vec<f64> {
+        let leaf = self.leaf(index);
+        let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
+        // A factor whose variance is still to come would silence the term, unless it counts as 1.
+        for unset in [0.0, 1.0] {
+            let mut values = values.to_vec();
+            for (i, parameter) in self.parameters.iter().enumerate() {
+                if parameter.role == Role::Variance && leaf.parameters.contains(&i) {
+                    values[i] = f64::from(i == index);
+                } else if parameter.role == Role::Variance && values[i] == 0.0 {
+                    values[i] = unset;
+                }
+            }
+            let effects = Evaluator::new(&term, &values).variances(self.x.all());
+            if simd::sum(&effects).is_normal() {
+                return effects;
+            }
+        }
+        Vec::new()
+    }
+
+    /// The values of a variance at which its term alone would explain the residuals, around their
+    /// mean and around zero, on the rows that it reaches.
+    fn amplitudes(&self, index: usize, values: &[f64]) -> (f64, f64) {
+        if let Some(guess) = self.parameters[index].guess {
+            return (guess.range[1], guess.range[1]);
+        }
+        if self.parameters[index].column.is_some() && self.is_along_constant(index) {
+            return (ENDLESS.powi(-2), ENDLESS.powi(-2));
+        }
+        let effects = self.effects(index, values);
+        let count = effects.iter().filter(|&&effect| effect > 0.0).count();
+        let (variance, around_zero) = match count {
+            0 => return (1.0, 1.0),
+            _ if count == effects.len() => *self.whole.get_or_init(|| self.squares(&effects)),
+            _ => self.squares(&effects),
+        };
+        let effect = simd::sum(&effects) / count as f64;
+        match (variance / effect).is_normal() && (around_zero / effect).is_normal() {
+            true => (variance / effect, around_zero / effect),
+            false => (1.0, 1.0),
+        }
+    }
+
+    /// The mean square of the residuals around their mean and around zero, where there are
+    /// `effects`.
+    fn squares(&self, effects: &[f64]) -> (f64, f64) {
+        let residuals = reached(&self.residuals, effects);
+        let least = |(family, y): (&dyn Family, &[f64])| {
+            family.least_variance(&reached(y, effects), &residuals)
+        };
+        let variance = simd::variance(&residuals).max(self.targets.map_or(0.0, least));
+        (variance, variance + simd::mean(&residuals).powi(2))
+    }
+}
+
+/// The `values` of the rows whose `effects` are positive.
+fn reached<'v>(values: &'v [f64], effects: &[f64]) -> Cow<'v, [f64]> {
+    if effects.iter().all(|&effect| effect > 0.0) {
+        return values.into();
+    }
+    values
+        .iter()
+        .zip(effects)
+        .filter_map(|(&value, &effect)| (effect > 0.0).then_some(value))
+        .collect()
+}

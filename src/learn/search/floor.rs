@@ -1,0 +1,79 @@
+//! Noise under its automatic floor.
+//!
+//! The floor keeps exact data away from where the likelihood is only rounding error. But real noise
+//! can be fainter still, beside a steep trend.
+
+use std::rc::Rc;
+
+use super::local::{Candidate, LocalSearch};
+use super::space::Space;
+use crate::error::Result;
+use crate::learn::objective::Objective;
+
+/// The least noise beside a row's signal, in rounding errors of the factorisation.
+const ROUNDING_ERRORS: f64 = 10.0;
+
+/// If `best` is on the floor and the noise has an optimum between that and rounding error, moves
+/// there.
+pub(super) fn look_below(
+    local: &mut LocalSearch,
+    objective: &mut Objective,
+    best: Candidate,
+) -> Result<Candidate> {
+    let (space, model) = (local.space.clone(), &objective.model);
+    let is_on_floor = |&k: &usize| {
+        let (free, param) = (&space.free[k], model.parameters[space.free[k].index].param);
+        best.theta[k] <= free.bounds.0
+            && !free.is_held()
+            && param.bounds.is_none_or(|(lower, _)| lower == 0.0)
+    };
+    let floored = Vec::from_iter(space.noises.iter().copied().filter(is_on_floor));
+    if floored.is_empty() || space.is_latent {
+        return Ok(best);
+    }
+    let covariance = objective.covariance(&best.theta)?;
+    let noise = covariance.noise().variances(model.x.all());
+    let ratios = noise
+        .iter()
+        .zip(covariance.signal().variances(model.x.all()))
+        .map(|(noise, signal)| noise / signal);
+    let room = (ratios.fold(1.0, f64::min)
+        / (ROUNDING_ERRORS * model.rows() as f64 * f64::EPSILON))
+        .ln()
+        .floor();
+    if room < 2.0 {
+        return Ok(best);
+    }
+    let mut deeper = Space::clone(&space);
+    floored
+        .iter()
+        .for_each(|&k| deeper.free[k].bounds.0 -= room);
+    let is_inside = |at: &Candidate| {
+        floored
+            .iter()
+            .all(|&k| at.theta[k] > best.theta[k] - room + 0.5)
+    };
+    let lowered = |step: usize| {
+        let mut theta = best.theta.clone();
+        floored.iter().for_each(|&k| theta[k] -= step as f64);
+        theta
+    };
+    local.space = Rc::new(deeper);
+    let ranked = local.rank(objective, &[], (1..=room as usize).map(lowered))?;
+    let start = ranked
+        .first()
+        .filter(|start| start.value > best.value + 2.0 && is_inside(start));
+    let end = start
+        .map(|start| local.climb(objective, &start.theta, &[]))
+        .transpose()?;
+    match end.flatten().filter(is_inside) {
+        Some(end) => {
+            objective.packer.free.clone_from(&local.space.free);
+            Ok(end)
+        }
+        None => {
+            local.space = space;
+            Ok(best)
+        }
+    }
+}

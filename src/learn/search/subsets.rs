@@ -1,0 +1,65 @@
+//! Subsets of the rows that stand for all of them.
+
+use std::f64::consts::SQRT_2;
+
+use crate::learn::objective::Automatic;
+use crate::numeric::parallel;
+
+/// The patches of neighbouring points in a subset.
+const PATCHES: usize = 12;
+
+/// About `size` rows: half spread over all the data, for long scales, and half in patches of
+/// neighbours, for short scales and the noise. They do not depend on the order of the rows.
+pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
+    let (x, units, order) = (
+        automatic.x,
+        automatic.spread.deviations(),
+        automatic.spread.order(),
+    );
+    let mut places = even_places(size / 2, x.rows());
+    let patches = parallel::map(
+        0..PATCHES,
+        parallel::work([PATCHES, x.rows(), 100]),
+        |patch| {
+            let middle = (2 * patch + 1) * x.rows() / (2 * PATCHES);
+
+            // Along one column, neighbours are also near in the order.
+            let reach = if units.len() == 1 { size } else { x.rows() };
+            let near = middle.saturating_sub(reach)..x.rows().min(middle + reach);
+            let squares = x
+                .select(&order[near.clone()])
+                .squared_distances(middle - near.start, &units);
+            // Single precision makes ties of distances that differ only by the rounding of their
+            // units.
+            let mut keys = Vec::from_iter(
+                squares
+                    .iter()
+                    .map(|&square| (square as f32).to_bits())
+                    .zip(near),
+            );
+            let nearest = keys.select_nth_unstable(size / (2 * PATCHES)).0;
+            Vec::from_iter(nearest.iter().map(|key| key.1))
+        },
+    );
+    places.extend(patches.concat());
+    places.sort_unstable();
+    places.dedup();
+    places.into_iter().map(|place| order[place]).collect()
+}
+
+/// About `size` rows spread over all the data, whatever their order.
+pub(super) fn spread(automatic: &Automatic, size: usize) -> Vec<usize> {
+    let order = automatic.spread.order();
+    let places = even_places(size, order.len());
+    places.into_iter().map(|place| order[place]).collect()
+}
+
+/// Up to `count` places among `rows`. Steps of an irrational fraction spread evenly, and keep time
+/// with no cycle in the data.
+fn even_places(count: usize, rows: usize) -> Vec<usize> {
+    let place = |k: usize| ((k as f64 * SQRT_2).fract() * rows as f64) as usize;
+    let mut places: Vec<usize> = (0..count).map(place).collect();
+    places.sort_unstable();
+    places.dedup();
+    places
+}

@@ -1,0 +1,169 @@
+//! The prior mean as a user chooses it. `trend` is its form once it has met the data.
+
+mod least_squares;
+mod slopes;
+mod trend;
+
+use crate::error::{Error, Result};
+use crate::parameter::Param;
+use crate::parameter::{Parameter, Role};
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use trend::Trend;
+
+/// The mean of the process, which predictions return to far from the data. With a
+/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own average or
+/// coefficients.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub enum Mean {
+    /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n +
+    /// 1), and for counts that of (Σy + ½)/Σexposure.
+    ///
+    /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not
+    /// correct an average that is off. It gets [`Self::Constant`] instead.
+    #[default]
+    Average,
+    /// Zero.
+    Zero,
+    /// An unknown constant, estimated by generalised least squares as in ordinary kriging.
+    /// Predictions include its uncertainty, and `fit` integrates it out.
+    ///
+    /// For classes and counts it has a normal prior of deviation 3 around [`Self::Average`], and
+    /// the likelihood averages over that.
+    Constant,
+    /// An unknown constant and a slope along each column, estimated like [`Self::Constant`].
+    /// Columns that are constant or repeat others get no slope.
+    Linear,
+    /// The same with slopes along some columns only: see [`Self::linear_on`].
+    #[non_exhaustive]
+    LinearOn(Vec<usize>),
+    /// A function with parameters to learn: see [`Self::parametric`].
+    Parametric(ParametricMean),
+    /// A known function of the input: see [`Self::function`].
+    Function(MeanFunction),
+}
+
+impl Mean {
+    /// A known mean, as a function of one point's coordinates.
+    ///
+    /// ```
+    /// let lapse_rate = gaussproc::Mean::function(|x| 15.0 - 0.0065 * x[0]);
+    /// ```
+    pub fn function(function: impl Fn(&[f64]) -> f64 + Send + Sync + 'static) -> Self {
+        Self::Function(MeanFunction(Arc::new(function)))
+    }
+
+    /// An unknown constant and slopes along these `columns`, counted from 0, estimated like
+    /// [`Self::Linear`]. With the kernel on the other columns, this is kriging with external drift.
+    /// [`Posterior::coefficients`](crate::Posterior::coefficients) gives the estimates and their
+    /// covariance.
+    pub fn linear_on(columns: impl IntoIterator<Item = usize>) -> Self {
+        Self::LinearOn(columns.into_iter().collect())
+    }
+
+    /// A `function` of one point's coordinates and of the values of some named `parameters`, which
+    /// are learnt with the kernel's, as `mean.rate` and so on.
+    ///
+    /// They may have either sign, unless a prior says otherwise. Automatic values come from least
+    /// squares, from many starts. Give bounds or a start to one with many optima, such as a period.
+    /// Predictions take the learnt values as known; `sample_hyperparameters` gives their
+    /// uncertainty.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern32, Noise};
+    /// use gaussproc::{GaussianProcess, Mean, Param};
+    ///
+    /// let t: Vec<f64> = (0..60).map(f64::from).collect();
+    /// let y: Vec<f64> = t.iter().map(|t| 80.0 * (-0.05 * t).exp() + 0.2 * (t * t).sin()).collect();
+    /// let parameters = [("start", Param::auto()), ("rate", Param::auto())];
+    /// let cooling = Mean::parametric(parameters, |t, v| v[0] * (-v[1] * t[0]).exp());
+    /// let gp = GaussianProcess::new(Matern32::new() + Noise::new()).with_mean(cooling);
+    /// assert!((gp.fit(&t, &y)?.parameter("mean.rate")? - 0.05).abs() < 0.001);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub fn parametric(
+        parameters: impl IntoIterator<Item = (impl Into<String>, impl Into<Param>)>,
+        function: impl Fn(&[f64], &[f64]) -> f64 + Send + Sync + 'static,
+    ) -> Self {
+        let parameters = parameters
+            .into_iter()
+            .map(|(name, param)| Parameter::new(name, Role::Real, param));
+        Self::Parametric(ParametricMean {
+            parameters: parameters.collect(),
+            function: Arc::new(function),
+        })
+    }
+
+    /// The parameters that are learnt with the kernel's.
+    pub(crate) fn parameters(&self) -> Vec<Parameter> {
+        match self {
+            Self::Parametric(mean) => mean.parameters.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The columns that have a slope, among this many.
+    pub(crate) fn sloping(&self, count: usize) -> Result<Vec<usize>> {
+        match self {
+            Self::Linear => Ok((0..count).collect()),
+            Self::LinearOn(columns)
+                if columns
+                    .iter()
+                    .enumerate()
+                    .all(|(k, c)| *c < count && !columns[..k].contains(c)) =>
+            {
+                Ok(columns.clone())
+            }
+            Self::LinearOn(columns) => Err(Error::argument(
+                "mean",
+                format!("is linear on the columns {columns:?}, and `x` has {count}"),
+                "count the columns from 0, and list none twice",
+            )),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The mean with these `values` of those parameters.
+    pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
+        let Self::Parametric(mean) = self else {
+            return self.clone();
+        };
+        let function = mean.function.clone();
+        Self::function(move |x| function(x, &values))
+    }
+
+    /// Whether it is the user's own code.
+    #[cfg(feature = "serde")]
+    pub(crate) fn is_code(&self) -> bool {
+        matches!(self, Self::Function(_) | Self::Parametric(_))
+    }
+}
+
+type Closure = dyn Fn(&[f64]) -> f64 + Send + Sync;
+
+/// The closure inside [`Mean::Function`].
+#[derive(Clone)]
+pub struct MeanFunction(Arc<Closure>);
+
+impl fmt::Debug for MeanFunction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+type ParametricClosure = dyn Fn(&[f64], &[f64]) -> f64 + Send + Sync;
+
+/// The closure and the parameters inside [`Mean::Parametric`].
+#[derive(Clone)]
+pub struct ParametricMean {
+    parameters: Vec<Parameter>,
+    function: Arc<ParametricClosure>,
+}
+
+impl fmt::Debug for ParametricMean {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.parameters.fmt(f)
+    }
+}

@@ -1,0 +1,16 @@
+//! Numerical tools that know nothing of Gaussian processes.
+
+mod block;
+pub(crate) mod linalg;
+pub(crate) mod memory;
+pub(crate) mod normal;
+mod pairs;
+pub(crate) mod parallel;
+pub(crate) mod rounded;
+pub(crate) mod simd;
+pub(crate) mod slices;
+pub(crate) mod special;
+
+pub use block::Block;
+pub(crate) use block::compose;
+pub use pairs::Pairs;

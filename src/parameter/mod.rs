@@ -1,0 +1,9 @@
+//! Hyperparameters: what a user says about one, its prior, and a model's table of them all.
+
+mod param;
+pub(crate) mod prior;
+mod table;
+
+pub use param::Param;
+pub(crate) use table::{Guess, Parameters};
+pub use table::{Parameter, Role};

@@ -1,0 +1,84 @@
+//! The solver that a user asks for.
+
+/// How the linear algebra is done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Solver {
+    /// The fastest exact solver for the kernel and the data, while that fits the memory limit. Past
+    /// that, and from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation.
+    /// That is sized by a check on the data. With normal noise, `fit` learns on it from 6,000 rows.
+    #[default]
+    Auto,
+    /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
+    Dense,
+    /// A Kalman filter: exact in O(n) time and memory, for sums and products of Matérn, `Periodic`,
+    /// `Cosine`, `Oscillator`, `Constant`, `Linear`, `DampedSlope`, random walks and change points
+    /// on one column, with any noise.
+    StateSpace,
+    /// Inducing points: see [`Solver::sparse`].
+    #[non_exhaustive]
+    Sparse {
+        /// The number of inducing points.
+        inducing: usize,
+    },
+    /// Vecchia's approximation, for many points in a few columns and any kernel. See
+    /// [`Solver::vecchia`], which chooses the second count for you.
+    Vecchia {
+        /// The earlier observations that each is conditioned on, in the likelihood and in
+        /// leave-one-out.
+        neighbours: usize,
+        /// The observations behind each prediction.
+        prediction_neighbours: usize,
+    },
+}
+
+impl Solver {
+    /// For many rows and many columns: sums up the data at m `inducing` points, in O(n·m²) time
+    /// and O(m²) memory beyond the data (Titsias, 2009). Every row needs some noise.
+    ///
+    /// Its likelihood is a **lower bound** on the exact one. With as many inducing points as
+    /// distinct rows, or more, it gives the dense solver's answers. With too few for the function's
+    /// detail, a fit takes that detail for noise.
+    ///
+    /// The points are chosen among the data, and an [`Objective`](crate::Objective) keeps them
+    /// fixed. `fit` also moves them, unless a kernel lacks gradients by input. The default
+    /// optimiser has a budget of iterations for that; one given in
+    /// [`FitOptions`](crate::FitOptions) runs to its own limits.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Noise, Rbf};
+    /// use gaussproc::ndarray::Array1;
+    /// use gaussproc::{GaussianProcess, Solver};
+    ///
+    /// let x = Array1::<f64>::linspace(0.0, 10.0, 300);
+    /// let y = x.sin() + 0.1 * (&x * &x * 1e3).sin();
+    /// let gp = GaussianProcess::new(Rbf::new() + Noise::new()).with_solver(Solver::sparse(12));
+    /// let posterior = gp.fit(&x, &y)?;
+    /// assert_eq!(posterior.inducing_points().map(|points| points.nrows()), Some(12));
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub const fn sparse(inducing: usize) -> Self {
+        Self::Sparse { inducing }
+    }
+
+    /// Vecchia's approximation, p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations), with
+    /// m `neighbours`. It takes O(n·m³) time and O(n·m) memory, and 30 are usually enough.
+    ///
+    /// Rows at one point are merged exactly. Predictions leave seasons and other smooth terms to
+    /// inducing points, and for the rest use the 5·m nearest sites, but at most m + 120. With m ≥ n
+    /// − 1 all answers are those of [`Solver::Dense`]. Using a model with m = 0 is an error.
+    ///
+    /// ```
+    /// use gaussproc::Solver;
+    ///
+    /// let by_hand = Solver::Vecchia { neighbours: 30, prediction_neighbours: 150 };
+    /// assert_eq!(Solver::vecchia(30), by_hand);
+    /// ```
+    pub const fn vecchia(neighbours: usize) -> Self {
+        let more = if neighbours < 30 { 4 * neighbours } else { 120 };
+        Self::Vecchia {
+            neighbours,
+            prediction_neighbours: neighbours.saturating_add(more),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The logarithm of the expected improvement of a normal variable.
+
+use std::f64::consts::TAU;
+
+use crate::numeric::special::normal_cdf;
+
+/// Below this z, φ + zΦ would cancel and then underflow, so a continued fraction takes over.
+const TAIL: f64 = -4.0;
+
+/// Enough terms of that fraction for full precision.
+const TERMS: u32 = 48;
+
+/// ln E[max(f, 0)] for f ~ N(`gain`, `deviation`²), and its derivatives by both.
+///
+/// With z = gain/deviation the expectation is deviation·h(z), where h = φ + zΦ, and its
+/// derivatives are Φ and φ.
+pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> [f64; 3] {
+    let z = gain / deviation;
+    let log_density = -0.5 * (z * z + TAU.ln());
+    let (log_h, probability_over_h, density_over_h) = if z > TAIL {
+        let (density, probability) = (log_density.exp(), normal_cdf(z));
+        let h = density + z * probability;
+        (h.ln(), probability / h, density / h)
+    } else {
+        // Laplace's fraction: with t = −z, Φ/φ = 1/(t + c) and c = 1/(t + 2/(t + 3/…)). Then
+        // h/φ = c/(t + c), with nothing to cancel.
+        let c = (1..=TERMS)
+            .rev()
+            .fold(0.0, |tail, k| f64::from(k) / (tail - z));
+        (log_density + c.ln() - (c - z).ln(), c.recip(), 1.0 - z / c)
+    };
+    [
+        deviation.ln() + log_h,
+        probability_over_h / deviation,
+        density_over_h / deviation,
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+
+    /// h(z) = φ(z)·∫ u·exp(zu − u²/2) du over u > 0, by Simpson's rule.
+    fn by_quadrature(z: f64) -> f64 {
+        let step = (z.max(0.0) + 40.0 / (1.0 - z.min(0.0))) / 200_000.0;
+        let term = |k: u32| {
+            let u = f64::from(k) * step;
+            f64::from(2 + 2 * (k % 2)) * u * (z * u - u * u / 2.0).exp()
+        };
+        ((1..200_000).map(term).sum::<f64>() * step / 3.0).ln() - 0.5 * (z * z + TAU.ln())
+    }
+
+    #[test]
+    fn value_and_slopes_match_quadrature_far_into_the_tail() {
+        for z in [5.0, 0.0, -1.0, -3.999, -4.001, -10.0, -40.0, -1000.0] {
+            let [value, by_gain, by_deviation] = log_expected_improvement(z, 1.0);
+            assert_relative_eq!(value, by_quadrature(z), max_relative = 1e-11);
+            let slope = (by_quadrature(z + 1e-4) - by_quadrature(z - 1e-4)) / 2e-4;
+            assert_relative_eq!(by_gain, slope, max_relative = 1e-6);
+            assert_relative_eq!(
+                by_deviation,
+                1.0 - z * slope,
+                epsilon = 1e-6,
+                max_relative = 1e-6
+            );
+        }
+    }
+}
