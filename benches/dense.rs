@@ -43,7 +43,8 @@ fn likelihood(c: &mut Criterion) {
     for n in [30, 100, 400, 1000, 2000, 4000] {
         let (x, y) = problem(n, COLUMNS);
         let mut objective = model().objective(&x, &y).unwrap();
-        let (theta, mut gradient) = (objective.initial(), objective.initial());
+        let theta = objective.initial();
+        let mut gradient = objective.initial();
         group.bench_function(BenchmarkId::from_parameter(n), |b| {
             b.iter(|| {
                 objective
@@ -56,7 +57,8 @@ fn likelihood(c: &mut Criterion) {
 
 fn prediction(c: &mut Criterion) {
     for (n, points) in [(30, 1), (2000, 5000)] {
-        let ((x, y), (new, _)) = (problem(n, COLUMNS), problem(points, COLUMNS));
+        let (x, y) = problem(n, COLUMNS);
+        let (new, _) = problem(points, COLUMNS);
         let posterior = model().condition(&x, &y).unwrap();
         let id = format!("predict/{points} given {n}");
         c.bench_function(&id, |b| {

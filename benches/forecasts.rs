@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut reader =
             csv::Reader::from_path(format!("{}/{name}.csv", std::env::var("GAUSSPROC_DATA")?))?;
         let rows = reader.records().collect::<Result<Vec<_>, _>>()?;
-        let (mut totals, start) = ([0.0; 4], Instant::now());
+        let mut totals = [0.0; 4];
+        let start = Instant::now();
         for (k, rows) in rows.chunk_by(|a, b| a[0] == b[0]).enumerate() {
             if has(["odd", "even"][k % 2]) {
                 continue;
@@ -30,10 +31,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 .iter()
                 .map(|row| row[2].parse())
                 .collect::<Result<Vec<f64>, _>>()?;
-            let (n, t) = (
-                rows.iter().filter(|row| &row[3] == "0").count(),
-                Vec::from_iter((0..y.len()).map(|i| i as f64)),
-            );
+            let n = rows.iter().filter(|row| &row[3] == "0").count();
+            let t = Vec::from_iter((0..y.len()).map(|i| i as f64));
             let forecaster = if has("unaided") {
                 Forecaster::new()
             } else {
@@ -56,8 +55,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             totals[2] += f64::from(forecast.seasons().contains(&(season as f64)));
             totals[3] += 1.0;
         }
-        let (count, [error, coverage, found, _]) =
-            (totals[3], totals.map(|total| total / totals[3]));
+        let count = totals[3];
+        let [error, coverage, found, _] = totals.map(|total| total / totals[3]);
         let time = start.elapsed().div_f64(count);
         println!("| `{name}` | {count} | {error:.3} | {coverage:.3} | {found:.2} | {time:.1?} |");
     }

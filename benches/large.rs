@@ -79,10 +79,8 @@ fn made_up(
 
 /// Scores the published test rows, with the error over the deviation of `y`.
 fn public(name: &str, gp: &GaussianProcess) -> Result<()> {
-    let (old, new) = (
-        read(&format!("{name}_train"), 0)?,
-        read(&format!("{name}_test"), 0)?,
-    );
+    let old = read(&format!("{name}_train"), 0)?;
+    let new = read(&format!("{name}_test"), 0)?;
     let y = old.slice(s![.., -1]);
     run(name, || {
         let posterior = gp.fit(&old.slice(s![.., ..-1]), &y)?;
@@ -94,17 +92,14 @@ fn public(name: &str, gp: &GaussianProcess) -> Result<()> {
 
 /// Times a `job`, and prints its row of the table.
 fn run(name: &str, job: impl FnOnce() -> Result<(Scores, Posterior)>) -> Result<()> {
-    let (clock, processor) = (Instant::now(), ProcessTime::now());
+    let clock = Instant::now();
+    let processor = ProcessTime::now();
     let (Scores { rmse, coverage, .. }, posterior) = job()?;
-    let (time, work) = (
-        clock.elapsed().as_secs_f64(),
-        processor.elapsed().as_secs_f64(),
-    );
-    let (rows, solver, serial) = (
-        posterior.targets().len(),
-        posterior.solver(),
-        100.0 * (2.0 * time - work) / work,
-    );
+    let time = clock.elapsed().as_secs_f64();
+    let work = processor.elapsed().as_secs_f64();
+    let rows = posterior.targets().len();
+    let solver = posterior.solver();
+    let serial = 100.0 * (2.0 * time - work) / work;
     println!(
         "| {name} | {rows} | {solver:?} | {time:.1} s | {serial:.1} % | {rmse:.4} | {coverage:.2} |"
     );
@@ -116,10 +111,8 @@ fn main() -> Result<()> {
         .num_threads(2)
         .build_global()?;
     let noisy = |signal: Term| GaussianProcess::new(signal + Noise::new());
-    let (along, smooth) = (
-        noisy(Term::new(Matern32::new())),
-        noisy(Term::new(Matern52::new())),
-    );
+    let along = noisy(Term::new(Matern32::new()));
+    let smooth = noisy(Term::new(Matern52::new()));
     let season = noisy(Term::new(
         Matern32::new() + Periodic::new().period(Param::fixed(1e-3)),
     ));

@@ -48,7 +48,9 @@ fn unit() -> Result<f64> {
     let x = Array2::from_shape_fn((4000, 8), |(i, c)| ((i * i * (c + 1)) as f64).sin());
     let mut objective =
         GaussianProcess::new(Matern52::new().ard() + Noise::new()).objective(&x, &x.column(0))?;
-    let (theta, mut gradient, mut best) = (objective.initial(), objective.initial(), f64::MAX);
+    let theta = objective.initial();
+    let mut gradient = objective.initial();
+    let mut best = f64::MAX;
     for _ in 0..2 {
         let start = Instant::now();
         objective.value_and_gradient(&theta, &mut gradient)?;
@@ -64,7 +66,8 @@ fn main() -> Result<()> {
             .filter(|word| !word.starts_with('-')),
     );
     let of = |kernel: Term, likelihood| GaussianProcess::new(kernel).with_likelihood(likelihood);
-    let (rough, nearby) = (Term::new(Matern32::new()), Solver::vecchia(30));
+    let rough = Term::new(Matern32::new());
+    let nearby = Solver::vecchia(30);
     let jobs = [
         (
             "mcycle",
@@ -100,7 +103,9 @@ fn main() -> Result<()> {
         if !wanted.is_empty() && !wanted.iter().any(|part| name.contains(part)) {
             continue;
         }
-        let (mut loss, mut coverage, mut seconds) = (0.0, 0.0, 0.0);
+        let mut loss = 0.0;
+        let mut coverage = 0.0;
+        let mut seconds = 0.0;
         for [train, test] in &splits {
             let start = Instant::now();
             let posterior = gp.fit(&train.slice(s![.., ..-1]), &train.slice(s![.., -1]))?;
@@ -109,10 +114,8 @@ fn main() -> Result<()> {
                 eprintln!("{posterior}");
             }
             let scores = posterior.score(&test.slice(s![.., ..-1]), &test.slice(s![.., -1]))?;
-            (loss, coverage) = (
-                loss - scores.log_predictive_density,
-                coverage + scores.coverage,
-            );
+            loss = loss - scores.log_predictive_density;
+            coverage = coverage + scores.coverage;
         }
         let count = splits.len() as f64;
         println!(

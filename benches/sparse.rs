@@ -27,7 +27,8 @@ fn likelihood(c: &mut Criterion) {
     for n in ROWS {
         let (x, y) = problem(n, COLUMNS);
         let mut objective = model().objective(&x, &y).unwrap();
-        let (mut theta, mut gradient) = (objective.initial(), objective.initial());
+        let mut theta = objective.initial();
+        let mut gradient = objective.initial();
         // Values that stay the same would find their factors ready.
         let mut moved = || {
             theta[0] += 1e-9;
@@ -58,7 +59,8 @@ fn step(c: &mut Criterion) {
 }
 
 fn prediction(c: &mut Criterion) {
-    let ((x, y), (new, _)) = (problem(ROWS[0], COLUMNS), problem(5000, COLUMNS));
+    let (x, y) = problem(ROWS[0], COLUMNS);
+    let (new, _) = problem(5000, COLUMNS);
     let posterior = model().condition(&x, &y).unwrap();
     c.bench_function("sparse/predict/5000", |b| {
         b.iter(|| posterior.predict(black_box(&new)).unwrap())

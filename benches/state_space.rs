@@ -21,7 +21,8 @@ fn model(terms: usize, solver: Solver) -> GaussianProcess {
 fn with_gradient(c: &mut Criterion, id: &str, gp: &GaussianProcess, n: usize) {
     let (x, y) = problem(n, 1);
     let mut objective = gp.objective(&x, &y).unwrap();
-    let (theta, mut gradient) = (objective.initial(), objective.initial());
+    let theta = objective.initial();
+    let mut gradient = objective.initial();
     c.bench_function(&format!("{id}/{n}"), |b| {
         b.iter(|| (objective.value_and_gradient(black_box(&theta), &mut gradient)).unwrap());
     });

@@ -12,10 +12,12 @@ fn vecchia(c: &mut Criterion) {
     let gp = GaussianProcess::new(Matern12::new() + Noise::new()).with_solver(Solver::vecchia(30));
     let mut group = c.benchmark_group("vecchia");
     for n in [10_000, 100_000] {
-        let ((x, y), (new, _)) = (problem(n, 2), problem(5000, 2));
-        let (mut objective, posterior) =
-            (gp.objective(&x, &y).unwrap(), gp.condition(&x, &y).unwrap());
-        let (theta, mut gradient) = (objective.initial(), objective.initial());
+        let (x, y) = problem(n, 2);
+        let (new, _) = problem(5000, 2);
+        let mut objective = gp.objective(&x, &y).unwrap();
+        let posterior = gp.condition(&x, &y).unwrap();
+        let theta = objective.initial();
+        let mut gradient = objective.initial();
         let id = |name| BenchmarkId::new(name, n);
         group.bench_function(id("neighbours"), |b| {
             b.iter(|| gp.objective(&x, &y).unwrap())

@@ -27,7 +27,8 @@ fn main() -> ExitCode {
 fn run() -> Result {
     let (years, ppm) = monthly(&Series::mauna_loa()?);
     let split = years.partition_point(|&year| year < FORECAST_FROM);
-    let ((past, future), (seen, unseen)) = (years.split_at(split), ppm.split_at(split));
+    let (past, future) = years.split_at(split);
+    let (seen, unseen) = ppm.split_at(split);
 
     // Only the period is given. The product lets the yearly cycle change its shape slowly.
     let yearly = Periodic::new().period(Param::fixed(1.0));
@@ -58,7 +59,8 @@ fn run() -> Result {
     let detail = panel("The forecast's first years", (1991.0, 2003.0))?;
     // Only the means: the terms can trade a constant, which would be nearly all of each band.
     let component = |name, range| -> Result<Panel> {
-        let (years, title) = (grid(range, 600), format!("Term: {name}"));
+        let years = grid(range, 600);
+        let title = format!("Term: {name}");
         let panel = Panel::new(title, "year", "CO₂ (ppm)").x_range(range);
         let component = posterior.predict_component(name, &years)?;
         Ok(panel.line(&years, &component.mean, BLUE))
@@ -77,7 +79,9 @@ fn monthly(weekly: &Series) -> (Vec<f64>, Vec<f64>) {
     for (&day, &ppm) in weekly.days.iter().zip(&weekly.values) {
         let month = dates::from_day(day).date().first_of_month();
         let (days, total, weeks) = months.entry(month).or_insert((0.0, 0.0, 0.0));
-        (*days, *total, *weeks) = (*days + day, *total + ppm, *weeks + 1.0);
+        *days = *days + day;
+        *total = *total + ppm;
+        *weeks = *weeks + 1.0;
     }
     let mean =
         |(days, total, weeks): (f64, f64, f64)| (1970.0 + days / weeks / YEAR, total / weeks);

@@ -45,7 +45,8 @@ struct Cosine;
 
 /// 2π·Δ/p for each pair.
 fn phases(pairs: Pairs<'_>, period: f64) -> impl Iterator<Item = f64> {
-    let (left, right) = (pairs.left().column(0), pairs.right().column(0));
+    let left = pairs.left().column(0);
+    let right = pairs.right().column(0);
     pairs
         .indices()
         .map(move |(i, j)| TAU * (left[i] - right[j]) / period)
@@ -65,7 +66,8 @@ impl Kernel for Cosine {
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let (variance, period) = (values[0], values[1]);
+        let variance = values[0];
+        let period = values[1];
         for (k, phase) in out.iter_mut().zip(phases(pairs, period)) {
             *k = variance * phase.cos();
         }
@@ -73,7 +75,8 @@ impl Kernel for Cosine {
 
     /// With φ the phase, ∂k/∂v = cos φ and ∂k/∂p = v·φ·sin φ/p.
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
-        let (variance, period) = (values[0], values[1]);
+        let variance = values[0];
+        let period = values[1];
         for (weight, phase) in weights.iter().zip(phases(pairs, period)) {
             gradient.parameters[0] += weight * phase.cos();
             gradient.parameters[1] += weight * variance * phase * phase.sin() / period;
@@ -88,7 +91,8 @@ fn main() -> ExitCode {
 fn run() -> Result {
     let series = Series::seattle()?;
     let weekly = |values: &[f64]| values.iter().copied().step_by(7).collect::<Vec<f64>>();
-    let (x, y) = (weekly(&series.days), weekly(&series.values));
+    let x = weekly(&series.days);
+    let y = weekly(&series.values);
     let days = grid((x[0], x[x.len() - 1] + 365.0), 600);
 
     // `Term` gives any kernel the operators, and lets different kernels share an array.

@@ -37,8 +37,10 @@ fn run() -> Result {
     println!("{forecast}");
 
     // A tenth as far ahead as the record goes back.
-    let (n, last) = (days.len(), days[days.len() - 1]);
-    let (horizon, step) = (n.div_ceil(10).min(1000), usual_step(&days));
+    let n = days.len();
+    let last = days[days.len() - 1];
+    let horizon = n.div_ceil(10).min(1000);
+    let step = usual_step(&days);
     let future = grid((last + step, last + step * horizon as f64), horizon);
     let bands = forecast.predict_quantiles(&future, &LEVELS)?;
     write(&future, &bands)?;
@@ -77,10 +79,8 @@ fn run() -> Result {
         return figure::save("forecast", &[&[fan], &[level, seasons]]);
     }
 
-    let (past, ahead) = (
-        Forecaster::new().backtest(&days, &values, horizon, ORIGINS)?,
-        grid((1.0, horizon as f64), horizon),
-    );
+    let past = Forecaster::new().backtest(&days, &values, horizon, ORIGINS)?;
+    let ahead = grid((1.0, horizon as f64), horizon);
     let by_horizon = |title, name| Panel::new(title, "readings ahead", name);
     let error = by_horizon(
         format!("Error from {ORIGINS} past origins"),

@@ -51,8 +51,10 @@ fn run() -> Result {
     let pair = |title, name: &str| -> Result<Panel> {
         let [across, up] = ["rbf.length_scale", name];
         let [a, b] = [across, up].map(|name| format!("log₁₀ {name}"));
-        let (lengths, others) = (draws.parameter(across)?, draws.parameter(up)?);
-        let (length, other) = (best.parameter(across)?, best.parameter(up)?);
+        let lengths = draws.parameter(across)?;
+        let others = draws.parameter(up)?;
+        let length = best.parameter(across)?;
+        let other = best.parameter(up)?;
         Ok(Panel::new(title, &a, &b)
             .points(lengths.log10(), others.log10(), BLUE)
             .size(1.0)

@@ -78,7 +78,8 @@ fn next_day() -> Result {
     let mut slices = Panel::new("Tomorrow, given today", "tomorrow (°C)", "density (1/°C)");
     for (today, colour) in [(5.0, BLUE), (15.0, GREEN), (25.0, ORANGE)] {
         let tomorrow = normal.conditional(&[0], &[today])?;
-        let (mean, variance) = (tomorrow.mean()[0], tomorrow.covariance()[(0, 0)]);
+        let mean = tomorrow.mean()[0];
+        let variance = tomorrow.covariance()[(0, 0)];
         println!("given {today} °C today: mean {mean:.3} °C, variance {variance:.3} °C²");
 
         let density = axis.iter().map(|&t| Ok(tomorrow.log_density(&[t])?.exp()));

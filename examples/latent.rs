@@ -38,10 +38,8 @@ fn run() -> Result {
         let distance = (truth[(i, 0)] - cosine).hypot(truth[(i, 1)] - sine);
         (-distance * distance / 1.5).exp() + rng.random_range(-0.02..0.02)
     });
-    let (known, new) = (
-        readings.slice(s![..TRAINING, ..]),
-        readings.slice(s![TRAINING.., ..]),
-    );
+    let known = readings.slice(s![..TRAINING, ..]);
+    let new = readings.slice(s![TRAINING.., ..]);
 
     let flat = Gplvm::new(Linear::new() + Noise::new(), 2).fit(&known)?;
     let curved = Gplvm::new(Rbf::new() + Noise::new(), 2).fit(&known)?;

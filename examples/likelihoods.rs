@@ -74,7 +74,8 @@ fn classify() -> Result {
 /// Three noisy arms that wind around each other.
 fn spirals(count: usize, rng: &mut StdRng) -> (Vec<[f64; 2]>, Vec<f64>) {
     let point = |i: usize| {
-        let (label, radius) = ((i % 3) as f64, rng.random_range(0.2..2.2));
+        let label = (i % 3) as f64;
+        let radius = rng.random_range(0.2..2.2);
         let (sine, cosine) = f64::sin_cos(TAU * label / 3.0 + 1.5 * radius);
         (
             [cosine, sine].map(|part| radius * part + 0.2 * rng.sample::<f64, _>(StandardNormal)),
@@ -124,7 +125,8 @@ fn counts() -> Result {
 /// Two kinds of scatter that normal noise gets wrong: outliers, and noise that changes with the
 /// input.
 fn scatter() -> Result {
-    let (x, mut rng) = (grid((0.0, 10.0), 150), StdRng::seed_from_u64(1));
+    let x = grid((0.0, 10.0), 150);
+    let mut rng = StdRng::seed_from_u64(1);
     let mut normals = || x.mapv(|_| rng.sample::<f64, _>(StandardNormal));
     let normal = GaussianProcess::new(Matern52::new() + Noise::new());
 

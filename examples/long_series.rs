@@ -66,7 +66,8 @@ fn simulate(seconds: usize, rng: &mut StdRng) -> Vec<f64> {
     const SUBSTEPS: usize = 10;
     let step = TAU / PERIOD / SUBSTEPS as f64;
     let kick = (2.0 * step / QUALITY).sqrt();
-    let (mut position, mut velocity) = (0.0, 0.0);
+    let mut position = 0.0;
+    let mut velocity = 0.0;
     let next = |second: usize| {
         for _ in 0..SUBSTEPS {
             let push: f64 = rng.sample(StandardNormal);

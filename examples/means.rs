@@ -41,18 +41,14 @@ fn drift(rng: &mut StdRng) -> Result<Panel> {
         stack![Axis(1), km, metres],
         Vec::from_iter((4..300).step_by(15)),
     );
-    let (at, readings) = (
-        x.select(Axis(0), &stations),
-        celsius.select(Axis(0), &stations),
-    );
+    let at = x.select(Axis(0), &stations);
+    let readings = celsius.select(Axis(0), &stations);
 
     let gp = GaussianProcess::new(Matern32::new().on_columns([0]) + Noise::new());
     let posterior = gp.with_mean(Mean::linear_on([1])).fit(&at, &readings)?;
     let coefficients = posterior.coefficients()?;
-    let (slope, error) = (
-        coefficients.mean()[1],
-        coefficients.covariance()[(1, 1)].sqrt(),
-    );
+    let slope = coefficients.mean()[1];
+    let error = coefficients.covariance()[(1, 1)].sqrt();
     println!(
         "{posterior}\nlapse rate: {:.2} ± {:.2} °C a kilometre\n",
         -1e3 * slope,
@@ -73,7 +69,8 @@ fn drift(rng: &mut StdRng) -> Result<Panel> {
 
 /// Newton's law of cooling, read in a draught.
 fn cooling(rng: &mut StdRng) -> Result<Panel> {
-    let (minutes, all) = (grid((0.0, 40.0), 80), grid((0.0, 90.0), 200));
+    let minutes = grid((0.0, 40.0), 80);
+    let all = grid((0.0, 90.0), 200);
     let law = |t: &[f64], v: &[f64]| v[0] + v[1] * (-v[2] * t[0]).exp();
     let celsius =
         minutes.mapv(|t| law(&[t], &[21.0, 60.0, 0.06])) + disturbance(&minutes, 2.0, rng)?;

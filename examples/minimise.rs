@@ -24,10 +24,8 @@ fn branin(a: f64, b: f64) -> f64 {
 
 fn minimise(seed: u64) -> Result<Experiment> {
     let [a, b] = BOUNDS.map(|(lower, upper)| Variable::real(lower, upper));
-    let (mut experiment, mut rng) = (
-        Experiment::new([a.named("a"), b.named("b")])?,
-        StdRng::seed_from_u64(seed),
-    );
+    let mut experiment = Experiment::new([a.named("a"), b.named("b")])?;
+    let mut rng = StdRng::seed_from_u64(seed);
     while experiment.history().len() < TRIALS {
         for point in experiment.ask(2, &mut rng)? {
             match point[0] + point[1] > 14.0 {

@@ -67,7 +67,8 @@ fn run() -> Result {
     );
 
     // The close-up shows the last 60 readings, and a little of the future.
-    let (first, last) = (series.days[0], series.days[series.days.len() - 1]);
+    let first = series.days[0];
+    let last = series.days[series.days.len() - 1];
     let recent = series.days[series.days.len().saturating_sub(60)];
     let close_up = (recent, last + (last - recent).max(1.0) / 5.0);
     let with_data = |title: &str, range, points, radius| -> Result<Panel> {
@@ -116,7 +117,8 @@ fn run() -> Result {
 /// The density of a new reading, by day and temperature.
 fn density(posterior: &Posterior, days: (f64, f64)) -> Result<Panel> {
     let reading = posterior.predict_observed(&grid(days, 180))?;
-    let (mean, deviation) = (&reading.mean, reading.deviation());
+    let mean = &reading.mean;
+    let deviation = reading.deviation();
     let lowest = (mean - 2.5 * &deviation).fold(f64::MAX, |a, &b| a.min(b));
     let highest = (mean + 2.5 * &deviation).fold(f64::MIN, |a, &b| a.max(b));
     let celsius = grid((lowest, highest), 95);
@@ -142,7 +144,9 @@ fn read() -> Result<(String, Series)> {
         }
         _ => return Err(USAGE.into()),
     };
-    let (count, blanks, copies) = (series.days.len(), series.blanks, series.copies);
+    let count = series.days.len();
+    let blanks = series.blanks;
+    let copies = series.copies;
     println!("{count} readings; skipped {blanks} blank and {copies} duplicate rows");
     if count < FEWEST_READINGS || series.days[0] == series.days[count - 1] {
         let needed = format!("at least {FEWEST_READINGS} readings, on more than one date");

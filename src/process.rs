@@ -271,13 +271,15 @@ impl GaussianProcess {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let (x, limit) = (Points::new(x.to_array()?)?, self.settings.memory_limit);
+        let x = Points::new(x.to_array()?)?;
+        let limit = self.settings.memory_limit;
         limit.check_draws(count, x.rows())?;
         let (covariance, mean) = unconditioned(&self.settings, &x)?;
         if !Features::are_quicker(covariance.signal(), (x.rows(), 0), count, limit) {
             return prior(&self.settings, &x)?.sample(count, rng);
         }
-        let (mut draws, rng) = (Array2::zeros((count, x.rows())), &mut StdRng::from_rng(rng));
+        let mut draws = Array2::zeros((count, x.rows()));
+        let rng = &mut StdRng::from_rng(rng);
         for mut row in draws.rows_mut() {
             row.assign(
                 &(&mean

@@ -60,7 +60,8 @@ fn the_sparse_solver_holds_no_matrix_of_rows_by_inducing_points() {
         peak(|| {
             let x = Array2::from_shape_fn((rows, 2), |(i, c)| ((i * (c + 1)) as f64).sin());
             let mut objective = gp.objective(&x, &x.column(0))?;
-            let (theta, mut gradient) = (objective.initial(), objective.initial());
+            let theta = objective.initial();
+            let mut gradient = objective.initial();
             objective.value_and_gradient(&theta, &mut gradient)?;
             objective.posterior(&theta)?.leave_one_out().map(drop)
         })

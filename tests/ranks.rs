@@ -29,10 +29,8 @@ fn main() {
         );
     }
     let universe = mpi::initialize().unwrap();
-    let (world, gp) = (
-        universe.world(),
-        GaussianProcess::new(Matern32::new() + Noise::new()),
-    );
+    let world = universe.world();
+    let gp = GaussianProcess::new(Matern32::new() + Noise::new());
     let set = |k: i32| {
         let t = Vec::from_iter((0..30 + 5 * k).map(f64::from));
         let y = Vec::from_iter(

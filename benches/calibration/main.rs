@@ -44,8 +44,11 @@ enum Method {
 
 /// The coverage at 95 %, the loss, and then the coverage of each of the `BANDS`.
 fn trial(problem: &Problem, method: Method, seed: u64) -> gaussproc::Result<Array1<f64>> {
-    let (split, gp) = (problem.split(seed), (problem.model)());
-    let (x, y, new) = (&split.x, &split.y, &split.new_x);
+    let split = problem.split(seed);
+    let gp = (problem.model)();
+    let x = &split.x;
+    let y = &split.y;
+    let new = &split.new_x;
     let prediction = match method {
         Method::Default => gp.fit(x, y)?.predict_observed(new)?,
         Method::MaximumLikelihood => gp

@@ -65,10 +65,8 @@ impl Problem {
                 )
             }
         };
-        let (old, new) = (
-            Vec::from_iter(0..self.rows),
-            Vec::from_iter(self.rows..y.len()),
-        );
+        let old = Vec::from_iter(0..self.rows);
+        let new = Vec::from_iter(self.rows..y.len());
         Split {
             x: x.select(Axis(0), &old),
             y: y.select(Axis(0), &old),

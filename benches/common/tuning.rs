@@ -73,9 +73,8 @@ pub fn problems() -> Vec<Tuning> {
         batch: 1,
         noise: 0.0,
     };
-    let (six, plane) = (new("Hartmann 6", cube(0.0, 1.0, 6), hartmann, 60), || {
-        vec![Variable::real(-5.0, 10.0), Variable::real(0.0, 15.0)]
-    });
+    let six = new("Hartmann 6", cube(0.0, 1.0, 6), hartmann, 60);
+    let plane = || vec![Variable::real(-5.0, 10.0), Variable::real(0.0, 15.0)];
     let settings = vec![
         Variable::log(1e-6, 1.0),
         Variable::integer(1, 20),
@@ -124,10 +123,8 @@ pub fn problems() -> Vec<Tuning> {
 
 impl Tuning {
     pub fn run(&self, seed: u64) -> Result<Experiment> {
-        let (mut experiment, mut rng) = (
-            Experiment::new(self.variables.clone())?,
-            StdRng::seed_from_u64(seed),
-        );
+        let mut experiment = Experiment::new(self.variables.clone())?;
+        let mut rng = StdRng::seed_from_u64(seed);
         for _ in 0..self.budget / self.batch {
             for point in experiment.ask(self.batch, &mut rng)?.iter().rev() {
                 let value = (self.regret)(point)

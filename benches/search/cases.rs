@@ -71,13 +71,16 @@ pub const FAMILIES: [(&str, Family); 12] = [
         m.table(Linear::new().ard() + Matern32::new().ard() + Noise::new())
     }),
     ("two waves for one scale", |m| {
-        let (t, slow) = (m.times(), m.between(2.0, 14.0));
-        let (fast, size) = (slow * m.between(1.5, 10.0), m.between(0.1, 0.8));
+        let t = m.times();
+        let slow = m.between(2.0, 14.0);
+        let fast = slow * m.between(1.5, 10.0);
+        let size = m.between(0.1, 0.8);
         let y = t.mapv(|t| 2.0 * ((TAU * slow * t).sin() + size * (TAU * fast * t).sin()));
         m.series(Rbf::new() + Noise::new(), &t, y)
     }),
     ("table, two columns of many", |m| {
-        let (n, d) = (m.rng.random_range(45..80), m.rng.random_range(15..35));
+        let n = m.rng.random_range(45..80);
+        let d = m.rng.random_range(15..35);
         let x = Array2::from_shape_simple_fn((n, d), || m.rng.random::<f64>());
         let wave =
             |m: &mut Maker| (&x.column(m.rng.random_range(0..d)) * m.between(5.0, 11.0)).sin();
@@ -149,7 +152,8 @@ impl Maker {
         self.periods.push(SPAN / cycles);
         let mut y = Array1::zeros(t.len());
         for (harmonic, least, greatest) in [(1.0, 0.5, 1.0), (2.0, 0.05, 1.0), (3.0, 0.02, 0.4)] {
-            let (size, phase) = (self.between(least, greatest), self.rng.random::<f64>());
+            let size = self.between(least, greatest);
+            let phase = self.rng.random::<f64>();
             y += &t.mapv(|t| size * (TAU * (harmonic * cycles * t + phase)).sin());
         }
         y
@@ -168,7 +172,8 @@ impl Maker {
     /// Columns that are even, skewed, discrete or correlated, in different units. Some are
     /// irrelevant.
     fn table(&mut self, kernel: impl Kernel) -> Case {
-        let (n, d) = (self.rng.random_range(60..180), self.rng.random_range(4..10));
+        let n = self.rng.random_range(60..180);
+        let d = self.rng.random_range(4..10);
         let mut x = Array2::from_shape_fn((n, d), |_| self.rng.random::<f64>());
         let mut y = self.noise(n) * 0.5;
         for c in 0..d {

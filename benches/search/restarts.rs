@@ -15,7 +15,9 @@ const SHORTEST_PERIOD: f64 = 2.0;
 
 pub fn best(case: &Case, restarts: usize, rng: &mut StdRng) -> gaussproc::Result<f64> {
     let mut objective = case.gp.objective(&case.x, &case.y)?;
-    let (names, initial, mut bounds) = (objective.names(), objective.initial(), objective.bounds());
+    let names = objective.names();
+    let initial = objective.initial();
+    let mut bounds = objective.bounds();
     // An automatic period is the deviation of the times, which is their span over √12.
     let shortest = (SHORTEST_PERIOD * 12_f64.sqrt() / case.y.len() as f64).ln();
     let mut ranges = Vec::new();

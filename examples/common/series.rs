@@ -39,7 +39,8 @@ impl Series {
             "no row has a date with a four-digit year, such as 2016-08-01, and then a measurement; \
              save the table as CSV in UTF-8, with those in its first two columns",
         )?;
-        let (data, mut readings) = (&table.rows, Vec::new());
+        let data = &table.rows;
+        let mut readings = Vec::new();
         let [values] = table.numbers([1]);
         for (row, day) in data.iter().zip(days(data)?) {
             table.check_shape(row, 1..2)?;
@@ -48,7 +49,8 @@ impl Series {
         let present = readings.len();
         readings.sort_by(|a, b| a.partial_cmp(b).expect("the numbers are finite"));
         readings.dedup();
-        let (blanks, copies) = (data.len() - present, present - readings.len());
+        let blanks = data.len() - present;
+        let copies = present - readings.len();
         let (days, values) = readings.into_iter().unzip();
         Ok(Self {
             days,

@@ -63,7 +63,8 @@ impl Table {
         }
         let field = |column| row.fields.get(column).unwrap_or("");
         let is_cut = |&column: &usize| {
-            let (head, tail) = (field(column).replace('−', "-"), field(column + 1));
+            let head = field(column).replace('−', "-");
+            let tail = field(column + 1);
             let (digits, _) = tail
                 .split_once('.')
                 .filter(|(d, _)| d.len() == 3)

@@ -35,7 +35,8 @@ fn main() -> ExitCode {
 
 fn run() -> Result {
     let mut arguments = std::env::args_os().skip(1);
-    let (path, column) = (arguments.next(), arguments.next());
+    let path = arguments.next();
+    let column = arguments.next();
     let column = column.as_ref().map(|name| name.to_string_lossy());
     let field = match path {
         Some(path) => table::read(Path::new(&path), |bytes| {
@@ -45,7 +46,8 @@ fn run() -> Result {
     };
     let [x_name, y_name, value_name] = field.names.each_ref().map(String::as_str);
     println!("across: {x_name}, up: {y_name}, measurement: {value_name}");
-    let (x, y) = (range(&field, 0)?, range(&field, 1)?);
+    let x = range(&field, 0)?;
+    let y = range(&field, 1)?;
 
     // One term for the lie of the land, and one for its detail.
     let kernel = Matern32::new() + Matern32::new() + Noise::new();
@@ -57,14 +59,16 @@ fn run() -> Result {
     let scores = posterior.leave_one_out()?.score(&field.values)?;
     println!("each reading from the others: {scores}");
 
-    let (across, up) = (grid(x, SIDE), grid(y, SIDE));
+    let across = grid(x, SIDE);
+    let up = grid(y, SIDE);
     let pixels = Vec::from_iter(up.iter().flat_map(|&y| across.iter().map(move |&x| [x, y])));
     let prediction = posterior.predict(&pixels)?;
 
     let image = |values: Array1<f64>| values.into_shape_with_order((SIDE, SIDE));
     let panel =
         |title, values, label| Panel::new(title, x_name, y_name).heat_map(x, y, values, label);
-    let (deviation, readings) = (image(prediction.deviation())?, binned(&field, x, y));
+    let deviation = image(prediction.deviation())?;
+    let readings = binned(&field, x, y);
     let colours = extremes(readings.iter().copied());
     let panels = [
         panel("Readings", readings, value_name).colour_range(colours),
@@ -78,7 +82,8 @@ fn run() -> Result {
 fn landscape() -> Field {
     let mut rng = StdRng::seed_from_u64(1);
     let wave = |k: i32| {
-        let (number, angle) = (0.05 * 1.04_f64.powi(k), rng.random_range(0.0..TAU));
+        let number = 0.05 * 1.04_f64.powi(k);
+        let angle = rng.random_range(0.0..TAU);
         let direction = [number * angle.cos(), number * angle.sin()];
         (direction, rng.random_range(0.0..TAU), 0.05 / number)
     };

@@ -34,7 +34,8 @@ impl Anderson {
         move_of: impl Fn(&Row) -> Move + Sync,
         length: f64,
     ) -> Naturals {
-        let (count, work) = (self.0.len(), work(rows));
+        let count = self.0.len();
+        let work = work(rows);
         // The change to each earlier step, and then the step itself, as columns.
         let parts = parallel::map(rows.iter().enumerate(), work, |(task, rows)| {
             let moves = Vec::from_iter(rows.iter().map(&move_of));

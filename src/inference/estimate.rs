@@ -29,7 +29,8 @@ pub(super) struct Estimate {
 
 impl Estimate {
     pub(super) fn new(evidence: &Evidence, rows: usize) -> Result<(Self, Score)> {
-        let (gram, p) = (&evidence.gram, evidence.gram.nrows() - 1);
+        let gram = &evidence.gram;
+        let p = evidence.gram.nrows() - 1;
         let mut factor = Lower::from_fn(p, |i, j| gram[(i, j)]);
         factor.cholesky()?;
         let mut beta = Array1::from_shape_fn(p, |i| gram[(p, i)]);

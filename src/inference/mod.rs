@@ -43,7 +43,8 @@ pub(crate) fn inference(model: &Model, plan: &Plan) -> Result<Box<dyn Inference>
 
 /// The engine that follows `plan`, if a solution for each latent function fits in memory.
 pub(crate) fn engine(model: &Model, plan: &Plan) -> Result<Box<dyn Engine>> {
-    let (count, limit) = (model.latents().len(), model.settings.memory_limit);
+    let count = model.latents().len();
+    let limit = model.settings.memory_limit;
     if count > 1 && *plan == Plan::Dense {
         let what = || {
             format!(

@@ -39,7 +39,8 @@ impl Regression {
     /// Brings the targets to these values of the parameters.
     fn follow(&mut self, covariance: &Covariance) -> Result<()> {
         if let Some(model) = self.model.moved_to(&covariance.values)? {
-            (self.targets, self.model) = (model.target_columns().map_err(rejected)?, model);
+            self.targets = model.target_columns().map_err(rejected)?;
+            self.model = model;
         }
         Ok(())
     }
@@ -122,7 +123,8 @@ impl Inference for Regression {
             return Ok(*score);
         }
         self.follow(covariance)?;
-        let (targets, noise) = (self.targets.view(), self.model.y.noise.as_deref());
+        let targets = self.targets.view();
+        let noise = self.model.y.noise.as_deref();
         // Without unknowns or shifts, one pass gives both the value and the gradient.
         let is_direct = targets.ncols() == 1 && !self.model.has_shifts();
         let at_once = wanted.take_if(|_| is_direct);
@@ -164,7 +166,8 @@ impl Inference for Regression {
     }
 
     fn set_engine(&mut self, engine: Box<dyn Engine>) {
-        (self.engine, self.latest) = (engine, None);
+        self.engine = engine;
+        self.latest = None;
     }
 }
 
@@ -182,9 +185,11 @@ pub(crate) fn check_consistent(model: &Model, covariance: &Covariance) -> Result
     let point = |row: usize| columns.iter().map(move |column| column[row]);
     exact.sort_by(|&a, &b| point(a).partial_cmp(point(b)).expect("points are finite"));
 
-    let (residuals, tolerance) = (model.residuals()?, slices::rounding(&model.y.values));
+    let residuals = model.residuals()?;
+    let tolerance = slices::rounding(&model.y.values);
     for pair in exact.windows(2) {
-        let (first, second) = (pair[0], pair[1]);
+        let first = pair[0];
+        let second = pair[1];
         let differ = (residuals[first] - residuals[second]).abs() > tolerance;
         if differ && point(first).eq(point(second)) {
             return Err(Error::ConflictingTargets { first, second });

@@ -40,7 +40,8 @@ impl Row {
     /// The same, shortened where it would overshoot. Under a link, a higher τ lowers v and with it
     /// the τ that is asked for, the more so the wider g is.
     pub(super) fn tamed_step(&self, has_link: bool) -> [f64; 2] {
-        let (g, step) = (self.g, self.step());
+        let g = self.g;
+        let step = self.step();
         let [precision, shift] =
             step.map(|part| part / (1.0 + step[0].max(0.0) * g.variance / MOST_NARROWING));
         let damped = if has_link {

@@ -59,7 +59,8 @@ impl Solution {
         };
         let mut accept = |evidence: &Evidence| {
             let (estimate, score) = Estimate::new(evidence, model.readings())?;
-            (self.estimate, self.log_likelihood) = (estimate, score.log_likelihood);
+            self.estimate = estimate;
+            self.log_likelihood = score.log_likelihood;
             Ok(())
         };
         match self.conditioned.update(&model.x, rows, change, &mut accept) {
@@ -103,7 +104,8 @@ impl Solution {
     /// The gradients by each point of the mean and of the variance. The trend adds R·A⁻¹·Rᵀ to
     /// the variance, whose gradient is that of R under the weights 2·R·A⁻¹.
     pub(crate) fn slopes(&self, model: &Model, x: Block) -> Result<[Array2<f64>; 2]> {
-        let (trend, p) = (&model.trend, self.estimate.beta.len());
+        let trend = &model.trend;
+        let p = self.estimate.beta.len();
         let unexplained = |weights: Array2<f64>, by_variance: Option<&[f64]>| -> Result<_> {
             let slopes = self.conditioned.slopes(x, weights.view(), by_variance)?;
             Ok(slopes - trend.basis_slopes(x, weights.view()))

@@ -69,7 +69,8 @@ impl<'a> Problem<'a> {
         offsets: &'a [f64],
         covariance: &Covariance,
     ) -> Result<Self> {
-        let (x, n) = (model.x.all(), model.rows());
+        let x = model.x.all();
+        let n = model.rows();
         if !model.is_of_measurements() {
             let variances = model.design().variances(covariance);
             let least_precisions = variances
@@ -142,7 +143,8 @@ impl<'a> Problem<'a> {
                 for (([precision, shift], reading), noise) in
                     naturals.iter().zip(readings).zip(noise)
                 {
-                    (*reading, *noise) = (shift / precision, precision.recip());
+                    *reading = shift / precision;
+                    *noise = precision.recip();
                 }
             },
         );
@@ -165,7 +167,8 @@ impl<'a> Problem<'a> {
 
     /// With α = K⁻¹r and λ = 1/τ, twice the divergence is αᵀm − Σ τv + ln |K| − Σ ln λ.
     fn evaluate(&self, engine: &mut dyn Engine, naturals: Naturals) -> Result<State> {
-        let ((targets, noise), density) = (self.rows(&naturals), self.model.family().density());
+        let (targets, noise) = self.rows(&naturals);
+        let density = self.model.family().density();
         let (mut evidence, marginals) = engine.marginals(
             &self.covariance,
             Rows {
@@ -176,14 +179,12 @@ impl<'a> Problem<'a> {
         let of_prior = self.add_prior(&mut evidence);
         let (estimate, _) = Estimate::new(&evidence, noise.len())?;
         let each = |row: usize, naturals: [f64; 2], alpha: f64, by_trend: f64| {
-            let (lambda, within) = (
-                noise[row],
-                if density.is_measurement() {
-                    0.0
-                } else {
-                    self.noise[row]
-                },
-            );
+            let lambda = noise[row];
+            let within = if density.is_measurement() {
+                0.0
+            } else {
+                self.noise[row]
+            };
             let omitted = marginals
                 .omitted
                 .as_ref()
@@ -212,14 +213,15 @@ impl<'a> Problem<'a> {
         let tasks = pieces(0..noise.len(), TASK).zip(&naturals);
         let parts = parallel::map(tasks, work(&naturals), |(places, naturals)| {
             let solved = marginals.solved.slice(s![places.clone(), ..]);
-            let (alpha, by_trend) = (
-                estimate.residuals(solved),
-                estimate.spread(solved).pow2().sum_axis(Axis(0)),
-            );
-            let (mut rows, mut bound, mut distance) = (Vec::with_capacity(places.len()), 0.0, 0.0);
+            let alpha = estimate.residuals(solved);
+            let by_trend = estimate.spread(solved).pow2().sum_axis(Axis(0));
+            let mut rows = Vec::with_capacity(places.len());
+            let mut bound = 0.0;
+            let mut distance = 0.0;
             for (k, place) in places.enumerate() {
                 let row = each(place, naturals[k], alpha[k], by_trend[k]);
-                let ([a, b], lambda) = (row.measure(row.step()), noise[place]);
+                let [a, b] = row.measure(row.step());
+                let lambda = noise[place];
                 bound += row.expected.value
                     - 0.5 * (alpha[k] * row.g.mean - row.g.variance / lambda - lambda.ln());
                 distance += a * a + b * b;
@@ -259,8 +261,10 @@ impl<'a> Problem<'a> {
         tolerance: f64,
     ) -> Result<State> {
         let mut state = self.evaluate(engine, start)?;
-        let (mut anderson, mut length) = (Anderson::default(), 1.0_f64);
-        let (mut milestone, mut stalled) = (f64::INFINITY, 0);
+        let mut anderson = Anderson::default();
+        let mut length = 1.0_f64;
+        let mut milestone = f64::INFINITY;
+        let mut stalled = 0;
         let is_concave = !self.model.is_of_measurements();
         for _ in 0..MOST_STEPS {
             (milestone, stalled) = if state.distance < 0.5 * milestone {

@@ -60,7 +60,8 @@ impl Variational {
     fn follow(&mut self, covariance: &Covariance) -> Result<()> {
         for latent in &mut self.latents {
             if let Some(model) = latent.model.moved_to(&covariance.values)? {
-                (latent.offsets, latent.model) = (model.offsets().map_err(rejected)?, model);
+                latent.offsets = model.offsets().map_err(rejected)?;
+                latent.model = model;
             }
         }
         Ok(())
@@ -75,17 +76,16 @@ impl Inference for Variational {
         mut wanted: Option<Derivatives>,
     ) -> Result<Score> {
         self.follow(covariance)?;
-        let (engine, mut bound) = (&mut *self.engine, 0.0);
+        let engine = &mut *self.engine;
+        let mut bound = 0.0;
         for Latent {
             model,
             offsets,
             earlier,
         } in &mut self.latents
         {
-            let (problem, tolerance) = (
-                Problem::new(model, offsets, covariance)?,
-                tolerance(purpose, model.rows()),
-            );
+            let problem = Problem::new(model, offsets, covariance)?;
+            let tolerance = tolerance(purpose, model.rows());
             // Outliers may be chosen in several ways, so there only a climb follows its earlier
             // choice.
             let may_follow = purpose == Purpose::Climb || !model.is_of_measurements();

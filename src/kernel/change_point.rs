@@ -134,7 +134,8 @@ impl Kernel for Gate {
 
     /// ∂k/∂z = k·(1 − s), on either side.
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        let (n, mut weighted) = (pairs.left().rows(), vec![0.0; weights.len()]);
+        let n = pairs.left().rows();
+        let mut weighted = vec![0.0; weights.len()];
         self.covariance(values, pairs, &mut weighted);
         let mut by_left = vec![0.0; n];
         simd::add_by_left(&mut by_left, 1.0, &weighted, weights);

@@ -119,18 +119,21 @@ impl Kernel for Coregional {
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
         let root = self.root(values);
         let table = Array2::from_shape_fn(root.dim(), |(a, b)| root.row(a).dot(&root.row(b)));
-        let (left, right) = (self.numbers(pairs.left()), self.numbers(pairs.right()));
+        let left = self.numbers(pairs.left());
+        let right = self.numbers(pairs.right());
         let indices = pairs.indices().enumerate();
         indices.for_each(|(k, (i, j))| out[k] = table[(left[i], right[j])]);
     }
 
     /// With G the weights summed by pair of outputs, the gradient by S is (G + Gᵀ)·S.
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
-        let (left, right) = (self.numbers(pairs.left()), self.numbers(pairs.right()));
+        let left = self.numbers(pairs.left());
+        let right = self.numbers(pairs.right());
         let mut totals = Array2::<f64>::zeros((self.outputs, self.outputs));
         let indices = pairs.indices().enumerate();
         indices.for_each(|(k, (i, j))| totals[(left[i], right[j])] += weights[k]);
-        let (root, totals) = (self.root(values), &totals + &totals.t());
+        let root = self.root(values);
+        let totals = &totals + &totals.t();
         let by_root =
             Array2::from_shape_fn(root.dim(), |(a, b)| totals.row(a).dot(&root.column(b)));
 

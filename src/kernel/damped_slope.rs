@@ -42,10 +42,8 @@ impl DampedSlope {
 #[inline(always)]
 fn growth(fma: Fma, x: f64) -> f64 {
     let tail = 1.0 / 120.0 - x * (1.0 / 720.0 - x * (1.0 / 5040.0 - x * (1.0 / 40_320.0)));
-    let (series, closed) = (
-        x * x * (0.5 - x * (1.0 / 6.0 - x * (1.0 / 24.0 - x * tail))),
-        x - 1.0 + decay(fma, x),
-    );
+    let series = x * x * (0.5 - x * (1.0 / 6.0 - x * (1.0 / 24.0 - x * tail)));
+    let closed = x - 1.0 + decay(fma, x);
     if x < 0.04 { series } else { closed }
 }
 
@@ -53,14 +51,13 @@ fn growth(fma: Fma, x: f64) -> f64 {
 /// 0.
 #[inline(always)]
 fn combine(values: &[f64], pairs: Pairs, out: &mut [f64], f: impl Fn(Fma, f64) -> f64) {
-    let (rate, origin) = (values[1].recip(), values[2]);
+    let rate = values[1].recip();
+    let origin = values[2];
     let [mut left, mut right] = [pairs.left(), pairs.right()]
         .map(|x| Vec::from_iter(x.column(0).iter().map(|x| x - origin)));
-    let (mut apart, mut sides, n) = (
-        vec![0.0; out.len()],
-        vec![0.0; out.len()],
-        left.len().max(1),
-    );
+    let mut apart = vec![0.0; out.len()];
+    let mut sides = vec![0.0; out.len()];
+    let n = left.len().max(1);
     simd::differences(&pairs, 0, 1.0, &mut apart);
     pairs.spread_right(&right, &mut sides);
     sides.chunks_mut(n).for_each(|run| {
@@ -116,7 +113,9 @@ impl Kernel for DampedSlope {
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut to: Gradient) {
-        let (v, l, mut tile) = (values[0], values[1], vec![0.0; weights.len()]);
+        let v = values[0];
+        let l = values[1];
+        let mut tile = vec![0.0; weights.len()];
         combine(
             values,
             pairs,

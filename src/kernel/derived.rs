@@ -32,7 +32,8 @@ struct Patch<'a> {
 
 impl<'a> Patch<'a> {
     fn all(pairs: Pairs<'a>) -> Vec<Self> {
-        let (left, right) = (pairs.left(), pairs.right());
+        let left = pairs.left();
+        let right = pairs.right();
         let [a, b] = [left, right].map(|x| x.column(pairs.columns() - 1));
         let patch = |make: fn(Block<'a>, Block<'a>) -> Pairs<'a>,
                      rows: Range<usize>,
@@ -71,7 +72,8 @@ impl<'a> Patch<'a> {
     }
 
     fn covariances(&self, node: &Node, values: &[f64]) -> Vec<f64> {
-        let (mut out, tape) = (vec![f64::NAN; self.pairs.count()], Tape::default());
+        let mut out = vec![f64::NAN; self.pairs.count()];
+        let tape = Tape::default();
         if self.place() == 0 {
             node.covariance(values, self.pairs, &mut out);
         } else if let Some(jet) = node.jet(&tape, values, self.pairs, self.moved) {
@@ -83,7 +85,8 @@ impl<'a> Patch<'a> {
 
 /// The stretches of rows over which none of `columns` changes.
 fn alike(columns: &[&[f64]]) -> Vec<Range<usize>> {
-    let (n, mut start) = (columns[0].len(), 0);
+    let n = columns[0].len();
+    let mut start = 0;
     let ends =
         (1..=n).filter(|&i| i == n || columns.iter().any(|column| column[i] != column[i - 1]));
     ends.map(|end| std::mem::replace(&mut start, end)..end)
@@ -112,7 +115,8 @@ impl Kernel for Derived {
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
         for mut patch in Patch::all(pairs) {
             let weights = Vec::from_iter(patch.places().map(|place| &weights[place])).concat();
-            let (mut to, tape) = (gradient.rows(patch.rows.clone()), Tape::recorded());
+            let mut to = gradient.rows(patch.rows.clone());
+            let tape = Tape::recorded();
             if to.wants_inputs() {
                 for c in 0..pairs.columns() - 1 {
                     patch.moved[0] = Some(c);
@@ -164,12 +168,11 @@ impl Covariance {
         column: usize,
         purpose: &str,
     ) -> Result<(f64, f64)> {
-        let (x, tape, moved) = (
-            Block::contiguous(point, 1, point.len()),
-            Tape::default(),
-            [Some(column); 2],
-        );
-        let (signal, pairs) = (&self.expression.signal, Pairs::zipped(x, x));
+        let x = Block::contiguous(point, 1, point.len());
+        let tape = Tape::default();
+        let moved = [Some(column); 2];
+        let signal = &self.expression.signal;
+        let pairs = Pairs::zipped(x, x);
         if let Some(jet) = signal.jet(&tape, &self.values, pairs, moved) {
             let mut of_slope = [0.0];
             tape.read(jet.index, LEFT | RIGHT, &mut of_slope);

@@ -40,7 +40,8 @@ impl fmt::Display for Formula<'_> {
             Node::Product(factors) => (factors, " * "),
         };
         for (k, node) in nodes.iter().enumerate() {
-            let (operator, part) = (if k == 0 { "" } else { operator }, Self { node, ..*self });
+            let operator = if k == 0 { "" } else { operator };
+            let part = Self { node, ..*self };
             match (self.node, node) {
                 (Node::Product(_), Node::Sum(_)) => write!(f, "{operator}({part})")?,
                 _ => write!(f, "{operator}{part}")?,

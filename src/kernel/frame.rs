@@ -30,11 +30,13 @@ pub(super) fn rotation(angles: &[f64], columns: usize, by: Option<usize>) -> Arr
         let is_moved = by == Some(k);
         let (sine, cosine) = (angles[k] + 0.5 * PI * f64::from(is_moved)).sin_cos();
         for mut column in matrix.columns_mut() {
-            let (a, b) = (column[i], column[j]);
+            let a = column[i];
+            let b = column[j];
             if is_moved {
                 column.fill(0.0);
             }
-            (column[i], column[j]) = (cosine * a + sine * b, cosine * b - sine * a);
+            column[i] = cosine * a + sine * b;
+            column[j] = cosine * b - sine * a;
         }
     }
     matrix
@@ -42,7 +44,8 @@ pub(super) fn rotation(angles: &[f64], columns: usize, by: Option<usize>) -> Arr
 
 /// The cosine and sine of each angle in degrees.
 fn turned(degrees: &[f64]) -> [Vec<f64>; 2] {
-    let (mut cosines, mut sines) = (degrees.to_vec(), degrees.to_vec());
+    let mut cosines = degrees.to_vec();
+    let mut sines = degrees.to_vec();
     simd::vectorised_with(
         #[inline(always)]
         |fma| {
@@ -59,7 +62,8 @@ impl Frame {
     pub(crate) fn embed(&self, x: Block) -> Points {
         match self {
             Self::Rotated(angles) => {
-                let (n, d) = (x.rows(), x.columns());
+                let n = x.rows();
+                let d = x.columns();
                 let mut axes = vec![0.0; n * d];
                 for ((k, c), &factor) in rotation(angles, d, None).indexed_iter() {
                     simd::add_scaled(&mut axes[k * n..][..n], factor, x.column(c));
@@ -67,7 +71,8 @@ impl Frame {
                 Points::from_columns(axes, d)
             }
             Self::Sphere => {
-                let ([mut a, mut b], [across, up]) = (turned(x.column(0)), turned(x.column(1)));
+                let [mut a, mut b] = turned(x.column(0));
+                let [across, up] = turned(x.column(1));
                 simd::multiply(&mut a, &across);
                 simd::multiply(&mut b, &across);
                 let mut axes = [a, b, up].concat();
@@ -80,7 +85,8 @@ impl Frame {
     /// The gradient by the coordinates of `x`, from that by its axes. Both have their columns end
     /// to end.
     pub(super) fn pull_back(&self, x: Block, by_axes: &[f64]) -> Vec<f64> {
-        let (n, d) = (x.rows(), x.columns());
+        let n = x.rows();
+        let d = x.columns();
         let mut slopes = vec![0.0; n * d];
         if let Self::Rotated(angles) = self {
             for ((k, c), &factor) in rotation(angles, d, None).indexed_iter() {
@@ -88,7 +94,8 @@ impl Frame {
             }
             return slopes;
         }
-        let ([cosines, sines], [across, up]) = (turned(x.column(0)), turned(x.column(1)));
+        let [cosines, sines] = turned(x.column(0));
+        let [across, up] = turned(x.column(1));
         for i in 0..n {
             let [a, b, c] = [0, n, 2 * n].map(|start| by_axes[start + i]);
             slopes[i] = across[i] * (b * cosines[i] - a * sines[i]);

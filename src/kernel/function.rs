@@ -66,7 +66,8 @@ impl Function {
     }
 
     fn evaluate(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let (left, right) = (pairs.left().to_rows(), pairs.right().to_rows());
+        let left = pairs.left().to_rows();
+        let right = pairs.right().to_rows();
         let d = pairs.columns();
         for (out, (i, j)) in out.iter_mut().zip(pairs.indices()) {
             *out = (self.function)(&left[i * d..][..d], &right[j * d..][..d], values);
@@ -90,8 +91,10 @@ impl Kernel for Function {
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
-        let (variance, values) = (values[0], &values[1..]);
-        let (mut above, mut below) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);
+        let variance = values[0];
+        let values = &values[1..];
+        let mut above = vec![0.0; weights.len()];
+        let mut below = vec![0.0; weights.len()];
         self.evaluate(values, pairs, &mut above);
         gradient.parameters[0] += simd::dot(weights, &above);
 

@@ -208,7 +208,8 @@ impl<'t> At<'t> {
 
     /// A coordinate of the left-hand points, and the same of the others.
     pub(super) fn coordinates(&self, column: usize) -> [Jet<'t>; 2] {
-        let (pairs, stored) = (self.pairs, self.leaf.columns[column]);
+        let pairs = self.pairs;
+        let stored = self.leaf.columns[column];
         let left = pairs
             .left()
             .column(stored)
@@ -238,7 +239,8 @@ impl<'t> At<'t> {
 
     /// The jet of a kernel that counts as flat along every column.
     pub(super) fn flat(&self) -> Jet<'t> {
-        let (mut values, columns) = (vec![0.0; self.pairs.count()], &self.leaf.columns);
+        let mut values = vec![0.0; self.pairs.count()];
+        let columns = &self.leaf.columns;
         let stored = [self.pairs.left(), self.pairs.right()].map(|x| x.stored(columns));
         self.leaf.kernel.covariance(
             self.values,

@@ -93,7 +93,8 @@ impl Profile for TwiceSmooth {
     }
 
     fn drift(&self, _: &[f64]) -> Option<(Array2<f64>, f64)> {
-        let (a, b) = ((1.0_f64 / 3.0).sqrt(), (8.0_f64 / 3.0).sqrt());
+        let a = (1.0_f64 / 3.0).sqrt();
+        let b = (8.0_f64 / 3.0).sqrt();
         let drift = array![[0.0, a, 0.0], [-a, 0.0, b], [0.0, -b, -3.0]];
         Some((drift, 5_f64.sqrt()))
     }

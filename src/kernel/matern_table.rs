@@ -63,7 +63,8 @@ impl Table {
         let terms = self.pieces[piece(r2)].get_or_init(|| self.fit(r2));
         let z =
             (r2.to_bits() & ((1 << SHIFT) - 1)) as i64 as f64 / (1_u64 << (SHIFT - 1)) as f64 - 1.0;
-        let (mut next, mut after) = ([0.0; 4], [0.0; 4]);
+        let mut next = [0.0; 4];
+        let mut after = [0.0; 4];
         for term in terms[1..].iter().rev() {
             (next, after) = (
                 std::array::from_fn(|k| (term[k] - after[k]) + 2.0 * z * next[k]),
@@ -79,7 +80,8 @@ impl Table {
         let [least, greatest] =
             [0, 1].map(|next| f64::from_bits(((r2.to_bits() >> SHIFT) + next) << SHIFT));
         let (rates, weights) = self.mixture(least);
-        let (mut terms, mut decays) = (Box::new([[0.0; 4]; TERMS]), rates.clone());
+        let mut terms = Box::new([[0.0; 4]; TERMS]);
+        let mut decays = rates.clone();
         for node in 0..TERMS {
             let z = (PI * (node as f64 + 0.5) / TERMS as f64).cos();
             let r2 = least + 0.5 * (z + 1.0) * (greatest - least);
@@ -94,7 +96,8 @@ impl Table {
             let sums = weights
                 .each_ref()
                 .map(|weights| simd::dot(weights, &decays) / TERMS as f64);
-            let (mut own, mut next) = (1.0, z);
+            let mut own = 1.0;
+            let mut next = z;
             for (order, term) in terms.iter_mut().enumerate() {
                 (0..3).for_each(|k| term[k] += sums[k] * own * if order == 0 { 1.0 } else { 2.0 });
                 (own, next) = (next, 2.0 * z * next - own);
@@ -118,11 +121,14 @@ impl Table {
                         / nu
             }
         };
-        let (step, mean) = (0.5 / (nu + 5.0).sqrt(), digamma(nu) - nu.ln());
+        let step = 0.5 / (nu + 5.0).sqrt();
+        let mean = digamma(nu) - nu.ln();
         let top = (45.0 / nu + (90.0 / nu).sqrt()).ln_1p().min(700.0);
-        let (mut rates, mut weights) = (Vec::new(), [const { Vec::new() }; 3]);
+        let mut rates = Vec::new();
+        let mut weights = [const { Vec::new() }; 3];
         for t in (0..).map(|k| ((top / step).ceil() - f64::from(k)) * step) {
-            let (rate, exponent) = (0.5 * (-t).exp(), t - t.exp_m1());
+            let rate = 0.5 * (-t).exp();
+            let exponent = t - t.exp_m1();
             if r2 * rate > 69.0 || (t < 0.0 && nu * exponent - t < -45.0) || !t.is_finite() {
                 break;
             }

@@ -40,7 +40,8 @@ fn degree(columns: usize) -> usize {
 
 /// Waves along one column, and in a few columns along every pair too.
 fn terms(columns: usize) -> Vec<Waves> {
-    let (degree, mut terms) = (degree(columns), Vec::new());
+    let degree = degree(columns);
+    let mut terms = Vec::new();
     for (a, i) in (0..columns).flat_map(|a| (1..=degree).map(move |i| (a, i))) {
         terms.push([(a, i), (a, 0)]);
         for b in (0..a).filter(|_| columns <= 4) {
@@ -61,10 +62,12 @@ struct Series {
 
 impl Series {
     fn new(values: &[f64], x: Block) -> Self {
-        let (terms, columns) = (terms(x.columns()), x.columns());
+        let terms = terms(x.columns());
+        let columns = x.columns();
         let (weights, ranges) = values.split_at(terms.len());
         let of_column = |c: usize| {
-            let (least, width) = (ranges[c], ranges[columns + c] - ranges[c]);
+            let least = ranges[c];
+            let width = ranges[columns + c] - ranges[c];
             let mut waves = vec![[vec![1.0; x.rows()], vec![0.0; x.rows()]]; degree(columns) + 1];
             for (row, x) in x.column(c).iter().enumerate() {
                 let u = if width > 0.0 {
@@ -73,17 +76,16 @@ impl Series {
                     0.0
                 };
                 let rate = if 0.0 < u && u < 1.0 { PI / width } else { 0.0 };
-                let ((sine, cosine), mut turned) = ((PI * u).sin_cos(), (0.0, 1.0));
+                let (sine, cosine) = (PI * u).sin_cos();
+                let mut turned = (0.0, 1.0);
                 for (i, [wave, slope]) in waves.iter_mut().enumerate().skip(1) {
                     turned = (
                         turned.0 * cosine + turned.1 * sine,
                         turned.1 * cosine - turned.0 * sine,
                     );
                     // A constant column would only repeat the noise's own variance.
-                    (wave[row], slope[row]) = (
-                        turned.1 * f64::from(width > 0.0),
-                        -rate * i as f64 * turned.0,
-                    );
+                    wave[row] = turned.1 * f64::from(width > 0.0);
+                    slope[row] = -rate * i as f64 * turned.0;
                 }
             }
             waves

@@ -106,7 +106,9 @@ macro_rules! oscillating_kernel {
             }
 
             fn state_space(&self, values: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
-                let (period, harmonic, quality) = (1, 1.0, values.get(2).map(|_| 2));
+                let period = 1;
+                let harmonic = 1.0;
+                let quality = values.get(2).map(|_| 2);
                 StateSpaceForm::only(Dynamics::Oscillating { period, harmonic, quality })
             }
 
@@ -149,10 +151,12 @@ fn oscillation(values: &[f64], pairs: Pairs, column: usize) -> (Vec<f64>, Oscill
 
 /// Each column's factor is weighted by the product of those before it and of those after it.
 fn add_gradient(values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-    let (v, period) = (values[0], values[1]);
+    let v = values[0];
+    let period = values[1];
     let mut product = weights.to_vec();
     let weigh = |column| {
-        let (before, (cycles, oscillation)) = (product.clone(), oscillation(values, pairs, column));
+        let before = product.clone();
+        let (cycles, oscillation) = oscillation(values, pairs, column);
         simd::multiply(&mut product, &oscillation.position);
         (before, cycles, oscillation)
     };
@@ -180,10 +184,8 @@ fn add_gradient(values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gra
 
 /// x(τ) along one column, with x′ = −S and S′ = x − 2ζS, and ∂S/∂ζ = ζ·∂x/∂ζ − τS.
 fn position(at: At, column: usize) -> Jet {
-    let (cycles, zeta) = (
-        at.difference(column) * at.value(1).recip(),
-        damping_ratio(at.values),
-    );
+    let cycles = at.difference(column) * at.value(1).recip();
+    let zeta = damping_ratio(at.values);
     let Oscillation {
         position,
         fall,
@@ -201,7 +203,8 @@ fn position(at: At, column: usize) -> Jet {
     let [x, s, by_zeta, tau] = [position, fall, by_damping, time.values()].map(Array1::from);
     let through =
         |derivatives: [Array1<f64>; 4]| time.through(derivatives.map(|each| each.to_vec()));
-    let (rise, fall_by_zeta) = (&x - 2.0 * zeta * &s, zeta * &by_zeta - tau * &s);
+    let rise = &x - 2.0 * zeta * &s;
+    let fall_by_zeta = zeta * &by_zeta - tau * &s;
     let position = through([x, -&s, -&rise, &s + 2.0 * zeta * &rise]);
     if at.values.len() < 3 || !at.is_recorded() {
         return position;

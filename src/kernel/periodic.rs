@@ -91,8 +91,10 @@ impl Kernel for Periodic {
 
     /// With t = Δ/p, s = sin πt and c = cos πt: ∂k/∂l = 4k·s²/l³ and ∂k/∂t = −4πk·s·c/l².
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        let (count, last) = (weights.len(), values.len() - 1);
-        let (v, frequency) = (values[0], values[last].recip());
+        let count = weights.len();
+        let last = values.len() - 1;
+        let v = values[0];
+        let frequency = values[last].recip();
         let [mut weighted, mut cycles, mut squares] = [(); 3].map(|()| vec![0.0; count]);
         let mut products = vec![0.0; count];
         self.correlations(values, pairs, &mut weighted);
@@ -110,7 +112,8 @@ impl Kernel for Periodic {
                         squares.iter_mut().zip(&mut products).zip(&cycles)
                     {
                         let (sine, cosine) = sin_cos_pi(fma, t);
-                        (*square, *product) = (sine * sine, sine * cosine);
+                        *square = sine * sine;
+                        *product = sine * cosine;
                     }
                 },
             );

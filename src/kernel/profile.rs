@@ -203,7 +203,8 @@ impl<P: Profile> TiledProfile for P {
     }
 
     fn by_shape(&self, shape: &[f64], k: usize, weights: &[f64], tile: &[f64]) -> f64 {
-        let (shaped, mut slopes) = (self.with_shape(shape), tile.to_vec());
+        let shaped = self.with_shape(shape);
+        let mut slopes = tile.to_vec();
         let profile = shaped.as_ref().unwrap_or(self);
         if profile.shape_slope(1.0, k).is_some() {
             simd::vectorised(
@@ -217,7 +218,8 @@ impl<P: Profile> TiledProfile for P {
             return simd::dot(weights, &slopes);
         }
         let least = f64::from(!self.shape()[k].is_positive());
-        let (step, mut below) = (STEP * shape[k].abs().max(least), tile.to_vec());
+        let step = STEP * shape[k].abs().max(least);
+        let mut below = tile.to_vec();
         for (step, tile) in [(step, &mut slopes), (-step, &mut below)] {
             let mut moved = shape.to_vec();
             moved[k] += step;
@@ -241,12 +243,14 @@ macro_rules! value_and_slope {
         }
 
         fn value(&self, $r2: f64) -> f64 {
-            let ($this, $fma) = (self, crate::numeric::simd::Fma::BASELINE);
+            let $this = self;
+            let $fma = crate::numeric::simd::Fma::BASELINE;
             $both.0
         }
 
         fn slope(&self, $r2: f64) -> f64 {
-            let ($this, $fma) = (self, crate::numeric::simd::Fma::BASELINE);
+            let $this = self;
+            let $fma = crate::numeric::simd::Fma::BASELINE;
             $both.1
         }
 

@@ -164,10 +164,8 @@ impl Radial {
             simd::differences(&pairs, axis, 1.0, &mut tile);
             tile
         };
-        let (differences, mut moments) = (
-            Vec::from_iter((0..d).map(difference)),
-            Array2::zeros((d, d)),
-        );
+        let differences = Vec::from_iter((0..d).map(difference));
+        let mut moments = Array2::zeros((d, d));
         for (i, mut weighted) in differences.iter().cloned().enumerate() {
             simd::multiply(&mut weighted, slopes);
             (0..d).for_each(|j| {
@@ -218,7 +216,8 @@ impl Kernel for Radial {
             }
             Axes::Rotated => {
                 for (axis, length) in lengths.iter_mut().enumerate() {
-                    (length.name, length.column) = (format!("length_scale[{axis}]"), None);
+                    length.name = format!("length_scale[{axis}]");
+                    length.column = None;
                 }
                 angles
                     .extend((0..planes(columns).count()).map(|k| {
@@ -248,7 +247,8 @@ impl Kernel for Radial {
             self.add_gradient(values, pairs, weights, gradient);
             return;
         };
-        let (n, mut by_axes) = (pairs.left().rows(), vec![0.0; axes[0].as_slice().len()]);
+        let n = pairs.left().rows();
+        let mut by_axes = vec![0.0; axes[0].as_slice().len()];
         let wants_inputs = gradient.wants_inputs();
         let mut totals = Gradient::new(gradient.parameters);
         if wants_inputs {
@@ -294,7 +294,8 @@ impl Kernel for Radial {
     }
 
     fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        let (d, (_, lengths, shape)) = (at.columns(), self.split(at.values, at.columns()));
+        let d = at.columns();
+        let (_, lengths, shape) = self.split(at.values, at.columns());
         let first = 1 + lengths.len();
         let differences: Vec<Jet> = match self.frame(at.values, d) {
             None => (0..d).map(|c| at.difference(c)).collect(),

@@ -53,7 +53,8 @@ impl Parts {
 
     /// The chain rule, given f and its first two derivatives at the value.
     pub(super) fn through(&self, [f, slope, bend]: [&[f64]; 3]) -> Self {
-        let (mut out, mut both) = (Self::of(f.to_vec()), Vec::new());
+        let mut out = Self::of(f.to_vec());
+        let mut both = Vec::new();
         (1..4).for_each(|k| add_product(&mut out.0[k], slope, &self.0[k]));
         add_product(&mut both, &self.0[LEFT], &self.0[RIGHT]);
         add_product(&mut out.0[LEFT | RIGHT], bend, &both);

@@ -61,7 +61,8 @@ impl<'a> Evaluator<'a> {
     /// half.
     pub(crate) fn contract_variances(&self, x: Block, weights: &[f64], mut gradient: Gradient) {
         for rows in pieces(0..x.rows(), TILE) {
-            let (x, weights) = (x.slice(rows.clone()), &weights[rows.clone()]);
+            let x = x.slice(rows.clone());
+            let weights = &weights[rows.clone()];
             self.contract_tile(Pairs::zipped(x, x), weights, gradient.rows(rows));
         }
     }
@@ -133,12 +134,11 @@ impl<'a> Evaluator<'a> {
     /// K(x, x)·weights, from the lower triangle alone.
     pub(crate) fn symmetric_product(&self, x: Block, weights: ArrayView2<f64>) -> Array2<f64> {
         const SHARES: usize = 32;
-        let (n, weights) = (
-            x.rows(),
-            Vec::from_iter(weights.columns().into_iter().map(|column| column.to_vec())),
-        );
+        let n = x.rows();
+        let weights = Vec::from_iter(weights.columns().into_iter().map(|column| column.to_vec()));
         let parts = parallel::map(0..SHARES, self.work(n.saturating_mul(n), x), |share| {
-            let (mut buffer, mut sums) = (vec![0.0; TILE], vec![0.0; n * weights.len()]);
+            let mut buffer = vec![0.0; TILE];
+            let mut sums = vec![0.0; n * weights.len()];
             for (rows, columns, pairs) in pieces(0..n, BAND)
                 .skip(share)
                 .step_by(SHARES)
@@ -197,7 +197,8 @@ impl<'a> Evaluator<'a> {
 
     /// Writes the lower triangle of K(x, x) + diag(`noise`).
     pub(crate) fn fill_lower(&self, x: Block, noise: &[f64], lower: &mut Lower) {
-        let (n, stride) = (x.rows(), lower.stride());
+        let n = x.rows();
+        let stride = lower.stride();
         let tasks = pieces(0..n, BAND).zip(lower.as_mut_slice().chunks_mut(BAND * stride));
         parallel::map(
             tasks,
@@ -226,12 +227,14 @@ impl<'a> Evaluator<'a> {
         weights: impl Fn(usize, Range<usize>, &mut [f64]) + Sync,
         gradient: &mut [f64],
     ) {
-        let (n, count) = (x.rows(), gradient.len());
+        let n = x.rows();
+        let count = gradient.len();
         let parts = parallel::map(
             pieces(0..n, BAND),
             self.work(n.saturating_mul(n), x),
             |band| {
-                let (mut buffer, mut part) = (vec![0.0; TILE.min(n * STRIP)], vec![0.0; count]);
+                let mut buffer = vec![0.0; TILE.min(n * STRIP)];
+                let mut part = vec![0.0; count];
                 for (rows, columns, pairs) in lower_tiles(x, band) {
                     let tile = &mut buffer[..pairs.count()];
                     for (j, column) in columns.zip(tile.chunks_exact_mut(rows.len())) {

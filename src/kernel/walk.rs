@@ -118,7 +118,8 @@ macro_rules! walk {
             }
 
             fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
-                let (variance, origin) = (values[0], values[1]);
+                let variance = values[0];
+                let origin = values[1];
                 Some(Spectrum::Walk { variance, origin, times: $times, length: None })
             }
 
@@ -157,16 +158,15 @@ walk! {
 
 fn integrated_jet(at: At) -> Jet {
     let [a, b] = at.coordinates(0).map(|t| t - at.values[1]);
-    let (left, right) = (a.values(), b.values());
+    let left = a.values();
+    let right = b.values();
     let of_each = |f: fn(f64, f64) -> f64| {
         a.constant(left.iter().zip(&right).map(|(&a, &b)| f(a, b)).collect())
     };
     let is_nearer = of_each(|a, b| f64::from(a.abs() < b.abs()));
     let is_further = of_each(|a, b| f64::from(a.abs() >= b.abs()));
-    let (near, far) = (
-        a * is_nearer + b * is_further,
-        a * is_further + b * is_nearer,
-    );
+    let near = a * is_nearer + b * is_further;
+    let far = a * is_further + b * is_nearer;
     let sixth = of_each(|a, b| f64::from(a * b > 0.0) * a.signum() / 6.0);
     near * near * (far * 3.0 - near) * sixth * at.value(0)
 }

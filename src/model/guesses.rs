@@ -14,11 +14,13 @@ use crate::parameter::Guess;
 impl Model {
     /// Fills in those guesses, and returns the values for the transform and the mean.
     pub(super) fn guess(&mut self) -> Result<Vec<f64>> {
-        let (places, of_mean) = (self.held_places(), self.mean_parameters());
+        let places = self.held_places();
+        let of_mean = self.mean_parameters();
         if places.is_empty() && self.y.gradients.is_none() {
             return Ok(Vec::new());
         }
-        let (mut parameters, mut held) = ((*self.parameters).clone(), Vec::new());
+        let mut parameters = (*self.parameters).clone();
+        let mut held = Vec::new();
         for (parameter, value) in parameters[places.start..of_mean.start]
             .iter_mut()
             .zip(Transform::guess(&self.given.values))

@@ -146,10 +146,8 @@ impl Model {
     /// The model with these values in those places.
     fn hold(&self, held: &[f64]) -> Result<Self> {
         let (of_transform, of_mean) = held.split_at(held.len() - self.mean_parameters().len());
-        let (warp, outputs) = (
-            self.settings.transform.with_values(of_transform),
-            self.expression.outputs,
-        );
+        let warp = self.settings.transform.with_values(of_transform);
+        let outputs = self.expression.outputs;
         let (y, jacobian) = warp.map_or((self.given.clone(), 0.0), |warp| warp.apply(&self.given));
         let mean = match self.settings.mean {
             Mean::Average if !self.expression.signal.carries_level() => Mean::Constant,

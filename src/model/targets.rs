@@ -64,7 +64,8 @@ impl Model {
     pub(crate) fn shifts(&self, values: &[f64]) -> Result<Vec<Shift>> {
         let places = values.len() - self.held.len()..values.len();
         let shift = |index: usize| {
-            let (parameter, value) = (&self.parameters[index], values[index]);
+            let parameter = &self.parameters[index];
+            let value = values[index];
             let unit = parameter.guess.map_or(1.0, |guess| guess.unit)
                 * if parameter.is_positive() { value } else { 1.0 };
             let step = (1e-5 * value.abs())
@@ -89,7 +90,9 @@ impl Model {
                     model.jacobian,
                 ))
             });
-            let (below, above, run) = (below?, above?, (ends[1] - ends[0]).max(f64::MIN_POSITIVE));
+            let below = below?;
+            let above = above?;
+            let run = (ends[1] - ends[0]).max(f64::MIN_POSITIVE);
             let noise = above.1.zip(below.1).filter(|(above, below)| above != below);
             Ok(Shift {
                 index,

@@ -110,7 +110,8 @@ pub(crate) struct Warp {
 impl Warp {
     /// z and ln(dz/dy).
     pub(crate) fn forward(&self, y: f64) -> (f64, f64) {
-        let (u, power) = (y.ln() - self.centre, self.power);
+        let u = y.ln() - self.centre;
+        let power = self.power;
         if power == 0.0 {
             return (y.ln(), -y.ln());
         }
@@ -132,7 +133,8 @@ impl Warp {
 
     /// The y of `z`.
     pub(crate) fn back(&self, z: f64) -> f64 {
-        let (w, power) = (z - self.centre, self.power);
+        let w = z - self.centre;
+        let power = self.power;
         if power == 0.0 {
             return z.exp();
         }
@@ -171,7 +173,8 @@ impl Warp {
 
     /// The observations of z, and the logarithm of their Jacobian.
     pub(crate) fn apply(&self, y: &Observations) -> (Arc<Observations>, f64) {
-        let (mut z, mut jacobian) = (y.clone(), 0.0);
+        let mut z = y.clone();
+        let mut jacobian = 0.0;
         for (i, value) in z.values.iter_mut().enumerate() {
             let log_slope;
             (*value, log_slope) = self.forward(*value);

@@ -51,7 +51,8 @@ impl MultivariateNormal {
     }
 
     fn checked(mean: ArrayView1<f64>, covariance: ArrayView2<f64>) -> Result<Self> {
-        let (d, remedy) = (mean.len(), "give one for each element of the mean");
+        let d = mean.len();
+        let remedy = "give one for each element of the mean";
         check_count("covariance", "rows", covariance.nrows(), d, remedy)?;
         check_count("covariance", "columns", covariance.ncols(), d, remedy)?;
         check_rows("mean", mean.insert_axis(Axis(1)))?;
@@ -229,7 +230,8 @@ impl MultivariateNormal {
         argument: &'static str,
         values: ArrayView1<f64>,
     ) -> Result<(Lower, Array2<f64>)> {
-        let (n, remedy) = (indices.len(), "give one for each variable");
+        let n = indices.len();
+        let remedy = "give one for each variable";
         check_count(argument, "elements", values.len(), n, remedy)?;
         check_rows(argument, values.insert_axis(Axis(1)))?;
         let mut factor = Lower::from_fn(n, |i, j| self.covariance[(indices[i], indices[j])]);
@@ -288,7 +290,8 @@ fn zeros(argument: &str, rows: usize, columns: usize) -> Result<Array2<f64>> {
         let problem = format!("calls for {rows} × {columns} numbers, more than memory holds");
         Error::argument(argument, problem, "make it smaller")
     };
-    let (mut values, length) = (Vec::new(), rows.saturating_mul(columns));
+    let mut values = Vec::new();
+    let length = rows.saturating_mul(columns);
     values.try_reserve_exact(length).map_err(|_| too_large())?;
     values.resize(length, 0.0);
     Array2::from_shape_vec((rows, columns), values).map_err(|_| too_large())

@@ -65,7 +65,8 @@ impl<'a> Pairs<'a> {
 
     /// The left and right row of each pair, in order. The left row runs fastest.
     pub fn indices(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let (rows, zipped) = (self.left.rows(), self.zipped);
+        let rows = self.left.rows();
+        let zipped = self.zipped;
         (0..self.run_count())
             .flat_map(move |j| (0..rows).map(move |i| (i, if zipped { i } else { j })))
     }

@@ -5,7 +5,8 @@ use std::f64::consts::{SQRT_2, TAU};
 /// σ(g) = 1/(1 + exp(−g)) and 1 − σ(g), each to full precision.
 pub(crate) fn logistic(g: f64) -> (f64, f64) {
     let odds = (-g.abs()).exp();
-    let (likelier, rarer) = (1.0 / (1.0 + odds), odds / (1.0 + odds));
+    let likelier = 1.0 / (1.0 + odds);
+    let rarer = odds / (1.0 + odds);
     if g > 0.0 {
         (likelier, rarer)
     } else {
@@ -30,7 +31,8 @@ pub(crate) fn normal_log_density(error: f64, variance: f64) -> f64 {
 
 /// Φ⁻¹ by Newton's method on the lower half, where from 0 it cannot overshoot.
 pub(crate) fn normal_quantile(probability: f64) -> f64 {
-    let (tail, mut z) = (probability.min(1.0 - probability), 0.0_f64);
+    let tail = probability.min(1.0 - probability);
+    let mut z = 0.0_f64;
     loop {
         let step = (normal_cdf(z) - tail) * TAU.sqrt() * (0.5 * z * z).exp();
         z -= step;

@@ -73,7 +73,8 @@ impl Curvature {
         s.clear();
         y.clear();
         for (i, &(lower, upper)) in limits.iter().enumerate() {
-            let (x, change) = (to.point[i], to.gradient[i] - from.gradient[i]);
+            let x = to.point[i];
+            let change = to.gradient[i] - from.gradient[i];
             // A variable that rests on a bound is no part of the function being searched.
             let rests = x == from.point[i] && (x == lower || x == upper);
             s.push(x - from.point[i]);

@@ -93,7 +93,8 @@ impl Direction {
         curvature.apply(&mut self.candidate);
 
         let pinned = self.pins.iter().flatten().count();
-        let (mut first, mut previous) = (0.0, f64::INFINITY);
+        let mut first = 0.0;
+        let mut previous = f64::INFINITY;
         self.search.fill(0.0);
         for _ in 0..2 * pinned.min(curvature.steps() + 1) {
             let mut size = 0.0;
@@ -125,7 +126,8 @@ impl Direction {
     fn revise_pins(&mut self, gradient: &[f64]) -> bool {
         let mut changed = false;
         for (i, pin) in self.pins.iter_mut().enumerate() {
-            let ((least, greatest), step) = (self.room[i], self.candidate[i]);
+            let (least, greatest) = self.room[i];
+            let step = self.candidate[i];
             let slope = gradient[i] - self.force[i];
             let pulls = (slope < 0.0 && step < greatest) || (slope > 0.0 && step > least);
             let revised = match *pin {

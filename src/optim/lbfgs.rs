@@ -71,11 +71,13 @@ impl Lbfgs {
         if let Some(stop) = here.verdict(problem, 0, self.gradient_tolerance) {
             return Ok(stop);
         }
-        let (mut next, mut trial) = (here.clone(), here.clone());
+        let mut next = here.clone();
+        let mut trial = here.clone();
         let mut curvature = Curvature::new(here.point.len(), self.memory);
         curvature.assume(&problem.eigenpairs);
         let mut direction = Direction::new(here.point.len());
-        let (mut radius, mut last_gain) = (self.max_step, f64::INFINITY);
+        let mut radius = self.max_step;
+        let mut last_gain = f64::INFINITY;
         let tolerance = self.value_tolerance;
 
         for iteration in 1..=self.max_iterations {
@@ -126,7 +128,8 @@ impl Default for Lbfgs {
 
 impl Optimiser for Lbfgs {
     fn solve(&self, mut problem: Problem<'_>) -> Result<Outcome> {
-        let (memory, step) = (self.memory, self.max_step);
+        let memory = self.memory;
+        let step = self.max_step;
         check_setting("memory", memory as f64, memory > 0, "at least 1")?;
         check_setting("max_step", step, step > 0.0, "a positive number")?;
         check_tolerance("gradient_tolerance", self.gradient_tolerance)?;

@@ -71,10 +71,14 @@ pub(super) fn search(
     negligible: f64,
     [to, trial]: [&mut Iterate; 2],
 ) -> Result<Landing> {
-    let (step, reach) = (&direction.step, direction.reach());
+    let step = &direction.step;
+    let reach = direction.reach();
     let first = dot(&from.gradient, step);
     let negligible = negligible.max(f64::EPSILON * from.value.abs());
-    let (mut t, mut shortened, mut obstructed, mut noisy) = (1.0_f64, false, false, 0);
+    let mut t = 1.0_f64;
+    let mut shortened = false;
+    let mut obstructed = false;
+    let mut noisy = 0;
     to.value = f64::INFINITY;
 
     for _ in 0..TRIALS {

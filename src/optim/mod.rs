@@ -104,7 +104,8 @@ impl Iterate {
         direction: &[f64],
     ) -> Result<bool> {
         for (i, &(lower, upper)) in problem.limits().iter().enumerate() {
-            let (x, step) = (from.point[i], t * direction[i]);
+            let x = from.point[i];
+            let step = t * direction[i];
             // x + (bound − x) can round to just short of the bound.
             self.point[i] = if step <= lower - x {
                 lower
@@ -121,7 +122,8 @@ impl Iterate {
 
     /// Whether the gradient presses variable `i` against a bound that it has reached.
     fn is_blocked(&self, i: usize, (lower, upper): (f64, f64)) -> bool {
-        let (x, g) = (self.point[i], self.gradient[i]);
+        let x = self.point[i];
+        let g = self.gradient[i];
         (x <= lower && g >= 0.0) || (x >= upper && g <= 0.0)
     }
 
@@ -149,7 +151,8 @@ fn check_setting(name: &str, value: f64, valid: bool, wanted: &str) -> Result<()
     if valid {
         return Ok(());
     }
-    let (problem, remedy) = (format!("is {value}"), format!("give {wanted}"));
+    let problem = format!("is {value}");
+    let remedy = format!("give {wanted}");
     Err(Error::argument(name, problem, remedy))
 }
 

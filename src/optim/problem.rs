@@ -141,7 +141,8 @@ impl<'a> Problem<'a> {
             |unit| unit.is_normal() && unit > 0.0,
             remedy,
         )?;
-        let (found, expected) = (self.bounds.len(), self.start.len());
+        let found = self.bounds.len();
+        let expected = self.start.len();
         let remedy = "give one pair for each variable";
         check_count("bounds", "pairs", found, expected, remedy)?;
         for (i, &(lower, upper)) in self.bounds.iter().enumerate() {

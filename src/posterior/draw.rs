@@ -76,8 +76,10 @@ impl Posterior {
         if features == 0 {
             return Err(Error::argument("features", "is 0", "ask for at least one"));
         }
-        let (x, signal) = (&*self.model.x, self.covariance.signal());
-        let (expression, limit) = (&self.model.expression, self.model.settings.memory_limit);
+        let x = &*self.model.x;
+        let signal = self.covariance.signal();
+        let expression = &self.model.expression;
+        let limit = self.model.settings.memory_limit;
         let outputs = expression.outputs.map_or(0, |outputs| outputs.count);
         let each = signal.node.size() * (x.columns() + outputs + 4);
         let what = || format!("a draw with {features} features");
@@ -132,9 +134,11 @@ impl FunctionDraw {
     }
 
     fn slopes(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
-        let (model, mut all) = (&self.model, Vec::with_capacity(x.len()));
+        let model = &self.model;
+        let mut all = Vec::with_capacity(x.len());
         each_chunk(x, |x| {
-            let (signal, outputs) = (self.covariance.signal(), model.expression.outputs);
+            let signal = self.covariance.signal();
+            let outputs = model.expression.outputs;
             let of_mean = model.trend.baseline_slopes(x, &model.x, outputs)?;
             let slopes = self.correction.slopes(signal, x)? + self.prior.slopes(x) + of_mean;
             all.extend(&slopes);

@@ -61,7 +61,8 @@ impl Posterior {
     }
 
     fn slope_variances(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
-        let (model, mut variances) = (&self.model, Array2::zeros(x.dim()));
+        let model = &self.model;
+        let mut variances = Array2::zeros(x.dim());
         let is_place = |&c: &usize| {
             model
                 .expression
@@ -74,8 +75,9 @@ impl Posterior {
                 .map_or(1.0, |extent| extent.span);
             let order = slices::order(x.column(c).iter().copied());
             for rows in order.chunks(16) {
-                let (m, mut ends, mut priors) =
-                    (rows.len(), x.select(Axis(0), &rows.repeat(2)), Vec::new());
+                let m = rows.len();
+                let mut ends = x.select(Axis(0), &rows.repeat(2));
+                let mut priors = Vec::new();
                 for (k, &row) in rows.iter().enumerate() {
                     let (of_slope, of_value) = self.covariance.slope_variance(
                         &x.row(row).to_vec(),
@@ -96,7 +98,8 @@ impl Posterior {
                     priors.push(of_slope);
                 }
                 let ends = Points::from_view(ends.view());
-                let (solution, signal) = (self.solution()?, self.covariance.signal());
+                let solution = self.solution()?;
+                let signal = self.covariance.signal();
                 let change = solution.joint(&model.trend, ends.all())?.1
                     - signal.matrix(ends.all(), ends.all());
                 let p = model.trend.unknowns();
@@ -106,10 +109,8 @@ impl Posterior {
                     solution.covariance_of(slopes.column(c).insert_axis(Axis(0)))[(0, 0)]
                 };
                 for (k, (&row, prior)) in rows.iter().zip(priors).enumerate() {
-                    let (rise, run) = (
-                        change[(k, k)] + change[(m + k, m + k)] - 2.0 * change[(k, m + k)],
-                        ends.column(c)[m + k] - ends.column(c)[k],
-                    );
+                    let rise = change[(k, k)] + change[(m + k, m + k)] - 2.0 * change[(k, m + k)];
+                    let run = ends.column(c)[m + k] - ends.column(c)[k];
                     variances[(row, c)] = if run > 0.0 {
                         (prior + rise / run / run).max(1e-8 * prior)
                     } else {

@@ -117,7 +117,8 @@ impl Posterior {
     /// # Errors
     /// If the mean is not estimated in that way, or there are several outputs or classes.
     pub fn coefficients(&self) -> Result<MultivariateNormal> {
-        let (trend, solution) = (&self.model.trend, self.solution()?);
+        let trend = &self.model.trend;
+        let solution = self.solution()?;
         let Some((intercept, slopes)) = trend
             .coefficients(solution.beta())
             .filter(|_| trend.unknowns() > 0)
@@ -129,12 +130,10 @@ impl Posterior {
         };
         let columns = self.model.settings.mean.sloping(self.model.x.columns())?;
         let covariance = solution.covariance_of(trend.basis_coefficients(&columns).view());
-        let (mean, scale) = (
-            [intercept]
-                .into_iter()
-                .chain(columns.iter().map(|&c| slopes[c])),
-            covariance.diag().to_vec(),
-        );
+        let mean = [intercept]
+            .into_iter()
+            .chain(columns.iter().map(|&c| slopes[c]));
+        let scale = covariance.diag().to_vec();
         Ok(MultivariateNormal::from_parts(
             mean.collect(),
             covariance,

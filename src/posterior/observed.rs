@@ -117,12 +117,11 @@ impl Posterior {
                 "use that, or compare `leave_one_out` with the targets",
             ));
         };
-        let (noise, nu) = (
-            self.model
-                .design()
-                .row_noise(&self.covariance, 0..self.rows()),
-            self.model.reading(&self.covariance.values, 0.0).shape,
-        );
+        let noise = self
+            .model
+            .design()
+            .row_noise(&self.covariance, 0..self.rows());
+        let nu = self.model.reading(&self.covariance.values, 0.0).shape;
         // A stand-in has the variance (ν·noise + error²)/(ν + 1).
         Ok((0..self.rows())
             .filter(|&i| (nu + 1.0) * rows.noise[i] / noise[i] - nu > OUTLYING * OUTLYING)
@@ -163,7 +162,8 @@ impl Posterior {
     ) -> Result<Vec<T>> {
         let mut all = Vec::with_capacity(x.nrows());
         each_chunk(x, |x| {
-            let (rows, first) = (self.new_rows(latent, x)?, all.len());
+            let rows = self.new_rows(latent, x)?;
+            let first = all.len();
             let task = |part: Range<usize>| {
                 Vec::from_iter(part.map(|i| answer(first + i, rows[i].0, rows[i].1)))
             };
@@ -209,10 +209,8 @@ impl Posterior {
     }
 
     fn probabilities(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
-        let (likelihood, density) = (
-            self.model.settings.likelihood,
-            self.model.family().density(),
-        );
+        let likelihood = self.model.settings.likelihood;
+        let density = self.model.family().density();
 
         let classes = match likelihood {
             Likelihood::Bernoulli | Likelihood::Binomial => {
@@ -269,7 +267,8 @@ impl Posterior {
     fn scores(&self, x: ArrayView2<f64>, y: &Observations) -> Result<Scores> {
         y.check(x.nrows())?;
         self.model.family().check(y)?;
-        let (density, classes) = (self.model.family().density(), self.solutions.len());
+        let density = self.model.family().density();
+        let classes = self.solutions.len();
         if classes > 1 {
             let remedy = format!(
                 "give a class from 0 to {}, or train on rows of this one too",
@@ -308,7 +307,8 @@ impl Posterior {
                 ..row
             };
             g.mean += y.exposure.as_ref().map_or(0.0, |exposure| exposure[i].ln());
-            let (log_density, up_to) = (density.log_predictive(row, g), density.cdf(row, g));
+            let log_density = density.log_predictive(row, g);
+            let up_to = density.cdf(row, g);
             let below = if density.is_measurement() {
                 up_to
             } else {

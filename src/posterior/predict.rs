@@ -110,10 +110,8 @@ impl Posterior {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let (x, limit) = (
-            self.model.accept(x.to_array()?)?,
-            self.model.settings.memory_limit,
-        );
+        let x = self.model.accept(x.to_array()?)?;
+        let limit = self.model.settings.memory_limit;
         limit.check_draws(count, x.nrows())?;
         if !Features::are_quicker(
             self.covariance.signal(),
@@ -177,7 +175,8 @@ impl Posterior {
     }
 
     fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
-        let (model, mut all) = (&self.model, Vec::with_capacity(x.nrows()));
+        let model = &self.model;
+        let mut all = Vec::with_capacity(x.nrows());
         each_chunk(x, |x| {
             all.extend(
                 self.solution()?
@@ -265,7 +264,8 @@ pub(super) fn in_chunks(
     x: ArrayView2<f64>,
     predict: impl Fn(Block) -> Result<Prediction>,
 ) -> Result<Prediction> {
-    let (mut mean, mut variance) = (Vec::with_capacity(x.nrows()), Vec::with_capacity(x.nrows()));
+    let mut mean = Vec::with_capacity(x.nrows());
+    let mut variance = Vec::with_capacity(x.nrows());
     each_chunk(x, |x| {
         let part = predict(x)?;
         mean.extend(&part.mean);

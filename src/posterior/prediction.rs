@@ -64,7 +64,8 @@ impl Prediction {
     /// # Errors
     /// If `y` is empty, not finite, or not as long as the prediction, or has exposures or trials.
     pub fn score(&self, y: &(impl Targets + ?Sized)) -> Result<Scores> {
-        let (y, n) = (y.to_observations(), self.mean.len());
+        let y = y.to_observations();
+        let n = self.mean.len();
         let remedy = "give one for each mean";
         check_count("variance", "values", self.variance.len(), n, remedy)?;
         y.check(n)?;
@@ -72,10 +73,8 @@ impl Prediction {
 
         let each = |(i, target): (usize, &f64)| {
             let known = y.noise.as_ref().map_or(0.0, |noise| noise[i]);
-            let (error, variance) = (
-                target - self.mean[i],
-                (self.variance[i] + known).max(f64::MIN_POSITIVE),
-            );
+            let error = target - self.mean[i];
+            let variance = (self.variance[i] + known).max(f64::MIN_POSITIVE);
             (
                 error,
                 normal_log_density(error, variance),

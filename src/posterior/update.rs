@@ -70,7 +70,8 @@ impl Posterior {
             return Ok(());
         }
         let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
-        let (x, y) = (self.model.x.select(&kept), self.model.given.select(&kept));
+        let x = self.model.x.select(&kept);
+        let y = self.model.given.select(&kept);
         self.update(x, y, Change::Removed(&gone))
     }
 
@@ -89,9 +90,8 @@ impl Posterior {
         if (plan, &self.plan) != (&Plan::Dense, &Plan::Dense) {
             return Ok(());
         }
-        let (held, what) = (self.model.readings(), || {
-            format!("a second factor of {rows} points beside the present one")
-        });
+        let held = self.model.readings();
+        let what = || format!("a second factor of {rows} points beside the present one");
         let numbers = rows.saturating_mul(rows).saturating_add(held * held);
         self.model.settings.memory_limit.check(
             (numbers, 1),
@@ -107,13 +107,16 @@ impl Posterior {
     }
 
     fn extend(&mut self, x: &Points, y: &Observations) -> Result<()> {
-        let (model, old, added) = (&self.model, self.rows(), x.rows());
+        let model = &self.model;
+        let old = self.rows();
+        let added = x.rows();
         y.check(added)?;
         model.family().check(y)?;
         if added == 0 {
             return Ok(());
         }
-        let (x, y) = (model.x.followed_by(x.all()), model.given.followed_by(y)?);
+        let x = model.x.followed_by(x.all());
+        let y = model.given.followed_by(y)?;
         // The caller counts rows within the arguments.
         let recount = |mut error| {
             if let Error::InvalidValue { row, .. } = &mut error {
@@ -141,7 +144,8 @@ impl Posterior {
         check_consistent(&model, &covariance)?;
 
         if plan == self.plan && plan.is_exact() && self.solutions[0].update(&model, change)? {
-            (self.model, self.report) = (model, None);
+            self.model = model;
+            self.report = None;
         } else {
             self.check_room_for(&plan, model.readings())?;
             *self = Self::afresh(model, covariance, plan)?.or_on_new_points()?;

@@ -24,8 +24,10 @@ use crate::solver::Solver;
 use crate::solver::{MOST_JITTER, Plan};
 
 pub(super) fn describe(posterior: &Posterior) -> Result<File> {
-    let (model, settings) = (&posterior.model, &posterior.model.settings);
-    let (kernel, values) = (kernel::describe(&settings.kernel)?, posterior.parameters());
+    let model = &posterior.model;
+    let settings = &posterior.model.settings;
+    let kernel = kernel::describe(&settings.kernel)?;
+    let values = posterior.parameters();
     kernel::check_size(&kernel, model.x.columns())?;
     checked_values(&model.parameters, &values)?;
     let Jitter { relative, floor } = posterior.covariance.jitter;
@@ -84,7 +86,8 @@ fn params(model: &Model) -> Vec<(String, format::Param)> {
         own.flat_map(|leaf| leaf.parameters.clone())
             .chain(model.mean_parameters()),
     );
-    let (params, values) = (&model.settings.params, &model.settings.values);
+    let params = &model.settings.params;
+    let values = &model.settings.values;
     let named = Vec::from_iter(
         params
             .iter()
@@ -217,7 +220,8 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
 
 fn restore_averages(averages: &[Option<f64>], model: &Model) -> Result<Trend> {
     let outputs = model.expression.outputs;
-    let (observed, remedy) = (model.trend.levels(outputs), "give one for each output");
+    let observed = model.trend.levels(outputs);
+    let remedy = "give one for each output";
     check_count("average", "values", averages.len(), observed.len(), remedy)?;
     if (averages.iter().zip(observed)).any(|(saved, seen)| saved.is_none() && seen.is_some()) {
         return Err(damaged("an output with observations has no `average`"));

@@ -244,10 +244,8 @@ impl Correction {
         match self {
             Self::Both(both) => Ok(both[0].slopes(signal, x)? + both[1].slopes(signal, x)?),
             Self::Means(parts) => {
-                let (zero, ones) = (
-                    Array2::zeros((x.rows(), x.columns())),
-                    Array2::ones((x.rows(), 1)),
-                );
+                let zero = Array2::zeros((x.rows(), x.columns()));
+                let ones = Array2::ones((x.rows(), 1));
                 parts.iter().try_fold(zero, |sum, part| {
                     Ok(sum + part.slopes(x, ones.view(), None)?)
                 })

@@ -30,7 +30,8 @@ pub(super) fn engine(
     x: &Arc<Points>,
     make: impl FnOnce(&Arc<Points>) -> Result<Box<dyn Engine>>,
 ) -> Result<Box<dyn Engine>> {
-    let (mut site_of, mut firsts) = (vec![0; x.rows()], Vec::new());
+    let mut site_of = vec![0; x.rows()];
+    let mut firsts = Vec::new();
     for rows in x
         .sorted()
         .chunk_by(|&a, &b| x.compare(a, x.all(), b).is_eq())
@@ -92,7 +93,8 @@ impl Means {
     }
 
     fn marginals(&self, of_sites: Marginals) -> Marginals {
-        let (mut solved, mut precisions) = (self.pulls(), self.precisions.clone());
+        let mut solved = self.pulls();
+        let mut precisions = self.precisions.clone();
         for (i, (&site, w)) in self.site_of.iter().zip(&self.weights).enumerate() {
             solved.row_mut(i).scaled_add(*w, &of_sites.solved.row(site));
             precisions[i] = (1.0 - w) * precisions[i] + w * w * of_sites.precisions[site];
@@ -107,17 +109,18 @@ impl Means {
 
 impl Merged {
     fn merge(&self, covariance: &Covariance, rows: Rows) -> Result<Means> {
-        let (own, count, q) = (
-            covariance.row_noise(self.x.all(), rows.noise),
-            self.sites.rows(),
-            rows.targets.ncols(),
-        );
-        let (mut totals, mut counts) = (vec![0.0; count], vec![0; count]);
+        let own = covariance.row_noise(self.x.all(), rows.noise);
+        let count = self.sites.rows();
+        let q = rows.targets.ncols();
+        let mut totals = vec![0.0; count];
+        let mut counts = vec![0; count];
         for (&site, own) in self.site_of.iter().zip(&own) {
             (totals[site], counts[site]) = (totals[site] + own.recip(), counts[site] + 1);
         }
-        let (mut targets, mut errors) = (linalg::matrix(count, q), rows.targets.to_owned());
-        let (mut weights, mut precisions) = (vec![1.0; own.len()], vec![0.0; own.len()]);
+        let mut targets = linalg::matrix(count, q);
+        let mut errors = rows.targets.to_owned();
+        let mut weights = vec![1.0; own.len()];
+        let mut precisions = vec![0.0; own.len()];
         for (i, &site) in self.site_of.iter().enumerate() {
             if counts[site] > 1 {
                 if totals[site].is_infinite() {
@@ -156,11 +159,13 @@ impl Engine for Merged {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let (means, quiet) = (self.merge(covariance, rows)?, quiet(covariance));
+        let means = self.merge(covariance, rows)?;
+        let quiet = quiet(covariance);
         let Some(wanted) = wanted.map(Derivatives::by_parameter_only).transpose()? else {
             return Ok(means.whole(self.inner.evidence(&quiet, means.rows(), None)?));
         };
-        let (pulls, mut shares) = (means.pulls(), vec![0.0; self.sites.rows()]);
+        let pulls = means.pulls();
+        let mut shares = vec![0.0; self.sites.rows()];
         // Where rows differ in noise, their mean moves with it.
         let moves = rows.noise.is_some() && !covariance.expression.noise.is_zero();
         let solved = moves
@@ -168,7 +173,8 @@ impl Engine for Merged {
             .transpose()?
             .map(|both| both.1.solved);
         let by_noise = Vec::from_iter(self.site_of.iter().enumerate().map(|(i, &site)| {
-            let (w, pull) = (means.weights[i], pulls.row(i));
+            let w = means.weights[i];
+            let pull = pulls.row(i);
             shares[site] += w * w;
             let by_mean = solved
                 .as_ref()
@@ -239,7 +245,8 @@ impl Kernel for Shares {
 
     fn covariance(&self, _: &[f64], pairs: Pairs, out: &mut [f64]) {
         for (out, (i, _)) in out.iter_mut().zip(pairs.indices()) {
-            let (mut site, mut end) = (0, self.1.len() - 1);
+            let mut site = 0;
+            let mut end = self.1.len() - 1;
             while site < end {
                 let middle = site.midpoint(end);
                 if self.0.compare(middle, pairs.left(), i).is_lt() {

@@ -160,7 +160,8 @@ mod tests {
     fn engines_take_new_noise_give_marginals_and_refuse_gradients_that_they_lack() -> Result<()> {
         let x = Vec::from_iter((0..20).map(|i| f64::from(i * i % 41) / 9.0));
         let model = GaussianProcess::new(Matern12::new() + Noise::new()).bind(&x, &x)?;
-        let (covariance, limit) = (model.covariance(vec![1.0, 0.3, 0.01]), MemoryLimit::DEFAULT);
+        let covariance = model.covariance(vec![1.0, 0.3, 0.01]);
+        let limit = MemoryLimit::DEFAULT;
         let targets = model.target_columns()?;
         for solver in [
             Solver::Dense,

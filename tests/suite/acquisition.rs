@@ -39,7 +39,8 @@ fn values_follow_their_formulas_far_from_the_data() -> Result<()> {
 
 #[test]
 fn gradients_match_finite_differences_even_forty_deviations_from_the_best() -> Result<()> {
-    let (x, point) = (scatter(0, 15, 2), [0.31, 0.47]);
+    let x = scatter(0, 15, 2);
+    let point = [0.31, 0.47];
     let posterior = automatic().condition(&x, &readings(&x))?;
     let here = posterior.predict(&[point])?;
     for acquisition in every_rule(&posterior, here.mean[0] - 40.0 * here.deviation()[0])? {

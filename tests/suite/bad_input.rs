@@ -20,10 +20,13 @@ fn assert_unusable(gp: &GaussianProcess, x: &[f64], y: &Observations, words: &[&
 
 #[test]
 fn numbers_that_are_not_finite_are_refused_by_row() -> Result<()> {
-    let (gp, y) = (automatic(), Observations::new(&Y));
+    let gp = automatic();
+    let y = Observations::new(&Y);
     let posterior = gp.condition(&X, &Y)?;
     for bad in NOT_FINITE {
-        let (values, in_x, in_y) = ([0.0, 1.0, bad], ["`x`", "row 2"], ["`y`", "row 2"]);
+        let values = [0.0, 1.0, bad];
+        let in_x = ["`x`", "row 2"];
+        let in_y = ["`y`", "row 2"];
         assert_unusable(&gp, &values, &y, &in_x);
         assert_unusable(&gp, &X, &Observations::new(&values), &in_y);
         assert_unusable(&gp, &X, &y.clone().with_noise(&values), &["noise", "row 2"]);
@@ -41,7 +44,8 @@ fn numbers_that_are_not_finite_are_refused_by_row() -> Result<()> {
 
 #[test]
 fn shapes_that_do_not_match_are_refused() -> Result<()> {
-    let (gp, y) = (automatic(), Observations::new(&Y));
+    let gp = automatic();
+    let y = Observations::new(&Y);
     assert_unusable(&gp, &[], &Observations::new(&Y[..0]), &["no rows"]);
     assert_unusable(&gp, &X[..2], &y, &["`y` has 3 values where 2"]);
     assert_unusable(&gp, &X, &y.with_noise(&[1.0]), &["`noise` has 1"]);
@@ -119,7 +123,8 @@ fn extreme_sizes_give_an_error_or_finite_answers() {
 #[test]
 fn a_refused_theta_leaves_the_objective_and_gradient_as_they_were() -> Result<()> {
     let mut objective = automatic().objective(&X, &Y)?;
-    let (theta, mut gradient) = (objective.initial(), [7.0; 3]);
+    let theta = objective.initial();
+    let mut gradient = [7.0; 3];
     let before = objective.value(&theta)?;
     for bad in [&[0.0; 2][..], &[0.0, f64::NAN, 0.0], &[1e4, 0.0, 0.0]] {
         assert_refused(objective.value(bad), &["theta"]);

@@ -82,7 +82,8 @@ pub fn assert_all_close<'a>(
     expected: impl IntoIterator<Item = &'a f64>,
     tolerance: f64,
 ) {
-    let (found, expected) = (Vec::from_iter(found), Vec::from_iter(expected));
+    let found = Vec::from_iter(found);
+    let expected = Vec::from_iter(expected);
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.into_iter().zip(expected) {
         assert_close(*found, *expected, tolerance);

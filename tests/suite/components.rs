@@ -14,7 +14,8 @@ fn layered() -> GaussianProcess {
 
 #[test]
 fn the_components_and_the_mean_add_up_to_the_whole() -> Result<()> {
-    let (x, new) = (scatter(0, 50, 1), grid(-2.0, 8.0, 15));
+    let x = scatter(0, 50, 1);
+    let new = grid(-2.0, 8.0, 15);
     let y = readings(&x).mapv(|y| y.abs().round());
     let solvers = [
         Solver::Dense,
@@ -62,7 +63,8 @@ fn one_observation_is_shared_in_proportion_to_the_variances() -> Result<()> {
 
 #[test]
 fn an_estimated_mean_is_the_limit_of_a_vague_term() -> Result<()> {
-    let ((x, y), new) = (sine(), grid(-5.0, 40.0, 12));
+    let (x, y) = sine();
+    let new = grid(-5.0, 40.0, 12);
     let kernel = || Rbf::new().variance(1.0).length_scale(5.0) + Noise::new().variance(0.01);
     let vague = Constant::new().variance(1e6);
     let found = GaussianProcess::new(kernel())

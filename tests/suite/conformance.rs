@@ -25,7 +25,8 @@ struct Exponential(Fault);
 
 impl Exponential {
     fn differences(&self, pairs: Pairs) -> Vec<(usize, f64)> {
-        let (left, right) = (pairs.left().column(0), pairs.right().column(0));
+        let left = pairs.left().column(0);
+        let right = pairs.right().column(0);
         let order = |(k, pair)| match self.0 {
             Fault::IgnoresZipping => (k % left.len(), k / left.len()),
             _ => pair,
@@ -61,7 +62,8 @@ impl Kernel for Exponential {
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        let (v, l) = (values[0], values[1]);
+        let v = values[0];
+        let l = values[1];
         if self.0 == Fault::Overwrites {
             gradient.parameters.fill(0.0);
         }

@@ -22,7 +22,8 @@ fn assert_follows(posterior: &Posterior, x: &Array1<f64>, truth: fn(f64) -> f64,
 #[test]
 fn timestamps_and_nanometres_fit_like_plain_numbers() -> Result<()> {
     let (x, y) = sine();
-    let (plain, new) = (automatic().fit(&x, &y)?, midpoints(&x));
+    let plain = automatic().fit(&x, &y)?;
+    let new = midpoints(&x);
     assert_follows(&plain, &new, |x| (x / 4.0).sin(), 0.02);
     for (scale, offset) in [(3600.0, 1.7e9), (1e-9, 0.0)] {
         let moved = automatic().fit(&(&x * scale + offset), &y)?;
@@ -35,14 +36,16 @@ fn timestamps_and_nanometres_fit_like_plain_numbers() -> Result<()> {
 #[test]
 fn every_output_follows_the_units_of_the_targets() -> Result<()> {
     let (x, y) = sine();
-    let (plain, new) = (automatic().fit(&x, &y)?, midpoints(&x));
+    let plain = automatic().fit(&x, &y)?;
+    let new = midpoints(&x);
     let outputs = |p: &Posterior| [p.predict(&new), p.predict_observed(&new), p.leave_one_out()];
     for (scale, offset) in [(1e-8, 0.0), (1e8, 0.0), (1.0, 1e9_f64)] {
         let moved = automatic().fit(&x, &(&y * scale + offset))?;
         let likelihood = plain.log_marginal_likelihood() - 30.0 * f64::ln(scale);
         assert_close(moved.log_marginal_likelihood(), likelihood, 1e-4);
         for (found, expected) in outputs(&moved).into_iter().zip(outputs(&plain)) {
-            let (found, expected) = (found?, expected?);
+            let found = found?;
+            let expected = expected?;
             assert_all_close(&((&found.mean - offset) / scale), &expected.mean, 1e-4);
             let ratio = found.deviation() / scale / expected.deviation();
             ratio.iter().for_each(|&r| assert_close(r, 1.0, 1e-4));
@@ -76,7 +79,8 @@ fn exact_data_stop_cleanly_at_values_that_reproduce_the_likelihood() -> Result<(
 
 #[test]
 fn replicates_show_noise_and_are_refused_without_it() -> Result<()> {
-    let (x, y) = ([0.0, 1.0, 1.0, 2.0, 3.0], [0.0, 0.9, 1.1, 2.0, 3.0]);
+    let x = [0.0, 1.0, 1.0, 2.0, 3.0];
+    let y = [0.0, 0.9, 1.1, 2.0, 3.0];
     let observed = automatic().fit(&x, &y)?.predict_observed(&[1.0])?;
     assert!(observed.deviation()[0] > 0.03);
     let exact = GaussianProcess::new(Rbf::new());
@@ -96,7 +100,8 @@ fn hundreds_of_columns_are_no_obstacle() -> Result<()> {
         })
     };
     let u = grid(0.0, 6.0, 40);
-    let (posterior, new) = (automatic().fit(&table(&u, 0), &u.sin())?, midpoints(&u));
+    let posterior = automatic().fit(&table(&u, 0), &u.sin())?;
+    let new = midpoints(&u);
     let error = rmse(&posterior.predict(&table(&new, 40))?.mean, &new.sin());
     assert!(error < 0.1, "RMSE {error} from\n{posterior}");
     Ok(())
@@ -131,11 +136,9 @@ fn a_constant_column_changes_nothing() -> Result<()> {
         let column = x.view().insert_axis(Axis(1));
         concatenate![Axis(1), column, Array2::from_elem((x.len(), 1), 7.0)]
     };
-    let (plain, wide, new) = (
-        ard().fit(&x, &y)?,
-        ard().fit(&widen(&x), &y)?,
-        midpoints(&x),
-    );
+    let plain = ard().fit(&x, &y)?;
+    let wide = ard().fit(&widen(&x), &y)?;
+    let new = midpoints(&x);
     let likelihood = plain.log_marginal_likelihood();
     assert_close(wide.log_marginal_likelihood(), likelihood, 1e-6);
     assert_same_prediction(&wide.predict(&widen(&new))?, &plain.predict(&new)?, 1e-5);

@@ -31,10 +31,9 @@ fn failures_penalties_wells_constraints_and_mixed_spaces_are_solved_without_repe
 
 #[test]
 fn a_finite_space_is_used_up_once_and_says_so() -> Result<()> {
-    let (mut experiment, mut rng) = (
-        Experiment::new([Variable::integer(-3, 4), Variable::category(3)])?.maximising(),
-        rng(),
-    );
+    let mut experiment =
+        Experiment::new([Variable::integer(-3, 4), Variable::category(3)])?.maximising();
+    let mut rng = rng();
     for _ in 0..5 {
         for point in experiment.ask(5, &mut rng)? {
             experiment.tell(&point, point[1] - point[0].abs())?;
@@ -78,7 +77,8 @@ fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
     let mut experiment = Experiment::new([Variable::integer(0, 9).named("depth")])?;
     assert_refused(experiment.best(), &["no trial"]);
     experiment.tell_constrained(&[1.0], 2.0, &[0.5])?;
-    let (point, before) = (experiment.ask(1, &mut rng())?.remove(0), experiment.clone());
+    let point = experiment.ask(1, &mut rng())?.remove(0);
+    let before = experiment.clone();
     assert_refused(
         experiment.tell_constrained(&[1.5], 2.0, &[0.0]),
         &["depth", "whole"],
@@ -101,10 +101,8 @@ fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
 #[cfg(feature = "serde")]
 #[test]
 fn a_resumed_experiment_goes_on_as_the_saved_one() -> Result<()> {
-    let (mut saved, path) = (
-        tuning::problems()[8].run(0)?,
-        std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("experiment.json"),
-    );
+    let mut saved = tuning::problems()[8].run(0)?;
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("experiment.json");
     saved.ask(2, &mut rng())?;
     saved.save(&path)?;
     let mut loaded = Experiment::load(&path)?;

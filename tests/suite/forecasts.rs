@@ -29,10 +29,13 @@ fn medians(forecast: &Forecast, t: &(impl gaussproc::Inputs + ?Sized)) -> Array1
 
 #[test]
 fn units_order_gaps_signs_and_wild_readings_do_not_bend_a_forecast() -> Result<()> {
-    let ((t, y), next) = (history(), grid(96.0, 107.0, 12));
+    let (t, y) = history();
+    let next = grid(96.0, 107.0, 12);
     let rows = Vec::from_iter((0..96).map(|i| i * 37 % 96).filter(|i| i % 11 != 4));
     let mut wild = y.clone();
-    (wild[20], wild[61], wild[93]) = (-500.0, 4e4, 900.0);
+    wild[20] = -500.0;
+    wild[61] = 4e4;
+    wild[93] = 900.0;
     for (second, start, y, size, shift) in [
         (1.0, 0.0, &y, 1.0, 0.0),
         (2.63e6, 1.7e9, &y, 1e-9, -300.0),
@@ -56,7 +59,8 @@ fn units_order_gaps_signs_and_wild_readings_do_not_bend_a_forecast() -> Result<(
 
 #[test]
 fn seasons_are_found_where_they_are_and_seldom_elsewhere() -> Result<()> {
-    let (mut rng, t) = (rng(), series(800, |i| i as f64));
+    let mut rng = rng();
+    let t = series(800, |i| i as f64);
     let mut normals =
         |count| Array1::from_shape_simple_fn(count, || rng.sample::<f64, _>(StandardNormal));
     let both = (TAU / 7.0 * &t).sin().powi(3) + 2.0 * (TAU / 61.3 * &t).cos() + 0.3 * normals(800);
@@ -108,17 +112,16 @@ fn constants_zeros_and_a_few_points_get_wide_bands() -> Result<()> {
 
 #[test]
 fn components_paths_means_updates_and_backtests_agree_with_the_quantiles() -> Result<()> {
-    let ((t, y), next) = (history(), grid(97.0, 120.0, 5));
+    let (t, y) = history();
+    let next = grid(97.0, 120.0, 5);
     let mut forecast = Forecaster::new()
         .season(12.0)
         .fit(&t.slice(s![..80]), &y.slice(s![..80]))?;
     let before =
         forecast.predict_quantiles(&next, &[0.9])? - medians(&forecast, &next).insert_axis(Axis(1));
     forecast.add(&t.slice(s![80..]), &y.slice(s![80..]))?;
-    let (parts, upper) = (
-        forecast.components(&next)?,
-        forecast.predict_quantiles(&next, &[0.9])?,
-    );
+    let parts = forecast.components(&next)?;
+    let upper = forecast.predict_quantiles(&next, &[0.9])?;
     assert!(upper[(0, 0)] - medians(&forecast, &next)[0] < before[(0, 0)]);
     assert_all_close(
         &(&parts.level + &parts.seasons[0]),
@@ -169,7 +172,8 @@ fn a_year_of_births_is_forecast_with_and_without_the_holidays() -> Result<()> {
     let all = read_columns("us_births_1969_1988.csv", &["day", "births"]);
     let holidays = Array2::from_shape_fn((all.nrows(), 7), |(i, k)| {
         let day = date(1969, 1, 1) + jiff::Span::new().days(all[(i, 0)] as i64);
-        let (on, is_monday) = ((day.month(), day.day()), day.weekday() == Weekday::Monday);
+        let on = (day.month(), day.day());
+        let is_monday = day.weekday() == Weekday::Monday;
         let thanks = on.0 == 11 && (22..29).contains(&on.1) && day.weekday() == Weekday::Thursday;
         f64::from(
             [
@@ -183,7 +187,8 @@ fn a_year_of_births_is_forecast_with_and_without_the_holidays() -> Result<()> {
             ][k],
         )
     });
-    let (days, cut) = (stack![Axis(1), all.column(0)], all.nrows() - 366);
+    let days = stack![Axis(1), all.column(0)];
+    let cut = all.nrows() - 366;
     for (x, most) in [
         (days.clone(), 0.05),
         (
@@ -209,7 +214,8 @@ fn a_year_of_births_is_forecast_with_and_without_the_holidays() -> Result<()> {
 #[test]
 #[ignore = "needs GAUSSPROC_DATA"]
 fn ten_year_forecasts_of_carbon_dioxide_cover_it() -> Result<()> {
-    let (all, mut inside) = (read_table("co2_monthly.csv"), Vec::new());
+    let all = read_table("co2_monthly.csv");
+    let mut inside = Vec::new();
     for origin in [1970.0, 1976.0, 1982.0, 1988.0, 1993.0] {
         let [past, next] = [0.0..origin, origin..origin + 10.0].map(|years| {
             all.select(
@@ -235,10 +241,8 @@ fn ten_year_forecasts_of_carbon_dioxide_cover_it() -> Result<()> {
 #[test]
 fn a_new_level_at_the_end_is_followed() -> Result<()> {
     for late in [2, 3, 6] {
-        let (t, y) = (
-            series(70, |i| i as f64),
-            series(70, |i| 100.0 + noise(i) + 30.0 * f64::from(i + late >= 70)),
-        );
+        let t = series(70, |i| i as f64);
+        let y = series(70, |i| 100.0 + noise(i) + 30.0 * f64::from(i + late >= 70));
         let forecast = Forecaster::new().fit(&t, &y)?;
         let band = forecast.predict_quantiles(&[71.0], &[0.025, 0.975])?;
         assert!(
@@ -259,10 +263,8 @@ fn a_holiday_that_comes_once_hides_no_wild_reading() -> Result<()> {
 
 #[test]
 fn a_signed_series_may_be_forecast_below_zero() -> Result<()> {
-    let (t, y) = (
-        series(40, |i| i as f64),
-        series(40, |i| 41.0 - i as f64 + 0.3 * noise(i)),
-    );
+    let t = series(40, |i| i as f64);
+    let y = series(40, |i| 41.0 - i as f64 + 0.3 * noise(i));
     assert_close(
         Forecaster::new()
             .signed()

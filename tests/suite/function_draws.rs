@@ -26,13 +26,15 @@ pub fn assert_moments(posterior: &Posterior, x: &Array2<f64>, features: usize) {
 /// features.
 #[track_caller]
 fn assert_moments_of(draws: usize, posterior: &Posterior, x: &Array2<f64>, features: usize) {
-    let (joint, mut rng) = (posterior.predict_joint(x).unwrap(), rng());
+    let joint = posterior.predict_joint(x).unwrap();
+    let mut rng = rng();
     let mut errors = Array2::zeros((draws, x.nrows()));
     for mut row in errors.rows_mut() {
         let draw = posterior.sample_function_with(features, &mut rng).unwrap();
         row.assign(&(draw.evaluate(x).unwrap() - joint.mean()));
     }
-    let (k, count) = (joint.covariance(), draws as f64);
+    let k = joint.covariance();
+    let count = draws as f64;
     for ((i, j), &expected) in k.indexed_iter() {
         assert_close(
             errors.column(i).sum() / count,
@@ -122,7 +124,8 @@ fn draws_have_the_moments_of_several_outputs() -> Result<()> {
 
 #[test]
 fn draws_keep_the_little_variance_between_exact_timestamps() -> Result<()> {
-    let (x, new) = (grid(0.0, 4.0, 17), array![[0.1], [1.9], [2.1], [60.0]]);
+    let x = grid(0.0, 4.0, 17);
+    let new = array![[0.1], [1.9], [2.1], [60.0]];
     let smooth = Term::new(Rbf::new().length_scale(0.4));
     for kernel in [smooth, Term::new(Matern52::new().length_scale(2.0))] {
         let posterior = GaussianProcess::new(kernel).condition(&(&x + 1.7e12), &x.sin())?;
@@ -139,7 +142,8 @@ fn the_gradient_of_a_draw_matches_differences() -> Result<()> {
         .map(|kernel| (kernel, Solver::Dense, 2));
     let linear = SOLVERS.map(|solver| (Term::new(Matern52::new()), solver, 1));
     for (kernel, solver, columns) in planar.chain(linear) {
-        let (x, new) = (scatter(0, 30, columns), near_and_far(columns));
+        let x = scatter(0, 30, columns);
+        let new = near_and_far(columns);
         let gp = noisy(&kernel).with_solver(solver).with_mean(Mean::Linear);
         let draw = gp
             .condition(&x, &readings(&x))?
@@ -153,11 +157,14 @@ fn the_gradient_of_a_draw_matches_differences() -> Result<()> {
 
 #[test]
 fn a_draw_is_one_function_however_it_is_asked() -> Result<()> {
-    let ((x, y), new) = (sine(), grid(-5.0, 40.0, 3000));
+    let (x, y) = sine();
+    let new = grid(-5.0, 40.0, 3000);
     for solver in SOLVERS {
         let gp = noisy(&systems()[6]).with_solver(solver);
         let draw: FunctionDraw = gp.condition(&x, &y)?.sample_function_with(50, &mut rng())?;
-        let (all, copy, last) = (draw.evaluate(&new)?, draw.clone(), new[2999]);
+        let all = draw.evaluate(&new)?;
+        let copy = draw.clone();
+        let last = new[2999];
         let alone = std::thread::spawn(move || copy.evaluate(&[last]))
             .join()
             .unwrap()?;

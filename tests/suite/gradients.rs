@@ -28,7 +28,8 @@ fn differenced(
     x: &Array2<f64>,
 ) -> Result<Array2<f64>> {
     const STEP: f64 = 1e-4;
-    let (n, moved) = (x.nrows(), |by: Array1<f64>| x + &(by * STEP));
+    let n = x.nrows();
+    let moved = |by: Array1<f64>| x + &(by * STEP);
     let all = concatenate![
         Axis(0),
         *x,
@@ -86,7 +87,8 @@ fn the_likelihood_is_that_of_central_differences_and_its_gradient_is_right() -> 
 
 #[test]
 fn exact_gradients_are_met_and_updates_slopes_and_draws_follow() -> Result<()> {
-    let (x, new) = (scatter(0, 9, 2), scatter(20, 4, 2));
+    let x = scatter(0, 9, 2);
+    let new = scatter(20, 4, 2);
     let gp = GaussianProcess::new(Matern52::new().length_scale(1.0)).with_mean(Mean::Linear);
     let mut posterior = gp.condition(&x, &with_slopes(&x))?;
     assert_slopes(&posterior.predict_gradient(&new)?.variance, &new, |x| {
@@ -125,7 +127,8 @@ fn the_variance_of_a_slope_has_its_closed_form_on_every_solver() -> Result<()> {
             1e-6,
         );
     }
-    let (x, new) = (scatter(0, 30, 2), scatter(40, 3, 2));
+    let x = scatter(0, 30, 2);
+    let new = scatter(40, 3, 2);
     let posterior = noisy(&Rbf::new().on_columns([0]))
         .with_mean(Mean::Linear)
         .condition(&x, &readings(&x))?;
@@ -200,10 +203,8 @@ fn twenty_points_with_gradients_learn_the_borehole() -> Result<()> {
             };
             (moved(1.0 + 1e-5) - moved(1.0 - 1e-5)) / (2e-5 * x[(i, c)])
         });
-        let (y, truth) = (
-            Observations::new(&x.map_axis(Axis(1), borehole)).with_gradients(&slopes),
-            new.map_axis(Axis(1), borehole),
-        );
+        let y = Observations::new(&x.map_axis(Axis(1), borehole)).with_gradients(&slopes);
+        let truth = new.map_axis(Axis(1), borehole);
         let posterior = GaussianProcess::new(Rbf::new().ard() + Noise::new()).fit(&x, &y)?;
         let error = rmse(&posterior.predict_mean(&new)?, &truth) / truth.std(0.0);
         println!("{error}, {:?}", posterior.score(&new, &truth)?);

@@ -86,7 +86,8 @@ fn the_widening_lives_in_the_parameters_and_covers_new_rows() -> Result<()> {
     let y = series(540, |i| {
         (3.0 * x[(i, 0)]).sin() + x[(i, 1)].powi(2) + x[(i, 2)] / 2.0 + 0.35 * noise(i)
     });
-    let (old, new) = (x.slice(s![..40, ..]), x.slice(s![40.., ..]));
+    let old = x.slice(s![..40, ..]);
+    let new = x.slice(s![40.., ..]);
     let posterior = table().fit(&old, &y.slice(s![..40]))?;
     let prediction = posterior.predict_observed(&new)?;
     assert!(prediction.score(&y.slice(s![40..]))?.coverage >= 0.88);
@@ -116,7 +117,8 @@ fn rows_listed_twice_do_not_prove_that_there_is_no_noise() -> Result<()> {
 
 #[test]
 fn replicates_that_tie_through_rounding_count() -> Result<()> {
-    let (x, mut rng) = (series(400, |i| (i / 8) as f64), rng());
+    let x = series(400, |i| (i / 8) as f64);
+    let mut rng = rng();
     let y =
         x.mapv(|x| (3.0 * (x / 6.0).sin() + 0.4 * rng.sample::<f64, _>(StandardNormal)).round());
     assert_close(
@@ -156,10 +158,8 @@ fn faint_noise_is_found_beside_a_steep_trend() -> Result<()> {
 
 #[test]
 fn a_line_has_an_intercept_as_by_weighted_least_squares() -> Result<()> {
-    let (x, sizes) = (
-        series(20, |i| i as f64),
-        series(20, |i| if i % 5 == 0 { 10.0 } else { 0.1 }),
-    );
+    let x = series(20, |i| i as f64);
+    let sizes = series(20, |i| if i % 5 == 0 { 10.0 } else { 0.1 });
     let y = Observations::new(&(&x + &sizes * &series(20, noise))).with_noise(&sizes.pow2());
     let gp = GaussianProcess::new(Linear::new());
     for posterior in [gp.fit(&x, &y)?, gp.condition(&x, &y)?] {
@@ -187,7 +187,8 @@ fn the_units_of_a_constant_column_change_nothing() -> Result<()> {
 #[test]
 fn the_restricted_likelihood_divides_by_the_rows_less_the_coefficients() -> Result<()> {
     // The residuals from the best line have the sum of squares 1.5 − 1.5²/17.5.
-    let (x, y) = (grid(0.0, 5.0, 6), [0.0, 1.0, 0.0, 1.0, 0.0, 1.0]);
+    let x = grid(0.0, 5.0, 6);
+    let y = [0.0, 1.0, 0.0, 1.0, 0.0, 1.0];
     let gp = GaussianProcess::new(Noise::new()).with_mean(Mean::Linear);
     assert_close(
         gp.fit_with(&x, &y, plain())?.parameter("noise.variance")?,
@@ -228,7 +229,8 @@ fn every_solver_finds_the_restricted_optimum_that_a_vague_kernel_has() -> Result
 
 #[test]
 fn the_period_of_a_flat_cycle_is_named_as_undetermined() -> Result<()> {
-    let (x, mut rng) = (series(120, |i| i as f64), rng());
+    let x = series(120, |i| i as f64);
+    let mut rng = rng();
     let y = x.mapv(|x| 0.1 * x + 0.3 * rng.sample::<f64, _>(StandardNormal));
     let gp = GaussianProcess::new(Linear::new() + Periodic::new() + Noise::new());
     let flat = gp.fit(&x, &y)?;

@@ -27,7 +27,8 @@ fn each_column_is_the_gaussian_process_of_the_latent_positions() -> Result<()> {
     let embedding = model(1).with_shared_units().fit(&y)?;
     let gp = automatic().with_values(embedding.parameters());
     let new = [-0.7, 0.2, 9.0];
-    let (plain, observed) = (embedding.predict(&new)?, embedding.predict_observed(&new)?);
+    let plain = embedding.predict(&new)?;
+    let observed = embedding.predict_observed(&new)?;
     let mut total = 0.0;
     for (c, column) in y.columns().into_iter().enumerate() {
         let posterior = gp.condition(&embedding.latent(), &column)?;
@@ -52,10 +53,8 @@ fn each_column_is_the_gaussian_process_of_the_latent_positions() -> Result<()> {
 fn an_arc_is_unrolled_in_order_and_new_rows_land_between_their_neighbours() -> Result<()> {
     let y = arc(61);
     let embedding = model(1).fit(&y.slice(s![..;2, ..]))?;
-    let (known, placed) = (
-        embedding.latent(),
-        embedding.place(&y.slice(s![1..;2, ..]))?,
-    );
+    let known = embedding.latent();
+    let placed = embedding.place(&y.slice(s![1..;2, ..]))?;
     let direction = known[(30, 0)] - known[(0, 0)];
     for i in 0..30 {
         assert!(
@@ -74,15 +73,14 @@ fn an_arc_is_unrolled_in_order_and_new_rows_land_between_their_neighbours() -> R
 
 #[test]
 fn units_and_constant_columns_change_no_position() -> Result<()> {
-    let (y, steps) = (arc(20), Lbfgs::new().max_iterations(15));
+    let y = arc(20);
+    let steps = Lbfgs::new().max_iterations(15);
     let mut other = Array2::from_elem((20, 5), 0.1);
     other
         .slice_mut(s![.., ..4])
         .assign(&(&y * &gaussproc::ndarray::arr1(&[1e8, 1.0, 1e-6, 3.0]) + 1e-3));
-    let (a, b) = (
-        model(2).fit_with(&y, &steps)?,
-        model(2).fit_with(&other, &steps)?,
-    );
+    let a = model(2).fit_with(&y, &steps)?;
+    let b = model(2).fit_with(&other, &steps)?;
     assert_all_close(a.latent(), b.latent(), 1e-5);
     assert_eq!(b.predict(&[[0.0, 0.0]])?.mean[(0, 4)], 0.1);
     Ok(())

@@ -85,8 +85,12 @@ fn the_value_does_not_depend_on_earlier_calls() -> Result<()> {
 
 #[test]
 fn two_counts_agree_with_quadrature() -> Result<()> {
-    let (y, exposure, rho) = ([40.0, 90.0], [20.0, 30.0], (-0.5_f64).exp());
-    let (step, mut evidence, mut rate) = (0.01, 0.0, 0.0);
+    let y = [40.0, 90.0];
+    let exposure = [20.0, 30.0];
+    let rho = (-0.5_f64).exp();
+    let step = 0.01;
+    let mut evidence = 0.0;
+    let mut rate = 0.0;
     let factorials: f64 = (1..=40).chain(1..=90).map(|k| f64::from(k).ln()).sum();
     for (a, b) in (-100..300).flat_map(|a| (-100..300).map(move |b| (a, b))) {
         let f = [f64::from(a) * step, f64::from(b) * step];
@@ -116,10 +120,8 @@ fn far_from_the_data_a_count_is_poisson_log_normal_around_the_average() -> Resul
     let posterior = given(0.4, 1.0, 0.2)
         .with_likelihood(Poisson)
         .condition(&[0.0, 1.0, 2.0], &y)?;
-    let (latent, count) = (
-        posterior.predict(&[1e3])?,
-        posterior.predict_observed(&[1e3])?,
-    );
+    let latent = posterior.predict(&[1e3])?;
+    let count = posterior.predict_observed(&[1e3])?;
     assert_close(latent.mean[0], 1.5_f64.ln(), 1e-12);
     assert_close(latent.variance[0], 0.4, 1e-12);
     let mean = 1.5 * 0.3_f64.exp();
@@ -134,7 +136,8 @@ fn far_from_the_data_a_count_is_poisson_log_normal_around_the_average() -> Resul
 
 #[test]
 fn an_unknown_constant_is_a_constant_kernel_of_variance_9() -> Result<()> {
-    let (x, new) = (scatter(0, 30, 2), scatter(100, 5, 2));
+    let x = scatter(0, 30, 2);
+    let new = scatter(100, 5, 2);
     for (likelihood, y) in each_kind(&x) {
         let unknown = model(rbf(2.0), likelihood).with_mean(Mean::Constant);
         let flat = Rbf::new().variance(9.0).length_scale(1e12);
@@ -148,10 +151,8 @@ fn an_unknown_constant_is_a_constant_kernel_of_variance_9() -> Result<()> {
         );
         assert_same_prediction(&found.predict(&new)?, &written_out.predict(&new)?, 1e-8);
         // Counts may be millions, so each is held to its own size.
-        let (found, expected) = (
-            found.predict_observed(&new)?,
-            written_out.predict_observed(&new)?,
-        );
+        let found = found.predict_observed(&new)?;
+        let expected = written_out.predict_observed(&new)?;
         for ratios in [
             found.mean / expected.mean,
             found.variance / expected.variance,
@@ -164,7 +165,8 @@ fn an_unknown_constant_is_a_constant_kernel_of_variance_9() -> Result<()> {
 
 #[test]
 fn extreme_data_fit_with_every_mean() -> Result<()> {
-    let (x, ends) = (grid(0.0, 10.0, 40), [1.0, 9.0]);
+    let x = grid(0.0, 10.0, 40);
+    let ends = [1.0, 9.0];
     let large = series(40, |i| (1e6 + 1e4 * x[i] + 1700.0 * noise(i)).round());
     let cases = [
         (Bernoulli, x.mapv(|x| f64::from(x > 5.0)), [0.0, 1.0], 0.25),
@@ -234,7 +236,8 @@ fn the_units_of_inputs_and_exposures_change_nothing() -> Result<()> {
             posterior.leave_one_out()?,
         ))
     };
-    let (plain, scaled) = (fit(1.0)?, fit(1e9)?);
+    let plain = fit(1.0)?;
+    let scaled = fit(1e9)?;
     assert_close(scaled.0, plain.0, 1e-6);
     assert_same_prediction(&scaled.1, &plain.1, 1e-4);
     Ok(())
@@ -254,10 +257,8 @@ fn a_fit_finds_the_period_of_counts() -> Result<()> {
 
 #[test]
 fn labels_without_a_pattern_are_reported_as_noise() -> Result<()> {
-    let (x, y) = (
-        series(60, |i| (i / 2) as f64),
-        series(60, |i| (i % 2) as f64),
-    );
+    let x = series(60, |i| (i / 2) as f64);
+    let y = series(60, |i| (i % 2) as f64);
     for mean in [Mean::Average, Mean::Linear] {
         let posterior = model(Rbf::new(), Bernoulli).with_mean(mean).fit(&x, &y)?;
         assert!(posterior.report().unwrap().no_better_than_noise);
@@ -268,7 +269,8 @@ fn labels_without_a_pattern_are_reported_as_noise() -> Result<()> {
 
 #[test]
 fn what_cannot_work_is_refused_with_its_cause() -> Result<()> {
-    let (x, y) = ([0.0, 1.0, 2.0], Observations::new(&[0.0, 1.0, 1.0]));
+    let x = [0.0, 1.0, 2.0];
+    let y = Observations::new(&[0.0, 1.0, 1.0]);
     let gp = |likelihood| model(Rbf::new(), likelihood);
     for (likelihood, bad) in [
         (Bernoulli, -1.0),
@@ -316,7 +318,8 @@ fn ripley_and_pima_are_classified_as_well_as_is_known() -> Result<()> {
         let [train, test] = ["train", "test"].map(|part| read_table(&format!("{name}_{part}.csv")));
         let posterior = model(Rbf::new().ard(), Bernoulli)
             .fit(&train.slice(s![.., ..-1]), &train.slice(s![.., -1]))?;
-        let (x, y) = (test.slice(s![.., ..-1]), test.slice(s![.., -1]));
+        let x = test.slice(s![.., ..-1]);
+        let y = test.slice(s![.., -1]);
         let errors = (posterior.predict_observed(&x)?.mean.round() - y)
             .abs()
             .mean()
@@ -445,7 +448,8 @@ fn each_output_of_counts_has_its_own_level() -> Result<()> {
 #[ignore = "reads GAUSSPROC_DATA"]
 fn a_linear_mean_that_separates_the_classes_fits() -> Result<()> {
     let table = read_table("breast_cancer_split.csv");
-    let (x, y) = (table.slice(s![.., ..-1]), table.slice(s![.., -1]));
+    let x = table.slice(s![.., ..-1]);
+    let y = table.slice(s![.., -1]);
     let posterior = model(Rbf::new(), Bernoulli)
         .with_mean(Mean::Linear)
         .fit(&x, &y)?;
@@ -512,11 +516,11 @@ fn the_negative_binomial_learns_how_much_counts_scatter() -> Result<()> {
 
 #[test]
 fn a_binomial_row_equals_its_bernoulli_rows() -> Result<()> {
-    let (x, successes, trials) = ([0.0, 1.0, 2.5], [1.0, 0.0, 3.0], [3.0, 2.0, 4.0]);
-    let (each_x, each_y) = (
-        [0.0, 0.0, 0.0, 1.0, 1.0, 2.5, 2.5, 2.5, 2.5],
-        [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 0.0],
-    );
+    let x = [0.0, 1.0, 2.5];
+    let successes = [1.0, 0.0, 3.0];
+    let trials = [3.0, 2.0, 4.0];
+    let each_x = [0.0, 0.0, 0.0, 1.0, 1.0, 2.5, 2.5, 2.5, 2.5];
+    let each_y = [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 0.0];
     let kernel = Rbf::new().variance(3.0).length_scale(1.2);
     let grouped = model(kernel.clone(), Binomial)
         .condition(&x, &Observations::new(&successes).with_trials(&trials))?;
@@ -590,7 +594,8 @@ fn scores_and_quantiles_are_those_of_the_predictive_distribution() -> Result<()>
         ),
     ];
     for (gp, probability) in cases {
-        let (posterior, mut total) = (far(gp)?, 0.0);
+        let posterior = far(gp)?;
+        let mut total = 0.0;
         for count in (0..12).map(f64::from) {
             let expected = average(&|g| probability(count, g));
             assert_close(
@@ -616,7 +621,8 @@ fn scores_and_quantiles_are_those_of_the_predictive_distribution() -> Result<()>
 
     let heavy = model(kernel() + Noise::new().variance(0.04), StudentT)
         .with_param("likelihood.degrees_of_freedom", 1.0);
-    let (posterior, levels) = (far(heavy)?, [0.001, 0.3, 0.975]);
+    let posterior = far(heavy)?;
+    let levels = [0.001, 0.3, 0.975];
     for (level, &y) in levels
         .into_iter()
         .zip(&posterior.predict_quantiles(&[0.0], &levels)?)
@@ -649,7 +655,8 @@ fn scores_and_quantiles_are_those_of_the_predictive_distribution() -> Result<()>
 
 #[test]
 fn bad_trials_labels_levels_and_questions_are_refused() -> Result<()> {
-    let (x, gp) = ([0.0, 1.0], |likelihood| model(Rbf::new(), likelihood));
+    let x = [0.0, 1.0];
+    let gp = |likelihood| model(Rbf::new(), likelihood);
     let among = |trials: &[f64]| Observations::new(&[1.0, 3.0]).with_trials(trials);
     assert_refused(
         gp(Binomial).fit(&x, &among(&[2.0, 2.0])),
@@ -693,7 +700,8 @@ fn varying_noise_follows_the_scatter_on_every_solver() -> Result<()> {
 
     check(Noise::varying(), 1)?;
     check(Noise::varying(), 3)?;
-    let (x, mut rng) = (grid(0.0, 1.0, 400), rng());
+    let x = grid(0.0, 1.0, 400);
+    let mut rng = rng();
     let deviation = |x: f64| 0.02 * (3.0 * x).exp();
     let y = x.mapv(|x| {
         (6.0 * x).sin() + deviation(x) * rng.sample::<f64, _>(rand_distr::StandardNormal)

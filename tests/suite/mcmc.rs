@@ -51,9 +51,12 @@ fn dozen() -> (Array1<f64>, Array1<f64>) {
 /// has a log-normal prior (mu, sigma) and bounds.
 fn assert_matches_quadrature(gp: &GaussianProcess, axes: [((f64, f64), (f64, f64)); 3]) {
     const NODES: usize = 24;
-    let ((x, y), new) = (dozen(), [2.3, 6.5, 9.0]);
+    let (x, y) = dozen();
+    let new = [2.3, 6.5, 9.0];
     // Three logarithms, three means, and three latent and three observed second moments.
-    let (mut mass, mut first, mut second) = (0.0, Array1::zeros(12), Array1::zeros(12));
+    let mut mass = 0.0;
+    let mut first = Array1::zeros(12);
+    let mut second = Array1::zeros(12);
     for node in 0..NODES.pow(3) {
         let mut log_prior = 0.0;
         let theta = [0, 1, 2].map(|k| {
@@ -220,7 +223,8 @@ fn draws_on_vecchia_match_quadrature_over_its_objective_and_not_the_dense_one() 
 
 /// The posterior mean of the logarithm of the one free parameter.
 fn mean_by_quadrature(gp: &GaussianProcess, x: &Array1<f64>, y: &Array1<f64>) -> Result<f64> {
-    let (mut objective, thetas) = (gp.objective(x, y)?, grid(-5.0, 5.0, 201));
+    let mut objective = gp.objective(x, y)?;
+    let thetas = grid(-5.0, 5.0, 201);
     let weights = thetas.mapv(|theta| objective.value(&[theta]).unwrap().exp());
     Ok(weights.dot(&thetas) / weights.sum())
 }
@@ -229,7 +233,8 @@ fn mean_by_quadrature(gp: &GaussianProcess, x: &Array1<f64>, y: &Array1<f64>) ->
 fn inducing_points_stay_fixed() -> Result<()> {
     let (x, y) = sine();
     let draws = sample(&automatic().with_solver(Solver::sparse(8)), &x, &y, short())?;
-    let (first, last) = (draws.posterior(0)?, draws.posterior(399)?);
+    let first = draws.posterior(0)?;
+    let last = draws.posterior(399)?;
     assert_eq!(first.inducing_points(), last.inducing_points());
     assert_ne!(first.parameters(), last.parameters());
     Ok(())
@@ -257,7 +262,8 @@ fn a_seed_gives_the_same_draws_on_any_number_of_threads() {
 
 #[test]
 fn chains_take_turns_when_only_one_matrix_fits() {
-    let ((x, y), mut order) = (sine(), Vec::new());
+    let (x, y) = sine();
+    let mut order = Vec::new();
     let gp = (automatic().with_solver(Solver::Dense)).with_memory_limit(12 * 30 * 30);
     let options = short().draws(20).observer(|step| {
         order.push(step.chain);
@@ -296,7 +302,8 @@ fn in_time<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> T {
 #[test]
 fn an_observer_that_uses_rayon_sees_every_step_in_order_and_changes_no_draw() {
     let run = || {
-        let ((x, y), mut seen) = (dozen(), [0; 4]);
+        let (x, y) = dozen();
+        let mut seen = [0; 4];
         let options = short().observer(|step| {
             assert_eq!(step.iteration, seen[step.chain]);
             seen[step.chain] += 1;
@@ -323,7 +330,8 @@ fn an_observer_that_uses_rayon_sees_every_step_in_order_and_changes_no_draw() {
 fn a_chain_that_the_observers_thread_steals_neither_blocks_nor_outruns_a_stop() {
     let job = || {
         // With the pool's other thread held, the second chain waits to be stolen.
-        let ((release, held), (start, started)) = (mpsc::channel::<()>(), mpsc::channel());
+        let (release, held) = mpsc::channel::<()>();
+        let (start, started) = mpsc::channel();
         rayon::spawn(move || {
             start.send(()).unwrap();
             held.recv().unwrap_err();
@@ -361,7 +369,8 @@ fn an_observers_panic_ends_every_chain_and_reaches_the_caller() {
 #[test]
 fn a_higher_target_acceptance_takes_more_steps() {
     let [bold, careful] = [0.6, 0.99].map(|acceptance| {
-        let ((x, y), mut evaluations) = (sine(), 0);
+        let (x, y) = sine();
+        let mut evaluations = 0;
         let options = short().target_acceptance(acceptance).observer(|step| {
             evaluations += step.evaluations;
             ControlFlow::Continue(())
@@ -418,7 +427,8 @@ fn a_failed_factorisation_is_a_divergence() -> Result<()> {
 
 #[test]
 fn counts_match_quadrature_over_their_objective() -> Result<()> {
-    let (x, y) = (grid(0.0, 7.0, 8), array![0., 1., 4., 9., 6., 2., 0., 1.]);
+    let x = grid(0.0, 7.0, 8);
+    let y = array![0., 1., 4., 9., 6., 2., 0., 1.];
     let variance = Param::auto().prior(Prior::log_normal(0.0, 1.0));
     let kernel = Rbf::new()
         .variance(variance)
@@ -434,7 +444,8 @@ fn counts_match_quadrature_over_their_objective() -> Result<()> {
 #[test]
 fn what_cannot_be_sampled_is_refused() -> Result<()> {
     fn shareable(_: &(impl Clone + Send + Sync)) {}
-    let ((x, y), gp) = (dozen(), automatic());
+    let (x, y) = dozen();
+    let gp = automatic();
     assert_refused(sample(&gp, &x, &y, short().chains(0)), &["chains"]);
     assert_refused(sample(&gp, &x, &y, short().warm_up(0)), &["warm_up"]);
     assert_refused(sample(&gp, &x, &y, short().draws(usize::MAX)), &["draws"]);

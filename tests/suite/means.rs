@@ -24,7 +24,8 @@ fn a_constant_mean_is_the_weighted_average_with_its_uncertainty() -> Result<()> 
 
 #[test]
 fn estimated_means_are_the_limit_of_vague_kernels() -> Result<()> {
-    let (x, new) = (scatter(0, 25, 2), scatter(50, 6, 2) * 2.0);
+    let x = scatter(0, 25, 2);
+    let new = scatter(50, 6, 2) * 2.0;
     let y = readings(&x) + 3.0 * &x.column(1);
     for (mean, slopes) in [(Mean::Constant, 0.0), (Mean::Linear, 1e7)] {
         let vague = Rbf::new().variance(1.0).length_scale(1.5)
@@ -64,7 +65,8 @@ fn constant_and_collinear_columns_add_nothing_to_a_linear_mean() -> Result<()> {
     let wide = Array2::from_shape_fn((30, 3), |(i, c)| [x[i], 0.1, 1.7e9 - 0.3 * x[i]][c]);
     let kernel = Rbf::new().on_columns([0]) + Noise::new();
     let gp = GaussianProcess::new(kernel).with_mean(Mean::Linear);
-    let (found, expected) = (gp.condition(&wide, &y)?, gp.condition(&x, &y)?);
+    let found = gp.condition(&wide, &y)?;
+    let expected = gp.condition(&x, &y)?;
     assert_same_prediction(&found.predict(&wide)?, &expected.predict(&x)?, 1e-10);
     assert_eq!(found.mean_coefficients().unwrap().1[1..], [0.0; 2]);
     Ok(())
@@ -82,7 +84,8 @@ fn a_linear_mean_needs_enough_rows() -> Result<()> {
 
 #[test]
 fn a_mean_function_is_subtracted_and_added_back() -> Result<()> {
-    let (x, new) = (scatter(0, 20, 2), scatter(50, 5, 2));
+    let x = scatter(0, 20, 2);
+    let new = scatter(50, 5, 2);
     let known = |x: &Array2<f64>| x.column(0).pow2() - x.column(1);
     let gp = automatic().with_mean(Mean::function(|x| x[0] * x[0] - x[1]));
     let found = gp.condition(&x, &(readings(&x) + known(&x)))?;
@@ -97,7 +100,8 @@ fn a_mean_function_is_subtracted_and_added_back() -> Result<()> {
 #[test]
 fn known_noise_adds_to_the_noise_term_on_training_rows_only() -> Result<()> {
     let y = Observations::new(&[6.0, 6.0]).with_noise(&[0.0, 3.0]);
-    let (x, gp) = ([0.0, 100.0], given(2.0, 1.0, 1.0).with_mean(Mean::Zero));
+    let x = [0.0, 100.0];
+    let gp = given(2.0, 1.0, 1.0).with_mean(Mean::Zero);
     let observed = gp.condition(&x, &y)?.predict_observed(&x)?;
     assert_all_close(&observed.mean, &[4.0, 2.0], 1e-14);
     assert_all_close(&observed.variance, &(array![5.0, 7.0] / 3.0), 1e-14);
@@ -106,7 +110,8 @@ fn known_noise_adds_to_the_noise_term_on_training_rows_only() -> Result<()> {
 
 #[test]
 fn learnt_noise_is_what_known_noise_leaves_unexplained() -> Result<()> {
-    let (x, y) = (series(50, |i| i as f64), series(50, noise));
+    let x = series(50, |i| i as f64);
+    let y = series(50, noise);
     let known = Observations::new(&y).with_noise(&[0.1; 50]);
     let posterior = GaussianProcess::new(Noise::new()).fit_with(&x, &known, plain())?;
     let learnt = posterior.parameter("noise.variance")?;

@@ -18,7 +18,8 @@ fn between(kernel: Term, a: f64, b: f64) -> f64 {
 
 #[test]
 fn noise_belongs_to_rows_and_not_to_equal_inputs() -> Result<()> {
-    let (x, gp) = ([0.0, 0.0], given(1.0, 1.0, 0.25).with_mean(Mean::Zero));
+    let x = [0.0, 0.0];
+    let gp = given(1.0, 1.0, 0.25).with_mean(Mean::Zero);
     let posterior = gp.condition(&x, &[1.0, 3.0])?;
     let latent = posterior.predict_joint(&x)?;
     assert_all_close(latent.mean(), &[16.0 / 9.0; 2], 1e-14);
@@ -49,7 +50,8 @@ fn a_repeated_exact_row_gets_jitter_and_says_so() -> Result<()> {
 
 #[test]
 fn tiny_exact_targets_are_interpolated_without_jitter() -> Result<()> {
-    let (x, y) = ([0.0, 1.0, 2.0], [1e-9, 3e-9, 2e-9]);
+    let x = [0.0, 1.0, 2.0];
+    let y = [1e-9, 3e-9, 2e-9];
     let posterior = GaussianProcess::new(Rbf::new().length_scale(1.0)).condition(&x, &y)?;
     assert_all_close(&posterior.predict(&x)?.mean, &y, 1e-17);
     assert_eq!(posterior.jitter(), 0.0);
@@ -58,7 +60,8 @@ fn tiny_exact_targets_are_interpolated_without_jitter() -> Result<()> {
 
 #[test]
 fn variances_keep_their_digits_when_the_noise_is_tiny() -> Result<()> {
-    let (x, new) = (grid(0.0, 1.0, 25), grid(0.0, 1.0, 101));
+    let x = grid(0.0, 1.0, 25);
+    let new = grid(0.0, 1.0, 101);
     let posterior = given(1.0, 1.0, 1e-10).condition(&x, &x.pow2())?;
     let variances = posterior.predict(&new)?.variance;
     let is_plausible = |v: &f64| (1e-11..=1e-10).contains(v);
@@ -143,10 +146,14 @@ fn a_prediction_does_not_depend_on_the_points_beside_it() -> Result<()> {
 
 #[test]
 fn the_order_of_the_rows_changes_nothing() -> Result<()> {
-    let (x, new) = (scatter(0, 41, 2), scatter(100, 9, 2));
-    let (y, order) = (readings(&x), Vec::from_iter((0..41).map(|i| i * 17 % 41)));
-    let (mixed_x, mixed_y) = (x.select(Axis(0), &order), y.select(Axis(0), &order));
-    let (gp, mixed) = (automatic(), automatic().condition(&mixed_x, &mixed_y)?);
+    let x = scatter(0, 41, 2);
+    let new = scatter(100, 9, 2);
+    let y = readings(&x);
+    let order = Vec::from_iter((0..41).map(|i| i * 17 % 41));
+    let mixed_x = x.select(Axis(0), &order);
+    let mixed_y = y.select(Axis(0), &order);
+    let gp = automatic();
+    let mixed = automatic().condition(&mixed_x, &mixed_y)?;
     assert_same_posterior(&mixed, &gp.condition(&x, &y)?, &new, 1e-11);
     assert_same_posterior(&gp.fit(&mixed_x, &mixed_y)?, &gp.fit(&x, &y)?, &new, 1e-6);
     Ok(())
@@ -155,17 +162,16 @@ fn the_order_of_the_rows_changes_nothing() -> Result<()> {
 #[test]
 fn every_form_and_layout_of_input_gives_the_same_answer() -> Result<()> {
     let x = scatter(0, 12, 2);
-    let (y, gp) = (readings(&x), automatic());
+    let y = readings(&x);
+    let gp = automatic();
     let expected = gp.condition(&x, &y)?;
     let column_major = x.t().as_standard_layout().into_owned().reversed_axes();
     let spaced =
         Array2::from_shape_fn((24, 6), |(i, c)| x[(i / 2, c / 3)] + (i % 2 + c % 3) as f64);
     let flipped = Array2::from_shape_fn((12, 2), |(i, c)| x[(11 - i, 1 - c)]);
     let backwards = series(24, |i| y[11 - i / 2]);
-    let (stepped, reversed) = (
-        spaced.slice(s![..;2, ..;3]),
-        flipped.slice(s![..;-1, ..;-1]),
-    );
+    let stepped = spaced.slice(s![..;2, ..;3]);
+    let reversed = flipped.slice(s![..;-1, ..;-1]);
     for view in [column_major.view(), stepped, reversed] {
         let found = gp.condition(&view, &backwards.slice(s![..;-2]))?;
         assert_same_posterior(&found, &expected, &x, 0.0);
@@ -176,15 +182,18 @@ fn every_form_and_layout_of_input_gives_the_same_answer() -> Result<()> {
     assert_same_posterior(&gp.condition(&nested, &y.to_vec())?, &expected, &x, 0.0);
     let from_slices = gp.condition(&pairs[..], y.as_slice().unwrap())?;
     assert_same_posterior(&from_slices, &expected, &x, 0.0);
-    let (list, table) = (x.column(0), x.slice(s![.., ..1]).to_owned());
-    let (a, b) = (gp.condition(&list, &y)?, gp.condition(&table, &y)?);
+    let list = x.column(0);
+    let table = x.slice(s![.., ..1]).to_owned();
+    let a = gp.condition(&list, &y)?;
+    let b = gp.condition(&table, &y)?;
     assert_same_posterior(&a, &b, &table, 0.0);
     Ok(())
 }
 
 #[test]
 fn any_pool_of_threads_gives_the_same_fit() {
-    let (x, new) = (scatter(0, 260, 2), scatter(1000, 600, 2));
+    let x = scatter(0, 260, 2);
+    let new = scatter(1000, 600, 2);
     let y = readings(&x);
     let fit = || automatic().fit(&x, &y).unwrap();
     let expected = fit();

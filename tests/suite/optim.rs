@@ -17,7 +17,8 @@ fn rosenbrock(x: &[f64], g: &mut [f64]) -> Result<f64> {
     g.fill(0.0);
     let mut value = 0.0;
     for i in 1..x.len() {
-        let (a, b) = (x[i] - x[i - 1] * x[i - 1], 1.0 - x[i - 1]);
+        let a = x[i] - x[i - 1] * x[i - 1];
+        let b = 1.0 - x[i - 1];
         value += 100.0 * a * a + b * b;
         g[i] += 200.0 * a;
         g[i - 1] -= 400.0 * a * x[i - 1] + 2.0 * b;
@@ -27,7 +28,8 @@ fn rosenbrock(x: &[f64], g: &mut [f64]) -> Result<f64> {
 
 /// A quadratic with curvatures from 1 to 10⁴, whose axes are the variables' running sums.
 fn valley(x: &[f64], g: &mut [f64]) -> Result<f64> {
-    let (mut sum, mut value) = (0.0, 0.0);
+    let mut sum = 0.0;
+    let mut value = 0.0;
     g.fill(0.0);
     for i in 0..x.len() {
         sum += x[i] - (i as f64).cos();
@@ -44,7 +46,8 @@ fn plateau(x: &[f64], g: &mut [f64]) -> Result<f64> {
     let tails = tails.map(|(i, x)| i as f64 * (-2.0 * x).exp());
     let tails: Vec<f64> = tails.collect();
     let tail: f64 = tails.iter().sum();
-    let (a, b) = (x[0] - 1.0 + 0.1 * tail, x[1] - x[0]);
+    let a = x[0] - 1.0 + 0.1 * tail;
+    let b = x[1] - x[0];
     g[1] = 50.0 * (b.exp() - 1.0);
     g[0] = 20.0 * a - g[1];
     for (g, term) in g[2..].iter_mut().zip(tails) {
@@ -84,7 +87,8 @@ fn lbfgs_reaches_scipys_optima_in_fewer_evaluations_overall() {
         (plateau, 4, 0.0, (-12.0, 12.0), 0.000000, 38),
         (plateau, 10, 0.0, (-5.0, 5.0), 0.001998, 26),
     ];
-    let (mut ours, mut scipys) = (0, 0);
+    let mut ours = 0;
+    let mut scipys = 0;
     for (f, n, start, bounds, value, evaluations) in cases {
         let outcome = lbfgs(Problem::minimise(f, &vec![start; n]).bounds(&vec![bounds; n]));
         assert_eq!(outcome.stop, Stop::Converged);
@@ -100,7 +104,8 @@ fn lbfgs_finds_the_rounding_floor_in_a_few_evaluations() {
     for gradient_noise in [0.0, 1e-6, 1e-4] {
         let mut wasted = 0;
         for seed in 0..50 {
-            let (mut calls, mut floor) = (0, None);
+            let mut calls = 0;
+            let mut floor = None;
             let noisy = |x: &[f64], g: &mut [f64]| {
                 let value = rosenbrock(x, g)?;
                 calls += 1;
@@ -131,7 +136,8 @@ fn lbfgs_solves_thousands_of_coupled_and_bounded_variables() {
     let chain = |x: &[f64], g: &mut [f64]| {
         let mut value = 0.0;
         for i in 0..x.len() {
-            let (a, b) = (x[i] - (0.01 * i as f64).sin(), x[i] - x[i.max(1) - 1]);
+            let a = x[i] - (0.01 * i as f64).sin();
+            let b = x[i] - x[i.max(1) - 1];
             value += 0.5 * (a * a + 10.0 * b * b);
             g[i] = a + 10.0 * b;
             g[i.max(1) - 1] -= 10.0 * b;
@@ -255,7 +261,8 @@ fn invalid_input_is_named() {
         let error = optimiser.solve(Problem::minimise(bowl, &[start]).bounds(bounds));
         assert!(error.unwrap_err().to_string().contains(name), "{name}");
     };
-    let (lbfgs, adam) = (Lbfgs::new(), Adam::new());
+    let lbfgs = Lbfgs::new();
+    let adam = Adam::new();
     refuses(&lbfgs, f64::NAN, &[FREE], "start");
     refuses(&lbfgs, 0.0, &[], "bounds");
     refuses(&adam, 0.0, &[(1.0, 0.0)], "bounds[0]");
@@ -277,7 +284,8 @@ fn invalid_input_is_named() {
 #[test]
 fn units_make_a_badly_scaled_bowl_easy_and_stay_out_of_the_answer() -> gaussproc::Result<()> {
     let bowl = |x: &[f64], slope: &mut [f64]| {
-        let (a, b) = (x[0] / 1e-7 - 2.0, x[1] / 3e5 - 4.0);
+        let a = x[0] / 1e-7 - 2.0;
+        let b = x[1] / 3e5 - 4.0;
         slope.copy_from_slice(&[2.0 * a / 1e-7, 2.0 * b / 3e5]);
         Ok(a * a + b * b)
     };

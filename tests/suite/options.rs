@@ -24,9 +24,11 @@ fn fixed_values_stay_and_active_bounds_are_reported() -> Result<()> {
 
 #[test]
 fn with_nothing_free_a_fit_only_conditions() -> Result<()> {
-    let (x, [v, l]) = (scatter(0, 9, 1), [2.0, 0.3].map(Param::fixed));
+    let x = scatter(0, 9, 1);
+    let [v, l] = [2.0, 0.3].map(Param::fixed);
     let gp = GaussianProcess::new(Rbf::new().variance(v).length_scale(l));
-    let (a, b) = (gp.fit(&x, &readings(&x))?, gp.condition(&x, &readings(&x))?);
+    let a = gp.fit(&x, &readings(&x))?;
+    let b = gp.condition(&x, &readings(&x))?;
     assert_same_posterior(&a, &b, &x, 0.0);
     Ok(())
 }
@@ -34,7 +36,8 @@ fn with_nothing_free_a_fit_only_conditions() -> Result<()> {
 #[test]
 fn the_same_data_give_the_same_fit() -> Result<()> {
     let (x, y) = sine();
-    let (a, b) = (automatic().fit(&x, &y)?, automatic().fit(&x, &y)?);
+    let a = automatic().fit(&x, &y)?;
+    let b = automatic().fit(&x, &y)?;
     assert_eq!((a.parameters(), a.report()), (b.parameters(), b.report()));
     Ok(())
 }
@@ -58,7 +61,8 @@ fn other_optimisers_and_starts_reach_the_same_optimum() -> Result<()> {
 
 #[test]
 fn the_observer_sees_the_history_whose_values_give_its_objective() -> Result<()> {
-    let ((x, y), mut seen) = (sine(), Vec::new());
+    let (x, y) = sine();
+    let mut seen = Vec::new();
     let options = plain().observer(|step| {
         seen.push(step.clone());
         ControlFlow::Continue(())
@@ -148,10 +152,8 @@ fn a_search_in_which_every_climb_fails_returns_the_cause() {
         }
     }
 
-    let (gp, (x, y)) = (
-        gaussproc::GaussianProcess::new(Radial::new(Slopeless) + Noise::new()),
-        sine(),
-    );
+    let gp = gaussproc::GaussianProcess::new(Radial::new(Slopeless) + Noise::new());
+    let (x, y) = sine();
     for starts in [Starts::Screened, Starts::Initial] {
         assert_refused(
             gp.fit_with(&x, &y, FitOptions::new().starts(starts)),

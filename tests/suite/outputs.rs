@@ -14,7 +14,8 @@ fn model(outputs: usize) -> GaussianProcess {
 fn readings_of(scales: [f64; 3], offsets: [f64; 3]) -> (Array2<f64>, Array1<f64>) {
     let x = Array2::from_shape_fn((45, 2), |(i, c)| [i as f64 / 5.0, (i % 3) as f64][c]);
     let y = series(45, |i| {
-        let (t, output) = (x[(i, 0)], i % 3);
+        let t = x[(i, 0)];
+        let output = i % 3;
         let signal = [t.sin(), t.cos() - t.sin(), t.cos()][output];
         offsets[output] + scales[output] * (signal + 0.1 * noise(i))
     });
@@ -63,7 +64,8 @@ fn uncorrelated_outputs_are_separate_models_with_their_own_mean_and_noise() -> R
         let joint = joint.with_mean(mean.clone()).condition(&x, &y)?;
         for output in 0..3 {
             let rows = Vec::from_iter((output..45).step_by(3));
-            let (t, y) = (x.column(0).select(Axis(0), &rows), y.select(Axis(0), &rows));
+            let t = x.column(0).select(Axis(0), &rows);
+            let y = y.select(Axis(0), &rows);
             let alone = GaussianProcess::new(place() + Noise::new()).with_mean(mean.clone());
             let expected = alone.condition(&t, &y)?.predict_observed(&[12.0])?;
             let found = joint.predict_observed(&[[12.0, output as f64]])?;
@@ -109,7 +111,8 @@ fn nickel_and_zinc_help_to_predict_cadmium() -> Result<()> {
     let names = ["Xloc", "Yloc", "Cd", "Ni", "Zn"];
     let [train, test] = ["jura_train.csv", "jura_test.csv"].map(|file| read_columns(file, &names));
     let all = concatenate![Axis(0), train, test];
-    let (mut x, mut y) = (Vec::new(), Vec::new());
+    let mut x = Vec::new();
+    let mut y = Vec::new();
     for (output, sites) in [&train, &all, &all].into_iter().enumerate() {
         x.extend(
             sites

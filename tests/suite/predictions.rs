@@ -10,7 +10,8 @@ use crate::common::*;
 #[test]
 fn leave_one_out_equals_conditioning_without_each_row() -> Result<()> {
     let x = scatter(0, 14, 2);
-    let (y, known) = (readings(&x), series(14, |i| 0.01 * i as f64));
+    let y = readings(&x);
+    let known = series(14, |i| 0.01 * i as f64);
     let rows = |rows: &[usize]| {
         Observations::new(&y.select(Axis(0), rows)).with_noise(&known.select(Axis(0), rows))
     };
@@ -31,8 +32,10 @@ fn leave_one_out_equals_conditioning_without_each_row() -> Result<()> {
 
 #[test]
 fn the_joint_prediction_is_the_conditional_of_the_prior() -> Result<()> {
-    let (x, new) = (scatter(0, 9, 2), scatter(50, 5, 2));
-    let (y, all) = (readings(&x), concatenate![Axis(0), x, new]);
+    let x = scatter(0, 9, 2);
+    let new = scatter(50, 5, 2);
+    let y = readings(&x);
+    let all = concatenate![Axis(0), x, new];
     let covariance = Array2::from_shape_fn((14, 14), |(i, j)| {
         let squares = (&all.row(i) - &all.row(j)).pow2().sum();
         1.3 * (-squares / 4.5).exp() + 0.1 * f64::from(i == j && i < 9)
@@ -47,20 +50,17 @@ fn the_joint_prediction_is_the_conditional_of_the_prior() -> Result<()> {
 
 #[test]
 fn the_predictive_density_is_a_ratio_of_marginal_likelihoods() -> Result<()> {
-    let (x, gp) = (
-        scatter(0, 20, 2),
-        given(1.3, 1.5, 0.1).with_mean(Mean::Zero),
-    );
-    let (y, known) = (readings(&x), series(20, |i| 0.01 * i as f64));
+    let x = scatter(0, 20, 2);
+    let gp = given(1.3, 1.5, 0.1).with_mean(Mean::Zero);
+    let y = readings(&x);
+    let known = series(20, |i| 0.01 * i as f64);
     let part = |from: usize, to: usize| {
         let y = Observations::new(y.slice(s![from..to])).with_noise(known.slice(s![from..to]));
         (x.slice(s![from..to, ..]), y)
     };
     let [all, early, late] = [part(0, 20), part(0, 12), part(12, 20)];
-    let (all, early) = (
-        gp.condition(&all.0, &all.1)?,
-        gp.condition(&early.0, &early.1)?,
-    );
+    let all = gp.condition(&all.0, &all.1)?;
+    let early = gp.condition(&early.0, &early.1)?;
     let expected = all.log_marginal_likelihood() - early.log_marginal_likelihood();
     let found = early.log_predictive_density(&late.0, &late.1)?;
     assert_close(found, expected, 1e-11);
@@ -69,7 +69,8 @@ fn the_predictive_density_is_a_ratio_of_marginal_likelihoods() -> Result<()> {
 
 #[test]
 fn posterior_draws_are_seeded_and_have_the_joint_moments() -> Result<()> {
-    let ((x, y), new) = (sine(), [28.0, 31.0, 33.0, 60.0]);
+    let (x, y) = sine();
+    let new = [28.0, 31.0, 33.0, 60.0];
     let posterior = given(1.0, 4.0, 0.5).condition(&x, &y)?;
     let draws = posterior.sample(&new, 20_000, &mut rng())?;
     assert_eq!(draws, posterior.sample(&new, 20_000, &mut rng())?);
@@ -82,7 +83,8 @@ fn posterior_draws_are_seeded_and_have_the_joint_moments() -> Result<()> {
 
 #[test]
 fn draws_at_exact_training_points_are_the_targets() -> Result<()> {
-    let (x, y) = ([0.0, 1.0, 2.0], [1.0, 3.0, 2.0]);
+    let x = [0.0, 1.0, 2.0];
+    let y = [1.0, 3.0, 2.0];
     let posterior = given(1.0, 1.0, 0.0).condition(&x, &y)?;
     assert_all_close(&posterior.sample(&x, 1, &mut rng())?, &y, 1e-6);
     Ok(())
@@ -106,7 +108,8 @@ fn scores_follow_their_definitions() -> Result<()> {
 
 #[test]
 fn no_points_and_no_draws_give_empty_answers() -> Result<()> {
-    let (x, none) = (scatter(0, 9, 2), scatter(0, 0, 2));
+    let x = scatter(0, 9, 2);
+    let none = scatter(0, 0, 2);
     for mean in [Mean::Average, Mean::Linear, Mean::function(|x| x[1])] {
         let gp = automatic().with_mean(mean);
         let posterior = gp.condition(&x, &readings(&x))?;
@@ -145,7 +148,8 @@ fn the_mean_alone_is_that_of_predict_on_every_solver_and_after_updates() -> gaus
     use gaussproc::kernel::{Matern32, Noise};
     use gaussproc::{GaussianProcess, Mean, Solver};
 
-    let (x, new) = (scatter(0, 60, 1), scatter(60, 9, 1));
+    let x = scatter(0, 60, 1);
+    let new = scatter(60, 9, 1);
     let gp = GaussianProcess::new(Matern32::new() + Noise::new()).with_mean(Mean::Linear);
     for solver in [
         Solver::Dense,

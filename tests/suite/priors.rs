@@ -34,7 +34,8 @@ fn each_density_integrates_to_one_and_has_its_textbook_mean() -> Result<()> {
 
 #[test]
 fn a_conjugate_prior_moves_the_fit_to_the_mode_of_theta() -> Result<()> {
-    let (x, y) = (series(10, |i| i as f64), series(10, noise));
+    let x = series(10, |i| i as f64);
+    let y = series(10, noise);
     let gp = white(Param::auto().prior(Prior::inverse_gamma(3.0, 20.0)));
     let posterior = gp.fit_with(&x, &y, plain())?;
     let variance = posterior.parameter("noise.variance")?;

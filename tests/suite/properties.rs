@@ -76,9 +76,11 @@ fn gradients_are_right_on_duplicate_rows(kernel: &Term, columns: usize) -> Resul
 }
 
 fn marginals_are_the_joints_diagonal(kernel: &Term, columns: usize) -> Result<()> {
-    let (x, new) = (scatter(0, 19, columns), scatter(15, 9, columns));
+    let x = scatter(0, 19, columns);
+    let new = scatter(15, 9, columns);
     let posterior = noisy(kernel).condition(&x, &readings(&x))?;
-    let (marginal, joint) = (posterior.predict(&new)?, posterior.predict_joint(&new)?);
+    let marginal = posterior.predict(&new)?;
+    let joint = posterior.predict_joint(&new)?;
     assert_all_close(&marginal.mean, joint.mean(), 1e-10);
     assert_all_close(&marginal.variance, joint.covariance().diag(), 1e-10);
     let observed = posterior.predict_observed(&new)?.variance;
@@ -93,7 +95,8 @@ fn units_change_nothing(
     [a, b, c, d]: Units,
     tolerance: f64,
 ) -> Result<()> {
-    let (x, new) = (scatter(0, 24, columns), scatter(50, 5, columns));
+    let x = scatter(0, 24, columns);
+    let new = scatter(50, 5, columns);
     let plain = bind(&x, &Observations::new(&readings(&x)))?;
     let moved = bind(
         &((&x + b) * a),
@@ -102,7 +105,8 @@ fn units_change_nothing(
     let likelihood = plain.log_marginal_likelihood() - 24.0 * c.ln();
     assert_close(moved.log_marginal_likelihood(), likelihood, tolerance);
     let mut found = moved.predict_observed(&((&new + b) * a))?;
-    (found.mean, found.variance) = (found.mean / c - d, found.variance / (c * c));
+    found.mean = found.mean / c - d;
+    found.variance = found.variance / (c * c);
     assert_same_prediction(&found, &plain.predict_observed(&new)?, tolerance);
     Ok(())
 }
@@ -136,7 +140,8 @@ fn units_change_no_kernels_fit() -> Result<()> {
 }
 
 fn units() -> impl Strategy<Value = Units> {
-    let (scale, offset) = (-20.0..20.0_f64, -1e3..1e3);
+    let scale = -20.0..20.0_f64;
+    let offset = -1e3..1e3;
     [scale.clone(), offset.clone(), scale, offset].prop_map(|[a, b, c, d]| [a.exp(), b, c.exp(), d])
 }
 
@@ -181,7 +186,8 @@ proptest! {
         is_sum: bool,
         units in units(),
     ) {
-        let (a, b) = (a.on_columns([0]), b.on_columns([1]));
+        let a = a.on_columns([0]);
+        let b = b.on_columns([1]);
         let kernel = if is_sum { Term::new(a + b) } else { Term::new(a * b) };
         units_change_nothing(&|x, y| noisy(&kernel).fit(x, y), 2, units, 1e-3)?;
     }
@@ -196,7 +202,8 @@ fn free_variances(kernel: Product) -> Vec<String> {
 
 #[test]
 fn a_product_learns_one_variance_and_the_balance_of_its_sums() {
-    let (rbf, rough) = (Rbf::new, Matern12::new);
+    let rbf = Rbf::new;
+    let rough = Matern12::new;
     assert_eq!(free_variances(rbf() * rough() * rbf()), ["rbf"]);
     assert_eq!(free_variances(rbf() * (rough() + rbf())), ["rbf", "rbf_2"]);
     let both = ["rbf", "matern12"];
@@ -224,7 +231,8 @@ fn names_follow_groups_repeats_and_the_columns_of_x() -> Result<()> {
 #[test]
 fn every_kernel_fits_degenerate_data_with_every_mean() -> Result<()> {
     let constant_column = Array2::from_shape_fn((7, 2), |(i, c)| [i as f64, 0.1][c]);
-    let (one_place, one_row) = (Array2::from_elem((7, 2), 0.1), scatter(0, 1, 2));
+    let one_place = Array2::from_elem((7, 2), 0.1);
+    let one_row = scatter(0, 1, 2);
     for x in [constant_column, one_place, one_row] {
         for y in [readings(&x), series(x.nrows(), |_| 0.1)] {
             for mean in [Mean::Average, Mean::Zero, Mean::Constant, Mean::Linear] {

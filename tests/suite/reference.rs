@@ -18,15 +18,18 @@ fn agrees(name: &str, signal: Term, columns: usize) -> Result<()> {
     assert!(!lines.is_empty());
     for line in lines {
         let numbers: Vec<f64> = line.split(',').map(|n| n.parse().unwrap()).collect();
-        let (rows, expected) = (numbers[0] as usize, &numbers[1..]);
-        let (x, new) = (scatter(0, rows, columns), scatter(5000, 257, columns));
+        let rows = numbers[0] as usize;
+        let expected = &numbers[1..];
+        let x = scatter(0, rows, columns);
+        let new = scatter(5000, 257, columns);
         let y = readings(&x);
 
         let mut objective = gp.objective(&x, &y)?;
         let mut gradient = objective.initial();
         let value = objective.value_and_gradient(&objective.initial(), &mut gradient)?;
         let posterior = gp.condition(&x, &y)?;
-        let (latent, observed) = (posterior.predict(&new)?, posterior.predict_observed(&new)?);
+        let latent = posterior.predict(&new)?;
+        let observed = posterior.predict_observed(&new)?;
 
         let mut found = vec![posterior.log_marginal_likelihood(), value];
         for field in [latent.mean, latent.variance, observed.variance] {

@@ -45,7 +45,8 @@ fn refits_after_every_row_end_as_a_fresh_fit_does_and_are_usually_quicker() -> R
         3.0 * x[i] + 0.3 * (40.0 * x[i]).sin() + 0.05 * noise(i)
     });
     let gp = GaussianProcess::new(Matern52::new() + Noise::new());
-    let (mut posterior, mut quicker) = (gp.fit(&x.slice(s![..3]), &y.slice(s![..3]))?, 0);
+    let mut posterior = gp.fit(&x.slice(s![..3]), &y.slice(s![..3]))?;
+    let mut quicker = 0;
     for i in 3..60 {
         posterior.add(&[x[i]], &[y[i]])?;
         posterior = posterior.refit()?;

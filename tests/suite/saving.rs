@@ -66,11 +66,10 @@ fn every_kernel() -> Sum {
 fn models() -> Result<Vec<(&'static str, Posterior)>> {
     let x = scatter(0, 12, 2).mapv(|x| (100.0 * x).round() / 100.0);
     let y = readings(&x).mapv(|y| (100.0 * y).round() / 100.0);
-    let (line, sizes) = (x.column(0), series(12, |i| (1 + i % 3) as f64));
-    let (labels, counts) = (
-        y.mapv(|y| f64::from(y > 0.0)),
-        y.mapv(|y| (3.0 * y.exp()).round()),
-    );
+    let line = x.column(0);
+    let sizes = series(12, |i| (1 + i % 3) as f64);
+    let labels = y.mapv(|y| f64::from(y > 0.0));
+    let counts = y.mapv(|y| (3.0 * y.exp()).round());
     let noisy = Observations::new(&y).with_noise(&(&sizes / 64.0));
     let counts = Observations::new(&counts).with_exposure(&sizes);
     let outputs = Array2::from_shape_fn((12, 2), |(i, c)| [line[i], (i % 2) as f64][c]);
@@ -125,7 +124,8 @@ fn probes(posterior: &Posterior) -> Array2<f64> {
 fn a_loaded_model_predicts_updates_and_refits_as_the_saved_one() -> Result<()> {
     let folder = folder("round_trip");
     for (name, mut saved) in models()? {
-        let (path, x) = (folder.join(format!("{name}.json")), probes(&saved));
+        let path = folder.join(format!("{name}.json"));
+        let x = probes(&saved);
         saved.save(&path)?;
         let mut loaded = Posterior::load(&path)?;
         assert_eq!(text(&loaded), text(&saved));
@@ -392,7 +392,8 @@ fn the_memory_limit_is_the_loaders() -> Result<()> {
 
 #[test]
 fn what_could_not_be_loaded_is_not_saved() -> Result<()> {
-    let (folder, (x, y)) = (folder("refusals"), sine());
+    let folder = folder("refusals");
+    let (x, y) = sine();
     let path = folder.join("model.json");
     fs::write(&path, "old").unwrap();
     let bounded = GaussianProcess::new(Noise::new().variance(Param::auto().bounds(1.0, 2.0)));
@@ -407,7 +408,8 @@ fn what_could_not_be_loaded_is_not_saved() -> Result<()> {
 
 #[test]
 fn a_failed_write_names_the_path_and_leaves_no_draft() -> Result<()> {
-    let (folder, posterior) = (folder("failures"), Posterior::load(fixture("jitter"))?);
+    let folder = folder("failures");
+    let posterior = Posterior::load(fixture("jitter"))?;
     assert_refused(
         posterior.save(folder.join("absent/model.json")),
         &["could not write", "absent"],
@@ -437,10 +439,8 @@ fn saving_replaces_a_file_and_keeps_its_permissions_and_links() -> Result<()> {
     let folder = folder("permissions");
     let [path, plain, link] = ["model.json", "plain", "link"].map(|name| folder.join(name));
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    let (old, new) = (
-        Posterior::load(fixture("jitter"))?,
-        Posterior::load(fixture("sparse"))?,
-    );
+    let old = Posterior::load(fixture("jitter"))?;
+    let new = Posterior::load(fixture("sparse"))?;
     old.save(&path)?;
     fs::write(&plain, "").unwrap();
     assert_eq!(mode(&path), mode(&plain));
@@ -466,12 +466,11 @@ fn own_code_comes_from_the_loader_and_all_else_from_the_file() -> Result<()> {
         Function::new("rbf", closure).parameter("width", Role::Length, 4.0)
     };
     let model = |scale| GaussianProcess::new(bump(scale) + Noise::new());
-    let (path, (x, y)) = (folder("own_code").join("model.json"), sine());
+    let path = folder("own_code").join("model.json");
+    let (x, y) = sine();
     let new = grid(0.5, 35.0, 5).insert_axis(gaussproc::ndarray::Axis(1));
-    let (counts, sizes) = (
-        y.mapv(|y| (40.0 + 20.0 * y).round()),
-        series(30, |i| 400.0 + i as f64),
-    );
+    let counts = y.mapv(|y| (40.0 + 20.0 * y).round());
+    let sizes = series(30, |i| 400.0 + i as f64);
     let level = Mean::function(|x| 0.01 * x[0]);
     let bounded = model(1.0).with_param("rbf.width", Param::new(3.0).bounds(2.0, 3.5));
     for (gp, y) in [
@@ -531,7 +530,8 @@ fn a_posterior_is_a_field_of_a_users_own_type() -> Result<()> {
 
 #[test]
 fn a_value_that_was_given_by_name_stays_fixed_after_loading() -> Result<()> {
-    let ((x, y), mut file) = (sine(), Vec::new());
+    let (x, y) = sine();
+    let mut file = Vec::new();
     let gp = GaussianProcess::new(Rbf::new().length_scale(Param::fixed(1.0)) + Noise::new());
     gp.with_values([("rbf.length_scale", 3.0)])
         .fit(&x, &y)?

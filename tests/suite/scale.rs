@@ -32,10 +32,8 @@ fn merging_is_exact_under_unequal_noise() -> Result<()> {
     let x = scatter(0, 9, 2).select(Axis(0), &Vec::from_iter((0..40).map(|i| i * i % 11 % 9)));
     let y = Observations::new(&readings(&x)).with_noise(&series(40, |i| 0.02 * (i % 4) as f64));
     let gp = GaussianProcess::new(Matern32::new() + Noise::varying()).with_mean(Mean::Linear);
-    let (merged, expected) = (
-        gp.clone().with_solver(Solver::vecchia(9)),
-        gp.condition(&x, &y)?,
-    );
+    let merged = gp.clone().with_solver(Solver::vecchia(9));
+    let expected = gp.condition(&x, &y)?;
     assert_same_posterior(
         &merged.condition(&x, &y)?,
         &expected,
@@ -54,10 +52,8 @@ fn merging_is_exact_under_unequal_noise() -> Result<()> {
 #[test]
 fn neighbours_do_not_hide_a_season() -> Result<()> {
     let truth = |t: f64| (TAU * t / 365.0).sin() + 0.4 * (2.0 * TAU * t / 365.0).cos();
-    let (t, next) = (
-        series(1095, |i| i as f64),
-        series(365, |i| 1095.0 + i as f64),
-    );
+    let t = series(1095, |i| i as f64);
+    let next = series(365, |i| 1095.0 + i as f64);
     let gp = GaussianProcess::new(season(365.0) + Noise::new()).with_solver(Solver::vecchia(30));
     let posterior = gp.fit(&t, &(t.mapv(truth) + 0.3 * series(1095, noise)))?;
     assert!(rmse(&posterior.predict_mean(&next)?, &next.mapv(truth)) < 0.05);
@@ -66,17 +62,17 @@ fn neighbours_do_not_hide_a_season() -> Result<()> {
 
 #[test]
 fn a_season_beside_a_rough_term_is_predicted_nearly_exactly_in_every_way() -> Result<()> {
-    let (x, new) = (20.0 * scatter(0, 300, 1), 24.0 * scatter(400, 5, 1));
+    let x = 20.0 * scatter(0, 300, 1);
+    let new = 24.0 * scatter(400, 5, 1);
     let gp = noisy(&Term::new(
         Matern12::new().length_scale(0.5) + season(TAU).length_scale(1.0),
     ))
     .with_mean(Mean::Constant);
-    let (found, expected) = (
-        gp.clone()
-            .with_solver(Solver::vecchia(6))
-            .condition(&x, &readings(&x))?,
-        gp.condition(&x, &readings(&x))?,
-    );
+    let found = gp
+        .clone()
+        .with_solver(Solver::vecchia(6))
+        .condition(&x, &readings(&x))?;
+    let expected = gp.condition(&x, &readings(&x))?;
     assert_all_close(
         &found.predict_mean(&new)?,
         &expected.predict_mean(&new)?,
@@ -105,12 +101,11 @@ fn a_season_beside_a_rough_term_is_predicted_nearly_exactly_in_every_way() -> Re
 
 #[test]
 fn past_the_memory_limit_auto_approximates_closely_and_says_so() -> Result<()> {
-    let (x, new) = (scatter(0, 1500, 5), scatter(2000, 200, 5));
+    let x = scatter(0, 1500, 5);
+    let new = scatter(2000, 200, 5);
     let gp = noisy(&Term::new(Matern52::new().length_scale(4.0)));
-    let (limited, expected) = (
-        gp.clone().with_memory_limit(12 << 20),
-        gp.condition(&x, &readings(&x))?.predict(&new)?,
-    );
+    let limited = gp.clone().with_memory_limit(12 << 20);
+    let expected = gp.condition(&x, &readings(&x))?.predict(&new)?;
     let found = limited.condition(&x, &readings(&x))?;
     assert!(
         matches!(found.solver(), Solver::Vecchia { .. })
@@ -140,17 +135,18 @@ fn past_the_memory_limit_auto_approximates_closely_and_says_so() -> Result<()> {
 
 #[test]
 fn past_the_memory_limit_auto_says_how_close_it_came_on_counts() -> Result<()> {
-    let (x, new) = (scatter(0, 800, 2), scatter(800, 50, 2));
+    let x = scatter(0, 800, 2);
+    let new = scatter(800, 50, 2);
     let y = readings(&x).exp().round();
     let gp = GaussianProcess::new(Matern32::new().variance(1.0).length_scale(2.0))
         .with_likelihood(Likelihood::Poisson);
-    let (found, expected) = (
-        gp.clone()
-            .with_memory_limit(8 * 790 * 790)
-            .condition(&x, &y)?,
-        gp.condition(&x, &y)?,
-    );
-    let (near, exact) = (found.predict(&new)?, expected.predict(&new)?);
+    let found = gp
+        .clone()
+        .with_memory_limit(8 * 790 * 790)
+        .condition(&x, &y)?;
+    let expected = gp.condition(&x, &y)?;
+    let near = found.predict(&new)?;
+    let exact = expected.predict(&new)?;
     assert!(rmse(&near.mean, &exact.mean) < 0.1 * exact.deviation().mean().unwrap());
     assert_all_close(&(near.deviation() / exact.deviation()), &[1.0; 50], 0.05);
     assert!(found.to_string().contains("deviations"), "{found}");
@@ -164,14 +160,13 @@ fn rows_with_the_same_label_are_neighbours_wherever_they_lie() -> Result<()> {
         x.column_mut(1).mapv_inplace(|u| (100.0 * u).floor());
         x
     };
-    let (x, new) = (labelled(0, 1500), labelled(1500, 100));
+    let x = labelled(0, 1500);
+    let new = labelled(1500, 100);
     let y = series(1500, |i| {
         x[(i, 0)].sin() + (x[(i, 1)] * x[(i, 1)]).sin() + 0.3 * noise(i)
     });
-    let (curve, label) = (
-        Matern52::new().length_scale(2.0).on_columns([0]),
-        Categories::new().on_columns([1]),
-    );
+    let curve = Matern52::new().length_scale(2.0).on_columns([0]);
+    let label = Categories::new().on_columns([1]);
     for kernel in [
         Term::new(curve.clone() + label.clone()),
         Term::new(curve.clone() * label.clone()),
@@ -187,7 +182,8 @@ fn rows_with_the_same_label_are_neighbours_wherever_they_lie() -> Result<()> {
 #[test]
 #[ignore = "slow"]
 fn thousands_of_random_effects_on_a_rough_field_are_told_from_noise() -> Result<()> {
-    let (mut rng, rows) = (rng(), 8000);
+    let mut rng = rng();
+    let rows = 8000;
     let effects = Vec::<f64>::from_iter((0..2000).map(|_| rng.random_range(-0.75..0.75)));
     let x = Array2::<f64>::from_shape_fn((rows, 3), |(_, c)| {
         if c < 2 {
@@ -246,7 +242,8 @@ fn each_draw_of_a_large_map_has_the_right_roughness() -> Result<()> {
     let gp = noisy(&Term::new(
         Matern12::new().variance(1.5).length_scale(2000.0),
     ));
-    let (posterior, side) = (gp.condition(&x, &readings(&x))?, 150);
+    let posterior = gp.condition(&x, &readings(&x))?;
+    let side = 150;
     let map = Array2::from_shape_fn((side * side, 2), |(i, c)| {
         10.0 * [i / side, i % side][c] as f64
     });
@@ -314,7 +311,8 @@ fn sets_are_learnt_as_a_fit_learns_one() -> Result<()> {
     );
 
     // The larger set says nothing of the second column.
-    let (mut flat, full) = (scatter(0, 40, 2), scatter(40, 39, 2));
+    let mut flat = scatter(0, 40, 2);
+    let full = scatter(40, 39, 2);
     flat.column_mut(1).fill(0.0);
     let sets = [flat, full].map(|x| (x.clone(), readings(&x)));
     let found = GaussianProcess::new(Rbf::new().ard() + Noise::new()).fit_sets(&sets)?;
@@ -325,10 +323,8 @@ fn sets_are_learnt_as_a_fit_learns_one() -> Result<()> {
 #[test]
 #[ignore = "needs GAUSSPROC_DATA"]
 fn each_draw_of_the_meuse_has_the_right_roughness() -> Result<()> {
-    let (x, zinc) = (
-        read_columns("meuse.csv", &["x", "y"]),
-        read_columns("meuse.csv", &["zinc"]),
-    );
+    let x = read_columns("meuse.csv", &["x", "y"]);
+    let zinc = read_columns("meuse.csv", &["zinc"]);
     let posterior =
         GaussianProcess::new(Matern12::new() + Noise::new()).fit(&x, &zinc.column(0).ln())?;
     let map = Array2::from_shape_fn((90_000, 2), |(i, c)| {
@@ -347,7 +343,8 @@ fn each_draw_of_the_meuse_has_the_right_roughness() -> Result<()> {
 #[ignore = "needs GAUSSPROC_DATA"]
 fn the_yearly_cycle_of_births_survives_vecchias_approximation() -> Result<()> {
     let all = read_columns("us_births_1969_1988.csv", &["day", "births"]);
-    let (t, y) = (all.slice(s![..2000, 0]), all.slice(s![..2000, 1]).ln());
+    let t = all.slice(s![..2000, 0]);
+    let y = all.slice(s![..2000, 1]).ln();
     let gp = GaussianProcess::new(
         Matern32::new() + season(7.0) + season(365.25).named("year") + Noise::new(),
     );
@@ -356,10 +353,8 @@ fn the_yearly_cycle_of_births_survives_vecchias_approximation() -> Result<()> {
         .with_values(exact.parameters())
         .with_solver(Solver::vecchia(30))
         .condition(&t, &y)?;
-    let (found, expected) = (
-        near.predict_component("year", &t)?.mean,
-        exact.predict_component("year", &t)?.mean,
-    );
+    let found = near.predict_component("year", &t)?.mean;
+    let expected = exact.predict_component("year", &t)?.mean;
     assert!(rmse(&found, &expected) < 0.1 * expected.std(0.0), "{exact}");
     Ok(())
 }

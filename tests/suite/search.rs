@@ -219,10 +219,8 @@ fn two_columns_are_found_among_many() -> Result<()> {
     let mut rng = rng();
     let wide = Array2::from_shape_simple_fn((200, 100), || rng.random_range(0.0..10.0));
     for (x, a, b) in [(patterned, 0, 1), (wide, 83, 41)] {
-        let (truth, n) = (
-            x.column(a).sin() + (0.7 * &x.column(b)).cos(),
-            x.nrows() / 2,
-        );
+        let truth = x.column(a).sin() + (0.7 * &x.column(b)).cos();
+        let n = x.nrows() / 2;
         let y = series(n, |i| truth[i] + 0.2 * noise(77 * i + 5));
         let posterior = GaussianProcess::new(Matern52::new().ard() + Noise::new())
             .fit(&x.slice(s![..n, ..]), &y)?;
@@ -298,7 +296,8 @@ fn default_fits_of_tables_predict_as_well_as_plain_ones() -> Result<()> {
                 .predict_observed(&test.slice(s![.., ..-1]))?
                 .score(&test.slice(s![.., -1]))
         });
-        let (default, plain) = (default?, plain?);
+        let default = default?;
+        let plain = plain?;
         println!("{name}: {default} by default, {plain} by maximum likelihood");
         assert!(default.rmse <= 1.02 * plain.rmse);
     }

@@ -141,7 +141,8 @@ pub fn two_outputs(places: &Array2<f64>) -> Array2<f64> {
 
 #[test]
 fn each_output_has_its_own_slopes_and_none_along_its_number() -> Result<()> {
-    let (x, places) = (two_outputs(&scatter(0, 30, 1)), scatter(50, 8, 1));
+    let x = two_outputs(&scatter(0, 30, 1));
+    let places = scatter(50, 8, 1);
     for mean in [
         Mean::Linear,
         Mean::function(|x| x[0] * [1.0, -2.0][x[1] as usize]),
@@ -172,7 +173,8 @@ fn on_training_points_the_state_space_slopes_are_those_of_dense() -> Result<()> 
                 .condition(&x, &readings(&x))?
                 .predict_gradient(&x)
         };
-        let (found, expected) = (slopes(Solver::StateSpace)?, slopes(Solver::Dense)?);
+        let found = slopes(Solver::StateSpace)?;
+        let expected = slopes(Solver::Dense)?;
         assert_all_close(&found.mean, &expected.mean, 1e-9);
         assert_all_close(&found.variance, &expected.variance, 1e-9);
     }
@@ -181,7 +183,8 @@ fn on_training_points_the_state_space_slopes_are_those_of_dense() -> Result<()> 
 
 #[test]
 fn many_points_get_the_slopes_that_each_gets_alone() -> Result<()> {
-    let (x, new) = (scatter(0, 30, 1), scatter(100, 1100, 1));
+    let x = scatter(0, 30, 1);
+    let new = scatter(100, 1100, 1);
     for solver in [
         Solver::Dense,
         Solver::StateSpace,

@@ -29,21 +29,24 @@ fn models() -> Vec<GaussianProcess> {
 
 fn slopes(gp: &GaussianProcess, x: &Array2<f64>, y: &Observations) -> Result<Vec<f64>> {
     let mut objective = gp.objective(x, y)?;
-    let (theta, mut gradient) = (objective.initial(), objective.initial());
+    let theta = objective.initial();
+    let mut gradient = objective.initial();
     objective.value_and_gradient(&theta, &mut gradient)?;
     Ok(gradient)
 }
 
 #[test]
 fn with_every_point_inducing_it_equals_the_dense_solver() -> Result<()> {
-    let (mut x, new) = (scatter(0, 120, 2), scatter(500, 15, 2));
+    let mut x = scatter(0, 120, 2);
+    let new = scatter(500, 15, 2);
     let replicate = x.row(3).to_owned();
     x.row_mut(77).assign(&replicate);
     let known = series(120, |i| 0.01 * (i % 3) as f64);
     let y = Observations::new(&readings(&x)).with_noise(&known);
     for (dense, count) in models().iter().zip([120, 121, 500, usize::MAX, 120]) {
         let gp = sparse(dense, count);
-        let (found, expected) = (gp.condition(&x, &y)?, dense.condition(&x, &y)?);
+        let found = gp.condition(&x, &y)?;
+        let expected = dense.condition(&x, &y)?;
         assert_same_posterior(&found, &expected, &new, 1e-8);
         assert_same_prediction(&found.leave_one_out()?, &expected.leave_one_out()?, 1e-8);
         let joint = [found.predict_joint(&new)?, expected.predict_joint(&new)?];
@@ -64,7 +67,8 @@ fn it_equals_the_dense_solver_on_many_replicates_of_its_points() -> Result<()> {
     for length_scale in [0.7, 9.0] {
         let dense = given(1.0, length_scale, 0.05).with_mean(Mean::Constant);
         let gp = sparse(&dense, 130);
-        let (found, expected) = (gp.condition(&x, &y)?, dense.condition(&x, &y)?);
+        let found = gp.condition(&x, &y)?;
+        let expected = dense.condition(&x, &y)?;
         assert_same_posterior(&found, &expected, &scatter(500, 15, 3), 1e-8);
         assert_all_close(&slopes(&gp, &x, &y)?, &slopes(&dense, &x, &y)?, 1e-6);
     }
@@ -92,7 +96,8 @@ fn the_gradient_matches_finite_differences_across_shards() -> Result<()> {
 
 #[test]
 fn one_inducing_point_gives_the_bound_in_closed_form() -> Result<()> {
-    let ((x, y), noise) = (sine(), 0.3);
+    let (x, y) = sine();
+    let noise = 0.3;
     let gp = sparse(&given(1.0, 9.0, noise), 1).with_mean(Mean::Zero);
     let posterior = gp.condition(&x, &y)?;
     let z = posterior.inducing_points().unwrap()[(0, 0)];
@@ -106,7 +111,8 @@ fn one_inducing_point_gives_the_bound_in_closed_form() -> Result<()> {
 
 #[test]
 fn more_points_raise_the_bound_towards_the_exact_likelihood() -> Result<()> {
-    let (x, dense) = (scatter(0, 300, 2), given(1.0, 1.5, 0.05));
+    let x = scatter(0, 300, 2);
+    let dense = given(1.0, 1.5, 0.05);
     let likelihood = |gp: &GaussianProcess| {
         (gp.condition(&x, &readings(&x))).map(|posterior| posterior.log_marginal_likelihood())
     };
@@ -123,7 +129,8 @@ fn more_points_raise_the_bound_towards_the_exact_likelihood() -> Result<()> {
 #[test]
 fn the_points_depend_on_neither_units_nor_order() -> Result<()> {
     let x = scatter(0, 3000, 3);
-    let (y, gp) = (readings(&x), sparse(&automatic(), 40));
+    let y = readings(&x);
+    let gp = sparse(&automatic(), 40);
     let points = gp.condition(&x, &y)?.inducing_points().unwrap();
     let other = gp.condition(
         &(1e6 * &x.slice(s![..;-1, ..])),
@@ -136,7 +143,8 @@ fn the_points_depend_on_neither_units_nor_order() -> Result<()> {
 #[test]
 fn leaving_a_row_out_matches_conditioning_without_it() -> Result<()> {
     let x = scatter(0, 60, 2);
-    let (y, gp) = (readings(&x), sparse(&given(1.0, 1.5, 0.05), 6));
+    let y = readings(&x);
+    let gp = sparse(&given(1.0, 1.5, 0.05), 6);
     let gp = gp.with_mean(Mean::Linear);
     let all = gp.condition(&x, &y)?.leave_one_out()?;
     // Huge known noise removes a row and keeps the inducing points.
@@ -187,12 +195,14 @@ fn a_kernel_without_gradients_by_input_keeps_points_of_the_data() -> Result<()> 
 #[test]
 fn the_answers_do_not_depend_on_the_number_of_threads() -> Result<()> {
     let x = scatter(0, 9000, 2);
-    let (y, gp) = (Observations::new(&readings(&x)), sparse(&automatic(), 20));
+    let y = Observations::new(&readings(&x));
+    let gp = sparse(&automatic(), 20);
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.unwrap().install(|| slopes(&gp, &x, &y))
     });
-    let (one, three) = (one?, three?);
+    let one = one?;
+    let three = three?;
     let size = one.iter().fold(1.0, |top, g| g.abs().max(top));
     assert_all_close(&one, &three, 1e-12 * size);
     Ok(())
@@ -201,7 +211,8 @@ fn the_answers_do_not_depend_on_the_number_of_threads() -> Result<()> {
 #[test]
 fn an_observer_can_end_the_learning_of_the_points() -> Result<()> {
     let x = scatter(0, 100, 2);
-    let (y, gp) = (readings(&x), sparse(&automatic(), 8));
+    let y = readings(&x);
+    let gp = sparse(&automatic(), 8);
     let history = gp
         .fit_with(&x, &y, plain())?
         .report()
@@ -235,10 +246,8 @@ fn what_cannot_work_is_refused_with_a_remedy() {
 #[test]
 #[ignore = "reads GAUSSPROC_DATA, and takes a minute or more"]
 fn kin40k_is_predicted_from_512_points() -> Result<()> {
-    let (train, test) = (
-        read_table("kin40k_train.csv"),
-        read_table("kin40k_test.csv"),
-    );
+    let train = read_table("kin40k_train.csv");
+    let test = read_table("kin40k_test.csv");
     let gp = sparse(&GaussianProcess::new(Rbf::new().ard() + Noise::new()), 512);
     let posterior = gp.fit(&train.slice(s![.., ..8]), &train.column(8))?;
     let mean = posterior.predict(&test.slice(s![.., ..8]))?.mean;

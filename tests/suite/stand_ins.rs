@@ -10,7 +10,8 @@ use crate::common::*;
 fn each_kind(x: &Array2<f64>) -> [(Likelihood, Observations); 6] {
     let n = x.nrows();
     let f = readings(x) + series(n, |i| noise(3 * i + 1));
-    let (counts, sizes) = ((2.0 * f.exp()).round(), series(n, |i| (3 + i % 4) as f64));
+    let counts = (2.0 * f.exp()).round();
+    let sizes = series(n, |i| (3 + i % 4) as f64);
     let successes = (&sizes / (1.0 + (-&f).exp())).round();
     [
         (
@@ -38,7 +39,8 @@ fn model(likelihood: Likelihood) -> GaussianProcess {
 
 #[test]
 fn exact_solvers_agree_with_the_dense_one() -> Result<()> {
-    let (x, new) = (scatter(0, 40, 1), scatter(50, 5, 1));
+    let x = scatter(0, 40, 1);
+    let new = scatter(50, 5, 1);
     for (likelihood, y) in each_kind(&x) {
         let gp = model(likelihood).with_mean(Mean::Linear);
         let expected = gp.clone().with_solver(Solver::Dense).condition(&x, &y)?;
@@ -87,14 +89,16 @@ fn the_gradient_of_the_bound_matches_finite_differences() -> Result<()> {
 
 #[test]
 fn vecchia_follows_the_dense_solver_although_labels_are_noisy() -> Result<()> {
-    let (x, new) = (scatter(0, 1200, 2), scatter(2000, 100, 2));
+    let x = scatter(0, 1200, 2);
+    let new = scatter(2000, 100, 2);
     let [(likelihood, y), ..] = each_kind(&x);
     let gp = GaussianProcess::new(Matern52::new().variance(4.0).length_scale(1.5))
         .with_likelihood(likelihood)
         .with_mean(Mean::Constant);
     let [found, expected] = [Solver::vecchia(30), Solver::Dense]
         .map(|solver| gp.clone().with_solver(solver).condition(&x, &y));
-    let (found, expected) = (found?, expected?);
+    let found = found?;
+    let expected = expected?;
     assert_all_close(
         &found.predict_probabilities(&new)?,
         &expected.predict_probabilities(&new)?,

@@ -73,7 +73,8 @@ fn assert_same_as_dense(
     new: &Array2<f64>,
 ) -> Result<()> {
     let both = [Solver::StateSpace, Solver::Dense].map(|solver| gp.clone().with_solver(solver));
-    let (found, expected) = (both[0].condition(x, y)?, both[1].condition(x, y)?);
+    let found = both[0].condition(x, y)?;
+    let expected = both[1].condition(x, y)?;
     println!("{expected}");
     assert_same_posterior(&found, &expected, new, 1e-8);
     assert_same_prediction(&found.leave_one_out()?, &expected.leave_one_out()?, 1e-8);
@@ -83,7 +84,8 @@ fn assert_same_as_dense(
 
     let [found, expected] = both.map(|gp| {
         let mut objective = gp.objective(x, y).unwrap();
-        let (theta, mut gradient) = (objective.initial(), objective.initial());
+        let theta = objective.initial();
+        let mut gradient = objective.initial();
         objective.value_and_gradient(&theta, &mut gradient).unwrap();
         gradient
     });
@@ -115,7 +117,8 @@ fn it_agrees_with_dense_on_unsorted_points_with_ties_known_noise_and_every_mean(
 fn it_agrees_with_dense_at_every_size_around_its_blocks() -> Result<()> {
     for n in [1, 2, 23, 24, 25, 72, 73, 504, 505] {
         let x = scatter(0, n, 1);
-        let (y, new) = (Observations::new(&readings(&x)), column(grid(-1.0, 6.0, 9)));
+        let y = Observations::new(&readings(&x));
+        let new = column(grid(-1.0, 6.0, 9));
         for signal in [&signals()[1], &signals()[5]] {
             assert_same_as_dense(&noisy(signal.clone()), (&x, &y), &new)?;
         }
@@ -177,7 +180,8 @@ fn without_noise_it_interpolates_and_takes_jitter_only_for_ties() -> Result<()> 
     let gp = on(Solver::StateSpace, &kernel);
     assert_eq!(gp.condition(&x, &y)?.jitter(), 0.0);
 
-    let (x, y) = ([0.0, 1.0, 1.0, 2.0], [0.0, 1.0, 1.0, 2.0]);
+    let x = [0.0, 1.0, 1.0, 2.0];
+    let y = [0.0, 1.0, 1.0, 2.0];
     let tied = gp.condition(&x, &y)?;
     assert!(tied.jitter() > 0.0);
     assert_all_close(&tied.predict(&x)?.mean, &y, 1e-8);
@@ -198,7 +202,8 @@ fn segments_of_a_long_series_join_up_exactly() -> Result<()> {
             .with_solver(solver)
             .condition(&x, &y)
     });
-    let (found, expected) = (found?, expected?);
+    let found = found?;
+    let expected = expected?;
     assert_same_posterior(&found, &expected, &new, 1e-6);
     assert_same_prediction(&found.leave_one_out()?, &expected.leave_one_out()?, 1e-6);
 
@@ -221,10 +226,8 @@ fn segments_of_a_long_series_join_up_exactly() -> Result<()> {
 
 #[test]
 fn it_agrees_with_dense_across_segments_of_many_states() -> Result<()> {
-    let (x, y) = (
-        series(2200, |i| i as f64),
-        series(2200, |i| (i as f64 / 4.0).sin() + noise(i)),
-    );
+    let x = series(2200, |i| i as f64);
+    let y = series(2200, |i| (i as f64 / 4.0).sin() + noise(i));
     let season = Periodic::new().period(Param::fixed(25.0)).length_scale(1.0);
     let change = ChangePoint::new(Constant::new(), Matern12::new())
         .location(1200.0)
@@ -232,7 +235,8 @@ fn it_agrees_with_dense_across_segments_of_many_states() -> Result<()> {
     let gp = noisy(Term::new(
         Matern32::new().length_scale(9.0) + season + change,
     ));
-    let (x, new) = (column(x), column(grid(-5.0, 2210.0, 50)));
+    let x = column(x);
+    let new = column(grid(-5.0, 2210.0, 50));
     assert_same_as_dense(
         &gp.with_mean(Mean::Linear),
         (&x, &Observations::new(&y)),
@@ -275,8 +279,10 @@ fn the_default_fit_finds_the_period_and_quality_of_an_oscillator() -> Result<()>
     // A second-order autoregression has the poles of an oscillator read at unit steps.
     for (period, quality) in [(12.0, 2.0), (31.0, 40.0)] {
         let (omega, zeta): (f64, f64) = (TAU / period, 0.5 / quality);
-        let (radius, angle) = ((-zeta * omega).exp(), omega * (1.0 - zeta * zeta).sqrt());
-        let (mut rng, mut last) = (rng(), (0.0, 0.0));
+        let radius = (-zeta * omega).exp();
+        let angle = omega * (1.0 - zeta * zeta).sqrt();
+        let mut rng = rng();
+        let mut last = (0.0, 0.0);
         let y = Array1::from_shape_simple_fn(20_000, || {
             let next = 2.0 * radius * angle.cos() * last.0 - radius * radius * last.1;
             last = (next + rng.random_range(-1.0..1.0), last.0);
@@ -300,7 +306,8 @@ fn the_default_fit_finds_the_period_and_quality_of_an_oscillator() -> Result<()>
 
 #[test]
 fn the_default_fit_finds_the_period_of_a_cosine_on_a_trend() -> Result<()> {
-    let (x, mut rng) = (series(2000, |i| i as f64 + 0.3 * noise(i)), rng());
+    let x = series(2000, |i| i as f64 + 0.3 * noise(i));
+    let mut rng = rng();
     let y = x.mapv(|x| (TAU * x / 23.9).sin() + 3.0 * (x / 400.0).sin() + rng.random::<f64>());
     let posterior =
         GaussianProcess::new(Matern32::new() + Cosine::new() + Noise::new()).fit(&x, &y)?;

@@ -125,7 +125,8 @@ fn the_date_line_and_the_poles_are_not_special() -> Result<()> {
         1e-12,
     );
 
-    let (x, y) = (scatter(0, 90, 2) * 6.0, readings(&scatter(0, 90, 2)));
+    let x = scatter(0, 90, 2) * 6.0;
+    let y = readings(&scatter(0, 90, 2));
     let mut across = x.clone();
     across
         .column_mut(0)
@@ -174,7 +175,8 @@ fn walks_have_their_closed_forms_and_are_independent_across_the_origin() {
 
 #[test]
 fn rows_before_the_origin_of_a_walk_are_filtered_as_dense_has_them() -> Result<()> {
-    let (x, early) = (scatter(0, 40, 1), scatter(40, 30, 1) - 5.0);
+    let x = scatter(0, 40, 1);
+    let early = scatter(40, 30, 1) - 5.0;
     let [found, expected] =
         [Solver::StateSpace, Solver::Dense].map(|solver| -> Result<Posterior> {
             let gp = noisy(&Term::new(
@@ -184,7 +186,9 @@ fn rows_before_the_origin_of_a_walk_are_filtered_as_dense_has_them() -> Result<(
             posterior.add(&early, &readings(&early))?;
             Ok(posterior)
         });
-    let (found, expected, new) = (found?, expected?, scatter(90, 15, 1) * 3.0 - 7.0);
+    let found = found?;
+    let expected = expected?;
+    let new = scatter(90, 15, 1) * 3.0 - 7.0;
     assert_same_posterior(&found, &expected, &new, 1e-8);
     assert_all_close(
         &found.predict_gradient(&new)?.variance,
@@ -253,10 +257,8 @@ fn labels_are_shrunk_as_random_effects_and_an_unseen_one_gets_the_prior() -> Res
 
 #[test]
 fn noise_times_a_stationary_kernel_points_to_varying_noise() -> Result<()> {
-    let ((x, y), gp) = (
-        sine(),
-        GaussianProcess::new(Rbf::new() + Noise::new() * Rbf::new()),
-    );
+    let (x, y) = sine();
+    let gp = GaussianProcess::new(Rbf::new() + Noise::new() * Rbf::new());
     assert_refused(gp.fit(&x, &y), &["rbf_2", "Noise::varying()"]);
     assert!(
         gp.condition(&x, &y)?
@@ -276,7 +278,8 @@ fn twenty_oscillators_on_a_long_series_match_dense_where_it_can_follow() -> Resu
             .quality(2.0)
     };
     let gp = noisy(&Term::new(Sum::new((0..20).map(ringing))));
-    let (x, y) = (series(40_000, |i| i as f64), series(40_000, noise));
+    let x = series(40_000, |i| i as f64);
+    let y = series(40_000, noise);
     let found = gp.condition(&x, &y)?;
     assert_eq!(found.solver(), Solver::StateSpace);
     let expected = gp
@@ -293,10 +296,8 @@ fn twenty_oscillators_on_a_long_series_match_dense_where_it_can_follow() -> Resu
 #[test]
 #[ignore = "needs GAUSSPROC_DATA"]
 fn rotation_reaches_the_same_optimum_on_every_turn_of_the_meuse() -> Result<()> {
-    let (x, zinc) = (
-        read_columns("meuse.csv", &["x", "y"]),
-        read_columns("meuse.csv", &["zinc"]).remove_axis(Axis(1)),
-    );
+    let x = read_columns("meuse.csv", &["x", "y"]);
+    let zinc = read_columns("meuse.csv", &["zinc"]).remove_axis(Axis(1));
     let gp = GaussianProcess::new(Matern32::new().rotated() + Noise::new());
     for step in 0..12 {
         let posterior = gp.fit_with(&turned(&x, 0.27 * f64::from(step)), &zinc.ln(), plain())?;

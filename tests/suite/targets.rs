@@ -48,7 +48,8 @@ fn coefficients_are_the_limit_of_a_wide_normal_prior() -> Result<()> {
             f64::from(i == 25 + k)
         }
     });
-    let (mut joint, prior) = (1e7 * design.dot(&design.t()), gp.prior(&x)?);
+    let mut joint = 1e7 * design.dot(&design.t());
+    let prior = gp.prior(&x)?;
     prior
         .covariance()
         .indexed_iter()
@@ -166,11 +167,10 @@ fn a_normal_prior_on_a_positive_parameter_is_cut_off_at_zero() -> Result<()> {
 
 #[test]
 fn the_log_transform_is_the_model_of_logarithms_in_the_units_of_y() -> Result<()> {
-    let ((x, y), new) = (skewed(), array![3.3, 70.0]);
-    let (mut found, mut by_hand) = (
-        rough().with_transform(Transform::Log).fit(&x, &y)?,
-        rough().fit(&x, &y.ln())?,
-    );
+    let (x, y) = skewed();
+    let new = array![3.3, 70.0];
+    let mut found = rough().with_transform(Transform::Log).fit(&x, &y)?;
+    let mut by_hand = rough().fit(&x, &y.ln())?;
     assert_close(
         found.log_marginal_likelihood(),
         by_hand.log_marginal_likelihood() - y.ln().sum(),
@@ -237,10 +237,8 @@ fn the_sampler_draws_a_linear_parameter_as_generalised_least_squares_has_it() ->
         .variance(Param::fixed(1e8))
         .length_scale(Param::fixed(4.0));
     let gp = GaussianProcess::new(kernel + Noise::new().variance(Param::fixed(1e6)));
-    let (y, level) = (
-        1e4 * y + 7e6,
-        Mean::parametric([("level", Param::auto())], |_, v| v[0]),
-    );
+    let y = 1e4 * y + 7e6;
+    let level = Mean::parametric([("level", Param::auto())], |_, v| v[0]);
     let expected = gp
         .clone()
         .with_mean(Mean::Constant)
@@ -282,7 +280,8 @@ fn the_new_kernels_means_and_observations_are_saved() -> Result<()> {
             y.with_gradients(&x.cos()),
         ),
     ] {
-        let (saved, mut bytes) = (gp.condition(&x, &y)?, Vec::new());
+        let saved = gp.condition(&x, &y)?;
+        let mut bytes = Vec::new();
         saved.to_writer(&mut bytes)?;
         let loaded = gaussproc::Posterior::from_reader_with(&bytes[..], &gp)?;
         assert_eq!(loaded.to_string(), saved.to_string());

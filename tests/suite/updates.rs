@@ -37,8 +37,10 @@ fn assert_unchanged_by(
 
 #[test]
 fn a_thousand_mixed_updates_equal_conditioning_afresh() -> Result<()> {
-    let (table, mut rng) = (scatter(0, 150, 2), rng());
-    let (targets, variances) = (readings(&table), series(150, |i| 0.01 * (i % 3) as f64));
+    let table = scatter(0, 150, 2);
+    let mut rng = rng();
+    let targets = readings(&table);
+    let variances = series(150, |i| 0.01 * (i % 3) as f64);
     let data = |rows: &[usize]| {
         let y = Observations::new(&targets.select(Axis(0), rows));
         (
@@ -89,7 +91,8 @@ fn a_thousand_mixed_updates_equal_conditioning_afresh() -> Result<()> {
 
 #[test]
 fn every_exact_solver_and_vecchia_follow_blocks_of_rows() -> Result<()> {
-    let (x, probes) = (scatter(0, 90, 1), scatter(100, 9, 1));
+    let x = scatter(0, 90, 1);
+    let probes = scatter(100, 9, 1);
     let y = readings(&x);
     for solver in [
         Solver::Auto,
@@ -165,7 +168,8 @@ fn rows_without_known_noise_or_exposure_have_zero_and_one() -> Result<()> {
 fn without_noise_jitter_comes_and_goes_with_a_repeated_input() -> Result<()> {
     let gp = GaussianProcess::new(Rbf::new().variance(1.0).length_scale(1.0)).with_mean(Mean::Zero);
     let original = gp.condition(&[0.0, 1.0, 2.0], &[0.0, 0.8, 0.9])?;
-    let (mut posterior, probes) = (original.clone(), scatter(0, 5, 1));
+    let mut posterior = original.clone();
+    let probes = scatter(0, 5, 1);
     for input in [1.0, 1.0 + 1e-12] {
         posterior.add(&[input], &[0.8])?;
         assert!(posterior.jitter() > 0.0);
@@ -190,7 +194,8 @@ fn a_failed_update_changes_nothing() -> Result<()> {
         .with_mean(Mean::Linear)
         .with_memory_limit(8 * 10 * 10);
     let p = &mut gp.fit(&x, &readings(&x))?;
-    let (one, two) = ([[1.0, 2.0]], [[1.0, 2.0], [3.0, f64::NAN]]);
+    let one = [[1.0, 2.0]];
+    let two = [[1.0, 2.0], [3.0, f64::NAN]];
     assert_unchanged_by(p, |p| p.add(&two, &[0.0, 0.0]), &["`x`", "NaN in row 1"]);
     assert_unchanged_by(p, |p| p.add(&one, &[f64::NAN]), &["`y`", "NaN in row 0"]);
     assert_unchanged_by(p, |p| p.add(&[1.0], &[0.0]), &["1 columns where 2"]);
@@ -282,10 +287,8 @@ fn refits_do_not_push_an_automatic_bound_outwards() -> Result<()> {
 #[test]
 fn the_sparse_solver_finds_inducing_points_for_rows_in_new_places() -> Result<()> {
     let (x, y) = sine();
-    let (gp, probes) = (
-        given(1.0, 4.0, 0.01).with_mean(Mean::Zero),
-        6.0 * scatter(0, 9, 1),
-    );
+    let gp = given(1.0, 4.0, 0.01).with_mean(Mean::Zero);
+    let probes = 6.0 * scatter(0, 9, 1);
     let exact = gp.condition(&x, &y)?;
     for (inducing, first, tolerance) in [(40, 3, 1e-7), (14, 15, 1e-2)] {
         let sparse = gp.clone().with_solver(Solver::sparse(inducing));

@@ -76,11 +76,10 @@ fn the_answers_are_those_of_dense_models_on_each_points_neighbours() -> Result<(
         (rough([1.0, 2.0]), array![1.0, 2.0]),
         (composite, array![1.0]),
     ] {
-        let (x, new) = (
-            around_a_centre(ROWS, lengths.len()),
-            scatter(0, 5, lengths.len()) - 2.5,
-        );
-        let (y, known) = (readings(&x), series(ROWS, |i| 0.01 * (i % 5) as f64));
+        let x = around_a_centre(ROWS, lengths.len());
+        let new = scatter(0, 5, lengths.len()) - 2.5;
+        let y = readings(&x);
+        let known = series(ROWS, |i| 0.01 * (i % 5) as f64);
         let on_rows = |gp: &GaussianProcess, rows: &[usize]| {
             let y = Observations::new(&y.select(Axis(0), rows));
             gp.condition(
@@ -139,11 +138,10 @@ fn neighbours_that_cover_each_cluster_give_the_dense_answers() -> Result<()> {
             .scaled_add(1e3, &series(63, |i| (i % 9) as f64));
         x
     };
-    let (x, new) = (apart(scatter(0, 63, 2)), apart(scatter(100, 63, 2)));
-    let (y, gp) = (
-        with_known_noise(&x),
-        rough([1.0, 2.0]).with_mean(Mean::Linear),
-    );
+    let x = apart(scatter(0, 63, 2));
+    let new = apart(scatter(100, 63, 2));
+    let y = with_known_noise(&x);
+    let gp = rough([1.0, 2.0]).with_mean(Mean::Linear);
     let dense = gp.condition(&x, &y)?;
     for neighbours in [6, 7, 8, 9, 30] {
         let found = vecchia(&gp, neighbours).condition(&x, &y)?;
@@ -155,16 +153,16 @@ fn neighbours_that_cover_each_cluster_give_the_dense_answers() -> Result<()> {
 
 #[test]
 fn predictions_from_every_point_are_exact_whatever_the_likelihood_uses() -> Result<()> {
-    let (x, new) = (scatter(0, 90, 2), scatter(100, 70, 2));
-    let (y, gp) = (with_known_noise(&x), elaborate().with_mean(Mean::Average));
+    let x = scatter(0, 90, 2);
+    let new = scatter(100, 70, 2);
+    let y = with_known_noise(&x);
+    let gp = elaborate().with_mean(Mean::Average);
     let solver = Solver::Vecchia {
         neighbours: 2,
         prediction_neighbours: usize::MAX,
     };
-    let (dense, found) = (
-        gp.condition(&x, &y)?,
-        gp.with_solver(solver).condition(&x, &y)?,
-    );
+    let dense = gp.condition(&x, &y)?;
+    let found = gp.with_solver(solver).condition(&x, &y)?;
     assert_same_prediction(&found.predict(&new)?, &dense.predict(&new)?, 1e-9);
     let joints = [found.predict_joint(&new)?, dense.predict_joint(&new)?];
     assert_all_close(joints[0].covariance(), joints[1].covariance(), 1e-9);
@@ -185,9 +183,11 @@ fn the_gradient_matches_finite_differences() -> Result<()> {
 
 #[test]
 fn the_joint_prediction_has_the_marginal_ones_and_can_be_drawn_from() -> Result<()> {
-    let (x, new) = (scatter(0, 400, 2), scatter(500, 150, 2) / 3.0);
+    let x = scatter(0, 400, 2);
+    let new = scatter(500, 150, 2) / 3.0;
     let posterior = vecchia(&elaborate(), 3).condition(&x, &readings(&x))?;
-    let (joint, marginal) = (posterior.predict_joint(&new)?, posterior.predict(&new)?);
+    let joint = posterior.predict_joint(&new)?;
+    let marginal = posterior.predict(&new)?;
     assert_all_close(joint.mean(), &marginal.mean, 1e-10);
     assert_all_close(joint.covariance().diag(), &marginal.variance, 1e-10);
     assert_eq!(posterior.sample(&new, 3, &mut rng())?.dim(), (3, 150));
@@ -197,9 +197,11 @@ fn the_joint_prediction_has_the_marginal_ones_and_can_be_drawn_from() -> Result<
 
 #[test]
 fn neighbours_follow_the_length_scales() -> Result<()> {
-    let (x, gp) = (scatter(0, 600, 2), rough([0.2, 20.0]));
+    let x = scatter(0, 600, 2);
+    let gp = rough([0.2, 20.0]);
     let y = gp.sample(&x, 1, &mut rng())?.row(0).to_owned() + 0.2 * series(600, noise);
-    let (dense, found) = (gp.condition(&x, &y)?, vecchia(&gp, 30).condition(&x, &y)?);
+    let dense = gp.condition(&x, &y)?;
+    let found = vecchia(&gp, 30).condition(&x, &y)?;
     assert_close(
         found.log_marginal_likelihood(),
         dense.log_marginal_likelihood(),
@@ -211,12 +213,14 @@ fn neighbours_follow_the_length_scales() -> Result<()> {
 #[test]
 fn a_grid_with_replicates_gives_the_same_in_any_order_units_and_threads() -> Result<()> {
     let x = Array2::from_shape_fn((1200, 2), |(i, c)| [i % 30, i / 30 % 30][c] as f64);
-    let (y, new) = (readings(&x), x.slice(s![..50, ..]).mapv(|x| x + 0.5));
+    let y = readings(&x);
+    let new = x.slice(s![..50, ..]).mapv(|x| x + 0.5);
     let expected = vecchia(&rough([3.0, 3.0]), 6).condition(&x, &y)?;
 
     let rows = Vec::from_iter((0..1200).map(|i| i * 7 % 1200));
     let convert = |x: &Array2<f64>| x * &array![0.1, 7e5] + 13.7;
-    let (x, y) = (convert(&x.select(Axis(0), &rows)), y.select(Axis(0), &rows));
+    let x = convert(&x.select(Axis(0), &rows));
+    let y = y.select(Axis(0), &rows);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(3)
         .build()
@@ -237,7 +241,8 @@ fn a_grid_with_replicates_gives_the_same_in_any_order_units_and_threads() -> Res
 
 #[test]
 fn readings_at_a_single_place_give_their_noise() -> Result<()> {
-    let (x, y) = (Array2::<f64>::ones((20_000, 2)), series(20_000, noise));
+    let x = Array2::<f64>::ones((20_000, 2));
+    let y = series(20_000, noise);
     let gp = vecchia(&given(1e-12, 1.0, 0.5), 5).with_mean(Mean::Zero);
     let expected = -y.dot(&y) - 10_000.0 * std::f64::consts::PI.ln();
     assert_close(
@@ -250,7 +255,8 @@ fn readings_at_a_single_place_give_their_noise() -> Result<()> {
 
 #[test]
 fn a_smooth_function_without_noise_is_interpolated() -> Result<()> {
-    let (x, new) = (scatter(0, 500, 2), scatter(600, 50, 2));
+    let x = scatter(0, 500, 2);
+    let new = scatter(600, 50, 2);
     let truth = |x: &Array2<f64>| x.sin().sum_axis(Axis(1));
     let gp = vecchia(&GaussianProcess::new(Rbf::new().length_scale(2.0)), 20);
     let found = gp.condition(&x, &truth(&x))?.predict(&new)?;
@@ -261,10 +267,8 @@ fn a_smooth_function_without_noise_is_interpolated() -> Result<()> {
 #[test]
 fn a_fit_is_near_the_dense_one_and_its_values_give_its_likelihood() -> Result<()> {
     let x = scatter(0, 200, 2);
-    let (y, gp) = (
-        readings(&x),
-        GaussianProcess::new(Matern52::new().ard() + Noise::new()),
-    );
+    let y = readings(&x);
+    let gp = GaussianProcess::new(Matern52::new().ard() + Noise::new());
     let best = gp.fit(&x, &y)?.log_marginal_likelihood();
     for starts in [Starts::Screened, Starts::Initial] {
         let fit = vecchia(&gp, 40).fit_with(&x, &y, FitOptions::new().starts(starts))?;

@@ -346,7 +346,8 @@ mod tests {
         let x = grid((0.0, 1.0), 200_000);
         let y = x.mapv(|x| (1e9 * x * x).sin());
         let rough = Array2::from_shape_fn((400, 500), |(i, j)| y[500 * i + j]);
-        let (unit, panel) = ((0.0, 1.0), || Panel::new("", "x", "y"));
+        let unit = (0.0, 1.0);
+        let panel = || Panel::new("", "x", "y");
         let panels = [
             panel()
                 .points(&x, &y, BLUE)

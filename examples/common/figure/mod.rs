@@ -81,7 +81,8 @@ impl Panel {
             title: title.into(),
             ..Self::default()
         };
-        (panel.x.label, panel.y.label) = (x.into(), y.into());
+        panel.x.label = x.into();
+        panel.y.label = y.into();
         panel
     }
 
@@ -156,7 +157,8 @@ impl Panel {
 
     /// The mean, with bands of one and two standard deviations.
     pub fn prediction(mut self, x: &Array1<f64>, prediction: &Prediction, colour: Colour) -> Self {
-        let (mean, deviation) = (&prediction.mean, prediction.deviation());
+        let mean = &prediction.mean;
+        let deviation = prediction.deviation();
         for (width, opacity) in [(2.0, 0.15), (1.0, 0.25)] {
             let reach = width * &deviation;
             let band = Shape::Band(zip(x, mean - &reach), zip(x, mean + &reach), opacity);
@@ -216,7 +218,8 @@ pub fn save_sized(name: &str, size: (u32, u32), rows: &[&[Panel]]) -> Result {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("target")
         .join("figures");
-    let (path, svg) = (folder.join(format!("{name}.svg")), draw::svg(size, rows)?);
+    let path = folder.join(format!("{name}.svg"));
+    let svg = draw::svg(size, rows)?;
     (std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, svg)))
         .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     println!("figure: {}", path.display());

@@ -51,9 +51,11 @@ pub fn bin(values: &Array2<f64>, limit: usize) -> Array2<f64> {
 /// The segments of one contour, by marching squares.
 pub fn contour(x: Range, y: Range, values: &Array2<f64>, level: f64) -> Vec<Vec<Point>> {
     let values = bin(values, 40_000);
-    let (x, y) = (grid(x, values.ncols()), grid(y, values.nrows()));
+    let x = grid(x, values.ncols());
+    let y = grid(y, values.nrows());
     let crossing = |edge: &[(usize, usize)]| {
-        let (a, b) = (edge[0], edge[1]);
+        let a = edge[0];
+        let b = edge[1];
         let t = (level - values[a]) / (values[b] - values[a]);
         let crosses = (values[a] < level) != (values[b] < level) && t.is_finite();
         crosses.then(|| {

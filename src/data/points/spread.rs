@@ -112,7 +112,8 @@ pub(crate) fn diagonal_order(points: &Points, units: &[(usize, f64)]) -> Vec<usi
 
 fn measure(values: &[f64]) -> Option<Extent> {
     let mut sorted = slices::sorted(values);
-    let (least, greatest) = (*sorted.first()?, *sorted.last()?);
+    let least = *sorted.first()?;
+    let greatest = *sorted.last()?;
     let span = greatest - least;
     // Values that differ only by rounding, such as 0.1 + 0.2 and 0.3, are one value.
     let rounding = (f64::EPSILON * least.abs().max(greatest.abs())).max(f64::MIN_POSITIVE);

@@ -12,7 +12,8 @@ const STEP: f64 = 1e-6;
 
 impl Trial<'_> {
     pub(super) fn check_gradients(&self) -> Result<()> {
-        let (left, right) = (self.block(&self.left), self.block(&self.right));
+        let left = self.block(&self.left);
+        let right = self.block(&self.right);
         for layout in [Layout::Grid, Layout::Zipped] {
             for other in [right, left] {
                 self.check_parameter_gradient(layout.pairs(left, other))?;
@@ -28,7 +29,8 @@ impl Trial<'_> {
         for with_inputs in [false, self.has_input_gradient()] {
             let (found, _) = self.gradient(pairs, with_inputs)?;
             for i in self.node.leaves().iter().flat_map(|l| l.parameters.clone()) {
-                let (parameter, value) = (&self.parameters[i], self.values[i]);
+                let parameter = &self.parameters[i];
+                let value = self.values[i];
                 if !parameter.is_free() {
                     continue;
                 }
@@ -125,9 +127,11 @@ fn compare(
     chosen: impl Fn(usize) -> bool,
 ) -> Result<()> {
     let step = STEP * unit;
-    let (above, below) = (moved(step), moved(-step));
+    let above = moved(step);
+    let below = moved(-step);
     let rounding = 1e3 * f64::EPSILON * largest(&above) / step;
-    let (mut expected, mut tolerance) = (0.0, 0.0);
+    let mut expected = 0.0;
+    let mut tolerance = 0.0;
     for k in (0..above.len()).filter(|&k| chosen(k)) {
         let slope = (above[k] - below[k]) / (2.0 * step);
         expected += weight(k) * slope;

@@ -157,7 +157,8 @@ impl<'a> Trial<'a> {
     }
 
     fn run(&self) -> Result<()> {
-        let (left, right) = (self.block(&self.left), self.block(&self.right));
+        let left = self.block(&self.left);
+        let right = self.block(&self.right);
         for other in [left, right] {
             self.check_covariances(left, other)?;
         }
@@ -172,7 +173,8 @@ impl<'a> Trial<'a> {
             self.node.covariance(&self.values, pairs, &mut out);
             out
         };
-        let (grid, zipped) = (Pairs::grid(left, right), Pairs::zipped(left, right));
+        let grid = Pairs::grid(left, right);
+        let zipped = Pairs::zipped(left, right);
         for pairs in [grid, zipped] {
             let out = over(0.0, pairs);
             let remedy = "make it finite for every pair, equal points included";

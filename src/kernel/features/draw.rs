@@ -102,13 +102,12 @@ impl Waves {
         chosen: &[usize],
         rng: &mut StdRng,
     ) -> Result<()> {
-        let (count, values, column) = (
-            self.phases.len(),
-            &all[leaf.parameters.clone()],
-            leaf.columns[0],
-        );
+        let count = self.phases.len();
+        let values = &all[leaf.parameters.clone()];
+        let column = leaf.columns[0];
         let Some(spectrum) = leaf.kernel.spectrum(values, leaf.columns.len()) else {
-            let (name, lack) = (&leaf.name, "which is not a built-in kernel");
+            let name = &leaf.name;
+            let lack = "which is not a built-in kernel";
             let what = format!("a function draw needs the spectrum of `{name}`, {lack}");
             let remedy = "use `sample`, which draws from any kernel at given points";
             return Err(Error::unsupported(what, remedy));
@@ -191,8 +190,10 @@ impl Waves {
                 frequencies,
                 scales,
             } => {
-                let (mut omega, mut along) = (scales.clone(), vec![vec![0.0; count]; scales.len()]);
-                let (mut shuffled, turn) = (chosen.to_vec(), rng.random::<f64>());
+                let mut omega = scales.clone();
+                let mut along = vec![vec![0.0; count]; scales.len()];
+                let mut shuffled = chosen.to_vec();
+                let turn = rng.random::<f64>();
                 shuffled.shuffle(rng);
                 for (k, &feature) in shuffled.iter().enumerate() {
                     let stratum = [

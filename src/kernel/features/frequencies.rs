@@ -42,11 +42,10 @@ impl Frequencies {
             // t = ω²/2ν has the density t^(d/2 − 1)·(1 + t)^(−d/2 − ν)/B(d/2, ν). Its logarithm is
             // drawn from a wider logistic distribution on either side of its mode.
             Self::Student { nu } => {
-                let ([share, turn], half) = (stratum, 0.5 * omega.len() as f64);
-                let (odds, bulk) = (
-                    (share / (1.0 - share)).ln(),
-                    (half.recip() + nu.recip()).sqrt(),
-                );
+                let [share, turn] = stratum;
+                let half = 0.5 * omega.len() as f64;
+                let odds = (share / (1.0 - share)).ln();
+                let bulk = (half.recip() + nu.recip()).sqrt();
                 let width = if odds < 0.0 {
                     bulk.max(half.recip())
                 } else {

@@ -55,7 +55,8 @@ fn seen(point: &[f64], columns: &[usize]) -> Points {
 impl Waves {
     /// a·cos and a·sin of each phase.
     fn at(&self, point: &[f64], origin: &[f64]) -> [Vec<f64>; 2] {
-        let (mut cosines, mut sines) = (self.phases.clone(), self.amplitudes.clone());
+        let mut cosines = self.phases.clone();
+        let mut sines = self.amplitudes.clone();
         for ((x, origin), frequencies) in point.iter().zip(origin).zip(&self.frequencies) {
             if !frequencies.is_empty() {
                 simd::add_scaled(&mut cosines, x - origin, frequencies);
@@ -77,7 +78,8 @@ impl Waves {
             |fma| {
                 for (phase, amplitude) in cosines.iter_mut().zip(&mut sines) {
                     let (cosine, sine) = simd::turn(fma, *phase);
-                    (*phase, *amplitude) = (*amplitude * cosine, *amplitude * sine);
+                    *phase = *amplitude * cosine;
+                    *amplitude = *amplitude * sine;
                 }
             },
         );

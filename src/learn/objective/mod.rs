@@ -175,7 +175,8 @@ impl Objective {
     /// # Errors
     /// As [`Self::value`].
     pub fn posterior(&mut self, theta: &[f64]) -> Result<Posterior> {
-        let (covariance, model) = (self.covariance(theta)?, self.model.clone());
+        let covariance = self.covariance(theta)?;
+        let model = self.model.clone();
         Posterior::new(model, covariance, self.plan.clone(), &mut *self.inference)
     }
 

@@ -51,7 +51,8 @@ impl Free {
             .param
             .prior
             .map(|prior| prior.of_theta(parameter.is_positive()));
-        let (is_positive, param) = (parameter.is_positive(), parameter.param);
+        let is_positive = parameter.is_positive();
+        let param = parameter.param;
         let transform = |value: f64| if is_positive { value.ln() } else { value };
         let [mut lower, typical, mut upper] = automatic.map(transform);
         let (least, greatest) = param.bounds.unwrap_or((f64::NAN, f64::NAN));
@@ -59,7 +60,8 @@ impl Free {
         let exact = Vec::from_iter(exact.into_iter().filter(|(theta, _)| theta.is_finite()));
 
         let mut widen = |theta: f64, margin: f64| {
-            (lower, upper) = (lower.min(theta - margin), upper.max(theta + margin));
+            lower = lower.min(theta - margin);
+            upper = upper.max(theta + margin);
         };
         for &(theta, _) in &exact {
             // Room to move on from a given value that lies outside.
@@ -76,13 +78,15 @@ impl Free {
             widen(mode, PRIOR_REACH * spread);
         }
         if is_positive {
-            (lower, upper) = (lower.max(-REPRESENTABLE), upper.min(REPRESENTABLE));
+            lower = lower.max(-REPRESENTABLE);
+            upper = upper.min(REPRESENTABLE);
         }
         let or = |value: f64, other| {
             let theta = transform(value);
             if theta.is_finite() { theta } else { other }
         };
-        let (lower, upper) = (or(least, lower), or(greatest, upper));
+        let lower = or(least, lower);
+        let upper = or(greatest, upper);
         // A variance of zero has no logarithm, and starts from its floor.
         let start = or(start, lower);
         Self {

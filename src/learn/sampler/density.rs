@@ -115,7 +115,8 @@ pub(super) struct Whitening {
 
 impl Whitening {
     pub(super) fn at_mode(density: &mut Density, theta: &[f64]) -> Result<Self> {
-        let (mode, size) = (density.mode(theta)?, theta.len());
+        let mode = density.mode(theta)?;
+        let size = theta.len();
         let peak = density.at(&mode)?.0;
         let probes = (0..size).map(|k| density.probe(&mode, peak, k));
         let (steps, columns): (Vec<_>, Vec<_>) = probes.collect::<Result<_>>()?;

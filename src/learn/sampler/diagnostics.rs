@@ -26,7 +26,8 @@ impl Diagnostics {
 
 /// The chains must be of equal length.
 pub(super) fn diagnose(chains: &[&[f64]]) -> Diagnostics {
-    let (length, half) = (chains[0].len(), chains[0].len() / 2);
+    let length = chains[0].len();
+    let half = chains[0].len() / 2;
     let halves = chains
         .iter()
         .flat_map(|c| [&c[..half], &c[length - half..]]);
@@ -53,7 +54,8 @@ pub(super) fn diagnose(chains: &[&[f64]]) -> Diagnostics {
 /// Interpolates linearly between the values on either side.
 pub(super) fn quantile(sorted: &[f64], probability: f64) -> f64 {
     let place = probability * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[place as usize], sorted[place.ceil() as usize]);
+    let below = sorted[place as usize];
+    let above = sorted[place.ceil() as usize];
     below + place.fract() * (above - below)
 }
 
@@ -84,7 +86,8 @@ impl Halves {
         for (half, mean) in centred.chunks_mut(length).zip(&means) {
             half.iter_mut().for_each(|value| *value -= mean);
         }
-        let (n, m) = (length as f64, means.len() as f64);
+        let n = length as f64;
+        let m = means.len() as f64;
         let square = simd::dot(&centred, &centred) / (n * m);
         Self {
             centred,
@@ -135,7 +138,8 @@ mod tests {
 
     /// Diagnoses four AR(1) chains of unit variance, after `change(chain, step, value)`.
     fn autoregressive(phi: f64, change: fn(usize, usize, f64) -> f64) -> Diagnostics {
-        let (mut rng, mut value) = (StdRng::seed_from_u64(1), 0.0);
+        let mut rng = StdRng::seed_from_u64(1);
+        let mut value = 0.0;
         let draws = Vec::from_iter((0..40_000).map(|i| {
             value = phi * value + (1.0 - phi * phi).sqrt() * rng.sample::<f64, _>(StandardNormal);
             change(i / 10_000, i % 10_000, value)
@@ -160,11 +164,13 @@ mod tests {
     /// Being in the tail is a Markov chain of two states, whose autocorrelation is λ to the lag.
     #[test]
     fn the_tail_size_is_that_of_the_stickier_tail() {
-        let (stay, enter) = (0.8, 0.2 * 0.05 / 0.95);
+        let stay = 0.8;
+        let enter = 0.2 * 0.05 / 0.95;
         let lambda = stay - enter;
         let expected = 200_000.0 * (1.0 - lambda) / (1.0 + lambda);
         for side in [-1.0, 1.0] {
-            let (mut rng, mut is_in_tail) = (StdRng::seed_from_u64(1), false);
+            let mut rng = StdRng::seed_from_u64(1);
+            let mut is_in_tail = false;
             let draws = Vec::from_iter((0..200_000).map(|_| {
                 is_in_tail = rng.random_bool(if is_in_tail { stay } else { enter });
                 side * (f64::from(is_in_tail) + rng.random::<f64>())

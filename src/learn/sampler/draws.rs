@@ -31,8 +31,11 @@ pub struct HyperparameterDraws {
 
 impl HyperparameterDraws {
     pub(super) fn new(target: Target, runs: Vec<Chain>, is_stopped: bool) -> Result<Self> {
-        let (free, size) = (&target.packer.free, target.packer.free.len());
-        let (mut thetas, mut chains, mut divergences) = (Vec::new(), Vec::new(), 0);
+        let free = &target.packer.free;
+        let size = target.packer.free.len();
+        let mut thetas = Vec::new();
+        let mut chains = Vec::new();
+        let mut divergences = 0;
         for run in runs.into_iter().filter(|run| !run.thetas.is_empty()) {
             let first = thetas.len() / size;
             thetas.extend(run.thetas);
@@ -105,7 +108,8 @@ impl HyperparameterDraws {
     /// A step of 0 counts as 1.
     #[must_use]
     pub fn thinned(&self, step: usize) -> Self {
-        let (mut kept, mut chains) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut chains = Vec::new();
         for rows in &self.chains {
             let first = kept.len();
             kept.extend(rows.clone().step_by(step.max(1)));
@@ -160,7 +164,8 @@ impl HyperparameterDraws {
         predict: &(dyn Fn(Posterior) -> Result<Prediction> + Sync),
     ) -> Result<Prediction> {
         let mix = |rows: &Range<usize>| {
-            let (mut objective, mut mixture) = (self.target.objective()?, Mixture::default());
+            let mut objective = self.target.objective()?;
+            let mut mixture = Mixture::default();
             let thetas = self.thetas.slice_axis(Axis(0), Slice::from(rows.clone()));
             for theta in thetas.rows() {
                 let prediction = predict(objective.posterior(&theta.to_vec())?)?;
@@ -205,7 +210,8 @@ impl Mixture {
             return other;
         }
         let count = self.count + other.count;
-        let (p, q) = (self.count / count, other.count / count);
+        let p = self.count / count;
+        let q = other.count / count;
         let gap = other.mean - &self.mean;
         Self {
             count,

@@ -95,10 +95,8 @@ impl Modes {
             return Ok(density.theta(&only.colour(z)));
         }
         let terms = self.terms(density, z)?;
-        let (shares, mut left) = (
-            shares(terms.iter().map(|term| term.log_value)).1,
-            rng.random::<f64>(),
-        );
+        let shares = shares(terms.iter().map(|term| term.log_value)).1;
+        let mut left = rng.random::<f64>();
         let chosen = shares.iter().position(|share| {
             left -= share;
             left < 0.0
@@ -108,7 +106,8 @@ impl Modes {
 
     /// The terms whose density can be computed, of which there must be one.
     fn terms(&self, density: &mut Density, z: &[f64]) -> Result<Vec<Term>> {
-        let (mut terms, mut failure) = (Vec::new(), None);
+        let mut terms = Vec::new();
+        let mut failure = None;
         for (k, mode) in self.0.iter().enumerate() {
             let u = mode.colour(z);
             match density.at(&u) {

@@ -126,10 +126,8 @@ impl ChainSettings {
         }
         let acceptance = self.target_acceptance;
         if !(acceptance > 0.0 && acceptance < 1.0) {
-            let (problem, remedy) = (
-                format!("is {acceptance}"),
-                "give a value above 0 and below 1",
-            );
+            let problem = format!("is {acceptance}");
+            let remedy = "give a value above 0 and below 1";
             return Err(Error::argument("target_acceptance", problem, remedy));
         }
         // Each draw is held as `theta` and in the user's units.

@@ -87,7 +87,8 @@ impl fmt::Display for HyperparameterDraws {
             write!(f, " {:>11.3} {:>11.0}", p.r_hat, p.effective_sample_size)?;
             write!(f, " {:>11.0}", p.tail_effective_sample_size)?;
         }
-        let (draws, chains) = (self.values.nrows(), self.chains.len());
+        let draws = self.values.nrows();
+        let chains = self.chains.len();
         let divergences = self.divergences();
         write!(
             f,

@@ -26,7 +26,8 @@ pub(super) struct Image {
 
 impl Support {
     pub(super) fn between(lower: f64, upper: f64) -> Self {
-        let (ray, width) = (|bound, side| Self::Ray { bound, side }, upper - lower);
+        let ray = |bound, side| Self::Ray { bound, side };
+        let width = upper - lower;
         match (lower.is_finite(), upper.is_finite()) {
             (false, false) => Self::Line,
             (true, false) => ray(lower, 1.0),
@@ -36,8 +37,10 @@ impl Support {
     }
 
     pub(super) fn image(self, u: f64) -> Image {
-        let (log_rising, log_falling) = (-softplus(-u), -softplus(u));
-        let (rising, falling) = (log_rising.exp(), log_falling.exp());
+        let log_rising = -softplus(-u);
+        let log_falling = -softplus(u);
+        let rising = log_rising.exp();
+        let falling = log_falling.exp();
         let (theta, jacobian, log_jacobian, log_jacobian_slope) = match self {
             Self::Line => (u, 1.0, 0.0, 0.0),
             Self::Ray { bound, side } => (
@@ -85,7 +88,8 @@ mod tests {
     #[test]
     fn inverses_and_jacobians_match_finite_differences() {
         let ray = |side| Support::Ray { bound: 2.0, side };
-        let (lower, width) = (-1.0, 3.0);
+        let lower = -1.0;
+        let width = 3.0;
         let interval = Support::Interval { lower, width };
         for support in [Support::Line, ray(1.0), ray(-1.0), interval] {
             for u in [-4.0, 0.3, 5.0] {

@@ -31,7 +31,8 @@ impl Target {
     /// The target on the plan of the best fit, and the `theta` of every optimum that the search finds.
     pub(super) fn new(model: Model) -> Result<(Self, Vec<Vec<f64>>)> {
         let (mut objective, mut optima) = search::modes(&model, MARGIN)?;
-        let (originals, y) = (objective.model.clone(), &model.y.values);
+        let originals = objective.model.clone();
+        let y = &model.y.values;
         let is_normal = model.family().is_normal();
         let has_no_scale = model.is_of_measurements() && slices::are_equal(y, slices::rounding(y));
         for free in objective
@@ -66,7 +67,8 @@ impl Target {
         }
         packer.free.retain(|free| !free.is_held());
         if packer.free.is_empty() {
-            let (problem, remedy) = ("has no free parameter to sample", "use `condition`");
+            let problem = "has no free parameter to sample";
+            let remedy = "use `condition`";
             return Err(Error::argument("kernel", problem, remedy));
         }
         Ok((

@@ -49,7 +49,8 @@ pub(super) fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> 
 
 /// Each column that hardly matters in turn made to matter, with less noise to go with it.
 pub(super) fn one_column_for_noise(space: &Space, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
-    let (rung, mut quieter) = (scale.rung(theta) + 0.5, theta.to_vec());
+    let rung = scale.rung(theta) + 0.5;
+    let mut quieter = theta.to_vec();
     space.noises.iter().for_each(|&k| quieter[k] -= 1.5);
     each_column(scale, &quieter, |length, unit| {
         (length > unit + rung + 1.0).then_some(unit + rung)

@@ -19,13 +19,16 @@ pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
     if !model.is_of_measurements() || model.y.noise.is_some() || model.expression.noise.is_zero() {
         return None;
     }
-    let (x, y) = (&model.x, &model.y.values);
+    let x = &model.x;
+    let y = &model.y.values;
     let columns = Vec::from_iter((0..x.columns()).map(|c| x.column(c)));
     let is_at = |a: usize, b: usize| columns.iter().all(|column| column[a] == column[b]);
     let mut rows = x.sorted();
 
     // Of the pairs of rows at one point: how many there are, how many tie, and their squared gaps.
-    let (mut pairs, mut ties, mut squares) = (0.0, 0.0, 0.0);
+    let mut pairs = 0.0;
+    let mut ties = 0.0;
+    let mut squares = 0.0;
     let pairs_among = |rows: &[usize]| 0.5 * rows.len() as f64 * (rows.len() - 1) as f64;
     for site in rows
         .chunk_by_mut(|&a, &b| is_at(a, b))
@@ -56,7 +59,8 @@ pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
 
 /// The least gap between different `values`.
 fn step(values: &[f64]) -> f64 {
-    let (sorted, rounding) = (slices::sorted(values), slices::rounding(values));
+    let sorted = slices::sorted(values);
+    let rounding = slices::rounding(values);
     let gaps = sorted.windows(2).map(|pair| pair[1] - pair[0]);
     gaps.filter(|&gap| gap > rounding)
         .fold(f64::INFINITY, f64::min)

@@ -20,9 +20,11 @@ pub(super) fn look_below(
     objective: &mut Objective,
     best: Candidate,
 ) -> Result<Candidate> {
-    let (space, model) = (local.space.clone(), &objective.model);
+    let space = local.space.clone();
+    let model = &objective.model;
     let is_on_floor = |&k: &usize| {
-        let (free, param) = (&space.free[k], model.parameters[space.free[k].index].param);
+        let free = &space.free[k];
+        let param = model.parameters[space.free[k].index].param;
         best.theta[k] <= free.bounds.0
             && !free.is_held()
             && param.bounds.is_none_or(|(lower, _)| lower == 0.0)

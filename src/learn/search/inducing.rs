@@ -167,7 +167,8 @@ mod tests {
             let gp = GaussianProcess::new(signal + Noise::new().variance(noise));
             let gp = gp.with_mean(Mean::Linear).with_solver(Solver::sparse(7));
             let objective = gp.objective(&x, &y)?;
-            let (model, theta) = (&objective.model, objective.initial());
+            let model = &objective.model;
+            let theta = objective.initial();
             let Plan::Sparse(points) = &objective.plan else {
                 panic!("the plan is {}", objective.plan);
             };

@@ -149,7 +149,8 @@ impl<'a> LocalSearch<'a> {
             .for_each(|(t, free)| *t = free.clamp(*t));
         self.evaluations += 1;
         let score = objective.score(&theta)?;
-        let (q, n) = (score.best_scale, score.freedom);
+        let q = score.best_scale;
+        let n = score.freedom;
         let mut s = if overall.is_empty() || q <= 0.0 {
             0.0
         } else {
@@ -191,7 +192,8 @@ impl<'a> LocalSearch<'a> {
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
-        let (rows, is_normal) = (objective.model.rows(), objective.model.family().is_normal());
+        let rows = objective.model.rows();
+        let is_normal = objective.model.family().is_normal();
         let mut tolerance = tolerance(rows).max(least);
         // A bound is known only as well as its stand-ins are.
         if !is_normal {
@@ -227,10 +229,12 @@ impl<'a> LocalSearch<'a> {
         objective: &mut Objective,
         theta: &[f64],
     ) -> Result<Option<Lower>> {
-        let (units, count) = (self.space.units(theta), theta.len());
+        let units = self.space.units(theta);
+        let count = theta.len();
         let mut gradients = vec![vec![0.0; count]; count + 1];
         for (k, gradient) in gradients.iter_mut().enumerate() {
-            let (mut moved, mut of_priors) = (theta.to_vec(), vec![0.0; count]);
+            let mut moved = theta.to_vec();
+            let mut of_priors = vec![0.0; count];
             if k < count {
                 moved[k] += SURVEY_STEP * units[k];
             }
@@ -305,7 +309,8 @@ impl<'a> LocalSearch<'a> {
             return Ok(None);
         }
         let space = &*self.space.clone();
-        let (units, eigenpairs) = (self.space.units(start), self.take_eigenpairs(rows));
+        let units = self.space.units(start);
+        let eigenpairs = self.take_eigenpairs(rows);
         let mut bounds = Vec::from_iter(space.free.iter().map(|free| free.bounds));
         bounds.resize(start.len(), (f64::NEG_INFINITY, f64::INFINITY));
 
@@ -314,7 +319,8 @@ impl<'a> LocalSearch<'a> {
             evaluations.set(evaluations.get() + 1);
             objective(point, gradient)
         };
-        let (first, mut is_abandoned) = (self.history.len(), false);
+        let first = self.history.len();
+        let mut is_abandoned = false;
         let observer = |step: &Step| {
             let theta = step.point;
             let record = FitStep {
@@ -348,7 +354,8 @@ impl<'a> LocalSearch<'a> {
         let optimiser = self.optimiser.as_deref().unwrap_or(&default);
         let outcome = optimiser.solve(problem.observer(observer));
         let outcome = self.unless_rejected(outcome)?;
-        (self.evaluations, self.runs) = (evaluations.get(), self.runs + 1);
+        self.evaluations = evaluations.get();
+        self.runs = self.runs + 1;
         Ok(outcome.filter(|_| !is_abandoned).map(|outcome| Candidate {
             theta: outcome.point,
             value: outcome.value,

@@ -69,12 +69,11 @@ pub(super) fn moves(space: &Space, theta: &[f64]) -> Vec<Move> {
 /// One parameter moved evenly through all that it may be, or else through what `is_near`. A change
 /// is made about as sharp as the steps, and an angle is given something to turn.
 pub(super) fn scanned(space: &Space, scan: &Scan, theta: &[f64], is_near: bool) -> Vec<Vec<f64>> {
-    let (mut values, mut base) = (&scan.values[..], theta.to_vec());
+    let mut values = &scan.values[..];
+    let mut base = theta.to_vec();
     if is_near {
-        let (now, reach) = (
-            values.partition_point(|&value| value < theta[scan.place]),
-            values.len() / SCANNED + 2,
-        );
+        let now = values.partition_point(|&value| value < theta[scan.place]);
+        let reach = values.len() / SCANNED + 2;
         values = &values[now.saturating_sub(reach)..values.len().min(now + reach)];
     }
     let stride = values.len().div_ceil(SCANNED).max(1);
@@ -113,7 +112,8 @@ fn shares(space: &Space, variances: &[usize], theta: &[f64]) -> Vec<f64> {
 
 /// A term on a shorter scale, and on a longer one. This also revives a term that had faded.
 fn other_scales(space: &Space, scale: &Scale, theta: &[f64]) -> [Vec<Vec<f64>>; 2] {
-    let (now, mut groups) = (scale.rung(theta), [Vec::new(), Vec::new()]);
+    let now = scale.rung(theta);
+    let mut groups = [Vec::new(), Vec::new()];
     let rungs = scale.ladder(COARSE).map(|fraction| scale.rung_at(fraction));
     for rung in rungs
         .chain([scale.rungs.1 + 2.0])

@@ -114,7 +114,8 @@ impl Series {
     fn new(x: &[f64], y: &[f64]) -> Option<(Self, f64)> {
         let mut rows: Vec<(f64, f64)> = x.iter().copied().zip(y.iter().copied()).collect();
         rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let (start, span) = (rows[0].0, rows[rows.len() - 1].0 - rows[0].0);
+        let start = rows[0].0;
+        let span = rows[rows.len() - 1].0 - rows[0].0;
         let size = simd::variance(y).sqrt().max(f64::MIN_POSITIVE);
         let (times, values) = rows
             .iter()
@@ -150,7 +151,8 @@ impl Series {
 
     /// Subtracts the least-squares parabola, by polynomials made orthogonal on the times.
     fn remove_trend(&mut self) {
-        let (centre, span) = (simd::mean(&self.times), self.span().max(f64::MIN_POSITIVE));
+        let centre = simd::mean(&self.times);
+        let span = self.span().max(f64::MIN_POSITIVE);
         let mut done: Vec<Vec<f64>> = Vec::new();
         for degree in 0..3 {
             let mut next = Vec::from_iter(
@@ -173,7 +175,8 @@ impl Series {
                 .map(|t| (TAU * frequency * t).sin_cos())
                 .unzip()
         };
-        let ((mut sines, mut cosines), (turn_sines, turn_cosines)) = (phases(first), phases(step));
+        let (mut sines, mut cosines) = phases(first);
+        let (turn_sines, turn_cosines) = phases(step);
         let n = self.times.len() as f64;
         let power = |_| {
             // A little ridge keeps this finite where sines or cosines vanish at every point.
@@ -183,10 +186,8 @@ impl Series {
                 n - cc + 0.01 * n,
                 simd::dot(&cosines, &sines),
             );
-            let (yc, ys) = (
-                simd::dot(&self.values, &cosines),
-                simd::dot(&self.values, &sines),
-            );
+            let yc = simd::dot(&self.values, &cosines);
+            let ys = simd::dot(&self.values, &sines);
             simd::vectorised(
                 #[inline(always)]
                 || {
@@ -238,7 +239,9 @@ impl Series {
 
     /// Follows a peak into ever longer pieces of the series, each of which fixes it more sharply.
     fn sharpen(&self, peak: &Peak) -> f64 {
-        let (n, mut frequency, mut width) = (self.times.len(), peak.frequency, peak.step);
+        let n = self.times.len();
+        let mut frequency = peak.frequency;
+        let mut width = peak.step;
         let mut length = VIEW.min(n);
         loop {
             // Averages over a small part of a cycle lose nothing of it.
@@ -250,10 +253,12 @@ impl Series {
             let step = (4.0 * OVERSAMPLING * piece.span()).recip();
             if step < width {
                 let count = (2.0 * width / step).ceil().min(256.0);
-                let (first, step) = (frequency - width, 2.0 * width / count);
+                let first = frequency - width;
+                let step = 2.0 * width / count;
                 let powers = piece.powers(first, step, count as usize + 1);
                 let best = (0..powers.len()).max_by(|&a, &b| powers[a].total_cmp(&powers[b]));
-                (frequency, width) = (first + best.unwrap_or(0) as f64 * step, 4.0 * step);
+                frequency = first + best.unwrap_or(0) as f64 * step;
+                width = 4.0 * step;
             }
             if length == n {
                 return frequency.max(peak.step);

@@ -168,10 +168,8 @@ pub(super) fn search<'a>(
     let packer = Packer::for_learning(automatic, !options.is_plain);
     let space = Space::new(automatic, &packer, model);
     let warm = earlier.map(|earlier| {
-        let (mut theta, widening) = (
-            packer.pack(&earlier.covariance.values),
-            earlier.report().map_or(1.0, |report| report.widening),
-        );
+        let mut theta = packer.pack(&earlier.covariance.values);
+        let widening = earlier.report().map_or(1.0, |report| report.widening);
         space.scale_amplitudes(&mut theta, widening.recip());
         theta
     });

@@ -160,7 +160,8 @@ impl Search<'_, '_> {
         scale: &Scale,
         theta: &[f64],
     ) -> Result<Option<Candidate>> {
-        let (mut theta, mut best) = (columns::all_off(scale, theta), None::<Candidate>);
+        let mut theta = columns::all_off(scale, theta);
+        let mut best = None::<Candidate>;
         space.set_share(&mut theta, &scale.variances, -0.7);
         space.set_share(&mut theta, &space.noises, -0.7);
         for chosen in 0..MOST_CHOSEN {

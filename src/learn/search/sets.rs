@@ -85,7 +85,8 @@ struct Sets<'a> {
 impl Sets<'_> {
     /// The value at `theta` over all ranks, and then its gradient.
     fn total(&mut self, theta: &[f64]) -> Result<Vec<f64>> {
-        let (mut total, mut own) = (vec![0.0; 1 + theta.len()], theta.to_vec());
+        let mut total = vec![0.0; 1 + theta.len()];
+        let mut own = theta.to_vec();
         if let Some(found) = &self.found {
             total[0] = found
                 .objective
@@ -177,7 +178,9 @@ pub(crate) fn fit_sets(models: Result<Vec<Model>>, ranks: &Ranks) -> Result<Vec<
         leading.map(|model| search(model, &Automatic::new(model)?, None, FitOptions::new(), 0.0));
     let found = ranks.agree(found.transpose())?;
 
-    let (mut boxes, mut proposals, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+    let mut boxes = Vec::new();
+    let mut proposals = Vec::new();
+    let mut columns = Vec::new();
     if let Some(Found {
         local,
         objective,
@@ -191,7 +194,8 @@ pub(crate) fn fit_sets(models: Result<Vec<Model>>, ranks: &Ranks) -> Result<Vec<
                 .map(|optimum| optimum.theta.clone())
                 .chain([objective.initial()]),
         );
-        let (free, units) = (&local.space.free, local.space.units(&proposals[0]));
+        let free = &local.space.free;
+        let units = local.space.units(&proposals[0]);
         boxes.extend(
             free.iter()
                 .zip(units)

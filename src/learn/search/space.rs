@@ -166,7 +166,8 @@ pub(super) struct Space {
 
 impl Space {
     pub(super) fn new(automatic: &Automatic, packer: &Packer, model: &Model) -> Self {
-        let (expression, free) = (automatic.expression, &packer.free);
+        let expression = automatic.expression;
+        let free = &packer.free;
         let with_role = |leaf: &Leaf, role: Role| -> Vec<usize> {
             let is_own = |free: &Free| leaf.parameters.contains(&free.index);
             let has_role = |free: &Free| model.parameters[free.index].role == role;
@@ -216,12 +217,10 @@ impl Space {
                 });
             }
         }
-        let (mut leaves, initial) = (
-            expression.whole.leaves(),
-            packer
-                .unpack(&packer.initial())
-                .unwrap_or_else(|_| automatic.values()),
-        );
+        let mut leaves = expression.whole.leaves();
+        let initial = packer
+            .unpack(&packer.initial())
+            .unwrap_or_else(|_| automatic.values());
         leaves.dedup_by_key(|leaf| (leaf.parameters.clone(), leaf.name.clone()));
         for leaf in leaves {
             let term = expression.whole.through(&(leaf.index..leaf.index + 1));
@@ -237,7 +236,8 @@ impl Space {
                 true => sizes(&term, &whole_variances).unwrap_or_default(),
                 false => own,
             };
-            let (lengths, shapes) = (with_role(leaf, Role::Length), with_role(leaf, Role::Shape));
+            let lengths = with_role(leaf, Role::Length);
+            let shapes = with_role(leaf, Role::Shape);
             space
                 .scales
                 .extend(scale(automatic, free, &lengths, &variances));
@@ -420,7 +420,9 @@ fn sizes(node: &Node, of_leaf: &impl Fn(&Leaf) -> Option<Vec<usize>>) -> Option<
 }
 
 fn scale(auto: &Automatic, free: &[Free], lengths: &[usize], variances: &[usize]) -> Option<Scale> {
-    let (mut logarithms, mut units, mut span) = (Vec::new(), Vec::new(), 0.0_f64);
+    let mut logarithms = Vec::new();
+    let mut units = Vec::new();
+    let mut span = 0.0_f64;
     for &k in lengths {
         let Some(extent) = auto.extent(free[k].index) else {
             continue;

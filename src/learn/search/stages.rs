@@ -37,7 +37,8 @@ const SLACK: f64 = 0.002;
 
 /// The rows past which a search for `model` is on an approximation, if it ever is.
 pub(super) fn most_exact(model: &Model, is_plain: bool) -> Option<usize> {
-    let (n, settings) = (model.rows(), &model.settings);
+    let n = model.rows();
+    let settings = &model.settings;
     let may_approximate = !settings.memory_limit.fits((n, n)) || (n > EXACT[0] && !is_plain);
     (settings.solver == Solver::Auto && model.family().is_normal() && may_approximate)
         .then_some(EXACT[1])
@@ -58,7 +59,8 @@ fn confirm(
             .min(whole.model.rows()),
     ));
     model.settings.most_exact = None;
-    let (slack, space) = (SLACK * model.rows() as f64, local.space.clone());
+    let slack = SLACK * model.rows() as f64;
+    let space = local.space.clone();
     let mut objective = Objective::around(model, whole.packer.clone(), &exact.theta)?;
     steady_jitter(&mut objective)?;
     let mut score = |at: &Candidate| {
@@ -168,7 +170,8 @@ pub(super) fn small(
 
 /// The models of the stages before the last. The first has an exact solver.
 fn parts<'a>(whole: &Objective, automatic: &'a Automatic) -> impl Iterator<Item = Model> + use<'a> {
-    let (model, n) = (whole.model.clone(), whole.model.rows());
+    let model = whole.model.clone();
+    let n = whole.model.rows();
     let is_exact = whole.plan.is_exact();
     let small = (n <= SMALL && !is_exact).then(|| model.clone());
     let (first, growth) = match whole

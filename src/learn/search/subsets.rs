@@ -11,11 +11,9 @@ const PATCHES: usize = 12;
 /// About `size` rows: half spread over all the data, for long scales, and half in patches of
 /// neighbours, for short scales and the noise. They do not depend on the order of the rows.
 pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
-    let (x, units, order) = (
-        automatic.x,
-        automatic.spread.deviations(),
-        automatic.spread.order(),
-    );
+    let x = automatic.x;
+    let units = automatic.spread.deviations();
+    let order = automatic.spread.order();
     let mut places = even_places(size / 2, x.rows());
     let patches = parallel::map(
         0..PATCHES,

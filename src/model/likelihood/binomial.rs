@@ -69,7 +69,8 @@ impl Family for Binomial {
 
     /// Half an observation more keeps the level finite.
     fn levels<'a>(&self, y: &'a Observations) -> Cow<'a, [f64]> {
-        let (successes, rows) = (simd::sum(&y.values), y.values.len());
+        let successes = simd::sum(&y.values);
+        let rows = y.values.len();
         let trials = y.trials.as_deref().map_or(rows as f64, simd::sum);
         vec![((successes + 0.5) / (trials - successes + 0.5)).ln(); rows].into()
     }
@@ -127,7 +128,8 @@ impl Density for Binomial {
     }
 
     fn alone(&self, row: Reading) -> Normal {
-        let (successes, failures) = (row.y + 0.5, row.trials - row.y + 0.5);
+        let successes = row.y + 0.5;
+        let failures = row.trials - row.y + 0.5;
         Normal {
             mean: (successes / failures).ln(),
             variance: successes.recip() + failures.recip(),

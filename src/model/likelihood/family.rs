@@ -115,7 +115,8 @@ pub(crate) trait Density: Debug + Sync {
     /// The least y whose [`Self::cdf`] reaches `level`.
     fn quantile(&self, row: Reading, g: Normal, level: f64) -> f64 {
         let reaches = |y: f64| self.cdf(Reading { y, ..row }, g) >= level;
-        let (z, is_whole) = (normal_quantile(level), !self.is_measurement());
+        let z = normal_quantile(level);
+        let is_whole = !self.is_measurement();
         let shifted = Normal {
             mean: g.mean + z * g.variance.sqrt(),
             variance: 0.0,
@@ -133,7 +134,9 @@ pub(crate) trait Density: Debug + Sync {
             false => (guess, guess, unit),
         };
         while above.is_finite() && !reaches(above) {
-            (below, above, step) = (above, above + step, 2.0 * step);
+            below = above;
+            above = above + step;
+            step = 2.0 * step;
         }
         while !is_whole && below.is_finite() && reaches(below) {
             (below, above, step) = (below - step, below, 2.0 * step);

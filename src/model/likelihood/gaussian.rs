@@ -81,7 +81,8 @@ impl Density for Gaussian {
     }
 
     fn expect(&self, row: Reading, g: Normal) -> Expectation {
-        let (error, precision) = (row.y - g.mean, row.noise.recip());
+        let error = row.y - g.mean;
+        let precision = row.noise.recip();
         Expectation {
             value: self.log_density(row, g.mean) - 0.5 * g.variance * precision,
             by_mean: error * precision,

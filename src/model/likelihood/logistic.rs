@@ -14,8 +14,10 @@ const NARROW: f64 = 2.5;
 /// of g and t is narrower, so that the other's part is smooth on its grid.
 pub(super) fn averages(Normal { mean, variance }: Normal) -> [f64; 3] {
     // The side on which the results are small keeps their digits.
-    let (near, deviation) = (-mean.abs(), variance.sqrt());
-    let (mut sums, mut weights) = ([0.0; 3], 0.0);
+    let near = -mean.abs();
+    let deviation = variance.sqrt();
+    let mut sums = [0.0; 3];
+    let mut weights = 0.0;
     let mut add = |weight: f64, values: [f64; 3]| {
         weights += weight;
         (0..3).for_each(|k| sums[k] += weight * values[k]);
@@ -33,8 +35,10 @@ pub(super) fn averages(Normal { mean, variance }: Normal) -> [f64; 3] {
         }
     } else {
         for t in (-36..=36).map(|k| 0.7 * f64::from(k)) {
-            let ((p, q), z) = (logistic(t), (near - t) / deviation);
-            let (cdf, density) = (normal_cdf(z), (-0.5 * z * z).exp() / TAU.sqrt());
+            let (p, q) = logistic(t);
+            let z = (near - t) / deviation;
+            let cdf = normal_cdf(z);
+            let density = (-0.5 * z * z).exp() / TAU.sqrt();
             add(
                 p * q,
                 [deviation * (density + z * cdf), cdf, density / deviation],
@@ -57,13 +61,12 @@ mod tests {
         for deviation in [0.0, 1e-3, 0.5, 2.49, 2.51, 7.0, 100.0, 1e3_f64] {
             for mean in [-30.0, -3.0, 0.0, 0.7, deviation, -2.0 * deviation] {
                 let step = 0.3 / deviation.max(3.0);
-                let (reach, mut sums) = ((9.0 / step) as i32, [0.0; 3]);
+                let reach = (9.0 / step) as i32;
+                let mut sums = [0.0; 3];
                 for z in (-reach..=reach).map(|k| f64::from(k) * step) {
                     let g = mean + deviation * z;
-                    let (p, weight) = (
-                        1.0 / (1.0 + (-g).exp()),
-                        step * (-0.5 * z * z).exp() / TAU.sqrt(),
-                    );
+                    let p = 1.0 / (1.0 + (-g).exp());
+                    let weight = step * (-0.5 * z * z).exp() / TAU.sqrt();
                     let values = [if g > 40.0 { g } else { g.exp().ln_1p() }, p, p * (1.0 - p)];
                     (0..3).for_each(|k| sums[k] += weight * values[k]);
                 }

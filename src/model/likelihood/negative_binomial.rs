@@ -69,7 +69,8 @@ fn log_choices(y: f64, r: f64) -> f64 {
 
 impl Density for NegativeBinomial {
     fn log_density(&self, Reading { y, shape, .. }: Reading, g: f64) -> f64 {
-        let (r, s) = (shape.recip(), g + shape.ln());
+        let r = shape.recip();
+        let s = g + shape.ln();
         log_choices(y, r) - y * softplus(-s) - r * softplus(s)
     }
 
@@ -86,7 +87,8 @@ impl Density for NegativeBinomial {
     }
 
     fn expect(&self, Reading { y, shape, .. }: Reading, g: Normal) -> Expectation {
-        let (r, s) = (shape.recip(), g.mean + shape.ln());
+        let r = shape.recip();
+        let s = g.mean + shape.ln();
         let [softplus, chance, curvature] = averages(Normal { mean: s, ..g });
         let by_mean = y - (y + r) * chance;
         Expectation {

@@ -94,10 +94,8 @@ impl Density for Poisson {
 
 /// The mean and variance of a count whose variance at the rate μ = eᵍ is μ + dispersion·μ².
 pub(super) fn count_moments(g: Normal, dispersion: f64) -> (f64, f64) {
-    let (count, mean_square) = (
-        (g.mean + 0.5 * g.variance).exp(),
-        (2.0 * (g.mean + g.variance)).exp(),
-    );
+    let count = (g.mean + 0.5 * g.variance).exp();
+    let mean_square = (2.0 * (g.mean + g.variance)).exp();
     // The variance leaves the range of `f64` long before the count does.
     (
         count,

@@ -20,7 +20,8 @@ pub(super) fn log_integral(
     [first, second]: [(f64, f64); 2],
 ) -> f64 {
     let width = first.1.min(second.1);
-    let (mut left, mut right) = (first.0.min(second.0), first.0.max(second.0));
+    let mut left = first.0.min(second.0);
+    let mut right = first.0.max(second.0);
     for _ in 0..100 {
         let third = (right - left) / 3.0;
         if third < width {
@@ -62,7 +63,8 @@ pub(super) fn log_integral(
     let mut total = 0.0;
     for (ends, heights) in edges.windows(2).zip(heights.windows(2)) {
         if heights[0].max(heights[1]) > peak - NEGLIGIBLE {
-            let (middle, half) = (0.5 * (ends[0] + ends[1]), 0.5 * (ends[1] - ends[0]));
+            let middle = 0.5 * (ends[0] + ends[1]);
+            let half = 0.5 * (ends[1] - ends[0]);
             let at = |node: f64| (integrand(middle + half * node) - peak).exp();
             total += half
                 * RULE

@@ -119,7 +119,8 @@ impl Density for Student {
     }
 
     fn expect(&self, row: Reading, g: Normal) -> Expectation {
-        let (error, nu) = (row.y - g.mean, row.shape);
+        let error = row.y - g.mean;
+        let nu = row.shape;
         let square = error * error + g.variance;
         let precision = (nu + 1.0) / (nu * row.noise + square);
         let excess = precision * square - 1.0;

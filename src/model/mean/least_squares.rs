@@ -25,14 +25,12 @@ struct Problem<'a> {
 
 /// Where a parameter may be. A prior keeps it within a few of its spreads.
 fn limits(parameter: &Parameter) -> (f64, f64) {
-    let (param, least) = (
-        parameter.param,
-        if parameter.is_positive() {
-            f64::MIN_POSITIVE
-        } else {
-            f64::MIN
-        },
-    );
+    let param = parameter.param;
+    let least = if parameter.is_positive() {
+        f64::MIN_POSITIVE
+    } else {
+        f64::MIN
+    };
     if let Some(value) = param.value.filter(|_| param.fixed) {
         return (value, value);
     }
@@ -70,7 +68,8 @@ impl Problem<'_> {
 
     /// The derivative of the function at each row by parameter `k`, where it leaves these `errors`.
     fn slopes(&self, values: &[f64], errors: &[f64], k: usize) -> Vec<f64> {
-        let ((lower, upper), mut moved) = (limits(&self.parameters[k]), values.to_vec());
+        let (lower, upper) = limits(&self.parameters[k]);
+        let mut moved = values.to_vec();
         let step = 1e-8
             * if values[k] == 0.0 {
                 (upper - lower).min(1.0)
@@ -93,7 +92,8 @@ impl Problem<'_> {
     }
 
     fn descend(&self, mut values: Vec<f64>, steps: usize) -> (Vec<f64>, f64) {
-        let ((mut errors, mut squares), mut damping) = (self.errors(&values), 1e-2);
+        let (mut errors, mut squares) = self.errors(&values);
+        let mut damping = 1e-2;
         for _ in 0..steps {
             let slopes =
                 Vec::from_iter((0..values.len()).map(|k| self.slopes(&values, &errors, k)));
@@ -107,10 +107,9 @@ impl Problem<'_> {
                         product
                     }
                 };
-                let (mut normal, mut step) = (
-                    Lower::from_fn(values.len(), entry),
-                    Array1::from_iter(slopes.iter().map(|slopes| simd::dot(slopes, &errors))),
-                );
+                let mut normal = Lower::from_fn(values.len(), entry);
+                let mut step =
+                    Array1::from_iter(slopes.iter().map(|slopes| simd::dot(slopes, &errors)));
                 damping *= 5.0;
                 if normal.cholesky().is_err() {
                     continue;
@@ -124,8 +123,9 @@ impl Problem<'_> {
                     Vec::from_iter(each.map(|(value, (lower, upper))| value.clamp(lower, upper)));
                 let after = self.errors(&moved);
                 if after.1 < squares {
-                    (values, (errors, squares), damping) =
-                        (moved, after, (damping / 25.0).max(1e-12));
+                    values = moved;
+                    (errors, squares) = after;
+                    damping = (damping / 25.0).max(1e-12);
                 }
             }
             if squares >= before * (1.0 - 1e-9) {
@@ -191,8 +191,8 @@ impl ParametricMean {
         let (values, squares) = many.descend(best.0, 100);
         let errors = many.errors(&values).0;
         let guess = |(k, &value): (usize, &f64)| {
-            let (slopes, (lower, upper)) =
-                (many.slopes(&values, &errors, k), limits(&parameters[k]));
+            let slopes = many.slopes(&values, &errors, k);
+            let (lower, upper) = limits(&parameters[k]);
             let unit = Some(0.3 * (squares / simd::dot(&slopes, &slopes)).sqrt())
                 .filter(|unit| unit.is_normal());
             let unit = unit

@@ -43,10 +43,8 @@ impl Trend {
         gradients: &Array2<f64>,
         outputs: Option<Outputs>,
     ) -> Result<Array2<f64>> {
-        let (p, mut rows) = (
-            self.unknowns(),
-            Array2::zeros((gradients.len(), self.unknowns() + 1)),
-        );
+        let p = self.unknowns();
+        let mut rows = Array2::zeros((gradients.len(), self.unknowns() + 1));
         for (k, mut column) in rows.columns_mut().into_iter().enumerate() {
             let slopes = match k < p {
                 true => self.basis_slopes(
@@ -94,8 +92,10 @@ impl Trend {
                 };
                 Points::from_columns((0..x.columns()).flat_map(each).collect(), x.columns())
             };
-            let (above, below) = (moved(1.0), moved(-1.0));
-            let (high, low) = (self.baseline(above.all())?, self.baseline(below.all())?);
+            let above = moved(1.0);
+            let below = moved(-1.0);
+            let high = self.baseline(above.all())?;
+            let low = self.baseline(below.all())?;
             let rise = &aview1(&high) - &aview1(&low);
             let run = &aview1(above.column(c)) - &aview1(below.column(c));
             slopes.assign(&(rise / run));

@@ -66,10 +66,12 @@ impl Affine {
 
     /// Orthonormalises the centred `columns` by Gram–Schmidt, fits y to them, and returns them.
     fn add_slopes(&mut self, x: &Points, y: &[f64], columns: &[usize]) -> Result<Vec<Self>> {
-        let (n, d) = (x.rows() as f64, x.columns());
+        let n = x.rows() as f64;
+        let d = x.columns();
         let centre: Vec<f64> = (0..d).map(|c| simd::mean(x.column(c))).collect();
         let mut residuals: Vec<f64> = y.iter().map(|y| y - self.level).collect();
-        (self.slopes, self.centre) = (vec![0.0; d], centre.clone());
+        self.slopes = vec![0.0; d];
+        self.centre = centre.clone();
         let mut done: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
         for &c in columns {
             let middle = centre[c];

@@ -86,11 +86,15 @@ impl Tridiagonal {
 
     /// One QR step with Wilkinson's shift, as Givens rotations that chase a bulge down the `block`.
     fn step(&mut self, block: Range<usize>) {
-        let (n, last) = (self.diagonal.len(), block.end - 1);
-        let (d, e) = (&mut self.diagonal, &mut self.subdiagonal);
-        let (gap, coupling) = (0.5 * (d[last - 1] - d[last]), e[last - 1]);
+        let n = self.diagonal.len();
+        let last = block.end - 1;
+        let d = &mut self.diagonal;
+        let e = &mut self.subdiagonal;
+        let gap = 0.5 * (d[last - 1] - d[last]);
+        let coupling = e[last - 1];
         let shift = d[last] - coupling * coupling / (gap + gap.hypot(coupling).copysign(gap));
-        let (mut kept, mut bulge) = (d[block.start] - shift, e[block.start]);
+        let mut kept = d[block.start] - shift;
+        let mut bulge = e[block.start];
         for k in block.start..last {
             let length = kept.hypot(bulge);
             let (c, s) = match length > 0.0 {
@@ -103,7 +107,8 @@ impl Tridiagonal {
             let t = s * (d[k + 1] - d[k]) + 2.0 * c * e[k];
             (d[k], d[k + 1], e[k]) = (d[k] + s * t, d[k + 1] - s * t, c * t - e[k]);
             if k + 1 < last {
-                (kept, bulge) = (e[k], s * e[k + 1]);
+                kept = e[k];
+                bulge = s * e[k + 1];
                 e[k + 1] *= c;
             }
             let (left, right) = self.basis[k * n..].split_at_mut(n);
@@ -121,7 +126,8 @@ impl Tridiagonal {
 
 /// x → v, where (I − vvᵀ)x is zero but for its first element, which is returned.
 fn to_reflector(x: &mut [f64]) -> f64 {
-    let (first, rest) = (x[0], dot(&x[1..], &x[1..]).sqrt());
+    let first = x[0];
+    let rest = dot(&x[1..], &x[1..]).sqrt();
     if rest <= UNNOTICED {
         x.fill(0.0);
         return first;

@@ -25,7 +25,8 @@ impl Lower {
     /// within the rounding error of the sum that made it.
     pub(crate) fn cholesky(&mut self) -> Result<()> {
         let rounding = self.size() as f64 * f64::EPSILON;
-        let (n, spare) = (self.size(), self.spare_column());
+        let n = self.size();
+        let spare = self.spare_column();
         for i in 0..n {
             self[(i, spare)] = rounding * self[(i, i)];
         }

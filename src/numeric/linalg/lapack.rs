@@ -33,7 +33,8 @@ pub(super) fn eigen(a: &Lower) -> Option<(Array1<f64>, Array2<f64>)> {
 
 /// Closes up the columns while `routine` runs, because ndarray-linalg takes no stride.
 fn without_padding<R>(a: &mut Lower, routine: impl FnOnce(MatrixLayout, &mut [f64]) -> R) -> R {
-    let (n, stride) = (a.size(), a.stride());
+    let n = a.size();
+    let stride = a.stride();
     let size = i32::try_from(n).expect("a matrix that fits in memory");
     let values = a.padded_mut();
     for j in 0..n {

@@ -69,7 +69,8 @@ fn cholesky_blocks(a: &mut Lower, grid: Grid, l21: &mut [PackedBlock], floor: f6
 /// is 1 and 2 together. This order keeps WL − I small, which is what makes WᵀW a good inverse (Du
 /// Croz and Higham 1992).
 fn invert_blocks(mut l: ViewMut, grid: Grid, copies: &mut [PackedBlock]) {
-    let (n, mut l11) = (l.nrows(), PackedBlock::default());
+    let n = l.nrows();
+    let mut l11 = PackedBlock::default();
     for start in (0..n).step_by(grid.size).rev() {
         let width = grid.size.min(n - start);
         let rest = part_mut(l.view_mut(), start..n, 0..start + width);
@@ -109,7 +110,8 @@ fn take_transposed(grid: Grid, copies: &mut [PackedBlock], row: ViewMut) {
 
 /// Runs `job` in the pool, with a grid for `n` rows and one column of copies.
 fn sweep<R: Send>(n: usize, job: impl FnOnce(Grid, &mut [PackedBlock]) -> R + Send) -> R {
-    let (grid, work) = (Grid::new(n), (n / 2).saturating_pow(3));
+    let grid = Grid::new(n);
+    let work = (n / 2).saturating_pow(3);
     in_pool(work, || job(grid, &mut grid.copies(n)))
 }
 

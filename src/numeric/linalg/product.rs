@@ -17,7 +17,9 @@ pub(crate) fn multiply_add(
     a: ArrayView2<f64>,
     b: ArrayView2<f64>,
 ) {
-    let (rows, depth, columns) = (out.nrows(), a.ncols(), out.ncols());
+    let rows = out.nrows();
+    let depth = a.ncols();
+    let columns = out.ncols();
     assert_eq!((a.nrows(), b.dim()), (rows, (depth, columns)));
     if rows > columns {
         return multiply_add(out.reversed_axes(), alpha, b.t(), a.t());
@@ -46,7 +48,8 @@ pub(crate) fn product(a: ArrayView2<f64>, b: ArrayView2<f64>) -> Array2<f64> {
 /// `out += alpha·a·b` on the calling thread. Thin shapes would leave most of a tile empty, and are
 /// done as products with vectors.
 fn add_slab(out: ViewMut, alpha: f64, a: View, b: View) {
-    let (rows, depth) = (a.len_of(ROWS), a.len_of(COLUMNS));
+    let rows = a.len_of(ROWS);
+    let depth = a.len_of(COLUMNS);
     let is_shallow = depth <= FEW_COLUMNS || work([2, out.len(), depth]) < TINY;
     if rows <= FEW_COLUMNS || (is_shallow && !is_column_major(out.view())) {
         add_column_products(out.reversed_axes(), alpha, b.t(), a.t());

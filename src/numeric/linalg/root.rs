@@ -52,7 +52,8 @@ pub(crate) fn semidefinite_root(a: ArrayView2<f64>, scale: &[f64]) -> Result<Arr
 /// A small pivot would blow up the rounding in its column, so no element may take more than the
 /// variance that its row has left. The most by which that changed a covariance is returned too.
 fn factorise(a: &mut Lower, order: &mut [usize]) -> (usize, f64) {
-    let (n, mut misfit) = (a.size(), 0.0_f64);
+    let n = a.size();
+    let mut misfit = 0.0_f64;
     let rounding = 4.0 * (n as f64).sqrt() * f64::EPSILON;
     let mut variances: Vec<f64> = (0..n).map(|i| a[(i, i)]).collect();
     for start in (0..n).step_by(PANEL) {
@@ -99,7 +100,8 @@ fn factorise(a: &mut Lower, order: &mut [usize]) -> (usize, f64) {
 
 /// Exchanges rows and columns `first` ≤ `second` of a symmetric matrix.
 fn swap(a: &mut Lower, first: usize, second: usize) {
-    let (n, stride) = (a.size(), a.stride());
+    let n = a.size();
+    let stride = a.stride();
     let at = |i: usize, j: usize| i.max(j) + i.min(j) * stride;
     let values = a.as_mut_slice();
     values.swap(at(first, first), at(second, second));

@@ -149,7 +149,8 @@ fn skipping_zeros_loses_nothing() {
             let mut a = covariance(&x, 0.1);
             a.slice_mut(s![400, ..400]).fill(1e-3);
             a.slice_mut(s![..400, 400]).fill(1e-3);
-            let (l, m) = (factor(&a), inverse(&a));
+            let l = factor(&a);
+            let m = inverse(&a);
             assert_factorises(&l, &a);
             assert_solves(&l, &a, &Array2::eye(401));
             assert_solves(&l, &a, &a.slice(s![.., ..;-3]).to_owned());
@@ -186,7 +187,8 @@ fn the_worst_condition_is_factorised_stably() {
 fn inverses_have_small_residuals() {
     on_every_instruction_set(&|| {
         for a in matrices() {
-            let (n, m) = (a.nrows(), inverse(&a));
+            let n = a.nrows();
+            let m = inverse(&a);
             assert_small(
                 a.dot(&m) - Array2::<f64>::eye(n),
                 n as f64 * norm(&a) * norm(&m),
@@ -338,9 +340,12 @@ fn products_agree_with_ndarray_in_every_shape_and_layout() {
         let thin = thin.map(|m| thin.map(|k| thin.map(|n| (m, k, n))));
         let large = [(300, 90, 70), (218, 9, 441), (130, 433, 9), (1, 1100, 1000)];
         for &(m, k, n) in thin.as_flattened().as_flattened().iter().chain(&large) {
-            let (a, b) = (random(m, k, 8), random(k, n, 9));
-            let (expected, scale) = (3.0 * a.dot(&b), norm(&a) * norm(&b));
-            let (lefts, rights) = (layouts(&a), layouts(&b));
+            let a = random(m, k, 8);
+            let b = random(k, n, 9);
+            let expected = 3.0 * a.dot(&b);
+            let scale = norm(&a) * norm(&b);
+            let lefts = layouts(&a);
+            let rights = layouts(&b);
             for (turn, (a, b)) in lefts
                 .iter()
                 .flat_map(|a| rights.iter().map(move |b| (a, b)))
@@ -366,7 +371,8 @@ fn products_agree_with_ndarray_in_every_shape_and_layout() {
 fn eigenvectors_are_orthonormal_and_ascend() {
     on_every_instruction_set(&|| {
         for n in [1, 2, 3, 10, 21, 50, 150] {
-            let (thin, grades) = (random(n, 2, 12), Array1::geomspace(1e-60, 1.0, n).unwrap());
+            let thin = random(n, 2, 12);
+            let grades = Array1::geomspace(1e-60, 1.0, n).unwrap();
             // Wilkinson's matrix has eigenvalues in very close pairs.
             let wilkinson = Array2::from_shape_fn((n, n), |(i, j)| match i.abs_diff(j) {
                 0 => i.abs_diff(n / 2) as f64,
@@ -457,7 +463,8 @@ fn appended_rows_extend_the_factor_with_little_spare_storage() {
         let mut l = Lower::zeros(0);
         let mut moves = 0;
         for k in [1, 0, 7, 30].into_iter().chain([1; 262]) {
-            let (n, stride) = (l.size(), l.stride());
+            let n = l.size();
+            let stride = l.stride();
             let mut cross = a.slice(s![..n, n..n + k]).to_owned();
             l.solve(cross.view_mut());
             let schur = &a.slice(s![n..n + k, n..n + k]) - cross.t().dot(&cross);

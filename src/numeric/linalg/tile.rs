@@ -57,7 +57,8 @@ pub(super) fn add_scaled<S: Simd, const G: usize>(
     scale: f64,
     values: [f64; G],
 ) {
-    let (sum, values) = (S::as_mut_simd_f64s(sum).0, S::as_simd_f64s(&values).0);
+    let sum = S::as_mut_simd_f64s(sum).0;
+    let values = S::as_simd_f64s(&values).0;
     for v in 0..G / S::F64_LANES {
         sum[v] = simd.mul_add_e_f64s(values[v], simd.splat_f64s(scale), sum[v]);
     }

@@ -50,8 +50,11 @@ pub(super) fn solve(half: Half, l: &Lower, b: ViewMut) {
 
 /// B → B·T⁻ᵀ, with T = L or Lᵀ. Index 1 is a block of columns, and 2 those still to solve.
 fn solve_blocks(half: Half, l: View, mut b: ViewMut, floor: f64) {
-    let (n, rows, grid) = (l.nrows(), b.nrows(), Grid::wide(l.nrows()));
-    let (mut t11, mut x1) = (PackedBlock::default(), grid.copies(rows));
+    let n = l.nrows();
+    let rows = b.nrows();
+    let grid = Grid::wide(l.nrows());
+    let mut t11 = PackedBlock::default();
+    let mut x1 = grid.copies(rows);
     let mut blocks = Vec::from_iter(pieces(0..n, grid.size));
     if half == Half::Upper {
         blocks.reverse();

@@ -60,7 +60,8 @@ pub(crate) fn decay(fma: Fma, x: f64) -> f64 {
 #[inline(always)]
 pub(crate) fn ln_1p(fma: Fma, x: f64) -> f64 {
     const ODD_RECIPROCALS: [f64; 11] = {
-        let (mut terms, mut k) = ([0.0; 11], 0);
+        let mut terms = [0.0; 11];
+        let mut k = 0;
         while k < terms.len() {
             terms[k] = 2.0 / (2 * k + 1) as f64;
             k += 1;
@@ -104,8 +105,11 @@ pub(super) fn cosine_series(fma: Fma, square: f64) -> [f64; 3] {
 
 /// The coefficients signᵏ/(first + step·k)!.
 const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N] {
-    let (mut terms, mut k) = ([0.0; N], 0);
-    let (mut factorial, mut reached, mut signs) = (1.0, 1, 1.0);
+    let mut terms = [0.0; N];
+    let mut k = 0;
+    let mut factorial = 1.0;
+    let mut reached = 1;
+    let mut signs = 1.0;
     while k < N {
         while reached < first + step * k {
             reached += 1;

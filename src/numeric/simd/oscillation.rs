@@ -57,14 +57,17 @@ impl Oscillation {
             )
         } else if zeta < 1.0 {
             damped!(|fma, t, tau| {
-                let ((cosine, sine), e) = (turn(fma, eta * t), decay(fma, zeta * tau));
+                let (cosine, sine) = turn(fma, eta * t);
+                let e = decay(fma, zeta * tau);
                 (e * cosine, e * sine * inverse)
             })
         } else {
             // The slow rate, ζ − |η|, is the reciprocal of the fast one.
-            let (fast_rate, slow_rate) = (zeta + eta, (zeta + eta).recip());
+            let fast_rate = zeta + eta;
+            let slow_rate = (zeta + eta).recip();
             damped!(|fma, _t, tau| {
-                let (slow, fast) = (decay(fma, slow_rate * tau), decay(fma, fast_rate * tau));
+                let slow = decay(fma, slow_rate * tau);
+                let fast = decay(fma, fast_rate * tau);
                 (0.5 * (slow + fast), 0.5 * (slow - fast) * inverse)
             })
         }

@@ -168,7 +168,8 @@ struct ColumnGroup<'a, const G: usize> {
 impl<'a, const G: usize> ColumnGroup<'a, G> {
     #[inline(always)]
     fn new(pairs: &Pairs<'a>, first: usize, scales: &[f64]) -> Self {
-        let (mut left, mut right) = ([&[][..]; G], [&[][..]; G]);
+        let mut left = [&[][..]; G];
+        let mut right = [&[][..]; G];
         for g in 0..G {
             (left[g], right[g]) = (
                 pairs.left().column(first + g),
@@ -218,8 +219,11 @@ impl<'a, const G: usize> ColumnGroup<'a, G> {
         items: impl ExactSizeIterator<Item = T>,
         mut visit: impl FnMut([S::f64s; G], T),
     ) -> Option<[S::f64s; G]> {
-        let (count, zero) = (items.len(), simd.splat_f64s(0.0));
-        let (mut left, mut scales, mut u) = ([&[][..]; G], [zero; G], [zero; G]);
+        let count = items.len();
+        let zero = simd.splat_f64s(0.0);
+        let mut left = [&[][..]; G];
+        let mut scales = [zero; G];
+        let mut u = [zero; G];
         for g in 0..G {
             left[g] = &S::as_simd_f64s(self.left[g]).0[..count];
             scales[g] = simd.splat_f64s(self.scales[g]);

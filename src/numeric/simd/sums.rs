@@ -34,7 +34,8 @@ with_simd!(
 /// The mean, or zero of nothing. It sums differences from one value, so the mean of equal values
 /// is exact and a large offset costs no digits.
 pub(crate) fn mean(values: &[f64]) -> f64 {
-    let (origin, count) = (values.first().map_or(0.0, |&x| x), values.len() as f64);
+    let origin = values.first().map_or(0.0, |&x| x);
+    let count = values.len() as f64;
     origin + values.iter().map(|x| (x - origin) / count).sum::<f64>()
 }
 

@@ -87,7 +87,8 @@ fn sine_and_cosine_match_the_standard_library_up_to_one_sign() {
 fn sums_and_elementwise_loops_reach_every_element() {
     on_every_instruction_set(&|| {
         for count in 0..70 {
-            let (a, b) = (integers(count, 1), integers(count, 2));
+            let a = integers(count, 1);
+            let b = integers(count, 2);
             let pairs = || a.iter().zip(&b);
             assert_eq!(sum(&a), a.iter().sum::<f64>());
             assert_eq!(dot(&a, &b), pairs().map(|(a, b)| a * b).sum::<f64>());
@@ -107,16 +108,19 @@ fn sums_and_elementwise_loops_reach_every_element() {
 fn loops_over_pairs_match_one_pair_at_a_time() {
     on_every_instruction_set(&|| {
         for (rows, columns) in (1..20).flat_map(|rows| [1, 2, 7].map(|columns| (rows, columns))) {
-            let (x, z) = (integers(rows * columns, 1), integers(rows * columns, 5));
+            let x = integers(rows * columns, 1);
+            let z = integers(rows * columns, 5);
             let [left, right] = [&x, &z].map(|values| Block::contiguous(values, rows, columns));
             let scales = integers(columns, 4);
             for pairs in [Pairs::grid(left, right), Pairs::zipped(left, right)] {
                 let weights = integers(pairs.count(), 3);
-                let (mut out, mut squares) = (weights.clone(), vec![0.0; pairs.count()]);
+                let mut out = weights.clone();
+                let mut squares = vec![0.0; pairs.count()];
                 let weighted = weighted_squares(&pairs, &scales, &weights);
                 for (c, &scale) in scales.iter().enumerate() {
                     differences(&pairs, c, scale, &mut out);
-                    let (mut total, mut by_left) = (0.0, vec![0.0; rows]);
+                    let mut total = 0.0;
+                    let mut by_left = vec![0.0; rows];
                     for (k, (i, j)) in pairs.indices().enumerate() {
                         let u = (x[c * rows + i] - z[c * rows + j]) * scale;
                         assert_eq!(out[k], u);

@@ -51,8 +51,10 @@ impl Factorised {
 
     /// With V = L⁻¹K₁₂, the new rows of L are Vᵀ and then the factor of K₂₂ − VᵀV.
     fn append(&mut self, design: Design) -> Result<()> {
-        let (old, n) = (self.x.rows(), design.rows());
-        let (signal, x) = (self.covariance.signal(), design.x.block(old..n));
+        let old = self.x.rows();
+        let n = design.rows();
+        let signal = self.covariance.signal();
+        let x = design.x.block(old..n);
         let noise = design.row_noise(&self.covariance, 0..n);
         let v = self.project(&self.covariance.expression.signal, x);
         let mut corner = Lower::zeros(n - old);
@@ -74,7 +76,9 @@ impl Factorised {
 
 impl Conditioned for Factorised {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (n, m, batch) = (self.x.rows(), x.rows(), self.batch());
+        let n = self.x.rows();
+        let m = x.rows();
+        let batch = self.batch();
         let mut means = Array2::zeros((m, self.whitened.ncols()));
         let mut variances = self.covariance.part(part).variances(x);
         let outputs = (means.axis_chunks_iter_mut(Axis(0), batch)).zip(variances.chunks_mut(batch));
@@ -96,7 +100,8 @@ impl Conditioned for Factorised {
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        let (n, m) = (self.x.rows(), x.rows());
+        let n = self.x.rows();
+        let m = x.rows();
         let what = || format!("the joint distribution of {m} points given {n}");
         self.limit.check_cross((n, m), what)?;
         let signal = self.covariance.signal();
@@ -124,10 +129,12 @@ impl Conditioned for Factorised {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (n, signal) = (self.x.rows(), self.covariance.signal());
+        let n = self.x.rows();
+        let signal = self.covariance.signal();
         let work = n.saturating_mul(x.rows()).saturating_mul(2 * n + 200);
         let parts = parallel::map(pieces(0..x.rows(), self.batch()), work, |rows| {
-            let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
+            let x = x.slice(rows.clone());
+            let by_mean = by_mean.slice(s![rows.clone(), ..]);
             let mut weights =
                 linalg::product(self.whitened.view(), by_mean.as_standard_layout().t());
             let twice = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
@@ -175,7 +182,8 @@ impl Conditioned for Factorised {
     ) -> Result<bool> {
         check_size(x.rows(), self.limit)?;
         // A factor that grows is copied into room for an eighth more rows.
-        let (mut backup, has_room) = (None, self.limit.fits((x.rows(), x.rows() * 7 / 3)));
+        let mut backup = None;
+        let has_room = self.limit.fits((x.rows(), x.rows() * 7 / 3));
         match change {
             // Jitter depends on all the rows, so a factor that holds some is of no further use.
             _ if self.covariance.jitter.relative > 0.0 => return Ok(false),
@@ -200,8 +208,10 @@ impl Conditioned for Factorised {
             }
             return Err(error);
         }
-        (self.x, self.noise) = (x.clone(), rows.noise.map(<[f64]>::to_vec));
-        (self.solved, self.whitened) = (solve(&self.factor, &whitened), whitened);
+        self.x = x.clone();
+        self.noise = rows.noise.map(<[f64]>::to_vec);
+        self.solved = solve(&self.factor, &whitened);
+        self.whitened = whitened;
         Ok(true)
     }
 

@@ -26,9 +26,8 @@ fn with_orders(x: Block, orders: usize) -> Points {
 /// The engine whose targets have a row for each value at `x` and for each slope. Known noise is for
 /// the values.
 pub(crate) fn with_gradients(x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
-    let (orders, what) = (x.columns() + 1, || {
-        format!("the dense solver on {} points with gradients", x.rows())
-    });
+    let orders = x.columns() + 1;
+    let what = || format!("the dense solver on {} points with gradients", x.rows());
     let size = x.rows().saturating_mul(orders);
     limit.check((size, size), what, "leave out the gradients, or some rows")?;
     Ok(Box::new(WithGradients {
@@ -72,7 +71,8 @@ impl Engine for WithGradients {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let (noise, targets) = (padded_noise(rows), rows.targets.to_owned());
+        let noise = padded_noise(rows);
+        let targets = rows.targets.to_owned();
         let (evidence, inner) = self.dense.condition(
             &covariance.derived(self.x.columns()),
             Rows {
@@ -136,10 +136,8 @@ impl Conditioned for Given {
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let (x, all) = (
-            self.x.all(),
-            with_orders(self.x.all(), self.x.columns() + 1),
-        );
+        let x = self.x.all();
+        let all = with_orders(self.x.all(), self.x.columns() + 1);
         let noise = Design::new(&all, Some(&self.noise))
             .row_noise(&self.covariance.derived(x.columns()), 0..all.rows());
         let drawn = Array1::from_iter(
@@ -165,7 +163,8 @@ impl Conditioned for Given {
 
     /// Those of the values, with every slope left in.
     fn marginals(&self) -> Result<Marginals> {
-        let (mut marginals, n) = (self.inner.marginals()?, self.x.rows());
+        let mut marginals = self.inner.marginals()?;
+        let n = self.x.rows();
         marginals.precisions.truncate(n);
         Ok(Marginals {
             solved: marginals.solved.slice(s![..n, ..]).to_owned(),

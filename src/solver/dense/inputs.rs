@@ -21,7 +21,8 @@ pub(super) fn add_gradient(
     draws: f64,
     mut gradient: Gradient,
 ) {
-    let ((n, q), signal) = (alpha.dim(), covariance.signal());
+    let (n, q) = alpha.dim();
+    let signal = covariance.signal();
     let parts = parallel::map(
         pieces(0..n, BAND),
         signal.work(n.saturating_mul(2 * n), x),
@@ -35,7 +36,8 @@ pub(super) fn add_gradient(
             }
             let diagonal = Vec::from_iter(rows.clone().map(|i| weights[(i - rows.start, i)]));
 
-            let (left, weights) = (x.slice(rows.clone()), weights.as_slice_memory_order());
+            let left = x.slice(rows.clone());
+            let weights = weights.as_slice_memory_order();
             let mut by_value = vec![0.0; covariance.values.len()];
             let mut by_input = vec![0.0; rows.len() * x.columns()];
             let mut totals = Gradient::new(&mut by_value).with_inputs(&mut by_input, rows.len());

@@ -74,7 +74,9 @@ impl Dense {
         self.factorised = None;
         self.matrix.invert();
 
-        let (inverse, x, n) = (&self.matrix, self.x.all(), alpha.nrows());
+        let inverse = &self.matrix;
+        let x = self.x.all();
+        let n = alpha.nrows();
         if gradient.wants_inputs() {
             return inputs::add_gradient(covariance, x, (&alpha, inverse), draws, gradient);
         }

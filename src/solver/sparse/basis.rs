@@ -41,7 +41,8 @@ impl Basis {
         inducing: &Arc<Points>,
         design: Design,
     ) -> Result<Self> {
-        let (z, m) = (inducing.all(), inducing.rows());
+        let z = inducing.all();
+        let m = inducing.rows();
         let diagonal = covariance.signal().variances(z);
         let least = 4.0 * m.max(64) as f64 * f64::EPSILON;
         let mut factor = Lower::zeros(m);

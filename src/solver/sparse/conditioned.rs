@@ -62,12 +62,14 @@ impl Conditioned for Variational {
     }
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
-        let (part, z) = (self.basis.covariance.part(part), self.basis.inducing.all());
+        let part = self.basis.covariance.part(part);
+        let z = self.basis.inducing.all();
         Ok(part.weighted_sums(x, z, self.solved.view()))
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        let (m, count) = (self.basis.size(), x.rows());
+        let m = self.basis.size();
+        let count = x.rows();
         let what = || format!("the joint distribution of {count} points given {m} inducing points");
         self.limit.check_cross((m, count), what)?;
         let signal = self.basis.covariance.signal();
@@ -88,10 +90,12 @@ impl Conditioned for Variational {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (basis, signal) = (&self.basis, self.basis.covariance.signal());
+        let basis = &self.basis;
+        let signal = self.basis.covariance.signal();
         let work = shards::work(x.rows(), basis.size());
         let parts = parallel::map(pieces(0..x.rows(), BLOCK), work, |rows| {
-            let (x, by_mean) = (x.slice(rows.clone()), by_mean.slice(s![rows.clone(), ..]));
+            let x = x.slice(rows.clone());
+            let by_mean = by_mean.slice(s![rows.clone(), ..]);
             let mut weights = linalg::product(self.mean.view(), by_mean.as_standard_layout().t());
             let twice = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
             if let Some(twice) = &twice {
@@ -111,7 +115,8 @@ impl Conditioned for Variational {
 
     /// (VᵀV + Λ)⁻¹ = Λ⁻¹ − Λ⁻¹VᵀB⁻¹VΛ⁻¹.
     fn marginals(&self) -> Result<Marginals> {
-        let (basis, design) = (&self.basis, Design::new(&self.x, self.noise.as_deref()));
+        let basis = &self.basis;
+        let design = Design::new(&self.x, self.noise.as_deref());
         let work = shards::work(design.rows(), basis.size());
         let blocks = parallel::map(pieces(0..design.rows(), BLOCK), work, |rows| {
             let noise = design.row_noise(&basis.covariance, rows.clone());
@@ -135,10 +140,12 @@ impl Conditioned for Variational {
 
     /// It moves the inducing values of g, nugget included, to a draw from their distribution.
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let (basis, z) = (&self.basis, self.basis.inducing.all());
+        let basis = &self.basis;
+        let z = self.basis.inducing.all();
         let mut nugget = basis.covariance.signal().variances(z);
         simd::scale(&mut nugget, basis.nugget);
-        let (simulated, mut wanted) = (draw.readings(z, nugget), draw.normals(z.rows()));
+        let simulated = draw.readings(z, nugget);
+        let mut wanted = draw.normals(z.rows());
         (self.precision).solve_transposed(wanted.view_mut().insert_axis(Axis(1)));
         wanted += &mix(self.mean.view(), weights);
         Ok(Correction::Kernels {

@@ -43,7 +43,8 @@ struct Sums {
 
 impl Sums {
     fn over(basis: &Basis, design: Design, targets: ArrayView2<f64>, with_outer: bool) -> Self {
-        let (m, q) = (basis.size(), targets.ncols());
+        let m = basis.size();
+        let q = targets.ncols();
         let zero = || Self {
             outer: Lower::zeros(if with_outer { m } else { 0 }),
             projected: linalg::matrix(m, q),
@@ -133,7 +134,8 @@ impl Factors {
                 (Self::new(basis, design, outer)?, sums)
             }
         };
-        let (mut u, mut trace) = (sums.projected, sums.trace);
+        let mut u = sums.projected;
+        let mut trace = sums.trace;
         if !factors.basis.whitens_rows {
             factors.basis.factor.solve(u.view_mut());
             trace -= factors.outer.diagonal().sum::<f64>();

@@ -46,7 +46,8 @@ pub(super) fn add(
     mut gradient: Gradient,
 ) {
     let basis = &factors.basis;
-    let (z, count) = (basis.inducing.all(), gradient.parameters.len());
+    let z = basis.inducing.all();
+    let count = gradient.parameters.len();
     let coordinates = usize::from(gradient.wants_inputs()) * z.rows() * z.columns();
     let zero = || Slopes {
         parameters: vec![0.0; count],
@@ -138,7 +139,8 @@ impl Slopes {
         q: f64,
         rows: Range<usize>,
     ) {
-        let (covariance, x) = (&basis.covariance, design.x.block(rows.clone()));
+        let covariance = &basis.covariance;
+        let x = design.x.block(rows.clone());
         let noise = design.row_noise(covariance, rows.clone());
         let v = match weights.are_whitened {
             true => basis.project(basis.signal(), x),

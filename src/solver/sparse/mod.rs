@@ -57,7 +57,8 @@ impl Engine for Sparse {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let (design, known) = (Design::new(&self.x, rows.noise), self.factors.take());
+        let design = Design::new(&self.x, rows.noise);
+        let known = self.factors.take();
         let (factors, evidence, u) =
             Factors::solve(known, covariance, &self.inducing, design, rows.targets)?;
         if let Some(wanted) = wanted {
@@ -74,7 +75,8 @@ impl Engine for Sparse {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let (design, known) = (Design::new(&self.x, rows.noise), self.factors.take());
+        let design = Design::new(&self.x, rows.noise);
+        let known = self.factors.take();
         let (factors, evidence, mean) =
             Factors::solve(known, covariance, &self.inducing, design, rows.targets)?;
         let mut solved = mean.clone();

@@ -30,7 +30,8 @@ pub(crate) fn choose(
         return Err(Error::argument("solver", "has no inducing points", remedy));
     }
     check_noise(covariance, design)?;
-    let (x, spread) = (design.x, Spread::new(design.x));
+    let x = design.x;
+    let spread = Spread::new(design.x);
     let seen = covariance.expression.signal.columns();
     let deviation = |&c: &usize| Some((c, spread.extent(&[c])?.deviation));
     let units = Vec::from_iter(seen.iter().filter_map(deviation));
@@ -64,7 +65,8 @@ pub(crate) fn check_noise(covariance: &Covariance, design: Design) -> Result<()>
 /// farthest from them, so the points still spread where the kernel's scale is far too short or
 /// long.
 fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
-    let (mut pivots, size) = (Pivots::new(covariance.signal(), x), x.rows());
+    let mut pivots = Pivots::new(covariance.signal(), x);
+    let size = x.rows();
     let step = Vec::from_iter(
         pivots
             .variances

@@ -16,7 +16,8 @@ impl System {
         spans: &Spans,
         slopes: bool,
     ) -> Vec<Transition> {
-        let (gaps, mut is_mixed) = (spans.gaps(), vec![false; self.factors.len()]);
+        let gaps = spans.gaps();
+        let mut is_mixed = vec![false; self.factors.len()];
         for product in self.mixed() {
             product.moving.iter().for_each(|&k| is_mixed[k] = true);
         }

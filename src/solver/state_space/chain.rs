@@ -61,7 +61,8 @@ impl<M: Matrix> Chain<M> {
 
     /// A and Q over each span.
     pub(super) fn transitions(&self, spans: &Spans) -> Steps {
-        let (system, values) = (&self.system, &self.covariance.values);
+        let system = &self.system;
+        let values = &self.covariance.values;
         system.assemble(
             values,
             &mut system.transitions(values, spans, false),

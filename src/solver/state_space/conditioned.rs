@@ -18,11 +18,10 @@ const BATCH: usize = 512;
 
 impl<M: Matrix> Conditioned for Smoother<M> {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let ((rows, times), q) = (self.sorted(x), self.chain.columns);
-        let (readout, work) = (
-            self.chain.readout_of(part),
-            rows.len().saturating_mul(2000 * self.chain.system.size),
-        );
+        let (rows, times) = self.sorted(x);
+        let q = self.chain.columns;
+        let readout = self.chain.readout_of(part);
+        let work = rows.len().saturating_mul(2000 * self.chain.system.size);
         let batches = parallel::map(times.chunks(BATCH), work, |times| {
             let mut found = Vec::with_capacity(times.len() * (q + 1));
             self.at(&|_| readout.clone(), times, Tie::After, &mut |local| {
@@ -31,7 +30,8 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             });
             found
         });
-        let (mut means, mut variances) = (Array2::zeros((rows.len(), q)), vec![0.0; rows.len()]);
+        let mut means = Array2::zeros((rows.len(), q));
+        let mut variances = vec![0.0; rows.len()];
         let found = batches.iter().flat_map(|found| found.chunks_exact(q + 1));
         for (&row, found) in rows.iter().zip(found) {
             (0..q).for_each(|c| means[(row, c)] = found[c]);
@@ -43,12 +43,13 @@ impl<M: Matrix> Conditioned for Smoother<M> {
     /// The covariance of two points is the earlier one's u, carried to the later one, times that
     /// one's h − Nu.
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        let ((rows, times), m, q) = (self.sorted(x), x.rows(), self.chain.columns);
-        let (mut means, mut covariance) = (Array2::zeros((m, q)), Array2::zeros((m, m)));
-        let (mut carried, mut tape) = (
-            Vec::<M::Vector>::with_capacity(m),
-            self.chain.tape(M::STRIDE),
-        );
+        let (rows, times) = self.sorted(x);
+        let m = x.rows();
+        let q = self.chain.columns;
+        let mut means = Array2::zeros((m, q));
+        let mut covariance = Array2::zeros((m, m));
+        let mut carried = Vec::<M::Vector>::with_capacity(m);
+        let mut tape = self.chain.tape(M::STRIDE);
         let negligible = f64::EPSILON.powi(2) * self.chain.readout[0].dot(&self.chain.readout[1]);
         let mut oldest = 0;
         for batch in pieces(0..m, BATCH) {
@@ -91,7 +92,8 @@ impl<M: Matrix> Conditioned for Smoother<M> {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (chain, (rows, times)) = (&self.chain, self.sorted(x));
+        let chain = &self.chain;
+        let (rows, times) = self.sorted(x);
         let slope_readout = |time: f64, tie: Tie| {
             let (vectors, kink) = (chain.system).slope_readout(
                 &chain.covariance.values,
@@ -110,7 +112,8 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             |(rows, times)| {
                 let mut totals = vec![0.0; rows.len()];
                 for &tie in ties {
-                    let (mut backward, mut k) = (Vec::new(), 0);
+                    let mut backward = Vec::new();
+                    let mut k = 0;
                     if by_variance.is_some() {
                         self.at(&|_| chain.readout.clone(), times, tie, &mut |local| {
                             backward.push(local.backward)
@@ -143,8 +146,10 @@ impl<M: Matrix> Conditioned for Smoother<M> {
     }
 
     fn marginals(&self) -> Result<Marginals> {
-        let (n, q) = (self.chain.rows(), self.chain.columns);
-        let (mut solved, mut precisions) = (vec![0.0; n * q], vec![0.0; n]);
+        let n = self.chain.rows();
+        let q = self.chain.columns;
+        let mut solved = vec![0.0; n * q];
+        let mut precisions = vec![0.0; n];
         let task = M::STRIDE * (M::BLOCK / 8);
         let parts = (0..n)
             .step_by(task)

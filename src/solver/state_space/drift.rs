@@ -50,8 +50,10 @@ pub(super) fn walking(states: usize, origin: f64, spans: &Spans) -> Motion {
                 },
             ];
         }
-        let (s, r) = (to / from, 1.0 - to / from);
-        let (q, cross) = (-to * r, 0.5 * (to * r).powi(2) * (s - r));
+        let s = to / from;
+        let r = 1.0 - to / from;
+        let q = -to * r;
+        let cross = 0.5 * (to * r).powi(2) * (s - r);
         let cubic = [
             s * s * (3.0 - 2.0 * s),
             q * s,
@@ -122,7 +124,9 @@ pub(super) fn damped(
                 return [[0.0; 4], prior(to)];
             }
             // Before the origin it runs backwards, so the later state is regressed on the earlier.
-            let ([a, _], [p, cross, _, _], near) = (onward(length, gap), prior(from), prior(to));
+            let [a, _] = onward(length, gap);
+            let [p, cross, _, _] = prior(from);
+            let near = prior(to);
             let shared = product(near, [1.0, 0.0, -a[1], a[3]]);
             let a = product(
                 shared,
@@ -141,7 +145,8 @@ pub(super) fn damped(
             simd::scale(&mut difference.values, 0.5 / step);
             difference
         };
-        let (above, below) = (with(length + step), with(length - step));
+        let above = with(length + step);
+        let below = with(length - step);
         let gained = above
             .gained
             .zip(below.gained)
@@ -176,7 +181,8 @@ pub(super) fn opening(time: f64, location: f64, width: f64) -> [f64; 3] {
 /// The state is the opening s, so A = s/s₀, or over an endless span Q = s². The filter does not
 /// mind a state's scale.
 pub(super) fn gate(places: [usize; 2], sign: f64, values: &[f64], spans: &Spans) -> Transition {
-    let ([location, width], steps) = (places.map(|place| values[place]), spans.ends.len());
+    let [location, width] = places.map(|place| values[place]);
+    let steps = spans.ends.len();
     let mut parts = [(); 3].map(|()| [(); 2].map(|()| Vec::with_capacity(steps)));
     for (&start, &end) in spans.starts.iter().zip(&spans.ends) {
         let [from, to] = [start, end].map(|time| opening(time, location, sign * width));

@@ -63,7 +63,8 @@ impl<M: Matrix> Influence<M> {
         let Some(mut carry) = self.carry.take() else {
             return;
         };
-        let (mut curvature, q) = (self.pull.matrix.clone(), self.pull.vectors.len());
+        let mut curvature = self.pull.matrix.clone();
+        let q = self.pull.vectors.len();
         for step in 0..steps {
             carry = carry.moved(&M::step(&transitions.a, step));
             let seen = carry.transposed_times(h);
@@ -96,7 +97,8 @@ impl<M: Matrix> Influence<M> {
         let Some(carry) = &self.carry else {
             return Ok(end);
         };
-        let (s, j) = (square(&start.matrix), &self.pull.matrix);
+        let s = square(&start.matrix);
+        let j = &self.pull.matrix;
         let root = linalg::semidefinite_root(square(j), &vec![0.0; s.nrows()])?;
         let mut shared = linalg::product(root.t(), s);
         let inner = linalg::product(shared.view(), root.view());

@@ -142,23 +142,26 @@ impl<M: Matrix> Tape<M> {
         targets: &[f64],
     ) {
         let [h, g] = &readout.clone();
-        let (mut explained, mut mean, q) = (start.clone(), means[0].clone(), means.len());
+        let mut explained = start.clone();
+        let mut mean = means[0].clone();
+        let q = means.len();
         self.filtered.set(0, start, means);
-        let (steps, variance) = (noise.len(), h.dot(g));
+        let steps = noise.len();
+        let variance = h.dot(g);
         let Messages {
             matrices, vectors, ..
         } = &mut self.filtered;
-        let (matrices, vectors, errors) = (
-            &mut matrices[1..=steps],
-            &mut vectors[q..],
-            &mut self.errors[..],
-        );
-        let (gains, pivots) = (&mut self.gains[..steps], &mut self.pivots[..steps]);
+        let matrices = &mut matrices[1..=steps];
+        let vectors = &mut vectors[q..];
+        let errors = &mut self.errors[..];
+        let gains = &mut self.gains[..steps];
+        let pivots = &mut self.pivots[..steps];
         macro_rules! observe {
             ($mean:ident, $a:expr, $gain:expr, $place:expr) => {
                 let error = targets[$place] - M::backward($a, h).dot(&$mean);
                 $mean = M::forward($a, &$mean).plus(error, $gain);
-                (vectors[$place], errors[$place]) = ($mean.clone(), error);
+                vectors[$place] = $mean.clone();
+                errors[$place] = error;
             };
         }
         // Each step waits for the last one's S. So s is found by the shortest path from that, and
@@ -173,16 +176,16 @@ impl<M: Matrix> Tape<M> {
             if let Some(gained) = &transitions.q {
                 let gained = &M::step(gained, step);
                 let more = M::forward(gained, h);
-                (pivot, u, moved) = (
-                    pivot + h.dot(&more),
-                    u.plus(1.0, &more),
-                    moved.minus(gained),
-                );
+                pivot = pivot + h.dot(&more);
+                u = u.plus(1.0, &more);
+                moved = moved.minus(gained);
             }
             let gain = u.scaled(pivot.recip());
             explained = moved.plus_outer(&gain, &u).symmetric();
             observe!(mean, a, &gain, step * q);
-            (matrices[step], gains[step], pivots[step]) = (explained.clone(), gain, pivot);
+            matrices[step] = explained.clone();
+            gains[step] = gain;
+            pivots[step] = pivot;
         }
         for (column, mut mean) in means.iter().cloned().enumerate().skip(1) {
             for (step, gain) in gains.iter().enumerate() {
@@ -207,8 +210,11 @@ impl<M: Matrix> Tape<M> {
         (transitions, steps): (&Steps, usize),
         mut visit: Visit<M>,
     ) {
-        let (h, start, q) = (&h.clone(), later.matrix.clone(), later.vectors.len());
-        let (gains, pivots) = (&self.gains[..steps], &self.pivots[..steps]);
+        let h = &h.clone();
+        let start = later.matrix.clone();
+        let q = later.vectors.len();
+        let gains = &self.gains[..steps];
+        let pivots = &self.pivots[..steps];
         for column in 0..q {
             if let (1.., Visit::Rows(visit)) = (column, &mut visit) {
                 for step in (0..steps).rev() {
@@ -226,9 +232,11 @@ impl<M: Matrix> Tape<M> {
                 }
                 continue;
             }
-            let (mut curvature, mut slope) = (start.clone(), later.vectors[column].clone());
+            let mut curvature = start.clone();
+            let mut slope = later.vectors[column].clone();
             for step in (0..steps).rev() {
-                let (gain, inverse) = (&gains[step], pivots[step].recip());
+                let gain = &gains[step];
+                let inverse = pivots[step].recip();
                 let pull = curvature.transposed_times(gain);
                 let alpha = self.errors[step * q + column] * inverse - gain.dot(&slope);
                 let precision = inverse + gain.dot(&pull);
@@ -238,8 +246,8 @@ impl<M: Matrix> Tape<M> {
                     .plus_outer(h, &h.scaled(precision).plus(-1.0, &pull));
 
                 let a = &M::step(&transitions.a, step);
-                let (moved, moved_slope) =
-                    (curvature.pulled(a).transposed(), M::backward(a, &slope));
+                let moved = curvature.pulled(a).transposed();
+                let moved_slope = M::backward(a, &slope);
                 match &mut visit {
                     Visit::Rows(visit) => visit(&Smoothed {
                         step,
@@ -278,9 +286,11 @@ impl<M: Matrix> Tape<M> {
                         *g = by_u.plus(1.0, g);
                     }
                 }
-                (curvature, slope) = (moved.pulled(a).symmetric(), moved_slope);
+                curvature = moved.pulled(a).symmetric();
+                slope = moved_slope;
             }
-            (later.matrix, later.vectors[column]) = (curvature, slope);
+            later.matrix = curvature;
+            later.vectors[column] = slope;
         }
     }
 }

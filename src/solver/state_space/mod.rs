@@ -122,7 +122,8 @@ impl StateSpace {
     /// The system at these values, or none if a search has come to a cycle of so many harmonics
     /// that the dense solver is far quicker.
     fn prepare(&mut self, covariance: &Covariance) -> Result<Option<(Arc<Series>, Arc<System>)>> {
-        let (n, limit) = (self.x.rows(), self.limit);
+        let n = self.x.rows();
+        let limit = self.limit;
         let system = match System::new(covariance) {
             Ok(system) if system.size > 128 && is_dense_quicker(system.size, n, limit) => {
                 return Ok(None);

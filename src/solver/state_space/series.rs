@@ -76,7 +76,8 @@ impl Series {
         if let (None, Some(arranged)) = (&self.rows, targets.to_slice()) {
             return arranged.into();
         }
-        let (q, mut out) = (targets.ncols(), vec![0.0; targets.len()]);
+        let q = targets.ncols();
+        let mut out = vec![0.0; targets.len()];
         let tasks = (0..).step_by(TASK).zip(out.chunks_mut(TASK * q));
         parallel::map(
             tasks,

@@ -96,11 +96,10 @@ impl<M: Matrix> Smoother<M> {
             targets,
         };
         let later = parallel::map(ends, smoother.chain.work(), |(places, mut message)| {
-            let (chain, first) = (&smoother.chain, places.start / M::STRIDE);
-            let (mut later, mut tape) = (
-                chain.messages(places.len() / M::STRIDE + 1),
-                chain.tape(M::STRIDE),
-            );
+            let chain = &smoother.chain;
+            let first = places.start / M::STRIDE;
+            let mut later = chain.messages(places.len() / M::STRIDE + 1);
+            let mut tape = chain.tape(M::STRIDE);
             for k in (0..places.len().div_ceil(M::STRIDE)).rev() {
                 later.set(k, &message.matrix, &message.vectors);
                 let transitions = smoother.transitions(first + k, &[]);
@@ -140,7 +139,8 @@ impl<M: Matrix> Smoother<M> {
         tape: &mut Tape<M>,
         visit: &mut dyn FnMut(&Smoothed<M>),
     ) {
-        let (places, h) = (self.places(stretch), &self.chain.readout[0]);
+        let places = self.places(stretch);
+        let h = &self.chain.readout[0];
         (self.chain).filter(
             tape,
             self.earlier.get(stretch),
@@ -169,10 +169,13 @@ impl<M: Matrix> Smoother<M> {
     /// The passage through a stretch and the next.
     fn passage(&self, first: usize) -> Passage<M> {
         let last = (first + 1).min(self.chain.rows() / M::STRIDE);
-        let (mut readings, mut tape) = (Vec::new(), self.chain.tape(M::STRIDE));
+        let mut readings = Vec::new();
+        let mut tape = self.chain.tape(M::STRIDE);
         for stretch in first..=last {
-            let (places, transitions) = (self.places(stretch), self.transitions(stretch, &[]));
-            let (steps, start) = (0..places.len(), self.earlier.get(stretch));
+            let places = self.places(stretch);
+            let transitions = self.transitions(stretch, &[]);
+            let steps = 0..places.len();
+            let start = self.earlier.get(stretch);
             (self.chain).filter(&mut tape, start, (places, &transitions), &self.targets);
             readings.extend(steps.map(|k| {
                 (
@@ -210,13 +213,12 @@ impl<M: Matrix> Smoother<M> {
         tie: Tie,
         visit: &mut dyn FnMut(Local<M>),
     ) {
-        let (readings, q) = (self.chain.series.times(), self.chain.columns);
+        let readings = self.chain.series.times();
+        let q = self.chain.columns;
         let points: Vec<(usize, f64)> = times.iter().map(|&t| (self.place(t, tie), t)).collect();
         // Past the last reading there is no message, and the last of `from_right` stays empty.
-        let (mut tape, mut from_right) = (
-            self.chain.tape(M::STRIDE),
-            self.chain.messages(M::STRIDE + 1),
-        );
+        let mut tape = self.chain.tape(M::STRIDE);
+        let mut from_right = self.chain.messages(M::STRIDE + 1);
         let mut means = vec![0.0; q];
         for points in points.chunk_by(|a, b| a.0 / M::STRIDE == b.0 / M::STRIDE) {
             let stretch = points[0].0 / M::STRIDE;
@@ -238,14 +240,14 @@ impl<M: Matrix> Smoother<M> {
             let passage = LazyCell::new(|| self.passage(stretch));
             for (&(place, time), k) in points.iter().zip((self.places(stretch).len()..).step_by(2))
             {
-                let ([h, g], [left, right]) = (
-                    readout(time),
-                    &[k, k + 1].map(|k| M::step(&transitions.a, k)),
-                );
-                let (step, is_last) = (place % M::STRIDE, place == readings.len());
+                let [h, g] = readout(time);
+                let [left, right] = &[k, k + 1].map(|k| M::step(&transitions.a, k));
+                let step = place % M::STRIDE;
+                let is_last = place == readings.len();
                 let (explained, filtered) = tape.filtered.get(step);
                 let (curvature, slopes) = from_right.get(if is_last { M::STRIDE } else { step });
-                let (seen, prior) = (M::backward(left, &h), h.dot(&g).abs());
+                let seen = M::backward(left, &h);
+                let prior = h.dot(&g).abs();
                 let mut forward = g.plus(-1.0, &M::forward(left, &explained.times(&seen)));
                 if let Some(gained) = &transitions.q {
                     forward = forward.plus(1.0, &M::forward(&M::step(gained, k), &h));
@@ -272,7 +274,8 @@ impl<M: Matrix> Smoother<M> {
     /// What carries a covariance with the state from time `from` to time `to`: A over each gap, and
     /// I − khᵀ at each reading.
     pub(super) fn carry(&self, from: f64, to: f64, tape: &mut Tape<M>) -> M {
-        let (readings, h) = (self.chain.series.times(), &self.chain.readout[0]);
+        let readings = self.chain.series.times();
+        let h = &self.chain.readout[0];
         let passed = self.place(from, Tie::After)..self.place(to, Tie::After);
         let mut now = from;
         let mut carry = M::diagonal(self.chain.system.size, 1.0);

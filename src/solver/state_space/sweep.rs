@@ -51,7 +51,8 @@ pub(super) struct Segment<M: Matrix> {
 
 /// ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
 fn evidence<M: Matrix>(segments: &[Segment<M>], columns: usize) -> Evidence {
-    let (mut log_determinant, mut gram) = (0.0, Array2::zeros((columns, columns)));
+    let mut log_determinant = 0.0;
+    let mut gram = Array2::zeros((columns, columns));
     for term in segments.iter().flat_map(|segment| &segment.terms) {
         log_determinant += term.0;
         gram += &term.1;
@@ -71,7 +72,8 @@ impl<M: Matrix> Chain<M> {
         targets: &[f64],
         stride: usize,
     ) -> Result<(Evidence, Vec<Segment<M>>)> {
-        let (n, size) = (self.rows(), self.system.size);
+        let n = self.rows();
+        let size = self.system.size;
         let [usual, most] =
             ROWS.map(|rows| n / (rows / (size.pow(2) / 16).max(1)).max(ROWS_A_STATE * size));
         // Filtering twice in full pays only where there are threads to share it.
@@ -162,12 +164,15 @@ impl<M: Matrix> Chain<M> {
             ..
         } = segment;
         let [h, g] = &self.readout;
-        let (variance, rounding) = (h.dot(g), self.rows() as f64 * f64::EPSILON);
-        let (mut tape, mut memory) = (self.tape(M::BLOCK.min(places.len())), 0);
+        let variance = h.dot(g);
+        let rounding = self.rows() as f64 * f64::EPSILON;
+        let mut tape = self.tape(M::BLOCK.min(places.len()));
+        let mut memory = 0;
         *influence = Influence::new(self.system.size, self.columns, places.start > 0);
         earlier.set(0, &start.matrix, &start.vectors);
         for (block, places) in pieces(places.clone(), M::BLOCK).enumerate() {
-            let (first, steps) = (block * M::BLOCK / stride, places.len());
+            let first = block * M::BLOCK / stride;
+            let steps = places.len();
             let transitions = self.transitions(&self.series.spans(places.clone()));
             let mut noise = self.filter(
                 &mut tape,
@@ -224,25 +229,22 @@ impl<M: Matrix> Chain<M> {
     }
 
     fn gradient(&self, targets: &[f64], segment: Segment<M>, draws: f64) -> Vec<f64> {
-        let (
-            Segment {
-                places,
-                earlier,
-                mut later,
-                ..
-            },
-            values,
-        ) = (segment, &self.covariance.values);
-        let (mut tape, mut to) = (
-            self.tape(M::BLOCK.min(places.len())),
-            vec![0.0; values.len()],
-        );
+        let Segment {
+            places,
+            earlier,
+            mut later,
+            ..
+        } = segment;
+        let values = &self.covariance.values;
+        let mut tape = self.tape(M::BLOCK.min(places.len()));
+        let mut to = vec![0.0; values.len()];
         for (block, places) in Vec::from_iter(pieces(places, M::BLOCK))
             .into_iter()
             .enumerate()
             .rev()
         {
-            let (steps, x) = (places.len(), self.series.x.block(places.clone()));
+            let steps = places.len();
+            let x = self.series.x.block(places.clone());
             let mut of_factors =
                 (self.system).transitions(values, &self.series.spans(places.clone()), true);
             let transitions = self
@@ -291,7 +293,8 @@ fn gram(errors: &[f64], pivots: &[f64], q: usize) -> Array2<f64> {
 /// and their mantissas, each under 2, multiply without overflow.
 fn log_product(values: &[f64]) -> f64 {
     const FRACTION: u32 = f64::MANTISSA_DIGITS - 1;
-    let (mut exponents, mut mantissas) = (0, 1.0);
+    let mut exponents = 0;
+    let mut mantissas = 1.0;
     for bits in values.iter().map(|value| value.to_bits()) {
         exponents += (bits >> FRACTION) as i64 - i64::from(f64::MAX_EXP - 1);
         mantissas *= f64::from_bits(bits & ((1 << FRACTION) - 1) | 1.0_f64.to_bits());

@@ -65,7 +65,8 @@ impl Factor {
 
     /// The first column of its P at `time`.
     fn prior(&self, values: &[f64], time: f64) -> Vec<f64> {
-        let (own, spans) = (&values[self.parameters.clone()], Spans::endless(vec![time]));
+        let own = &values[self.parameters.clone()];
+        let spans = Spans::endless(vec![time]);
         let prior = Transition::new(&self.form.dynamics, own, (&spans, &[0.0]), false)
             .motion
             .gained;
@@ -98,7 +99,8 @@ impl System {
         let signal = &covariance.expression.signal;
         let (mut factors, mut first): (_, Option<&Leaf>) = (Vec::new(), None);
         for leaf in signal.leaves() {
-            let (name, parameters) = (&leaf.name, leaf.parameters.clone());
+            let name = &leaf.name;
+            let parameters = leaf.parameters.clone();
             let is_free = &covariance.expression.is_free[parameters.clone()];
             let forms = leaf
                 .kernel
@@ -114,7 +116,8 @@ impl System {
                 .iter()
                 .any(|form| !matches!(form.dynamics, Dynamics::Constant))
             {
-                let (columns, first) = (&leaf.columns, *first.get_or_insert(leaf));
+                let columns = &leaf.columns;
+                let first = *first.get_or_insert(leaf);
                 if columns[..] != first.columns[..1] {
                     return Err(refuse(format!(
                         "needs all kernels on one column, and `{name}` is on {columns:?}"
@@ -140,7 +143,8 @@ impl System {
             )));
         }
         for factors in system.multiply_out(signal) {
-            let (head, size) = (system.size, |&k: &usize| system.factors[k].states());
+            let head = system.size;
+            let size = |&k: &usize| system.factors[k].states();
             system.size += factors.iter().map(size).product::<usize>();
             let dynamics = |k: usize| &system.factors[k].form.dynamics;
             if factors
@@ -253,9 +257,12 @@ impl System {
         time: f64,
         is_before: bool,
     ) -> ([Vec<f64>; 2], f64) {
-        let ([mut by_h, mut by_g], mut kink) = ([(); 2].map(|()| vec![0.0; self.size]), 0.0);
+        let [mut by_h, mut by_g] = [(); 2].map(|()| vec![0.0; self.size]);
+        let mut kink = 0.0;
         for product in &self.products {
-            let (head, variance, mut stride) = (product.head, self.variance(product, values), 1);
+            let head = product.head;
+            let variance = self.variance(product, values);
+            let mut stride = 1;
             let g = if product.moving.is_empty() {
                 variance
             } else {

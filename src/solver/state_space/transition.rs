@@ -171,10 +171,8 @@ impl Transition {
             }
             from
         };
-        let (identity, zeros) = (
-            Stack::identity(a.size, a.steps),
-            Stack::zeros(a.size, a.steps),
-        );
+        let identity = Stack::identity(a.size, a.steps);
+        let zeros = Stack::zeros(a.size, a.steps);
         for (
             _,
             Motion {
@@ -205,7 +203,8 @@ fn oscillator_drift(zeta: f64) -> Array2<f64> {
 /// A and τ. With d states N = F + I is nilpotent, so A = e^(−τ)·Σ τᵏNᵏ/k! over k < d.
 fn decaying(drift: &Array2<f64>, rate: f64, gaps: &[f64]) -> (Stack, Vec<f64>) {
     let d = drift.nrows();
-    let (mut times, mut weights) = (gaps.to_vec(), gaps.to_vec());
+    let mut times = gaps.to_vec();
+    let mut weights = gaps.to_vec();
     simd::vectorised_with(
         #[inline(always)]
         |fma| {
@@ -247,10 +246,8 @@ fn oscillating(
         simd::add_scaled(matrix.entry_mut(1, 1), -2.0 * zeta, s);
         matrix
     };
-    let (matrix, mut slopes) = (
-        arrange(&oscillation.position, &oscillation.fall),
-        Vec::new(),
-    );
+    let matrix = arrange(&oscillation.position, &oscillation.fall);
+    let mut slopes = Vec::new();
     if with_slopes {
         let drift = oscillator_drift(zeta);
         slopes.push((
@@ -260,11 +257,9 @@ fn oscillating(
     }
     if let Some(quality) = quality.filter(|_| with_slopes) {
         // ∂S/∂ζ = ζ·∂x/∂ζ − τS, and ∂ζ/∂Q = −ζ/Q.
-        let (mut x, mut s, chain) = (
-            oscillation.by_damping,
-            oscillation.time,
-            -zeta / values[quality],
-        );
+        let mut x = oscillation.by_damping;
+        let mut s = oscillation.time;
+        let chain = -zeta / values[quality];
         simd::scale(&mut x, chain);
         simd::multiply(&mut s, &oscillation.fall);
         simd::scale(&mut s, -chain);

@@ -57,7 +57,8 @@ impl Wide {
         rows: usize,
         entries: impl Iterator<Item = (usize, usize, f64)>,
     ) -> Vec<f64> {
-        let (size, mut sums) = (self.size, vec![0.0; rows * self.size]);
+        let size = self.size;
+        let mut sums = vec![0.0; rows * self.size];
         simd::vectorised(
             #[inline(always)]
             || {
@@ -188,7 +189,8 @@ impl Matrix for Wide {
     ) {
         for (head, block) in &mut blocks.0 {
             for (i, j) in block.places() {
-                let (row, column) = (self.row(*head + i), *head + j);
+                let row = self.row(*head + i);
+                let column = *head + j;
                 let product = other.map_or(row[column], |other| simd::dot(row, other.row(column)));
                 block.entry_mut(i, j)[step] += factor * product + a[*head + i] * b[column];
             }

@@ -43,8 +43,10 @@ pub(super) struct Batch {
 
 impl Batch {
     pub(super) fn new(size: usize, columns: usize) -> Self {
-        let (matrix, run) = (Lanes::zeros(size), size.next_multiple_of(UNROLL));
-        let (width, around) = (matrix.width(), run + size / 2);
+        let matrix = Lanes::zeros(size);
+        let run = size.next_multiple_of(UNROLL);
+        let width = matrix.width();
+        let around = run + size / 2;
         let cycle = |k: usize| (0..size).cycle().skip(k).take(run);
         let places = |k| cycle(k).zip(cycle(0)).map(|(i, j)| Lanes::place(i, j));
         Self {
@@ -90,7 +92,8 @@ impl Batch {
         neighbours: &[u32],
         new: Block,
     ) -> Result<()> {
-        let (last, count) = (self.size - 1, self.size * self.width);
+        let last = self.size - 1;
+        let count = self.size * self.width;
         self.gather(x, diagonal, neighbours, last);
         let mut repeated = Vec::with_capacity(count * self.columns);
         for (c, ring) in self.ring.chunks_mut(self.u.len()).enumerate() {
@@ -131,7 +134,8 @@ impl Batch {
 
     /// Writes uᵀy to `errors`, a row of lanes for each column y of the row-major `targets`.
     pub(super) fn errors(&mut self, targets: ArrayView2<f64>, errors: &mut Array2<f64>) {
-        let (all, q) = (targets.to_slice().expect("row-major"), targets.ncols());
+        let all = targets.to_slice().expect("row-major");
+        let q = targets.ncols();
         self.targets.resize(q * self.members.len(), 0.0);
         let columns = self.targets.chunks_mut(self.members.len());
         for (c, (y, errors)) in columns.zip(errors.rows_mut()).enumerate() {
@@ -154,8 +158,10 @@ impl Batch {
         draws: f64,
         gradient: &mut [f64],
     ) {
-        let (width, count) = (self.width, self.members.len());
-        let (mut v, share) = (vec![0.0; self.u.len()], draws / errors.nrows() as f64);
+        let width = self.width;
+        let count = self.members.len();
+        let mut v = vec![0.0; self.u.len()];
+        let share = draws / errors.nrows() as f64;
         let [mut by_y, mut by_u] = [(); 2].map(|()| vec![0.0; width]);
         for (y, errors) in self.targets.chunks(count).zip(errors.rows()) {
             for (lane, d) in self.variances()[..lanes].iter().enumerate() {
@@ -171,7 +177,9 @@ impl Batch {
 
         let ring = Block::contiguous(&self.ring, self.u.len(), self.columns);
         for k in 0..=self.size / 2 {
-            let (u, weights, shift) = (&self.u, &mut self.tile, k * width);
+            let u = &self.u;
+            let weights = &mut self.tile;
+            let shift = k * width;
             simd::vectorised(
                 #[inline(always)]
                 || {

@@ -51,15 +51,14 @@ pub(super) fn steady_diagonal(
 
 impl Local {
     fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
-        let (graph, m, sites) = (
-            &*self.graph,
-            self.neighbours,
-            self.graph.neighbours(x, self.neighbours, None),
-        );
+        let graph = &*self.graph;
+        let m = self.neighbours;
+        let sites = self.graph.neighbours(x, self.neighbours, None);
         let kernels = (self.covariance.signal(), self.covariance.part(part));
         let observed = (graph.x.all(), &self.diagonal[..]);
         let mut batch = Batch::new(m + 1, x.columns());
-        let (mut weights, mut variances) = (Vec::new(), Vec::new());
+        let mut weights = Vec::new();
+        let mut variances = Vec::new();
         for rows in pieces(0..x.rows(), batch.width) {
             let neighbours = &sites[rows.start * m..rows.end * m];
             batch.krige_new(kernels, observed, neighbours, x.slice(rows.clone()))?;
@@ -84,8 +83,11 @@ impl Local {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (signal, points, m) = (self.covariance.signal(), &self.graph.x, self.neighbours);
-        let (neighbours, width) = (self.graph.neighbours(x, self.neighbours, None), batch.width);
+        let signal = self.covariance.signal();
+        let points = &self.graph.x;
+        let m = self.neighbours;
+        let neighbours = self.graph.neighbours(x, self.neighbours, None);
+        let width = batch.width;
         let observed = (points.all(), &self.diagonal[..]);
         batch.krige_new((signal, signal), observed, &neighbours, x)?;
         let mut solved = vec![0.0; m * width];
@@ -103,7 +105,8 @@ impl Local {
             let both = own.zip(batch.weights(lane));
             let weights = Vec::from_iter(both.map(|(solved, u)| solved + twice * u));
             let rows = Vec::from_iter(family.iter().map(|&site| site as usize));
-            let (point, family) = (x.slice(lane..lane + 1), points.select(&rows));
+            let point = x.slice(lane..lane + 1);
+            let family = points.select(&rows);
             signal.slopes(point, family.all(), &weights, Some(&[twice]))
         });
         Ok(linalg::stack_rows(&Vec::from_iter(slopes), x.columns()))
@@ -174,7 +177,8 @@ impl Conditioned for Local {
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        let (p, m) = (x.rows(), self.neighbours);
+        let p = x.rows();
+        let m = self.neighbours;
         let what = || format!("the joint distribution of {p} points with {m} neighbours each");
         self.limit.check_cross((p, 4 * m), what)?;
         let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
@@ -208,14 +212,16 @@ impl Conditioned for Local {
 
     /// From K⁻¹ ≈ Σ uuᵀ/d.
     fn marginals(&self) -> Result<Marginals> {
-        let (graph, rows) = (&*self.graph, &self.rows);
+        let graph = &*self.graph;
+        let rows = &self.rows;
         let weights = Weights::new(
             graph,
             &graph.families,
             &self.covariance,
             rows.noise.as_deref(),
         )?;
-        let (factor, mut solved) = (weights.on(graph, &graph.families), rows.targets.clone());
+        let factor = weights.on(graph, &graph.families);
+        let mut solved = rows.targets.clone();
         for mut column in solved.columns_mut() {
             let targets = column.to_vec();
             column.assign(&aview1(&factor.solve(&targets)));
@@ -257,7 +263,8 @@ mod tests {
                 .solution()?
                 .predict(&posterior.model.trend, &part, new.all())
         };
-        let (found, expected) = (predict(Solver::vecchia(4))?, predict(Solver::Dense)?);
+        let found = predict(Solver::vecchia(4))?;
+        let expected = predict(Solver::Dense)?;
         for i in 0..3 {
             assert_abs_diff_eq!(found.0[i], expected.0[i], epsilon = 1e-10);
             assert_abs_diff_eq!(found.1[i], expected.1[i], epsilon = 1e-10);

@@ -39,7 +39,8 @@ pub(super) fn krige_each(
     many: usize,
     keep: impl Fn(&Batch, usize, &mut [f64]) + Sync,
 ) -> Result<Vec<f64>> {
-    let (x, size) = (graph.x.all(), graph.size);
+    let x = graph.x.all();
+    let size = graph.size;
     let mut kept = vec![0.0; families.len() / size * many];
     let shards = families
         .chunks(SHARD * size)
@@ -72,8 +73,10 @@ impl Weights {
         covariance: &Covariance,
         noise: Option<&[f64]>,
     ) -> Result<Self> {
-        let (signal, design) = (covariance.signal(), Design::new(&graph.x, noise));
-        let (first, mut head) = (graph.x.select(&graph.head), Lower::zeros(graph.size));
+        let signal = covariance.signal();
+        let design = Design::new(&graph.x, noise);
+        let first = graph.x.select(&graph.head);
+        let mut head = Lower::zeros(graph.size);
         let own = noise.map(|noise| slices::select(noise, &graph.head));
         signal.fill_lower(
             first.all(),
@@ -140,7 +143,8 @@ impl Factor<'_> {
             head.solve(part.view_mut());
             head.solve_transposed(part.view_mut());
         });
-        let (size, share) = (self.graph.size, v.len().div_ceil(SHARES) * self.graph.size);
+        let size = self.graph.size;
+        let share = v.len().div_ceil(SHARES) * self.graph.size;
         let shares = self
             .families
             .chunks(share)
@@ -165,7 +169,8 @@ impl Factor<'_> {
 
     /// The diagonal of K⁻¹.
     pub(super) fn precisions(&self) -> Vec<f64> {
-        let (mut out, mut head) = (vec![0.0; self.graph.x.rows()], self.numbers.head.clone());
+        let mut out = vec![0.0; self.graph.x.rows()];
+        let mut head = self.numbers.head.clone();
         head.invert();
         self.graph
             .head
@@ -180,7 +185,8 @@ impl Factor<'_> {
 
     /// Kv, by two substitutions. The families must run from the earliest to the latest.
     pub(super) fn multiply(&self, v: &[f64]) -> Vec<f64> {
-        let (mut v, last) = (v.to_vec(), self.graph.size - 1);
+        let mut v = v.to_vec();
+        let last = self.graph.size - 1;
         for (members, weights) in self.columns().rev() {
             let own = v[members[last] as usize] / weights[last];
             v[members[last] as usize] = own;

@@ -57,16 +57,15 @@ impl Graph {
         let rows: Vec<usize> = picks.iter().map(|&pick| sorted[pick]).collect();
         let x = Arc::new(x.select(&rows));
 
-        let (order, size) = (max_min(&tree), plan.neighbours + 1);
-        let (mut ranks, mut views) = (
-            vec![tree.ranks(&order)],
-            vec![View {
-                lattice,
-                tree,
-                labels: Vec::new(),
-                sites: Vec::new(),
-            }],
-        );
+        let order = max_min(&tree);
+        let size = plan.neighbours + 1;
+        let mut ranks = vec![tree.ranks(&order)];
+        let mut views = vec![View {
+            lattice,
+            tree,
+            labels: Vec::new(),
+            sites: Vec::new(),
+        }];
         for (labels, scales) in plan.labels.clone() {
             let lattice = Lattice::new(&x, &scales, &plan.frame);
             let (tree, sites) = Tree::new(&lattice.places(x.all()));
@@ -118,10 +117,8 @@ impl Graph {
             for (k, (view, (finder, places))) in
                 self.views.iter().zip(&mut searches).enumerate().rev()
             {
-                let (d, before) = (
-                    view.tree.points.columns(),
-                    earlier.map(|(ranks, own)| (&ranks[k], own[i])),
-                );
+                let d = view.tree.points.columns();
+                let before = earlier.map(|(ranks, own)| (&ranks[k], own[i]));
                 let found = finder.nearest(&places[i * d..][..d], before);
                 if k == 0 && all.len() == first {
                     all.extend(found);
@@ -149,7 +146,8 @@ impl Graph {
     /// The family of each of `sites`: its neighbours, which must be earlier if there are `ranks`,
     /// and then itself.
     fn families(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
-        let (size, count) = (self.size, self.size - usize::from(ranks.is_some()));
+        let size = self.size;
+        let count = self.size - usize::from(ranks.is_some());
         let mut families = vec![0; sites.len() * size];
         let work = families.len().saturating_mul(SEARCH_WORK);
         let shards = sites.chunks(SHARD).zip(families.chunks_mut(SHARD * size));

@@ -81,8 +81,10 @@ fn band_product(
     band: Range<usize>,
     p: usize,
 ) -> Vec<f64> {
-    let (left, height) = (z.block(band.clone()), band.len());
-    let (mut product, mut buffer) = (vec![0.0; height * p], vec![0.0; height * SIDE]);
+    let left = z.block(band.clone());
+    let height = band.len();
+    let mut product = vec![0.0; height * p];
+    let mut buffer = vec![0.0; height * SIDE];
     for columns in pieces(band.start..z.rows(), SIDE) {
         let tile = &mut buffer[..height * columns.len()];
         signal.fill(left, z.block(columns.clone()), tile);

@@ -146,8 +146,9 @@ impl System<'_> {
     /// α and Sα, from the best multiple of whichever of the `earlier` solutions is most in line
     /// with y.
     fn solve(&self, y: &[f64], earlier: &[Vec<f64>]) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (mut alpha, mut means, mut residual) =
-            (vec![0.0; y.len()], vec![0.0; y.len()], y.to_vec());
+        let mut alpha = vec![0.0; y.len()];
+        let mut means = vec![0.0; y.len()];
+        let mut residual = y.to_vec();
         let mut step = |direction: &[f64], residual: &mut [f64]| {
             let (signal, whole) = self.multiply(direction);
             let length = simd::dot(residual, direction) / simd::dot(direction, &whole);
@@ -168,7 +169,8 @@ impl System<'_> {
         // A column of the mean's basis has no units, so the error is also judged against its own
         // size.
         let size = simd::dot(y, &self.preconditioner.solve(y)).min(y.len() as f64);
-        let (mut direction, mut last) = (vec![0.0; y.len()], f64::INFINITY);
+        let mut direction = vec![0.0; y.len()];
+        let mut last = f64::INFINITY;
         for _ in 0..MOST_STEPS {
             let guess = self.preconditioner.solve(&residual);
             let error = simd::dot(&residual, &guess);

@@ -36,10 +36,8 @@ const CHUNK: usize = 4096;
 
 /// The terms of `local`'s signal that inducing points can carry.
 pub(super) fn carried(local: &Local) -> Arc<[LowRank]> {
-    let (n, terms) = (
-        local.graph.x.rows(),
-        local.covariance.expression.signal.terms(),
-    );
+    let n = local.graph.x.rows();
+    let terms = local.covariance.expression.signal.terms();
     let noise = local
         .rows
         .design(&local.graph)
@@ -69,11 +67,9 @@ pub(super) fn carried(local: &Local) -> Arc<[LowRank]> {
 
 /// The process given the rows of `local`, with these terms `carried` by inducing points.
 pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dyn Conditioned>> {
-    let (covariance, graph, signal) = (
-        &local.covariance,
-        &local.graph,
-        &local.covariance.expression.signal,
-    );
+    let covariance = &local.covariance;
+    let graph = &local.graph;
+    let signal = &local.covariance.expression.signal;
     let is_rest = |term: &&Node| carried.iter().all(|low| low.term.span() != term.span());
     let rest = Node::sum(signal.terms().into_iter().filter(is_rest).cloned());
     let Some((first, others)) = carried.split_first() else {
@@ -94,10 +90,8 @@ pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dy
             .1);
     }
     let features = features(carried, &local, signal, graph.x.all());
-    let (m, targets) = (
-        features.ncols(),
-        concatenate![Axis(1), features, local.rows.targets],
-    );
+    let m = features.ncols();
+    let targets = concatenate![Axis(1), features, local.rows.targets];
     let rows = Arranged {
         targets: targets.as_standard_layout().into_owned(),
         ..local.rows.clone()
@@ -152,10 +146,8 @@ impl Layered {
     /// From the rest's `means`: the whole means, φ, and u whitened by B with a column for each
     /// point.
     fn combine(&self, part: &Node, x: Block, means: &Array2<f64>) -> [Array2<f64>; 3] {
-        let (m, features) = (
-            self.beta.nrows(),
-            features(&self.carried, &self.whole, part, x),
-        );
+        let m = self.beta.nrows();
+        let features = features(&self.carried, &self.whole, part, x);
         let mut u = linalg::matrix(m, x.rows());
         u.assign(&(&features - &means.slice(s![.., ..m])).t());
         let means = linalg::product(u.t(), self.beta.view()) + means.slice(s![.., m..]);
@@ -166,8 +158,9 @@ impl Layered {
 
 impl Conditioned for Layered {
     fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let ([rest, carried], mut means, mut variances) =
-            (self.split(part), Vec::new(), Vec::new());
+        let [rest, carried] = self.split(part);
+        let mut means = Vec::new();
+        let mut variances = Vec::new();
         for x in pieces(0..x.rows(), CHUNK).map(|rows| x.slice(rows)) {
             let (of_rest, mut own) = self.rest.predict(&rest, x)?;
             let [whole, features, u] = self.combine(part, x, &of_rest);
@@ -185,7 +178,8 @@ impl Conditioned for Layered {
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        let (covariance, (means, mut joint)) = (&self.whole.covariance, self.rest.joint(x)?);
+        let covariance = &self.whole.covariance;
+        let (means, mut joint) = self.rest.joint(x)?;
         let [means, features, u] = self.combine(&covariance.expression.signal, x, &means);
         joint += &covariance
             .part(&self.split(&covariance.expression.signal)[1])
@@ -202,10 +196,8 @@ impl Conditioned for Layered {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let (covariance, rest) = (
-            &self.whole.covariance,
-            &self.rest.covariance.expression.signal,
-        );
+        let covariance = &self.whole.covariance;
+        let rest = &self.rest.covariance.expression.signal;
         let [_, features, mut u] =
             self.combine(&covariance.expression.signal, x, &self.rest.means(rest, x)?);
         self.precision.solve_transposed(u.view_mut());
@@ -216,7 +208,8 @@ impl Conditioned for Layered {
             concatenate![Axis(1), -&by_u.t(), by_mean].view(),
             by_variance,
         )?;
-        let (by_features, mut first) = (by_u - &features.t() * &twice, 0);
+        let by_features = by_u - &features.t() * &twice;
+        let mut first = 0;
         for low in &*self.carried {
             let mut weights = linalg::matrix(low.points.rows(), x.rows());
             weights.assign(&by_features.slice(s![first..first + low.points.rows(), ..]));

@@ -31,23 +31,25 @@ impl LowRank {
     /// By a pivoted Cholesky factorisation, if at `most` so many of the sites leave little beside
     /// this `noise`.
     pub(super) fn find(local: &Local, term: &Node, noise: f64, most: usize) -> Option<Self> {
-        let (graph, kernel) = (&local.graph, local.covariance.part(term));
+        let graph = &local.graph;
+        let kernel = local.covariance.part(term);
         // The earliest sites cover the whole region. The others keep time with no cycle.
-        let (n, half) = (graph.x.rows(), CHOICE * most / 2);
+        let n = graph.x.rows();
+        let half = CHOICE * most / 2;
         let mut sites = Vec::from_iter(graph.order.iter().take(half).map(|&site| site as usize));
         sites.extend((0..half).map(|k| ((k as f64 * SQRT_2).fract() * n as f64) as usize));
         sites.sort_unstable();
         sites.dedup();
-        let (x, size) = (graph.x.select(&sites), sites.len());
+        let x = graph.x.select(&sites);
+        let size = sites.len();
         let mut pivots = Pivots::new(kernel, &x);
         let rounding = 1e-11 * pivots.variances.iter().fold(0.0, |top, v| v.max(top));
-        let (mut chosen, mut history) = (Vec::new(), Vec::new());
+        let mut chosen = Vec::new();
+        let mut history = Vec::new();
         let left = loop {
             let variances = &pivots.variances;
-            let (rank, next) = (
-                chosen.len(),
-                (0..size).max_by(|&a, &b| variances[a].total_cmp(&variances[b]))?,
-            );
+            let rank = chosen.len();
+            let next = (0..size).max_by(|&a, &b| variances[a].total_cmp(&variances[b]))?;
             let left = simd::sum(variances) / (size - rank).max(1) as f64 / noise;
             history.push(left);
             if rank == most

@@ -61,8 +61,10 @@ impl Neighbourhoods {
         let leaves = covariance.expression.signal.leaves().into_iter();
         let framed =
             leaves.filter_map(|leaf| Some((leaf.frame(&covariance.values)?, variance(leaf), leaf)));
-        let (signal, spread) = (&covariance.expression.signal, Spread::new(x));
-        let (scales, shared) = (column_scales(covariance, x, &spread), shared_labels(signal));
+        let signal = &covariance.expression.signal;
+        let spread = Spread::new(x);
+        let scales = column_scales(covariance, x, &spread);
+        let shared = shared_labels(signal);
         let kinds = signal.leaves().into_iter().filter(|leaf| leaf.is_label());
         let kinds = BTreeSet::from_iter(
             kinds.map(|leaf| &shared | &BTreeSet::from_iter(leaf.columns.clone())),
@@ -139,7 +141,8 @@ fn shared_labels(node: &Node) -> BTreeSet<usize> {
 /// The `scales`, with different `labels` far further apart than anything else. The largest is 1, so
 /// a kernel with one length scale has the same ones at any values.
 fn with_labels_first(scales: &[f64], labels: &BTreeSet<usize>, spread: &Spread) -> Vec<f64> {
-    let (mut scales, extent) = (scales.to_vec(), |c: usize| spread.extent(&[c]));
+    let mut scales = scales.to_vec();
+    let extent = |c: usize| spread.extent(&[c]);
     if !labels.is_empty() {
         let spans = (0..scales.len()).filter_map(|c| Some(extent(c)?.span * scales[c]));
         let far = 100.0 * spans.fold(1.0, f64::hypot);
@@ -227,7 +230,8 @@ fn with_axes(x: Block, frame: &Option<(Vec<usize>, Frame)>) -> Option<Points> {
 
 impl Lattice {
     pub(super) fn new(x: &Points, given: &[f64], frame: &Option<(Vec<usize>, Frame)>) -> Self {
-        let (framed, mut scales) = (with_axes(x.all(), frame), given.to_vec());
+        let framed = with_axes(x.all(), frame);
+        let mut scales = given.to_vec();
         let x = framed.as_ref().unwrap_or(x);
         if let Some((columns, _)) = frame {
             // A sphere has more axes than columns, all alike.
@@ -243,7 +247,8 @@ impl Lattice {
         let spread = Spread::new(x);
         let columns = (0..x.columns()).filter(|&c| scales[c] > 0.0);
         let extents = Vec::from_iter(columns.filter_map(|c| Some((c, spread.extent(&[c])?))));
-        let (mut gap, mut span) = (f64::MAX, 0.0_f64);
+        let mut gap = f64::MAX;
+        let mut span = 0.0_f64;
         for &(c, extent) in &extents {
             gap = gap.min(extent.gap * scales[c]);
             span = span.max(extent.span * scales[c]);

@@ -76,7 +76,8 @@ fn on_sites(plan: &Neighbourhoods, x: &Arc<Points>, limit: MemoryLimit) -> Resul
         return Ok(Box::new(Dense::new(x.clone(), limit)?));
     }
     // An index is half a number, and a batch holds up to eight triangles and their places.
-    let (m, most) = (plan.neighbours, plan.prediction_neighbours);
+    let m = plan.neighbours;
+    let most = plan.prediction_neighbours;
     // The signal's approximation holds two more lists of families, and two sets of weights.
     let lists = if plan.is_latent { 7 } else { 1 };
     check((n.saturating_mul(lists) / 2 + 6 * m, m + 1), m)?;

@@ -4,7 +4,8 @@ use super::tree::{Finder, Tree, key};
 
 /// The tree's points in max-min order, starting nearest to the centre.
 pub(super) fn max_min(tree: &Tree) -> Vec<u32> {
-    let (n, d) = (tree.points.rows(), tree.points.columns());
+    let n = tree.points.rows();
+    let d = tree.points.columns();
     let places = tree.points.all().to_rows();
     let mut gaps = Gaps {
         tree,
@@ -32,7 +33,8 @@ struct Gaps<'a> {
 impl Gaps<'_> {
     /// Allows for the point just `taken`, which is at `place`.
     fn shrink(&mut self, cell: usize, taken: usize, place: &[f64]) {
-        let (tree, points) = (self.tree, self.tree.cells[cell].clone());
+        let tree = self.tree;
+        let points = self.tree.cells[cell].clone();
         if tree.is_leaf(cell) {
             let mut greatest = 0;
             for (point, square) in points.zip(tree.squares_to_points(place, cell)) {

@@ -34,8 +34,10 @@ pub(super) fn condition(
     let noise = rows.design(graph).row_noise(covariance, 0..graph.x.rows());
     let dots = |a: &Array2<f64>, b: &Array2<f64>| (a * b).sum_axis(Axis(0)) + f64::MIN_POSITIVE;
     let mut residuals = rows.targets.clone();
-    let (mut alpha, mut directions) = (0.0 * &residuals, 0.0 * &residuals);
-    let (mut first, mut last) = (None, None);
+    let mut alpha = 0.0 * &residuals;
+    let mut directions = 0.0 * &residuals;
+    let mut first = None;
+    let mut last = None;
     for _ in 0..MOST_STEPS {
         let mut guesses = residuals.clone();
         for mut column in guesses.columns_mut() {

@@ -59,7 +59,8 @@ impl Response {
 
     /// The predictions from the nearest of these `rows`.
     pub(super) fn local(&self, covariance: &Covariance, rows: Arranged) -> Local {
-        let (design, most) = (rows.design(&self.graph), self.prediction_neighbours);
+        let design = rows.design(&self.graph);
+        let most = self.prediction_neighbours;
         Local {
             graph: self.graph.clone(),
             limit: self.limit,
@@ -108,11 +109,13 @@ fn shard_evidence(
     shard: &[u32],
     draws: Option<f64>,
 ) -> Result<(Evidence, Vec<f64>)> {
-    let (x, q) = (graph.x.all(), targets.ncols());
+    let x = graph.x.all();
+    let q = targets.ncols();
     let mut batch = Batch::new(graph.size, x.columns());
     let mut errors = Array2::zeros((q, batch.width));
     let mut whitened = Array2::zeros((shard.len() / graph.size, q));
-    let (mut log_determinant, mut gradient) = (0.0, vec![0.0; covariance.values.len()]);
+    let mut log_determinant = 0.0;
+    let mut gradient = vec![0.0; covariance.values.len()];
     for (k, families) in shard.chunks(batch.width * graph.size).enumerate() {
         let lanes = families.len() / graph.size;
         batch.krige_members(covariance.signal(), (x, diagonal), families)?;
@@ -161,10 +164,8 @@ impl Engine for Response {
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
         let rows = self.graph.arrange(rows);
-        let (evidence, local) = (
-            self.by_site(covariance, &rows, None)?,
-            self.local(covariance, rows),
-        );
+        let evidence = self.by_site(covariance, &rows, None)?;
+        let local = self.local(covariance, rows);
         let carried = layered::carried(&local);
         let is_whole = carried.len() == covariance.expression.signal.terms().len();
         let inner = match self.is_refined && !is_whole {

@@ -35,7 +35,8 @@ impl Neighbourhoods {
         design: Design,
         limit: MemoryLimit,
     ) -> Result<Self> {
-        let (x, n) = (design.x, design.rows());
+        let x = design.x;
+        let n = design.rows();
         let fits = |&size: &usize| limit.fits((size, 3 * size / 2 * parallel::threads(usize::MAX)));
         let Some(size) = [REFERENCE, REFERENCE / 3]
             .into_iter()
@@ -50,25 +51,20 @@ impl Neighbourhoods {
             return Ok(self);
         }
         let places = Lattice::new(x, &self.scales, &self.frame).places(x.all());
-        let (order, units) = (
-            places.sorted(),
-            Vec::from_iter((0..places.columns()).map(|c| (c, 1.0))),
-        );
-        let (noise, totals) = (
-            design.row_noise(covariance, 0..n),
-            design.variances(covariance),
-        );
+        let order = places.sorted();
+        let units = Vec::from_iter((0..places.columns()).map(|c| (c, 1.0)));
+        let noise = design.row_noise(covariance, 0..n);
+        let totals = design.variances(covariance);
         let excesses = parallel::map(0..PROBES, usize::MAX, |probe| -> Result<_> {
             let row = order[(2 * probe + 1) * n / (2 * PROBES)];
-            let (squares, mut near) = (
-                places.squared_distances(row, &units),
-                Vec::from_iter((0..n).filter(|&other| other != row)),
-            );
+            let squares = places.squared_distances(row, &units);
+            let mut near = Vec::from_iter((0..n).filter(|&other| other != row));
             let key = |&other: &usize| (squares[other].to_bits(), other);
             near.select_nth_unstable_by_key(size - 1, key);
             near.truncate(size);
             near.sort_unstable_by_key(key);
-            let (points, mut factor) = (x.select(&near), Lower::zeros(size));
+            let points = x.select(&near);
+            let mut factor = Lower::zeros(size);
             let steady = Vec::from_iter(
                 near.iter()
                     .map(|&other| noise[other].max(1e-10 * totals[other])),
@@ -91,7 +87,8 @@ impl Neighbourhoods {
         let errors = (excesses.sum_axis(Axis(0)) / PROBES as f64).sqrt();
         self.is_refined = errors[0] > CLOSE && n <= MOST_REFINED;
         let choice = usize::from(errors[0] > CLOSE && limit.fits((5 * CHOICES[1], CHOICES[1])));
-        (self.prediction_neighbours, self.closeness) = (CHOICES[choice], Some(errors[choice]));
+        self.prediction_neighbours = CHOICES[choice];
+        self.closeness = Some(errors[choice]);
         Ok(self)
     }
 }

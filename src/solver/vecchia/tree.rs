@@ -32,9 +32,11 @@ pub(super) struct Ranks {
 impl Tree {
     /// The tree, and the row of `points` behind each of its own. Ties go to the earlier row.
     pub(super) fn new(points: &Points) -> (Self, Vec<usize>) {
-        let (n, d) = (points.rows(), points.columns());
+        let n = points.rows();
+        let d = points.columns();
         let count = 2 * n.div_ceil(LEAF).next_power_of_two();
-        let (mut cells, mut bounds) = (vec![0..n; count], vec![(0.0, 0.0); count * d]);
+        let mut cells = vec![0..n; count];
+        let mut bounds = vec![(0.0, 0.0); count * d];
         let mut rows: Vec<usize> = (0..n).collect();
         for first in (0..count.ilog2()).map(|level| 1 << level) {
             let mut rest = &mut rows[..];
@@ -55,7 +57,8 @@ impl Tree {
             for cell in (first..2 * first).filter(|cell| 2 * cell < count) {
                 let Range { start, end } = cells[cell];
                 let middle = start.midpoint(end);
-                (cells[2 * cell], cells[2 * cell + 1]) = (start..middle, middle..end);
+                cells[2 * cell] = start..middle;
+                cells[2 * cell + 1] = middle..end;
             }
         }
         let tree = Self {
@@ -77,7 +80,8 @@ impl Tree {
 
     /// The ranks of the points when they are taken in this `order`.
     pub(super) fn ranks(&self, order: &[u32]) -> Ranks {
-        let (mut points, mut cells) = (vec![0; order.len()], vec![0; self.cells.len()]);
+        let mut points = vec![0; order.len()];
+        let mut cells = vec![0; self.cells.len()];
         for (rank, &point) in (0..).zip(order) {
             points[point as usize] = rank;
         }
@@ -200,7 +204,8 @@ impl<'a> Finder<'a> {
                     cell,
                 )
             };
-            let (a, b) = (best(2 * cell), best(2 * cell + 1));
+            let a = best(2 * cell);
+            let b = best(2 * cell + 1);
             for (key, child) in if a.0 < b.0 { [a, b] } else { [b, a] } {
                 if key < self.worst {
                     self.visit(place, before, child);
@@ -209,7 +214,8 @@ impl<'a> Finder<'a> {
             return;
         }
         // Whether a point is kept is hard to predict, so this loop has no branch on it.
-        let (mut keys, mut kept) = ([0; LEAF], 0);
+        let mut keys = [0; LEAF];
+        let mut kept = 0;
         for (point, square) in (tree.cells[cell].clone()).zip(tree.squares_to_points(place, cell)) {
             keys[kept] = key(square, point);
             let is_early = before.is_none_or(|(ranks, rank)| ranks.points[point] < rank);
@@ -245,9 +251,11 @@ pub(super) mod tests {
     fn the_nearest_earlier_points_are_those_of_a_full_scan() {
         let tree = crowded(500);
         let ranks = tree.ranks(&Vec::from_iter((0..500).map(|i| i * 7 % 500)));
-        let (mut finder, places) = (Finder::new(&tree, 9), tree.points.all().to_rows());
+        let mut finder = Finder::new(&tree, 9);
+        let places = tree.points.all().to_rows();
         for (point, place) in places.chunks(3).enumerate() {
-            let (rank, squares) = (ranks.points[point], squares(&tree, point));
+            let rank = ranks.points[point];
+            let squares = squares(&tree, point);
             let mut expected =
                 Vec::from_iter((0..500).filter(|&i| ranks.points[i as usize] < rank));
             expected.sort_by_key(|&i: &u32| squares[i as usize] as u64);

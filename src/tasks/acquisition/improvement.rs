@@ -18,7 +18,8 @@ pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> [f64; 3] {
     let z = gain / deviation;
     let log_density = -0.5 * (z * z + TAU.ln());
     let (log_h, probability_over_h, density_over_h) = if z > TAIL {
-        let (density, probability) = (log_density.exp(), normal_cdf(z));
+        let density = log_density.exp();
+        let probability = normal_cdf(z);
         let h = density + z * probability;
         (h.ln(), probability / h, density / h)
     } else {

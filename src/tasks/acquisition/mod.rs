@@ -223,10 +223,10 @@ impl<'a> Acquisition<'a> {
         let not_finite = |name| Error::argument(name, "is not finite", "give a finite value");
         match self.rule {
             Rule::Own(OwnRule(ref rule)) => {
-                let (sign, step) = (self.sign, 1e-5 * deviation);
-                let (along, at) = (step.max(1e-11 * mean.abs()), |mean: f64, deviation| {
-                    rule(sign * mean, deviation)
-                });
+                let sign = self.sign;
+                let step = 1e-5 * deviation;
+                let along = step.max(1e-11 * mean.abs());
+                let at = |mean: f64, deviation| rule(sign * mean, deviation);
                 let by_mean =
                     (at(mean + along, deviation) - at(mean - along, deviation)) / (2.0 * along);
                 Ok([

@@ -30,7 +30,8 @@ pub(super) fn maximise(
     check_count("bounds", "pairs", bounds.len(), columns, remedy)?;
     let is_interval = |(lower, upper): &(f64, f64)| (0.0..f64::INFINITY).contains(&(upper - lower));
     if let Some(c) = bounds.iter().position(|pair| !is_interval(pair)) {
-        let (name, problem) = (format!("bounds[{c}]"), format!("is {:?}", bounds[c]));
+        let name = format!("bounds[{c}]");
+        let problem = format!("is {:?}", bounds[c]);
         let remedy = "give two finite numbers, the lower first";
         return Err(Error::argument(name, problem, remedy));
     }
@@ -55,7 +56,8 @@ pub(super) fn maximise(
     };
     let cube = vec![(0.0, 1.0); columns];
     let optimiser = Lbfgs::new().max_step(0.1).max_iterations(100);
-    let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
+    let mut best = f64::NEG_INFINITY;
+    let mut place = Vec::new();
     for candidates in [scattered, nearby] {
         let values = acquisition.values_at(&points(bounds, &candidates))?;
         if let (Rule::Own(_), true) = (&acquisition.rule, place.is_empty()) {
@@ -69,7 +71,8 @@ pub(super) fn maximise(
             let problem = Problem::maximise(function, &candidates[start]).bounds(&cube);
             let outcome = optimiser.solve(problem)?;
             if outcome.value > best {
-                (best, place) = (outcome.value, outcome.point);
+                best = outcome.value;
+                place = outcome.point;
             }
         }
     }

@@ -58,7 +58,8 @@ impl Experiment {
     /// # Errors
     /// As [`Self::posterior`].
     pub fn importances(&self) -> Result<Vec<f64>> {
-        let (posterior, mut rng) = (self.posterior()?, StdRng::seed_from_u64(0));
+        let posterior = self.posterior()?;
+        let mut rng = StdRng::seed_from_u64(0);
         let [x, others] = [(); 2].map(|()| {
             Array2::from_shape_fn((2048, self.variables.len()), |(_, c)| {
                 self.variables[c].quantile(rng.random())

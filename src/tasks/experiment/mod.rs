@@ -181,10 +181,8 @@ impl Experiment {
                 .map(|point| self.place(point))
                 .collect(),
         };
-        let ((seed, mut index), known) = (
-            self.sequence.unwrap_or((rng.random(), 0)),
-            self.trials.len() + self.pending.len(),
-        );
+        let (seed, mut index) = self.sequence.unwrap_or((rng.random(), 0));
+        let known = self.trials.len() + self.pending.len();
         let can_model = known + count > self.start()
             && self
                 .trials
@@ -193,7 +191,8 @@ impl Experiment {
                 .count()
                 > 2;
         let mut surrogate = can_model.then(|| Surrogate::new(self)).transpose()?;
-        let (mut points, mut believed) = (Vec::<Vec<f64>>::new(), 0);
+        let mut points = Vec::<Vec<f64>>::new();
+        let mut believed = 0;
         while points.len() < count {
             let place = match surrogate
                 .as_mut()
@@ -335,13 +334,11 @@ impl Experiment {
 
     /// Removes the pending point that `point` stands for, if there is one.
     fn settle(&mut self, point: &[f64]) -> Option<()> {
-        let (region, place) = (
-            Region {
-                variables: &self.variables,
-                taken: Vec::new(),
-            },
-            self.place(point),
-        );
+        let region = Region {
+            variables: &self.variables,
+            taken: Vec::new(),
+        };
+        let place = self.place(point);
         let found = self
             .pending
             .iter()

@@ -102,10 +102,8 @@ impl Region<'_> {
     /// Free places that differ from `centre` by a little or a lot, in some of the variables.
     fn around(&self, centre: &[f64], rng: &mut StdRng) -> Vec<Place> {
         let place = |_| {
-            let (reach, chance) = (
-                10_f64.powf(rng.random_range(-3.0..-0.5)),
-                rng.random_range(0.2..1.2),
-            );
+            let reach = 10_f64.powf(rng.random_range(-3.0..-0.5));
+            let chance = rng.random_range(0.2..1.2);
             let moved =
                 self.variables
                     .iter()
@@ -201,7 +199,8 @@ impl Region<'_> {
     /// Uphill from `start` in the numbers, and then in the real ones with the whole ones rounded.
     fn climb(&self, terms: &[Acquisition], start: &[f64]) -> Result<Place> {
         let function = |place: &[f64], slope: &mut [f64]| {
-            let (x, mut total) = (aview1(place).insert_axis(Axis(0)), 0.0);
+            let x = aview1(place).insert_axis(Axis(0));
+            let mut total = 0.0;
             slope.fill(0.0);
             for term in terms {
                 let (values, gradient) = term.values_and_gradient(&x)?;
@@ -213,13 +212,11 @@ impl Region<'_> {
             }
             Ok(total)
         };
-        let (optimiser, mut place) = (
-            Lbfgs::new()
-                .max_step(0.1)
-                .value_tolerance(1e-3)
-                .max_iterations(40),
-            start.to_vec(),
-        );
+        let optimiser = Lbfgs::new()
+            .max_step(0.1)
+            .value_tolerance(1e-3)
+            .max_iterations(40);
+        let mut place = start.to_vec();
         let has_integers = self
             .variables
             .iter()

@@ -27,7 +27,8 @@ fn bent(y: f64, power: f64) -> f64 {
 /// Standardised scores of the `values` to be minimised, in the same order. The first `spread` of
 /// them are from all over the space, so only they show the function's own scale.
 pub(super) fn scores(values: &[f64], spread: usize) -> Array1<f64> {
-    let (all, early) = (sorted(values), sorted(&values[..spread.min(values.len())]));
+    let all = sorted(values);
+    let early = sorted(&values[..spread.min(values.len())]);
     // A penalty leaves one wide gap. Several, or quartiles that are each orders of magnitude apart,
     // show a function best seen in logarithms.
     let heights = Vec::from_iter(early.iter().map(|value| value / 2.0 - all[0] / 2.0));
@@ -54,7 +55,8 @@ pub(super) fn scores(values: &[f64], spread: usize) -> Array1<f64> {
             spread,
         );
     }
-    let (least, quartile) = (all[0], early[early.len() / 4]);
+    let least = all[0];
+    let quartile = early[early.len() / 4];
     let is_gap = |pair: &&[f64]| {
         pair[0] >= early[2.min(early.len() - 1)]
             && pair[0] > least

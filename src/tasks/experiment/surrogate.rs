@@ -43,7 +43,8 @@ fn fit(variables: &[Variable], x: &Array2<f64>, z: &Array1<f64>, mean: Mean) -> 
     let mut objective = GaussianProcess::new(Product::new(factors) + noise)
         .with_mean(mean)
         .objective(x, z)?;
-    let (start, bounds) = (objective.initial(), objective.bounds());
+    let start = objective.initial();
+    let bounds = objective.bounds();
     let function = |theta: &[f64], slope: &mut [f64]| objective.value_and_gradient(theta, slope);
     let best = Lbfgs::new()
         .max_step(2.0)
@@ -57,11 +58,9 @@ impl Surrogate {
     /// A failure counts as the worst score so far. That is also the mean, so that the unknown is
     /// not taken to be promising.
     pub(super) fn new(experiment: &Experiment) -> Result<Self> {
-        let (trials, variables, start) = (
-            &experiment.trials,
-            &experiment.variables,
-            experiment.start(),
-        );
+        let trials = &experiment.trials;
+        let variables = &experiment.variables;
+        let start = experiment.start();
         let done = Vec::from_iter((0..trials.len()).filter(|&row| trials[row].value.is_some()));
         if done.is_empty() {
             return Err(Error::unsupported(
@@ -119,7 +118,8 @@ impl Surrogate {
 
     /// Takes the point at `place` to have turned out as predicted.
     pub(super) fn believe(&mut self, place: &[f64]) -> Result<()> {
-        let (x, mut means) = (vec![place.to_vec()], Vec::new());
+        let x = vec![place.to_vec()];
+        let mut means = Vec::new();
         for posterior in std::iter::once(&mut self.value).chain(&mut self.constraints) {
             let mean = posterior.predict_mean(&x)?;
             posterior.add(&x, &mean)?;

@@ -70,7 +70,9 @@ impl Variable {
     }
 
     pub(super) fn check(&self, place: usize) -> Result<()> {
-        let (lower, upper, width) = (self.lower, self.upper, self.upper - self.lower);
+        let lower = self.lower;
+        let upper = self.upper;
+        let width = self.upper - self.lower;
         let (is_valid, remedy) = match self.kind {
             Kind::Real => (
                 width > 0.0 && width.is_finite(),

@@ -32,10 +32,8 @@ impl Forecaster {
         origins: usize,
     ) -> Result<Backtest> {
         let (x, y) = checked(t, y)?;
-        let (order, last) = (
-            slices::order(x.column(0).iter().copied()),
-            y.len().saturating_sub(horizon),
-        );
+        let order = slices::order(x.column(0).iter().copied());
+        let last = y.len().saturating_sub(horizon);
         if horizon == 0 || origins == 0 || last < origins.saturating_add(2) {
             let problem = format!(
                 "is {horizon}, with {origins} origins and {} readings",
@@ -47,7 +45,8 @@ impl Forecaster {
                 "make both positive, and together at least two fewer than the readings",
             ));
         }
-        let (x, y) = (x.select(Axis(0), &order), y.select(Axis(0), &order));
+        let x = x.select(Axis(0), &order);
+        let y = y.select(Axis(0), &order);
         let stride = (last.saturating_sub(y.len() / 2) / origins).max(1);
         let [mut errors, mut covered] = [(); 2].map(|()| Array1::zeros(horizon));
         for origin in (0..origins).map(|k| last - k * stride) {

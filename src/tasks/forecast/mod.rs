@@ -111,12 +111,14 @@ impl Forecaster {
                 "give up to four positive, finite periods",
             ));
         }
-        let (mut kept, mut outliers, mut round) =
-            (slices::order(x.column(0).iter().copied()), Vec::new(), 0);
+        let mut kept = slices::order(x.column(0).iter().copied());
+        let mut outliers = Vec::new();
+        let mut round = 0;
         let mut earlier = None;
         loop {
             round += 1;
-            let (at, readings) = (x.select(Axis(0), &kept), y.select(Axis(0), &kept));
+            let at = x.select(Axis(0), &kept);
+            let readings = y.select(Axis(0), &kept);
             let (posterior, scale, surprises) = structure::fit(&at, &readings, self, &mut earlier)?;
             let mut wild = wild(&surprises, WILD * f64::from(round));
             wild.retain(|&i| {
@@ -147,7 +149,8 @@ fn checked(
     t: &(impl Inputs + ?Sized),
     y: &(impl Targets + ?Sized),
 ) -> Result<(Array2<f64>, Array1<f64>)> {
-    let (x, y) = (table("t", t.to_array()?)?, y.to_observations());
+    let x = table("t", t.to_array()?)?;
+    let y = y.to_observations();
     y.check(x.nrows())?;
     if x.is_empty() {
         return Err(Error::argument(
@@ -167,7 +170,8 @@ fn checked(
 /// The places of the wild readings among these `surprises`. One also surprises its neighbours, but
 /// less.
 fn wild(surprises: &Array1<f64>, deviations: f64) -> Vec<usize> {
-    let (n, centre) = (surprises.len(), median(surprises.iter().copied()));
+    let n = surprises.len();
+    let centre = median(surprises.iter().copied());
     let sizes = (surprises - centre).abs();
     let least = (deviations * 1.4826 * median(sizes.iter().copied())).max(2.0);
     let is_peak =

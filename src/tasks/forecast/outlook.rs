@@ -89,7 +89,8 @@ impl Forecast {
     pub fn components(&self, t: &(impl Inputs + ?Sized)) -> Result<Components> {
         let mut z = self.posterior.predict_trend(t)?.mean
             + self.posterior.predict_component("level", t)?.mean;
-        let (level, mut seasons) = (z.mapv(|z| self.scale.back(z)), Vec::new());
+        let level = z.mapv(|z| self.scale.back(z));
+        let mut seasons = Vec::new();
         for k in 0..self.seasons().len() {
             let before = z.mapv(|z| self.scale.back(z));
             z += &self
@@ -131,11 +132,10 @@ impl Forecast {
     /// As [`Forecaster::fit`]. The forecast is then as it was.
     pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
         let (x, y) = checked(t, y)?;
-        let (z, expected) = (
-            y.mapv(|y| self.scale.forward(y)),
-            self.posterior.predict_observed(&x)?,
-        );
-        let (before, after) = (self.y.len(), self.y.len() + y.len());
+        let z = y.mapv(|y| self.scale.forward(y));
+        let expected = self.posterior.predict_observed(&x)?;
+        let before = self.y.len();
+        let after = self.y.len() + y.len();
         let is_usual = ((&z - &expected.mean) / expected.deviation())
             .iter()
             .all(|surprise| surprise.abs() < WILD);

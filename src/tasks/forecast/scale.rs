@@ -81,10 +81,8 @@ impl Scale {
 
     /// The mean of y where z is normal.
     pub(super) fn mean(&self, mean: f64, variance: f64) -> f64 {
-        let (m, s) = (
-            self.centre + self.spread * mean,
-            self.spread * variance.sqrt(),
-        );
+        let m = self.centre + self.spread * mean;
+        let s = self.spread * variance.sqrt();
         match self.curve {
             Curve::Identity => m,
             Curve::Root => ((m * m + s * s) * normal_cdf(m / s)

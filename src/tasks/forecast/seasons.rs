@@ -71,10 +71,8 @@ fn power(changes: &Array1<f64>, frequency: f64) -> f64 {
 
 /// `changes` less their wave at `frequency`.
 fn without(mut changes: Array1<f64>, frequency: f64) -> Array1<f64> {
-    let ((a, b), share) = (
-        transform(&changes, frequency),
-        if frequency > 0.499 { 1.0 } else { 2.0 } / changes.len() as f64,
-    );
+    let (a, b) = transform(&changes, frequency);
+    let share = if frequency > 0.499 { 1.0 } else { 2.0 } / changes.len() as f64;
     changes
         .iter_mut()
         .zip(waves(frequency))
@@ -98,16 +96,15 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
     });
     let mut changes = &even.slice(s![1..]) - &even.slice(s![..-1]);
     changes -= changes.mean().unwrap_or(0.0);
-    let (n, mut seasons) = (count as f64, Vec::<Season>::new());
+    let n = count as f64;
+    let mut seasons = Vec::<Season>::new();
     let floor = 1e-4 * changes.dot(&changes) + 1e-12;
     while seasons.len() < 3 {
         // Two to each frequency that the data can tell apart.
         let powers = Vec::from_iter((0..=count).map(|k| power(&changes, 0.5 * k as f64 / n)));
         let background = |frequency: f64| {
-            let (k, reach) = (
-                (2.0 * frequency * n) as usize,
-                24.max((frequency * n / 2.0) as usize).min(200),
-            );
+            let k = (2.0 * frequency * n) as usize;
+            let reach = 24.max((frequency * n / 2.0) as usize).min(200);
             median(
                 powers[k.saturating_sub(reach.min(k * 2 / 3).max(8)).max(1)..count.min(k + reach)]
                     .iter()
@@ -160,14 +157,13 @@ pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
             let line = near
                 .max_by(|&a, &b| power(&changes, a).total_cmp(&power(&changes, b)))
                 .unwrap_or(line);
-            let (own, rest) = (
-                height(line, power(&changes, line)) - COST,
-                without(changes.clone(), line),
-            );
+            let own = height(line, power(&changes, line)) - COST;
+            let rest = without(changes.clone(), line);
             for multiple in (1..=HARMONICS)
                 .filter(|&j| j as f64 / line < 0.45 * n && !is_known(line / j as f64))
             {
-                let (period, doubt) = (multiple as f64 / line, 0.25 / (n * line));
+                let period = multiple as f64 / line;
+                let doubt = 0.25 / (n * line);
                 let is_whole = period < 200.0 && (period.round() / period - 1.0).abs() < doubt;
                 let (period, doubt) = if is_whole {
                     (period.round(), 0.0)

@@ -63,7 +63,8 @@ fn process(seasons: &[Season], unit: f64, step: f64) -> GaussianProcess {
 
 /// The top of the hill from the medians, or from `start` if that is higher.
 fn climb(objective: &mut Objective, start: Option<&[f64]>, seasons: &[Season]) -> Result<Outcome> {
-    let (medians, bounds) = (objective.initial(), objective.bounds());
+    let medians = objective.initial();
+    let bounds = objective.bounds();
     let doubt = |name: &String| {
         (0..seasons.len())
             .find(|k| *name == format!("season_{k}.periodic.period"))
@@ -95,8 +96,10 @@ pub(super) fn fit(
     forecaster: &Forecaster,
     earlier: &mut Option<(Vec<Season>, Vec<f64>)>,
 ) -> Result<(Posterior, Scale, Array1<f64>)> {
-    let (n, t) = (y.len(), x.column(0).to_vec());
-    let (step, curves) = (seasons::step(&t), [Curve::Root, Curve::Identity]);
+    let n = y.len();
+    let t = x.column(0).to_vec();
+    let step = seasons::step(&t);
+    let curves = [Curve::Root, Curve::Identity];
     let mut scale = curves
         .into_iter()
         .skip(forecaster.is_signed.into())
@@ -128,10 +131,8 @@ pub(super) fn fit(
         Mean::Zero
     };
 
-    let (recent, latest) = (
-        x.slice(s![first.., ..]).to_owned(),
-        y.slice(s![first..]).to_owned(),
-    );
+    let recent = x.slice(s![first.., ..]).to_owned();
+    let latest = y.slice(s![first..]).to_owned();
     // Covariates are taken out once, under the priors' medians, so that each step filters one
     // column.
     let with_mean = gp.clone().with_mean(mean.clone());
@@ -165,7 +166,8 @@ pub(super) fn fit(
             && let Ok(value) = other.value(&theta)
             && value + logarithms.jacobian(&latest) > needed
         {
-            (theta, scale) = (climb(&mut other, Some(&theta), &seasons)?.point, logarithms);
+            theta = climb(&mut other, Some(&theta), &seasons)?.point;
+            scale = logarithms;
         }
         let widening = (ALLOWANCE / (n as f64 + 3.0)).exp();
         *earlier = Some((seasons, theta.clone()));

@@ -136,14 +136,16 @@ impl Embedding {
     fn place_row(&self, row: ArrayView1<f64>) -> Result<Vec<f64>> {
         let distances = (&self.targets - &row).pow2().sum_axis(Axis(1));
         let nearest = slices::order(distances);
-        let (mut best, mut place) = (f64::NEG_INFINITY, Vec::new());
+        let mut best = f64::NEG_INFINITY;
+        let mut place = Vec::new();
         for &start in nearest.iter().take(STARTS) {
             let function = |x: &[f64], slope: &mut [f64]| self.log_density(row, x, slope);
             let problem = Problem::maximise(function, &self.latent().row(start).to_vec());
             let optimiser = Lbfgs::new().max_step(0.2).value_tolerance(1e-6);
             let outcome = optimiser.solve(problem)?;
             if outcome.value > best {
-                (best, place) = (outcome.value, outcome.point);
+                best = outcome.value;
+                place = outcome.point;
             }
         }
         Ok(place)
@@ -154,12 +156,15 @@ impl Embedding {
         let point = Block::contiguous(x, 1, x.len());
         let (means, variances) = self.moments(point, true)?;
         let rounding = f64::EPSILON * self.covariance.signal().variances(point)[0];
-        let (errors, variance) = (&row - &means, variances[0].max(rounding));
-        let (square, count) = (errors.pow2().sum() / variance, row.len() as f64);
+        let errors = &row - &means;
+        let variance = variances[0].max(rounding);
+        let square = errors.pow2().sum() / variance;
+        let count = row.len() as f64;
         let by_variance = 0.5 * (square - count) / variance;
 
         let by_mean = errors / variance;
-        let (conditioned, covariance) = (&self.conditioned, &self.covariance);
+        let conditioned = &self.conditioned;
+        let covariance = &self.covariance;
         let slopes = conditioned.slopes(point, by_mean.view(), Some(&[by_variance]))?;
         aview_mut1(slope).assign(&slopes.row(0));
         let mut unused = vec![0.0; covariance.values.len()];

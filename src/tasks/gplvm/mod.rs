@@ -103,7 +103,8 @@ impl Gplvm {
     }
 
     fn learn(&self, y: ArrayView2<f64>, optimiser: &dyn Optimiser) -> Result<Embedding> {
-        let ((n, columns), limit) = (y.dim(), self.settings.memory_limit);
+        let (n, columns) = y.dim();
+        let limit = self.settings.memory_limit;
         if !(1..=columns).contains(&self.dimensions) {
             let problem = format!("is {} for {columns} columns", self.dimensions);
             let remedy = "ask for at least one, and no more than the columns of `y`";
@@ -257,7 +258,8 @@ mod tests {
         )?;
 
         let point = [&goal.packer.initial()[..], start.as_slice()].concat();
-        let (mut gradient, mut unused) = (point.clone(), point.clone());
+        let mut gradient = point.clone();
+        let mut unused = point.clone();
         goal.evaluate(&point, &mut gradient)?;
         for (k, slope) in gradient.iter().enumerate() {
             let [above, below] = [1e-5, -1e-5].map(|step| {

@@ -43,11 +43,14 @@ struct Timed {
 
 /// The best time of as many turns as fit in a second and a half, and of two unless one is slow.
 fn timed(mut turn: impl FnMut(u32) -> Result<Vec<f64>>) -> Result<Timed> {
-    let (first, mut seconds, mut count) = (Instant::now(), f64::MAX, 0);
+    let first = Instant::now();
+    let mut seconds = f64::MAX;
+    let mut count = 0;
     loop {
         let start = Instant::now();
         let answer = turn(count)?;
-        (seconds, count) = (seconds.min(start.elapsed().as_secs_f64()), count + 1);
+        seconds = seconds.min(start.elapsed().as_secs_f64());
+        count = count + 1;
         if first.elapsed() > Duration::from_millis(if count < 2 { 4000 } else { 1500 }) {
             return Ok(Timed { seconds, answer });
         }

@@ -36,7 +36,9 @@ pub fn run(job: &Job) -> Result<Timed> {
             flat,
         )
     };
-    let (x, y, new) = (view(&job.x)?, &job.y, view(&job.new)?);
+    let x = view(&job.x)?;
+    let y = &job.y;
+    let new = view(&job.new)?;
     let gp = GaussianProcess::new(signal(job)? + Noise::new());
     let (family, task) = job.task.split_once(' ').unwrap_or_default();
     let gp = gp.with_solver(match family {
@@ -94,7 +96,8 @@ pub fn run(job: &Job) -> Result<Timed> {
             timed(|_| Ok(gp.fit(&x, y)?.predict_observed(&new)?.mean.to_vec()))
         }
         "forecast" => timed(|_| {
-            let (mut medians, numbers) = (Vec::new(), x.column(1).to_vec());
+            let mut medians = Vec::new();
+            let numbers = x.column(1).to_vec();
             for number in numbers.chunk_by(|a, b| a == b).map(|run| run[0]) {
                 let own = |all: &[f64], of: &[f64]| {
                     Vec::from_iter(

@@ -11,7 +11,9 @@ use ndarray::{Array1, Array2, Axis, ShapeBuilder};
 use crate::{Job, Result, Timed, timed};
 
 pub fn gprx(job: &Job) -> Result<Timed> {
-    let (n, d, values) = (job.y.len(), job.columns(), &job.values);
+    let n = job.y.len();
+    let d = job.columns();
+    let values = &job.values;
     let model = || -> Result<_> {
         let variance = KernelSpec::from(ConstantKernel::new(values[0])?);
         let kernel = variance * KernelSpec::from(RbfArdKernel::new(&values[1..=d])?);
@@ -46,7 +48,8 @@ pub fn gprx(job: &Job) -> Result<Timed> {
 /// Its θ is a column's deviation over its length scale. It always estimates a constant mean, and
 /// the variance too.
 pub fn egobox(job: &Job) -> Result<Timed> {
-    let (d, values) = (job.columns(), &job.values);
+    let d = job.columns();
+    let values = &job.values;
     let matrix = |flat: &[f64]| -> Result<Array2<f64>> {
         let columns = Array2::from_shape_vec((flat.len() / d, d).f(), flat.to_vec())?;
         Ok(columns.as_standard_layout().into_owned())

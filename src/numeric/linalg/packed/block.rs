@@ -93,10 +93,8 @@ impl PackedBlock {
 
     #[inline(always)]
     fn layout(&self, group: usize) -> (Range<usize>, usize) {
-        let (start, depth) = (
-            to_next_line(&self.storage),
-            self.columns.next_multiple_of(group),
-        );
+        let start = to_next_line(&self.storage);
+        let depth = self.columns.next_multiple_of(group);
         let size = self.rows.next_multiple_of(HEIGHT * group) * depth;
         (start..start + size, depth)
     }
@@ -144,11 +142,13 @@ fn solve_strips<S: Simd, const G: usize, const IS_LOWER: bool>(
     triangle: &PackedBlock,
     floor: f64,
 ) {
-    let ((x, depth), (t, _)) = (x.groups_mut::<G>(), triangle.groups::<G>());
+    let (x, depth) = x.groups_mut::<G>();
+    let (t, _) = triangle.groups::<G>();
     let extents = extents(x, depth);
     for j in (0..depth).step_by(G) {
         let j = if IS_LOWER { j } else { depth - G - j };
-        let (rows, mut reciprocals) = (&t[j / G * depth..][..depth], [0.0; G]);
+        let rows = &t[j / G * depth..][..depth];
+        let mut reciprocals = [0.0; G];
         for (c, reciprocal) in reciprocals.iter_mut().enumerate().take(triangle.rows - j) {
             *reciprocal = rows[j + c][c].recip();
         }
@@ -183,14 +183,18 @@ with_simd!(
         only_lower: bool,
     ) {
         with_group!({
-            let ((a, depth), (b, _)) = (a.groups::<G>(), b.groups::<G>());
-            let (extents, count) = (extents(a, depth), out.ncols().div_ceil(G));
+            let (a, depth) = a.groups::<G>();
+            let (b, _) = b.groups::<G>();
+            let extents = extents(a, depth);
+            let count = out.ncols().div_ceil(G);
             let mut columns = slices_mut(out);
             for (g, b) in b.chunks_exact(depth).take(count).enumerate() {
                 let mut out = std::array::from_fn(|_| columns.next().unwrap_or_default());
-                let (own, first) = (trim(b, 0..depth), if only_lower { g / HEIGHT } else { 0 });
+                let own = trim(b, 0..depth);
+                let first = if only_lower { g / HEIGHT } else { 0 };
                 for (s, a) in a.chunks_exact(HEIGHT * depth).enumerate().skip(first) {
-                    let (inner, i) = (overlap(&extents[s], &own), s * HEIGHT * G);
+                    let inner = overlap(&extents[s], &own);
+                    let i = s * HEIGHT * G;
                     if !inner.is_empty() {
                         microkernel::add_product::<S, G>(simd, (&mut out, i), scale, (a, b), inner);
                     }
@@ -210,7 +214,8 @@ fn extents<const G: usize>(groups: &Group<G>, depth: usize) -> [Range<usize>; ST
         }
     }; STRIPS];
     for (g, group) in groups.chunks_exact(depth).enumerate() {
-        let (own, all) = (trim(group, 0..depth), &mut extents[g / HEIGHT]);
+        let own = trim(group, 0..depth);
+        let all = &mut extents[g / HEIGHT];
         if !own.is_empty() {
             *all = all.start.min(own.start)..all.end.max(own.end);
         }

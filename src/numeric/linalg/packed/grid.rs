@@ -150,7 +150,8 @@ pub(in crate::numeric::linalg) fn add_serial_product(
     b: View,
 ) {
     let grid = Grid { size: BLOCK };
-    let (mut left, mut right) = (grid.copies(a.nrows()), PackedBlock::default());
+    let mut left = grid.copies(a.nrows());
+    let mut right = PackedBlock::default();
     for inner in depths(a.ncols()) {
         for (copy, rows) in left.iter_mut().zip(pieces(0..a.nrows(), grid.size)) {
             copy.pack(part(a, rows, inner.clone()));

@@ -113,7 +113,10 @@ fn product<S: Simd, const G: usize>(
 ) -> Tile<G, HEIGHT, G> {
     let mut sum = [[[0.0; G]; HEIGHT]; G];
     let group = |h: usize| &a[h * b.len()..][inner.clone()];
-    let (a0, a1, a2, b) = (group(0), group(1), group(2), &b[inner.clone()]);
+    let a0 = group(0);
+    let a1 = group(1);
+    let a2 = group(2);
+    let b = &b[inner.clone()];
     if const { S::REGISTER_COUNT > 16 } {
         let a = iterations(a0).zip(iterations(a1)).zip(iterations(a2));
         for (iteration, (((a0, a1), a2), b)) in a.zip(iterations(b)).enumerate() {

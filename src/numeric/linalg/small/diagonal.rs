@@ -50,7 +50,8 @@ with_simd!(
         block: Range<usize>,
     ) {
         // W₂₂L₂₁ has no units.
-        let (stride, floor) = (l.stride(), NEGLIGIBLE);
+        let stride = l.stride();
+        let floor = NEGLIGIBLE;
         with_group!({
             for j in block.clone().step_by(WIDTH).rev() {
                 let below = j + WIDTH..block.end;
@@ -87,7 +88,8 @@ with_simd!(
         with_group!({
             for j in block.clone().step_by(WIDTH) {
                 let (_, mut panel, after) = Panel::split(w, j, block.end);
-                let (u, next) = (panel.corner(), j + WIDTH);
+                let u = panel.corner();
+                let next = j + WIDTH;
                 panel.set_corner(square(|c, r| (0..WIDTH).map(|k| u[k][c] * u[k][r]).sum()));
                 panel.add_products::<S, G>(simd, j..block.end, 1.0, after, |rows| {
                     rows.start.saturating_sub(next)..block.end - next
@@ -260,7 +262,8 @@ impl<'a> Panel<'a> {
                 left => left.min(HEIGHT),
             };
             let next = i + height * G;
-            let (columns, stride) = (needed(i..next), self.columns[0].len());
+            let columns = needed(i..next);
+            let stride = self.columns[0].len();
             let others = &others[columns.start * stride..columns.end * stride];
             match height {
                 1 => self.add_to_tile::<S, G, 1>(simd, i, sign, others),

@@ -185,7 +185,8 @@ fn reduced<S: Simd>(
 ) -> [SquareColumn<S>; STRIP] {
     let mut square: [SquareColumn<S>; STRIP] =
         *strip[left..].first_chunk().expect("a whole square");
-    let (strip, other) = (&strip[..left], &other[..left]);
+    let strip = &strip[..left];
+    let other = &other[..left];
     if S::REGISTER_COUNT >= 2 * STRIP * STRIP {
         subtract::<S, 0, STRIP>(simd, &mut square, strip, other);
     } else {
@@ -231,7 +232,8 @@ fn eliminate<S: Simd>(
 
 with_simd!(
     fn forward<'a, S: Simd>(simd: S, matrix: &'a [f64], b: &'a mut [f64]) {
-        let (matrix, b) = (S::as_simd_f64s(matrix).0, S::as_mut_simd_f64s(b).0);
+        let matrix = S::as_simd_f64s(matrix).0;
+        let b = S::as_mut_simd_f64s(b).0;
         for i in 0..b.len() {
             let row = &matrix[Lanes::place(i, 0)..];
             let mut rest = b[i];
@@ -245,7 +247,8 @@ with_simd!(
 
 with_simd!(
     fn backward<'a, S: Simd>(simd: S, matrix: &'a [f64], b: &'a mut [f64]) {
-        let (matrix, b) = (S::as_simd_f64s(matrix).0, S::as_mut_simd_f64s(b).0);
+        let matrix = S::as_simd_f64s(matrix).0;
+        let b = S::as_mut_simd_f64s(b).0;
         for i in (0..b.len()).rev() {
             let row = &matrix[Lanes::place(i, 0)..];
             let x = simd.mul_f64s(b[i], row[STRIP * i]);
@@ -267,7 +270,8 @@ mod tests {
         on_every_instruction_set(&|| {
             let width = Lanes::zeros(1).width();
             let a = Vec::from_iter((0..3 * width).map(|k| k as f64));
-            let (mut squares, mut scaled) = (vec![0.0; width], a.clone());
+            let mut squares = vec![0.0; width];
+            let mut scaled = a.clone();
             lane_dot(&a, &a, &mut squares);
             lane_add_scaled(&mut scaled, &a[..width], &a);
             for lane in 0..width {
@@ -297,7 +301,8 @@ mod tests {
                 lanes.solve(&mut x);
                 lanes.solve_transposed(&mut x);
                 for (k, b) in b.iter().enumerate() {
-                    let (i, lane) = (k / width, k % width);
+                    let i = k / width;
+                    let lane = k % width;
                     let terms = (0..size).map(|j| element(i, j, lane) * x[j * width + lane]);
                     assert!((terms.sum::<f64>() - b).abs() < 1e-12);
                 }

@@ -23,7 +23,8 @@ pub(in crate::numeric::linalg) fn add_column_products(
     if is_long && (a.nrows() == 1 || a.stride_of(ROWS) != 1) {
         return add_row_products(out.view_mut(), scale, a.view(), column_major(b).view());
     }
-    let (a, mut buffer) = (column_major(a), Vec::new());
+    let a = column_major(a);
+    let mut buffer = Vec::new();
     for (mut out, x) in out.axis_iter_mut(COLUMNS).zip(b.axis_iter(COLUMNS)) {
         if let Some(out) = out.as_slice_mut() {
             add_columns(out, scale, a.view(), x.view());
@@ -45,7 +46,8 @@ with_simd!(
         a: View<'a>,
         b: View<'a>,
     ) {
-        let (mut out, mut rows) = (out, slices(a.t()));
+        let mut out = out;
+        let mut rows = slices(a.t());
         let mut next = || rows.next().expect("a row for each sum");
         let whole = a.nrows() - a.nrows() % WIDTH;
         for i in (0..whole).step_by(WIDTH) {
@@ -102,7 +104,8 @@ with_simd!(
         a: View<'a>,
         x: ArrayView1<'a, f64>,
     ) {
-        let (mut columns, whole) = (slices(a), x.len() - x.len() % WIDTH);
+        let mut columns = slices(a);
+        let whole = x.len() - x.len() % WIDTH;
         let mut next = || columns.next().expect("a column for each factor");
         for j in (0..whole).step_by(WIDTH) {
             let factors = std::array::from_fn(|c| scale * x[j + c]);
