@@ -1,4 +1,4 @@
-//! Numbers in summaries.
+//! Numbers in decimal digits.
 
 use std::fmt;
 
@@ -12,6 +12,31 @@ impl fmt::Display for Rounded {
             f.pad(&format!("{value}"))
         } else {
             f.pad(&format!("{value:e}"))
+        }
+    }
+}
+
+/// The place of the last decimal digit of `value`, which is how finely it seems to have been
+/// recorded: 0.01 for 2.35, and 1 for any whole number. It is at least 1e-12 of the value.
+pub(crate) fn resolution(value: f64) -> f64 {
+    let least = 1e-12 * value.abs();
+    let is_multiple = |step: f64| (value - (value / step).round() * step).abs() <= 1e-3 * least;
+    (0..)
+        .map(|digits| 10_f64.powf(-f64::from(digits)))
+        .take_while(|&step| step > least)
+        .find(|&step| is_multiple(step))
+        .unwrap_or(least)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::resolution;
+
+    #[test]
+    fn the_resolution_is_the_place_of_the_last_digit() {
+        let cases = [(0.0, 1.0), (101_000.0, 1.0), (-2.35, 0.01), (7e-9, 1e-9)];
+        for (value, expected) in cases.into_iter().chain([(1.0 / 3.0, 1e-12 / 3.0)]) {
+            assert!((resolution(value) / expected - 1.0).abs() < 1e-9, "{value}");
         }
     }
 }

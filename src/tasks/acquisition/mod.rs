@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result, check_finite};
+use crate::numeric::difference::Difference;
 use crate::numeric::simd;
 use crate::posterior::{FunctionDraw, Posterior};
 use improvement::log_expected_improvement;
@@ -223,16 +224,11 @@ impl<'a> Acquisition<'a> {
         let not_finite = |name| Error::argument(name, "is not finite", "give a finite value");
         match self.rule {
             Rule::Own(OwnRule(ref rule)) => {
-                let sign = self.sign;
-                let step = 1e-5 * deviation;
-                let along = step.max(1e-11 * mean.abs());
-                let at = |mean: f64, deviation| rule(sign * mean, deviation);
-                let by_mean =
-                    (at(mean + along, deviation) - at(mean - along, deviation)) / (2.0 * along);
+                let at = |mean: f64, deviation| rule(self.sign * mean, deviation);
                 Ok([
                     at(mean, deviation),
-                    by_mean,
-                    (at(mean, deviation + step) - at(mean, deviation - step)) / (2.0 * step),
+                    Difference::central(mean, deviation).quotient(|mean| at(mean, deviation)),
+                    Difference::central(deviation, deviation).quotient(|moved| at(mean, moved)),
                 ])
             }
             Rule::Improvement { best } if best.is_finite() => {

@@ -1,0 +1,108 @@
+//! Difference quotients, for functions that come without derivatives, such as a user's closure.
+//!
+//! A function that changes over some `scale` of its argument, and is computed to a relative `error`,
+//! loses about error·scale/h to rounding in a quotient of step h. Truncation costs h/scale on one
+//! side, and (h/scale)² on two. The steps here balance the two losses.
+
+use std::ops::{Div, Sub};
+
+/// The two arguments of a difference quotient.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Difference {
+    pub(crate) below: f64,
+    pub(crate) above: f64,
+}
+
+impl Difference {
+    /// On both sides of `at`, for a function that is exact to rounding: h = scale·∛ε. The quotient
+    /// is good to about ten digits.
+    pub(crate) fn central(at: f64, scale: f64) -> Self {
+        let step = representable(at, scale * f64::EPSILON.cbrt());
+        Self {
+            below: at - step,
+            above: at + step,
+        }
+    }
+
+    /// From `at` upwards, for a caller who has the value there already: h = scale·√error.
+    pub(crate) fn forward(at: f64, scale: f64, error: f64) -> Self {
+        Self {
+            below: at,
+            above: at + representable(at, scale * error.sqrt()),
+        }
+    }
+
+    /// The same step, moved or cut to lie from `lower` to `upper`.
+    pub(crate) fn within(self, (lower, upper): (f64, f64)) -> Self {
+        if self.above > upper {
+            Self {
+                below: (upper - self.run()).max(lower),
+                above: upper,
+            }
+        } else if self.below < lower {
+            Self {
+                below: lower,
+                above: (lower + self.run()).min(upper),
+            }
+        } else {
+            self
+        }
+    }
+
+    /// The distance between the arguments as they were rounded, which is never zero.
+    pub(crate) fn run(self) -> f64 {
+        (self.above - self.below).max(f64::MIN_POSITIVE)
+    }
+
+    /// The quotient of a `function` whose values are numbers or arrays.
+    pub(crate) fn quotient<T>(self, mut function: impl FnMut(f64) -> T) -> T
+    where
+        T: Sub<Output = T> + Div<f64, Output = T>,
+    {
+        (function(self.above) - function(self.below)) / self.run()
+    }
+
+    /// The same for a `function` that may fail.
+    pub(crate) fn try_quotient<T, E>(
+        self,
+        mut function: impl FnMut(f64) -> Result<T, E>,
+    ) -> Result<T, E>
+    where
+        T: Sub<Output = T> + Div<f64, Output = T>,
+    {
+        Ok((function(self.above)? - function(self.below)?) / self.run())
+    }
+}
+
+/// `step`, or enough to move an argument as large as `at`.
+fn representable(at: f64, step: f64) -> f64 {
+    step.max(4.0 * f64::EPSILON * at.abs())
+        .max(f64::MIN_POSITIVE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotients_keep_their_digits_at_any_scale_and_far_from_zero() {
+        for (origin, scale) in [(0.0, 1.0), (1.7e9, 300.0), (1.7e15, 1e6), (-3e-9, 1e-12)] {
+            let at = origin + 0.4 * scale;
+            let wave = |x: f64| ((x - origin) / scale).sin();
+            let expected = ((at - origin) / scale).cos();
+            let central = Difference::central(at, scale).quotient(wave);
+            assert!((central * scale - expected).abs() < 1e-7, "{origin}");
+            let forward = Difference::forward(at, scale, f64::EPSILON).quotient(wave);
+            assert!((forward * scale - expected).abs() < 1e-5, "{origin}");
+        }
+    }
+
+    #[test]
+    fn a_step_on_a_bound_stays_within_it() {
+        for at in [0.0_f64, 1.0] {
+            let ends = Difference::central(at, 1.0).within((0.0, 1.0));
+            assert!(ends.below >= 0.0 && ends.above <= 1.0);
+            assert!((ends.quotient(f64::exp) - at.exp()).abs() < 1e-4);
+        }
+    }
+}
