@@ -30,7 +30,7 @@ pub(crate) trait Inference: Debug + Send + Sync {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Report,
-    Climb,
+    Optimise,
     Screen,
 }
 

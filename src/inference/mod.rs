@@ -7,10 +7,10 @@
 mod acceleration;
 mod contract;
 mod estimate;
+mod pseudo_observations;
 mod regression;
 mod row;
 mod solution;
-mod stand_ins;
 mod variational;
 
 use crate::error::{Error, Result};
@@ -30,7 +30,7 @@ pub(crate) use solution::Solution;
 
 /// The most rows that `Solver::Auto` takes exactly, where each evaluation takes many
 /// factorisations.
-const MOST_STAND_INS: usize = 5000;
+const MOST_PSEUDO_OBSERVATIONS: usize = 5000;
 
 /// The inference that suits the likelihood of `model`.
 pub(crate) fn inference(model: &Model, plan: &Plan) -> Result<Box<dyn Inference>> {
@@ -73,7 +73,7 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
         ..
     } = model.settings;
     if !model.family().is_normal() {
-        most_exact = Some(MOST_STAND_INS.min(memory_limit.side(model.latents().len())));
+        most_exact = Some(MOST_PSEUDO_OBSERVATIONS.min(memory_limit.side(model.latents().len())));
     }
     if model.y.gradients.is_some() {
         covariance.slope_variance(&model.x.block(0..1).to_rows(), 0, "observing gradients")?;
@@ -85,16 +85,16 @@ pub(crate) fn plan(model: &Model, covariance: &Covariance, earlier: Option<&Plan
             )),
         };
     }
-    // Stand-ins always have some noise.
-    let stand_in = (!model.family().is_normal()).then(|| vec![1.0; model.rows()]);
-    let design = stand_in
+    // Pseudo-observations always have some noise.
+    let pseudo_observation = (!model.family().is_normal()).then(|| vec![1.0; model.rows()]);
+    let design = pseudo_observation
         .as_deref()
         .map_or(model.design(), |noise| Design::new(&model.x, Some(noise)));
     let plan = match earlier {
         Some(plan) => plan.carried_to(solver, covariance, design, (memory_limit, most_exact))?,
         None => Plan::choose(solver, covariance, design, (memory_limit, most_exact))?,
     };
-    let (Plan::Vecchia(plan), Some(_)) = (&plan, stand_in) else {
+    let (Plan::Vecchia(plan), Some(_)) = (&plan, pseudo_observation) else {
         return Ok(plan);
     };
     let mut plan = plan.clone();
@@ -130,6 +130,6 @@ pub(crate) fn noise_alone(model: &Model, covariance: &Covariance) -> Result<f64>
     }
     let mut inference = inference(model, &Plan::StateSpace)?;
     Ok(inference
-        .evaluate(&covariance.without_signal(), Purpose::Climb, None)?
+        .evaluate(&covariance.without_signal(), Purpose::Optimise, None)?
         .log_likelihood)
 }

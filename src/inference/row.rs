@@ -1,4 +1,4 @@
-//! One observation's stand-in, and its step towards a better one.
+//! One observation's pseudo-observation, and its step towards a better one.
 
 use std::f64::consts::SQRT_2;
 
@@ -8,7 +8,7 @@ use crate::numeric::parallel;
 /// One step narrows a row's variance by about this factor at most.
 const MOST_NARROWING: f64 = 5.0;
 
-/// τ, and τ times the stand-in's reading less its offset: by task, and then by row.
+/// τ, and τ times the pseudo-observation's reading less its offset: by task, and then by row.
 pub(super) type Naturals = Vec<Vec<[f64; 2]>>;
 
 /// The rough cost of a pass over the rows of some `tasks`.
@@ -61,7 +61,7 @@ impl Row {
         ]
     }
 
-    /// The `next` stand-in, with its precision kept well above zero.
+    /// The `next` pseudo-observation, with its precision kept well above zero.
     pub(super) fn bounded(&self, next: [f64; 2]) -> [f64; 2] {
         let least = 0.2 * self.naturals[0].min(self.expected.precision);
         if next[0] < least {

@@ -14,7 +14,7 @@ use crate::solver::{Change, Conditioned, Correction, Evidence, Marginals, Rows, 
 
 /// Gaussian observations of the latent values that would give the same posterior.
 #[derive(Debug, Clone)]
-pub(crate) struct StandIns {
+pub(crate) struct PseudoObservations {
     /// Their readings, exposure included.
     pub(crate) targets: Array1<f64>,
     /// Their variances.
@@ -28,7 +28,7 @@ pub(crate) struct Solution {
     conditioned: Box<dyn Conditioned>,
     estimate: Estimate,
     /// What was conditioned on in place of rows that are not Gaussian.
-    pub(crate) stand_ins: Option<StandIns>,
+    pub(crate) pseudo_observations: Option<PseudoObservations>,
 }
 
 impl Solution {
@@ -42,14 +42,14 @@ impl Solution {
             log_likelihood: score.log_likelihood,
             conditioned,
             estimate,
-            stand_ins: None,
+            pseudo_observations: None,
         })
     }
 
     /// Follows a `change` of rows to `model`, and says whether that could be done without
     /// conditioning afresh. If not, all is as it was.
     pub(crate) fn update(&mut self, model: &Model, change: Change) -> Result<bool> {
-        if self.stand_ins.is_some() {
+        if self.pseudo_observations.is_some() {
             return Ok(false);
         }
         let targets = model.target_columns()?;

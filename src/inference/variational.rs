@@ -1,6 +1,6 @@
-//! Any likelihood but the normal one, as regression on the Gaussian rows of `stand_ins`.
+//! Any likelihood but the normal one, as regression on the Gaussian rows of `pseudo_observations`.
 //!
-//! At the best stand-ins the bound is stationary in them. So its gradient by the kernel is the
+//! At the best pseudo-observations the bound is stationary in them. So its gradient by the kernel is the
 //! solver's own, and that by the likelihood's parameters is the sum of the rows'.
 
 use super::contract::rejected;
@@ -9,8 +9,8 @@ use ndarray::aview1;
 
 use super::contract::{Inference, Purpose};
 use super::estimate::Score;
-use super::solution::{Solution, StandIns};
-use super::stand_ins::{Problem, State};
+use super::pseudo_observations::{Problem, State};
+use super::solution::{PseudoObservations, Solution};
 use crate::error::Result;
 use crate::kernel::{Covariance, Gradient};
 use crate::model::Model;
@@ -26,17 +26,17 @@ pub(super) struct Variational {
 struct Latent {
     model: Model,
     offsets: Vec<f64>,
-    /// The latest stand-ins, which are usually near the next.
+    /// The latest pseudo-observations, which are usually near the next.
     earlier: Option<Naturals>,
 }
 
-/// The distance from the best stand-ins, in nats, at which to stop. Steps are cheap on few rows,
+/// The distance from the best pseudo-observations, in nats, at which to stop. Steps are cheap on few rows,
 /// and on many the answers are far less sensitive to each.
 fn tolerance(purpose: Purpose, rows: usize) -> f64 {
     let n = rows as f64;
     match purpose {
         Purpose::Report => (1e-14 * (n / 200.0).powi(4)).clamp(1e-14, 1e-3),
-        Purpose::Climb => 1e-9 * n.powf(1.5),
+        Purpose::Optimise => 1e-9 * n.powf(1.5),
         Purpose::Screen => 1e-4 * n,
     }
 }
@@ -88,7 +88,7 @@ impl Inference for Variational {
             let tolerance = tolerance(purpose, model.rows());
             // Outliers may be chosen in several ways, so there only a climb follows its earlier
             // choice.
-            let may_follow = purpose == Purpose::Climb || !model.is_of_measurements();
+            let may_follow = purpose == Purpose::Optimise || !model.is_of_measurements();
             let warm = earlier
                 .take()
                 .filter(|_| may_follow)
@@ -147,7 +147,7 @@ impl Inference for Variational {
             problem.add_prior(&mut evidence);
             let mut solution = Solution::new(&evidence, conditioned, noise.len())?;
             solution.log_likelihood = state.bound;
-            solution.stand_ins = Some(StandIns {
+            solution.pseudo_observations = Some(PseudoObservations {
                 targets: &targets.column(targets.ncols() - 1) + &aview1(problem.offsets),
                 noise: noise.into(),
             });

@@ -109,9 +109,10 @@ impl Posterior {
     /// # Errors
     /// With another likelihood.
     pub fn outliers(&self) -> Result<Vec<usize>> {
-        let (Likelihood::StudentT, Some(rows)) =
-            (self.model.settings.likelihood, &self.solutions[0].stand_ins)
-        else {
+        let (Likelihood::StudentT, Some(rows)) = (
+            self.model.settings.likelihood,
+            &self.solutions[0].pseudo_observations,
+        ) else {
             return Err(Error::unsupported(
                 "only `Likelihood::StudentT` takes rows for outliers",
                 "use that, or compare `leave_one_out` with the targets",
@@ -122,7 +123,7 @@ impl Posterior {
             .design()
             .row_noise(&self.covariance, 0..self.rows());
         let nu = self.model.reading(&self.covariance.values, 0.0).shape;
-        // A stand-in has the variance (ν·noise + error²)/(ν + 1).
+        // A pseudo-observation has the variance (ν·noise + error²)/(ν + 1).
         Ok((0..self.rows())
             .filter(|&i| (nu + 1.0) * rows.noise[i] / noise[i] - nu > OUTLYING * OUTLYING)
             .collect())

@@ -136,7 +136,7 @@ impl Posterior {
     /// (Rasmussen and Williams, 5.12). Hyperparameters and the average stay as they are, and a
     /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
     ///
-    /// With another likelihood each row's stand-in is taken out, which is an approximation. The
+    /// With another likelihood each row's pseudo-observation is taken out, which is an approximation. The
     /// result is at the row's own exposure or number of trials. A row's observed gradient stays in.
     /// The variances hold any known noise already, so score them against the plain values.
     ///
@@ -148,7 +148,7 @@ impl Posterior {
             let what = format!("without row {row} the mean cannot be estimated");
             return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
         }
-        let Some(rows) = &self.solution()?.stand_ins else {
+        let Some(rows) = &self.solution()?.pseudo_observations else {
             let means = -errors + aview1(&self.model.y.values);
             return Prediction::from_moments(
                 means

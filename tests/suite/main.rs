@@ -24,6 +24,7 @@ mod outputs;
 mod predictions;
 mod priors;
 mod properties;
+mod pseudo_observations;
 mod reference;
 mod refits;
 #[cfg(feature = "serde")]
@@ -36,7 +37,6 @@ mod scale;
 mod search;
 mod slopes;
 mod sparse;
-mod stand_ins;
 mod state_space;
 mod structures;
 mod targets;

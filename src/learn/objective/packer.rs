@@ -159,7 +159,7 @@ impl Packer {
     /// the data cannot speak of stays at its start.
     pub(crate) fn for_learning(automatic: &Automatic, has_weak_priors: bool) -> Self {
         let mut packer = Self::new(automatic);
-        packer.purpose = Purpose::Climb;
+        packer.purpose = Purpose::Optimise;
         for free in packer.free.iter_mut().filter(|free| free.prior.is_none()) {
             if automatic.is_idle(free.index, &packer.values) {
                 free.bounds = (free.start, free.start);

@@ -66,7 +66,7 @@ pub(super) fn look_below(
         .first()
         .filter(|start| start.value > best.value + 2.0 && is_inside(start));
     let end = start
-        .map(|start| local.climb(objective, &start.theta, &[]))
+        .map(|start| local.optimise(objective, &start.theta, &[]))
         .transpose()?;
     match end.flatten().filter(is_inside) {
         Some(end) => {

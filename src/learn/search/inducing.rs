@@ -66,7 +66,7 @@ pub(super) fn learn(
         let function =
             |point: &[f64], gradient: &mut [f64]| chart.evaluate(&mut objective, point, gradient);
         let budget = budget(stage, rows, points.rows());
-        if let Some(end) = local.climb_for(budget, function, &start, rows)? {
+        if let Some(end) = local.optimise_for(budget, function, &start, rows)? {
             best = end;
             points = chart.points(&best.theta.split_off(free));
         }

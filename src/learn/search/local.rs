@@ -30,8 +30,8 @@ const SAME_BASIN: f64 = 0.25;
 pub(super) const ROUGH: f64 = 0.2;
 
 /// The most parameters whose Hessian is worth measuring, and the step of its differences.
-const MOST_SURVEYED: usize = 16;
-const SURVEY_STEP: f64 = 1e-2;
+const MOST_IN_HESSIAN: usize = 16;
+const HESSIAN_STEP: f64 = 1e-2;
 
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
@@ -56,8 +56,8 @@ pub(super) struct LocalSearch<'a> {
     /// Why the latest candidate or run was rejected.
     failure: Option<Error>,
     /// The Hessians that were measured on ever more rows, and whether the last is still to be used.
-    surveys: Vec<(Lower, f64)>,
-    is_surveyed: bool,
+    hessians: Vec<(Lower, f64)>,
+    has_fresh_hessian: bool,
 }
 
 /// Gives a model without noise the least jitter for the whole of a search. Otherwise its best
@@ -93,8 +93,8 @@ impl<'a> LocalSearch<'a> {
             is_stopped: false,
             runs: 0,
             failure: None,
-            surveys: Vec::new(),
-            is_surveyed: false,
+            hessians: Vec::new(),
+            has_fresh_hessian: false,
         }
     }
 
@@ -172,7 +172,7 @@ impl<'a> LocalSearch<'a> {
 
     /// Runs the optimiser from `start`. Gives nothing if it cannot start, or if it is abandoned
     /// because it will not beat `rivals`.
-    pub(super) fn climb(
+    pub(super) fn optimise(
         &mut self,
         objective: &mut Objective,
         start: &[f64],
@@ -181,11 +181,11 @@ impl<'a> LocalSearch<'a> {
         // Vecchia's likelihood is itself off by far more than this, and its steps are costly.
         let is_rough = matches!(objective.plan, Plan::Vecchia(_)) && !self.is_plain;
         let least = f64::from(is_rough) * (2e-6 * objective.model.rows() as f64).min(ROUGH);
-        self.climb_within(least, objective, start, rivals)
+        self.optimise_within(least, objective, start, rivals)
     }
 
     /// The same, with no step taken for under the `least` gain.
-    pub(super) fn climb_within(
+    pub(super) fn optimise_within(
         &mut self,
         least: f64,
         objective: &mut Objective,
@@ -195,7 +195,7 @@ impl<'a> LocalSearch<'a> {
         let rows = objective.model.rows();
         let is_normal = objective.model.family().is_normal();
         let mut tolerance = tolerance(rows).max(least);
-        // A bound is known only as well as its stand-ins are.
+        // A bound is known only as well as its pseudo-observations are.
         if !is_normal {
             tolerance = (1e-7 * (rows as f64).powf(1.25)).max(1e-5);
         }
@@ -206,7 +206,7 @@ impl<'a> LocalSearch<'a> {
 
     /// Climbs a function of `theta` and of any unbounded coordinates that follow it in `start`. The
     /// default optimiser takes at most `budget` iterations.
-    pub(super) fn climb_for(
+    pub(super) fn optimise_for(
         &mut self,
         budget: usize,
         function: impl FnMut(&[f64], &mut [f64]) -> Result<f64>,
@@ -236,7 +236,7 @@ impl<'a> LocalSearch<'a> {
             let mut moved = theta.to_vec();
             let mut of_priors = vec![0.0; count];
             if k < count {
-                moved[k] += SURVEY_STEP * units[k];
+                moved[k] += HESSIAN_STEP * units[k];
             }
             self.evaluations += 1;
             if self
@@ -249,7 +249,7 @@ impl<'a> LocalSearch<'a> {
             simd::add_scaled(gradient, -1.0, &of_priors);
         }
         let change =
-            |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / SURVEY_STEP;
+            |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / HESSIAN_STEP;
         Ok(Some(Lower::from_fn(count, |i, j| {
             0.5 * (change(i, j) + change(j, i))
         })))
@@ -257,11 +257,15 @@ impl<'a> LocalSearch<'a> {
 
     /// Measures the Hessian at `theta` for the next run. On a subset that costs little, and spares
     /// a run on the whole about half of its steps.
-    pub(super) fn survey(&mut self, objective: &mut Objective, theta: &[f64]) -> Result<()> {
-        if !self.is_stopped && self.optimiser.is_none() && theta.len() <= MOST_SURVEYED {
+    pub(super) fn measure_hessian(
+        &mut self,
+        objective: &mut Objective,
+        theta: &[f64],
+    ) -> Result<()> {
+        if !self.is_stopped && self.optimiser.is_none() && theta.len() <= MOST_IN_HESSIAN {
             let hessian = self.hessian(objective, theta)?;
-            self.is_surveyed = hessian.is_some();
-            self.surveys
+            self.has_fresh_hessian = hessian.is_some();
+            self.hessians
                 .extend(hessian.map(|hessian| (hessian, objective.model.rows() as f64)));
         }
         Ok(())
@@ -272,9 +276,10 @@ impl<'a> LocalSearch<'a> {
     /// Most grow as the rows do. But closer rows say no more about, say, a variance and a length
     /// that rise together, so each grows by the power that it did between the last two surveys.
     fn take_eigenpairs(&mut self, rows: usize) -> Vec<(Vec<f64>, f64)> {
-        let (true, [earlier @ .., (hessian, own)]) =
-            (std::mem::take(&mut self.is_surveyed), &self.surveys[..])
-        else {
+        let (true, [earlier @ .., (hessian, own)]) = (
+            std::mem::take(&mut self.has_fresh_hessian),
+            &self.hessians[..],
+        ) else {
             return Vec::new();
         };
         let (values, vectors) = symmetric_eigen(hessian).unwrap_or_default();

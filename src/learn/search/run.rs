@@ -248,12 +248,12 @@ fn from_each(
     let mut optima = Vec::new();
     for start in starts {
         objective.replan(start)?;
-        let Some(mut optimum) = local.climb(objective, start, &[])? else {
+        let Some(mut optimum) = local.optimise(objective, start, &[])? else {
             continue;
         };
         // An approximation that suited the start may not suit where the run ended.
         if objective.replan(&optimum.theta)? && !objective.plan.is_exact() {
-            optimum = (local.climb(objective, &optimum.theta, &[])?).unwrap_or(optimum);
+            optimum = (local.optimise(objective, &optimum.theta, &[])?).unwrap_or(optimum);
         }
         optima.push(optimum);
     }

@@ -76,14 +76,14 @@ impl Search<'_, '_> {
             return Ok(());
         }
         match self.rank(space, starts::faint(space, &theta))?.first() {
-            Some(best) if best.value > value => self.climb(&best.theta),
+            Some(best) if best.value > value => self.optimise(&best.theta),
             _ => Ok(()),
         }
     }
 
     /// Climbs from `start`, and records the optimum unless the run is abandoned.
-    pub(super) fn climb(&mut self, start: &[f64]) -> Result<()> {
-        if let Some(optimum) = self.local.climb(self.objective, start, &self.optima)? {
+    pub(super) fn optimise(&mut self, start: &[f64]) -> Result<()> {
+        if let Some(optimum) = self.local.optimise(self.objective, start, &self.optima)? {
             let place = self
                 .optima
                 .partition_point(|known| known.value >= optimum.value);
@@ -210,12 +210,12 @@ impl Search<'_, '_> {
             .iter()
             .any(|free| free.is_given || free.prior.is_some())
         {
-            self.climb(&starts::as_given(space, &best))?;
+            self.optimise(&starts::as_given(space, &best))?;
         }
-        self.climb_distinct(space, candidates, count, apart)?;
+        self.optimise_distinct(space, candidates, count, apart)?;
         for scale in space.scales.iter().filter(|scale| scale.lengths.len() > 1) {
             if let Some(few) = self.choose_columns(space, scale, &best)? {
-                self.climb(&few.theta)?;
+                self.optimise(&few.theta)?;
             }
         }
         if space.cycles.iter().all(|cycle| cycle.is_given) {
@@ -225,7 +225,7 @@ impl Search<'_, '_> {
         let mut space = space.clone();
         let first = self.replace_periods(&mut space)?;
         let candidates = self.screen(&space)?;
-        self.climb_distinct(&space, candidates, space.freedom().min(3), DISTINCT)?;
+        self.optimise_distinct(&space, candidates, space.freedom().min(3), DISTINCT)?;
         for (cycle, mut periods) in space.cycles.iter_mut().zip(first) {
             periods.retain(|&old| cycle.likely.iter().all(|&new| cycle.are_distinct(old, new)));
             cycle.likely.extend(periods);
@@ -264,7 +264,7 @@ impl Search<'_, '_> {
             }
             let longer =
                 self.local
-                    .climb(self.objective, &cycle.with_period(&best.theta, alias), &[])?;
+                    .optimise(self.objective, &cycle.with_period(&best.theta, alias), &[])?;
             // The shorter period was the best of about as many aliases as it is times shorter.
             let least = best.value - CHANCE - (alias - period);
             if let Some(longer) = longer.filter(|longer| longer.value > least) {
@@ -274,7 +274,7 @@ impl Search<'_, '_> {
         Ok(())
     }
 
-    fn climb_distinct(
+    fn optimise_distinct(
         &mut self,
         space: &Space,
         ranked: Vec<Candidate>,
@@ -290,7 +290,7 @@ impl Search<'_, '_> {
                     .iter()
                     .all(|known| space.distance(&known.theta, &theta) > NEAR)
                 {
-                    self.climb(&theta)?;
+                    self.optimise(&theta)?;
                 }
                 starts.push(theta);
             }
@@ -312,7 +312,7 @@ impl Search<'_, '_> {
             let next = moves.swap_remove(turn % moves.len());
             let ranked = self.rank(space, next.proposals)?;
             if let Some(best) = ranked.first().filter(|best| best.value > value - next.loss) {
-                self.climb(&best.theta)?;
+                self.optimise(&best.theta)?;
             }
             let has_gained = self.optima[0].value > value + WORTHWHILE;
             fruitless = if has_gained { 0 } else { fruitless + 1 };

@@ -110,7 +110,7 @@ impl Sets<'_> {
 
     /// The end of a climb from `start`, and its value. `boxes` has each parameter's bounds and
     /// unit.
-    fn climb(&mut self, start: &[f64], boxes: &[f64]) -> Result<(Vec<f64>, f64)> {
+    fn optimise(&mut self, start: &[f64], boxes: &[f64]) -> Result<(Vec<f64>, f64)> {
         let planned = self
             .objectives
             .iter_mut()
@@ -142,7 +142,7 @@ fn objective(model: &Model, theta: &[f64]) -> Result<Objective> {
         theta.len(),
         "give every set the same columns",
     )?;
-    packer.purpose = Purpose::Climb;
+    packer.purpose = Purpose::Optimise;
     packer.free.iter_mut().for_each(|free| free.prior = None);
     let mut objective = Objective::around(model.clone(), packer, theta)?;
     check_consistent(model, &objective.covariance(theta)?)?;
@@ -245,11 +245,11 @@ pub(crate) fn fit_sets(models: Result<Vec<Model>>, ranks: &Ranks) -> Result<Vec<
     let ends = ranked
         .iter()
         .take(STARTS.1)
-        .map(|(start, _)| sets.climb(start, &boxes))
+        .map(|(start, _)| sets.optimise(start, &boxes))
         .collect::<Result<Vec<_>>>()?;
     if let Some((best, _)) = ends.iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
         // An approximation that suited the start may not suit the end.
-        theta = sets.climb(best, &boxes)?.0;
+        theta = sets.optimise(best, &boxes)?.0;
     }
     let rows = simd::sum(
         &ranks.gather(

@@ -75,7 +75,7 @@ fn confirm(
         return Ok(None);
     }
     let best = local
-        .climb_within(ROUGH, &mut objective, &exact.theta, &[])?
+        .optimise_within(ROUGH, &mut objective, &exact.theta, &[])?
         .unwrap_or(exact);
     Ok(local
         .rank(whole, &[], [best.theta])?
@@ -109,7 +109,7 @@ pub(super) fn search(
         let is_alike =
             |stage: &Objective| stage.plan.is_lower_bound() == whole.plan.is_lower_bound();
         if let Some(mut earlier) = earlier.take().filter(is_alike) {
-            local.survey(&mut earlier, &theta)?;
+            local.measure_hessian(&mut earlier, &theta)?;
         }
         let mut part = part
             .map(|model| Objective::around(model, whole.packer.clone(), &theta))
@@ -230,5 +230,5 @@ fn carry(search: &mut Search, earlier: &[Candidate], warm: Option<&[f64]>) -> Re
     ranked
         .iter()
         .take_while(|start| start.value >= least)
-        .try_for_each(|start| search.climb(&start.theta))
+        .try_for_each(|start| search.optimise(&start.theta))
 }

@@ -167,7 +167,7 @@ impl Goal {
         start: &Points,
         limit: MemoryLimit,
     ) -> Result<Self> {
-        // Automatic variances follow one stand-in column, as large as the typical one.
+        // Automatic variances follow one typical column, as large as the typical one.
         let mut typical = start.column(0).to_vec();
         simd::scale(&mut typical, targets.pow2().mean().unwrap_or(1.0).sqrt());
         let packer = Packer::new(&Automatic::with_residuals(

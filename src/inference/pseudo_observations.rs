@@ -1,8 +1,8 @@
 //! The Gaussian rows that best stand in for observations of another kind (Khan and Lin 2017).
 //!
-//! Given stand-ins of precision τ, each row's g is normal with some mean m and variance v. The
+//! Given pseudo-observations of precision τ, each row's g is normal with some mean m and variance v. The
 //! bound on the log likelihood is Σ E ln p(y | g) less the divergence of that posterior from the
-//! prior. It is greatest where each τ is −2·∂E/∂v and each stand-in reads m + (∂E/∂m)/τ, and a step
+//! prior. It is greatest where each τ is −2·∂E/∂v and each pseudo-observation reads m + (∂E/∂m)/τ, and a step
 //! towards those is one along its natural gradient.
 
 use std::f64::consts::TAU;
@@ -25,7 +25,7 @@ use crate::solver::{Engine, Evidence, Rows};
 /// would leave its variance to swamp predictions.
 const COEFFICIENT_VARIANCE: f64 = 9.0;
 
-/// The least precision of a stand-in for a class or a count, relative to the prior's. It is too
+/// The least precision of a pseudo-observation for a class or a count, relative to the prior's. It is too
 /// little to change a prediction, and enough for variances to survive the subtraction of its
 /// reciprocal.
 const LEAST_PRECISION: f64 = 1e-8;
@@ -45,14 +45,14 @@ pub(super) struct Problem<'a> {
     model: &'a Model,
     /// The baseline of the mean, plus the logarithm of any exposure.
     pub(super) offsets: &'a [f64],
-    /// What the solver sees. The noise of a measurement is in its stand-in.
+    /// What the solver sees. The noise of a measurement is in its pseudo-observation.
     pub(super) covariance: Covariance,
     /// Each row's noise: the scale of a measurement, and otherwise part of g.
     noise: Vec<f64>,
     least_precisions: Vec<f64>,
 }
 
-/// Where some stand-ins lead.
+/// Where some pseudo-observations lead.
 pub(super) struct State {
     pub(super) naturals: Naturals,
     pub(super) estimate: Estimate,
@@ -130,7 +130,7 @@ impl<'a> Problem<'a> {
         })
     }
 
-    /// The stand-ins as the columns [H, r], and their noise.
+    /// The pseudo-observations as the columns [H, r], and their noise.
     pub(super) fn rows(&self, naturals: &Naturals) -> (Array2<f64>, Vec<f64>) {
         let [mut readings, mut noise] = [(); 2].map(|()| vec![0.0; self.offsets.len()]);
         let tasks = naturals
