@@ -1,6 +1,5 @@
 //! A kernel with a value for every parameter: all that a solver knows about the prior.
 
-use super::Kernel;
 use std::sync::Arc;
 
 use super::{Evaluator, Expression, Gradient, Node};
@@ -40,17 +39,6 @@ impl Covariance {
     /// The same with nothing but those.
     pub(crate) fn without_signal(&self) -> Self {
         self.of(Node::ZERO, self.expression.noise.clone())
-    }
-
-    /// The same with its noise times a `factor` on all of this many `columns`.
-    pub(crate) fn with_noise_times(&self, factor: impl Kernel, columns: usize) -> Self {
-        self.of(
-            self.expression.signal.clone(),
-            Node::product(vec![
-                self.expression.noise.clone(),
-                Node::unnamed(factor, 0, columns),
-            ]),
-        )
     }
 
     /// The same with these parts.

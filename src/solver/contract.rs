@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
+use super::derivatives::Derivatives;
 use super::pathwise::Simulation;
 use crate::data::points::{Block, Points};
-use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Evaluator, Gradient, Node};
+use crate::error::Result;
+use crate::kernel::{Covariance, Evaluator, Node};
 
 /// Gaussian readings of a zero-mean process, one row for each of an engine's points.
 #[derive(Debug, Clone, Copy)]
@@ -18,67 +19,6 @@ pub(crate) struct Rows<'a> {
     pub(crate) targets: ArrayView2<'a, f64>,
     /// The variance of each row's own noise, which adds to the kernel's `Noise` terms.
     pub(crate) noise: Option<&'a [f64]>,
-}
-
-/// Points whose coordinates a gradient can be by.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Movable {
-    Inputs,
-    InducingPoints,
-}
-
-/// The totals that an evaluation adds its derivatives to.
-#[derive(Debug)]
-pub(crate) struct Derivatives<'a> {
-    /// One for each parameter's value.
-    pub(crate) parameters: &'a mut [f64],
-    /// One for each coordinate of some points, with the columns laid end to end.
-    pub(crate) points: Option<(Movable, &'a mut [f64])>,
-    /// c: how many times ln |K| counts. It is the number of columns of Y where each is a separate
-    /// draw.
-    pub(crate) draws: f64,
-}
-
-impl<'a> Derivatives<'a> {
-    /// Asks for the gradient by parameter alone.
-    pub(crate) fn new(parameters: &'a mut [f64]) -> Self {
-        Self {
-            parameters,
-            points: None,
-            draws: 1.0,
-        }
-    }
-
-    /// Fails if any points were asked for.
-    pub(crate) fn by_parameter_only(self) -> Result<Self> {
-        Ok(Self {
-            draws: self.draws,
-            parameters: self.totals(None)?.parameters,
-            points: None,
-        })
-    }
-
-    /// The totals as a kernel takes them, for a solver that `can_move` these points or none. Fails
-    /// if others were asked for.
-    pub(crate) fn totals(self, can_move: Option<(Movable, &Points)>) -> Result<Gradient<'a>> {
-        let gradient = Gradient::new(self.parameters);
-        match (self.points, can_move) {
-            (None, _) => Ok(gradient),
-            (Some((wanted, totals)), Some((kind, points))) if wanted == kind => {
-                Ok(gradient.with_inputs(totals, points.rows()))
-            }
-            (Some((wanted, _)), _) => {
-                let (points, remedy) = match wanted {
-                    Movable::Inputs => ("the inputs", "use `Solver::Dense`"),
-                    Movable::InducingPoints => ("inducing points", "use `Solver::sparse`"),
-                };
-                Err(Error::unsupported(
-                    format!("this solver has no gradient by {points}"),
-                    remedy,
-                ))
-            }
-        }
-    }
 }
 
 /// The terms of a Gaussian log likelihood.

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, aview1};
 
-use super::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Rows};
+use super::contract::{Conditioned, Engine, Evidence, Marginals, Rows};
+use super::derivatives::Derivatives;
 use super::remapped::Remapped;
-use crate::data::points::{Pairs, Points};
+use crate::data::points::Points;
 use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Gradient, Jitter, Kernel};
+use crate::kernel::{Covariance, Gradient, Jitter};
 use crate::numeric::linalg;
-use crate::parameter::Parameter;
 
 #[derive(Debug)]
 pub(super) struct Merged {
@@ -92,6 +92,27 @@ impl Means {
         evidence
     }
 
+    /// The gradient by each λᵢ with ȳ held still, given that `by_site` of the sites' evidence by λ̄.
+    /// As ∂λ̄/∂λᵢ = wᵢ², it is wᵢ² times that, plus ½·(eᵢ²/λᵢ² − c·(1 − wᵢ)/λᵢ).
+    fn gradient_by_noise(&self, by_site: &[f64], draws: f64) -> Vec<f64> {
+        let pulls = self.pulls();
+        let by_row = |(i, &site): (usize, &usize)| {
+            let w = self.weights[i];
+            let pull = pulls.row(i);
+            let own = pull.dot(&pull) - draws * (1.0 - w) * self.precisions[i];
+            w * w * by_site[site] + 0.5 * own
+        };
+        self.site_of.iter().enumerate().map(by_row).collect()
+    }
+
+    /// Adds what follows from ∂ȳ/∂λᵢ = −wᵢ·eᵢ/λᵢ, given K⁻¹Ȳ of the sites.
+    fn add_gradient_through_means(&self, solved: &Array2<f64>, by_noise: &mut [f64]) {
+        let pulls = self.pulls();
+        for (i, &site) in self.site_of.iter().enumerate() {
+            by_noise[i] += self.weights[i] * pulls.row(i).dot(&solved.row(site));
+        }
+    }
+
     fn marginals(&self, of_sites: Marginals) -> Marginals {
         let mut solved = self.pulls();
         let mut precisions = self.precisions.clone();
@@ -115,7 +136,8 @@ impl Merged {
         let mut totals = vec![0.0; count];
         let mut counts = vec![0; count];
         for (&site, own) in self.site_of.iter().zip(&own) {
-            (totals[site], counts[site]) = (totals[site] + own.recip(), counts[site] + 1);
+            totals[site] += own.recip();
+            counts[site] += 1;
         }
         let mut targets = linalg::matrix(count, q);
         let mut errors = rows.targets.to_owned();
@@ -126,7 +148,8 @@ impl Merged {
                 if totals[site].is_infinite() {
                     return Err(Error::NotPositiveDefinite);
                 }
-                (weights[i], precisions[i]) = (own[i].recip() / totals[site], own[i].recip());
+                precisions[i] = own[i].recip();
+                weights[i] = precisions[i] / totals[site];
             }
             (0..q).for_each(|c| targets[(site, c)] += weights[i] * errors[(i, c)]);
         }
@@ -161,46 +184,24 @@ impl Engine for Merged {
     ) -> Result<Evidence> {
         let means = self.merge(covariance, rows)?;
         let quiet = quiet(covariance);
-        let Some(wanted) = wanted.map(Derivatives::by_parameter_only).transpose()? else {
+        let Some(mut wanted) = wanted.map(Derivatives::without_points).transpose()? else {
             return Ok(means.whole(self.inner.evidence(&quiet, means.rows(), None)?));
         };
-        let pulls = means.pulls();
-        let mut shares = vec![0.0; self.sites.rows()];
-        // Where rows differ in noise, their mean moves with it.
-        let moves = rows.noise.is_some() && !covariance.expression.noise.is_zero();
-        let solved = moves
-            .then(|| self.inner.marginals(&quiet, means.rows()))
-            .transpose()?
-            .map(|both| both.1.solved);
-        let by_noise = Vec::from_iter(self.site_of.iter().enumerate().map(|(i, &site)| {
-            let w = means.weights[i];
-            let pull = pulls.row(i);
-            shares[site] += w * w;
-            let by_mean = solved
-                .as_ref()
-                .map_or(0.0, |solved| w * pull.dot(&solved.row(site)));
-            0.5 * (pull.dot(&pull) - wanted.draws * (1.0 - w) * means.precisions[i]) + by_mean
-        }));
-        covariance.contract_row_noise(self.x.all(), &by_noise, Gradient::new(wanted.parameters));
+        let mut by_site = vec![0.0; self.sites.rows()];
+        let of_sites = wanted.by_parameter().with_noise(Some(&mut by_site));
+        let evidence = self.inner.evidence(&quiet, means.rows(), Some(of_sites))?;
+        let mut by_diagonal = means.gradient_by_noise(&by_site, wanted.draws);
 
-        // λ̄ follows the kernel's noise at the rate Σ w², so that share of it is left in the
-        // kernel.
-        let of_kernel = covariance.noise().variances(self.sites.all());
-        let rest = Vec::from_iter(
-            (0..shares.len()).map(|site| means.noise[site] - shares[site] * of_kernel[site]),
-        );
-        let shared = Covariance {
-            jitter: Jitter::default(),
-            ..covariance.with_noise_times(Shares(self.sites.clone(), shares), self.x.columns())
-        };
-        Ok(means.whole(self.inner.evidence(
-            &shared,
-            Rows {
-                noise: Some(&rest),
-                targets: means.targets.view(),
-            },
-            Some(wanted),
-        )?))
+        // A site's mean stays still if its rows have equal noise, and keep it equal.
+        let has_parameters = !covariance.expression.noise.is_zero();
+        if wanted.noise.is_some() || (rows.noise.is_some() && has_parameters) {
+            let (_, of_sites) = self.inner.marginals(&quiet, means.rows())?;
+            means.add_gradient_through_means(&of_sites.solved, &mut by_diagonal);
+        }
+        let by_parameter = Gradient::new(wanted.parameters);
+        covariance.contract_row_noise(self.x.all(), &by_diagonal, by_parameter);
+        wanted.add_noise(covariance, by_diagonal.into_iter().enumerate());
+        Ok(means.whole(evidence))
     }
 
     fn forget(&mut self) {
@@ -229,35 +230,4 @@ impl Engine for Merged {
             }),
         ))
     }
-}
-
-/// A factor on the noise, with a value at each of some sorted sites.
-struct Shares(Arc<Points>, Vec<f64>);
-
-impl Kernel for Shares {
-    fn name(&self) -> &str {
-        "shares"
-    }
-
-    fn parameters(&self, _columns: usize) -> Result<Vec<Parameter>> {
-        Ok(Vec::new())
-    }
-
-    fn covariance(&self, _: &[f64], pairs: Pairs, out: &mut [f64]) {
-        for (out, (i, _)) in out.iter_mut().zip(pairs.indices()) {
-            let mut site = 0;
-            let mut end = self.1.len() - 1;
-            while site < end {
-                let middle = site.midpoint(end);
-                if self.0.compare(middle, pairs.left(), i).is_lt() {
-                    site = middle + 1
-                } else {
-                    end = middle
-                }
-            }
-            *out = self.1[site];
-        }
-    }
-
-    fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], _: Gradient) {}
 }

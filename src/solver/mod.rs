@@ -9,6 +9,7 @@
 mod choice;
 mod contract;
 mod dense;
+mod derivatives;
 mod design;
 mod jitter;
 mod merged;
@@ -18,13 +19,14 @@ mod plan;
 mod remapped;
 mod sparse;
 mod state_space;
+#[cfg(test)]
+mod tests;
 mod vecchia;
 
 pub use choice::Solver;
-pub(crate) use contract::{
-    Change, Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Movable, Rows,
-};
+pub(crate) use contract::{Change, Conditioned, Correction, Engine, Evidence, Marginals, Rows};
 pub(crate) use dense::with_gradients;
+pub(crate) use derivatives::{Derivatives, Movable};
 pub(crate) use design::Design;
 #[cfg(feature = "serde")]
 pub(crate) use jitter::MOST_JITTER;

@@ -154,7 +154,8 @@ mod tests {
     use super::*;
     use crate::kernel::{Matern12, Noise};
     use crate::process::GaussianProcess;
-    use crate::solver::contract::{Derivatives, Movable, Rows};
+    use crate::solver::contract::Rows;
+    use crate::solver::derivatives::{Derivatives, Movable};
 
     #[test]
     fn engines_take_new_noise_give_marginals_and_refuse_gradients_that_they_lack() -> Result<()> {
@@ -198,11 +199,8 @@ mod tests {
                 (Movable::InducingPoints, Solver::sparse(7)),
             ] {
                 let points = Some((kind, &mut [0.0; 20][..]));
-                let wanted = Derivatives {
-                    parameters: &mut [0.0; 3],
-                    points,
-                    draws: 1.0,
-                };
+                let parameters = &mut [0.0; 3];
+                let wanted = Derivatives::new(parameters).with_points(points);
                 let rows = Rows {
                     targets: targets.view(),
                     noise: None,

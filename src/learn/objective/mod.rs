@@ -154,11 +154,7 @@ impl Objective {
         let remedy = "give it one for each of `names()`";
         check_count("gradient", "values", gradient.len(), theta.len(), remedy)?;
         let mut by_value = vec![0.0; covariance.values.len()];
-        let totals = Derivatives {
-            parameters: &mut by_value,
-            points,
-            draws: 1.0,
-        };
+        let totals = Derivatives::new(&mut by_value).with_points(points);
         let score = self
             .inference
             .evaluate(&covariance, self.packer.purpose, Some(totals))?;

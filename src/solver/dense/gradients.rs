@@ -10,10 +10,10 @@ use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Node};
 use crate::numeric::memory::MemoryLimit;
+use crate::numeric::simd;
 use crate::solver::Design;
-use crate::solver::contract::{
-    Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Rows,
-};
+use crate::solver::contract::{Conditioned, Correction, Engine, Evidence, Marginals, Rows};
+use crate::solver::derivatives::Derivatives;
 use crate::solver::pathwise::{Simulation, mix};
 
 /// `x` once for each of this many `orders`, which go in a last column.
@@ -55,15 +55,22 @@ impl Engine for WithGradients {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
-        self.dense.evidence(
-            &covariance.derived(self.x.columns()),
-            Rows {
-                noise: Some(&padded_noise(rows)),
-                targets: rows.targets.view(),
-            },
-            wanted,
-        )
+        let derived = covariance.derived(self.x.columns());
+        let noise = padded_noise(rows);
+        let rows = Rows {
+            targets: rows.targets.view(),
+            noise: Some(&noise),
+        };
+        let Some(mut wanted) = wanted.map(Derivatives::without_points).transpose()? else {
+            return self.dense.evidence(&derived, rows, None);
+        };
+        let mut by_noise = vec![0.0; noise.len()];
+        let of_all_rows = wanted.by_parameter().with_noise(Some(&mut by_noise));
+        let evidence = self.dense.evidence(&derived, rows, Some(of_all_rows))?;
+        if let Some(totals) = wanted.noise {
+            simd::add_scaled(totals, 1.0, &by_noise[..self.x.rows()]);
+        }
+        Ok(evidence)
     }
 
     fn condition(

@@ -3,24 +3,25 @@
 mod conditioned;
 mod factor;
 mod gradients;
-mod inputs;
+mod weights;
 
 pub(crate) use gradients::with_gradients;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Movable, Rows};
+use super::contract::{Conditioned, Engine, Evidence, Marginals, Rows};
+use super::derivatives::{Derivatives, Movable};
 use crate::data::points::Points;
 use crate::error::Result;
-use crate::kernel::{Covariance, Gradient};
-use crate::numeric::linalg::{self, Lower};
+use crate::kernel::Covariance;
+use crate::numeric::linalg::Lower;
 use crate::numeric::memory::MemoryLimit;
-use crate::numeric::{parallel, simd};
+use crate::numeric::parallel;
 use conditioned::Factorised;
 use factor::{check_size, invert_for_precisions, solve, whiten};
+use weights::Weights;
 
 /// One n×n buffer holds K, then its factor L, then K⁻¹.
 #[derive(Debug)]
@@ -60,50 +61,39 @@ impl Dense {
         Ok(())
     }
 
-    /// The gradient is that of ½·sum(W ∘ K), with W = Σ ααᵀ − c·K⁻¹ over the columns α of K⁻¹Y
-    /// (Rasmussen and Williams, 5.9).
+    /// Adds the gradient, given L⁻¹Y. It leaves K⁻¹ in the buffer.
     fn add_gradient(
         &mut self,
         covariance: &Covariance,
         whitened: Array2<f64>,
-        draws: f64,
-        gradient: Gradient,
-    ) {
+        mut wanted: Derivatives,
+    ) -> Result<()> {
         let mut alpha = whitened;
         self.matrix.solve_transposed(alpha.view_mut());
         self.factorised = None;
         self.matrix.invert();
 
-        let inverse = &self.matrix;
         let x = self.x.all();
-        let n = alpha.nrows();
-        if gradient.wants_inputs() {
-            return inputs::add_gradient(covariance, x, (&alpha, inverse), draws, gradient);
-        }
-        let alpha = linalg::columns(&alpha);
-        let weights = |j: usize, rows: Range<usize>, out: &mut [f64]| {
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    for (out, inverse) in out.iter_mut().zip(&inverse.column(j)[rows.clone()]) {
-                        *out = -draws * inverse;
-                    }
-                    for alpha in alpha.clone() {
-                        for (out, a) in out.iter_mut().zip(&alpha[rows.clone()]) {
-                            *out += alpha[j] * a;
-                        }
-                    }
-                },
-            );
+        let weights = Weights {
+            alpha: &alpha,
+            inverse: &self.matrix,
+            draws: wanted.draws,
         };
-        (covariance.signal()).contract_lower(x, weights, gradient.parameters);
-
-        let mut diagonal = vec![0.0; n];
-        for (j, weight) in diagonal.iter_mut().enumerate() {
-            let squares: f64 = alpha.clone().map(|alpha| alpha[j] * alpha[j]).sum();
-            *weight = 0.5 * (squares - draws * inverse[(j, j)]);
+        let by_diagonal = weights.half_diagonal();
+        wanted.add_noise(covariance, by_diagonal.iter().copied().enumerate());
+        let gradient = wanted.for_kernel(Some((Movable::Inputs, &self.x)))?;
+        if gradient.wants_inputs() {
+            weights.contract_with_inputs(covariance, x, gradient);
+        } else {
+            weights.contract(covariance.signal(), x, gradient.parameters);
+            covariance.contract_row_noise(x, &by_diagonal, gradient);
         }
-        covariance.contract_row_noise(x, &diagonal, gradient);
+        Ok(())
+    }
+
+    /// The rough cost of a factorisation, in the operations of a matrix product.
+    fn work(&self) -> usize {
+        self.x.rows().saturating_pow(3) / 4
     }
 }
 
@@ -114,21 +104,18 @@ impl Engine for Dense {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let draws = wanted.as_ref().map_or(0.0, |wanted| wanted.draws);
-        let totals = wanted.map(|wanted| wanted.totals(Some((Movable::Inputs, &self.x))));
-        let gradient = totals.transpose()?;
-        parallel::in_pool(self.x.rows().saturating_pow(3) / 4, || {
+        parallel::in_pool(self.work(), || {
             self.factorise(covariance, rows.noise)?;
             let (whitened, evidence) = whiten(&self.matrix, rows.targets);
-            if let Some(gradient) = gradient {
-                self.add_gradient(covariance, whitened, draws, gradient);
+            if let Some(wanted) = wanted {
+                self.add_gradient(covariance, whitened, wanted)?;
             }
             Ok(evidence)
         })
     }
 
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
-        parallel::in_pool(self.x.rows().saturating_pow(3) / 4, || {
+        parallel::in_pool(self.work(), || {
             self.factorise(covariance, rows.noise)?;
             let (whitened, evidence) = whiten(&self.matrix, rows.targets);
             let solved = solve(&self.matrix, &whitened);

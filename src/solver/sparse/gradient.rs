@@ -19,14 +19,19 @@ use super::basis::Basis;
 use super::factors::{Factors, scale_columns};
 use super::shards;
 use crate::data::points::Block;
+use crate::error::Result;
 use crate::kernel::Gradient;
 use crate::numeric::{linalg, simd};
 use crate::solver::Design;
+use crate::solver::derivatives::{Derivatives, Movable};
 
-/// Sums by parameter, and by inducing coordinate if those are wanted.
-struct Slopes {
+/// The gradient of some of the terms.
+struct Sums {
     parameters: Vec<f64>,
+    /// By inducing coordinate, if those are wanted.
     inducing: Vec<f64>,
+    /// By λᵢ for consecutive rows, if those are wanted.
+    noise: Option<Vec<f64>>,
 }
 
 /// S and U, to be applied to V. Where it is accurate enough they are L⁻ᵀSL⁻¹ and L⁻ᵀU instead, to
@@ -37,35 +42,42 @@ struct Weights {
     are_whitened: bool,
 }
 
+/// Adds the gradient that is `wanted`, given the mean `u` of the whitened inducing values.
 pub(super) fn add(
     factors: &Factors,
     design: Design,
     targets: ArrayView2<f64>,
     u: Array2<f64>,
-    q: f64,
-    mut gradient: Gradient,
-) {
+    mut wanted: Derivatives,
+) -> Result<()> {
     let basis = &factors.basis;
-    let z = basis.inducing.all();
+    let z = &*basis.inducing;
+    let q = wanted.draws;
+    let wants_noise = wanted.noise.is_some();
+    let mut gradient = wanted.for_kernel(Some((Movable::InducingPoints, z)))?;
     let count = gradient.parameters.len();
     let coordinates = usize::from(gradient.wants_inputs()) * z.rows() * z.columns();
-    let zero = || Slopes {
+    let zero = || Sums {
         parameters: vec![0.0; count],
         inducing: vec![0.0; coordinates],
+        noise: wants_noise.then(Vec::new),
     };
     let shrinkage = shrinkage(factors);
-    let mut slopes = zero();
-    slopes.add_inducing(factors, &shrinkage, &u, q);
+    let mut sums = zero();
+    sums.add_inducing(factors, &shrinkage, &u, q);
     let weights = Weights::new(basis, design, shrinkage, u);
-    let by_rows = shards::sum(design.rows(), z.rows(), zero, |slopes, rows| {
-        slopes.add_rows(basis, &weights, design, targets, q, rows);
+    let by_rows = shards::sum(design.rows(), z.rows(), zero, |sums, rows| {
+        sums.add_rows(basis, &weights, design, targets, q, rows);
     });
-    shards::Total::add(&mut slopes, by_rows);
+    shards::Total::add(&mut sums, by_rows);
 
-    simd::add_scaled(gradient.parameters, 1.0, &slopes.parameters);
-    for (c, column) in slopes.inducing.chunks(z.rows()).enumerate() {
+    simd::add_scaled(gradient.parameters, 1.0, &sums.parameters);
+    for (c, column) in sums.inducing.chunks(z.rows()).enumerate() {
         simd::add_scaled(gradient.input(c).expect("inputs are wanted"), 1.0, column);
     }
+    let by_diagonal = sums.noise.into_iter().flatten().enumerate();
+    wanted.add_noise(&basis.covariance, by_diagonal);
+    Ok(())
 }
 
 /// S.
@@ -93,14 +105,17 @@ impl Weights {
     }
 }
 
-impl shards::Total for Slopes {
+impl shards::Total for Sums {
     fn add(&mut self, other: Self) {
         simd::add_scaled(&mut self.parameters, 1.0, &other.parameters);
         simd::add_scaled(&mut self.inducing, 1.0, &other.inducing);
+        if let Some(noise) = &mut self.noise {
+            noise.extend(other.noise.into_iter().flatten());
+        }
     }
 }
 
-impl Slopes {
+impl Sums {
     /// Adds the gradient of sum(W ∘ K(Z, x)), with Z moving on the left alone.
     fn contract(&mut self, basis: &Basis, x: Block, weights: &Array2<f64>) {
         let mut gradient = Gradient::new(&mut self.parameters);
@@ -159,6 +174,9 @@ impl Slopes {
             by_noise[i] = 0.5 * (simd::dot(alpha, alpha) + scales[i] * (variance / noise[i] - 1.0));
         }
         covariance.contract_row_noise(x, &by_noise, Gradient::new(&mut self.parameters));
+        if let Some(noise) = &mut self.noise {
+            noise.extend(by_noise);
+        }
 
         let by_variance = Vec::from_iter(scales.iter().map(|scale| -0.5 * scale));
         let gradient = Gradient::new(&mut self.parameters);

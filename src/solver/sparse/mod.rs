@@ -17,7 +17,8 @@ mod shards;
 
 use std::sync::Arc;
 
-use super::contract::{Conditioned, Derivatives, Engine, Evidence, Movable, Rows};
+use super::contract::{Conditioned, Engine, Evidence, Rows};
+use super::derivatives::Derivatives;
 use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::Covariance;
@@ -62,9 +63,7 @@ impl Engine for Sparse {
         let (factors, evidence, u) =
             Factors::solve(known, covariance, &self.inducing, design, rows.targets)?;
         if let Some(wanted) = wanted {
-            let draws = wanted.draws;
-            let totals = wanted.totals(Some((Movable::InducingPoints, &self.inducing)))?;
-            gradient::add(&factors, design, rows.targets, u, draws, totals);
+            gradient::add(&factors, design, rows.targets, u, wanted)?;
         }
         self.factors = Some(factors);
         Ok(evidence)

@@ -25,7 +25,8 @@ use super::dense::Dense;
 use crate::numeric::parallel;
 use std::sync::Arc;
 
-use super::contract::{Conditioned, Derivatives, Engine, Evidence, Rows};
+use super::contract::{Conditioned, Engine, Evidence, Rows};
+use super::derivatives::Derivatives;
 use crate::data::points::Points;
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
@@ -151,7 +152,7 @@ impl Engine for StateSpace {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
+        let wanted = wanted.map(Derivatives::without_points).transpose()?;
         let Some((series, system)) = self.prepare(covariance)? else {
             return Dense::new(self.x.clone(), self.limit)?.evidence(covariance, rows, wanted);
         };
@@ -160,7 +161,7 @@ impl Engine for StateSpace {
             let chain = Chain::<M>::new(&series, &system, covariance, rows);
             let (evidence, segments) = chain.forward(&targets, M::BLOCK)?;
             if let Some(wanted) = wanted {
-                chain.add_gradient(&targets, segments, wanted.draws, wanted.parameters);
+                chain.add_gradient(&targets, segments, wanted);
             }
             Ok(evidence)
         })

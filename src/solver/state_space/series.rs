@@ -55,7 +55,7 @@ impl Series {
     }
 
     /// The caller's row at a place in the order.
-    fn row(&self, place: usize) -> usize {
+    pub(super) fn row(&self, place: usize) -> usize {
         self.rows.as_ref().map_or(place, |rows| rows[place])
     }
 

@@ -22,6 +22,7 @@ use crate::kernel::Gradient;
 use crate::numeric::parallel::{self, pieces};
 use crate::numeric::simd;
 use crate::solver::contract::Evidence;
+use crate::solver::derivatives::Derivatives;
 
 /// The usual and the fewest rows in a segment with up to four states. More states take fewer, but
 /// at least so many for each, so that joining segments costs little.
@@ -217,18 +218,31 @@ impl<M: Matrix> Chain<M> {
         &self,
         targets: &[f64],
         segments: Vec<Segment<M>>,
-        draws: f64,
-        to: &mut [f64],
+        mut wanted: Derivatives,
     ) {
+        let draws = wanted.draws;
+        let wants_noise = wanted.noise.is_some();
         let parts = parallel::map(segments, self.work(), |segment| {
-            self.gradient(targets, segment, draws)
+            let places = segment.places.clone();
+            let mut by_noise = wants_noise.then(|| vec![0.0; places.len()]);
+            let by_parameter = self.gradient(targets, segment, draws, by_noise.as_deref_mut());
+            (places, by_parameter, by_noise)
         });
-        parts
-            .iter()
-            .for_each(|part| simd::add_scaled(to, 1.0, part));
+        for (places, by_parameter, by_noise) in parts {
+            simd::add_scaled(wanted.parameters, 1.0, &by_parameter);
+            let rows = places.map(|place| self.series.row(place));
+            wanted.add_noise(&self.covariance, rows.zip(by_noise.into_iter().flatten()));
+        }
     }
 
-    fn gradient(&self, targets: &[f64], segment: Segment<M>, draws: f64) -> Vec<f64> {
+    /// One segment's gradient by parameter. On request it writes that by each of its rows' noise.
+    fn gradient(
+        &self,
+        targets: &[f64],
+        segment: Segment<M>,
+        draws: f64,
+        mut by_noise: Option<&mut [f64]>,
+    ) -> Vec<f64> {
         let Segment {
             places,
             earlier,
@@ -273,6 +287,9 @@ impl<M: Matrix> Chain<M> {
             self.system
                 .add_gradient(values, &of_factors, by_steps, &mut to);
             (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(&mut to));
+            if let Some(by_noise) = &mut by_noise {
+                by_noise[block * M::BLOCK..][..steps].copy_from_slice(&adjoints.noise);
+            }
         }
         to
     }

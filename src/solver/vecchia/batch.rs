@@ -39,6 +39,7 @@ pub(super) struct Batch {
     /// The members' targets, column after column.
     targets: Vec<f64>,
     tile: Vec<f64>,
+    by_diagonal: Vec<f64>,
 }
 
 impl Batch {
@@ -58,6 +59,7 @@ impl Batch {
             u: vec![0.0; around * width],
             targets: Vec::new(),
             tile: vec![0.0; run * width],
+            by_diagonal: Vec::new(),
             size,
             width,
             run,
@@ -124,6 +126,11 @@ impl Batch {
             .step_by(self.width)
             .take(self.size)
             .copied()
+    }
+
+    /// After [`Self::add_gradient`], the derivative by each member's own variance, for one lane.
+    pub(super) fn by_diagonal(&self, lane: usize) -> impl Iterator<Item = f64> {
+        self.by_diagonal[lane..].iter().step_by(self.width).copied()
     }
 
     /// b → A⁻¹b, with b interleaved.
@@ -193,6 +200,8 @@ impl Batch {
             weights[if 2 * k == self.size { shift } else { count }..].fill(0.0);
             if k == 0 {
                 simd::scale(weights, 0.5);
+                self.by_diagonal.clear();
+                self.by_diagonal.extend_from_slice(&weights[..count]);
                 let family = ring.slice(0..weights.len());
                 covariance.contract_row_noise(family, weights, Gradient::new(gradient));
             }

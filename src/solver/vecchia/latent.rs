@@ -17,9 +17,8 @@ use crate::data::points::Block;
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::{Covariance, Gradient, Jitter, Node};
 use crate::numeric::{linalg, parallel, simd};
-use crate::solver::contract::{
-    Conditioned, Correction, Derivatives, Engine, Evidence, Marginals, Rows,
-};
+use crate::solver::contract::{Conditioned, Correction, Engine, Evidence, Marginals, Rows};
+use crate::solver::derivatives::Derivatives;
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The share of its variance that the signal gains as noise, so that smooth kernels factorise.
@@ -226,17 +225,15 @@ impl Engine for Latent {
             alpha,
             means,
         } = self.solve(covariance, rows)?;
-        if let Some(wanted) = wanted.map(Derivatives::by_parameter_only).transpose()? {
+        if let Some(mut wanted) = wanted.map(Derivatives::without_points).transpose()? {
             let by_noise = 0.5 * alpha.pow2().sum_axis(Axis(1));
             covariance.contract_row_noise(
                 self.response.graph.x.all(),
                 &by_noise.to_vec(),
                 Gradient::new(wanted.parameters),
             );
-            let of_means = Derivatives {
-                draws: 0.0,
-                ..Derivatives::new(wanted.parameters)
-            };
+            wanted.add_noise(covariance, rows.origins.iter().copied().zip(by_noise));
+            let of_means = wanted.by_parameter().with_draws(0.0);
             self.response
                 .by_site(&with_nugget(covariance), &means, Some(of_means))?;
             rows.targets = Array2::zeros((alpha.nrows(), 1));

@@ -13,8 +13,9 @@ use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::{linalg, parallel, simd};
-use crate::solver::contract::{Conditioned, Derivatives, Engine, Evidence, Marginals, Rows};
+use crate::solver::contract::{Conditioned, Engine, Evidence, Marginals, Rows};
 use crate::solver::dense::Dense;
+use crate::solver::derivatives::Derivatives;
 
 #[derive(Debug)]
 pub(super) struct Response {
@@ -49,11 +50,16 @@ impl Response {
         mut wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let first = rows.select(&self.graph.head);
-        let by_head = wanted.as_mut().map(|all| Derivatives {
-            draws: all.draws,
-            ..Derivatives::new(all.parameters)
-        });
+        let mut by_noise = vec![0.0; first.origins.len()];
+        let by_head = wanted
+            .as_mut()
+            .map(|all| all.by_parameter().with_noise(Some(&mut by_noise)));
         let evidence = self.head.evidence(covariance, first.rows(), by_head)?;
+        if let Some(totals) = wanted.as_mut().and_then(|all| all.noise.as_mut()) {
+            for (&row, derivative) in first.origins.iter().zip(by_noise) {
+                totals[row] += derivative;
+            }
+        }
         self.add_families(covariance, rows, evidence, wanted)
     }
 
@@ -80,62 +86,96 @@ impl Response {
         mut wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let graph = &*self.graph;
-        let diagonal = rows.design(graph).variances(covariance);
-        let draws = wanted.as_ref().map(|wanted| wanted.draws);
-        let targets = rows.targets.view();
+        let task = Task {
+            graph,
+            covariance,
+            diagonal: rows.design(graph).variances(covariance),
+            targets: rows.targets.view(),
+            draws: wanted.as_ref().map(|wanted| wanted.draws),
+            wants_noise: wanted.as_ref().is_some_and(|wanted| wanted.noise.is_some()),
+        };
         let work = graph.x.rows().saturating_mul(Batch::work(graph.size));
-        let terms = parallel::map(graph.shards(), work, |shard| {
-            shard_evidence(graph, covariance, &diagonal, targets, shard, draws)
-        });
-        for term in terms {
-            let (term, slopes) = term?;
-            evidence.log_determinant += term.log_determinant;
-            evidence.gram += &term.gram;
-            if let Some(wanted) = &mut wanted {
-                simd::add_scaled(wanted.parameters, 1.0, &slopes);
+        let shards = Vec::from_iter(graph.shards());
+        let wave = if task.wants_noise { WAVE } else { usize::MAX };
+        for shards in shards.chunks(wave) {
+            let terms = parallel::map(shards, work, |shard| task.term(shard));
+            for (shard, term) in shards.iter().zip(terms) {
+                let term = term?;
+                evidence.log_determinant += term.log_determinant;
+                evidence.gram += &term.gram;
+                if let Some(wanted) = &mut wanted {
+                    simd::add_scaled(wanted.parameters, 1.0, &term.by_parameter);
+                    let members = shard.iter().map(|&site| rows.origins[site as usize]);
+                    wanted.add_noise(covariance, members.zip(term.by_diagonal));
+                }
             }
         }
         Ok(evidence)
     }
 }
 
-/// Σ ln d and Σ eeᵀ/d over one shard of families, and their gradient if a number of `draws` is
-/// given.
-fn shard_evidence(
-    graph: &Graph,
-    covariance: &Covariance,
-    diagonal: &[f64],
-    targets: ArrayView2<f64>,
-    shard: &[u32],
+/// The shards whose gradients by noise are held at once.
+const WAVE: usize = 64;
+
+/// What every shard is given.
+struct Task<'a> {
+    graph: &'a Graph,
+    covariance: &'a Covariance,
+    /// The variance of each observation.
+    diagonal: Vec<f64>,
+    targets: ArrayView2<'a, f64>,
+    /// How many times ln |K| counts in the gradient, if that is wanted.
     draws: Option<f64>,
-) -> Result<(Evidence, Vec<f64>)> {
-    let x = graph.x.all();
-    let q = targets.ncols();
-    let mut batch = Batch::new(graph.size, x.columns());
-    let mut errors = Array2::zeros((q, batch.width));
-    let mut whitened = Array2::zeros((shard.len() / graph.size, q));
-    let mut log_determinant = 0.0;
-    let mut gradient = vec![0.0; covariance.values.len()];
-    for (k, families) in shard.chunks(batch.width * graph.size).enumerate() {
-        let lanes = families.len() / graph.size;
-        batch.krige_members(covariance.signal(), (x, diagonal), families)?;
-        batch.errors(targets, &mut errors);
-        for (lane, d) in batch.variances()[..lanes].iter().enumerate() {
-            log_determinant += d.ln();
-            for c in 0..q {
-                whitened[(k * batch.width + lane, c)] = errors[(c, lane)] / d.sqrt();
+    wants_noise: bool,
+}
+
+/// One shard's share of the evidence and its gradient.
+struct Term {
+    /// Σ ln d.
+    log_determinant: f64,
+    /// Σ eeᵀ/d.
+    gram: Array2<f64>,
+    by_parameter: Vec<f64>,
+    /// One for each member of each family, or none.
+    by_diagonal: Vec<f64>,
+}
+
+impl Task<'_> {
+    fn term(&self, shard: &[u32]) -> Result<Term> {
+        let covariance = self.covariance;
+        let x = self.graph.x.all();
+        let size = self.graph.size;
+        let q = self.targets.ncols();
+        let mut batch = Batch::new(size, x.columns());
+        let mut errors = Array2::zeros((q, batch.width));
+        let mut whitened = Array2::zeros((shard.len() / size, q));
+        let mut log_determinant = 0.0;
+        let mut by_parameter = vec![0.0; covariance.values.len()];
+        let mut by_diagonal = Vec::new();
+        for (k, families) in shard.chunks(batch.width * size).enumerate() {
+            let lanes = families.len() / size;
+            batch.krige_members(covariance.signal(), (x, &self.diagonal), families)?;
+            batch.errors(self.targets, &mut errors);
+            for (lane, d) in batch.variances()[..lanes].iter().enumerate() {
+                log_determinant += d.ln();
+                for c in 0..q {
+                    whitened[(k * batch.width + lane, c)] = errors[(c, lane)] / d.sqrt();
+                }
+            }
+            if let Some(draws) = self.draws {
+                batch.add_gradient(covariance, errors.view(), lanes, draws, &mut by_parameter);
+            }
+            if self.wants_noise {
+                by_diagonal.extend((0..lanes).flat_map(|lane| batch.by_diagonal(lane)));
             }
         }
-        if let Some(draws) = draws {
-            batch.add_gradient(covariance, errors.view(), lanes, draws, &mut gradient);
-        }
+        Ok(Term {
+            log_determinant,
+            gram: linalg::product(whitened.t(), whitened.view()),
+            by_parameter,
+            by_diagonal,
+        })
     }
-    let evidence = Evidence {
-        log_determinant,
-        trace: 0.0,
-        gram: linalg::product(whitened.t(), whitened.view()),
-    };
-    Ok((evidence, gradient))
 }
 
 impl Engine for Response {
@@ -145,7 +185,7 @@ impl Engine for Response {
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let wanted = wanted.map(Derivatives::by_parameter_only).transpose()?;
+        let wanted = wanted.map(Derivatives::without_points).transpose()?;
         self.by_site(covariance, &self.graph.arrange(rows), wanted)
     }
 

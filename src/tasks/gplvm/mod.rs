@@ -214,11 +214,9 @@ impl Goal {
         by_latent.fill(0.0);
 
         let mut by_value = vec![0.0; covariance.values.len()];
-        let totals = Derivatives {
-            parameters: &mut by_value,
-            points: Some((Movable::Inputs, by_latent)),
-            draws: self.targets.ncols() as f64,
-        };
+        let totals = Derivatives::new(&mut by_value)
+            .with_points(Some((Movable::Inputs, by_latent)))
+            .with_draws(self.targets.ncols() as f64);
         let evidence = engine.evidence(&covariance, self.rows(), Some(totals))?;
         by_theta.copy_from_slice(&self.packer.chain(&covariance.values, &by_value));
         let priors = self.packer.log_prior(theta, Some(by_theta));
