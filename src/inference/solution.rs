@@ -10,7 +10,9 @@ use crate::kernel::Node;
 use crate::model::Model;
 use crate::model::mean::Trend;
 use crate::numeric::linalg;
-use crate::solver::{Change, Conditioned, Correction, Evidence, Marginals, Rows, Simulation};
+use crate::solver::{
+    Change, Conditioned, Correction, Evidence, Functionals, Marginals, Rows, Simulation,
+};
 
 /// Gaussian observations of the latent values that would give the same posterior.
 #[derive(Debug, Clone)]
@@ -92,6 +94,30 @@ impl Solution {
             *variance += u.dot(&u);
         }
         Ok((mean, variances))
+    }
+
+    /// The means and variances of the slopes at `x` along `column`, but for the baseline's share.
+    /// They are as in [`Self::predict`], with the slopes of h in place of h.
+    pub(crate) fn slope(
+        &self,
+        model: &Model,
+        x: Block,
+        column: usize,
+    ) -> Result<(Array1<f64>, Array1<f64>)> {
+        let slopes = Functionals::slopes(&model.expression.signal, x, column);
+        let (mut unexplained, variances) = self.conditioned.moments(slopes)?;
+        let p = self.estimate.beta.len();
+        for (k, mut of_basis) in unexplained.columns_mut().into_iter().take(p).enumerate() {
+            let only = Array2::from_shape_fn((x.rows(), p), |(_, j)| f64::from(j == k));
+            of_basis -= &model.trend.basis_slopes(x, only.view()).column(column);
+        }
+        let by_trend = self
+            .estimate
+            .spread(unexplained.view())
+            .pow2()
+            .sum_axis(Axis(0));
+        let means = self.estimate.residuals(unexplained.view());
+        Ok((means, by_trend + Array1::from(variances)))
     }
 
     /// The mean of `trend` plus the `signal` at `x`.

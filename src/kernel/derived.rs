@@ -68,18 +68,60 @@ impl<'a> Patch<'a> {
 
     /// The place of its covariances in a jet.
     fn place(&self) -> usize {
-        self.moved[0].map_or(0, |_| LEFT) | self.moved[1].map_or(0, |_| RIGHT)
+        place_in_jet(self.moved)
     }
 
     fn covariances(&self, node: &Node, values: &[f64]) -> Vec<f64> {
-        let mut out = vec![f64::NAN; self.pairs.count()];
-        let tape = Tape::default();
-        if self.place() == 0 {
-            node.covariance(values, self.pairs, &mut out);
-        } else if let Some(jet) = node.jet(&tape, values, self.pairs, self.moved) {
-            tape.read(jet.index, self.place(), &mut out);
-        }
+        let mut out = vec![0.0; self.pairs.count()];
+        differentiate(node, values, self.pairs, self.moved, &mut out);
         out
+    }
+}
+
+/// The place in a jet of the derivative along the columns that are `moved` on either side.
+fn place_in_jet([left, right]: [Option<usize>; 2]) -> usize {
+    left.map_or(0, |_| LEFT) | right.map_or(0, |_| RIGHT)
+}
+
+/// Writes that derivative of k for each pair, or NaN if k has none.
+fn differentiate(
+    node: &Node,
+    values: &[f64],
+    pairs: Pairs,
+    moved: [Option<usize>; 2],
+    out: &mut [f64],
+) {
+    if moved == [None; 2] {
+        return node.covariance(values, pairs, out);
+    }
+    let tape = Tape::default();
+    match node.jet(&tape, values, pairs, moved) {
+        Some(jet) => tape.read(jet.index, place_in_jet(moved), out),
+        None => out.fill(f64::NAN),
+    }
+}
+
+/// One such derivative, on plain points. It serves predictions, and so has no gradient.
+struct Differentiated {
+    node: Node,
+    moved: [Option<usize>; 2],
+}
+
+impl Kernel for Differentiated {
+    fn name(&self) -> &str {
+        "differentiated"
+    }
+
+    fn parameters(&self, _columns: usize) -> Result<Vec<Parameter>> {
+        Ok(Vec::new())
+    }
+
+    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
+        differentiate(&self.node, values, pairs, self.moved, out);
+    }
+
+    fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], gradient: Gradient) {
+        gradient.parameters.fill(f64::NAN);
     }
 }
 
@@ -140,6 +182,18 @@ impl Kernel for Derived {
 }
 
 impl Covariance {
+    /// The derivative of `part` along any column that is `moved` on the left and on the right, on
+    /// plain points with this many `columns`.
+    pub(crate) fn differentiated_part(
+        &self,
+        part: &Node,
+        columns: usize,
+        moved: [Option<usize>; 2],
+    ) -> Node {
+        let node = part.clone();
+        Node::unnamed(Differentiated { node, moved }, self.values.len(), columns)
+    }
+
     /// `part` of this kernel, on points with this many `columns` and an order.
     pub(crate) fn derived_part(&self, part: &Node, columns: usize) -> Node {
         Node::unnamed(Derived(part.clone()), self.values.len(), columns + 1)

@@ -265,6 +265,7 @@ impl Node {
         moved: [Option<usize>; 2],
     ) -> Option<Jet<'t>> {
         let jet = |node: &'t Self| node.jet(tape, values, pairs, moved);
+        let jets = |nodes: &'t [Self]| nodes.iter().map(jet).collect::<Option<Vec<_>>>();
         match self {
             Self::Leaf(leaf) => {
                 let values = &values[leaf.parameters.clone()];
@@ -277,8 +278,8 @@ impl Node {
                 })
             }
             _ if self.is_zero() => Some(Jet::new(tape, Parts::default(), Trace::Given)),
-            Self::Sum(terms) => terms.iter().map(jet).sum(),
-            Self::Product(factors) => factors.iter().map(jet).product(),
+            Self::Sum(terms) => Some(jets(terms)?.into_iter().sum()),
+            Self::Product(factors) => Some(jets(factors)?.into_iter().product()),
         }
     }
 }

@@ -1,12 +1,10 @@
 //! How predictions change with the input.
 
-use crate::numeric::slices;
-use ndarray::Axis;
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 
 use super::Posterior;
 use super::predict::each_chunk;
-use crate::data::points::{Inputs, Points, Spread};
+use crate::data::points::{Block, Inputs};
 use crate::error::{Result, check_finite};
 
 /// The derivatives of a [`Prediction`](super::Prediction) by input, as points by columns.
@@ -27,15 +25,13 @@ pub struct SlopePrediction {
     pub variance: Array2<f64>,
 }
 
-/// The half-step of a slope's difference, in length scales, where truncation and rounding balance.
-const STEP: f64 = 2e-4;
-
 impl Posterior {
     /// The mean and variance of the latent function's slope along each column at each point of `x`:
     /// is it rising, and how surely?
     ///
-    /// The mean is that of [`Self::predict_gradient`]. The variance is the prior's, less what the
-    /// data explain of a central difference, and is good to about 1e-7 of the prior's.
+    /// With k′ the derivative of the covariances of x and the data, and k″ that of k(x, x′) by both
+    /// points, they are m′(x) + k′ᵀK⁻¹(y − m) and k″ − k′ᵀK⁻¹k′. The mean is that of
+    /// [`Self::predict_gradient`], and a mean's unknown coefficients add their uncertainty.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -53,74 +49,34 @@ impl Posterior {
     /// As [`Self::predict`], or if the kernel is not twice differentiable.
     pub fn predict_slope(&self, x: &(impl Inputs + ?Sized)) -> Result<SlopePrediction> {
         let x = self.model.accept(x.to_array()?)?;
-        let variance = self.slope_variances(x.view())?;
-        Ok(SlopePrediction {
-            mean: self.slopes(x.view())?.mean,
-            variance,
-        })
+        let mut mean = Array2::zeros((0, x.ncols()));
+        let mut variance = Array2::zeros((0, x.ncols()));
+        each_chunk(x.view(), |x| {
+            let part = self.slopes_at(x)?;
+            append(&mut mean, &part.mean);
+            append(&mut variance, &part.variance);
+            Ok(())
+        })?;
+        check_finite("the slope of a prediction", mean.iter().chain(&variance))?;
+        variance.mapv_inplace(|variance| variance.max(0.0));
+        Ok(SlopePrediction { mean, variance })
     }
 
-    fn slope_variances(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
+    fn slopes_at(&self, x: Block) -> Result<SlopePrediction> {
         let model = &self.model;
-        let mut variances = Array2::zeros(x.dim());
-        let is_place = |&c: &usize| {
-            model
-                .expression
-                .outputs
-                .is_none_or(|outputs| outputs.column != c)
-        };
-        for c in (0..x.ncols()).filter(is_place) {
-            let span = Spread::new(&model.x)
-                .extent(&[c])
-                .map_or(1.0, |extent| extent.span);
-            let order = slices::order(x.column(c).iter().copied());
-            for rows in order.chunks(16) {
-                let m = rows.len();
-                let mut ends = x.select(Axis(0), &rows.repeat(2));
-                let mut priors = Vec::new();
-                for (k, &row) in rows.iter().enumerate() {
-                    let (of_slope, of_value) = self.covariance.slope_variance(
-                        &x.row(row).to_vec(),
-                        c,
-                        "`predict_slope`",
-                    )?;
-                    let length = Some((of_value / of_slope).sqrt())
-                        .filter(|length| length.is_normal())
-                        .unwrap_or(span);
-                    // Along a column that the kernel is flat on, only the trend has a slope.
-                    let step = if of_slope > 0.0 {
-                        (STEP * length).max(4.0 * f64::EPSILON * x[(row, c)].abs())
-                    } else {
-                        0.0
-                    };
-                    ends[(k, c)] -= step;
-                    ends[(m + k, c)] += step;
-                    priors.push(of_slope);
-                }
-                let ends = Points::from_view(ends.view());
-                let solution = self.solution()?;
-                let signal = self.covariance.signal();
-                let change = solution.joint(&model.trend, ends.all())?.1
-                    - signal.matrix(ends.all(), ends.all());
-                let p = model.trend.unknowns();
-                let of_trend = |k: usize| {
-                    let point = ends.select(&vec![k; p]);
-                    let slopes = model.trend.basis_slopes(point.all(), Array2::eye(p).view());
-                    solution.covariance_of(slopes.column(c).insert_axis(Axis(0)))[(0, 0)]
-                };
-                for (k, (&row, prior)) in rows.iter().zip(priors).enumerate() {
-                    let rise = change[(k, k)] + change[(m + k, m + k)] - 2.0 * change[(k, m + k)];
-                    let run = ends.column(c)[m + k] - ends.column(c)[k];
-                    variances[(row, c)] = if run > 0.0 {
-                        (prior + rise / run / run).max(1e-8 * prior)
-                    } else {
-                        of_trend(k)
-                    };
-                }
-            }
+        let outputs = model.expression.outputs;
+        let first = x.slice(0..1).to_rows();
+        self.covariance
+            .slope_variance(&first, 0, "`predict_slope`")?;
+        let mut mean = model.trend.baseline_slopes(x, &model.x, outputs)?;
+        let mut variance = Array2::zeros(mean.dim());
+        let is_place = |&c: &usize| outputs.is_none_or(|outputs| outputs.column != c);
+        for c in (0..x.columns()).filter(is_place) {
+            let (means, variances) = self.solution()?.slope(model, x, c)?;
+            mean.column_mut(c).scaled_add(1.0, &means);
+            variance.column_mut(c).assign(&variances);
         }
-        check_finite("the variance of a slope", &variances)?;
-        Ok(variances)
+        Ok(SlopePrediction { mean, variance })
     }
 
     /// The derivatives of the mean and variance of [`Self::predict`] by each coordinate of each
@@ -146,25 +102,25 @@ impl Posterior {
     /// # Errors
     /// As [`Self::predict`], or if a kernel has no gradients by input.
     pub fn predict_gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<PredictionGradient> {
-        self.slopes(self.model.accept(x.to_array()?)?.view())
-    }
-
-    fn slopes(&self, x: ArrayView2<f64>) -> Result<PredictionGradient> {
+        let x = self.model.accept(x.to_array()?)?;
         let expression = &self.model.expression;
         expression.require_input_gradient("`predict_gradient`")?;
-        let mut both = [(); 2].map(|()| Vec::with_capacity(x.len()));
-        each_chunk(x, |x| {
-            for (all, part) in both
-                .iter_mut()
-                .zip(self.solution()?.slopes(&self.model, x)?)
-            {
-                all.extend(&part);
-            }
+        let mut mean = Array2::zeros((0, x.ncols()));
+        let mut variance = Array2::zeros((0, x.ncols()));
+        each_chunk(x.view(), |x| {
+            let [of_mean, of_variance] = self.solution()?.slopes(&self.model, x)?;
+            append(&mut mean, &of_mean);
+            append(&mut variance, &of_variance);
             Ok(())
         })?;
-        check_finite("the gradient of a prediction", both.iter().flatten())?;
-        let table = |all| Array2::from_shape_vec(x.dim(), all).expect("one for each coordinate");
-        let [mean, variance] = both.map(table);
+        check_finite("the gradient of a prediction", mean.iter().chain(&variance))?;
         Ok(PredictionGradient { mean, variance })
+    }
+}
+
+/// Adds `rows` to the end of a row-major `table`.
+fn append(table: &mut Array2<f64>, rows: &Array2<f64>) {
+    for row in rows.rows() {
+        table.push_row(row).expect("the columns agree");
     }
 }

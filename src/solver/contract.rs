@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use super::derivatives::Derivatives;
+use super::functional::Functionals;
 use super::pathwise::Simulation;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
@@ -95,9 +96,14 @@ pub(crate) trait Engine: Debug + Send + Sync {
 
 /// The zero-mean latent process, given each column of Y.
 pub(crate) trait Conditioned: Debug + Send + Sync {
-    /// The means (points by target columns) and marginal variances at `x` of `part`, which is the
-    /// signal or some of its terms. Rounding may leave a variance just below zero.
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)>;
+    /// The means (functionals by target columns) and marginal variances of some linear functionals.
+    /// Rounding may leave a variance just below zero.
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)>;
+
+    /// Those of the values at `x` of `part`, which is the signal or some of its terms.
+    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+        self.moments(Functionals::values(part, x))
+    }
 
     /// The means of [`Self::predict`] alone.
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {

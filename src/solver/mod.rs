@@ -11,6 +11,7 @@ mod contract;
 mod dense;
 mod derivatives;
 mod design;
+mod functional;
 mod jitter;
 mod merged;
 mod pathwise;
@@ -28,6 +29,7 @@ pub(crate) use contract::{Change, Conditioned, Correction, Engine, Evidence, Mar
 pub(crate) use dense::with_gradients;
 pub(crate) use derivatives::{Derivatives, Movable};
 pub(crate) use design::Design;
+pub(crate) use functional::Functionals;
 #[cfg(feature = "serde")]
 pub(crate) use jitter::MOST_JITTER;
 pub(crate) use jitter::{is_at_risk, raise_jitter, with_jitter};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::contract::{Conditioned, Correction, Marginals};
+use super::functional::Functionals;
 use super::pathwise::Simulation;
 use crate::data::points::Block;
 use crate::error::Result;
@@ -27,8 +28,8 @@ impl fmt::Debug for Remapped {
 }
 
 impl Conditioned for Remapped {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        self.inner.predict(part, x)
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        self.inner.moments(functionals)
     }
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {

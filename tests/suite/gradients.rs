@@ -3,7 +3,9 @@
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, ArrayView1, Axis, array, concatenate};
 use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
-use gaussproc::{GaussianProcess, Mean, MultivariateNormal, Observations, Param, Result, Solver};
+use gaussproc::{
+    GaussianProcess, Mean, MultivariateNormal, Observations, Param, Result, SlopePrediction, Solver,
+};
 
 use crate::common::*;
 use crate::function_draws::assert_moments;
@@ -106,27 +108,135 @@ fn exact_gradients_are_met_and_updates_slopes_and_draws_follow() -> Result<()> {
 
 #[test]
 fn the_variance_of_a_slope_has_its_closed_form_on_every_solver() -> Result<()> {
-    // One reading at 0 with noise 1, under k = (1 + s)·exp(−s), where s = √3·|Δ|.
+    // Only the reading at 0 is near. It has noise 1, under k = (1 + s)·exp(−s), where s = √3·|Δ|.
     let gp = GaussianProcess::new(
         Matern32::new().variance(1.0).length_scale(1.0) + Noise::new().variance(1.0),
     );
+    let x = series(300, |i| 50.0 * i as f64);
     let expected = 3.0 - (3.0 * 0.6 * (-0.6 * 3_f64.sqrt()).exp()).powi(2) / 2.0;
     for solver in [
         Solver::Dense,
         Solver::StateSpace,
-        Solver::sparse(2),
+        Solver::sparse(300),
         Solver::vecchia(3),
     ] {
-        let posterior = gp
-            .clone()
-            .with_solver(solver)
-            .condition(&[0.0, 500.0], &[1.0, 2.0])?;
-        assert_close(
-            posterior.predict_slope(&[0.6])?.variance[(0, 0)],
-            expected,
+        let posterior = gp.clone().with_solver(solver).condition(&x, &x.sin())?;
+        assert_eq!(posterior.solver(), solver);
+        let slope = posterior.predict_slope(&[0.6])?;
+        assert_close(slope.variance[(0, 0)], expected, 1e-11);
+    }
+    Ok(())
+}
+
+/// Each variance is within this fraction of the expected one, and each mean within this fraction of
+/// a deviation.
+#[track_caller]
+fn assert_same_slopes(found: &SlopePrediction, expected: &SlopePrediction, fraction: f64) {
+    for (place, &variance) in expected.variance.indexed_iter() {
+        assert_close(found.variance[place], variance, fraction * variance);
+        let tolerance = fraction * variance.sqrt();
+        assert_close(found.mean[place], expected.mean[place], tolerance);
+    }
+}
+
+#[test]
+fn slopes_in_state_space_are_those_of_the_dense_solver() -> Result<()> {
+    let x = scatter(0, 150, 2);
+    let new = concatenate![Axis(0), scatter(200, 9, 2) * 1.3 - 0.7, scatter(0, 3, 2)];
+    let change = ChangePoint::new(Matern32::new() + Constant::new(), Matern52::new()).width(0.3);
+    for kernel in [
+        Term::new(Matern32::new()),
+        Term::new(Matern52::new() * Cosine::new().period(1.7) + Constant::new()),
+        Term::new(Oscillator::new().period(3.0).quality(2.0)),
+        Term::new(Periodic::new().period(2.2)),
+        Term::new(IntegratedRandomWalk::new() + Linear::new()),
+        Term::new(IntegratedRandomWalk::new() * Matern32::new() + Matern52::new()),
+        Term::new(change),
+    ] {
+        println!("{kernel:?}");
+        let gp = noisy(&kernel.on_columns([1])).with_mean(Mean::Linear);
+        let on = |solver| gp.clone().with_solver(solver).condition(&x, &readings(&x));
+        let expected = on(Solver::Dense)?.predict_slope(&new)?;
+        assert_same_slopes(
+            &on(Solver::StateSpace)?.predict_slope(&new)?,
+            &expected,
             1e-6,
         );
     }
+    Ok(())
+}
+
+#[test]
+fn the_mean_of_a_slope_is_the_gradient_of_the_mean_on_every_solver() -> Result<()> {
+    let x = scatter(0, 300, 2);
+    let new = scatter(400, 11, 2);
+    for kernel in smooth() {
+        for solver in [Solver::Dense, Solver::sparse(20), Solver::vecchia(5)] {
+            let gp = noisy(&kernel).with_mean(Mean::Linear).with_solver(solver);
+            let posterior = gp.condition(&x, &readings(&x))?;
+            let expected = posterior.predict_gradient(&new)?.mean;
+            assert_all_close(&posterior.predict_slope(&new)?.mean, &expected, 1e-6);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn vecchia_gives_the_slope_where_its_neighbours_change() -> Result<()> {
+    // Midway between the points of a grid, the furthest neighbours are tied.
+    for (side, unit) in [(40, 1.0), (26, 1e-6)] {
+        let coordinate = |(i, c): (usize, usize)| unit * [i / side, i % side][c] as f64;
+        let x = Array2::from_shape_fn((side * side, 2), coordinate);
+        let y = readings(&(&x / (8.0 * unit)));
+        let new = array![[20.5, 20.5], [12.0, 12.5], [13.0, 13.0], [-0.5, 7.3]] * unit;
+        let rough = Term::new(Matern32::new().variance(1.0).length_scale(8.0 * unit));
+        let trend = Rbf::new().variance(4.0).length_scale(30.0 * unit);
+        for kernel in [rough.clone(), Term::new(rough + trend)] {
+            let gp = GaussianProcess::new(kernel + Noise::new().variance(0.09));
+            let on = |solver| gp.clone().with_solver(solver).condition(&x, &y);
+            let expected = on(Solver::Dense)?.predict_slope(&new)?;
+            assert_same_slopes(
+                &on(Solver::vecchia(30))?.predict_slope(&new)?,
+                &expected,
+                0.1,
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_vague_level_leaves_the_variance_of_a_slope_as_it_is() -> Result<()> {
+    let noise = Noise::new().variance(1e-4);
+    let smooth = Term::new(Rbf::new().variance(1.0).length_scale(5.0));
+    let rough = Term::new(Matern52::new().variance(1.0).length_scale(5.0));
+    for (signal, rows, solver) in [
+        (&smooth, 40, Solver::Dense),
+        (&smooth, 40, Solver::sparse(40)),
+        (&smooth, 200, Solver::vecchia(10)),
+        (&smooth, 400, Solver::vecchia(30)),
+        (&rough, 400, Solver::vecchia(30)),
+        (&rough, 400, Solver::StateSpace),
+    ] {
+        let x = series(rows, |i| i as f64);
+        let y = (&x / 5.0).sin();
+        // The limit of a vague level is a level with a flat prior.
+        let flat = GaussianProcess::new(signal.clone() + noise.clone()).with_mean(Mean::Constant);
+        let flat = flat.with_solver(Solver::Dense).condition(&x, &y)?;
+        let kernel = Constant::new().variance(1e8) + signal.clone() + noise.clone();
+        let vague = GaussianProcess::new(kernel).with_mean(Mean::Zero);
+        let vague = vague.with_solver(solver).condition(&x, &y)?;
+        assert_same_slopes(
+            &vague.predict_slope(&[20.5])?,
+            &flat.predict_slope(&[20.5])?,
+            0.1,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_slope_along_a_column_that_only_the_mean_sees_has_its_uncertainty() -> Result<()> {
     let x = scatter(0, 30, 2);
     let new = scatter(40, 3, 2);
     let posterior = noisy(&Rbf::new().on_columns([0]))
@@ -138,6 +248,20 @@ fn the_variance_of_a_slope_has_its_closed_form_on_every_solver() -> Result<()> {
         expected.diag().iter().skip(3),
         1e-6,
     );
+    Ok(())
+}
+
+#[test]
+fn a_rough_kernel_has_no_slope_wherever_it_stands_in_a_sum_or_product() -> Result<()> {
+    let (x, y) = sine();
+    for kernel in [
+        Term::new(Matern12::new() + Rbf::new()),
+        Term::new(Rbf::new() + Matern12::new()),
+        Term::new(Matern12::new() * Rbf::new()),
+    ] {
+        let posterior = noisy(&kernel).condition(&x, &y)?;
+        assert_refused(posterior.predict_slope(&[1.0]), &["`matern12`", "twice"]);
+    }
     Ok(())
 }
 

@@ -15,6 +15,7 @@ use crate::numeric::parallel::{self, pieces};
 use crate::numeric::simd;
 use crate::solver::Design;
 use crate::solver::contract::{Change, Conditioned, Correction, Evidence, Marginals, Rows};
+use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix, weights_between};
 
 /// With V = L⁻¹K(X, x), the mean at x is VᵀZ and the covariance is K(x, x) − VᵀV.
@@ -43,8 +44,8 @@ impl Factorised {
     }
 
     /// V.
-    pub(super) fn project(&self, part: &Node, x: Block) -> Array2<f64> {
-        let mut cross = self.covariance.part(part).matrix(self.x.all(), x);
+    fn project(&self, functionals: Functionals) -> Array2<f64> {
+        let mut cross = functionals.covariances(&self.covariance, self.x.all());
         self.factor.solve(cross.view_mut());
         cross
     }
@@ -56,7 +57,7 @@ impl Factorised {
         let signal = self.covariance.signal();
         let x = design.x.block(old..n);
         let noise = design.row_noise(&self.covariance, 0..n);
-        let v = self.project(&self.covariance.expression.signal, x);
+        let v = self.project(Functionals::values(signal.node, x));
         let mut corner = Lower::zeros(n - old);
         signal.fill_lower(x, &noise[old..], &mut corner);
         corner.add_outer(-1.0, v.t());
@@ -75,17 +76,17 @@ impl Factorised {
 }
 
 impl Conditioned for Factorised {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
         let n = self.x.rows();
-        let m = x.rows();
+        let m = functionals.count();
         let batch = self.batch();
         let mut means = Array2::zeros((m, self.whitened.ncols()));
-        let mut variances = self.covariance.part(part).variances(x);
+        let mut variances = functionals.variances(&self.covariance);
         let outputs = (means.axis_chunks_iter_mut(Axis(0), batch)).zip(variances.chunks_mut(batch));
         let work = n.saturating_mul(m).saturating_mul(n + 100);
         let batches = pieces(0..m, batch).zip(outputs);
         parallel::map(batches, work, |(rows, (means, variances))| {
-            let v = self.project(part, x.slice(rows));
+            let v = self.project(functionals.slice(rows));
             linalg::multiply(means, v.t(), self.whitened.view());
             for (variance, v) in variances.iter_mut().zip(linalg::columns(&v)) {
                 *variance -= simd::dot(v, v);
@@ -105,7 +106,7 @@ impl Conditioned for Factorised {
         let what = || format!("the joint distribution of {m} points given {n}");
         self.limit.check_cross((n, m), what)?;
         let signal = self.covariance.signal();
-        let v = self.project(signal.node, x);
+        let v = self.project(Functionals::values(signal.node, x));
         let mut covariance = Lower::zeros(m);
         signal.fill_lower(x, &vec![0.0; m], &mut covariance);
         covariance.add_outer(-1.0, v.t());
@@ -139,7 +140,7 @@ impl Conditioned for Factorised {
                 linalg::product(self.whitened.view(), by_mean.as_standard_layout().t());
             let twice = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
             if let Some(twice) = &twice {
-                weights -= &(self.project(signal.node, x) * twice);
+                weights -= &(self.project(Functionals::values(signal.node, x)) * twice);
             }
             self.factor.solve_transposed(weights.view_mut());
             let weights = weights.as_standard_layout();

@@ -1,6 +1,7 @@
 //! Observed gradients, as more rows of the dense solver: first every value, and then every slope
 //! along each column in turn.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
@@ -14,13 +15,24 @@ use crate::numeric::simd;
 use crate::solver::Design;
 use crate::solver::contract::{Conditioned, Correction, Engine, Evidence, Marginals, Rows};
 use crate::solver::derivatives::Derivatives;
+use crate::solver::functional::{Functionals, Operator};
 use crate::solver::pathwise::{Simulation, mix};
 
-/// `x` once for each of this many `orders`, which go in a last column.
-fn with_orders(x: Block, orders: usize) -> Points {
-    let mut columns = Vec::from_iter((0..x.columns()).flat_map(|c| x.column(c).repeat(orders)));
-    columns.extend((0..orders).flat_map(|order| vec![order as f64; x.rows()]));
+/// `x` once for each of these `orders`, which go in a last column.
+fn with_orders(x: Block, orders: RangeInclusive<usize>) -> Points {
+    let count = orders.clone().count();
+    let mut columns = Vec::from_iter((0..x.columns()).flat_map(|c| x.column(c).repeat(count)));
+    columns.extend(orders.flat_map(|order| vec![order as f64; x.rows()]));
     Points::from_columns(columns, x.columns() + 1)
+}
+
+/// `x` with the order of a value or of a slope.
+fn with_order(x: Block, operator: Operator) -> Points {
+    let order = match operator {
+        Operator::Value => 0,
+        Operator::Slope(column) => column + 1,
+    };
+    with_orders(x, order..=order)
 }
 
 /// The engine whose targets have a row for each value at `x` and for each slope. Known noise is for
@@ -31,7 +43,7 @@ pub(crate) fn with_gradients(x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<
     let size = x.rows().saturating_mul(orders);
     limit.check((size, size), what, "leave out the gradients, or some rows")?;
     Ok(Box::new(WithGradients {
-        dense: Dense::new(Arc::new(with_orders(x.all(), orders)), limit)?,
+        dense: Dense::new(Arc::new(with_orders(x.all(), 0..=x.columns())), limit)?,
         x: x.clone(),
     }))
 }
@@ -112,22 +124,23 @@ struct Given {
 }
 
 impl Conditioned for Given {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let Functionals { part, x, operator } = functionals;
         self.inner.predict(
             &self.covariance.derived_part(part, x.columns()),
-            with_orders(x, 1).all(),
+            with_order(x, operator).all(),
         )
     }
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
         self.inner.means(
             &self.covariance.derived_part(part, x.columns()),
-            with_orders(x, 1).all(),
+            with_order(x, Operator::Value).all(),
         )
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        self.inner.joint(with_orders(x, 1).all())
+        self.inner.joint(with_order(x, Operator::Value).all())
     }
 
     fn slopes(
@@ -136,15 +149,15 @@ impl Conditioned for Given {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let slopes = self
-            .inner
-            .slopes(with_orders(x, 1).all(), by_mean, by_variance)?;
+        let slopes =
+            self.inner
+                .slopes(with_order(x, Operator::Value).all(), by_mean, by_variance)?;
         Ok(slopes.slice(s![.., ..x.columns()]).to_owned())
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
         let x = self.x.all();
-        let all = with_orders(self.x.all(), self.x.columns() + 1);
+        let all = with_orders(x, 0..=x.columns());
         let noise = Design::new(&all, Some(&self.noise))
             .row_noise(&self.covariance.derived(x.columns()), 0..all.rows());
         let drawn = Array1::from_iter(

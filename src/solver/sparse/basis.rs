@@ -7,11 +7,12 @@ use ndarray::{Array2, ArrayViewMut2};
 use super::shards::BLOCK;
 use crate::data::points::{Block, Points};
 use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Node};
+use crate::kernel::Covariance;
 use crate::numeric::linalg::{self, Lower};
 use crate::numeric::parallel::pieces;
 use crate::numeric::simd;
 use crate::solver::Design;
+use crate::solver::functional::Functionals;
 
 /// With fewer inducing points, or fewer rows for each, a solve for every row costs little.
 const FEW_POINTS: usize = 128;
@@ -70,26 +71,27 @@ impl Basis {
         self.inducing.rows()
     }
 
-    pub(super) fn signal(&self) -> &Node {
-        &self.covariance.expression.signal
+    /// The signal's values at `x`.
+    pub(super) fn values<'a>(&'a self, x: Block<'a>) -> Functionals<'a> {
+        Functionals::values(&self.covariance.expression.signal, x)
     }
 
-    /// K(Z, x) for the signal or a `part` of it.
-    pub(super) fn cross(&self, part: &Node, x: Block) -> Array2<f64> {
-        self.covariance.part(part).matrix(self.inducing.all(), x)
+    /// K(Z, x), with the `functionals` in place of the values at x.
+    pub(super) fn cross(&self, functionals: Functionals) -> Array2<f64> {
+        functionals.covariances(&self.covariance, self.inducing.all())
     }
 
     /// L⁻¹K(Z, x).
-    pub(super) fn project(&self, part: &Node, x: Block) -> Array2<f64> {
-        let mut v = self.cross(part, x);
+    pub(super) fn project(&self, functionals: Functionals) -> Array2<f64> {
+        let mut v = self.cross(functionals);
         self.factor.solve(v.view_mut());
         v
     }
 
     /// The same, and k(x, x) − vᵀv: the prior variance that the inducing points leave out.
-    pub(super) fn split(&self, part: &Node, x: Block) -> (Array2<f64>, Vec<f64>) {
-        let v = self.project(part, x);
-        let mut omitted = self.covariance.part(part).variances(x);
+    pub(super) fn split(&self, functionals: Functionals) -> (Array2<f64>, Vec<f64>) {
+        let v = self.project(functionals);
+        let mut omitted = functionals.variances(&self.covariance);
         for (omitted, v) in omitted.iter_mut().zip(linalg::columns(&v)) {
             *omitted -= simd::dot(v, v);
         }

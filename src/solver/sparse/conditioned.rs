@@ -15,6 +15,7 @@ use crate::numeric::parallel::{self, pieces};
 use crate::numeric::simd;
 use crate::solver::Design;
 use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix, weights_between};
 
 /// The whitened inducing values are N(U, B⁻¹). With V = L⁻¹K(Z, x), the mean at x is VᵀU and the
@@ -37,7 +38,7 @@ pub(super) struct Variational {
 
 impl Variational {
     /// V → VᵀU and the diagonal of VᵀB⁻¹V.
-    fn moments(&self, mut v: Array2<f64>) -> (Array2<f64>, Vec<f64>) {
+    fn explained(&self, mut v: Array2<f64>) -> (Array2<f64>, Vec<f64>) {
         let means = linalg::product(v.t(), self.mean.view());
         self.precision.solve(v.view_mut());
         let variances = linalg::columns(&v).map(|v| simd::dot(v, v)).collect();
@@ -46,11 +47,11 @@ impl Variational {
 }
 
 impl Conditioned for Variational {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let work = shards::work(x.rows(), self.basis.size());
-        let blocks = parallel::map(pieces(0..x.rows(), BLOCK), work, |rows| {
-            let (v, omitted) = self.basis.split(part, x.slice(rows));
-            let (means, mut variances) = self.moments(v);
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let work = shards::work(functionals.count(), self.basis.size());
+        let blocks = parallel::map(pieces(0..functionals.count(), BLOCK), work, |rows| {
+            let (v, omitted) = self.basis.split(functionals.slice(rows));
+            let (means, mut variances) = self.explained(v);
             simd::add_scaled(&mut variances, 1.0, &omitted);
             (means, variances)
         });
@@ -73,7 +74,7 @@ impl Conditioned for Variational {
         let what = || format!("the joint distribution of {count} points given {m} inducing points");
         self.limit.check_cross((m, count), what)?;
         let signal = self.basis.covariance.signal();
-        let mut v = self.basis.project(signal.node, x);
+        let mut v = self.basis.project(self.basis.values(x));
         let means = linalg::product(v.t(), self.mean.view());
         let mut covariance = Lower::zeros(count);
         signal.fill_lower(x, &vec![0.0; count], &mut covariance);
@@ -99,7 +100,7 @@ impl Conditioned for Variational {
             let mut weights = linalg::product(self.mean.view(), by_mean.as_standard_layout().t());
             let twice = by_variance.map(|all| 2.0 * &aview1(&all[rows]));
             if let Some(twice) = &twice {
-                let mut v = basis.project(signal.node, x) * twice;
+                let mut v = basis.project(basis.values(x)) * twice;
                 weights -= &v;
                 self.precision.solve(v.view_mut());
                 self.precision.solve_transposed(v.view_mut());
@@ -120,8 +121,8 @@ impl Conditioned for Variational {
         let work = shards::work(design.rows(), basis.size());
         let blocks = parallel::map(pieces(0..design.rows(), BLOCK), work, |rows| {
             let noise = design.row_noise(&basis.covariance, rows.clone());
-            let (v, omitted) = basis.split(basis.signal(), self.x.block(rows.clone()));
-            let (means, variances) = self.moments(v);
+            let (v, omitted) = basis.split(basis.values(self.x.block(rows.clone())));
+            let (means, variances) = self.explained(v);
             let errors = &self.targets.slice(s![rows, ..]) - means;
             let precisions = variances.iter().zip(&noise).map(|(v, n)| (1.0 - v / n) / n);
             (

@@ -56,9 +56,9 @@ impl Sums {
             let noise = design.row_noise(&basis.covariance, rows.clone());
             let x = design.x.block(rows.clone());
             let (mut v, omitted) = match basis.whitens_rows {
-                true => basis.split(basis.signal(), x),
+                true => basis.split(basis.values(x)),
                 false => (
-                    basis.cross(basis.signal(), x),
+                    basis.cross(basis.values(x)),
                     basis.covariance.signal().variances(x),
                 ),
             };

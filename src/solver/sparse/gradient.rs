@@ -158,8 +158,8 @@ impl Sums {
         let x = design.x.block(rows.clone());
         let noise = design.row_noise(covariance, rows.clone());
         let v = match weights.are_whitened {
-            true => basis.project(basis.signal(), x),
-            false => basis.cross(basis.signal(), x),
+            true => basis.project(basis.values(x)),
+            false => basis.cross(basis.values(x)),
         };
         let mut alpha = -linalg::product(weights.mean.t(), v.view());
         alpha += &targets.slice(s![rows, ..]).t();

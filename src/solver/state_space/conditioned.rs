@@ -8,23 +8,27 @@ use super::algebra::{Matrix, Vector};
 use super::smoother::{Local, Smoother, Tie};
 use crate::data::points::Block;
 use crate::error::Result;
-use crate::kernel::Node;
 use crate::numeric::parallel::{self, pieces};
 use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::functional::{Functionals, Operator};
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The points predicted in one task.
 const BATCH: usize = 512;
 
-impl<M: Matrix> Conditioned for Smoother<M> {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
+impl<M: Matrix> Smoother<M> {
+    /// The means and variances at `x` of what `readout` reads from the state at each time.
+    fn read(
+        &self,
+        x: Block,
+        readout: &(dyn Fn(f64) -> [M::Vector; 2] + Sync),
+    ) -> (Array2<f64>, Vec<f64>) {
         let (rows, times) = self.sorted(x);
         let q = self.chain.columns;
-        let readout = self.chain.readout_of(part);
         let work = rows.len().saturating_mul(2000 * self.chain.system.size);
         let batches = parallel::map(times.chunks(BATCH), work, |times| {
             let mut found = Vec::with_capacity(times.len() * (q + 1));
-            self.at(&|_| readout.clone(), times, Tie::After, &mut |local| {
+            self.at(readout, times, Tie::After, &mut |local| {
                 found.extend(local.means);
                 found.push(local.backward.dot(&local.forward));
             });
@@ -37,7 +41,42 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             (0..q).for_each(|c| means[(row, c)] = found[c]);
             variances[row] = found[q];
         }
-        Ok((means, variances))
+        (means, variances)
+    }
+
+    /// h′, g′ and the kink at any time, on the side of a reading there that a tie names.
+    fn slope_readout(&self) -> impl Fn(f64, Tie) -> ([M::Vector; 2], f64) + Sync {
+        let Chain {
+            system, covariance, ..
+        } = &self.chain;
+        let at = |time: f64, tie: Tie| {
+            let is_before = matches!(tie, Tie::Before);
+            let (vectors, kink) = system.slope_readout(&covariance.values, time, is_before);
+            (vectors.map(|vector| M::Vector::padded(&vector)), kink)
+        };
+        let steady = (!system.drifts()).then(|| at(0.0, Tie::After));
+        move |time, tie| steady.clone().unwrap_or_else(|| at(time, tie))
+    }
+}
+
+impl<M: Matrix> Conditioned for Smoother<M> {
+    /// The slope of a smooth signal is in its state, so it only needs another readout.
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let Functionals { part, x, operator } = functionals;
+        Ok(match operator {
+            Operator::Value => {
+                let readout = self.chain.readout_of(part);
+                self.read(x, &|_| readout.clone())
+            }
+            Operator::Slope(column) if column == self.chain.system.column => {
+                let readout = self.slope_readout();
+                self.read(x, &|time| readout(time, Tie::After).0)
+            }
+            Operator::Slope(_) => {
+                let means = Array2::zeros((x.rows(), self.chain.columns));
+                (means, vec![0.0; x.rows()])
+            }
+        })
     }
 
     /// The covariance of two points is the earlier one's u, carried to the later one, times that
@@ -94,16 +133,7 @@ impl<M: Matrix> Conditioned for Smoother<M> {
     ) -> Result<Array2<f64>> {
         let chain = &self.chain;
         let (rows, times) = self.sorted(x);
-        let slope_readout = |time: f64, tie: Tie| {
-            let (vectors, kink) = (chain.system).slope_readout(
-                &chain.covariance.values,
-                time,
-                matches!(tie, Tie::Before),
-            );
-            (vectors.map(|vector| M::Vector::padded(&vector)), kink)
-        };
-        let usual = (!chain.system.drifts()).then(|| slope_readout(0.0, Tie::After));
-        let slope_readout = |time, tie| usual.clone().unwrap_or_else(|| slope_readout(time, tie));
+        let slope_readout = self.slope_readout();
         let ties = &[Tie::After, Tie::Before][..1 + usize::from(chain.system.has_kinks())];
         let batches = rows.chunks(BATCH).zip(times.chunks(BATCH));
         let found = parallel::map(

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Evaluator, Gradient};
 use crate::numeric::linalg::{Lanes, lane_add_scaled, lane_dot};
 use crate::numeric::simd;
+use crate::solver::functional::Functionals;
 
 /// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
 const UNROLL: usize = 4;
@@ -86,29 +87,34 @@ impl Batch {
         self.factorise(self.size)
     }
 
-    /// Krigs `part` of the signal at each of up to `width` `new` points from its `neighbours`.
+    /// Krigs each of up to `width` `new` functionals from its `neighbours`.
     pub(super) fn krige_new(
         &mut self,
-        (signal, part): (Evaluator, Evaluator),
+        prior: &Covariance,
         (x, diagonal): (Block, &[f64]),
         neighbours: &[u32],
-        new: Block,
+        new: Functionals,
     ) -> Result<()> {
         let last = self.size - 1;
         let count = self.size * self.width;
+        let observed = last * self.width;
         self.gather(x, diagonal, neighbours, last);
-        let mut repeated = Vec::with_capacity(count * self.columns);
+        let mut repeated = Vec::with_capacity(observed * self.columns);
         for (c, ring) in self.ring.chunks_mut(self.u.len()).enumerate() {
-            let own = &mut ring[last * self.width..count];
-            for (own, &x) in own.iter_mut().zip(new.column(c).iter().cycle()) {
+            let own = &mut ring[observed..count];
+            for (own, &x) in own.iter_mut().zip(new.x.column(c).iter().cycle()) {
                 *own = x;
             }
-            (0..self.size).for_each(|_| repeated.extend_from_slice(own));
+            (0..last).for_each(|_| repeated.extend_from_slice(own));
         }
-        self.fill(signal);
-        let family = Block::contiguous(&self.ring, self.u.len(), self.columns).slice(0..count);
-        let pairs = Pairs::zipped(family, Block::contiguous(&repeated, count, self.columns));
-        part.tile(pairs, &mut self.tile[..count]);
+        self.fill(prior.signal());
+
+        let ring = Block::contiguous(&self.ring, self.u.len(), self.columns);
+        let (covariances, variances) = self.tile[..count].split_at_mut(observed);
+        let at = |x| Functionals { x, ..new };
+        let repeated = at(Block::contiguous(&repeated, observed, self.columns));
+        repeated.paired_covariances(prior, ring.slice(0..observed), covariances);
+        variances.copy_from_slice(&at(ring.slice(observed..count)).variances(prior));
         let row = Vec::from_iter((0..self.size).map(|j| Lanes::place(last, j)));
         self.matrix.set(&row, &self.tile);
         self.factorise(last)

@@ -11,12 +11,13 @@ use super::graph::{Arranged, Graph, SEARCH_WORK};
 use super::joint::{self, Kriging};
 use crate::data::points::Block;
 use crate::error::Result;
-use crate::kernel::{Covariance, Node};
+use crate::kernel::Covariance;
 use crate::numeric::linalg;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::{self, pieces};
 use crate::solver::Design;
 use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The points predicted in one task.
@@ -50,18 +51,23 @@ pub(super) fn steady_diagonal(
 }
 
 impl Local {
-    fn krige(&self, part: &Node, x: Block) -> Result<Kriging> {
+    fn krige(&self, functionals: Functionals) -> Result<Kriging> {
+        let x = functionals.x;
         let graph = &*self.graph;
         let m = self.neighbours;
         let sites = self.graph.neighbours(x, self.neighbours, None);
-        let kernels = (self.covariance.signal(), self.covariance.part(part));
         let observed = (graph.x.all(), &self.diagonal[..]);
         let mut batch = Batch::new(m + 1, x.columns());
         let mut weights = Vec::new();
         let mut variances = Vec::new();
         for rows in pieces(0..x.rows(), batch.width) {
             let neighbours = &sites[rows.start * m..rows.end * m];
-            batch.krige_new(kernels, observed, neighbours, x.slice(rows.clone()))?;
+            batch.krige_new(
+                &self.covariance,
+                observed,
+                neighbours,
+                functionals.slice(rows.clone()),
+            )?;
             variances.extend(&batch.variances()[..rows.len()]);
             for lane in 0..rows.len() {
                 weights.extend(batch.weights(lane).take(m).map(|u| -u));
@@ -89,7 +95,12 @@ impl Local {
         let neighbours = self.graph.neighbours(x, self.neighbours, None);
         let width = batch.width;
         let observed = (points.all(), &self.diagonal[..]);
-        batch.krige_new((signal, signal), observed, &neighbours, x)?;
+        batch.krige_new(
+            &self.covariance,
+            observed,
+            &neighbours,
+            Functionals::values(signal.node, x),
+        )?;
         let mut solved = vec![0.0; m * width];
         for (k, &site) in neighbours.iter().enumerate() {
             solved[k % m * width + k / m] = self
@@ -122,11 +133,11 @@ impl Local {
     /// Krigs `x` piece by piece on threads, and keeps what `keep` makes of each piece.
     fn krige_pieces<T: Send>(
         &self,
-        part: &Node,
-        x: Block,
+        functionals: Functionals,
         keep: impl Fn(Kriging) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let task = |rows: Range<usize>| self.krige(part, x.slice(rows)).map(&keep);
+        let x = functionals.x;
+        let task = |rows: Range<usize>| self.krige(functionals.slice(rows)).map(&keep);
         let parts = parallel::map(pieces(0..x.rows(), TASK), self.work(x), task);
         parts.into_iter().collect()
     }
@@ -168,8 +179,8 @@ fn combine(targets: ArrayView2<f64>, sites: &[u32], weights: &[f64]) -> Vec<f64>
 }
 
 impl Conditioned for Local {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let pieces = self.krige_pieces(part, x, |piece| {
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let pieces = self.krige_pieces(functionals, |piece| {
             (self.kriged_means(&piece), piece.variances)
         })?;
         let (means, variances): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
@@ -181,7 +192,8 @@ impl Conditioned for Local {
         let m = self.neighbours;
         let what = || format!("the joint distribution of {p} points with {m} neighbours each");
         self.limit.check_cross((p, 4 * m), what)?;
-        let pieces = self.krige_pieces(&self.covariance.expression.signal, x, |piece| piece)?;
+        let values = Functionals::values(&self.covariance.expression.signal, x);
+        let pieces = self.krige_pieces(values, |piece| piece)?;
         let means = pieces
             .iter()
             .flat_map(|piece| self.kriged_means(piece))

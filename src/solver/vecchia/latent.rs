@@ -19,6 +19,7 @@ use crate::kernel::{Covariance, Gradient, Jitter, Node};
 use crate::numeric::{linalg, parallel, simd};
 use crate::solver::contract::{Conditioned, Correction, Engine, Evidence, Marginals, Rows};
 use crate::solver::derivatives::Derivatives;
+use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The share of its variance that the signal gains as noise, so that smooth kernels factorise.
@@ -295,8 +296,10 @@ struct Kriged {
 }
 
 impl Conditioned for Kriged {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        Ok((self.means(part, x)?, self.noisy.predict(part, x)?.1))
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let (means, _) = self.signal.moments(functionals)?;
+        let (_, variances) = self.noisy.moments(functionals)?;
+        Ok((means, variances))
     }
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {

@@ -16,11 +16,12 @@ use super::low_rank::LowRank;
 use super::response::Response;
 use crate::data::points::Block;
 use crate::error::Result;
-use crate::kernel::Node;
+use crate::kernel::{Covariance, Node};
 use crate::numeric::linalg::{self, Lower};
 use crate::numeric::parallel::pieces;
 use crate::numeric::simd;
 use crate::solver::contract::{Conditioned, Correction, Engine, Marginals, Rows};
+use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 use crate::solver::sparse::Sparse;
 
@@ -89,7 +90,11 @@ pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dy
             .condition(covariance, rows)?
             .1);
     }
-    let features = features(carried, &local, signal, graph.x.all());
+    let features = features(
+        carried,
+        covariance,
+        Functionals::values(signal, graph.x.all()),
+    );
     let m = features.ncols();
     let targets = concatenate![Axis(1), features, local.rows.targets];
     let rows = Arranged {
@@ -114,14 +119,10 @@ pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dy
     }))
 }
 
-/// φ of `part`, as points by features.
-fn features(carried: &[LowRank], local: &Local, part: &Node, x: Block) -> Array2<f64> {
-    let each = Vec::from_iter(
-        carried
-            .iter()
-            .map(|term| term.features(local.covariance.part(part), x)),
-    );
-    linalg::stack_rows(&each, x.rows()).reversed_axes()
+/// φ, as functionals by features.
+fn features(carried: &[LowRank], prior: &Covariance, functionals: Functionals) -> Array2<f64> {
+    let each = Vec::from_iter(carried.iter().map(|term| term.features(prior, functionals)));
+    linalg::stack_rows(&each, functionals.count()).reversed_axes()
 }
 
 #[derive(Debug, Clone)]
@@ -135,57 +136,77 @@ struct Layered {
     beta: Array2<f64>,
 }
 
+/// What the carried terms make of some predictions of the rest.
+struct Combined {
+    /// The whole means.
+    means: Array2<f64>,
+    /// φ, with a row for each functional.
+    features: Array2<f64>,
+    /// u whitened by B, with a column for each functional.
+    whitened: Array2<f64>,
+}
+
+/// What `part` has of these `terms`.
+fn share_of<'a>(part: &Node, terms: impl IntoIterator<Item = &'a Node>) -> Node {
+    Node::sum(terms.into_iter().map(|term| part.through(&term.span())))
+}
+
 impl Layered {
-    /// What `part` has of the rest, and of the carried terms.
-    fn split(&self, part: &Node) -> [Node; 2] {
-        let rest = self.rest.covariance.expression.signal.terms();
-        let carried = self.carried.iter().map(|low| &low.term).collect();
-        [rest, carried].map(|terms| Node::sum(terms.iter().map(|term| part.through(&term.span()))))
+    fn carried_share(&self, part: &Node) -> Node {
+        share_of(part, self.carried.iter().map(|low| &low.term))
     }
 
-    /// From the rest's `means`: the whole means, φ, and u whitened by B with a column for each
-    /// point.
-    fn combine(&self, part: &Node, x: Block, means: &Array2<f64>) -> [Array2<f64>; 3] {
+    /// From the rest's `means` of the same `functionals`.
+    fn combine(&self, functionals: Functionals, means: &Array2<f64>) -> Combined {
         let m = self.beta.nrows();
-        let features = features(&self.carried, &self.whole, part, x);
-        let mut u = linalg::matrix(m, x.rows());
+        let features = features(&self.carried, &self.whole.covariance, functionals);
+        let mut u = linalg::matrix(m, functionals.count());
         u.assign(&(&features - &means.slice(s![.., ..m])).t());
         let means = linalg::product(u.t(), self.beta.view()) + means.slice(s![.., m..]);
         self.precision.solve(u.view_mut());
-        [means, features, u]
+        Combined {
+            means,
+            features,
+            whitened: u,
+        }
     }
 }
 
 impl Conditioned for Layered {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let [rest, carried] = self.split(part);
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let rest = share_of(
+            functionals.part,
+            self.rest.covariance.expression.signal.terms(),
+        );
+        let carried = self.carried_share(functionals.part);
         let mut means = Vec::new();
         let mut variances = Vec::new();
-        for x in pieces(0..x.rows(), CHUNK).map(|rows| x.slice(rows)) {
-            let (of_rest, mut own) = self.rest.predict(&rest, x)?;
-            let [whole, features, u] = self.combine(part, x, &of_rest);
-            simd::add_scaled(
-                &mut own,
-                1.0,
-                &self.whole.covariance.part(&carried).variances(x),
-            );
-            variances.extend(
-                u.pow2().sum_axis(Axis(0)) - features.pow2().sum_axis(Axis(1)) + aview1(&own),
-            );
-            means.push(whole);
+        for range in pieces(0..functionals.count(), CHUNK) {
+            let chunk = functionals.slice(range);
+            let (of_rest, mut own) = self.rest.moments(chunk.of(&rest))?;
+            let combined = self.combine(chunk, &of_rest);
+            let prior = chunk.of(&carried).variances(&self.whole.covariance);
+            simd::add_scaled(&mut own, 1.0, &prior);
+            let of_weights = combined.whitened.pow2().sum_axis(Axis(0));
+            let of_features = combined.features.pow2().sum_axis(Axis(1));
+            variances.extend(of_weights - of_features + aview1(&own));
+            means.push(combined.means);
         }
         Ok((linalg::stack_rows(&means, self.beta.ncols()), variances))
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let covariance = &self.whole.covariance;
+        let signal = &covariance.expression.signal;
         let (means, mut joint) = self.rest.joint(x)?;
-        let [means, features, u] = self.combine(&covariance.expression.signal, x, &means);
-        joint += &covariance
-            .part(&self.split(&covariance.expression.signal)[1])
-            .matrix(x, x);
+        let Combined {
+            means,
+            features,
+            whitened,
+        } = self.combine(Functionals::values(signal, x), &means);
+        joint += &covariance.part(&self.carried_share(signal)).matrix(x, x);
         linalg::multiply_add(joint.view_mut(), -1.0, features.view(), features.t());
-        linalg::multiply_add(joint.view_mut(), 1.0, u.t(), u.view());
+        linalg::multiply_add(joint.view_mut(), 1.0, whitened.t(), whitened.view());
         Ok((means, joint))
     }
 
@@ -198,8 +219,12 @@ impl Conditioned for Layered {
     ) -> Result<Array2<f64>> {
         let covariance = &self.whole.covariance;
         let rest = &self.rest.covariance.expression.signal;
-        let [_, features, mut u] =
-            self.combine(&covariance.expression.signal, x, &self.rest.means(rest, x)?);
+        let values = Functionals::values(&covariance.expression.signal, x);
+        let Combined {
+            features,
+            whitened: mut u,
+            ..
+        } = self.combine(values, &self.rest.means(rest, x)?);
         self.precision.solve_transposed(u.view_mut());
         let twice = 2.0 * &aview1(by_variance.unwrap_or(&vec![0.0; x.rows()]));
         let by_u = linalg::product(self.beta.view(), by_mean.as_standard_layout().t()) + u * &twice;

@@ -1,15 +1,16 @@
 //! Terms of a kernel that a few inducing points carry whole, such as seasons and smooth trends.
 
-use crate::solver::pivots::Pivots;
 use std::f64::consts::SQRT_2;
 
 use ndarray::Array2;
 
 use super::conditioned::Local;
-use crate::data::points::{Block, Points};
-use crate::kernel::{Evaluator, Node};
+use crate::data::points::Points;
+use crate::kernel::{Covariance, Node};
 use crate::numeric::linalg::Lower;
 use crate::numeric::simd;
+use crate::solver::functional::Functionals;
+use crate::solver::pivots::Pivots;
 
 /// The candidates for each inducing point that there may be.
 const CHOICE: usize = 4;
@@ -75,10 +76,10 @@ impl LowRank {
         })
     }
 
-    /// The covariance of w with what `part` has of this term, as a column for each point.
-    pub(super) fn features(&self, part: Evaluator, x: Block) -> Array2<f64> {
-        let own = part.node.through(&self.term.span());
-        let mut features = Evaluator::new(&own, part.values).matrix(self.points.all(), x);
+    /// The covariance of w with each of the `functionals`, as a column for each.
+    pub(super) fn features(&self, prior: &Covariance, functionals: Functionals) -> Array2<f64> {
+        let own = functionals.part.through(&self.term.span());
+        let mut features = functionals.of(&own).covariances(prior, self.points.all());
         self.factor.solve(features.view_mut());
         features
     }

@@ -11,8 +11,9 @@ use super::conditioned::Local;
 use super::factor::Weights;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
-use crate::kernel::{Covariance, Node};
+use crate::kernel::Covariance;
 use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The steps end when this share of the targets is left, in the square.
@@ -79,25 +80,22 @@ struct Refined {
 }
 
 impl Refined {
-    fn exact(&self, part: &Node, x: Block) -> Array2<f64> {
-        self.covariance
-            .part(part)
-            .weighted_sums(x, self.x.all(), self.alpha.view())
+    /// kᵀα.
+    fn exact(&self, functionals: Functionals) -> Array2<f64> {
+        functionals.weighted_sums(&self.covariance, self.x.all(), self.alpha.view())
     }
 }
 
 impl Conditioned for Refined {
-    fn predict(&self, part: &Node, x: Block) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (means, variances) = self.rest.predict(part, x)?;
-        Ok((means + self.exact(part, x), variances))
+    fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        let (means, variances) = self.rest.moments(functionals)?;
+        Ok((means + self.exact(functionals), variances))
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let (means, covariance) = self.rest.joint(x)?;
-        Ok((
-            means + self.exact(&self.covariance.expression.signal, x),
-            covariance,
-        ))
+        let values = Functionals::values(&self.covariance.expression.signal, x);
+        Ok((means + self.exact(values), covariance))
     }
 
     fn slopes(
