@@ -1,8 +1,11 @@
 //! Posteriors as files, and through `wrapped` forecasts and experiments.
 //!
 //! `format` is what a file holds, `model` and `kernel` convert to and from it, `text` turns it into
-//! JSON and back, and `replace` puts that on disk.
+//! JSON and back, and `disk` reads and writes that. `replace` swaps a new file in, with the old one's
+//! `access`.
 
+mod access;
+mod disk;
 mod format;
 mod kernel;
 mod model;
@@ -12,27 +15,31 @@ mod wrapped;
 
 pub(crate) use wrapped::{load, save};
 
-use serde::de::DeserializeOwned;
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Noise, Term};
 use crate::model::settings::Settings;
 use crate::numeric::memory::MemoryLimit;
 use crate::posterior::Posterior;
 use crate::process::GaussianProcess;
+use disk::{io_error, open, read};
+use text::Kind;
 
-const MODEL: (&str, u64) = (format::NAME, format::VERSION);
+const MODEL: Kind = Kind {
+    format: format::NAME,
+    version: format::VERSION,
+};
 
 impl Posterior {
     /// Writes the kernel, its values, the settings and the data to a JSON file of at most 1 GiB.
     /// Needs the feature `serde`; `docs/saving.md` describes the format.
     ///
-    /// The file is replaced in one step, so a failed write leaves the old one whole.
+    /// The file is replaced in one step, so a failed write leaves the old one whole. It keeps its
+    /// owner, group and permissions, and on Linux its access control list.
     ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};
@@ -50,11 +57,9 @@ impl Posterior {
     ///
     /// # Errors
     /// If the model holds a value outside its bounds, if the file would be too large to load, or if
-    /// it cannot be written.
+    /// it cannot be written, or not with the access that it had.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        let failed = |error| io_error(format!("write {path:?}"), &error);
-        replace::replace(path, &self.to_text()?).map_err(failed)
+        disk::write(path.as_ref(), &self.to_text()?)
     }
 
     /// Reads a file that [`Self::save`] wrote, and conditions the model in it, under the default
@@ -164,7 +169,9 @@ impl Serialize for Posterior {
 impl<'de> Deserialize<'de> for Posterior {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let file = format::File::deserialize(deserializer)?;
-        text::check_header(&file.format, file.version, MODEL).map_err(de::Error::custom)?;
+        MODEL
+            .check(&file.format, file.version)
+            .map_err(de::Error::custom)?;
         model::restore(file, &without_code(MemoryLimit::DEFAULT.0)).map_err(de::Error::custom)
     }
 }
@@ -174,28 +181,5 @@ fn without_code(bytes: u64) -> Settings {
     Settings {
         memory_limit: MemoryLimit(bytes),
         ..Settings::new(Term::new(Noise::new()))
-    }
-}
-
-fn open<T: DeserializeOwned>(path: &Path, known: (&str, u64)) -> Result<T> {
-    let source = format!("{path:?}");
-    let failed = |error| io_error(format!("read {source}"), &error);
-    let mut file = File::open(path).map_err(failed)?;
-    text::check_size(file.metadata().map_err(failed)?.len())?;
-    read(&mut file, &source, known)
-}
-
-fn read<T: DeserializeOwned>(reader: &mut dyn Read, source: &str, known: (&str, u64)) -> Result<T> {
-    let mut bytes = Vec::new();
-    let read = reader.take(text::LARGEST + 1).read_to_end(&mut bytes);
-    read.map_err(|error| io_error(format!("read {source}"), &error))?;
-    text::parse(&bytes, known)
-}
-
-fn io_error(action: String, error: &io::Error) -> Error {
-    Error::Io {
-        action,
-        kind: error.kind(),
-        cause: error.to_string(),
     }
 }

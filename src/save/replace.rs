@@ -1,37 +1,39 @@
 //! Writing a file in one step.
 
-use std::fs::{self, File, Metadata};
-use std::hash::{BuildHasher, RandomState};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 #[cfg(unix)]
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, NamedTempFile};
+
+use super::access;
 
 /// More links in a row than any system follows.
 const MOST_LINKS: usize = 64;
 
-/// Writes a draft beside `path`, syncs it, and renames it over `path`. Links are followed, even to
-/// a file that does not exist yet. An existing file keeps its owner, group and permissions, or else
-/// is left as it is.
+/// Writes a draft beside `path`, syncs it, renames it over `path`, and syncs the folder. Links are
+/// followed, even to a file that does not exist yet. An existing file keeps who may read and write
+/// it, or else is left as it is. A draft removes itself unless it is renamed.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let existing = writable_file(path)?;
     let path = follow_links(path)?;
-    let draft = path.with_file_name(format!(".{:016x}.tmp", RandomState::new().hash_one(&path)));
-    let fill = |mut file: File| {
-        file.write_all(contents)?;
-        if let Some(existing) = &existing {
-            copy_access(existing, &file)?;
-        }
-        file.sync_all()
-    };
-    let file = create_draft(&draft, existing.as_ref())?;
-    let result = fill(file).and_then(|()| fs::rename(&draft, &path));
-    result.inspect_err(|_| drop(fs::remove_file(&draft)))
+    let folder = Folder::holding(&path)?;
+    let mut draft = create_draft(folder.path, existing.as_ref())?;
+    draft.write_all(contents)?;
+    // It is closed here, since Windows cannot replace an open file.
+    if let Some(existing) = existing {
+        access::copy(&existing, draft.as_file())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    folder.sync()
 }
 
 /// The file at `path`, if there is one. A rename asks only the folder's permission, so it would
 /// get past a file's protection, and put a plain file in a device's place.
-fn writable_file(path: &Path) -> io::Result<Option<Metadata>> {
+fn writable_file(path: &Path) -> io::Result<Option<File>> {
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
@@ -40,7 +42,7 @@ fn writable_file(path: &Path) -> io::Result<Option<Metadata>> {
         }
         // The superuser could open it all the same.
         Ok(found) if found.permissions().readonly() => Err(ErrorKind::PermissionDenied.into()),
-        Ok(_) => File::options().write(true).open(path)?.metadata().map(Some),
+        Ok(_) => File::options().write(true).open(path).map(Some),
     }
 }
 
@@ -61,61 +63,74 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 /// Whoever opens a draft can read it through any later change of mode, so one that is to replace
 /// a file is private from the start. A new file has the ordinary mode.
 #[cfg(unix)]
-fn create_draft(draft: &Path, existing: Option<&Metadata>) -> io::Result<File> {
-    let mode = existing.map_or(0o666, |existing| existing.mode() & 0o600);
-    (File::options().write(true).create_new(true).mode(mode)).open(draft)
-}
-
-#[cfg(not(unix))]
-fn create_draft(draft: &Path, _: Option<&Metadata>) -> io::Result<File> {
-    File::create_new(draft)
-}
-
-/// The owner and group come first, so that the permissions never apply to other people.
-#[cfg(unix)]
-fn copy_access(existing: &Metadata, draft: &File) -> io::Result<()> {
-    let refusal = |kind, what| {
-        let remedy = "save under another name, or remove the file first";
-        io::Error::new(kind, format!("its {what} cannot be kept; {remedy}"))
+fn create_draft(folder: &Path, existing: Option<&File>) -> io::Result<NamedTempFile> {
+    let mode = match existing {
+        Some(existing) => existing.metadata()?.permissions().mode() & 0o600,
+        None => 0o666,
     };
-    let owners = |file: &Metadata| (file.uid(), file.gid());
-    if owners(&draft.metadata()?) != owners(existing) {
-        fchown(draft, Some(existing.uid()), Some(existing.gid()))
-            .map_err(|error| refusal(error.kind(), "owner and group"))?;
-    }
-    draft.set_permissions(existing.permissions())?;
-    // Some file systems ignore either request, and report success.
-    let copied = draft.metadata()?;
-    if (owners(&copied), copied.mode()) != (owners(existing), existing.mode()) {
-        return Err(refusal(
-            ErrorKind::PermissionDenied,
-            "owner, group and permissions",
-        ));
-    }
-    Ok(())
+    Builder::new()
+        .permissions(PermissionsExt::from_mode(mode))
+        .tempfile_in(folder)
 }
 
 #[cfg(not(unix))]
-fn copy_access(existing: &Metadata, draft: &File) -> io::Result<()> {
-    draft.set_permissions(existing.permissions())
+fn create_draft(folder: &Path, _: Option<&File>) -> io::Result<NamedTempFile> {
+    Builder::new().tempfile_in(folder)
+}
+
+/// A rename outlasts a power cut only once its folder is synced, which only Unix offers.
+struct Folder<'a> {
+    path: &'a Path,
+    handle: Option<File>,
+}
+
+impl<'a> Folder<'a> {
+    /// It is opened first, so that one which cannot be synced is refused before anything changes.
+    fn holding(file: &'a Path) -> io::Result<Self> {
+        let parent = file.parent().filter(|parent| *parent != Path::new(""));
+        let path = parent.unwrap_or(Path::new("."));
+        let opened = cfg!(unix).then(|| File::open(path)).transpose();
+        let handle = opened
+            .map_err(|error| explained(&error, "its folder cannot be opened to be synced"))?;
+        Ok(Self { path, handle })
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        match self.handle.as_ref().map_or(Ok(()), File::sync_all) {
+            // A file system that has no such call for folders answers with these.
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::InvalidInput | ErrorKind::Unsupported
+                ) =>
+            {
+                Ok(())
+            }
+            Err(error) => Err(explained(
+                &error,
+                "the new file is in place, but its folder was not synced",
+            )),
+            Ok(()) => Ok(()),
+        }
+    }
+}
+
+fn explained(error: &io::Error, context: &str) -> io::Error {
+    io::Error::new(error.kind(), format!("{context}: {error}"))
 }
 
 #[cfg(all(test, unix))]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
     use super::*;
 
     #[test]
     fn a_draft_is_born_no_more_readable_than_the_file_it_replaces() -> io::Result<()> {
-        let path = std::env::temp_dir().join(format!("gaussproc-draft-{}", std::process::id()));
         for (mode, expected) in [(0o664, 0o600), (0o600, 0o600), (0o220, 0o200)] {
-            let file = File::create_new(&path)?;
-            fs::remove_file(&path)?;
+            let file = tempfile::tempfile()?;
             file.set_permissions(PermissionsExt::from_mode(mode))?;
-            let draft = create_draft(&path, Some(&file.metadata()?))?;
-            fs::remove_file(&path)?;
-            assert_eq!(draft.metadata()?.mode() & 0o777, expected);
+            let draft = create_draft(&std::env::temp_dir(), Some(&file))?;
+            let permissions = draft.as_file().metadata()?.permissions();
+            assert_eq!(permissions.mode() & 0o777, expected);
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Files as JSON.
 
-use serde::de::DeserializeOwned;
 use std::io::{self, Write};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Serializer;
 use serde_json::ser::{Formatter, PrettyFormatter};
@@ -41,27 +41,41 @@ struct Header {
     version: u64,
 }
 
-/// A file of the `known` format and newest version.
-pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], known: (&str, u64)) -> Result<T> {
+/// A kind of file: its name, and the version that is written, which is the newest that is read.
+#[derive(Clone, Copy)]
+pub(super) struct Kind<'a> {
+    pub(super) format: &'a str,
+    pub(super) version: u64,
+}
+
+impl Kind<'_> {
+    /// Refuses a header that is not of this kind.
+    pub(super) fn check(self, format: &str, version: u64) -> Result<()> {
+        let expected = self.format;
+        let newest = self.version;
+        match version {
+            _ if format != expected => Err(damaged(format_args!(
+                "its `format` is {format:?}, not {expected:?}"
+            ))),
+            0 => Err(damaged("there is no version 0")),
+            _ if version > newest => Err(Error::InvalidFile {
+                problem: format!(
+                    "has version {version}, which is newer than the {newest} known here"
+                ),
+                remedy: "update gaussproc",
+            }),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The header is read first, so that a newer file is not mistaken for a damaged one.
+pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], kind: Kind) -> Result<T> {
     check_size(bytes.len() as u64)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let Header { format, version } = serde_json::from_slice(bytes).map_err(unreadable)?;
-    check_header(&format, version, known)?;
+    kind.check(&format, version)?;
     serde_json::from_slice(bytes).map_err(unreadable)
-}
-
-pub(super) fn check_header(format: &str, version: u64, (name, newest): (&str, u64)) -> Result<()> {
-    match version {
-        _ if format != name => Err(damaged(format_args!(
-            "its `format` is {format:?}, not {name:?}"
-        ))),
-        0 => Err(damaged("there is no version 0")),
-        _ if version > newest => Err(Error::InvalidFile {
-            problem: format!("has version {version}, which is newer than the {newest} known here"),
-            remedy: "update gaussproc",
-        }),
-        _ => Ok(()),
-    }
 }
 
 fn unreadable(error: serde_json::Error) -> Error {

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{io_error, replace, text};
+use super::disk;
+use super::text::{self, Kind};
 use crate::error::Result;
 
 const VERSION: u64 = 1;
@@ -24,9 +25,14 @@ pub(crate) fn save(path: &Path, format: &str, contents: &impl Serialize) -> Resu
         version: VERSION,
         contents,
     })?;
-    replace::replace(path, &bytes).map_err(|error| io_error(format!("write {path:?}"), &error))
+    disk::write(path, &bytes)
 }
 
+/// The contents of a file of this `format`.
 pub(crate) fn load<T: DeserializeOwned>(path: &Path, format: &str) -> Result<T> {
-    super::open(path, (format, VERSION)).map(|file: File<T>| file.contents)
+    let kind = Kind {
+        format,
+        version: VERSION,
+    };
+    disk::open(path, kind).map(|file: File<T>| file.contents)
 }

@@ -119,12 +119,16 @@ fn a_file_that_is_not_the_callers_to_replace_stays_as_it_is() {
     if let Some(folder) = std::env::var_os(FOLDER).map(PathBuf::from) {
         assert_refused(save(&folder.join("protected")), &["denied"]);
         assert_refused(save(&folder.join("shared")), &["owner", "another name"]);
+        assert_refused(save(&folder.join("unreadable/new")), &["folder", "synced"]);
         return save(&folder.join("new")).unwrap();
     }
     let folder = Folder::new("protected");
     // Its group may write it, so it is not read-only, but its owner may not.
     let protected = folder.old_file("protected", 0o464);
     let shared = folder.old_file("shared", 0o666);
+    let unreadable = folder.0.join("unreadable");
+    fs::create_dir(&unreadable).unwrap();
+    set_mode(&unreadable, 0o333);
     if folder.is_roots() {
         for path in [&folder.0, &protected] {
             chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
@@ -146,5 +150,67 @@ fn a_file_that_is_not_the_callers_to_replace_stays_as_it_is() {
     for path in [protected, shared] {
         assert_eq!(fs::read_to_string(path).unwrap(), "old");
     }
+    // Only an empty folder can be removed.
+    fs::remove_dir(unreadable).unwrap();
     assert_eq!(folder.entries(), 3);
+}
+
+#[test]
+fn a_name_of_the_greatest_length_can_be_replaced() -> Result<()> {
+    let folder = Folder::new("long");
+    save(&folder.old_file(&"n".repeat(255), 0o644))
+}
+
+#[cfg(target_os = "linux")]
+mod lists {
+    use super::*;
+
+    const OWN: &str = "system.posix_acl_access";
+    const DEFAULT: &str = "system.posix_acl_default";
+
+    /// The list by which the owner may read and write, and `user` alone may read, as Linux stores it.
+    fn shared_with(user: u32) -> Vec<u8> {
+        let entry = |tag: u16, rights: u16, id: u32| {
+            [
+                &tag.to_le_bytes()[..],
+                &rights.to_le_bytes(),
+                &id.to_le_bytes(),
+            ]
+            .concat()
+        };
+        let version = 2_u32.to_le_bytes().to_vec();
+        let owner = entry(0x01, 6, u32::MAX);
+        let named = entry(0x02, 4, user);
+        let group = entry(0x04, 0, u32::MAX);
+        let mask = entry(0x10, 4, u32::MAX);
+        let others = entry(0x20, 0, u32::MAX);
+        [version, owner, named, group, mask, others].concat()
+    }
+
+    fn list(path: &Path) -> Option<Vec<u8>> {
+        xattr::get(path, OWN).unwrap()
+    }
+
+    #[test]
+    fn a_file_keeps_its_access_control_list_whatever_the_folder_hands_down() -> Result<()> {
+        let folder = Folder::new("lists");
+        let shared = folder.old_file("shared", 0o600);
+        let plain = folder.old_file("plain", 0o640);
+        xattr::set(&shared, OWN, &shared_with(1234)).unwrap();
+        for has_default in [false, true] {
+            if has_default {
+                xattr::set(&folder.0, DEFAULT, &shared_with(4321)).unwrap();
+            }
+            for (path, expected) in [(&shared, Some(shared_with(1234))), (&plain, None)] {
+                let before = access(path);
+                save(path)?;
+                assert_eq!(access(path), before);
+                assert_eq!(list(path), expected);
+            }
+        }
+        let new = folder.0.join("new");
+        save(&new)?;
+        assert_eq!(list(&new), Some(shared_with(4321)));
+        Ok(())
+    }
 }
