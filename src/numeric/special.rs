@@ -24,6 +24,15 @@ pub(crate) fn normal_cdf(z: f64) -> f64 {
     0.5 * libm::erfc(-z / SQRT_2)
 }
 
+/// ln Φ, by Laplace's continued fraction where Φ itself would soon underflow.
+pub(crate) fn normal_log_cdf(z: f64) -> f64 {
+    if z > -30.0 {
+        return normal_cdf(z).ln();
+    }
+    let fraction = (1..=5).rev().fold(0.0, |tail, k| f64::from(k) / (tail - z));
+    normal_log_density(z, 1.0) - (fraction - z).ln()
+}
+
 /// ln N(error | 0, variance).
 pub(crate) fn normal_log_density(error: f64, variance: f64) -> f64 {
     -0.5 * (error * error / variance + (TAU * variance).ln())

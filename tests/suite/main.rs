@@ -5,6 +5,7 @@ mod bad_input;
 mod common;
 mod components;
 mod conformance;
+mod counts;
 mod defaults;
 mod experiments;
 mod forecasts;

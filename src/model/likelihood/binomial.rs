@@ -6,12 +6,11 @@ use super::family::{
     self, Density, Expectation, Extra, Family, LARGEST_COUNT, Normal, Reading, allow_only,
     check_whole,
 };
-use super::logistic::averages;
+use super::logistic::{Averages, Tally};
 use crate::data::observations::Observations;
 use crate::error::{Error, Result};
 use crate::numeric::special::{logistic, softplus};
 use crate::numeric::{simd, slices};
-use libm::lgamma;
 
 #[derive(Debug)]
 pub(super) struct Binomial {
@@ -33,38 +32,32 @@ impl Family for Binomial {
     fn check(&self, y: &Observations) -> Result<()> {
         if !self.takes_trials {
             allow_only(Extra::Nothing, y)?;
-            return check_whole(
-                "y",
-                &y.values,
-                1.0,
-                "label the two classes 0 and 1, or for more use `Likelihood::Categorical`",
-            );
+            let remedy = "label the two classes 0 and 1, or for more use `Likelihood::Categorical`";
+            return check_whole("y", &y.values, 1.0, remedy);
         }
         allow_only(Extra::Trials, y)?;
+        let trials = y.trials.as_deref().unwrap_or_default();
         check_whole(
             "trials",
-            y.trials.as_deref().unwrap_or_default(),
+            trials,
             LARGEST_COUNT,
             "give a whole number of trials",
         )?;
-        check_whole(
-            "y",
-            &y.values,
-            LARGEST_COUNT,
-            "give a whole number of successes, and not their share",
-        )?;
-        match (0..y.values.len()).find(|&row| y.values[row] > y.trials(row)) {
-            None => Ok(()),
-            Some(row) => Err(Error::InvalidValue {
-                argument: "y",
-                row,
-                value: y.values[row],
-                remedy: format!(
-                    "give no more successes than the row's {} trials, which `Observations::with_trials` sets",
-                    y.trials(row)
-                ),
-            }),
-        }
+        let remedy = "give a whole number of successes, and not their share";
+        check_whole("y", &y.values, LARGEST_COUNT, remedy)?;
+        let Some(row) = (0..y.values.len()).find(|&row| y.values[row] > y.trials(row)) else {
+            return Ok(());
+        };
+        Err(Error::InvalidValue {
+            argument: "y",
+            row,
+            value: y.values[row],
+            remedy: format!(
+                "give no more successes than the row's {} trials, which \
+                 `Observations::with_trials` sets",
+                y.trials(row)
+            ),
+        })
     }
 
     /// Half an observation more keeps the level finite.
@@ -97,30 +90,16 @@ impl Family for Binomial {
     }
 }
 
-/// ln C(trials, y).
-fn log_choices(Reading { y, trials, .. }: Reading) -> f64 {
-    match y == 0.0 || y == trials {
-        true => 0.0,
-        false => lgamma(trials + 1.0) - lgamma(y + 1.0) - lgamma(trials - y + 1.0),
-    }
-}
-
-/// The chances of a failure and of a success in one trial.
-fn chances(g: Normal) -> [f64; 2] {
-    let rarer = averages(Normal {
-        mean: -g.mean.abs(),
-        ..g
-    })[1];
-    if g.mean > 0.0 {
-        [rarer, 1.0 - rarer]
-    } else {
-        [1.0 - rarer, rarer]
+fn tally(row: Reading) -> Tally {
+    Tally {
+        successes: row.y,
+        failures: row.trials - row.y,
     }
 }
 
 impl Density for Binomial {
     fn log_density(&self, row: Reading, g: f64) -> f64 {
-        log_choices(row) - row.y * softplus(-g) - (row.trials - row.y) * softplus(g)
+        tally(row).log_probability(g)
     }
 
     fn log_threshold(&self, row: Reading, g: f64) -> f64 {
@@ -137,37 +116,53 @@ impl Density for Binomial {
     }
 
     fn expect(&self, row: Reading, g: Normal) -> Expectation {
-        let [softplus, chance, curvature] = averages(g);
+        let averages = Averages::over(g);
         Expectation {
-            value: log_choices(row) + row.y * g.mean - row.trials * softplus,
-            by_mean: row.y - row.trials * chance,
-            precision: row.trials * curvature,
+            value: tally(row).expected_log_probability(g.mean, &averages),
+            by_mean: tally(row).by_mean(&averages),
+            precision: row.trials * averages.curvature,
             ..Expectation::default()
         }
     }
 
     /// With p = σ(g), the variance is n·E[p(1 − p)] + n²·Var p.
     fn moments(&self, Reading { trials, .. }: Reading, g: Normal) -> (f64, f64) {
-        let [q, p] = chances(g);
-        let within = if trials > 1.0 { averages(g)[2] } else { 0.0 };
+        let averages = Averages::over(g);
+        let of_one = averages.success * averages.failure;
+        let of_chance = (of_one - averages.curvature).max(0.0);
         (
-            trials * p,
-            trials * (trials * p * q - (trials - 1.0) * within),
+            trials * averages.success,
+            trials * (of_one + (trials - 1.0) * of_chance),
         )
     }
 
     fn log_predictive(&self, row: Reading, g: Normal) -> f64 {
-        match row.trials {
-            1.0 => chances(g)[row.y as usize].max(f64::MIN_POSITIVE).ln(),
-            _ => family::log_predictive(self, row, g),
+        if row.trials != 1.0 {
+            return family::log_predictive(self, row, g);
         }
+        let averages = Averages::over(g);
+        let chance = if row.y == 1.0 {
+            averages.success
+        } else {
+            averages.failure
+        };
+        chance.max(f64::MIN_POSITIVE).ln()
     }
 
     fn cdf(&self, row: Reading, g: Normal) -> f64 {
         match row.trials {
             trials if row.y >= trials => 1.0,
-            1.0 => chances(g)[0],
+            1.0 => Averages::over(g).failure,
             _ => family::cdf(self, row, g),
         }
+    }
+
+    /// More successes than y are as likely as fewer failures than trials − y.
+    fn survival(&self, row: Reading, g: Normal) -> f64 {
+        let y = row.trials - row.y - 1.0;
+        if y < 0.0 {
+            return 0.0;
+        }
+        self.cdf(Reading { y, ..row }, Normal { mean: -g.mean, ..g })
     }
 }

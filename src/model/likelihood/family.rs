@@ -7,14 +7,18 @@
 use std::borrow::Cow;
 use std::fmt::Debug;
 
-use super::quadrature::log_integral;
+use super::bisection::{self, Among};
+use super::quadrature::{Bulk, log_integral};
 use crate::data::observations::Observations;
 use crate::error::{Error, Result, check_count, check_values};
-use crate::numeric::special::{normal_cdf, normal_log_density, normal_quantile};
+use crate::numeric::special::{normal_cdf, normal_log_cdf, normal_log_density, normal_quantile};
 use crate::parameter::Parameter;
 
 /// Every whole number up to this one is an `f64`.
 pub(super) const LARGEST_COUNT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// The deviation of g is taken as at least this share of the width of y's evidence about it.
+const LEAST_DEVIATION: f64 = 1e-8;
 
 /// A normal distribution of g.
 #[derive(Debug, Clone, Copy)]
@@ -112,78 +116,116 @@ pub(crate) trait Density: Debug + Sync {
         cdf(self, row, g)
     }
 
+    /// P(Y > y), with all its digits where it is small.
+    fn survival(&self, row: Reading, g: Normal) -> f64 {
+        tails(self, row, g).over
+    }
+
     /// The least y whose [`Self::cdf`] reaches `level`.
     fn quantile(&self, row: Reading, g: Normal, level: f64) -> f64 {
-        let reaches = |y: f64| self.cdf(Reading { y, ..row }, g) >= level;
-        let z = normal_quantile(level);
-        let is_whole = !self.is_measurement();
-        let shifted = Normal {
-            mean: g.mean + z * g.variance.sqrt(),
-            variance: 0.0,
-        };
-        let guess = self.moments(row, shifted).0;
-        let unit = if is_whole {
-            1.0
-        } else {
-            (g.variance + row.noise)
-                .sqrt()
-                .max(f64::EPSILON * guess.abs())
-        };
-        let (mut below, mut above, mut step) = match is_whole {
-            true => (-1.0, guess.floor(), guess.sqrt().ceil().max(1.0)),
-            false => (guess, guess, unit),
-        };
-        while above.is_finite() && !reaches(above) {
-            below = above;
-            above = above + step;
-            step = 2.0 * step;
-        }
-        while !is_whole && below.is_finite() && reaches(below) {
-            (below, above, step) = (below - step, below, 2.0 * step);
-        }
-        loop {
-            let middle = 0.5 * (below + above);
-            let middle = if is_whole { middle.floor() } else { middle };
-            if !(below < middle && middle < above && above - below > 1e-9 * unit) {
-                return above;
-            }
-            *(if reaches(middle) {
-                &mut above
-            } else {
-                &mut below
-            }) = middle;
+        match self.is_measurement() {
+            true => measurement_quantile(self, row, g, level),
+            false => count_quantile(self, row, g, level),
         }
     }
 }
 
-/// The bulk of g and that of y's evidence about it, each as a centre and a width.
-fn bulks(density: &(impl Density + ?Sized), row: Reading, g: Normal) -> [(f64, f64); 2] {
-    let alone = density.alone(row);
-    [
-        (g.mean, g.variance.max(1e-16 * alone.variance).sqrt()),
-        (alone.mean, alone.variance.sqrt()),
-    ]
+/// A measurement's error is symmetric, so the lower tail serves for both.
+fn measurement_quantile(
+    density: &(impl Density + ?Sized),
+    row: Reading,
+    g: Normal,
+    level: f64,
+) -> f64 {
+    let tail = level.min(1.0 - level);
+    let centred = Normal { mean: 0.0, ..g };
+    let reaches = |y| density.cdf(Reading { y, ..row }, centred) >= tail;
+    let scale = (g.variance + row.noise).sqrt();
+    let among = Among::Reals {
+        tolerance: 1e-9 * scale,
+    };
+    let error = bisection::least(reaches, among, scale * normal_quantile(tail), scale);
+    g.mean + error.copysign(level - 0.5)
+}
+
+fn count_quantile(density: &(impl Density + ?Sized), row: Reading, g: Normal, level: f64) -> f64 {
+    let reaches = |y| match level <= 0.5 {
+        true => density.cdf(Reading { y, ..row }, g) >= level,
+        false => density.survival(Reading { y, ..row }, g) <= 1.0 - level,
+    };
+    // The guess takes the count's own scatter for more variance in g.
+    let count_at = |mean| {
+        density
+            .moments(
+                row,
+                Normal {
+                    mean,
+                    variance: 0.0,
+                },
+            )
+            .0
+            .min(f64::MAX)
+    };
+    let y = count_at(g.mean);
+    let scatter = density.alone(Reading { y, ..row }).variance;
+    let guess = count_at(g.mean + normal_quantile(level) * (g.variance + scatter).sqrt()).floor();
+    let step = (0.25 * guess * scatter).floor().max(1.0);
+    bisection::least(reaches, Among::Counts, guess, step)
+}
+
+/// The bulks of g and of y's evidence about it. Both are measured from the mean of g, whose
+/// deviation may be under the rounding of that mean.
+fn bulks(alone: Normal, g: Normal) -> (Bulk, Bulk) {
+    let evidence = Bulk {
+        centre: alone.mean - g.mean,
+        width: alone.variance.sqrt(),
+    };
+    let latent = Bulk {
+        centre: 0.0,
+        width: g.variance.sqrt().max(LEAST_DEVIATION * evidence.width),
+    };
+    (latent, evidence)
 }
 
 pub(super) fn log_predictive(density: &(impl Density + ?Sized), row: Reading, g: Normal) -> f64 {
-    let bulks @ [(mean, deviation), (_, width)] = bulks(density, row, g);
-    if deviation < 1e-5 * width {
-        return density.log_density(row, mean);
+    let (latent, evidence) = bulks(density.alone(row), g);
+    if latent.width <= LEAST_DEVIATION * evidence.width {
+        return density.log_density(row, g.mean);
     }
-    log_integral(
-        &|g| density.log_density(row, g) + normal_log_density(g - mean, deviation * deviation),
-        bulks,
-    )
+    let integrand =
+        |shift| density.log_density(row, g.mean + shift) + normal_log_density(shift, g.variance);
+    log_integral(&integrand, latent, evidence)
 }
 
-/// The chance that g lies under the threshold at which Y comes to exceed y.
 pub(super) fn cdf(density: &(impl Density + ?Sized), row: Reading, g: Normal) -> f64 {
-    let bulks @ [(mean, deviation), _] = bulks(density, row, g);
-    log_integral(
-        &|g| density.log_threshold(row, g) + normal_cdf((g - mean) / deviation).ln(),
-        bulks,
-    )
-    .exp()
+    tails(density, row, g).at_most
+}
+
+/// P(Y ≤ y) and P(Y > y).
+struct Tails {
+    at_most: f64,
+    over: f64,
+}
+
+/// The chances that g lies under and over the threshold at which Y comes to exceed y. Only the
+/// smaller is integrated, so that it keeps its digits.
+fn tails(density: &(impl Density + ?Sized), row: Reading, g: Normal) -> Tails {
+    let (latent, threshold) = bulks(density.alone(row), g);
+    let is_low = threshold.centre < 0.0;
+    let side = if is_low { 1.0 } else { -1.0 };
+    let smaller = if !density.is_measurement() && threshold.width < LARGEST_COUNT.sqrt().recip() {
+        // So narrow a threshold is normal, and soon too narrow for the rounding of g.
+        normal_cdf(side * threshold.centre / latent.width.hypot(threshold.width))
+    } else {
+        let integrand = |shift| {
+            density.log_threshold(row, g.mean + shift) + normal_log_cdf(side * shift / latent.width)
+        };
+        log_integral(&integrand, latent, threshold).exp().min(1.0)
+    };
+    Tails {
+        at_most: if is_low { smaller } else { 1.0 - smaller },
+        over: if is_low { 1.0 - smaller } else { smaller },
+    }
 }
 
 /// What a row may have besides its target.
@@ -197,42 +239,23 @@ pub(super) enum Extra {
 
 /// Refuses all that `y` has besides its targets, except what is `allowed`.
 pub(super) fn allow_only(allowed: Extra, y: &Observations) -> Result<()> {
-    for (extra, values, name, problem, remedy) in [
-        (
-            Extra::Noise,
-            &y.noise,
-            "noise",
-            "is known only for measurements",
-            "leave it out, and add a `Noise` term to the kernel for any extra scatter",
-        ),
-        (
-            Extra::Exposure,
-            &y.exposure,
-            "exposure",
-            "has a meaning only for a model of counts",
-            "leave it out, or use `Likelihood::Poisson` or `NegativeBinomial`",
-        ),
-        (
-            Extra::Trials,
-            &y.trials,
-            "trials",
-            "has a meaning only for a model of successes",
-            "leave it out, or use `Likelihood::Binomial`",
-        ),
-    ] {
-        match values {
-            Some(_) if extra != allowed => return Err(Error::argument(name, problem, remedy)),
-            Some(values) => check_count(
-                name,
-                "values",
-                values.len(),
-                y.values.len(),
-                "give one for each row of `x`",
-            )?,
-            None => {}
+    let check = |extra, name, values: &Option<Vec<f64>>, problem, remedy| match values {
+        None => Ok(()),
+        Some(_) if extra != allowed => Err(Error::argument(name, problem, remedy)),
+        Some(values) => {
+            let remedy = "give one for each row of `x`";
+            check_count(name, "values", values.len(), y.values.len(), remedy)
         }
-    }
-    Ok(())
+    };
+    let problem = "is known only for measurements";
+    let remedy = "leave it out, and add a `Noise` term to the kernel for any extra scatter";
+    check(Extra::Noise, "noise", &y.noise, problem, remedy)?;
+    let problem = "has a meaning only for a model of counts";
+    let remedy = "leave it out, or use `Likelihood::Poisson` or `NegativeBinomial`";
+    check(Extra::Exposure, "exposure", &y.exposure, problem, remedy)?;
+    let problem = "has a meaning only for a model of successes";
+    let remedy = "leave it out, or use `Likelihood::Binomial`";
+    check(Extra::Trials, "trials", &y.trials, problem, remedy)
 }
 
 /// Checks that `values` are whole numbers from 0 to `largest`.
@@ -242,10 +265,6 @@ pub(super) fn check_whole(
     largest: f64,
     remedy: &str,
 ) -> Result<()> {
-    check_values(
-        name,
-        values,
-        |value| (0.0..=largest).contains(&value) && value.fract() == 0.0,
-        remedy,
-    )
+    let is_whole = |value: f64| (0.0..=largest).contains(&value) && value.fract() == 0.0;
+    check_values(name, values, is_whole, remedy)
 }

@@ -1,6 +1,7 @@
 //! How an observation depends on the latent function.
 
 mod binomial;
+mod bisection;
 mod categorical;
 mod family;
 mod gaussian;

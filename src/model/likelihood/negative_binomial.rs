@@ -5,17 +5,16 @@
 use std::borrow::Cow;
 
 use super::family::{Density, Expectation, Family, Normal, Reading};
-use super::logistic::averages;
+use super::logistic::{Averages, Tally};
 use super::poisson::{Poisson, count_moments};
 use crate::data::observations::Observations;
 use crate::error::Result;
 use crate::numeric::special::{digamma, softplus};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
-use libm::lgamma;
+use crate::parameter::{Param, Parameter, Role};
 
-/// Under the first it is Poisson's for any usual count, and ln Γ(r) would be mostly rounding.
-const DISPERSIONS: (f64, f64) = (1e-7, 1e4);
+/// Under this it is Poisson's for any usual count, and its derivative would be mostly rounding.
+const LEAST_DISPERSION: f64 = 1e-7;
+const GREATEST_DISPERSION: f64 = 1e4;
 
 #[derive(Debug)]
 pub(super) struct NegativeBinomial;
@@ -26,7 +25,7 @@ impl Family for NegativeBinomial {
     }
 
     fn parameter(&self) -> Option<Parameter> {
-        let param = Param::auto().bounds(DISPERSIONS.0, DISPERSIONS.1);
+        let param = Param::auto().bounds(LEAST_DISPERSION, GREATEST_DISPERSION);
         Some(Parameter {
             typical: 0.2,
             ..Parameter::new("dispersion", Role::Shape, param)
@@ -58,24 +57,28 @@ impl Family for NegativeBinomial {
     }
 }
 
-/// ln C(y + r − 1, y).
-fn log_choices(y: f64, r: f64) -> f64 {
-    if y == 0.0 {
-        0.0
-    } else {
-        lgamma(y + r) - lgamma(r) - lgamma(y + 1.0)
+/// A count is y successes and r failures, of which the last comes at the end.
+fn tally(row: Reading) -> Tally {
+    Tally {
+        successes: row.y,
+        failures: row.shape.recip(),
     }
 }
 
+/// ln(r/(y + r)), the chance that a failure comes at the end.
+fn log_order(row: Reading) -> f64 {
+    -(row.y * row.shape).ln_1p()
+}
+
 impl Density for NegativeBinomial {
-    fn log_density(&self, Reading { y, shape, .. }: Reading, g: f64) -> f64 {
-        let r = shape.recip();
-        let s = g + shape.ln();
-        log_choices(y, r) - y * softplus(-s) - r * softplus(s)
+    fn log_density(&self, row: Reading, g: f64) -> f64 {
+        log_order(row) + tally(row).log_probability(g + row.shape.ln())
     }
 
     fn log_threshold(&self, row: Reading, g: f64) -> f64 {
-        self.log_density(row, g) + (row.y + row.shape.recip()).ln() - softplus(-g - row.shape.ln())
+        let log_dispersion = row.shape.ln();
+        let s = g + log_dispersion;
+        tally(row).log_probability(s) - log_dispersion - softplus(-s)
     }
 
     fn alone(&self, row: Reading) -> Normal {
@@ -86,17 +89,18 @@ impl Density for NegativeBinomial {
         }
     }
 
-    fn expect(&self, Reading { y, shape, .. }: Reading, g: Normal) -> Expectation {
-        let r = shape.recip();
-        let s = g.mean + shape.ln();
-        let [softplus, chance, curvature] = averages(Normal { mean: s, ..g });
-        let by_mean = y - (y + r) * chance;
+    fn expect(&self, row: Reading, g: Normal) -> Expectation {
+        let r = row.shape.recip();
+        let s = g.mean + row.shape.ln();
+        let averages = Averages::over(Normal { mean: s, ..g });
+        let by_mean = tally(row).by_mean(&averages);
+        let by_r = digamma(row.y + r) - digamma(r) - softplus(s) - averages.gap;
         Expectation {
-            value: log_choices(y, r) + y * s - (y + r) * softplus,
+            value: log_order(row) + tally(row).expected_log_probability(s, &averages),
             by_mean,
-            precision: (y + r) * curvature,
+            precision: (row.y + r) * averages.curvature,
             by_noise: 0.0,
-            by_shape: r * by_mean - r * r * (digamma(y + r) - digamma(r) - softplus),
+            by_shape: r * by_mean - r * r * by_r,
         }
     }
 

@@ -62,7 +62,7 @@ impl Density for Poisson {
         }
         // Stirling's series lets the large terms cancel before they are rounded.
         let excess = g - y.ln();
-        y * (excess - excess.exp_m1()) - 0.5 * (TAU * y).ln() - (12.0 * y).recip()
+        y * (excess - excess.exp_m1()) - 0.5 * (TAU.ln() + y.ln()) - (12.0 * y).recip()
     }
 
     fn log_threshold(&self, row: Reading, g: f64) -> f64 {
@@ -97,10 +97,8 @@ pub(super) fn count_moments(g: Normal, dispersion: f64) -> (f64, f64) {
     let count = (g.mean + 0.5 * g.variance).exp();
     let mean_square = (2.0 * (g.mean + g.variance)).exp();
     // The variance leaves the range of `f64` long before the count does.
-    (
-        count,
-        (count + mean_square * (dispersion - (-g.variance).exp_m1())).min(f64::MAX),
-    )
+    let variance = count + mean_square * (dispersion - (-g.variance).exp_m1());
+    (count, variance.min(f64::MAX))
 }
 
 #[cfg(test)]

@@ -1,5 +1,9 @@
 //! Integrals over one latent value, of a product of two factors that may differ in place and in
 //! width.
+//!
+//! Panels start narrow at the bulk of each factor, and double in width outwards. That resolves each
+//! factor, but their product may peak far from both. So panels are then halved until the logarithm
+//! of the product is nearly level across each one that matters.
 
 /// The positive nodes of Gauss and Legendre's eight-point rule, with their weights.
 const RULE: [(f64, f64); 4] = [
@@ -9,69 +13,152 @@ const RULE: [(f64, f64); 4] = [
     (0.960_289_856_497_536_3, 0.101_228_536_290_376_3),
 ];
 
-/// A panel whose ends are both this many nats under the peak is left out.
-const NEGLIGIBLE: f64 = 60.0;
+/// A panel that lies this many nats under the peak is left out.
+const NEGLIGIBLE: f64 = 50.0;
 
-/// ln ∫ exp(`integrand`), given the centre and width of each factor. Panels start narrow at each
-/// centre and at the peak between them, and widen outwards, far enough for the tails of Student's
-/// t.
-pub(super) fn log_integral(
-    integrand: &dyn Fn(f64) -> f64,
-    [first, second]: [(f64, f64); 2],
-) -> f64 {
-    let width = first.1.min(second.1);
-    let mut left = first.0.min(second.0);
-    let mut right = first.0.max(second.0);
-    for _ in 0..100 {
-        let third = (right - left) / 3.0;
-        if third < width {
-            break;
-        }
-        // Where both vanish, a factor that is a step has not yet risen.
-        if integrand(left + third) <= integrand(right - third) {
-            left += third
-        } else {
-            right -= third
-        }
-    }
-    let mut edges = Vec::new();
-    for ((centre, width), count) in [
-        (first, 6),
-        (second, 32),
-        (
-            (0.5 * (left + right), width),
-            if right - left < (first.0 - second.0).abs() {
-                6
-            } else {
-                0
-            },
-        ),
-    ] {
-        let reaches = std::iter::successors(Some(0.0), |reach: &f64| {
-            Some((2.0 * reach).max(reach + 1.0))
-        });
-        edges.extend(
-            reaches
-                .take(count)
-                .flat_map(|reach| [centre - reach * width, centre + reach * width]),
-        );
-    }
-    edges.sort_unstable_by(f64::total_cmp);
-    edges.dedup();
-    let heights = Vec::from_iter(edges.iter().map(|&edge| integrand(edge)));
-    let peak = heights.iter().fold(f64::MIN, |top, height| height.max(top));
-    let mut total = 0.0;
-    for (ends, heights) in edges.windows(2).zip(heights.windows(2)) {
-        if heights[0].max(heights[1]) > peak - NEGLIGIBLE {
-            let middle = 0.5 * (ends[0] + ends[1]);
-            let half = 0.5 * (ends[1] - ends[0]);
-            let at = |node: f64| (integrand(middle + half * node) - peak).exp();
-            total += half
-                * RULE
-                    .iter()
-                    .map(|&(node, weight)| weight * (at(node) + at(-node)))
-                    .sum::<f64>();
+/// The rule gives ∫ exp(a·x + c·x²) over [−1, 1] to nine digits, up to these sizes of a and c.
+const MOST_TILT: f64 = 3.0;
+const MOST_BEND: f64 = 0.8;
+
+/// For each so many nats under the peak, a panel may tilt and bend by as much again.
+const LENIENCE: f64 = 6.0;
+
+/// The relative error of a logarithm of the integrand.
+const ROUNDING: f64 = 1e-12;
+
+/// Where a factor has its mass, or for a step where it rises.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Bulk {
+    pub(super) centre: f64,
+    pub(super) width: f64,
+}
+
+type Integrand<'a> = &'a dyn Fn(f64) -> f64;
+
+/// ln ∫ exp(`integrand`), to about nine digits. The `normal` factor falls or levels off within a few
+/// widths. The `other` may have tails as heavy as Student's t.
+pub(super) fn log_integral(integrand: Integrand, normal: Bulk, other: Bulk) -> f64 {
+    let edges = edges(integrand, normal, other);
+    let mut peak = edges
+        .iter()
+        .fold(f64::MIN, |peak, edge| peak.max(edge.height));
+    let mut panels = Vec::from_iter(
+        (edges.windows(2))
+            .filter(|ends| ends[0].height.max(ends[1].height) >= peak - NEGLIGIBLE)
+            .map(|ends| Panel::new(integrand, ends[0], ends[1])),
+    );
+    let mut resolved = Vec::new();
+    while !panels.is_empty() {
+        peak = panels
+            .iter()
+            .fold(peak, |peak, panel| peak.max(panel.top()));
+        for panel in std::mem::take(&mut panels) {
+            match panel.top() >= peak - NEGLIGIBLE {
+                true if panel.is_resolved(peak) => resolved.push(panel),
+                true => panels.extend(panel.halves(integrand)),
+                false => {}
+            }
         }
     }
-    peak + total.ln()
+    let terms = Vec::from_iter(resolved.iter().flat_map(|panel| panel.terms(integrand)));
+    let peak = terms
+        .iter()
+        .fold(peak, |peak, (_, height)| peak.max(*height));
+    let scaled = terms
+        .iter()
+        .map(|(weight, height)| weight * (height - peak).exp());
+    peak + scaled.sum::<f64>().ln()
+}
+
+/// The first panels' edges, in order. They go on until the integrand has fallen away on both sides.
+fn edges(integrand: Integrand, normal: Bulk, other: Bulk) -> Vec<Point> {
+    let at = |place| Point::new(integrand, place);
+    let mut edges = vec![at(normal.centre), at(other.centre)];
+    let mut peak = edges[0].height.max(edges[1].height).max(f64::MIN);
+    for side in [-1.0, 1.0] {
+        let reaches = [1.0, 2.0, 4.0, 8.0, 16.0];
+        edges.extend(reaches.map(|reach| at(normal.centre + side * reach * normal.width)));
+        let mut reach = other.width.max(f64::MIN_POSITIVE);
+        while reach.is_finite() {
+            let edge = at(other.centre + side * reach);
+            edges.push(edge);
+            peak = peak.max(edge.height);
+            let is_past_both = side * (edge.place - normal.centre) > 0.0;
+            if is_past_both && edge.height < peak - NEGLIGIBLE {
+                break;
+            }
+            reach *= 2.0;
+        }
+    }
+    edges.sort_unstable_by(|a, b| a.place.total_cmp(&b.place));
+    edges.dedup_by_key(|edge| edge.place);
+    edges
+}
+
+/// A place, and the logarithm of the integrand there.
+#[derive(Clone, Copy)]
+struct Point {
+    place: f64,
+    height: f64,
+}
+
+impl Point {
+    fn new(integrand: Integrand, place: f64) -> Self {
+        let height = integrand(place);
+        Self { place, height }
+    }
+}
+
+struct Panel {
+    left: Point,
+    middle: Point,
+    right: Point,
+}
+
+impl Panel {
+    fn new(integrand: Integrand, left: Point, right: Point) -> Self {
+        let middle = Point::new(integrand, left.place.midpoint(right.place));
+        Self {
+            left,
+            middle,
+            right,
+        }
+    }
+
+    fn top(&self) -> f64 {
+        self.left
+            .height
+            .max(self.middle.height)
+            .max(self.right.height)
+    }
+
+    /// Whether the rule is good enough here, or else halving could not help.
+    fn is_resolved(&self, peak: f64) -> bool {
+        let Self {
+            left,
+            middle,
+            right,
+        } = self;
+        let tilt = 0.5 * (right.height - left.height).abs();
+        let bend = (0.5 * (left.height + right.height) - middle.height).abs();
+        let allowance = 1.0 + (peak - self.top()) / LENIENCE + ROUNDING * peak.abs();
+        let is_level = tilt <= allowance * MOST_TILT && bend <= allowance * MOST_BEND;
+        is_level || middle.place <= left.place || middle.place >= right.place
+    }
+
+    fn halves(&self, integrand: Integrand) -> [Self; 2] {
+        [
+            Self::new(integrand, self.left, self.middle),
+            Self::new(integrand, self.middle, self.right),
+        ]
+    }
+
+    /// The weight of each node of the rule, and the height there.
+    fn terms(&self, integrand: Integrand) -> impl Iterator<Item = (f64, f64)> {
+        let half = 0.5 * (self.right.place - self.left.place);
+        let nodes = RULE
+            .into_iter()
+            .flat_map(|(node, weight)| [(-node, weight), (node, weight)]);
+        nodes.map(move |(node, weight)| (half * weight, integrand(self.middle.place + half * node)))
+    }
 }
