@@ -151,7 +151,7 @@ pub use learn::sampler::{HyperparameterDraws, ParameterSummary, SamplingOptions,
 pub use learn::search::{FitOptions, Starts};
 pub use model::likelihood::Likelihood;
 pub use model::mean::{Mean, MeanFunction, ParametricMean};
-pub use model::transform::Transform;
+pub use model::transform::{Curve, Transform, Warp};
 pub use numeric::normal::MultivariateNormal;
 pub use parameter::Param;
 pub use parameter::prior::Prior;

@@ -43,3 +43,4 @@ mod structures;
 mod targets;
 mod updates;
 mod vecchia;
+mod warps;
