@@ -162,7 +162,8 @@ pub use posterior::{
 pub use process::GaussianProcess;
 pub use solver::Solver;
 pub use tasks::acquisition::Acquisition;
-pub use tasks::experiment::{Best, Experiment, Trial, Variable};
+pub use tasks::experiment::{Best, Experiment, Trial};
 pub use tasks::forecast::{Backtest, Components, Forecast, Forecaster};
 pub use tasks::gplvm::{Embedding, Gplvm, Reconstruction};
+pub use tasks::search::Variable;
 pub use {ndarray, rand};

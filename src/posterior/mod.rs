@@ -1,5 +1,6 @@
 //! A model given data.
 
+mod assumptions;
 mod components;
 mod draw;
 mod gradient;

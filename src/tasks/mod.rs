@@ -4,3 +4,4 @@ pub(crate) mod acquisition;
 pub(crate) mod experiment;
 pub(crate) mod forecast;
 pub(crate) mod gplvm;
+pub(crate) mod search;

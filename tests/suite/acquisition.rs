@@ -115,3 +115,11 @@ fn equal_bounds_hold_a_column_and_bad_ones_are_refused() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn the_prior_variance_is_the_kernels_without_its_noise() -> Result<()> {
+    let posterior = given(4.0, 1.0, 0.1).condition(&[0.0, 1.0], &[2.0, 4.0])?;
+    assert_all_close(&posterior.prior_variance(&[0.0, 7.0])?, &[4.0; 2], 1e-12);
+    assert_refused(posterior.prior_variance(&[[0.0, 7.0]]), &["columns"]);
+    Ok(())
+}

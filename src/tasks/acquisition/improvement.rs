@@ -10,31 +10,40 @@ const TAIL: f64 = -4.0;
 /// Enough terms of that fraction for full precision.
 const TERMS: u32 = 48;
 
-/// ln E[max(f, 0)] for f ~ N(`gain`, `deviation`²), and its derivatives by both.
+/// How promising a normal prediction is, with the derivatives by its mean and its deviation.
+pub(super) struct Rating {
+    pub(super) value: f64,
+    pub(super) by_mean: f64,
+    pub(super) by_deviation: f64,
+}
+
+/// ln E[max(f, 0)] for f ~ N(`gain`, `deviation`²).
 ///
 /// With z = gain/deviation the expectation is deviation·h(z), where h = φ + zΦ, and its
 /// derivatives are Φ and φ.
-pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> [f64; 3] {
+pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> Rating {
     let z = gain / deviation;
     let log_density = -0.5 * (z * z + TAU.ln());
-    let (log_h, probability_over_h, density_over_h) = if z > TAIL {
+    if z > TAIL {
         let density = log_density.exp();
         let probability = normal_cdf(z);
         let h = density + z * probability;
-        (h.ln(), probability / h, density / h)
-    } else {
-        // Laplace's fraction: with t = −z, Φ/φ = 1/(t + c) and c = 1/(t + 2/(t + 3/…)). Then
-        // h/φ = c/(t + c), with nothing to cancel.
-        let c = (1..=TERMS)
-            .rev()
-            .fold(0.0, |tail, k| f64::from(k) / (tail - z));
-        (log_density + c.ln() - (c - z).ln(), c.recip(), 1.0 - z / c)
-    };
-    [
-        deviation.ln() + log_h,
-        probability_over_h / deviation,
-        density_over_h / deviation,
-    ]
+        return Rating {
+            value: deviation.ln() + h.ln(),
+            by_mean: probability / h / deviation,
+            by_deviation: density / h / deviation,
+        };
+    }
+    // Laplace's fraction: with t = −z, Φ/φ = 1/(t + c) and c = 1/(t + 2/(t + 3/…)). Then
+    // h/φ = c/(t + c), with nothing to cancel.
+    let c = (1..=TERMS)
+        .rev()
+        .fold(0.0, |tail, k| f64::from(k) / (tail - z));
+    Rating {
+        value: deviation.ln() + log_density + c.ln() - (c - z).ln(),
+        by_mean: c.recip() / deviation,
+        by_deviation: (1.0 - z / c) / deviation,
+    }
 }
 
 #[cfg(test)]
@@ -54,15 +63,19 @@ mod tests {
     }
 
     #[test]
-    fn value_and_slopes_match_quadrature_far_into_the_tail() {
+    fn value_and_derivatives_match_quadrature_far_into_the_tail() {
         for z in [5.0, 0.0, -1.0, -3.999, -4.001, -10.0, -40.0, -1000.0] {
-            let [value, by_gain, by_deviation] = log_expected_improvement(z, 1.0);
+            let Rating {
+                value,
+                by_mean,
+                by_deviation,
+            } = log_expected_improvement(z, 1.0);
             assert_relative_eq!(value, by_quadrature(z), max_relative = 1e-11);
-            let slope = (by_quadrature(z + 1e-4) - by_quadrature(z - 1e-4)) / 2e-4;
-            assert_relative_eq!(by_gain, slope, max_relative = 1e-6);
+            let derivative = (by_quadrature(z + 1e-4) - by_quadrature(z - 1e-4)) / 2e-4;
+            assert_relative_eq!(by_mean, derivative, max_relative = 1e-6);
             assert_relative_eq!(
                 by_deviation,
-                1.0 - z * slope,
+                1.0 - z * derivative,
                 epsilon = 1e-6,
                 max_relative = 1e-6
             );

@@ -1,19 +1,32 @@
 //! Bayesian optimisation: where to evaluate an expensive function next.
 
 mod improvement;
-mod search;
 
-use ndarray::{Array1, Array2};
-use rand::Rng;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::data::points::{Inputs, Points};
-use crate::error::{Error, Result, check_finite};
+use ndarray::{Array1, Array2, Axis};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+use super::search::{self, Criterion, Effort, Place, Region, Variable};
+use crate::error::{Error, Result, check_count, check_finite};
 use crate::numeric::difference::Difference;
-use crate::numeric::simd;
-use crate::posterior::{FunctionDraw, Posterior};
-use improvement::log_expected_improvement;
+use crate::numeric::slices;
+use crate::{FunctionDraw, Inputs, Likelihood, Posterior};
+use improvement::{Rating, log_expected_improvement};
+
+/// The best data, around which [`Acquisition::maximise`] looks closely.
+const INCUMBENTS: usize = 4;
+
+const EFFORT: Effort = Effort {
+    scattered: 1024,
+    nearby: 256,
+    least_reach: 1e-5,
+    starts: 4,
+    tolerance: 1e-9,
+    iterations: 100,
+};
 
 /// How promising each point is for finding the **minimum** of the function that a posterior
 /// describes, or with [`Self::for_maximum`] its maximum. Either way, higher is more promising.
@@ -42,8 +55,8 @@ pub struct Acquisition<'a> {
     rule: Rule,
     /// 1 to seek a maximum, and −1 a minimum.
     sign: f64,
-    /// The size of a change in the function that matters.
-    spread: f64,
+    /// A variance under this is only rounding, even where the prior has none.
+    least_variance: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -109,22 +122,13 @@ impl<'a> Acquisition<'a> {
     }
 
     fn new(posterior: &'a Posterior, rule: Rule) -> Self {
-        // Labels and counts are not on the scale of the latent function.
-        let variance = match posterior.model.is_of_measurements() {
-            true => simd::variance(&posterior.model.y.values),
-            false => simd::mean(
-                &posterior
-                    .covariance
-                    .signal()
-                    .variances(posterior.model.x.all()),
-            ),
-        };
-        let spread = Some(variance.sqrt()).filter(|s| s.is_normal());
+        let priors = posterior.prior_variance(&posterior.inputs());
+        let usual = priors.ok().and_then(|priors| priors.mean());
         Self {
             posterior,
             rule,
             sign: -1.0,
-            spread: spread.unwrap_or(1.0),
+            least_variance: f64::EPSILON.powi(2) * usual.filter(|v| v.is_normal()).unwrap_or(1.0),
         }
     }
 
@@ -140,7 +144,10 @@ impl<'a> Acquisition<'a> {
     /// # Errors
     /// As [`Posterior::predict`], or if `best` or `deviations` is not finite.
     pub fn values(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
-        self.values_at(&Points::new(x.to_array()?)?)
+        match &self.rule {
+            Rule::Thompson(draw) => Ok(self.sign * draw.evaluate(x)?),
+            _ => Ok(self.by_moments(x)?.values),
+        }
     }
 
     /// The gradient of [`Self::values`]: points by columns.
@@ -159,11 +166,19 @@ impl<'a> Acquisition<'a> {
         &self,
         x: &(impl Inputs + ?Sized),
     ) -> Result<(Array1<f64>, Array2<f64>)> {
-        self.slopes_at(&Points::new(x.to_array()?)?)
+        if let Rule::Thompson(draw) = &self.rule {
+            return Ok((self.values(x)?, self.sign * draw.gradient(x)?));
+        }
+        let ratings = self.by_moments(x)?;
+        let moments = self.posterior.predict_gradient(x)?;
+        let gradient = moments.mean * ratings.by_mean.insert_axis(Axis(1))
+            + moments.variance * ratings.by_variance.insert_axis(Axis(1));
+        check_finite("the gradient of the acquisition", &gradient)?;
+        Ok((ratings.values, gradient))
     }
 
     /// The most promising point of a box, given as a lower and upper bound for each column. It
-    /// screens random points, and more around the best data, then climbs from the best few. Equal
+    /// screens random points, and more around the best data, then optimises from the best few. Equal
     /// bounds hold a column fixed.
     ///
     /// # Errors
@@ -173,72 +188,138 @@ impl<'a> Acquisition<'a> {
         bounds: &[(f64, f64)],
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Vec<f64>> {
-        search::maximise(self, bounds, rng.next_u64())
+        let variables = intervals(bounds, self.posterior.inputs().ncols())?;
+        let region = Region::new(&variables);
+        let incumbents = self.incumbents(&region)?;
+        let criterion = InBox {
+            acquisition: self,
+            bounds,
+            region: &region,
+        };
+        let mut rng = StdRng::seed_from_u64(rng.next_u64());
+        let best = search::maximise(&criterion, &region, &incumbents, &EFFORT, &mut rng)?;
+        Ok(region.point(&best.expect("no place of a box is taken").place))
     }
 
-    fn values_at(&self, x: &Points) -> Result<Array1<f64>> {
-        match &self.rule {
-            Rule::Thompson(draw) => Ok(self.sign * draw.evaluate(&x.view())?),
-            _ => Ok(self.by_moments(x)?.iter().map(|row| row[0]).collect()),
-        }
+    /// The places in `region` that are nearest to the best data.
+    fn incumbents(&self, region: &Region) -> Result<Vec<Place>> {
+        let x = self.posterior.inputs();
+        // Other targets are not on the scale of the latent function, or may be outliers.
+        let heights = match self.posterior.likelihood() {
+            Likelihood::Gaussian => self.posterior.targets().to_owned(),
+            _ => self.posterior.predict_mean(&x)?,
+        };
+        let order = slices::order(-self.sign * heights);
+        let place = |&row: &usize| region.snapped(&region.place(&x.row(row).to_vec()));
+        Ok(order.iter().take(INCUMBENTS).map(place).collect())
     }
 
-    fn slopes_at(&self, x: &Points) -> Result<(Array1<f64>, Array2<f64>)> {
-        if let Rule::Thompson(draw) = &self.rule {
-            return Ok((self.values_at(x)?, self.sign * draw.gradient(&x.view())?));
-        }
-        let rows = self.by_moments(x)?;
-        let slopes = self.posterior.predict_gradient(&x.view())?;
-        let gradient = Array2::from_shape_fn(slopes.mean.dim(), |(i, c)| {
-            let [_, by_mean, by_variance] = rows[i];
-            by_mean * slopes.mean[(i, c)] + by_variance * slopes.variance[(i, c)]
-        });
-        check_finite("the gradient of the acquisition", &gradient)?;
-        Ok((rows.iter().map(|row| row[0]).collect(), gradient))
-    }
-
-    /// At each point the value, and its derivatives by the predicted mean and variance.
-    fn by_moments(&self, x: &Points) -> Result<Vec<[f64; 3]>> {
-        let prediction = self.posterior.predict(&x.view())?;
-        let priors = self.posterior.covariance.signal().variances(x.all());
-        let mut rows = Vec::with_capacity(x.rows());
-        let moments = prediction.mean.iter().zip(&prediction.variance);
-        for ((&mean, &variance), prior) in moments.zip(priors) {
+    fn by_moments(&self, x: &(impl Inputs + ?Sized)) -> Result<Ratings> {
+        let x = x.to_array()?;
+        let prediction = self.posterior.predict(&x)?;
+        let priors = self.posterior.prior_variance(&x)?;
+        let mut values = Array1::zeros(priors.len());
+        let mut by_mean = values.clone();
+        let mut by_variance = values.clone();
+        for (i, &variance) in prediction.variance.iter().enumerate() {
             // At data without noise the variance is only rounding, and may be zero.
-            let floor = (f64::EPSILON * prior).max(f64::EPSILON.powi(2) * self.spread.powi(2));
+            let floor = (f64::EPSILON * priors[i]).max(self.least_variance);
             let deviation = variance.max(floor).sqrt();
-            let [value, by_mean, by_deviation] = self.rate(self.sign * mean, deviation)?;
-            let by_variance = if variance > floor {
-                by_deviation / (2.0 * deviation)
-            } else {
-                0.0
-            };
-            rows.push([value, self.sign * by_mean, by_variance]);
+            let rating = self.rate(prediction.mean[i], deviation)?;
+            values[i] = rating.value;
+            by_mean[i] = rating.by_mean;
+            if variance > floor {
+                by_variance[i] = rating.by_deviation / (2.0 * deviation);
+            }
         }
-        check_finite("the acquisition", rows.iter().flatten())?;
-        Ok(rows)
+        check_finite(
+            "the acquisition",
+            values.iter().chain(&by_mean).chain(&by_variance),
+        )?;
+        Ok(Ratings {
+            values,
+            by_mean,
+            by_variance,
+        })
     }
 
-    /// The value of a normal prediction when seeking a maximum, and its derivatives by both.
-    fn rate(&self, mean: f64, deviation: f64) -> Result<[f64; 3]> {
+    fn rate(&self, mean: f64, deviation: f64) -> Result<Rating> {
         let not_finite = |name| Error::argument(name, "is not finite", "give a finite value");
         match self.rule {
-            Rule::Own(OwnRule(ref rule)) => {
-                let at = |mean: f64, deviation| rule(self.sign * mean, deviation);
-                Ok([
-                    at(mean, deviation),
-                    Difference::central(mean, deviation).quotient(|mean| at(mean, deviation)),
-                    Difference::central(deviation, deviation).quotient(|moved| at(mean, moved)),
-                ])
-            }
+            Rule::Own(OwnRule(ref rule)) => Ok(Rating {
+                value: rule(mean, deviation),
+                by_mean: Difference::central(mean, deviation)
+                    .quotient(|moved| rule(moved, deviation)),
+                by_deviation: Difference::central(deviation, deviation)
+                    .quotient(|moved| rule(mean, moved)),
+            }),
             Rule::Improvement { best } if best.is_finite() => {
-                Ok(log_expected_improvement(mean - self.sign * best, deviation))
+                let of_gain = log_expected_improvement(self.sign * (mean - best), deviation);
+                Ok(Rating {
+                    by_mean: self.sign * of_gain.by_mean,
+                    ..of_gain
+                })
             }
-            Rule::Bound { deviations } if deviations.is_finite() => {
-                Ok([mean + deviations * deviation, 1.0, deviations])
-            }
+            Rule::Bound { deviations } if deviations.is_finite() => Ok(Rating {
+                value: self.sign * mean + deviations * deviation,
+                by_mean: self.sign,
+                by_deviation: deviations,
+            }),
             Rule::Improvement { .. } => Err(not_finite("best")),
             _ => Err(not_finite("deviations")),
         }
+    }
+}
+
+/// The value at each point, and its derivatives by the predicted mean and variance.
+struct Ratings {
+    values: Array1<f64>,
+    by_mean: Array1<f64>,
+    by_variance: Array1<f64>,
+}
+
+/// A variable for each pair of `bounds`.
+fn intervals(bounds: &[(f64, f64)], columns: usize) -> Result<Vec<Variable>> {
+    check_count(
+        "bounds",
+        "pairs",
+        bounds.len(),
+        columns,
+        "give one for each column of `x`",
+    )?;
+    let interval = |(c, &(lower, upper)): (usize, &(f64, f64))| {
+        if (0.0..f64::INFINITY).contains(&(upper - lower)) {
+            return Ok(Variable::real(lower, upper));
+        }
+        let problem = format!("is {:?}", bounds[c]);
+        let remedy = "give two finite numbers, the lower first";
+        Err(Error::argument(format!("bounds[{c}]"), problem, remedy))
+    };
+    bounds.iter().enumerate().map(interval).collect()
+}
+
+/// An acquisition as a function of the coordinates of a box.
+struct InBox<'a> {
+    acquisition: &'a Acquisition<'a>,
+    bounds: &'a [(f64, f64)],
+    region: &'a Region<'a>,
+}
+
+impl Criterion for InBox<'_> {
+    fn is_logarithm(&self) -> bool {
+        matches!(self.acquisition.rule, Rule::Improvement { .. })
+    }
+
+    fn values(&self, places: &[Place]) -> Result<Array1<f64>> {
+        let points = Vec::from_iter(places.iter().map(|place| self.region.point(place)));
+        self.acquisition.values(&points)
+    }
+
+    fn value_and_gradient(&self, place: &[f64]) -> Result<(f64, Array1<f64>)> {
+        let (values, gradient) = self
+            .acquisition
+            .values_and_gradient(&[self.region.point(place)])?;
+        let widths = Array1::from_iter(self.bounds.iter().map(|(lower, upper)| upper - lower));
+        Ok((values[0], widths * gradient.row(0)))
     }
 }

@@ -1,7 +1,17 @@
 //! An experiment in a file.
 
-use super::{Experiment, Sequence, Trial, Variable};
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, de};
+
+use super::proposal::Sequence;
+use super::state::{Experiment, MOST_PENDING};
+use super::trial::Trial;
 use crate::error::{Error, Result};
+use crate::save;
+use crate::tasks::search::Variable;
+
+const FORMAT: &str = "gaussproc experiment";
 
 impl Experiment {
     /// Writes all of it to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs
@@ -9,23 +19,31 @@ impl Experiment {
     ///
     /// # Errors
     /// If the file cannot be written.
-    pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<()> {
-        crate::save::save(path.as_ref(), "gaussproc experiment", self)
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save::save(path.as_ref(), FORMAT, self)
     }
 
     /// Resumes what [`Self::save`] wrote.
     ///
     /// # Errors
-    /// If the file cannot be read, or is not such a file.
-    pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self> {
-        crate::save::load(path.as_ref(), "gaussproc experiment")
+    /// If the file cannot be read, or is damaged or not such a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        save::load(path.as_ref(), FORMAT)
     }
 }
 
-/// A saved experiment, which is told again so that it meets the same checks.
-#[derive(serde::Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Saved {
+/// Reads as [`Experiment::load`] does, with the same checks.
+impl<'de> Deserialize<'de> for Experiment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Saved::deserialize(deserializer)?
+            .resume()
+            .map_err(de::Error::custom)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename = "Experiment")]
+struct Saved {
     variables: Vec<Variable>,
     is_maximising: bool,
     trials: Vec<Trial>,
@@ -33,27 +51,28 @@ pub(super) struct Saved {
     sequence: Option<Sequence>,
 }
 
-impl TryFrom<Saved> for Experiment {
-    type Error = Error;
-
-    fn try_from(
-        Saved {
-            variables,
-            is_maximising,
-            trials,
-            pending,
-            sequence,
-        }: Saved,
-    ) -> Result<Self> {
-        let mut told = Self::new(variables)?;
-        trials
+impl Saved {
+    /// The trials are told again, so that they meet the same checks.
+    fn resume(self) -> Result<Experiment> {
+        let mut told = Experiment::new(self.variables)?;
+        self.trials
             .into_iter()
             .try_for_each(|trial| told.record(trial))?;
-        pending.iter().try_for_each(|point| told.check(point))?;
-        Ok(Self {
-            is_maximising,
-            pending,
-            sequence,
+        if self.pending.len() > MOST_PENDING {
+            let problem = format!("has {} points", self.pending.len());
+            return Err(Error::argument(
+                "pending",
+                problem,
+                format!("keep them to {MOST_PENDING}"),
+            ));
+        }
+        self.pending
+            .iter()
+            .try_for_each(|point| told.check(point))?;
+        Ok(Experiment {
+            is_maximising: self.is_maximising,
+            pending: self.pending,
+            sequence: self.sequence,
             ..told
         })
     }

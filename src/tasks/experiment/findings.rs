@@ -6,11 +6,17 @@ use ndarray::Array2;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::Experiment;
-use super::surrogate::Surrogate;
+use super::state::Experiment;
+use super::surrogate::Incumbent;
+use crate::Posterior;
 use crate::error::{Error, Result};
 use crate::numeric::rounded::Rounded;
-use crate::posterior::Posterior;
+
+/// The random points that importances are averaged over.
+const SAMPLE: usize = 2048;
+
+/// A mean whose variance is under this is flat.
+const FLAT: f64 = 1e-12;
 
 /// The trial that [`Experiment::best`] chose.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,13 +37,16 @@ impl Experiment {
     /// # Errors
     /// If no trial is feasible yet.
     pub fn best(&self) -> Result<Best> {
-        let best = Surrogate::new(self)?.best.and_then(|(trial, _)| {
-            Some(Best {
-                point: self.trials[trial].point.clone(),
-                value: self.trials[trial].value?,
-                trial,
-            })
-        });
+        let best = self
+            .surrogate()?
+            .incumbent
+            .and_then(|Incumbent { trial, .. }| {
+                Some(Best {
+                    point: self.trials[trial].point.clone(),
+                    value: self.trials[trial].value?,
+                    trial,
+                })
+            });
         best.ok_or_else(|| Error::unsupported("no trial is feasible yet", "ask for more points"))
     }
 
@@ -49,7 +58,7 @@ impl Experiment {
     /// # Errors
     /// If no trial has a value yet.
     pub fn posterior(&self) -> Result<Posterior> {
-        Ok(Surrogate::new(self)?.value)
+        Ok(self.surrogate()?.value)
     }
 
     /// For each variable, the share of the variance of that model's mean that it has a part in:
@@ -60,22 +69,19 @@ impl Experiment {
     pub fn importances(&self) -> Result<Vec<f64>> {
         let posterior = self.posterior()?;
         let mut rng = StdRng::seed_from_u64(0);
-        let [x, others] = [(); 2].map(|()| {
-            Array2::from_shape_fn((2048, self.variables.len()), |(_, c)| {
-                self.variables[c].quantile(rng.random())
-            })
-        });
+        let mut sample = || {
+            let shape = (SAMPLE, self.variables.len());
+            Array2::from_shape_fn(shape, |(_, c)| self.variables[c].quantile(rng.random()))
+        };
+        let x = sample();
+        let others = sample();
         let means = posterior.predict_mean(&x)?;
+        let variance = means.var(0.0).max(FLAT);
         let share = |c: usize| {
             let mut moved = x.clone();
             moved.column_mut(c).assign(&others.column(c));
-            Ok((0.5
-                * (posterior.predict_mean(&moved)? - &means)
-                    .pow2()
-                    .mean()
-                    .unwrap_or(0.0)
-                / means.var(0.0).max(1e-12))
-            .min(1.0))
+            let changes = posterior.predict_mean(&moved)? - &means;
+            Ok((0.5 * changes.pow2().sum() / SAMPLE as f64 / variance).min(1.0))
         };
         (0..self.variables.len()).map(share).collect()
     }
@@ -83,28 +89,21 @@ impl Experiment {
 
 impl fmt::Display for Experiment {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let failed = self
-            .trials
-            .iter()
-            .filter(|trial| trial.value.is_none())
-            .count();
+        let trials = self.trials.len();
+        let failed = trials - self.trials.iter().filter_map(|trial| trial.value).count();
+        let pending = self.pending.len();
         write!(
             f,
-            "trials: {}, of which {failed} failed; pending: {}",
-            self.trials.len(),
-            self.pending.len()
+            "trials: {trials}, of which {failed} failed; pending: {pending}"
         )?;
-        if let (Ok(best), Ok(shares)) = (self.best(), self.importances()) {
-            write!(f, "\nbest: {}, at", Rounded(best.value))?;
-            for (place, variable) in self.variables.iter().enumerate() {
-                write!(
-                    f,
-                    "\n  {} = {} (importance {:.2})",
-                    variable.label(place),
-                    Rounded(best.point[place]),
-                    shares[place]
-                )?;
-            }
+        let (Ok(best), Ok(shares)) = (self.best(), self.importances()) else {
+            return Ok(());
+        };
+        write!(f, "\nbest: {}, at", Rounded(best.value))?;
+        for (index, variable) in self.variables.iter().enumerate() {
+            let name = variable.label(index);
+            let value = Rounded(best.point[index]);
+            write!(f, "\n  {name} = {value} (importance {:.2})", shares[index])?;
         }
         Ok(())
     }

@@ -1,110 +1,121 @@
-//! Values on a scale that a stationary process can follow.
+//! The choice of a scale on which a stationary process can follow the values.
+//!
+//! The `early` values are from all over the space, so only they show the function's own scale.
 
+use ndarray::{Array1, aview1};
+
+use crate::error::Result;
 use crate::numeric::slices::sorted;
-use ndarray::Array1;
+use crate::{Curve, Warp};
 
 /// Values beyond a gap this many times the range below it are penalties, not measurements.
 const GAP: f64 = 100.0;
 
-fn standardised(values: Array1<f64>) -> Array1<f64> {
-    // Dividing first keeps the squares finite.
-    let values = &values / values.fold(f64::MIN_POSITIVE, |top, value| value.abs().max(top));
-    let spread = values.std(0.0);
-    (&values - values.mean().unwrap_or(0.0)) / if spread > 0.0 { spread } else { 1.0 }
+/// A leap is a rise by this factor in the height over the least value. A penalty makes one, and more
+/// than these few show a function that is best seen in logarithms.
+const LEAP: f64 = 10.0;
+const FEW_LEAPS: usize = 3;
+
+/// Yeo and Johnson's powers that are tried, in quarters.
+const QUARTERS: std::ops::RangeInclusive<i32> = -8..=16;
+
+/// A constraint's values are drawn in beyond this many times their usual size.
+const FAR: f64 = 3.0;
+
+/// Standardised scores of the `values` to be minimised, in the same order.
+pub(super) fn scores(values: &[f64], early: usize) -> Result<Array1<f64>> {
+    let ranks = Ranks {
+        all: sorted(values),
+        early: sorted(&values[..early.min(values.len())]),
+    };
+    if let Some(floor) = ranks.floor_of_logarithms() {
+        let heights = aview1(values).mapv(|value| ranks.height(value));
+        return scores(&logarithms(heights, floor)?.to_vec(), early);
+    }
+    let worst = ranks.worst_measurement();
+    let mut heights = aview1(values).mapv(|value| ranks.height(value.min(worst)));
+    let quartile = ranks.height(ranks.early_quartile(1));
+    if quartile > 0.0 && ranks.height(worst) - quartile > GAP * quartile {
+        heights = logarithms(heights, quartile)?;
+    }
+    let standard = Warp::standardising(Curve::Identity, &heights)?.transform(&heights)?;
+    most_normal(&standard)?.transform(&standard)
 }
 
-/// Yeo and Johnson's transform.
-fn bent(y: f64, power: f64) -> f64 {
-    let power = if y < 0.0 { 2.0 - power } else { power };
-    y.signum()
-        * if power == 0.0 {
-            y.abs().ln_1p()
-        } else {
-            (power * y.abs().ln_1p()).exp_m1() / power
+/// The values from the least to the greatest.
+struct Ranks {
+    all: Vec<f64>,
+    early: Vec<f64>,
+}
+
+impl Ranks {
+    /// Half the height of `value` over the least, which cannot overflow.
+    fn height(&self, value: f64) -> f64 {
+        value / 2.0 - self.all[0] / 2.0
+    }
+
+    fn early_quartile(&self, quarters: usize) -> f64 {
+        self.early[quarters * self.early.len() / 4]
+    }
+
+    fn leaps(&self, ascending: &[f64]) -> usize {
+        let is_leap = |pair: &&[f64]| {
+            let lower = self.height(pair[0]);
+            lower > 0.0 && self.height(pair[1]) > LEAP * lower
+        };
+        ascending.windows(2).filter(is_leap).count()
+    }
+
+    /// What to add to the heights before taking logarithms, if the early values leap often, or at every
+    /// quartile.
+    fn floor_of_logarithms(&self) -> Option<f64> {
+        let quartiles = [1, 2, 3].map(|quarters| self.early_quartile(quarters));
+        if self.leaps(&quartiles) < 2 && self.leaps(&self.early) <= FEW_LEAPS {
+            return None;
         }
+        let mut heights = self.all.iter().skip(2).map(|&value| self.height(value));
+        heights.find(|&height| height > 0.0)
+    }
+
+    /// The greatest value that is not a penalty. At least three early ones are not.
+    fn worst_measurement(&self) -> f64 {
+        let third = self.early[2.min(self.early.len() - 1)];
+        let is_gap = |pair: &&[f64]| {
+            let range = pair[0] - self.all[0];
+            pair[0] >= third && range > 0.0 && pair[1] - pair[0] > GAP * range
+        };
+        let gap = self.all.windows(2).find(is_gap);
+        gap.map_or(self.all[self.all.len() - 1], |pair| pair[0])
+    }
 }
 
-/// Standardised scores of the `values` to be minimised, in the same order. The first `spread` of
-/// them are from all over the space, so only they show the function's own scale.
-pub(super) fn scores(values: &[f64], spread: usize) -> Array1<f64> {
-    let all = sorted(values);
-    let early = sorted(&values[..spread.min(values.len())]);
-    // A penalty leaves one wide gap. Several, or quartiles that are each orders of magnitude apart,
-    // show a function best seen in logarithms.
-    let heights = Vec::from_iter(early.iter().map(|value| value / 2.0 - all[0] / 2.0));
-    let leaps = |heights: &[f64]| {
-        heights
-            .windows(2)
-            .filter(|pair| pair[0] > 0.0 && pair[1] > 10.0 * pair[0])
-            .count()
-    };
-    let quartiles @ [low, ..] = [1, 2, 3].map(|k| heights[k * early.len() / 4]);
-    if leaps(&quartiles) == 2 || leaps(&heights) > 3 {
-        let floor = all
-            .iter()
-            .skip(2)
-            .map(|value| value / 2.0 - all[0] / 2.0)
-            .find(|&gap| gap > 0.0)
-            .unwrap_or(low.max(f64::MIN_POSITIVE));
-        return scores(
-            &Vec::from_iter(
-                values
-                    .iter()
-                    .map(|value| (value / 2.0 - all[0] / 2.0 + floor).ln()),
-            ),
-            spread,
-        );
-    }
-    let least = all[0];
-    let quartile = early[early.len() / 4];
-    let is_gap = |pair: &&[f64]| {
-        pair[0] >= early[2.min(early.len() - 1)]
-            && pair[0] > least
-            && pair[1] - pair[0] > GAP * (pair[0] - least)
-    };
-    let worst = all
-        .windows(2)
-        .find(is_gap)
-        .map_or(all[all.len() - 1], |pair| pair[0]);
-    let mut y = Array1::from_iter(
-        values
-            .iter()
-            .map(|value| value.min(worst) / 2.0 - least / 2.0),
-    );
-    if quartile > least && worst - quartile > GAP * (quartile - least) {
-        y.mapv_inplace(|y| (y + (quartile - least) / 2.0).ln());
-    }
-    let y = standardised(y);
-    let slope: f64 = y.iter().map(|y| y.signum() * y.abs().ln_1p()).sum();
-    let likelihood = |power: f64| {
-        power * slope
-            - y.len() as f64
-                * y.mapv(|y| bent(y, power))
-                    .std(0.0)
-                    .max(f64::MIN_POSITIVE)
-                    .ln()
-    };
-    let powers = (-8..=16)
-        .map(|k| f64::from(k) / 4.0)
-        .map(|power| (likelihood(power), power));
-    let power = powers
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map_or(1.0, |best| best.1);
-    standardised(y.mapv(|y| bent(y, power)))
+fn logarithms(heights: Array1<f64>, floor: f64) -> Result<Array1<f64>> {
+    let raised = heights.mapv_into(|height| (height + floor).min(f64::MAX));
+    Warp::new(Curve::Log, 0.0, 1.0)?.transform(&raised)
 }
 
-/// A constraint's `values` with their signs kept and any far ones drawn in.
-pub(super) fn margins(values: &[f64], spread: usize) -> Array1<f64> {
+/// The warp of Yeo and Johnson under which `y` is likeliest to be standard normal. Every one gives the
+/// scores the same density, so their Jacobians decide.
+fn most_normal(y: &Array1<f64>) -> Result<Warp> {
+    let rated = |quarters| {
+        let power = f64::from(quarters) / 4.0;
+        let warp = Warp::standardising(Curve::YeoJohnson { power }, y)?;
+        Ok((warp.log_jacobian(y)?, warp))
+    };
+    let warps: Vec<_> = QUARTERS.map(rated).collect::<Result<_>>()?;
+    let likeliest = warps.into_iter().max_by(|(a, _), (b, _)| a.total_cmp(b));
+    let (_, warp) = likeliest.expect("some powers are tried");
+    Ok(warp)
+}
+
+/// A constraint's `values` in units of their usual size, with their signs kept and any far ones drawn in.
+pub(super) fn margins(values: &[f64], early: usize) -> Result<Array1<f64>> {
     let sizes = sorted(&Vec::from_iter(
-        values.iter().take(spread).map(|value| value.abs()),
+        values.iter().take(early).map(|value| value.abs()),
     ));
-    let scale = [sizes[sizes.len() / 2], sizes[sizes.len() - 1], 1.0]
-        .into_iter()
-        .find(|size| size.is_normal())
-        .unwrap_or(1.0);
-    Array1::from_iter(
-        values
-            .iter()
-            .map(|value| 3.0 * (value / scale / 3.0).clamp(-1e100, 1e100).asinh()),
-    )
+    let median = sizes[sizes.len() / 2];
+    let greatest = sizes[sizes.len() - 1];
+    let usual = [median, greatest].into_iter().find(|size| size.is_normal());
+    let scale = (FAR * usual.unwrap_or(1.0)).min(f64::MAX);
+    Warp::new(Curve::Asinh { scale }, 0.0, FAR.recip())?.transform(values)
 }

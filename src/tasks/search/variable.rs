@@ -1,15 +1,19 @@
-//! What can be tuned, and its coordinate in the model: from 0 to 1, or for a category its label.
+//! What can be tuned, and its coordinate: from 0 to 1, or for a category its label.
 
 use crate::error::{Error, Result};
 
 /// Whole numbers up to this size are exact as `f64`s.
 const LARGEST: i64 = 1 << 53;
 
-/// One thing that an [`Experiment`](super::Experiment) can set. Its range is checked there.
+/// One thing that an [`Experiment`](crate::Experiment) can set. Its range is checked there.
 #[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(deny_unknown_fields)
+)]
 pub struct Variable {
-    pub(super) name: Option<String>,
+    name: Option<String>,
     pub(super) kind: Kind,
     lower: f64,
     upper: f64,
@@ -63,41 +67,38 @@ impl Variable {
         }
     }
 
-    pub(super) fn label(&self, place: usize) -> String {
-        self.name
-            .clone()
-            .unwrap_or_else(|| format!("variable {place}"))
+    pub(crate) fn is_category(&self) -> bool {
+        self.kind == Kind::Category
     }
 
-    pub(super) fn check(&self, place: usize) -> Result<()> {
-        let lower = self.lower;
-        let upper = self.upper;
-        let width = self.upper - self.lower;
-        let (is_valid, remedy) = match self.kind {
-            Kind::Real => (
-                width > 0.0 && width.is_finite(),
-                "give two different finite numbers, the lower first",
-            ),
-            Kind::Log => (
-                lower > 0.0 && upper.ln() > lower.ln() && width.is_finite(),
-                "give two different positive numbers, the lower first",
-            ),
-            Kind::Integer => (
-                width >= 0.0 && lower.abs().max(upper.abs()) < LARGEST as f64,
-                "give the lower first, and keep both within ±2^53",
-            ),
-            Kind::Category => (
-                (0.0..LARGEST as f64).contains(&width),
-                "give it at least one choice",
-            ),
+    /// What to call it, as the variable with this `index`.
+    pub(crate) fn label(&self, index: usize) -> String {
+        self.name
+            .clone()
+            .unwrap_or_else(|| format!("variable {index}"))
+    }
+
+    pub(crate) fn check(&self, index: usize) -> Result<()> {
+        let Self { lower, upper, .. } = *self;
+        let width = upper - lower;
+        let is_whole = |end: f64| end.fract() == 0.0 && end.abs() < LARGEST as f64;
+        let remedy = match self.kind {
+            Kind::Real if !(width > 0.0 && width.is_finite()) => {
+                "give two different finite numbers, the lower first"
+            }
+            Kind::Log if !(lower > 0.0 && upper.ln() > lower.ln() && width.is_finite()) => {
+                "give two different positive numbers, the lower first"
+            }
+            Kind::Integer if !(is_whole(lower) && is_whole(upper) && width >= 0.0) => {
+                "give two whole numbers within ±2^53, the lower first"
+            }
+            Kind::Category if !(lower == 0.0 && is_whole(upper) && width >= 0.0) => {
+                "give it at least one choice, numbered from 0"
+            }
+            _ => return Ok(()),
         };
-        is_valid.then_some(()).ok_or_else(|| {
-            Error::argument(
-                self.label(place),
-                format!("has the range {lower:?} to {upper:?}"),
-                remedy,
-            )
-        })
+        let problem = format!("has the range {lower:?} to {upper:?}");
+        Err(Error::argument(self.label(index), problem, remedy))
     }
 
     /// The number of its values, if they can be counted.
@@ -105,26 +106,21 @@ impl Variable {
         matches!(self.kind, Kind::Integer | Kind::Category).then_some(self.upper - self.lower + 1.0)
     }
 
-    pub(super) fn check_value(&self, place: usize, value: f64) -> Result<()> {
-        if (self.lower..=self.upper).contains(&value)
-            && (self.count().is_none() || value.fract() == 0.0)
-        {
+    pub(crate) fn check_value(&self, index: usize, value: f64) -> Result<()> {
+        let Self { lower, upper, .. } = *self;
+        let is_counted = self.count().is_some();
+        if (lower..=upper).contains(&value) && (!is_counted || value.fract() == 0.0) {
             return Ok(());
         }
-        let remedy = format!(
-            "give a {}number from {} to {}",
-            self.count().map_or("", |_| "whole "),
-            self.lower,
-            self.upper
-        );
+        let number = if is_counted { "whole number" } else { "number" };
         Err(Error::argument(
-            self.label(place),
+            self.label(index),
             format!("is {value:?}, which is outside the space"),
-            remedy,
+            format!("give a {number} from {lower} to {upper}"),
         ))
     }
 
-    pub(super) fn coordinate(&self, value: f64) -> f64 {
+    pub(crate) fn coordinate(&self, value: f64) -> f64 {
         match self.kind {
             Kind::Log => (value.ln() - self.lower.ln()) / (self.upper.ln() - self.lower.ln()),
             Kind::Category => value,
@@ -137,6 +133,7 @@ impl Variable {
         let value = match self.kind {
             Kind::Real => self.lower + coordinate * (self.upper - self.lower),
             Kind::Log => (self.lower.ln() + coordinate * (self.upper.ln() - self.lower.ln())).exp(),
+            // Adding 0 turns −0 into 0.
             Kind::Integer => (self.lower + coordinate * (self.upper - self.lower)).round() + 0.0,
             Kind::Category => coordinate,
         };
@@ -144,7 +141,7 @@ impl Variable {
     }
 
     /// The coordinate that lies a `share` of the way through all its values.
-    pub(super) fn quantile(&self, share: f64) -> f64 {
+    pub(crate) fn quantile(&self, share: f64) -> f64 {
         self.count().map_or(share, |count| {
             self.coordinate(self.lower + (share * count).floor().min(count - 1.0))
         })

@@ -1,0 +1,116 @@
+//! The maximum of an acquisition over a space of `variable`s.
+//!
+//! It screens places from all over the `region`, and more around the best data. Late in a search the
+//! acquisition peaks there, too narrowly for scattered places to find. Local optimisation then starts
+//! from the best few of each set.
+
+mod region;
+mod variable;
+
+use ndarray::{Array1, aview_mut1};
+use rand::rngs::StdRng;
+
+use crate::error::Result;
+use crate::numeric::slices;
+use crate::optim::{Lbfgs, Optimiser, Problem};
+use variable::Kind;
+
+pub(crate) use region::{Place, Region};
+pub use variable::Variable;
+
+/// The longest step of the local optimisation, as a share of each range.
+const LONGEST_STEP: f64 = 0.1;
+
+/// How promising a place is.
+pub(crate) trait Criterion {
+    /// Whether a difference of 1 means the same in any units of y.
+    fn is_logarithm(&self) -> bool;
+
+    fn values(&self, places: &[Place]) -> Result<Array1<f64>>;
+
+    fn value_and_gradient(&self, place: &[f64]) -> Result<(f64, Array1<f64>)>;
+}
+
+/// How hard to look.
+pub(crate) struct Effort {
+    /// The places screened over the whole region.
+    pub(crate) scattered: usize,
+    /// Those screened around the best data.
+    pub(crate) nearby: usize,
+    /// The least distance from those data, as a share of each range.
+    pub(crate) least_reach: f64,
+    /// The local optimisations from each of the two sets.
+    pub(crate) starts: usize,
+    /// The gain and the iterations at which each one stops.
+    pub(crate) tolerance: f64,
+    pub(crate) iterations: usize,
+}
+
+pub(crate) struct Maximum {
+    pub(crate) place: Place,
+    pub(crate) value: f64,
+}
+
+/// The free place where `criterion` is greatest, if the region has any. The `incumbents` are the places
+/// of the best data.
+pub(crate) fn maximise(
+    criterion: &impl Criterion,
+    region: &Region,
+    incumbents: &[Place],
+    effort: &Effort,
+    rng: &mut StdRng,
+) -> Result<Option<Maximum>> {
+    let scattered = region.scattered(effort.scattered, rng);
+    let nearby = region.around(incumbents, effort.nearby, effort.least_reach, rng);
+    // The optimiser's tolerances are absolute, which suits a logarithm but not the units of y.
+    let mut unit = criterion.is_logarithm().then_some(1.0);
+    let mut found = Vec::new();
+    for places in [scattered, nearby].iter().filter(|set| !set.is_empty()) {
+        let values = criterion.values(places)?;
+        let spread = Some(values.std(0.0)).filter(|spread| spread.is_normal());
+        let unit = *unit.get_or_insert(spread.unwrap_or(1.0));
+        for &start in slices::order(-values).iter().take(effort.starts) {
+            found.push(places[start].clone());
+            found.push(optimise(criterion, unit, region, &places[start], effort)?);
+        }
+    }
+    found.retain(|place| region.is_free(place));
+    if found.is_empty() {
+        return Ok(None);
+    }
+    let values = criterion.values(&found)?;
+    let rated = found
+        .into_iter()
+        .zip(values)
+        .map(|(place, value)| Maximum { place, value });
+    Ok(rated.max_by(|a, b| a.value.total_cmp(&b.value)))
+}
+
+/// Uphill from `start` in the numbers, and then in the real ones with the whole ones rounded.
+fn optimise(
+    criterion: &impl Criterion,
+    unit: f64,
+    region: &Region,
+    start: &[f64],
+    effort: &Effort,
+) -> Result<Place> {
+    let function = |place: &[f64], by_place: &mut [f64]| {
+        let (value, gradient) = criterion.value_and_gradient(place)?;
+        aview_mut1(by_place).assign(&(gradient / unit));
+        Ok(value / unit)
+    };
+    let optimiser = Lbfgs::new()
+        .max_step(LONGEST_STEP)
+        .value_tolerance(effort.tolerance)
+        .max_iterations(effort.iterations);
+    let holding = |held: &[Kind], start: &[f64]| {
+        let bounds = region.bounds(start, held);
+        let outcome = optimiser.solve(Problem::maximise(function, start).bounds(&bounds))?;
+        Ok(region.snapped(&outcome.point))
+    };
+    let place = holding(&[Kind::Category], start)?;
+    match region.has_integers() {
+        true => holding(&[Kind::Category, Kind::Integer], &place),
+        false => Ok(place),
+    }
+}
