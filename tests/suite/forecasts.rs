@@ -275,3 +275,43 @@ fn a_signed_series_may_be_forecast_below_zero() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn equal_readings_get_a_band_as_wide_as_their_rounding() -> Result<()> {
+    let readings = [
+        (101_325.0, 1.0),
+        (5.0, 1.0),
+        (-40.0, 1.0),
+        (3e9, 1.0),
+        (19.75, 0.01),
+        (7e-9, 1e-9),
+    ];
+    for (reading, digit) in readings {
+        for rows in [3, 8, 200] {
+            for forecaster in [Forecaster::new(), Forecaster::new().signed()] {
+                let t = series(rows, |i| i as f64);
+                let forecast = forecaster.fit(&t, &vec![reading; rows])?;
+                let band = forecast.predict_quantiles(&[1.0], &[0.158_655, 0.841_345])?;
+                // Rounding leaves an error that is uniform over one digit.
+                let deviation = 0.5 * (band[(0, 1)] - band[(0, 0)]) / digit;
+                assert_close(deviation, 12_f64.sqrt().recip(), 0.07);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_warp_carries_readings_to_the_posterior_and_back() -> Result<()> {
+    let (t, y) = history();
+    let forecast = Forecaster::new().fit(&t, &y)?;
+    let roots = y.sqrt();
+    let standard = (&roots - roots.mean().unwrap()) / roots.std(0.0);
+    assert_all_close(&forecast.warp().transform(&y)?, &standard, 1e-12);
+    assert_all_close(
+        &forecast.warp().invert(forecast.posterior().targets())?,
+        &y,
+        1e-9,
+    );
+    Ok(())
+}

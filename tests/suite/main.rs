@@ -6,6 +6,8 @@ mod common;
 mod components;
 mod conformance;
 mod counts;
+#[cfg(feature = "serde")]
+mod damaged_tasks;
 mod defaults;
 mod experiments;
 mod forecasts;

@@ -1,12 +1,12 @@
 //! How a forecaster would have done in the past.
 
-use ndarray::{Array1, Axis, s};
+use ndarray::Array1;
 
-use super::{Forecaster, checked};
-use crate::data::observations::Targets;
-use crate::data::points::Inputs;
+use super::forecaster::Forecaster;
+use super::outlook::Forecast;
+use super::series::Series;
 use crate::error::{Error, Result};
-use crate::numeric::slices;
+use crate::{Inputs, Targets};
 
 /// Scores from [`Forecaster::backtest`], with one element for each number of readings ahead.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,34 +31,25 @@ impl Forecaster {
         horizon: usize,
         origins: usize,
     ) -> Result<Backtest> {
-        let (x, y) = checked(t, y)?;
-        let order = slices::order(x.column(0).iter().copied());
-        let last = y.len().saturating_sub(horizon);
+        let series = Series::new(t, y)?;
+        let rows = series.rows();
+        let last = rows.saturating_sub(horizon);
         if horizon == 0 || origins == 0 || last < origins.saturating_add(2) {
-            let problem = format!(
-                "is {horizon}, with {origins} origins and {} readings",
-                y.len()
-            );
-            return Err(Error::argument(
-                "horizon",
-                problem,
-                "make both positive, and together at least two fewer than the readings",
-            ));
+            let problem = format!("is {horizon}, with {origins} origins and {rows} readings");
+            let remedy = "make both positive, and together at least two fewer than the readings";
+            return Err(Error::argument("horizon", problem, remedy));
         }
-        let x = x.select(Axis(0), &order);
-        let y = y.select(Axis(0), &order);
-        let stride = (last.saturating_sub(y.len() / 2) / origins).max(1);
-        let [mut errors, mut covered] = [(); 2].map(|()| Array1::zeros(horizon));
+        let order = series.order();
+        let stride = (last.saturating_sub(rows / 2) / origins).max(1);
+        let mut errors = Array1::zeros(horizon);
+        let mut covered = Array1::zeros(horizon);
         for origin in (0..origins).map(|k| last - k * stride) {
-            let forecast =
-                self.learn(x.slice(s![..origin, ..]), &y.slice(s![..origin]).to_owned())?;
-            let bands = forecast.predict_quantiles(
-                &x.slice(s![origin..origin + horizon, ..]),
-                &[0.025, 0.5, 0.975],
-            )?;
+            let forecast = Forecast::new(self, series.select(&order[..origin]))?;
+            let next = series.select(&order[origin..origin + horizon]);
+            let bands = forecast.predict_quantiles(&next.x, &[0.025, 0.5, 0.975])?;
+            errors += &(&next.y - &bands.column(1)).abs();
             for (ahead, band) in bands.outer_iter().enumerate() {
-                errors[ahead] += (y[origin + ahead] - band[1]).abs();
-                covered[ahead] += f64::from((band[0]..=band[2]).contains(&y[origin + ahead]));
+                covered[ahead] += f64::from((band[0]..=band[2]).contains(&next.y[ahead]));
             }
         }
         Ok(Backtest {

@@ -2,31 +2,44 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, Axis, concatenate};
+use ndarray::{Array1, Array2, s};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::scale::{Curve, Scale};
-use super::{Forecaster, WILD, checked};
-use crate::data::observations::Targets;
-use crate::data::points::Inputs;
-use crate::error::{Result, check_finite};
+use super::forecaster::Forecaster;
+use super::learning::{self, Learnt};
+use super::series::Series;
+use super::structure::{LEVEL, period_name, season_name};
+use super::wild::WILD;
+use crate::error::Result;
 use crate::numeric::rounded::Rounded;
-use crate::posterior::Posterior;
+use crate::{Curve, Inputs, Posterior, Targets, Warp};
+
+impl Forecaster {
+    /// Learns from the readings `y` at the times `t`, which may be in any unit, spacing and order.
+    ///
+    /// `t` may have more columns after the first: covariates, such as 1 on a holiday, which get a
+    /// slope each and must be given for every prediction too. A few wild readings are set aside.
+    ///
+    /// # Errors
+    /// If the data are empty, not finite or of different lengths, or a season is not positive and
+    /// finite.
+    pub fn fit(&self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<Forecast> {
+        Forecast::new(self, Series::new(t, y)?)
+    }
+}
 
 /// A series that has been learnt, from [`Forecaster::fit`]. It prints as a summary.
 ///
 /// Each `t` here has the columns that the fit's had, and each method fails as
 /// [`Posterior::predict`] does.
 #[derive(Debug, Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Forecast {
     pub(super) forecaster: Forecaster,
     /// Every row, as it was given.
-    pub(super) x: Vec<Vec<f64>>,
-    pub(super) y: Vec<f64>,
+    pub(super) series: Series,
     pub(super) outliers: Vec<usize>,
-    pub(super) scale: Scale,
+    pub(super) warp: Warp,
     pub(super) posterior: Posterior,
 }
 
@@ -41,9 +54,21 @@ pub struct Components {
 }
 
 impl Forecast {
-    fn in_units(&self, z: Array2<f64>) -> Result<Array2<f64>> {
-        let y = z.mapv_into(|z| self.scale.back(z));
-        check_finite("a forecast", &y).map(|()| y)
+    pub(super) fn new(forecaster: &Forecaster, series: Series) -> Result<Self> {
+        forecaster.check()?;
+        let (
+            Learnt {
+                warp, posterior, ..
+            },
+            outliers,
+        ) = learning::without_wild(forecaster, &series)?;
+        Ok(Self {
+            forecaster: forecaster.clone(),
+            series,
+            outliers,
+            warp,
+            posterior,
+        })
     }
 
     /// The quantiles of a reading at each time, as times by `levels`.
@@ -55,19 +80,14 @@ impl Forecast {
         t: &(impl Inputs + ?Sized),
         levels: &[f64],
     ) -> Result<Array2<f64>> {
-        self.in_units(self.posterior.predict_quantiles(t, levels)?)
+        self.warp
+            .invert(&self.posterior.predict_quantiles(t, levels)?)
     }
 
     /// The expected reading at each time.
     pub fn predict_mean(&self, t: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
         let z = self.posterior.predict_observed(t)?;
-        let means = Array1::from_iter(
-            z.mean
-                .iter()
-                .zip(&z.variance)
-                .map(|(&mean, &variance)| self.scale.mean(mean, variance)),
-        );
-        check_finite("a forecast", &means).map(|()| means)
+        self.warp.mean(&z.mean, &z.variance)
     }
 
     /// `count` whole paths of readings at the times `t`, one path a row, for totals and peaks.
@@ -77,40 +97,38 @@ impl Forecast {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let noise = self.posterior.parameter("noise.variance")?.sqrt();
-        self.in_units(
-            self.posterior
-                .sample(t, count, rng)?
-                .mapv_into(|z| z + noise * rng.sample::<f64, _>(StandardNormal)),
-        )
+        let deviation = self.noise_variance()?.sqrt();
+        let mut paths = self.posterior.sample(t, count, rng)?;
+        paths.mapv_inplace(|z| z + deviation * rng.sample::<f64, _>(StandardNormal));
+        self.warp.invert(&paths)
+    }
+
+    /// What predictions add for a new reading. It is the same at all times, and keeps most digits at
+    /// the data.
+    fn noise_variance(&self) -> Result<f64> {
+        let last = self.posterior.inputs().slice_move(s![-1.., ..]);
+        let observed = self.posterior.predict_observed(&last)?.variance[0];
+        Ok((observed - self.posterior.predict(&last)?.variance[0]).max(0.0))
     }
 
     /// The level and the seasons at each time.
     pub fn components(&self, t: &(impl Inputs + ?Sized)) -> Result<Components> {
-        let mut z = self.posterior.predict_trend(t)?.mean
-            + self.posterior.predict_component("level", t)?.mean;
-        let level = z.mapv(|z| self.scale.back(z));
+        let component = |name: &str| self.posterior.predict_component(name, t);
+        let mut z = self.posterior.predict_trend(t)?.mean + component(LEVEL)?.mean;
+        let level = self.warp.invert(&z)?;
         let mut seasons = Vec::new();
         for k in 0..self.seasons().len() {
-            let before = z.mapv(|z| self.scale.back(z));
-            z += &self
-                .posterior
-                .predict_component(&format!("season_{k}"), t)?
-                .mean;
-            seasons.push(z.mapv(|z| self.scale.back(z)) - before);
+            let before = self.warp.invert(&z)?;
+            z += &component(&season_name(k))?.mean;
+            seasons.push(self.warp.invert(&z)? - before);
         }
-        check_finite("a forecast", level.iter().chain(seasons.iter().flatten()))?;
         Ok(Components { level, seasons })
     }
 
     /// The period of each season, in the units of time.
     pub fn seasons(&self) -> Vec<f64> {
         (0..)
-            .map_while(|k| {
-                self.posterior
-                    .parameter(&format!("season_{k}.periodic.period"))
-                    .ok()
-            })
+            .map_while(|k| self.posterior.parameter(&period_name(k)).ok())
             .collect()
     }
 
@@ -119,10 +137,16 @@ impl Forecast {
         &self.outliers
     }
 
-    /// The model behind it. Its targets are the readings, or their square roots or logarithms,
-    /// standardised. Its rows are in order of time, without the wild ones.
+    /// The model behind it. Its targets are the readings through [`Self::warp`], and its rows are in
+    /// order of time, without the wild ones.
     pub fn posterior(&self) -> &Posterior {
         &self.posterior
+    }
+
+    /// What turns readings into the targets of [`Self::posterior`], and its answers back: it
+    /// standardises them, or their square roots or logarithms.
+    pub fn warp(&self) -> Warp {
+        self.warp
     }
 
     /// Takes new readings. The hyperparameters stay, unless the rows pass a power of two, or one of
@@ -131,78 +155,51 @@ impl Forecast {
     /// # Errors
     /// As [`Forecaster::fit`]. The forecast is then as it was.
     pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
-        let (x, y) = checked(t, y)?;
-        let z = y.mapv(|y| self.scale.forward(y));
-        let expected = self.posterior.predict_observed(&x)?;
-        let before = self.y.len();
-        let after = self.y.len() + y.len();
-        let is_usual = ((&z - &expected.mean) / expected.deviation())
-            .iter()
-            .all(|surprise| surprise.abs() < WILD);
-        if is_usual && before.checked_ilog2() == after.checked_ilog2() {
-            self.posterior.add(&x, &z)?;
-            self.x.extend(x.outer_iter().map(|row| row.to_vec()));
-            self.y.extend(y);
-        } else {
-            let (old, readings) = checked(&self.x, &self.y)?;
-            // A file may have been edited to other columns.
-            self.posterior.predict_trend(&old)?;
-            *self = self.forecaster.learn(
-                concatenate![Axis(0), old, x].view(),
-                &concatenate![Axis(0), readings, y],
-            )?;
+        let new = Series::new(t, y)?;
+        let expected = self.posterior.predict_observed(&new.x)?;
+        let is_usual = |z: &Array1<f64>| {
+            let surprises = (z - &expected.mean) / expected.deviation();
+            surprises.iter().all(|surprise| surprise.abs() < WILD)
+        };
+        let rows = self.series.rows();
+        let is_due = rows.ilog2() != (rows + new.rows()).ilog2();
+        match self.warp.transform(&new.y) {
+            Ok(z) if !is_due && is_usual(&z) => {
+                self.posterior.add(&new.x, &z)?;
+                self.series.append(&new);
+            }
+            _ => {
+                let mut all = self.series.clone();
+                all.append(&new);
+                *self = Self::new(&self.forecaster, all)?;
+            }
         }
         Ok(())
     }
 }
 
-#[cfg(feature = "serde")]
-impl Forecast {
-    /// Writes it with its data to a JSON file, as [`Posterior::save`] does. Needs the feature
-    /// `serde`.
-    ///
-    /// # Errors
-    /// If the file cannot be written.
-    pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<()> {
-        crate::save::save(path.as_ref(), "gaussproc forecast", self)
-    }
-
-    /// Reads what [`Self::save`] wrote.
-    ///
-    /// # Errors
-    /// If the file cannot be read, or is not such a file.
-    pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self> {
-        crate::save::load(path.as_ref(), "gaussproc forecast")
-    }
-}
-
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let curve = match self.scale.curve {
-            Curve::Identity => "as they are",
+        let scale = match self.warp.curve() {
             Curve::Root => "as square roots",
             Curve::Log => "as logarithms",
+            _ => "as they are",
         };
+        let readings = self.series.rows();
+        let wild = self.outliers.len();
+        writeln!(
+            f,
+            "readings: {readings}, modelled {scale}; {wild} set aside as wild"
+        )?;
         let seasons = Vec::from_iter(
             self.seasons()
-                .into_iter()
-                .map(|period| Rounded(period).to_string()),
+                .iter()
+                .map(|&period| Rounded(period).to_string()),
         );
-        writeln!(
-            f,
-            "readings: {}, modelled {curve}; {} set aside as wild",
-            self.y.len(),
-            self.outliers.len()
-        )?;
-        writeln!(
-            f,
-            "seasons: {}",
-            if seasons.is_empty() {
-                "none".into()
-            } else {
-                seasons.join(", ")
-            }
-        )?;
+        match seasons.is_empty() {
+            true => writeln!(f, "seasons: none")?,
+            false => writeln!(f, "seasons: {}", seasons.join(", "))?,
+        }
         self.posterior.fmt(f)
     }
 }

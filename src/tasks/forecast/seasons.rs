@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array1, s};
 
-use super::median;
+use crate::numeric::slices::median;
 
 /// The latest steps that are searched, and the fewest.
 const STEPS: (usize, usize) = (12, 6000);

@@ -1,0 +1,78 @@
+//! What a user may say about a series.
+
+use crate::error::{Error, Result};
+
+const MOST_SEASONS: usize = 4;
+
+/// Forecasts a series as a level, a damped slope and seasons that drift, on a scale that suits it.
+///
+/// ```
+/// use gaussproc::Forecaster;
+///
+/// let month: Vec<f64> = (0..72).map(f64::from).collect();
+/// let sales = |t: f64| 200.0 + 2.0 * t + 30.0 * (t * std::f64::consts::TAU / 12.0).sin();
+/// let y: Vec<f64> = month.iter().map(|&t| sales(t) + 4.0 * (t * t).sin()).collect();
+///
+/// let forecast = Forecaster::new().fit(&month, &y)?;
+/// assert_eq!(forecast.seasons(), [12.0]);
+/// let band = forecast.predict_quantiles(&[80.0], &[0.025, 0.975])?;
+/// assert!(band[(0, 0)] < sales(80.0) && sales(80.0) < band[(0, 1)]);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(deny_unknown_fields)
+)]
+pub struct Forecaster {
+    /// None if they are to be found.
+    pub(super) seasons: Option<Vec<f64>>,
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(super) is_signed: bool,
+}
+
+impl Forecaster {
+    /// The forecaster that finds any seasons itself.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a season with this `period`, in the units of time. Up to four may be given, and no
+    /// other is then looked for. One of under two readings has no effect.
+    #[must_use]
+    pub fn season(mut self, period: f64) -> Self {
+        self.seasons.get_or_insert_default().push(period);
+        self
+    }
+
+    /// Says that the series has no season.
+    #[must_use]
+    pub fn without_seasons(mut self) -> Self {
+        self.seasons = Some(Vec::new());
+        self
+    }
+
+    /// Says that the series may go below zero, as a temperature or a balance can, even if it has
+    /// not yet. Otherwise a series without negative readings is taken for an amount, and no
+    /// forecast is negative.
+    #[must_use]
+    pub fn signed(mut self) -> Self {
+        self.is_signed = true;
+        self
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let given = self.seasons.as_deref().unwrap_or_default();
+        let is_period = |period: &f64| period.is_normal() && *period > 0.0;
+        if given.len() <= MOST_SEASONS && given.iter().all(is_period) {
+            return Ok(());
+        }
+        let remedy = "give up to four positive, finite periods";
+        Err(Error::argument(
+            "season",
+            format!("is given as {given:?}"),
+            remedy,
+        ))
+    }
+}

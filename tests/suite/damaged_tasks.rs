@@ -1,0 +1,122 @@
+//! Forecasts and experiments whose files have been edited.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+
+use gaussproc::{Experiment, Forecast, Forecaster, Result};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::common::*;
+
+/// Where in the contents to put which value, and a word of the error.
+type Edit = (&'static str, Value, &'static str);
+
+/// Each of the `edits` to the fixture `name` is refused, by `load` and by `Deserialize`.
+fn assert_each_refused<T: DeserializeOwned + Debug>(
+    name: &str,
+    load: fn(PathBuf) -> Result<T>,
+    edits: &[Edit],
+) {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version_2");
+    let whole: Value =
+        serde_json::from_slice(&std::fs::read(fixtures.join(name)).unwrap()).unwrap();
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("damaged-{name}"));
+    for (pointer, value, word) in edits {
+        println!("{pointer}");
+        let mut file = whole.clone();
+        *file["contents"].pointer_mut(pointer).unwrap() = value.clone();
+        std::fs::write(&path, file.to_string()).unwrap();
+        assert_refused(load(path.clone()), &["not valid", word]);
+        let error = T::deserialize(&file["contents"]).unwrap_err();
+        assert!(error.to_string().contains(word), "{error}");
+    }
+}
+
+#[test]
+fn a_damaged_forecast_is_refused() {
+    let edits = [
+        ("/scale/spread", json!(0.0), "spread"),
+        ("/scale/spread", json!(-1.0), "spread"),
+        ("/scale/spread", json!(1e-300), "scale"),
+        ("/scale/spread", json!(1e300), "scale"),
+        ("/scale/centre", json!(15.0), "scale"),
+        ("/scale/curve", json!("log"), "scale"),
+        ("/y", json!([1.0, 2.0]), "each row"),
+        ("/y/3", json!(250.0), "targets"),
+        ("/y/3", json!(-1.0), "`y`"),
+        ("/y/20", json!(1e300), "row 20"),
+        ("/x", json!([]), "each row"),
+        ("/x", json!(vec![[0.0, 1.0]; 49]), "inputs"),
+        ("/x/5", json!([5.0, 1.0]), "columns"),
+        ("/x/5/0", json!(5.5), "inputs"),
+        ("/outliers", json!([]), "outliers"),
+        ("/outliers", json!([49]), "outliers"),
+        ("/outliers", json!([20, 20]), "outliers"),
+        ("/outliers", json!(Vec::from_iter(0..49)), "outliers"),
+        ("/forecaster/seasons", json!([-12.0]), "season"),
+        ("/forecaster/is_signed", json!(true), "signed"),
+        ("/forecaster", json!({"season": [12.0]}), "unknown field"),
+    ];
+    assert_each_refused("forecast_root.json", Forecast::load, &edits);
+}
+
+#[test]
+fn a_forecast_with_another_model_of_its_readings_is_refused() -> Result<()> {
+    let (t, y) = sine();
+    let forecast = Forecaster::new().fit(&t, &y)?;
+    let other = automatic().condition(&t, &forecast.posterior().targets())?;
+    let mut contents = json!(forecast);
+    contents["posterior"] = json!(other);
+    let error = serde_json::from_value::<Forecast>(contents).unwrap_err();
+    assert!(error.to_string().contains("level and seasons"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_whole_forecast_opens_whatever_the_order_of_its_rows() -> Result<()> {
+    let t = Vec::from_iter((0..40).map(|i| [f64::from(i * 7 % 20), f64::from(i % 3)]));
+    let y = series(40, |i| 50.0 + noise(i) + 900.0 * f64::from(i == 9));
+    let mut forecast = Forecaster::new().fit(&t, &y)?;
+    forecast.add(&[[3.0, 1.0], [-1.0, 0.0]], &[50.5, 49.5])?;
+    let loaded: Forecast = serde_json::from_value(json!(forecast)).unwrap();
+    assert_eq!(loaded.outliers(), [9]);
+    assert_all_close(&loaded.predict_mean(&t)?, &forecast.predict_mean(&t)?, 1e-9);
+    Ok(())
+}
+
+#[test]
+fn a_damaged_experiment_is_refused() {
+    let edits = [
+        ("/variables", json!([]), "variables"),
+        ("/variables/0/lower", json!(0.0), "range"),
+        ("/variables/2/lower", json!(0.5), "range"),
+        ("/variables/3/lower", json!(-1.0), "range"),
+        ("/variables/3/upper", json!(2.5), "range"),
+        ("/trials/0/point", json!([0.5]), "each variable"),
+        ("/trials/0/point/3", json!(7.0), "outside"),
+        (
+            "/trials/0/constraints",
+            json!([1.0, 2.0, 3.0]),
+            "constraints",
+        ),
+        (
+            "/trials/0",
+            json!({"point": [0.1, 0.0, 1.0, 0.0], "value": null, "constraints": [1.0]}),
+            "failed",
+        ),
+        (
+            "/trials/0",
+            json!({"point": [0.1, 0.0, 1.0, 0.0], "valve": 1.0, "constraints": []}),
+            "unknown field",
+        ),
+        ("/pending", json!([[0.1, 0.0, 1.5, 0.0]]), "whole"),
+        (
+            "/pending",
+            json!(vec![[0.1, 0.0, 1.0, 0.0]; 2001]),
+            "pending",
+        ),
+        ("/sequence", json!([1]), "length"),
+    ];
+    assert_each_refused("experiment.json", Experiment::load, &edits);
+}
