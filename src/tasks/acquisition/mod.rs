@@ -210,7 +210,10 @@ impl<'a> Acquisition<'a> {
             _ => self.posterior.predict_mean(&x)?,
         };
         let order = slices::order(-self.sign * heights);
-        let place = |&row: &usize| region.snapped(&region.place(&x.row(row).to_vec()));
+        let place = |&row: &usize| {
+            let unbounded = region.place(&x.row(row).to_vec());
+            unbounded.iter().map(|u| u.clamp(0.0, 1.0)).collect()
+        };
         Ok(order.iter().take(INCUMBENTS).map(place).collect())
     }
 
