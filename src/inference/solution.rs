@@ -133,7 +133,9 @@ impl Solution {
         let trend = &model.trend;
         let p = self.estimate.beta.len();
         let unexplained = |weights: Array2<f64>, by_variance: Option<&[f64]>| -> Result<_> {
-            let slopes = self.conditioned.slopes(x, weights.view(), by_variance)?;
+            let slopes = self
+                .conditioned
+                .gradient_by_input(x, weights.view(), by_variance)?;
             Ok(slopes - trend.basis_slopes(x, weights.view()))
         };
         let mean = unexplained(self.estimate.weights(x.rows()), None)?

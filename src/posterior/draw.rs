@@ -140,7 +140,7 @@ impl FunctionDraw {
             let signal = self.covariance.signal();
             let outputs = model.expression.outputs;
             let of_mean = model.trend.baseline_slopes(x, &model.x, outputs)?;
-            let slopes = self.correction.slopes(signal, x)? + self.prior.slopes(x) + of_mean;
+            let slopes = self.correction.gradient(signal, x)? + self.prior.slopes(x) + of_mean;
             all.extend(&slopes);
             Ok(())
         })?;

@@ -116,7 +116,7 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
     /// At each point of `x`, the gradient by that point of Σ by_mean·mean + by_variance·variance,
     /// for the signal's predictions. `by_mean` is points by target columns, and the result points
     /// by coordinates.
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
@@ -186,14 +186,14 @@ impl Correction {
     }
 
     /// The gradient, as points by coordinates.
-    pub(crate) fn slopes(&self, signal: Evaluator, x: Block) -> Result<Array2<f64>> {
+    pub(crate) fn gradient(&self, signal: Evaluator, x: Block) -> Result<Array2<f64>> {
         match self {
-            Self::Both(both) => Ok(both[0].slopes(signal, x)? + both[1].slopes(signal, x)?),
+            Self::Both(both) => Ok(both[0].gradient(signal, x)? + both[1].gradient(signal, x)?),
             Self::Means(parts) => {
                 let zero = Array2::zeros((x.rows(), x.columns()));
                 let ones = Array2::ones((x.rows(), 1));
                 parts.iter().try_fold(zero, |sum, part| {
-                    Ok(sum + part.slopes(x, ones.view(), None)?)
+                    Ok(sum + part.gradient_by_input(x, ones.view(), None)?)
                 })
             }
             Self::Kernels { points, weights } => {

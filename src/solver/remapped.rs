@@ -40,13 +40,13 @@ impl Conditioned for Remapped {
         self.inner.joint(x)
     }
 
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        self.inner.slopes(x, by_mean, by_variance)
+        self.inner.gradient_by_input(x, by_mean, by_variance)
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {

@@ -124,7 +124,7 @@ impl Conditioned for Factorised {
     }
 
     /// The weights on K(X, x) are L⁻ᵀ(Z·by_meanᵀ − 2·V·by_variance).
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,

@@ -143,16 +143,18 @@ impl Conditioned for Given {
         self.inner.joint(with_order(x, Operator::Value).all())
     }
 
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let slopes =
-            self.inner
-                .slopes(with_order(x, Operator::Value).all(), by_mean, by_variance)?;
-        Ok(slopes.slice(s![.., ..x.columns()]).to_owned())
+        let gradient = self.inner.gradient_by_input(
+            with_order(x, Operator::Value).all(),
+            by_mean,
+            by_variance,
+        )?;
+        Ok(gradient.slice(s![.., ..x.columns()]).to_owned())
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {

@@ -85,7 +85,7 @@ impl Conditioned for Variational {
     }
 
     /// The weights on K(Z, x) are L⁻ᵀ(U·by_meanᵀ − 2·(V − B⁻¹V)·by_variance).
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,

@@ -125,7 +125,7 @@ impl<M: Matrix> Conditioned for Smoother<M> {
 
     /// With h′ and g′ in place of h and g, the means are those of the slope, and the variance
     /// changes by 2·(h − Nu)ᵀu′ − 2·kink. Where there is a kink, the two sides are averaged.
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,

@@ -63,15 +63,15 @@ impl<M: Matrix> Influence<M> {
         let Some(mut carry) = self.carry.take() else {
             return;
         };
-        let mut curvature = self.pull.matrix.clone();
+        let mut information = self.pull.matrix.clone();
         let q = self.pull.vectors.len();
         for step in 0..steps {
             carry = carry.moved(&M::step(&transitions.a, step));
             let seen = carry.transposed_times(h);
             let weighted = seen.scaled(tape.pivots[step].recip());
-            curvature = curvature.plus_outer(&weighted, &seen);
-            for (slope, &error) in self.pull.vectors.iter_mut().zip(&tape.errors[step * q..]) {
-                *slope = weighted.scaled(error).plus(1.0, slope);
+            information = information.plus_outer(&weighted, &seen);
+            for (score, &error) in self.pull.vectors.iter_mut().zip(&tape.errors[step * q..]) {
+                *score = weighted.scaled(error).plus(1.0, score);
             }
             carry = carry.plus_outer(&tape.gains[step].scaled(-1.0), &seen);
             if step % 24 == 23 {
@@ -81,7 +81,7 @@ impl<M: Matrix> Influence<M> {
                     .for_each(|entry| *entry *= f64::from(entry.abs() > FADED));
             }
         }
-        self.pull.matrix = curvature.symmetric();
+        self.pull.matrix = information.symmetric();
         self.carry = carry
             .entries()
             .iter()
@@ -107,13 +107,13 @@ impl<M: Matrix> Influence<M> {
         factor.solve(shared.view_mut());
         let w = linalg::product(shared.t(), shared.view()) + s;
         add_sandwich(&mut end.matrix, square(carry), w.view());
-        for ((mean, m), slope) in end
+        for ((mean, m), score) in end
             .vectors
             .iter_mut()
             .zip(&start.vectors)
             .zip(&self.pull.vectors)
         {
-            let pull = w.dot(&aview1(j.times(m).plus(-1.0, slope).entries()));
+            let pull = w.dot(&aview1(j.times(m).plus(-1.0, score).entries()));
             *mean = carry
                 .times(&M::Vector::padded(&pull.to_vec()).plus(1.0, m))
                 .plus(1.0, mean);
@@ -131,8 +131,8 @@ impl<M: Matrix> Influence<M> {
                 square(carry).t(),
                 square(&later.matrix),
             );
-            for (slope, r) in earlier.vectors.iter_mut().zip(&later.vectors) {
-                *slope = carry.transposed_times(r).plus(1.0, slope);
+            for (score, r) in earlier.vectors.iter_mut().zip(&later.vectors) {
+                *score = carry.transposed_times(r).plus(1.0, score);
             }
         }
         earlier
@@ -147,11 +147,11 @@ impl<M: Matrix> Influence<M> {
     ) -> bool {
         let mut gap = right.matrix.clone();
         simd::add_scaled(gap.entries_mut(), -1.0, used.matrix.entries());
-        let is_near = |(c, slope): (usize, &M::Vector)| {
+        let is_near = |(c, score): (usize, &M::Vector)| {
             let shift = right.vectors[c].clone().plus(-1.0, &used.vectors[c]);
-            (2.0 * slope.dot(&shift)).abs()
+            (2.0 * score.dot(&shift)).abs()
                 + self.pull.matrix.times(&shift).dot(&shift)
-                + gap.times(slope).dot(slope).abs()
+                + gap.times(score).dot(score).abs()
                 <= gram[(c, c)]
         };
         simd::dot(gap.entries(), self.pull.matrix.entries()).abs() <= log_determinant

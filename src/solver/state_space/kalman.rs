@@ -10,7 +10,7 @@ use super::algebra::{Matrix, Vector};
 use super::stack::Steps;
 
 /// What one side of the data says about the state: from the left S and the mean m, and from the
-/// right the curvature N and the slope r of their log likelihood by that mean.
+/// right the information N and the score r of their log likelihood by that mean.
 #[derive(Debug, Clone)]
 pub(super) struct Message<M: Matrix> {
     pub(super) matrix: M,
@@ -74,10 +74,10 @@ impl<M: Matrix> Messages<M> {
 
     /// Keeps the message from the right at a row.
     pub(super) fn record(&mut self, row: &Smoothed<M>) {
-        if let Some((curvature, _)) = row.shared {
-            self.matrices[row.step].clone_from(curvature);
+        if let Some((information, _)) = row.shared {
+            self.matrices[row.step].clone_from(information);
         }
-        self.vectors[row.step * self.columns + row.column].clone_from(row.slope);
+        self.vectors[row.step * self.columns + row.column].clone_from(row.score);
     }
 
     pub(super) fn set(&mut self, k: usize, matrix: &M, vectors: &[M::Vector]) {
@@ -103,7 +103,7 @@ pub(super) struct Smoothed<'a, M: Matrix> {
     pub(super) step: usize,
     pub(super) column: usize,
     /// r, from this row and the later ones, and this row's element of K⁻¹y.
-    pub(super) slope: &'a M::Vector,
+    pub(super) score: &'a M::Vector,
     pub(super) alpha: f64,
     /// For the first column alone, N and this row's element of the diagonal of K⁻¹.
     pub(super) shared: Option<(&'a M, f64)>,
@@ -220,41 +220,41 @@ impl<M: Matrix> Tape<M> {
                 for step in (0..steps).rev() {
                     let alpha = self.errors[step * q + column] / pivots[step]
                         - gains[step].dot(&later.vectors[column]);
-                    let slope = &later.vectors[column].clone().plus(alpha, h);
+                    let score = &later.vectors[column].clone().plus(alpha, h);
                     visit(&Smoothed {
                         step,
                         column,
-                        slope,
+                        score,
                         alpha,
                         shared: None,
                     });
-                    later.vectors[column] = M::backward(&M::step(&transitions.a, step), slope);
+                    later.vectors[column] = M::backward(&M::step(&transitions.a, step), score);
                 }
                 continue;
             }
-            let mut curvature = start.clone();
-            let mut slope = later.vectors[column].clone();
+            let mut information = start.clone();
+            let mut score = later.vectors[column].clone();
             for step in (0..steps).rev() {
                 let gain = &gains[step];
                 let inverse = pivots[step].recip();
-                let pull = curvature.transposed_times(gain);
-                let alpha = self.errors[step * q + column] * inverse - gain.dot(&slope);
+                let pull = information.transposed_times(gain);
+                let alpha = self.errors[step * q + column] * inverse - gain.dot(&score);
                 let precision = inverse + gain.dot(&pull);
-                let later_slope = slope.clone();
-                slope = slope.plus(alpha, h);
-                curvature = (curvature.plus_outer(&pull.scaled(-1.0), h))
+                let later_score = score.clone();
+                score = score.plus(alpha, h);
+                information = (information.plus_outer(&pull.scaled(-1.0), h))
                     .plus_outer(h, &h.scaled(precision).plus(-1.0, &pull));
 
                 let a = &M::step(&transitions.a, step);
-                let moved = curvature.pulled(a).transposed();
-                let moved_slope = M::backward(a, &slope);
+                let moved = information.pulled(a).transposed();
+                let moved_score = M::backward(a, &score);
                 match &mut visit {
                     Visit::Rows(visit) => visit(&Smoothed {
                         step,
                         column,
-                        slope: &slope.clone(),
+                        score: &score.clone(),
                         alpha,
-                        shared: Some((&curvature.clone(), precision)),
+                        shared: Some((&information.clone(), precision)),
                     }),
                     Visit::Gradient(Adjoints {
                         transitions,
@@ -264,33 +264,33 @@ impl<M: Matrix> Tape<M> {
                     }) => {
                         let explained = &self.filtered.matrices[step];
                         let mean = self.filtered.vectors[step * q + column].clone();
-                        let smoothed = mean.plus(-1.0, &explained.transposed_times(&moved_slope));
+                        let smoothed = mean.plus(-1.0, &explained.transposed_times(&moved_score));
                         let by_noise = 0.5 * (alpha * alpha - *share * precision);
                         let by_u = h
                             .scaled(by_noise)
-                            .plus(alpha, &later_slope)
+                            .plus(alpha, &later_score)
                             .plus(*share, &pull);
                         moved.add_to(
                             (&mut transitions.a, step),
                             (*share, Some(explained)),
-                            [&slope, &smoothed],
+                            [&score, &smoothed],
                         );
                         if let Some(by_q) = &mut transitions.q {
-                            curvature.add_to(
+                            information.add_to(
                                 (by_q, step),
                                 (-0.5 * *share, None),
-                                [&slope, &slope.scaled(0.5)],
+                                [&score, &score.scaled(0.5)],
                             );
                         }
                         noise[step] += by_noise;
                         *g = by_u.plus(1.0, g);
                     }
                 }
-                curvature = moved.pulled(a).symmetric();
-                slope = moved_slope;
+                information = moved.pulled(a).symmetric();
+                score = moved_score;
             }
-            later.matrix = curvature;
-            later.vectors[column] = slope;
+            later.matrix = information;
+            later.vectors[column] = score;
         }
     }
 }

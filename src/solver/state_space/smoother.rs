@@ -58,7 +58,7 @@ struct Passage<M: Matrix> {
 impl<M: Matrix> Passage<M> {
     /// Nu at the reading `first`, by filtering u to the end and smoothing it back. Before precise
     /// readings, N itself is a small difference of large terms and u is not small.
-    fn curvature_times(&self, h: &M::Vector, first: usize, mut u: M::Vector) -> M::Vector {
+    fn information_times(&self, h: &M::Vector, first: usize, mut u: M::Vector) -> M::Vector {
         let readings = &self.readings[first..];
         let mut errors = Vec::with_capacity(readings.len());
         for (step, (a, gain, pivot)) in readings.iter().enumerate() {
@@ -67,15 +67,15 @@ impl<M: Matrix> Passage<M> {
             errors.push(error / pivot);
             u = moved.plus(-error, gain);
         }
-        let mut slope = self.beyond.times(&u);
+        let mut score = self.beyond.times(&u);
         for (step, (a, gain, _)) in readings.iter().enumerate().rev() {
-            let alpha = errors[step] - gain.dot(&slope);
-            slope = slope.plus(alpha, h);
+            let alpha = errors[step] - gain.dot(&score);
+            score = score.plus(alpha, h);
             if step > 0 {
-                slope = M::backward(a, &slope);
+                score = M::backward(a, &score);
             }
         }
-        slope
+        score
     }
 }
 
@@ -245,7 +245,7 @@ impl<M: Matrix> Smoother<M> {
                 let step = place % M::STRIDE;
                 let is_last = place == readings.len();
                 let (explained, filtered) = tape.filtered.get(step);
-                let (curvature, slopes) = from_right.get(if is_last { M::STRIDE } else { step });
+                let (information, scores) = from_right.get(if is_last { M::STRIDE } else { step });
                 let seen = M::backward(left, &h);
                 let prior = h.dot(&g).abs();
                 let mut forward = g.plus(-1.0, &M::forward(left, &explained.times(&seen)));
@@ -253,14 +253,14 @@ impl<M: Matrix> Smoother<M> {
                     forward = forward.plus(1.0, &M::forward(&M::step(gained, k), &h));
                 }
                 let moved = M::forward(right, &forward);
-                for ((mean, m), r) in means.iter_mut().zip(filtered).zip(slopes) {
+                for ((mean, m), r) in means.iter_mut().zip(filtered).zip(scores) {
                     *mean = seen.dot(m) + moved.dot(r);
                 }
                 let is_accurate = moved.scaled(sharpness).dot(&moved)
                     <= AMPLIFICATION * prior.max(h.dot(&forward));
                 let pull = match is_last || is_accurate {
-                    true => curvature.times(&moved),
-                    false => passage.curvature_times(&self.chain.readout[0], step, moved),
+                    true => information.times(&moved),
+                    false => passage.information_times(&self.chain.readout[0], step, moved),
                 };
                 visit(Local {
                     means: &means,

@@ -1,8 +1,9 @@
-//! Kriging: the last point of a family predicted from the others, for several families at once.
+//! Kriging: a point predicted from its conditioning set, for several points at once. A set is stored
+//! with its own point as the last member.
 //!
 //! With A the others' covariance matrix and k their covariances with the last point, the error of
 //! the prediction is uᵀy for u = (−A⁻¹k, 1). Its variance d is the last pivot of the Cholesky
-//! factorisation of the family's matrix.
+//! factorisation of the conditioning set's matrix.
 
 use ndarray::{Array2, ArrayView2};
 
@@ -16,9 +17,9 @@ use crate::solver::functional::Functionals;
 /// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
 const UNROLL: usize = 4;
 
-/// One family in each lane. Every list is interleaved, as [`Lanes`] takes them.
+/// One conditioning set in each lane. Every list is interleaved, as [`Lanes`] takes them.
 ///
-/// A family's points stand in a ring, so that the pairs k places apart are two slices of it,
+/// A conditioning set's points stand in a ring, so that the pairs k places apart are two slices of it,
 /// zipped, and k up to half the size covers every pair without copying any.
 pub(super) struct Batch {
     size: usize,
@@ -69,20 +70,20 @@ impl Batch {
         }
     }
 
-    /// The rough cost of one family of this size, in the operations of a matrix product.
+    /// The rough cost of one conditioning set of this size, in the operations of a matrix product.
     pub(super) fn work(size: usize) -> usize {
         size.saturating_mul(size).saturating_mul(size / 3 + 100)
     }
 
-    /// Krigs the last member of each of up to `width` `families`, given end to end. They index the
+    /// Krigs the last member of each of up to `width` `sets`, given end to end. They index the
     /// points `x`, whose observations have the variances `diagonal`.
     pub(super) fn krige_members(
         &mut self,
         signal: Evaluator,
         (x, diagonal): (Block, &[f64]),
-        families: &[u32],
+        sets: &[u32],
     ) -> Result<()> {
-        self.gather(x, diagonal, families, self.size);
+        self.gather(x, diagonal, sets, self.size);
         self.fill(signal);
         self.factorise(self.size)
     }
@@ -208,18 +209,18 @@ impl Batch {
                 simd::scale(weights, 0.5);
                 self.by_diagonal.clear();
                 self.by_diagonal.extend_from_slice(&weights[..count]);
-                let family = ring.slice(0..weights.len());
-                covariance.contract_row_noise(family, weights, Gradient::new(gradient));
+                let set = ring.slice(0..weights.len());
+                covariance.contract_row_noise(set, weights, Gradient::new(gradient));
             }
             let pairs = apart(ring, shift, weights.len());
             (covariance.signal()).contract_tile(pairs, weights, Gradient::new(gradient));
         }
     }
 
-    /// Fetches the first `count` members of each family. Spare lanes repeat the families.
-    fn gather(&mut self, x: Block, diagonal: &[f64], families: &[u32], count: usize) {
-        for (lane, family) in families.chunks(count).cycle().take(self.width).enumerate() {
-            for (members, &member) in self.members.chunks_exact_mut(self.width).zip(family) {
+    /// Fetches the first `count` members of each conditioning set. Spare lanes repeat the conditioning sets.
+    fn gather(&mut self, x: Block, diagonal: &[f64], sets: &[u32], count: usize) {
+        for (lane, set) in sets.chunks(count).cycle().take(self.width).enumerate() {
+            for (members, &member) in self.members.chunks_exact_mut(self.width).zip(set) {
                 members[lane] = member;
             }
         }

@@ -37,7 +37,7 @@ pub(super) struct Local {
 }
 
 /// The variance of each observation, with just enough noise for any `neighbours` to factorise.
-/// Without noise, a prediction's family may be singular where the likelihood's are not.
+/// Without noise, a prediction's conditioning set may be singular where the likelihood's are not.
 pub(super) fn steady_diagonal(
     covariance: &Covariance,
     design: Design,
@@ -80,9 +80,9 @@ impl Local {
         })
     }
 
-    /// The slopes at the few points of one batch. The weights on a point's covariances with its
+    /// The gradient at the few points of one batch. The weights on a point's covariances with its
     /// neighbours are A⁻¹Y·by_mean + 2·u·by_variance.
-    fn batch_slopes(
+    fn batch_gradient(
         &self,
         batch: &mut Batch,
         x: Block,
@@ -110,17 +110,17 @@ impl Local {
                 .dot(&by_mean.row(k / m));
         }
         batch.solve(&mut solved);
-        let slopes = neighbours.chunks(m).enumerate().map(|(lane, family)| {
+        let gradient = neighbours.chunks(m).enumerate().map(|(lane, set)| {
             let twice = by_variance.map_or(0.0, |all| 2.0 * all[lane]);
             let own = solved[lane..].iter().step_by(width);
             let both = own.zip(batch.weights(lane));
             let weights = Vec::from_iter(both.map(|(solved, u)| solved + twice * u));
-            let rows = Vec::from_iter(family.iter().map(|&site| site as usize));
+            let rows = Vec::from_iter(set.iter().map(|&site| site as usize));
             let point = x.slice(lane..lane + 1);
-            let family = points.select(&rows);
-            signal.slopes(point, family.all(), &weights, Some(&[twice]))
+            let set = points.select(&rows);
+            signal.slopes(point, set.all(), &weights, Some(&[twice]))
         });
-        Ok(linalg::stack_rows(&Vec::from_iter(slopes), x.columns()))
+        Ok(linalg::stack_rows(&Vec::from_iter(gradient), x.columns()))
     }
 
     /// The rough cost of predicting at `x`.
@@ -204,7 +204,7 @@ impl Conditioned for Local {
     }
 
     /// Each point keeps its neighbours as it moves.
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
@@ -215,7 +215,7 @@ impl Conditioned for Local {
             Vec::from_iter(pieces(rows, batch.width).map(|rows| {
                 let by_mean = by_mean.slice(s![rows.clone(), ..]);
                 let by_variance = by_variance.map(|all| &all[rows.clone()]);
-                self.batch_slopes(&mut batch, x.slice(rows), by_mean, by_variance)
+                self.batch_gradient(&mut batch, x.slice(rows), by_mean, by_variance)
             }))
         });
         let parts = tasks.into_iter().flatten().collect::<Result<Vec<_>>>()?;
@@ -226,13 +226,8 @@ impl Conditioned for Local {
     fn marginals(&self) -> Result<Marginals> {
         let graph = &*self.graph;
         let rows = &self.rows;
-        let weights = Weights::new(
-            graph,
-            &graph.families,
-            &self.covariance,
-            rows.noise.as_deref(),
-        )?;
-        let factor = weights.on(graph, &graph.families);
+        let weights = Weights::new(graph, &graph.sets, &self.covariance, rows.noise.as_deref())?;
+        let factor = weights.on(graph, &graph.sets);
         let mut solved = rows.targets.clone();
         for mut column in solved.columns_mut() {
             let targets = column.to_vec();

@@ -1,4 +1,4 @@
-//! Vecchia's approximation as a matrix: K⁻¹ ≈ UUᵀ, with a sparse column u/√d of U for each family.
+//! Vecchia's approximation as a matrix: K⁻¹ ≈ UUᵀ, with a sparse column u/√d of U for each site.
 
 use ndarray::Array2;
 
@@ -16,7 +16,7 @@ const SHARES: usize = 4;
 #[derive(Debug)]
 pub(super) struct Factor<'a> {
     graph: &'a Graph,
-    families: &'a [u32],
+    sets: &'a [u32],
     numbers: &'a Weights,
 }
 
@@ -26,35 +26,33 @@ pub(super) struct Weights {
     /// The Cholesky factor of the head's covariance, whose inverse transpose is the head's part of
     /// U.
     head: Lower,
-    /// One for each member of each family.
+    /// One for each member of each conditioning set.
     members: Vec<f64>,
 }
 
-/// Krigs the last member of each of `families`, whose observations have the variances `diagonal`,
+/// Krigs the last member of each of `sets`, whose observations have the variances `diagonal`,
 /// and has `keep` write this `many` numbers for each from its lane of a batch.
 pub(super) fn krige_each(
     graph: &Graph,
-    families: &[u32],
+    sets: &[u32],
     (signal, diagonal): (Evaluator, &[f64]),
     many: usize,
     keep: impl Fn(&Batch, usize, &mut [f64]) + Sync,
 ) -> Result<Vec<f64>> {
     let x = graph.x.all();
     let size = graph.size;
-    let mut kept = vec![0.0; families.len() / size * many];
-    let shards = families
-        .chunks(SHARD * size)
-        .zip(kept.chunks_mut(SHARD * many));
+    let mut kept = vec![0.0; sets.len() / size * many];
+    let shards = sets.chunks(SHARD * size).zip(kept.chunks_mut(SHARD * many));
     let done = parallel::map(
         shards,
         x.rows().saturating_mul(Batch::work(size)),
         |(shard, kept)| {
             let mut batch = Batch::new(size, x.columns());
-            for (families, kept) in shard
+            for (sets, kept) in shard
                 .chunks(batch.width * size)
                 .zip(kept.chunks_mut(batch.width * many))
             {
-                batch.krige_members(signal, (x, diagonal), families)?;
+                batch.krige_members(signal, (x, diagonal), sets)?;
                 kept.chunks_mut(many)
                     .enumerate()
                     .for_each(|(lane, kept)| keep(&batch, lane, kept));
@@ -66,10 +64,10 @@ pub(super) fn krige_each(
 }
 
 impl Weights {
-    /// For the `families` of `graph` in any order, under `covariance` and the rows' own `noise`.
+    /// For the `sets` of `graph` in any order, under `covariance` and the rows' own `noise`.
     pub(super) fn new(
         graph: &Graph,
-        families: &[u32],
+        sets: &[u32],
         covariance: &Covariance,
         noise: Option<&[f64]>,
     ) -> Result<Self> {
@@ -86,7 +84,7 @@ impl Weights {
         head.cholesky()?;
         let members = krige_each(
             graph,
-            families,
+            sets,
             (signal, &design.variances(covariance)),
             graph.size,
             |batch, lane, out| {
@@ -99,20 +97,20 @@ impl Weights {
         Ok(Self { head, members })
     }
 
-    /// On the `graph` and `families` that they were made for.
-    pub(super) fn on<'a>(&'a self, graph: &'a Graph, families: &'a [u32]) -> Factor<'a> {
+    /// On the `graph` and `sets` that they were made for.
+    pub(super) fn on<'a>(&'a self, graph: &'a Graph, sets: &'a [u32]) -> Factor<'a> {
         Factor {
             graph,
-            families,
+            sets,
             numbers: self,
         }
     }
 }
 
 impl Factor<'_> {
-    /// Each family's members and their weights.
+    /// Each conditioning set's members and their weights.
     fn columns(&self) -> impl DoubleEndedIterator<Item = (&[u32], &[f64])> {
-        self.families
+        self.sets
             .chunks_exact(self.graph.size)
             .zip(self.numbers.members.chunks_exact(self.graph.size))
     }
@@ -146,17 +144,15 @@ impl Factor<'_> {
         let size = self.graph.size;
         let share = v.len().div_ceil(SHARES) * self.graph.size;
         let shares = self
-            .families
+            .sets
             .chunks(share)
             .zip(self.numbers.members.chunks(share));
         let sums = parallel::map(
             shares,
-            parallel::work([self.families.len(), 20]),
-            |(families, weights)| {
+            parallel::work([self.sets.len(), 20]),
+            |(sets, weights)| {
                 let mut sum = vec![0.0; v.len()];
-                for (members, weights) in
-                    families.chunks_exact(size).zip(weights.chunks_exact(size))
-                {
+                for (members, weights) in sets.chunks_exact(size).zip(weights.chunks_exact(size)) {
                     scatter(&mut sum, gather(v, members, weights), members, weights);
                 }
                 sum
@@ -177,13 +173,13 @@ impl Factor<'_> {
             .iter()
             .zip(head.diagonal())
             .for_each(|(&site, own)| out[site] = own);
-        for (&site, weight) in self.families.iter().zip(&self.numbers.members) {
+        for (&site, weight) in self.sets.iter().zip(&self.numbers.members) {
             out[site as usize] += weight * weight;
         }
         out
     }
 
-    /// Kv, by two substitutions. The families must run from the earliest to the latest.
+    /// Kv, by two substitutions. The conditioning sets must run from the earliest to the latest.
     pub(super) fn multiply(&self, v: &[f64]) -> Vec<f64> {
         let mut v = v.to_vec();
         let last = self.graph.size - 1;

@@ -12,7 +12,7 @@ use crate::numeric::{parallel, slices};
 use crate::solver::Design;
 use crate::solver::contract::{Marginals, Rows};
 
-/// The families in one independent term of a sum.
+/// The conditioning sets in one independent term of a sum.
 pub(super) const SHARD: usize = 512;
 
 /// The rough cost of finding one neighbour, in the operations of a matrix product.
@@ -36,12 +36,12 @@ pub(super) struct Graph {
     pub(super) x: Arc<Points>,
     /// By distance, and then by each kind of label.
     views: Vec<View>,
-    /// The number of sites in a family: the neighbours, and then the site itself.
+    /// The length of a conditioning set as it is stored: the neighbours, and then the site itself.
     pub(super) size: usize,
     /// The first `size` sites of the ordering, whose neighbours are all the earlier ones.
     pub(super) head: Vec<usize>,
-    /// The family of every other site, end to end.
-    pub(super) families: Vec<u32>,
+    /// The conditioning set of every other site, end to end.
+    pub(super) sets: Vec<u32>,
     /// The sites from the earliest to the latest.
     pub(super) order: Vec<u32>,
     /// The caller's row at each site.
@@ -83,14 +83,14 @@ impl Graph {
         let head = order[..size].iter().map(|&site| site as usize).collect();
         let mut graph = Self {
             head,
-            families: Vec::new(),
+            sets: Vec::new(),
             x,
             views,
             size,
             order,
             rows,
         };
-        graph.families = graph.families(&later, Some(&ranks));
+        graph.sets = graph.sets(&later, Some(&ranks));
         graph
     }
 
@@ -143,36 +143,35 @@ impl Graph {
         all
     }
 
-    /// The family of each of `sites`: its neighbours, which must be earlier if there are `ranks`,
+    /// The conditioning set of each of `sites`: its neighbours, which must be earlier if there are `ranks`,
     /// and then itself.
-    fn families(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
+    fn sets(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
         let size = self.size;
         let count = self.size - usize::from(ranks.is_some());
-        let mut families = vec![0; sites.len() * size];
-        let work = families.len().saturating_mul(SEARCH_WORK);
-        let shards = sites.chunks(SHARD).zip(families.chunks_mut(SHARD * size));
-        parallel::map(shards, work, |(sites, families)| {
+        let mut sets = vec![0; sites.len() * size];
+        let work = sets.len().saturating_mul(SEARCH_WORK);
+        let shards = sites.chunks(SHARD).zip(sets.chunks_mut(SHARD * size));
+        parallel::map(shards, work, |(sites, sets)| {
             let own =
                 ranks.map(|ranks| Vec::from_iter(sites.iter().map(|&site| ranks[0].points[site])));
             let found =
                 self.neighbours(self.x.select(sites).all(), count, ranks.zip(own.as_deref()));
-            for ((&site, found), family) in sites
+            for ((&site, found), set) in sites
                 .iter()
                 .zip(found.chunks(count))
-                .zip(families.chunks_mut(size))
+                .zip(sets.chunks_mut(size))
             {
                 let others = found
                     .iter()
                     .copied()
                     .filter(|&other| other != site as u32)
                     .take(size - 1);
-                family
-                    .iter_mut()
+                set.iter_mut()
                     .zip(others.chain([site as u32]))
                     .for_each(|(slot, member)| *slot = member);
             }
         });
-        families
+        sets
     }
 
     /// The `given` rows by site.
@@ -180,28 +179,28 @@ impl Graph {
         Arranged::new(given, self.rows.clone())
     }
 
-    /// The families from the earliest to the latest.
-    pub(super) fn ordered_families(&self) -> Vec<u32> {
+    /// The conditioning sets from the earliest to the latest.
+    pub(super) fn ordered_sets(&self) -> Vec<u32> {
         let mut places = vec![0; self.order.len()];
-        for (place, family) in self.families.chunks(self.size).enumerate() {
-            places[family[self.size - 1] as usize] = place * self.size;
+        for (place, set) in self.sets.chunks(self.size).enumerate() {
+            places[set[self.size - 1] as usize] = place * self.size;
         }
-        let family = |&site: &u32| &self.families[places[site as usize]..][..self.size];
+        let set = |&site: &u32| &self.sets[places[site as usize]..][..self.size];
         self.order[self.size..]
             .iter()
-            .flat_map(family)
+            .flat_map(set)
             .copied()
             .collect()
     }
 
-    /// For every site, a family of the nearest others, whether earlier or later.
-    pub(super) fn nearest_families(&self) -> Vec<u32> {
-        self.families(&Vec::from_iter(0..self.order.len()), None)
+    /// For every site, a conditioning set of the nearest others, whether earlier or later.
+    pub(super) fn nearest_sets(&self) -> Vec<u32> {
+        self.sets(&Vec::from_iter(0..self.order.len()), None)
     }
 
-    /// The families in pieces that can be worked on independently.
+    /// The conditioning sets in pieces that can be worked on independently.
     pub(super) fn shards(&self) -> impl Iterator<Item = &[u32]> {
-        self.families.chunks(SHARD * self.size)
+        self.sets.chunks(SHARD * self.size)
     }
 }
 

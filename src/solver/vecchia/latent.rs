@@ -64,8 +64,8 @@ impl Latent {
     pub(super) fn new(response: Response) -> Self {
         let graph = &response.graph;
         Self {
-            ordered: graph.ordered_families(),
-            nearest: Arc::new(graph.nearest_families()),
+            ordered: graph.ordered_sets(),
+            nearest: Arc::new(graph.nearest_sets()),
             signal: None,
             earlier: Vec::new(),
             response,
@@ -86,14 +86,14 @@ impl Latent {
                 Weights::new(graph, &self.ordered, &with_nugget(covariance), None)?,
             ),
         };
-        let noisy = Weights::new(graph, &graph.families, covariance, rows.noise.as_deref())?;
+        let noisy = Weights::new(graph, &graph.sets, covariance, rows.noise.as_deref())?;
         let noise = rows.design(graph).row_noise(covariance, 0..graph.x.rows());
         let system = System {
             signal: self.signal.insert(signal).1.on(graph, &self.ordered),
             noise: &noise,
-            preconditioner: noisy.on(graph, &graph.families),
+            preconditioner: noisy.on(graph, &graph.sets),
         };
-        let work = parallel::work([100, graph.families.len()]);
+        let work = parallel::work([100, graph.sets.len()]);
         let columns = parallel::map(rows.targets.columns(), work, |y| {
             system.solve(&y.to_vec(), &self.earlier)
         });
@@ -313,19 +313,21 @@ impl Conditioned for Kriged {
         ))
     }
 
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let mut slopes = self.signal.slopes(x, by_mean, None)?;
+        let mut gradient = self.signal.gradient_by_input(x, by_mean, None)?;
         if by_variance.is_some() {
-            slopes += &self
-                .noisy
-                .slopes(x, Array2::zeros(by_mean.dim()).view(), by_variance)?;
+            gradient += &self.noisy.gradient_by_input(
+                x,
+                Array2::zeros(by_mean.dim()).view(),
+                by_variance,
+            )?;
         }
-        Ok(slopes)
+        Ok(gradient)
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {

@@ -211,7 +211,7 @@ impl Conditioned for Layered {
     }
 
     /// The weights on u are β·by_mean + 2·B⁻¹u·by_variance, and φ also has −2φ·by_variance.
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
@@ -228,7 +228,7 @@ impl Conditioned for Layered {
         self.precision.solve_transposed(u.view_mut());
         let twice = 2.0 * &aview1(by_variance.unwrap_or(&vec![0.0; x.rows()]));
         let by_u = linalg::product(self.beta.view(), by_mean.as_standard_layout().t()) + u * &twice;
-        let mut slopes = self.rest.slopes(
+        let mut gradient = self.rest.gradient_by_input(
             x,
             concatenate![Axis(1), -&by_u.t(), by_mean].view(),
             by_variance,
@@ -239,7 +239,7 @@ impl Conditioned for Layered {
             let mut weights = linalg::matrix(low.points.rows(), x.rows());
             weights.assign(&by_features.slice(s![first..first + low.points.rows(), ..]));
             low.factor.solve_transposed(weights.view_mut());
-            slopes += &covariance.part(&low.term).slopes(
+            gradient += &covariance.part(&low.term).slopes(
                 x,
                 low.points.all(),
                 &Vec::from_iter(weights.iter().copied()),
@@ -247,7 +247,7 @@ impl Conditioned for Layered {
             );
             first += low.points.rows();
         }
-        Ok(slopes)
+        Ok(gradient)
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {

@@ -31,7 +31,7 @@ pub(super) fn condition(
         covariance,
         ..
     } = local;
-    let weights = Weights::new(graph, &graph.families, covariance, rows.noise.as_deref())?;
+    let weights = Weights::new(graph, &graph.sets, covariance, rows.noise.as_deref())?;
     let noise = rows.design(graph).row_noise(covariance, 0..graph.x.rows());
     let dots = |a: &Array2<f64>, b: &Array2<f64>| (a * b).sum_axis(Axis(0)) + f64::MIN_POSITIVE;
     let mut residuals = rows.targets.clone();
@@ -42,7 +42,7 @@ pub(super) fn condition(
     for _ in 0..MOST_STEPS {
         let mut guesses = residuals.clone();
         for mut column in guesses.columns_mut() {
-            let solved = weights.on(graph, &graph.families).solve(&column.to_vec());
+            let solved = weights.on(graph, &graph.sets).solve(&column.to_vec());
             column.assign(&aview1(&solved));
         }
         let errors = dots(&residuals, &guesses);
@@ -98,21 +98,21 @@ impl Conditioned for Refined {
         Ok((means + self.exact(values), covariance))
     }
 
-    fn slopes(
+    fn gradient_by_input(
         &self,
         x: Block,
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let mut slopes = self.rest.slopes(x, by_mean, by_variance)?;
+        let mut gradient = self.rest.gradient_by_input(x, by_mean, by_variance)?;
         for (alpha, weights) in self.alpha.columns().into_iter().zip(by_mean.columns()) {
-            slopes += &(self
+            gradient += &(self
                 .covariance
                 .signal()
                 .weighted_slopes(x, self.x.all(), alpha)
                 * weights.insert_axis(Axis(1)));
         }
-        Ok(slopes)
+        Ok(gradient)
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {

@@ -60,7 +60,7 @@ impl Response {
                 totals[row] += derivative;
             }
         }
-        self.add_families(covariance, rows, evidence, wanted)
+        self.add_sets(covariance, rows, evidence, wanted)
     }
 
     /// The predictions from the nearest of these `rows`.
@@ -78,7 +78,7 @@ impl Response {
     }
 
     /// Adds the factors after the head to its `evidence`.
-    fn add_families(
+    fn add_sets(
         &self,
         covariance: &Covariance,
         rows: &Arranged,
@@ -136,7 +136,7 @@ struct Term {
     /// Σ eeᵀ/d.
     gram: Array2<f64>,
     by_parameter: Vec<f64>,
-    /// One for each member of each family, or none.
+    /// One for each member of each conditioning set, or none.
     by_diagonal: Vec<f64>,
 }
 
@@ -152,9 +152,9 @@ impl Task<'_> {
         let mut log_determinant = 0.0;
         let mut by_parameter = vec![0.0; covariance.values.len()];
         let mut by_diagonal = Vec::new();
-        for (k, families) in shard.chunks(batch.width * size).enumerate() {
-            let lanes = families.len() / size;
-            batch.krige_members(covariance.signal(), (x, &self.diagonal), families)?;
+        for (k, sets) in shard.chunks(batch.width * size).enumerate() {
+            let lanes = sets.len() / size;
+            batch.krige_members(covariance.signal(), (x, &self.diagonal), sets)?;
             batch.errors(self.targets, &mut errors);
             for (lane, d) in batch.variances()[..lanes].iter().enumerate() {
                 log_determinant += d.ln();

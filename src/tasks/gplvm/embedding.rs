@@ -165,7 +165,7 @@ impl Embedding {
         let by_mean = errors / variance;
         let conditioned = &self.conditioned;
         let covariance = &self.covariance;
-        let slopes = conditioned.slopes(point, by_mean.view(), Some(&[by_variance]))?;
+        let slopes = conditioned.gradient_by_input(point, by_mean.view(), Some(&[by_variance]))?;
         aview_mut1(slope).assign(&slopes.row(0));
         let mut unused = vec![0.0; covariance.values.len()];
         let totals = Gradient::new(&mut unused).with_inputs(slope, 1);
