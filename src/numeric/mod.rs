@@ -1,6 +1,7 @@
 //! Numerical tools that know nothing of Gaussian processes.
 
 mod block;
+pub(crate) mod conjugate_gradients;
 pub(crate) mod difference;
 pub(crate) mod linalg;
 pub(crate) mod memory;

@@ -5,8 +5,11 @@
 //! restricted exactly to the free variables, from products with H alone. The set A is found by the
 //! primal-dual method of Hintermüller, Ito and Kunisch (2002).
 
+use std::slice;
+
 use super::curvature::Curvature;
 use super::{Iterate, add_scaled, dot};
+use crate::numeric::conjugate_gradients::{self, System};
 
 /// The guesses at the pinned set for one step. One or two are usual.
 const ROUNDS: usize = 10;
@@ -24,9 +27,6 @@ pub(super) struct Direction {
     candidate: Vec<f64>,
     /// g + λ.
     force: Vec<f64>,
-    residual: Vec<f64>,
-    search: Vec<f64>,
-    image: Vec<f64>,
 }
 
 impl Direction {
@@ -38,9 +38,6 @@ impl Direction {
             pins: vec![None; variables],
             candidate: zeros(),
             force: zeros(),
-            residual: zeros(),
-            search: zeros(),
-            image: zeros(),
         }
     }
 
@@ -63,9 +60,9 @@ impl Direction {
             self.minimise_on_face(curvature, &at.gradient);
             // The rounds need not improve steadily, so the best feasible part of any is kept.
             let slope = dot(&at.gradient, &self.candidate);
-            let eigenvalue = -dot(&self.force, &self.candidate);
+            let second_derivative = -dot(&self.force, &self.candidate);
             let t = reach(&self.candidate, &self.room).min(1.0);
-            let gain = -t * (slope + 0.5 * t * eigenvalue);
+            let gain = -t * (slope + 0.5 * t * second_derivative);
             if slope < 0.0 && gain > best {
                 best = gain;
                 self.step.fill(0.0);
@@ -93,30 +90,24 @@ impl Direction {
         curvature.apply(&mut self.candidate);
 
         let pinned = self.pins.iter().flatten().count();
-        let mut first = 0.0;
-        let mut previous = f64::INFINITY;
-        self.search.fill(0.0);
-        for _ in 0..2 * pinned.min(curvature.steps() + 1) {
-            let mut size = 0.0;
-            for (i, pin) in self.pins.iter().enumerate() {
-                let miss = pin.map_or(0.0, |pin| self.candidate[i] - pin);
-                self.residual[i] = miss / curvature.diagonal()[i];
-                size += miss * self.residual[i];
-            }
-            first = size.max(first);
-            if size <= RESIDUAL * first {
-                break;
-            }
-            for (search, residual) in self.search.iter_mut().zip(&self.residual) {
-                *search = residual + size / previous * *search;
-            }
-            self.image.copy_from_slice(&self.search);
-            curvature.apply(&mut self.image);
-            let length = size / dot(&self.search, &self.image);
-            add_scaled(&mut self.force, length, &self.search);
-            add_scaled(&mut self.candidate, -length, &self.image);
-            previous = size;
+        if pinned == 0 {
+            return;
         }
+        let most_steps = 2 * pinned.min(curvature.steps() + 1);
+        let miss = |(step, pin): (&f64, &Option<f64>)| pin.map_or(0.0, |pin| step - pin);
+        let misses = Vec::from_iter(self.candidate.iter().zip(&self.pins).map(miss));
+        let mut block = PinnedBlock {
+            curvature,
+            pins: &self.pins,
+        };
+        let tolerance = RESIDUAL * block.size(&misses);
+        let mut multipliers = conjugate_gradients::Iterate::new(misses, tolerance);
+        conjugate_gradients::solve(&mut block, slice::from_mut(&mut multipliers), most_steps);
+
+        let mut change = multipliers.solution;
+        add_scaled(&mut self.force, 1.0, &change);
+        curvature.apply(&mut change);
+        add_scaled(&mut self.candidate, -1.0, &change);
         for (step, pin) in self.candidate.iter_mut().zip(&self.pins) {
             *step = pin.unwrap_or(*step);
         }
@@ -140,6 +131,30 @@ impl Direction {
             *pin = revised;
         }
         changed
+    }
+}
+
+/// The rows and columns of H that belong to pinned variables, on vectors that are zero elsewhere.
+struct PinnedBlock<'a> {
+    curvature: &'a mut Curvature,
+    pins: &'a [Option<f64>],
+}
+
+impl System for PinnedBlock<'_> {
+    fn multiply(&mut self, vectors: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let mut products = vectors.to_vec();
+        for product in &mut products {
+            self.curvature.apply(product);
+            for (element, pin) in product.iter_mut().zip(self.pins) {
+                *element = pin.map_or(0.0, |_| *element);
+            }
+        }
+        products
+    }
+
+    fn precondition(&mut self, v: &[f64]) -> Vec<f64> {
+        let diagonal = self.curvature.diagonal();
+        v.iter().zip(diagonal).map(|(v, d)| v / d).collect()
     }
 }
 
