@@ -12,6 +12,7 @@ use super::pathwise::Simulation;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Evaluator, Node};
+use crate::numeric::simd;
 
 /// Gaussian readings of a zero-mean process, one row for each of an engine's points.
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +21,12 @@ pub(crate) struct Rows<'a> {
     pub(crate) targets: ArrayView2<'a, f64>,
     /// The variance of each row's own noise, which adds to the kernel's `Noise` terms.
     pub(crate) noise: Option<&'a [f64]>,
+}
+
+impl<'a> Rows<'a> {
+    pub(crate) fn new(targets: ArrayView2<'a, f64>, noise: Option<&'a [f64]>) -> Self {
+        Self { targets, noise }
+    }
 }
 
 /// The terms of a Gaussian log likelihood.
@@ -159,45 +166,43 @@ pub(crate) enum Correction {
         points: Arc<Points>,
         weights: Array1<f64>,
     },
-    /// The sum of the means of some processes, each given one target column.
-    Means(Vec<Box<dyn Conditioned>>),
-    /// The sum of two.
-    Both(Box<[Correction; 2]>),
+    /// The mean of a process, given one target column.
+    Mean(Box<dyn Conditioned>),
+    Sum(Box<Correction>, Box<Correction>),
 }
 
 impl Correction {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self::Sum(Box::new(self), Box::new(other))
+    }
+
+    /// The value at each point of `x`.
     pub(crate) fn values(&self, signal: Evaluator, x: Block) -> Result<Vec<f64>> {
-        let values = match self {
-            Self::Both(both) => {
-                return Ok((Array1::from(both[0].values(signal, x)?)
-                    + Array1::from(both[1].values(signal, x)?))
-                .to_vec());
-            }
-            Self::Means(parts) => parts
-                .iter()
-                .try_fold(Array2::zeros((x.rows(), 1)), |sum, part| {
-                    part.means(signal.node, x).map(|means| sum + means)
-                })?,
+        let column = match self {
             Self::Kernels { points, weights } => {
                 signal.weighted_sums(x, points.all(), weights.view().insert_axis(Axis(1)))
             }
+            Self::Mean(process) => process.means(signal.node, x)?,
+            Self::Sum(first, second) => {
+                let mut values = first.values(signal, x)?;
+                simd::add_scaled(&mut values, 1.0, &second.values(signal, x)?);
+                return Ok(values);
+            }
         };
-        Ok(values.into_iter().collect())
+        Ok(column.into_iter().collect())
     }
 
     /// The gradient, as points by coordinates.
     pub(crate) fn gradient(&self, signal: Evaluator, x: Block) -> Result<Array2<f64>> {
         match self {
-            Self::Both(both) => Ok(both[0].gradient(signal, x)? + both[1].gradient(signal, x)?),
-            Self::Means(parts) => {
-                let zero = Array2::zeros((x.rows(), x.columns()));
-                let ones = Array2::ones((x.rows(), 1));
-                parts.iter().try_fold(zero, |sum, part| {
-                    Ok(sum + part.gradient_by_input(x, ones.view(), None)?)
-                })
-            }
             Self::Kernels { points, weights } => {
                 Ok(signal.weighted_slopes(x, points.all(), weights.view()))
+            }
+            Self::Mean(process) => {
+                process.gradient_by_input(x, Array2::ones((x.rows(), 1)).view(), None)
+            }
+            Self::Sum(first, second) => {
+                Ok(first.gradient(signal, x)? + second.gradient(signal, x)?)
             }
         }
     }

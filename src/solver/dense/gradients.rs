@@ -172,15 +172,9 @@ impl Conditioned for Given {
         let errors = mix(self.targets.view(), weights)
             - drawn
             - draw.normals(noise.len()) * Array1::from(noise).sqrt();
-        let rows = Rows {
-            targets: errors.view().insert_axis(Axis(1)),
-            noise: Some(&self.noise),
-        };
-        Ok(Correction::Means(vec![
-            with_gradients(&self.x, self.limit)?
-                .condition(&self.covariance, rows)?
-                .1,
-        ]))
+        let rows = Rows::new(errors.view().insert_axis(Axis(1)), Some(&self.noise));
+        let (_, given) = with_gradients(&self.x, self.limit)?.condition(&self.covariance, rows)?;
+        Ok(Correction::Mean(given))
     }
 
     /// Those of the values, with every slope left in.

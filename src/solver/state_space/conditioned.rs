@@ -218,7 +218,7 @@ impl<M: Matrix> Conditioned for Smoother<M> {
         let errors = mix(targets.expect("whole rows"), weights)
             - draw.observe(chain.design(), &chain.covariance);
         let (_, smoother) = Self::new(chain, errors.to_vec())?;
-        Ok(Correction::Means(vec![Box::new(smoother)]))
+        Ok(Correction::Mean(Box::new(smoother)))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

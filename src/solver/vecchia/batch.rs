@@ -17,6 +17,13 @@ use crate::solver::functional::Functionals;
 /// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
 const UNROLL: usize = 4;
 
+/// The points that conditioning sets index, and the variance of the observation at each.
+#[derive(Clone, Copy)]
+pub(super) struct Observed<'a> {
+    pub(super) x: Block<'a>,
+    pub(super) variances: &'a [f64],
+}
+
 /// One conditioning set in each lane. Every list is interleaved, as [`Lanes`] takes them.
 ///
 /// A conditioning set's points stand in a ring, so that the pairs k places apart are two slices of it,
@@ -75,15 +82,14 @@ impl Batch {
         size.saturating_mul(size).saturating_mul(size / 3 + 100)
     }
 
-    /// Krigs the last member of each of up to `width` `sets`, given end to end. They index the
-    /// points `x`, whose observations have the variances `diagonal`.
+    /// Krigs the last member of each of up to `width` `sets`, given end to end.
     pub(super) fn krige_members(
         &mut self,
         signal: Evaluator,
-        (x, diagonal): (Block, &[f64]),
+        observed: Observed,
         sets: &[u32],
     ) -> Result<()> {
-        self.gather(x, diagonal, sets, self.size);
+        self.gather(observed, sets, self.size);
         self.fill(signal);
         self.factorise(self.size)
     }
@@ -92,17 +98,17 @@ impl Batch {
     pub(super) fn krige_new(
         &mut self,
         prior: &Covariance,
-        (x, diagonal): (Block, &[f64]),
+        observed: Observed,
         neighbours: &[u32],
         new: Functionals,
     ) -> Result<()> {
         let last = self.size - 1;
         let count = self.size * self.width;
-        let observed = last * self.width;
-        self.gather(x, diagonal, neighbours, last);
-        let mut repeated = Vec::with_capacity(observed * self.columns);
+        let known = last * self.width;
+        self.gather(observed, neighbours, last);
+        let mut repeated = Vec::with_capacity(known * self.columns);
         for (c, ring) in self.ring.chunks_mut(self.u.len()).enumerate() {
-            let own = &mut ring[observed..count];
+            let own = &mut ring[known..count];
             for (own, &x) in own.iter_mut().zip(new.x.column(c).iter().cycle()) {
                 *own = x;
             }
@@ -111,11 +117,11 @@ impl Batch {
         self.fill(prior.signal());
 
         let ring = Block::contiguous(&self.ring, self.u.len(), self.columns);
-        let (covariances, variances) = self.tile[..count].split_at_mut(observed);
+        let (covariances, variances) = self.tile[..count].split_at_mut(known);
         let at = |x| Functionals { x, ..new };
-        let repeated = at(Block::contiguous(&repeated, observed, self.columns));
-        repeated.paired_covariances(prior, ring.slice(0..observed), covariances);
-        variances.copy_from_slice(&at(ring.slice(observed..count)).variances(prior));
+        let repeated = at(Block::contiguous(&repeated, known, self.columns));
+        repeated.paired_covariances(prior, ring.slice(0..known), covariances);
+        variances.copy_from_slice(&at(ring.slice(known..count)).variances(prior));
         let row = Vec::from_iter((0..self.size).map(|j| Lanes::place(last, j)));
         self.matrix.set(&row, &self.tile);
         self.factorise(last)
@@ -172,20 +178,8 @@ impl Batch {
         draws: f64,
         gradient: &mut [f64],
     ) {
-        let width = self.width;
         let count = self.members.len();
-        let mut v = vec![0.0; self.u.len()];
-        let share = draws / errors.nrows() as f64;
-        let [mut by_y, mut by_u] = [(); 2].map(|()| vec![0.0; width]);
-        for (y, errors) in self.targets.chunks(count).zip(errors.rows()) {
-            for (lane, d) in self.variances()[..lanes].iter().enumerate() {
-                by_y[lane] = errors[lane] / d;
-                by_u[lane] += 0.5 * (by_y[lane] * by_y[lane] - share / d);
-            }
-            lane_add_scaled(&mut v[..count - width], &by_y, y);
-        }
-        self.solve(&mut v[..count - width]);
-        lane_add_scaled(&mut v[..count], &by_u, &self.u);
+        let mut v = self.adjoint(errors, lanes, draws);
         wrap(&mut v, count);
         wrap(&mut self.u, count);
 
@@ -193,7 +187,7 @@ impl Batch {
         for k in 0..=self.size / 2 {
             let u = &self.u;
             let weights = &mut self.tile;
-            let shift = k * width;
+            let shift = k * self.width;
             simd::vectorised(
                 #[inline(always)]
                 || {
@@ -217,16 +211,36 @@ impl Batch {
         }
     }
 
+    /// v, for the first `lanes`.
+    fn adjoint(&self, errors: ArrayView2<f64>, lanes: usize, draws: f64) -> Vec<f64> {
+        let count = self.members.len();
+        let others = count - self.width;
+        let share = draws / errors.nrows() as f64;
+        let mut v = vec![0.0; self.u.len()];
+        let mut by_y = vec![0.0; self.width];
+        let mut by_u = vec![0.0; self.width];
+        for (y, errors) in self.targets.chunks(count).zip(errors.rows()) {
+            for (lane, d) in self.variances()[..lanes].iter().enumerate() {
+                by_y[lane] = errors[lane] / d;
+                by_u[lane] += 0.5 * (by_y[lane] * by_y[lane] - share / d);
+            }
+            lane_add_scaled(&mut v[..others], &by_y, y);
+        }
+        self.solve(&mut v[..others]);
+        lane_add_scaled(&mut v[..count], &by_u, &self.u);
+        v
+    }
+
     /// Fetches the first `count` members of each conditioning set. Spare lanes repeat the conditioning sets.
-    fn gather(&mut self, x: Block, diagonal: &[f64], sets: &[u32], count: usize) {
+    fn gather(&mut self, observed: Observed, sets: &[u32], count: usize) {
         for (lane, set) in sets.chunks(count).cycle().take(self.width).enumerate() {
             for (members, &member) in self.members.chunks_exact_mut(self.width).zip(set) {
                 members[lane] = member;
             }
         }
         let columns = self.ring.chunks_mut(self.u.len()).enumerate();
-        let columns = columns.map(|(c, ring)| (ring, x.column(c)));
-        for (to, from) in columns.chain([(&mut self.diagonal[..], diagonal)]) {
+        let columns = columns.map(|(c, ring)| (ring, observed.x.column(c)));
+        for (to, from) in columns.chain([(&mut self.diagonal[..], observed.variances)]) {
             for (to, &member) in to.iter_mut().zip(&self.members) {
                 *to = from[member as usize];
             }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::batch::Batch;
-use super::factor::Weights;
-use super::graph::{Arranged, Graph, SEARCH_WORK};
+use super::arranged::Arranged;
+use super::batch::{Batch, Observed};
+use super::factor::Factor;
+use super::graph::{Graph, SEARCH_WORK};
 use super::joint::{self, Kriging};
 use crate::data::points::Block;
 use crate::error::Result;
@@ -31,19 +32,14 @@ pub(super) struct Local {
     pub(super) neighbours: usize,
     pub(super) covariance: Covariance,
     /// From [`steady_diagonal`].
-    pub(super) diagonal: Vec<f64>,
-
+    diagonal: Vec<f64>,
     pub(super) rows: Arranged,
 }
 
 /// The variance of each observation, with just enough noise for any `neighbours` to factorise.
 /// Without noise, a prediction's conditioning set may be singular where the likelihood's are not.
-pub(super) fn steady_diagonal(
-    covariance: &Covariance,
-    design: Design,
-    neighbours: usize,
-) -> Vec<f64> {
-    let least = 1.0 + 10.0 * neighbours.min(design.rows()) as f64 * f64::EPSILON;
+fn steady_diagonal(covariance: &Covariance, design: Design, neighbours: usize) -> Vec<f64> {
+    let least = 1.0 + 10.0 * neighbours as f64 * f64::EPSILON;
     let signal = covariance.signal().variances(design.x.all());
     let both = design.variances(covariance).into_iter().zip(signal);
     both.map(|(total, signal)| total.max(least * signal))
@@ -51,12 +47,53 @@ pub(super) fn steady_diagonal(
 }
 
 impl Local {
+    /// Predictions from at `most` so many of the nearest `rows`.
+    pub(super) fn new(
+        graph: &Arc<Graph>,
+        covariance: &Covariance,
+        rows: Arranged,
+        most: usize,
+        limit: MemoryLimit,
+    ) -> Self {
+        let neighbours = most.min(graph.x.rows());
+        Self {
+            graph: graph.clone(),
+            limit,
+            neighbours,
+            covariance: covariance.clone(),
+            diagonal: steady_diagonal(covariance, rows.design(graph), neighbours),
+            rows,
+        }
+    }
+
+    /// The variance of each row's noise.
+    pub(super) fn noise(&self) -> Vec<f64> {
+        let design = self.rows.design(&self.graph);
+        design.row_noise(&self.covariance, 0..design.rows())
+    }
+
+    /// What the rows would read under a `draw` from the prior.
+    pub(super) fn simulate(&self, draw: &mut Simulation) -> Array1<f64> {
+        draw.observe(self.rows.design(&self.graph), &self.covariance)
+    }
+
+    /// The likelihood's approximation to K⁻¹.
+    pub(super) fn factor(&self) -> Result<Factor<'_>> {
+        let noise = self.rows.noise.as_deref();
+        Factor::new(&self.graph, &self.graph.sets, &self.covariance, noise)
+    }
+
+    fn observed(&self) -> Observed<'_> {
+        Observed {
+            x: self.graph.x.all(),
+            variances: &self.diagonal,
+        }
+    }
+
     fn krige(&self, functionals: Functionals) -> Result<Kriging> {
         let x = functionals.x;
-        let graph = &*self.graph;
         let m = self.neighbours;
         let sites = self.graph.neighbours(x, self.neighbours, None);
-        let observed = (graph.x.all(), &self.diagonal[..]);
         let mut batch = Batch::new(m + 1, x.columns());
         let mut weights = Vec::new();
         let mut variances = Vec::new();
@@ -64,7 +101,7 @@ impl Local {
             let neighbours = &sites[rows.start * m..rows.end * m];
             batch.krige_new(
                 &self.covariance,
-                observed,
+                self.observed(),
                 neighbours,
                 functionals.slice(rows.clone()),
             )?;
@@ -94,10 +131,9 @@ impl Local {
         let m = self.neighbours;
         let neighbours = self.graph.neighbours(x, self.neighbours, None);
         let width = batch.width;
-        let observed = (points.all(), &self.diagonal[..]);
         batch.krige_new(
             &self.covariance,
-            observed,
+            self.observed(),
             &neighbours,
             Functionals::values(signal.node, x),
         )?;
@@ -224,10 +260,8 @@ impl Conditioned for Local {
 
     /// From K⁻¹ ≈ Σ uuᵀ/d.
     fn marginals(&self) -> Result<Marginals> {
-        let graph = &*self.graph;
         let rows = &self.rows;
-        let weights = Weights::new(graph, &graph.sets, &self.covariance, rows.noise.as_deref())?;
-        let factor = weights.on(graph, &graph.sets);
+        let factor = self.factor()?;
         let mut solved = rows.targets.clone();
         for mut column in solved.columns_mut() {
             let targets = column.to_vec();
@@ -237,10 +271,8 @@ impl Conditioned for Local {
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let simulated = draw.observe(self.rows.design(&self.graph), &self.covariance);
-        Ok(Correction::Means(vec![self.given(
-            mix(self.rows.targets.view(), weights) - simulated,
-        )]))
+        let errors = mix(self.rows.targets.view(), weights) - self.simulate(draw);
+        Ok(Correction::Mean(self.given(errors)))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

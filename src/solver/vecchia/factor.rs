@@ -1,11 +1,13 @@
 //! Vecchia's approximation as a matrix: K⁻¹ ≈ UUᵀ, with a sparse column u/√d of U for each site.
 
+use std::borrow::Cow;
+
 use ndarray::Array2;
 
-use super::batch::Batch;
+use super::batch::{Batch, Observed};
 use super::graph::{Graph, SHARD};
 use crate::error::Result;
-use crate::kernel::{Covariance, Evaluator};
+use crate::kernel::Covariance;
 use crate::numeric::linalg::{self, Lower};
 use crate::numeric::{parallel, simd, slices};
 use crate::solver::Design;
@@ -13,15 +15,16 @@ use crate::solver::Design;
 /// The parts of a product with K⁻¹, each of which sums into a vector of its own.
 const SHARES: usize = 4;
 
+/// U, on a graph.
 #[derive(Debug)]
 pub(super) struct Factor<'a> {
     graph: &'a Graph,
     sets: &'a [u32],
-    numbers: &'a Weights,
+    numbers: Cow<'a, Weights>,
 }
 
 /// The numbers of U.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Weights {
     /// The Cholesky factor of the head's covariance, whose inverse transpose is the head's part of
     /// U.
@@ -30,37 +33,39 @@ pub(super) struct Weights {
     members: Vec<f64>,
 }
 
-/// Krigs the last member of each of `sets`, whose observations have the variances `diagonal`,
-/// and has `keep` write this `many` numbers for each from its lane of a batch.
+/// Krigs the site of each of the conditioning `sets` from rows with this `noise` of their own, and
+/// has `keep` write this `many` numbers for each from its lane of a batch.
 pub(super) fn krige_each(
     graph: &Graph,
     sets: &[u32],
-    (signal, diagonal): (Evaluator, &[f64]),
+    covariance: &Covariance,
+    noise: Option<&[f64]>,
     many: usize,
     keep: impl Fn(&Batch, usize, &mut [f64]) + Sync,
 ) -> Result<Vec<f64>> {
     let x = graph.x.all();
     let size = graph.size;
+    let variances = Design::new(&graph.x, noise).variances(covariance);
+    let observed = Observed {
+        x,
+        variances: &variances,
+    };
     let mut kept = vec![0.0; sets.len() / size * many];
     let shards = sets.chunks(SHARD * size).zip(kept.chunks_mut(SHARD * many));
-    let done = parallel::map(
-        shards,
-        x.rows().saturating_mul(Batch::work(size)),
-        |(shard, kept)| {
-            let mut batch = Batch::new(size, x.columns());
-            for (sets, kept) in shard
-                .chunks(batch.width * size)
-                .zip(kept.chunks_mut(batch.width * many))
-            {
-                batch.krige_members(signal, (x, diagonal), sets)?;
-                kept.chunks_mut(many)
-                    .enumerate()
-                    .for_each(|(lane, kept)| keep(&batch, lane, kept));
+    let work = x.rows().saturating_mul(Batch::work(size));
+    let done = parallel::map(shards, work, |(shard, kept)| {
+        let mut batch = Batch::new(size, x.columns());
+        let batches = shard.chunks(batch.width * size);
+        for (sets, kept) in batches.zip(kept.chunks_mut(batch.width * many)) {
+            batch.krige_members(covariance.signal(), observed, sets)?;
+            for (lane, kept) in kept.chunks_mut(many).enumerate() {
+                keep(&batch, lane, kept);
             }
-            Ok(())
-        },
-    );
-    done.into_iter().collect::<Result<()>>().map(|()| kept)
+        }
+        Ok(())
+    });
+    done.into_iter().collect::<Result<()>>()?;
+    Ok(kept)
 }
 
 impl Weights {
@@ -71,29 +76,21 @@ impl Weights {
         covariance: &Covariance,
         noise: Option<&[f64]>,
     ) -> Result<Self> {
-        let signal = covariance.signal();
-        let design = Design::new(&graph.x, noise);
         let first = graph.x.select(&graph.head);
-        let mut head = Lower::zeros(graph.size);
         let own = noise.map(|noise| slices::select(noise, &graph.head));
-        signal.fill_lower(
-            first.all(),
-            &covariance.row_noise(first.all(), own.as_deref()),
-            &mut head,
-        );
+        let head_noise = covariance.row_noise(first.all(), own.as_deref());
+        let mut head = Lower::zeros(graph.size);
+        covariance
+            .signal()
+            .fill_lower(first.all(), &head_noise, &mut head);
         head.cholesky()?;
-        let members = krige_each(
-            graph,
-            sets,
-            (signal, &design.variances(covariance)),
-            graph.size,
-            |batch, lane, out| {
-                let scale = batch.variances()[lane].sqrt().recip();
-                out.iter_mut()
-                    .zip(batch.weights(lane))
-                    .for_each(|(out, u)| *out = scale * u);
-            },
-        )?;
+        let column = |batch: &Batch, lane: usize, out: &mut [f64]| {
+            let scale = batch.variances()[lane].sqrt().recip();
+            for (out, u) in out.iter_mut().zip(batch.weights(lane)) {
+                *out = scale * u;
+            }
+        };
+        let members = krige_each(graph, sets, covariance, noise, graph.size, column)?;
         Ok(Self { head, members })
     }
 
@@ -102,17 +99,32 @@ impl Weights {
         Factor {
             graph,
             sets,
-            numbers: self,
+            numbers: Cow::Borrowed(self),
         }
     }
 }
 
-impl Factor<'_> {
+impl<'a> Factor<'a> {
+    /// As [`Weights::new`], for numbers that need not outlive it.
+    pub(super) fn new(
+        graph: &'a Graph,
+        sets: &'a [u32],
+        covariance: &Covariance,
+        noise: Option<&[f64]>,
+    ) -> Result<Self> {
+        Ok(Self {
+            graph,
+            sets,
+            numbers: Cow::Owned(Weights::new(graph, sets, covariance, noise)?),
+        })
+    }
+
     /// Each conditioning set's members and their weights.
     fn columns(&self) -> impl DoubleEndedIterator<Item = (&[u32], &[f64])> {
+        let size = self.graph.size;
         self.sets
-            .chunks_exact(self.graph.size)
-            .zip(self.numbers.members.chunks_exact(self.graph.size))
+            .chunks_exact(size)
+            .zip(self.numbers.members.chunks_exact(size))
     }
 
     /// Replaces the head's part of `v` by what `change` makes of it.
@@ -120,10 +132,9 @@ impl Factor<'_> {
         let sites = &self.graph.head;
         let mut part = Array2::from_shape_fn((sites.len(), 1), |(k, _)| v[sites[k]]);
         change(&self.numbers.head, &mut part);
-        sites
-            .iter()
-            .zip(part)
-            .for_each(|(&site, value)| v[site] = value);
+        for (&site, value) in sites.iter().zip(part) {
+            v[site] = value;
+        }
     }
 
     pub(super) fn log_determinant(&self) -> f64 {
@@ -142,24 +153,22 @@ impl Factor<'_> {
             head.solve_transposed(part.view_mut());
         });
         let size = self.graph.size;
-        let share = v.len().div_ceil(SHARES) * self.graph.size;
+        let share = v.len().div_ceil(SHARES) * size;
         let shares = self
             .sets
             .chunks(share)
             .zip(self.numbers.members.chunks(share));
-        let sums = parallel::map(
-            shares,
-            parallel::work([self.sets.len(), 20]),
-            |(sets, weights)| {
-                let mut sum = vec![0.0; v.len()];
-                for (members, weights) in sets.chunks_exact(size).zip(weights.chunks_exact(size)) {
-                    scatter(&mut sum, gather(v, members, weights), members, weights);
-                }
-                sum
-            },
-        );
-        sums.iter()
-            .for_each(|sum| simd::add_scaled(&mut out, 1.0, sum));
+        let work = parallel::work([self.sets.len(), 20]);
+        let sums = parallel::map(shares, work, |(sets, weights)| {
+            let mut sum = vec![0.0; v.len()];
+            for (members, weights) in sets.chunks_exact(size).zip(weights.chunks_exact(size)) {
+                scatter(&mut sum, gather(v, members, weights), members, weights);
+            }
+            sum
+        });
+        for sum in sums {
+            simd::add_scaled(&mut out, 1.0, &sum);
+        }
         out
     }
 
@@ -168,11 +177,9 @@ impl Factor<'_> {
         let mut out = vec![0.0; self.graph.x.rows()];
         let mut head = self.numbers.head.clone();
         head.invert();
-        self.graph
-            .head
-            .iter()
-            .zip(head.diagonal())
-            .for_each(|(&site, own)| out[site] = own);
+        for (&site, own) in self.graph.head.iter().zip(head.diagonal()) {
+            out[site] = own;
+        }
         for (&site, weight) in self.sets.iter().zip(&self.numbers.members) {
             out[site as usize] += weight * weight;
         }

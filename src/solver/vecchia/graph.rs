@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ShapeBuilder};
-
 use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
 use super::tree::{Finder, Ranks, Tree};
 use crate::data::points::{Block, Points};
 use crate::numeric::{parallel, slices};
-use crate::solver::Design;
-use crate::solver::contract::{Marginals, Rows};
 
 /// The conditioning sets in one independent term of a sum.
 pub(super) const SHARD: usize = 512;
@@ -45,7 +41,7 @@ pub(super) struct Graph {
     /// The sites from the earliest to the latest.
     pub(super) order: Vec<u32>,
     /// The caller's row at each site.
-    rows: Vec<usize>,
+    pub(super) rows: Vec<usize>,
 }
 
 impl Graph {
@@ -174,11 +170,6 @@ impl Graph {
         sets
     }
 
-    /// The `given` rows by site.
-    pub(super) fn arrange(&self, given: Rows) -> Arranged {
-        Arranged::new(given, self.rows.clone())
-    }
-
     /// The conditioning sets from the earliest to the latest.
     pub(super) fn ordered_sets(&self) -> Vec<u32> {
         let mut places = vec![0; self.order.len()];
@@ -201,65 +192,5 @@ impl Graph {
     /// The conditioning sets in pieces that can be worked on independently.
     pub(super) fn shards(&self) -> impl Iterator<Item = &[u32]> {
         self.sets.chunks(SHARD * self.size)
-    }
-}
-
-/// Rows by site.
-#[derive(Debug, Clone)]
-pub(super) struct Arranged {
-    /// The caller's row at each site.
-    pub(super) origins: Vec<usize>,
-    /// Row-major.
-    pub(super) targets: Array2<f64>,
-    pub(super) noise: Option<Vec<f64>>,
-}
-
-impl Arranged {
-    fn new(given: Rows, origins: Vec<usize>) -> Self {
-        Self {
-            targets: Array2::from_shape_fn(given.targets.dim(), |(site, c)| {
-                given.targets[(origins[site], c)]
-            }),
-            noise: given.noise.map(|noise| slices::select(noise, &origins)),
-            origins,
-        }
-    }
-
-    /// Marginals by site, in the caller's order.
-    pub(super) fn restore(&self, solved: &Array2<f64>, precisions: &[f64]) -> Marginals {
-        let mut marginals = Marginals {
-            solved: Array2::zeros(solved.dim()),
-            precisions: vec![0.0; precisions.len()],
-            omitted: None,
-        };
-        for (site, &row) in self.origins.iter().enumerate() {
-            marginals.solved.row_mut(row).assign(&solved.row(site));
-            marginals.precisions[row] = precisions[site];
-        }
-        marginals
-    }
-
-    pub(super) fn design<'a>(&'a self, graph: &'a Graph) -> Design<'a> {
-        Design::new(&graph.x, self.noise.as_deref())
-    }
-
-    pub(super) fn rows(&self) -> Rows<'_> {
-        Rows {
-            targets: self.targets.view(),
-            noise: self.noise.as_deref(),
-        }
-    }
-
-    /// Some of the sites, with their targets column-major.
-    pub(super) fn select(&self, sites: &[usize]) -> Self {
-        let shape = (sites.len(), self.targets.ncols()).f();
-        Self {
-            origins: sites.iter().map(|&site| self.origins[site]).collect(),
-            targets: Array2::from_shape_fn(shape, |(i, c)| self.targets[(sites[i], c)]),
-            noise: self
-                .noise
-                .as_ref()
-                .map(|noise| slices::select(noise, sites)),
-        }
     }
 }

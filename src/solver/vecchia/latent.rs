@@ -5,17 +5,20 @@
 //! to the noisy rows as preconditioner. That one also gives ln |K|, which it can only overstate,
 //! and variances come from the nearest noisy rows, which can only overstate them too.
 
+use std::slice;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
+use super::arranged::Arranged;
 use super::conditioned::Local;
 use super::factor::{Factor, Weights, krige_each};
-use super::graph::{Arranged, Graph};
+use super::graph::Graph;
 use super::response::Response;
 use crate::data::points::Block;
-use crate::error::{Error, Result, check_finite};
+use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Gradient, Jitter, Node};
+use crate::numeric::conjugate_gradients::{self, Iterate, System};
 use crate::numeric::{linalg, parallel, simd};
 use crate::solver::contract::{Conditioned, Correction, Engine, Evidence, Marginals, Rows};
 use crate::solver::derivatives::Derivatives;
@@ -32,7 +35,9 @@ const MOST_STEPS: usize = 2000;
 #[derive(Debug)]
 pub(super) struct Latent {
     response: Response,
+    /// The conditioning sets from the earliest to the latest.
     ordered: Vec<u32>,
+    /// For each site, the nearest others.
     nearest: Arc<Vec<u32>>,
     /// The factor of S⁻¹, with the values that it is for.
     signal: Option<(Vec<f64>, Weights)>,
@@ -74,30 +79,27 @@ impl Latent {
 
     fn solve(&mut self, covariance: &Covariance, rows: Rows) -> Result<Solved> {
         let graph = &*self.response.graph;
-        let rows = graph.arrange(rows);
-        let signal = match self
+        let rows = Arranged::new(graph, rows);
+        let known = self
             .signal
             .take()
-            .filter(|(values, _)| *values == covariance.values)
-        {
-            Some(known) => known,
-            None => (
-                covariance.values.clone(),
-                Weights::new(graph, &self.ordered, &with_nugget(covariance), None)?,
-            ),
+            .filter(|(values, _)| *values == covariance.values);
+        let weights = match known {
+            Some((_, weights)) => weights,
+            None => Weights::new(graph, &self.ordered, &with_nugget(covariance), None)?,
         };
-        let noisy = Weights::new(graph, &graph.sets, covariance, rows.noise.as_deref())?;
-        let noise = rows.design(graph).row_noise(covariance, 0..graph.x.rows());
-        let system = System {
-            signal: self.signal.insert(signal).1.on(graph, &self.ordered),
-            noise: &noise,
-            preconditioner: noisy.on(graph, &graph.sets),
+        let (_, weights) = self.signal.insert((covariance.values.clone(), weights));
+        let system = LatentSystem {
+            signal: weights.on(graph, &self.ordered),
+            noise: rows.design(graph).row_noise(covariance, 0..graph.x.rows()),
+            preconditioner: Factor::new(graph, &graph.sets, covariance, rows.noise.as_deref())?,
         };
         let work = parallel::work([100, graph.sets.len()]);
         let columns = parallel::map(rows.targets.columns(), work, |y| {
-            system.solve(&y.to_vec(), &self.earlier)
+            let alpha = system.solve(y.to_vec(), &self.earlier)?;
+            Ok((system.signal.multiply(&alpha), alpha))
         });
-        let (alpha, means): (Vec<_>, Vec<_>) = columns.into_iter().collect::<Result<_>>()?;
+        let (means, alpha): (Vec<_>, Vec<_>) = columns.into_iter().collect::<Result<_>>()?;
         let table = |columns: &[Vec<f64>]| {
             Array2::from_shape_fn(rows.targets.dim(), |(site, c)| columns[c][site])
         };
@@ -121,69 +123,80 @@ impl Latent {
             means,
         })
     }
+
+    /// yᵀK⁻¹y is the least of fᵀS⁻¹f + (y − f)ᵀΛ⁻¹(y − f), so its gradient is that with the means f
+    /// held still.
+    fn add_gradient(
+        &mut self,
+        covariance: &Covariance,
+        solved: Solved,
+        mut wanted: Derivatives,
+    ) -> Result<()> {
+        let Response {
+            graph, likelihood, ..
+        } = &mut self.response;
+        let mut rows = solved.rows;
+        let by_noise = (0.5 * solved.alpha.pow2().sum_axis(Axis(1))).to_vec();
+        covariance.contract_row_noise(graph.x.all(), &by_noise, Gradient::new(wanted.parameters));
+        wanted.add_noise(covariance, rows.origins.iter().copied().zip(by_noise));
+
+        let of_means = wanted.by_parameter().with_draws(0.0);
+        likelihood.evidence(&with_nugget(covariance), &solved.means, Some(of_means))?;
+
+        // Targets of zero leave ln |K| alone.
+        rows.targets = Array2::zeros((graph.x.rows(), 1));
+        likelihood.evidence(covariance, &rows, Some(wanted))?;
+        Ok(())
+    }
 }
 
 /// (S + Λ)α = y.
-struct System<'a> {
+struct LatentSystem<'a> {
     signal: Factor<'a>,
-    noise: &'a [f64],
+    noise: Vec<f64>,
     preconditioner: Factor<'a>,
 }
 
-impl System<'_> {
-    /// Sv, and (S + Λ)v.
-    fn multiply(&self, v: &[f64]) -> (Vec<f64>, Vec<f64>) {
-        let signal = self.signal.multiply(v);
-        let whole = signal
-            .iter()
-            .zip(v)
-            .zip(self.noise)
-            .map(|((signal, v), noise)| signal + noise * v)
-            .collect();
-        (signal, whole)
+impl LatentSystem<'_> {
+    /// (S + Λ)v.
+    fn product(&self, v: &[f64]) -> Vec<f64> {
+        let mut product = self.signal.multiply(v);
+        for ((product, v), noise) in product.iter_mut().zip(v).zip(&self.noise) {
+            *product += noise * v;
+        }
+        product
     }
 
-    /// α and Sα, from the best multiple of whichever of the `earlier` solutions is most in line
-    /// with y.
-    fn solve(&self, y: &[f64], earlier: &[Vec<f64>]) -> Result<(Vec<f64>, Vec<f64>)> {
-        let mut alpha = vec![0.0; y.len()];
-        let mut means = vec![0.0; y.len()];
-        let mut residual = y.to_vec();
-        let mut step = |direction: &[f64], residual: &mut [f64]| {
-            let (signal, whole) = self.multiply(direction);
-            let length = simd::dot(residual, direction) / simd::dot(direction, &whole);
-            if length.is_finite() {
-                simd::add_scaled(&mut alpha, length, direction);
-                simd::add_scaled(&mut means, length, &signal);
-                simd::add_scaled(residual, -length, &whole);
-            }
-        };
+    /// α, from the best multiple of whichever of the `earlier` solutions is most in line with y.
+    fn solve(&self, y: Vec<f64>, earlier: &[Vec<f64>]) -> Result<Vec<f64>> {
+        let mut system = self;
         let alignment =
-            |v: &Vec<f64>| simd::dot(v, y).powi(2) / simd::dot(v, v).max(f64::MIN_POSITIVE);
-        if let Some(start) = earlier
+            |v: &[f64]| simd::dot(v, &y).powi(2) / simd::dot(v, v).max(f64::MIN_POSITIVE);
+        let start = earlier
             .iter()
-            .max_by(|a, b| alignment(a).total_cmp(&alignment(b)))
-        {
-            step(start, &mut residual);
-        }
+            .max_by(|a, b| alignment(a).total_cmp(&alignment(b)));
         // A column of the mean's basis has no units, so the error is also judged against its own
         // size.
-        let size = simd::dot(y, &self.preconditioner.solve(y)).min(y.len() as f64);
-        let mut direction = vec![0.0; y.len()];
-        let mut last = f64::INFINITY;
-        for _ in 0..MOST_STEPS {
-            let guess = self.preconditioner.solve(&residual);
-            let error = simd::dot(&residual, &guess);
-            if error <= TOLERANCE * size {
-                return Ok((alpha, means));
-            }
-            check_finite("a step of conjugate gradients", [&error])?;
-            simd::scale(&mut direction, error / last);
-            simd::add_scaled(&mut direction, 1.0, &guess);
-            step(&direction, &mut residual);
-            last = error;
+        let tolerance = TOLERANCE * system.size(&y).min(y.len() as f64);
+        let mut iterate = Iterate::new(y, tolerance);
+        if let Some(start) = start {
+            iterate.step(start, &self.product(start));
         }
-        Err(Error::NotConverged)
+        match conjugate_gradients::solve(&mut system, slice::from_mut(&mut iterate), MOST_STEPS) {
+            true => Ok(iterate.solution),
+            false => Err(Error::NotConverged),
+        }
+    }
+}
+
+/// Threads share one system.
+impl System for &LatentSystem<'_> {
+    fn multiply(&mut self, vectors: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        vectors.iter().map(|v| self.product(v)).collect()
+    }
+
+    fn precondition(&mut self, v: &[f64]) -> Vec<f64> {
+        self.preconditioner.solve(v)
     }
 }
 
@@ -194,72 +207,43 @@ fn marginals(
     nearest: &[u32],
     covariance: &Covariance,
     rows: &Arranged,
-    means: &Array2<f64>,
+    means: &Arranged,
 ) -> Result<Marginals> {
-    let design = rows.design(graph);
-    let precisions = krige_each(
-        graph,
-        nearest,
-        (covariance.signal(), &design.variances(covariance)),
-        1,
-        |batch, lane, out| out[0] = batch.variances()[lane].recip(),
-    )?;
-    let noise = Array1::from(design.row_noise(covariance, 0..design.rows()));
-    Ok(rows.restore(
-        &((&rows.targets - means) / noise.insert_axis(Axis(1))),
-        &precisions,
-    ))
+    let own = rows.noise.as_deref();
+    let precisions = krige_each(graph, nearest, covariance, own, 1, |batch, lane, out| {
+        out[0] = batch.variances()[lane].recip();
+    })?;
+    let noise = Array1::from(covariance.row_noise(graph.x.all(), own));
+    let solved = (&rows.targets - &means.targets) / noise.insert_axis(Axis(1));
+    Ok(rows.restore(&solved, &precisions))
 }
 
 impl Engine for Latent {
-    /// yᵀK⁻¹y is the least of fᵀS⁻¹f + (y − f)ᵀΛ⁻¹(y − f), so its gradient is that with the means f
-    /// held still.
     fn evidence(
         &mut self,
         covariance: &Covariance,
         rows: Rows,
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
-        let Solved {
-            mut rows,
-            evidence,
-            alpha,
-            means,
-        } = self.solve(covariance, rows)?;
-        if let Some(mut wanted) = wanted.map(Derivatives::without_points).transpose()? {
-            let by_noise = 0.5 * alpha.pow2().sum_axis(Axis(1));
-            covariance.contract_row_noise(
-                self.response.graph.x.all(),
-                &by_noise.to_vec(),
-                Gradient::new(wanted.parameters),
-            );
-            wanted.add_noise(covariance, rows.origins.iter().copied().zip(by_noise));
-            let of_means = wanted.by_parameter().with_draws(0.0);
-            self.response
-                .by_site(&with_nugget(covariance), &means, Some(of_means))?;
-            rows.targets = Array2::zeros((alpha.nrows(), 1));
-            self.response.by_site(covariance, &rows, Some(wanted))?;
+        let solved = self.solve(covariance, rows)?;
+        let evidence = solved.evidence.clone();
+        if let Some(wanted) = wanted {
+            self.add_gradient(covariance, solved, wanted.without_points()?)?;
         }
         Ok(evidence)
     }
 
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
-        let Solved {
-            rows,
-            evidence,
-            means,
-            ..
-        } = self.solve(covariance, rows)?;
-        Ok((
-            evidence,
-            marginals(
-                &self.response.graph,
-                &self.nearest,
-                covariance,
-                &rows,
-                &means.targets,
-            )?,
-        ))
+        let solved = self.solve(covariance, rows)?;
+        let graph = &self.response.graph;
+        let marginals = marginals(
+            graph,
+            &self.nearest,
+            covariance,
+            &solved.rows,
+            &solved.means,
+        )?;
+        Ok((solved.evidence, marginals))
     }
 
     fn condition(
@@ -267,18 +251,13 @@ impl Engine for Latent {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let Solved {
-            rows,
-            evidence,
-            means,
-            ..
-        } = self.solve(covariance, rows)?;
+        let solved = self.solve(covariance, rows)?;
         let kriged = Kriged {
-            signal: self.response.local(&with_nugget(covariance), means),
-            noisy: self.response.local(covariance, rows),
+            signal: self.response.local(&with_nugget(covariance), solved.means),
+            noisy: self.response.local(covariance, solved.rows),
             nearest: self.nearest.clone(),
         };
-        Ok((evidence, Box::new(kriged)))
+        Ok((solved.evidence, Box::new(kriged)))
     }
 
     fn forget(&mut self) {
@@ -307,10 +286,9 @@ impl Conditioned for Kriged {
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
-        Ok((
-            self.means(&self.signal.covariance.expression.signal, x)?,
-            self.noisy.joint(x)?.1,
-        ))
+        let means = self.means(&self.signal.covariance.expression.signal, x)?;
+        let (_, covariance) = self.noisy.joint(x)?;
+        Ok((means, covariance))
     }
 
     fn gradient_by_input(
@@ -331,33 +309,21 @@ impl Conditioned for Kriged {
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let Local {
-            graph,
-            rows,
-            covariance,
-            ..
-        } = &self.noisy;
-        let simulated = draw.observe(rows.design(graph), covariance);
-        Ok(Correction::Means(vec![
-            self.signal
-                .given(mix(self.signal.rows.targets.view(), weights)),
-            self.noisy.given(-simulated),
-        ]))
+        let mean = self
+            .signal
+            .given(mix(self.signal.rows.targets.view(), weights));
+        let error = self.noisy.given(-self.noisy.simulate(draw));
+        Ok(Correction::Mean(mean).plus(Correction::Mean(error)))
     }
 
     fn marginals(&self) -> Result<Marginals> {
-        let Local {
-            graph,
-            rows,
-            covariance,
-            ..
-        } = &self.noisy;
+        let noisy = &self.noisy;
         marginals(
-            graph,
+            &noisy.graph,
             &self.nearest,
-            covariance,
-            rows,
-            &self.signal.rows.targets,
+            &noisy.covariance,
+            &noisy.rows,
+            &self.signal.rows,
         )
     }
 

@@ -10,10 +10,10 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, concatenate, s};
 
+use super::arranged::Arranged;
 use super::conditioned::Local;
-use super::graph::Arranged;
+use super::likelihood::Likelihood;
 use super::low_rank::LowRank;
-use super::response::Response;
 use crate::data::points::Block;
 use crate::error::Result;
 use crate::kernel::{Covariance, Node};
@@ -25,8 +25,8 @@ use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 use crate::solver::sparse::Sparse;
 
-/// The most inducing points of a term, and of one among very many rows.
-const RANKS: [usize; 2] = [512, 1024];
+/// The most inducing points of a term. Among `MANY_ROWS`, it may have twice as many.
+const MOST_POINTS: usize = 512;
 const MANY_ROWS: usize = 200_000;
 
 /// The most features beside other terms, each of which is a column of targets.
@@ -39,14 +39,15 @@ const CHUNK: usize = 4096;
 pub(super) fn carried(local: &Local) -> Arc<[LowRank]> {
     let n = local.graph.x.rows();
     let terms = local.covariance.expression.signal.terms();
-    let noise = local
-        .rows
-        .design(&local.graph)
-        .row_noise(&local.covariance, 0..n);
-    let noise = n as f64 / noise.iter().map(|noise| noise.recip()).sum::<f64>();
-    let most = RANKS[usize::from(n > MANY_ROWS)]
-        .min(n / 4)
-        .min(local.limit.side(8 * terms.len().pow(2)));
+    // The harmonic mean, as precise rows count the most.
+    let noise = n as f64 / local.noise().into_iter().map(f64::recip).sum::<f64>();
+    let allowed = if n > MANY_ROWS {
+        2 * MOST_POINTS
+    } else {
+        MOST_POINTS
+    };
+    let room = local.limit.side(8 * terms.len().pow(2));
+    let most = allowed.min(n / 4).min(room);
     if local.neighbours >= n || noise == 0.0 || most == 0 {
         return Arc::default();
     }
@@ -73,22 +74,11 @@ pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dy
     let signal = &local.covariance.expression.signal;
     let is_rest = |term: &&Node| carried.iter().all(|low| low.term.span() != term.span());
     let rest = Node::sum(signal.terms().into_iter().filter(is_rest).cloned());
-    let Some((first, others)) = carried.split_first() else {
+    if carried.is_empty() {
         return Ok(Box::new(local));
-    };
+    }
     if rest.is_zero() {
-        let points = others.iter().fold(first.points.clone(), |all, term| {
-            all.followed_by(term.points.all())
-        });
-        let mut targets = linalg::matrix(graph.x.rows(), local.rows.targets.ncols());
-        targets.assign(&local.rows.targets);
-        let rows = Rows {
-            targets: targets.view(),
-            noise: local.rows.noise.as_deref(),
-        };
-        return Ok(Sparse::new(graph.x.clone(), Arc::new(points), local.limit)?
-            .condition(covariance, rows)?
-            .1);
+        return on_inducing_points(&local, carried);
     }
     let features = features(
         carried,
@@ -102,21 +92,37 @@ pub(super) fn condition(local: Local, carried: &Arc<[LowRank]>) -> Result<Box<dy
         ..local.rows.clone()
     };
     let of_rest = covariance.of(rest, covariance.expression.noise.clone());
-    let mut response = Response::new(graph.clone(), local.neighbours, false, local.limit)?;
-    let gram = response.by_site(&of_rest, &rows, None)?.gram;
+    let mut likelihood = Likelihood::new(graph, local.limit)?;
+    let gram = likelihood.evidence(&of_rest, &rows, None)?.gram;
     let mut precision = Lower::from_fn(m, |i, j| gram[(i, j)] + f64::from(i == j));
     precision.cholesky()?;
     let mut beta = linalg::matrix(m, gram.ncols() - m);
     beta.assign(&gram.slice(s![..m, m..]));
     precision.solve(beta.view_mut());
     precision.solve_transposed(beta.view_mut());
+    let rest = Local::new(graph, &of_rest, rows, local.neighbours, local.limit);
     Ok(Box::new(Layered {
-        rest: Arc::new(response.local(&of_rest, rows)),
+        rest: Arc::new(rest),
         whole: local,
         carried: carried.clone(),
         precision,
         beta,
     }))
+}
+
+/// With every term `carried`, R is the noise alone, and the first layer is the sparse solver's
+/// posterior on all the terms' points.
+fn on_inducing_points(local: &Local, carried: &[LowRank]) -> Result<Box<dyn Conditioned>> {
+    let x = &local.graph.x;
+    let points = carried.iter().fold(x.select(&[]), |all, term| {
+        all.followed_by(term.points.all())
+    });
+    let mut targets = linalg::matrix(x.rows(), local.rows.targets.ncols());
+    targets.assign(&local.rows.targets);
+    let rows = Rows::new(targets.view(), local.rows.noise.as_deref());
+    let mut sparse = Sparse::new(x.clone(), Arc::new(points), local.limit)?;
+    let (_, conditioned) = sparse.condition(&local.covariance, rows)?;
+    Ok(conditioned)
 }
 
 /// φ, as functionals by features.
@@ -251,18 +257,9 @@ impl Conditioned for Layered {
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let Local {
-            graph,
-            rows,
-            covariance,
-            ..
-        } = &self.whole;
-        let errors =
-            mix(rows.targets.view(), weights) - draw.observe(rows.design(graph), covariance);
-        Ok(Correction::Means(vec![condition(
-            self.whole.with_targets(errors.insert_axis(Axis(1))),
-            &self.carried,
-        )?]))
+        let errors = mix(self.whole.rows.targets.view(), weights) - self.whole.simulate(draw);
+        let local = self.whole.with_targets(errors.insert_axis(Axis(1)));
+        Ok(Correction::Mean(condition(local, &self.carried)?))
     }
 
     fn marginals(&self) -> Result<Marginals> {

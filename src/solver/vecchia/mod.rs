@@ -4,13 +4,15 @@
 //! K⁻¹ ≈ Σ uᵢuᵢᵀ/dᵢ. The first m + 1 factors are exact, and are left to the dense solver.
 //!
 //! `metric` says what is near, `order` what is earlier, and `graph` finds the neighbours in a
-//! `tree`. `batch` computes the factors, and `response` sums them. Under much noise, `latent`
+//! `tree`. `batch` computes the factors, and `likelihood` sums them for `response`.
+//! Under much noise, `latent`
 //! approximates the signal in that way instead, with the sparse matrices of `factor`.
 //!
 //! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to
 //! inducing points, and `refined` solves for the means on the exact kernel where `sizing` finds
 //! that needed.
 
+mod arranged;
 mod batch;
 mod conditioned;
 mod factor;
@@ -18,6 +20,7 @@ mod graph;
 mod joint;
 mod latent;
 mod layered;
+mod likelihood;
 mod low_rank;
 mod metric;
 mod order;

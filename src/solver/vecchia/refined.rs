@@ -8,10 +8,11 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1};
 
 use super::conditioned::Local;
-use super::factor::Weights;
+use super::factor::Factor;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
-use crate::kernel::Covariance;
+use crate::kernel::{Covariance, Evaluator};
+use crate::numeric::conjugate_gradients::{self, Iterate, System};
 use crate::solver::contract::{Conditioned, Correction, Marginals};
 use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
@@ -25,50 +26,52 @@ pub(super) fn condition(
     local: &Local,
     approximate: impl FnOnce(Local) -> Result<Box<dyn Conditioned>>,
 ) -> Result<Box<dyn Conditioned>> {
-    let Local {
-        graph,
-        rows,
-        covariance,
-        ..
-    } = local;
-    let weights = Weights::new(graph, &graph.sets, covariance, rows.noise.as_deref())?;
-    let noise = rows.design(graph).row_noise(covariance, 0..graph.x.rows());
-    let dots = |a: &Array2<f64>, b: &Array2<f64>| (a * b).sum_axis(Axis(0)) + f64::MIN_POSITIVE;
-    let mut residuals = rows.targets.clone();
-    let mut alpha = 0.0 * &residuals;
-    let mut directions = 0.0 * &residuals;
-    let mut first = None;
-    let mut last = None;
-    for _ in 0..MOST_STEPS {
-        let mut guesses = residuals.clone();
-        for mut column in guesses.columns_mut() {
-            let solved = weights.on(graph, &graph.sets).solve(&column.to_vec());
-            column.assign(&aview1(&solved));
-        }
-        let errors = dots(&residuals, &guesses);
-        if errors
-            .iter()
-            .zip(&*first.get_or_insert(errors.clone()))
-            .all(|(error, first)| *error <= TOLERANCE * first + 1e-300)
-        {
-            break;
-        }
-        directions = guesses + directions * (&errors / last.as_ref().unwrap_or(&errors));
-        let products = covariance
-            .signal()
-            .symmetric_product(graph.x.all(), directions.view())
-            + &directions * &aview1(&noise).insert_axis(Axis(1));
-        let lengths = &errors / dots(&directions, &products);
-        alpha += &(&directions * &lengths);
-        residuals -= &(products * lengths);
-        last = Some(errors);
+    let mut system = ExactSystem {
+        signal: local.covariance.signal(),
+        x: local.graph.x.all(),
+        noise: local.noise(),
+        preconditioner: local.factor()?,
+    };
+    let targets = &local.rows.targets;
+    let mut iterates = Vec::new();
+    for y in targets.columns().into_iter().map(|y| y.to_vec()) {
+        let tolerance = TOLERANCE * system.size(&y);
+        iterates.push(Iterate::new(y, tolerance));
     }
+    // Whatever is left goes to the approximation, so the steps need not converge.
+    conjugate_gradients::solve(&mut system, &mut iterates, MOST_STEPS);
+    let residuals = Array2::from_shape_fn(targets.dim(), |(i, c)| iterates[c].residual[i]);
     Ok(Box::new(Refined {
+        x: local.graph.x.clone(),
+        covariance: local.covariance.clone(),
+        alpha: Array2::from_shape_fn(targets.dim(), |(i, c)| iterates[c].solution[i]),
         rest: approximate(local.with_targets(residuals))?,
-        x: graph.x.clone(),
-        covariance: covariance.clone(),
-        alpha,
     }))
+}
+
+/// Kα = y.
+struct ExactSystem<'a> {
+    signal: Evaluator<'a>,
+    x: Block<'a>,
+    noise: Vec<f64>,
+    preconditioner: Factor<'a>,
+}
+
+impl System for ExactSystem<'_> {
+    fn multiply(&mut self, vectors: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let v = Array2::from_shape_fn((self.x.rows(), vectors.len()), |(i, c)| vectors[c][i]);
+        let of_noise = &v * &aview1(&self.noise).insert_axis(Axis(1));
+        let products = self.signal.symmetric_product(self.x, v.view()) + of_noise;
+        products
+            .columns()
+            .into_iter()
+            .map(|product| product.to_vec())
+            .collect()
+    }
+
+    fn precondition(&mut self, v: &[f64]) -> Vec<f64> {
+        self.preconditioner.solve(v)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -105,12 +108,10 @@ impl Conditioned for Refined {
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
         let mut gradient = self.rest.gradient_by_input(x, by_mean, by_variance)?;
+        let signal = self.covariance.signal();
         for (alpha, weights) in self.alpha.columns().into_iter().zip(by_mean.columns()) {
-            gradient += &(self
-                .covariance
-                .signal()
-                .weighted_slopes(x, self.x.all(), alpha)
-                * weights.insert_axis(Axis(1)));
+            let of_column = signal.weighted_slopes(x, self.x.all(), alpha);
+            gradient += &(of_column * weights.insert_axis(Axis(1)));
         }
         Ok(gradient)
     }
@@ -120,10 +121,7 @@ impl Conditioned for Refined {
             points: self.x.clone(),
             weights: mix(self.alpha.view(), weights),
         };
-        Ok(Correction::Both(Box::new([
-            exact,
-            self.rest.correction(weights, draw)?,
-        ])))
+        Ok(exact.plus(self.rest.correction(weights, draw)?))
     }
 
     fn marginals(&self) -> Result<Marginals> {

@@ -1,26 +1,23 @@
 //! Vecchia's approximation to the density of the observations themselves.
 
-use super::{layered, refined};
-use crate::solver::remapped::Remapped;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2};
-
-use super::batch::Batch;
-use super::conditioned::{Local, steady_diagonal};
-use super::graph::{Arranged, Graph};
+use super::arranged::Arranged;
+use super::conditioned::Local;
+use super::graph::Graph;
+use super::likelihood::Likelihood;
+use super::{layered, refined};
 use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::numeric::memory::MemoryLimit;
-use crate::numeric::{linalg, parallel, simd};
 use crate::solver::contract::{Conditioned, Engine, Evidence, Marginals, Rows};
-use crate::solver::dense::Dense;
 use crate::solver::derivatives::Derivatives;
+use crate::solver::remapped::Remapped;
 
 #[derive(Debug)]
 pub(super) struct Response {
     pub(super) graph: Arc<Graph>,
-    head: Dense,
+    pub(super) likelihood: Likelihood,
     is_refined: bool,
     prediction_neighbours: usize,
     limit: MemoryLimit,
@@ -34,7 +31,7 @@ impl Response {
         limit: MemoryLimit,
     ) -> Result<Self> {
         Ok(Self {
-            head: Dense::new(Arc::new(graph.x.select(&graph.head)), limit)?,
+            likelihood: Likelihood::new(&graph, limit)?,
             graph,
             is_refined,
             prediction_neighbours,
@@ -42,139 +39,15 @@ impl Response {
         })
     }
 
-    /// As [`Engine::evidence`].
-    pub(super) fn by_site(
-        &mut self,
-        covariance: &Covariance,
-        rows: &Arranged,
-        mut wanted: Option<Derivatives>,
-    ) -> Result<Evidence> {
-        let first = rows.select(&self.graph.head);
-        let mut by_noise = vec![0.0; first.origins.len()];
-        let by_head = wanted
-            .as_mut()
-            .map(|all| all.by_parameter().with_noise(Some(&mut by_noise)));
-        let evidence = self.head.evidence(covariance, first.rows(), by_head)?;
-        if let Some(totals) = wanted.as_mut().and_then(|all| all.noise.as_mut()) {
-            for (&row, derivative) in first.origins.iter().zip(by_noise) {
-                totals[row] += derivative;
-            }
-        }
-        self.add_sets(covariance, rows, evidence, wanted)
-    }
-
     /// The predictions from the nearest of these `rows`.
     pub(super) fn local(&self, covariance: &Covariance, rows: Arranged) -> Local {
-        let design = rows.design(&self.graph);
-        let most = self.prediction_neighbours;
-        Local {
-            graph: self.graph.clone(),
-            limit: self.limit,
-            neighbours: most.min(design.rows()),
-            diagonal: steady_diagonal(covariance, design, most),
-            covariance: covariance.clone(),
-            rows,
-        }
-    }
-
-    /// Adds the factors after the head to its `evidence`.
-    fn add_sets(
-        &self,
-        covariance: &Covariance,
-        rows: &Arranged,
-        mut evidence: Evidence,
-        mut wanted: Option<Derivatives>,
-    ) -> Result<Evidence> {
-        let graph = &*self.graph;
-        let task = Task {
-            graph,
+        Local::new(
+            &self.graph,
             covariance,
-            diagonal: rows.design(graph).variances(covariance),
-            targets: rows.targets.view(),
-            draws: wanted.as_ref().map(|wanted| wanted.draws),
-            wants_noise: wanted.as_ref().is_some_and(|wanted| wanted.noise.is_some()),
-        };
-        let work = graph.x.rows().saturating_mul(Batch::work(graph.size));
-        let shards = Vec::from_iter(graph.shards());
-        let wave = if task.wants_noise { WAVE } else { usize::MAX };
-        for shards in shards.chunks(wave) {
-            let terms = parallel::map(shards, work, |shard| task.term(shard));
-            for (shard, term) in shards.iter().zip(terms) {
-                let term = term?;
-                evidence.log_determinant += term.log_determinant;
-                evidence.gram += &term.gram;
-                if let Some(wanted) = &mut wanted {
-                    simd::add_scaled(wanted.parameters, 1.0, &term.by_parameter);
-                    let members = shard.iter().map(|&site| rows.origins[site as usize]);
-                    wanted.add_noise(covariance, members.zip(term.by_diagonal));
-                }
-            }
-        }
-        Ok(evidence)
-    }
-}
-
-/// The shards whose gradients by noise are held at once.
-const WAVE: usize = 64;
-
-/// What every shard is given.
-struct Task<'a> {
-    graph: &'a Graph,
-    covariance: &'a Covariance,
-    /// The variance of each observation.
-    diagonal: Vec<f64>,
-    targets: ArrayView2<'a, f64>,
-    /// How many times ln |K| counts in the gradient, if that is wanted.
-    draws: Option<f64>,
-    wants_noise: bool,
-}
-
-/// One shard's share of the evidence and its gradient.
-struct Term {
-    /// Σ ln d.
-    log_determinant: f64,
-    /// Σ eeᵀ/d.
-    gram: Array2<f64>,
-    by_parameter: Vec<f64>,
-    /// One for each member of each conditioning set, or none.
-    by_diagonal: Vec<f64>,
-}
-
-impl Task<'_> {
-    fn term(&self, shard: &[u32]) -> Result<Term> {
-        let covariance = self.covariance;
-        let x = self.graph.x.all();
-        let size = self.graph.size;
-        let q = self.targets.ncols();
-        let mut batch = Batch::new(size, x.columns());
-        let mut errors = Array2::zeros((q, batch.width));
-        let mut whitened = Array2::zeros((shard.len() / size, q));
-        let mut log_determinant = 0.0;
-        let mut by_parameter = vec![0.0; covariance.values.len()];
-        let mut by_diagonal = Vec::new();
-        for (k, sets) in shard.chunks(batch.width * size).enumerate() {
-            let lanes = sets.len() / size;
-            batch.krige_members(covariance.signal(), (x, &self.diagonal), sets)?;
-            batch.errors(self.targets, &mut errors);
-            for (lane, d) in batch.variances()[..lanes].iter().enumerate() {
-                log_determinant += d.ln();
-                for c in 0..q {
-                    whitened[(k * batch.width + lane, c)] = errors[(c, lane)] / d.sqrt();
-                }
-            }
-            if let Some(draws) = self.draws {
-                batch.add_gradient(covariance, errors.view(), lanes, draws, &mut by_parameter);
-            }
-            if self.wants_noise {
-                by_diagonal.extend((0..lanes).flat_map(|lane| batch.by_diagonal(lane)));
-            }
-        }
-        Ok(Term {
-            log_determinant,
-            gram: linalg::product(whitened.t(), whitened.view()),
-            by_parameter,
-            by_diagonal,
-        })
+            rows,
+            self.prediction_neighbours,
+            self.limit,
+        )
     }
 }
 
@@ -186,15 +59,14 @@ impl Engine for Response {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let wanted = wanted.map(Derivatives::without_points).transpose()?;
-        self.by_site(covariance, &self.graph.arrange(rows), wanted)
+        let rows = Arranged::new(&self.graph, rows);
+        self.likelihood.evidence(covariance, &rows, wanted)
     }
 
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
-        let rows = self.graph.arrange(rows);
-        Ok((
-            self.by_site(covariance, &rows, None)?,
-            self.local(covariance, rows).marginals()?,
-        ))
+        let rows = Arranged::new(&self.graph, rows);
+        let evidence = self.likelihood.evidence(covariance, &rows, None)?;
+        Ok((evidence, self.local(covariance, rows).marginals()?))
     }
 
     /// Predictions use more of the exact model than the likelihood and leave-one-out do.
@@ -203,22 +75,19 @@ impl Engine for Response {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let rows = self.graph.arrange(rows);
-        let evidence = self.by_site(covariance, &rows, None)?;
+        let rows = Arranged::new(&self.graph, rows);
+        let evidence = self.likelihood.evidence(covariance, &rows, None)?;
         let local = self.local(covariance, rows);
         let carried = layered::carried(&local);
         let is_whole = carried.len() == covariance.expression.signal.terms().len();
-        let inner = match self.is_refined && !is_whole {
-            true => refined::condition(&local, |rest| layered::condition(rest, &carried))?,
-            false if carried.is_empty() => return Ok((evidence, Box::new(local))),
-            false => layered::condition(local.clone(), &carried)?,
+        let inner = if self.is_refined && !is_whole {
+            refined::condition(&local, |rest| layered::condition(rest, &carried))?
+        } else if carried.is_empty() {
+            return Ok((evidence, Box::new(local)));
+        } else {
+            layered::condition(local.clone(), &carried)?
         };
-        Ok((
-            evidence,
-            Box::new(Remapped {
-                inner,
-                marginals: Arc::new(move |_| local.marginals()),
-            }),
-        ))
+        let marginals = Arc::new(move |_: &dyn Conditioned| local.marginals());
+        Ok((evidence, Box::new(Remapped { inner, marginals })))
     }
 }
