@@ -12,6 +12,7 @@ pub(crate) mod rounded;
 pub(crate) mod simd;
 pub(crate) mod slices;
 pub(crate) mod special;
+pub(crate) mod stack;
 
 pub use block::Block;
 pub(crate) use block::compose;

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use super::series::Spans;
-use super::stack::{Blocks, Stack, Steps};
+use super::stack::{Blocks, Steps};
 use super::system::{Factor, Product, System};
 use super::transition::{Motion, Transition};
 use crate::numeric::simd;
+use crate::numeric::stack::Stack;
 
 impl System {
     /// The transitions of every factor over each span.

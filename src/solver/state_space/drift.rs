@@ -1,10 +1,10 @@
 //! The transitions of kernels that have no stationary variance, with what they gain over each span.
 
 use super::series::Spans;
-use super::stack::Stack;
 use super::transition::{Motion, Transition};
 use crate::numeric::simd;
 use crate::numeric::special::logistic;
+use crate::numeric::stack::Stack;
 
 /// A 2×2 matrix, row by row.
 type Pair = [f64; 4];

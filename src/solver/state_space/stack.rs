@@ -1,66 +1,7 @@
-//! One small matrix for each step of a block, stored entry by entry so that loops over the steps
-//! vectorise.
+//! The block-diagonal transitions of a whole system, for each step of a block of rows.
 
 use crate::numeric::simd;
-
-#[derive(Debug, Clone, Default)]
-pub(super) struct Stack {
-    pub(super) size: usize,
-    pub(super) steps: usize,
-    pub(super) values: Vec<f64>,
-}
-
-impl Stack {
-    pub(super) fn zeros(size: usize, steps: usize) -> Self {
-        Self::from_entries(size, vec![0.0; size * size * steps])
-    }
-
-    pub(super) fn identity(size: usize, steps: usize) -> Self {
-        let mut identity = Self::zeros(size, steps);
-        (0..size).for_each(|i| identity.entry_mut(i, i).fill(1.0));
-        identity
-    }
-
-    /// Takes the entries row by row, each with all its steps.
-    pub(super) fn from_entries(size: usize, values: Vec<f64>) -> Self {
-        Self {
-            size,
-            steps: values.len() / (size * size),
-            values,
-        }
-    }
-
-    pub(super) fn entry(&self, i: usize, j: usize) -> &[f64] {
-        &self.values[(i * self.size + j) * self.steps..][..self.steps]
-    }
-
-    pub(super) fn entry_mut(&mut self, i: usize, j: usize) -> &mut [f64] {
-        &mut self.values[(i * self.size + j) * self.steps..][..self.steps]
-    }
-
-    pub(super) fn places(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let size = self.size;
-        (0..size).flat_map(move |i| (0..size).map(move |j| (i, j)))
-    }
-
-    /// self + factor·other.
-    pub(super) fn plus(mut self, factor: f64, other: &Self) -> Self {
-        simd::add_scaled(&mut self.values, factor, &other.values);
-        self
-    }
-
-    /// The Kronecker product at each step.
-    pub(super) fn kronecker(&self, other: &Self) -> Self {
-        let d = other.size;
-        let mut product = Self::zeros(self.size * d, self.steps);
-        for (i, j) in product.places() {
-            let out = product.entry_mut(i, j);
-            out.copy_from_slice(self.entry(i / d, j / d));
-            simd::multiply(out, other.entry(i % d, j % d));
-        }
-        product
-    }
-}
+use crate::numeric::stack::Stack;
 
 /// A block-diagonal matrix for each step: the first row of each block, and the block.
 #[derive(Debug, Clone, Default)]

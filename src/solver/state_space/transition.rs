@@ -7,9 +7,9 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array2, array};
 
-use super::stack::Stack;
 use crate::kernel::Dynamics;
 use crate::numeric::simd::{self, Oscillation, decay};
+use crate::numeric::stack::Stack;
 
 /// Past this τ a decaying state has forgotten everything, and τ² is still finite.
 const FORGOTTEN: f64 = 1e3;
