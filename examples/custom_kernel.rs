@@ -1,4 +1,5 @@
-//! A kernel of your own at each of the three levels, checked and then fitted to temperatures.
+//! A kernel of your own at each of the three levels, and one that runs in state space, checked
+//! and then fitted to temperatures.
 //!
 //! `cargo run --release --example custom_kernel`
 
@@ -10,8 +11,10 @@ use std::process::ExitCode;
 use common::figure::{self, BLUE, GREY, Panel, grid};
 use common::{Result, series::Series};
 use gaussproc::kernel::{
-    Function, Gradient, Kernel, Noise, Pairs, Parameter, Profile, Radial, Role, Term, check,
+    Frequencies, Function, Gradient, Kernel, Noise, Pairs, Parameter, Profile, Radial, Role,
+    StateSpaceForm, Term, check,
 };
+use gaussproc::ndarray::array;
 use gaussproc::{GaussianProcess, Param};
 
 /// Level 1, a function of distance: 1/(1 + r²). `Radial` adds a variance, length scales and all
@@ -29,6 +32,50 @@ impl Profile for Cauchy {
 
     fn slope(&self, r2: f64) -> f64 {
         -self.value(r2).powi(2)
+    }
+}
+
+/// A profile that says more about itself: the Matérn correlation of order 7/2, which is not built
+/// in as a linear system. With s = √7·r it is (1 + s + 2s²/5 + s³/15)·exp(−s).
+struct Matern72;
+
+impl Profile for Matern72 {
+    fn name(&self) -> &str {
+        "matern72"
+    }
+
+    fn value(&self, r2: f64) -> f64 {
+        let s = (7.0 * r2).sqrt();
+        (1.0 + s + 0.4 * s * s + s.powi(3) / 15.0) * (-s).exp()
+    }
+
+    fn slope(&self, r2: f64) -> f64 {
+        let s = (7.0 * r2).sqrt();
+        -0.7 * (1.0 + s + s * s / 3.0) * (-s).exp()
+    }
+
+    /// The state is the function and three derivatives, and (d/dt + √7)⁴f is white noise. With
+    /// this, `fit` takes time in proportion to the rows.
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        let rate = 7.0_f64.sqrt();
+        let drift = array![
+            [0.0, 1.0, 0.0, 0.0],
+            [0.0, 0.0, 1.0, 0.0],
+            [0.0, 0.0, 0.0, 1.0],
+            [-49.0, -28.0 * rate, -42.0, -4.0 * rate],
+        ];
+        let covariance = array![
+            [1.0, 0.0, -1.4, 0.0],
+            [0.0, 1.4, 0.0, -9.8],
+            [-1.4, 0.0, 9.8, 0.0],
+            [0.0, -9.8, 0.0, 343.0],
+        ];
+        Some(StateSpaceForm::stationary(drift, covariance))
+    }
+
+    /// With this, the posterior can draw whole functions.
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::student(7.0))
     }
 }
 
@@ -98,12 +145,17 @@ fn run() -> Result {
     // `Term` gives any kernel the operators, and lets different kernels share an array.
     let kernels = [
         ("Cauchy, from a profile", Term::new(Radial::new(Cauchy))),
+        (
+            "Matérn 7/2, in state space",
+            Term::new(Radial::new(Matern72)),
+        ),
         ("Stable, from a closure", Term::new(stable())),
         ("Cosine, from the trait", Term::new(Cosine)),
     ];
     let mut panels = Vec::new();
     for (title, kernel) in kernels {
-        // Symmetry, positive semi-definiteness and gradients, on points with one column.
+        // Symmetry, positive semi-definiteness, gradients and all else that it states, on
+        // points with one column.
         check(kernel.clone(), 1)?;
         let posterior = GaussianProcess::new(kernel + Noise::new()).fit(&x, &y)?;
         println!("{title}\n{posterior}\n");
@@ -113,7 +165,7 @@ fn run() -> Result {
     }
     figure::save_sized(
         "custom_kernel",
-        (1000, 840),
+        (1000, 1120),
         &panels.chunks(1).collect::<Vec<_>>(),
     )
 }

@@ -1,8 +1,7 @@
 //! What the built-in kernels' builders share.
 
 use crate::error::{Error, Result};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// A parameter that is shared by all columns or repeated for each.
 #[derive(Debug, Clone, PartialEq)]

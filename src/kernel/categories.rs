@@ -1,15 +1,19 @@
 //! Labels.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
 use super::builders::variance_builder;
-use super::compose::operators;
-use super::description::{Field, Recipe, Spectrum};
-use super::jet::{At, Jet};
-use super::{Gradient, Kernel};
+use super::contract::{Gradient, Kernel};
+use super::jet::{Jet, JetInputs};
+use super::spectrum::{Factors, Spectrum};
+use super::structure::{Reads, Structure};
 use crate::data::points::Pairs;
 use crate::error::Result;
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// k = v where two points have the same label, and otherwise 0: a random effect for each site,
 /// batch or person. Times another kernel, it gives each label a function of its own.
@@ -21,7 +25,7 @@ use crate::parameter::{Parameter, Role};
 /// Its parameter is `categories.variance`.
 #[derive(Debug, Clone, Default)]
 pub struct Categories {
-    variance: Param,
+    pub(crate) variance: Param,
 }
 
 impl Categories {
@@ -68,19 +72,35 @@ impl Kernel for Categories {
         true
     }
 
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        Some(at.flat())
+    fn structure(&self) -> Structure {
+        Structure::default().reads(Reads::Labels)
     }
 
     fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
-        Some(Spectrum::Labels {
-            variance: values[0],
-        })
+        Some(Spectrum::real(values[0], |request| Signs {
+            seed: request.rng.random(),
+        }))
     }
 
-    fn recipe(&self) -> Option<Recipe> {
-        Some(Recipe::new("categories").with("variance", Field::Param(self.variance)))
+    fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+        Some(at.flat(|values, pairs, out| self.covariance(values, pairs, out)))
     }
 }
 
-operators!(Categories);
+/// φ = ±1, with a sign for each label.
+#[derive(Debug)]
+struct Signs {
+    seed: u64,
+}
+
+impl Factors for Signs {
+    fn values(&self, point: &[f64], out: &mut [f64]) {
+        let mut hasher = DefaultHasher::new();
+        for label in point {
+            // Adding zero makes −0 the same label as 0.
+            (self.seed, (label + 0.0).to_bits()).hash(&mut hasher);
+        }
+        let mut rng = StdRng::seed_from_u64(hasher.finish());
+        out.fill_with(|| if rng.random() { 1.0 } else { -1.0 });
+    }
+}

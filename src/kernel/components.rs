@@ -1,6 +1,7 @@
 //! The terms of a kernel's sums, by name.
 
-use super::{Expression, Node};
+use super::expression::Expression;
+use super::node::Node;
 use crate::error::{Error, Result};
 
 impl Expression {

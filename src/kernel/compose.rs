@@ -1,13 +1,13 @@
-//! Sums, products, names and choices of columns.
+//! Kernels made of others: sums, products and change points, with names and choices of columns.
 
-use super::change_point::Gate;
+use std::any::Any;
 use std::sync::Arc;
 
-use super::contract::delegate_kernel;
-use super::{Expression, Gradient, Kernel};
-use crate::data::points::Pairs;
-use crate::error::Result;
-use crate::parameter::Parameter;
+use super::contract::Kernel;
+use super::gate::Gate;
+use super::noise::Noise;
+use super::noise_shape::NoiseShape;
+use crate::parameter::Param;
 
 /// Any kernel with its type erased. It is cheap to clone, and gives a kernel of your own the
 /// operators, a name and a choice of columns: `Term::new(mine) + Noise::new()`.
@@ -30,8 +30,27 @@ pub(crate) enum Form {
 impl Term {
     /// Wraps `kernel`.
     pub fn new(kernel: impl Kernel) -> Self {
-        let tree = kernel.tree();
-        tree.unwrap_or_else(|| Form::Single(Arc::new(kernel)).into())
+        Self::unpack(Box::new(kernel))
+    }
+
+    /// The tree of single kernels that `kernel` stands for.
+    fn unpack(kernel: Box<dyn Kernel>) -> Self {
+        if (&*kernel as &dyn Any).is::<Box<dyn Kernel>>() {
+            let boxed = (kernel as Box<dyn Any>).downcast();
+            return Self::unpack(*boxed.expect("it is a box"));
+        }
+        if let Some(noise) = kernel.downcast::<Noise>().filter(|noise| noise.is_varying) {
+            let size = Self::new(Noise::new().variance(noise.variance));
+            return Form::Product(vec![size, Self::new(NoiseShape)]).into();
+        }
+        let tree = (kernel.downcast::<Self>())
+            .or_else(|| Some(&kernel.downcast::<Sum>()?.inner))
+            .or_else(|| Some(&kernel.downcast::<Product>()?.inner))
+            .or_else(|| Some(&kernel.downcast::<ChangePoint>()?.inner));
+        match tree {
+            Some(tree) => tree.clone(),
+            None => Form::Single(kernel.into()).into(),
+        }
     }
 
     pub(super) fn with_name(mut self, name: String) -> Self {
@@ -65,55 +84,10 @@ impl From<Form> for Term {
     }
 }
 
-/// Models compile a term once. These methods do so on every call, for callers outside a model.
-impl Kernel for Term {
-    fn name(&self) -> &str {
-        self.name.as_deref().unwrap_or(match &self.form {
-            Form::Single(kernel) => kernel.name(),
-            Form::Sum(_) => "sum",
-            Form::Product(_) => "product",
-            Form::Change(gate, _) => gate.name(),
-        })
-    }
-
-    fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
-        let (_, parameters) = Expression::new(self, columns)?;
-        parameters.check()?;
-        Ok(parameters.to_vec())
-    }
-
-    fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        match Expression::new(self, pairs.columns()) {
-            Ok((expression, _)) => expression.signal.covariance(values, pairs, out),
-            Err(_) => out.fill(f64::NAN),
-        }
-    }
-
-    fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
-        match Expression::new(self, pairs.columns()) {
-            Ok((expression, _)) => expression.signal.gradient(values, pairs, weights, gradient),
-            Err(_) => gradient.parameters.fill(f64::NAN),
-        }
-    }
-
-    fn has_input_gradient(&self) -> bool {
-        match &self.form {
-            Form::Single(kernel) => kernel.has_input_gradient(),
-            Form::Sum(terms) | Form::Product(terms) | Form::Change(_, terms) => {
-                terms.iter().all(Self::has_input_gradient)
-            }
-        }
-    }
-
-    fn tree(&self) -> Option<Term> {
-        Some(self.clone())
-    }
-}
-
 /// k = k₁ + k₂ + …: independent functions added together. `a + b` makes one.
 #[derive(Debug, Clone)]
 pub struct Sum {
-    inner: Term,
+    pub(super) inner: Term,
 }
 
 impl Sum {
@@ -137,7 +111,7 @@ impl Sum {
 /// that factor is a sum, only its first term's is.
 #[derive(Debug, Clone)]
 pub struct Product {
-    inner: Term,
+    pub(super) inner: Term,
 }
 
 impl Product {
@@ -155,59 +129,58 @@ impl Product {
     }
 }
 
-/// Implements `+` and `*`, which Rust does not allow for all kernels at once.
-macro_rules! arithmetic {
-    ($kernel:ty) => {
-        const _: () = {
-            use crate::kernel::{Kernel, Product, Sum, Term};
-
-            impl<K: Kernel> std::ops::Add<K> for $kernel {
-                type Output = Sum;
-
-                fn add(self, other: K) -> Sum {
-                    Sum::new([Term::new(self), Term::new(other)])
-                }
-            }
-
-            impl<K: Kernel> std::ops::Mul<K> for $kernel {
-                type Output = Product;
-
-                fn mul(self, other: K) -> Product {
-                    Product::new([Term::new(self), Term::new(other)])
-                }
-            }
-        };
-    };
+/// k = (1 − s)·(1 − s′)·before + s·s′·after, with s = σ((x − location)/width) the logistic function
+/// of the first column that it sees. The two sides are independent functions.
+///
+/// Its parameters are `change_point.location` and `.width`, and those of its two kernels. `fit`
+/// scans the whole column for the location.
+///
+/// ```
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::{ChangePoint, Constant, Noise};
+///
+/// let year: Vec<f64> = (1900..1960).map(f64::from).collect();
+/// let flow: Vec<f64> = year.iter().map(|&t| (t * t).sin() - 5.0 * f64::from(t > 1941.0)).collect();
+/// let dam = ChangePoint::new(Constant::new(), Constant::new()).named("dam");
+/// let posterior = GaussianProcess::new(dam + Noise::new()).fit(&year, &flow)?;
+/// assert!((posterior.parameter("dam.location")? - 1941.5).abs() < 1.0);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct ChangePoint {
+    pub(super) inner: Term,
 }
 
-/// Implements `+`, `*`, `named` and `on_columns`.
-macro_rules! operators {
-    ($kernel:ty) => {
-        crate::kernel::compose::arithmetic!($kernel);
-
-        impl $kernel {
-            /// Names this kernel, and with it its parameters: `trend.variance` for one kernel, and
-            /// `season.periodic.period` within a sum or product.
-            pub fn named(self, name: impl Into<String>) -> crate::kernel::Term {
-                crate::kernel::Term::new(self).with_name(name.into())
-            }
-
-            /// Shows this kernel only these columns of `x`, counted from 0.
-            pub fn on_columns(
-                self,
-                columns: impl IntoIterator<Item = usize>,
-            ) -> crate::kernel::Term {
-                crate::kernel::Term::new(self).with_columns(columns.into_iter().collect())
-            }
+impl ChangePoint {
+    /// The change from `before` to `after`, with an automatic location and width.
+    pub fn new(before: impl Kernel, after: impl Kernel) -> Self {
+        Self {
+            inner: Form::Change(Gate::default(), vec![Term::new(before), Term::new(after)]).into(),
         }
-    };
+    }
+
+    /// Sets the location, as a number or a [`Param`].
+    #[must_use]
+    pub fn location(self, location: impl Into<Param>) -> Self {
+        self.with(|gate| gate.location = location.into())
+    }
+
+    /// Sets the width, as a number or a [`Param`]. Three quarters of the change take four widths.
+    #[must_use]
+    pub fn width(self, width: impl Into<Param>) -> Self {
+        self.with(|gate| gate.width = width.into())
+    }
+
+    /// Puts the change along another of the columns that it sees, counted from 0.
+    #[must_use]
+    pub fn along(self, column: usize) -> Self {
+        self.with(|gate| gate.column = column)
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Gate)) -> Self {
+        if let Form::Change(gate, _) = &mut self.inner.form {
+            change(gate);
+        }
+        self
+    }
 }
-
-pub(super) use {arithmetic, operators};
-
-delegate_kernel!(Sum, |sum| &sum.inner);
-delegate_kernel!(Product, |product| &product.inner);
-operators!(Term);
-operators!(Sum);
-operators!(Product);
-arithmetic!(Box<dyn Kernel>);

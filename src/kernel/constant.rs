@@ -1,26 +1,25 @@
-//! The two kernels that do not look at coordinates.
+//! Flat functions.
 
-use super::jet::{At, Jet};
-use std::sync::Arc;
+use ndarray::{Array2, array};
 
 use super::builders::variance_builder;
-use super::compose::{Term, operators};
-use super::coregional::Coregional;
-use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
-use super::noise_shape::NoiseShape;
-use super::{Gradient, Kernel};
+use super::contract::{Gradient, Kernel};
+use super::jet::{Jet, JetInputs};
+use super::spectrum::Spectrum;
+use super::state_space::{Dynamics, Setting, Spans, StateSpaceForm, Subsystem, Transition};
+use super::structure::{Level, Pattern, Reads, Structure};
 use crate::data::points::Pairs;
 use crate::error::Result;
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::numeric::stack::Stack;
+use crate::parameter::{Param, Parameter, Role};
 
 /// The constant kernel, k = v. Its functions are flat, at an unknown level of variance v.
 ///
 /// Its parameter is `constant.variance`.
 #[derive(Debug, Clone, Default)]
 pub struct Constant {
-    variance: Param,
+    pub(crate) variance: Param,
 }
 
 impl Constant {
@@ -54,119 +53,50 @@ impl Kernel for Constant {
         true
     }
 
-    fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
-        Some(Spectrum::Constant {
-            variance: values[0],
-        })
-    }
-
-    fn level(&self) -> Level {
-        Level::Included
-    }
-
-    fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
-        StateSpaceForm::only(Dynamics::Constant)
-    }
-
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        Some(at.value(0))
-    }
-
-    fn metric(&self, _: &[f64], _: usize) -> Option<Vec<f64>> {
-        None
-    }
-
-    fn recipe(&self) -> Option<Recipe> {
-        Some(Recipe::new("constant").with("variance", Field::Param(self.variance)))
-    }
-}
-
-operators!(Constant);
-
-/// Independent noise of variance v on each observation.
-///
-/// Noise belongs to an observation's row, never to equal coordinates: two readings at one input
-/// have separate noise. So it is no part of the latent function, and its [`Kernel::covariance`] is
-/// zero. `Noise::new() * k` is noise of variance v·k(x, x); for noise whose size is learnt along
-/// the input, use [`Self::varying`]. It takes effect in sums and products, not inside a kernel of
-/// your own.
-///
-/// Its parameter is `noise.variance`.
-#[derive(Debug, Clone, Default)]
-pub struct Noise {
-    variance: Param,
-    is_varying: bool,
-}
-
-impl Noise {
-    /// Noise with an automatic variance.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Noise of variance v·exp(g(x)), with g a learnt smooth function of the input. It suits every
-    /// solver.
-    ///
-    /// g is a short cosine series across each column's training range, and is flat beyond it. Its
-    /// weights are the parameters `noise_shape.weight[k]`, whose priors favour slow change. On over
-    /// four columns it is a sum of one function for each; use `on_columns` to choose those that
-    /// matter.
-    ///
-    /// ```
-    /// use gaussproc::GaussianProcess;
-    /// use gaussproc::kernel::{Noise, Rbf};
-    ///
-    /// let x: Vec<f64> = (0..80).map(f64::from).collect();
-    /// let y: Vec<f64> = x.iter().map(|x| (x / 9.0).sin() + x / 100.0 * (x * x).sin()).collect();
-    /// let posterior = GaussianProcess::new(Rbf::new() + Noise::varying()).fit(&x, &y)?;
-    /// let spread = posterior.predict_observed(&[8.0, 72.0])?.deviation();
-    /// assert!(spread[1] > 3.0 * spread[0]);
-    /// # Ok::<(), gaussproc::Error>(())
-    /// ```
-    pub fn varying() -> Self {
-        Self {
-            is_varying: true,
-            ..Self::default()
+    fn structure(&self) -> Structure {
+        Structure {
+            reads: Reads::Nothing,
+            pattern: Pattern::Stationary,
+            level: Level::Included,
         }
     }
 
-    variance_builder!(variance);
+    fn state_space(&self, values: &[f64]) -> Option<StateSpaceForm> {
+        let level = Subsystem::new(Still, Setting::of(values, 0), 1.0);
+        Some(StateSpaceForm::known([level]))
+    }
+
+    fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
+        Some(Spectrum::constant(values[0]))
+    }
+
+    fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+        Some(at.parameter(0))
+    }
 }
 
-impl Kernel for Noise {
-    fn name(&self) -> &str {
-        "noise"
+/// One state, with F = 0.
+#[derive(Debug)]
+pub(super) struct Still;
+
+impl Dynamics for Still {
+    fn states(&self) -> usize {
+        1
     }
 
-    fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
-        Constant::new().variance(self.variance).parameters(columns)
-    }
-
-    fn covariance(&self, _: &[f64], _: Pairs, out: &mut [f64]) {
-        out.fill(0.0);
-    }
-
-    fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], _: Gradient) {}
-
-    fn has_input_gradient(&self) -> bool {
+    fn is_stationary(&self) -> bool {
         true
     }
 
-    fn noise_variance(&self, outputs: Option<usize>) -> Option<Arc<dyn Kernel>> {
-        Some(match outputs {
-            None => Arc::new(Constant::new().variance(self.variance)),
-            Some(count) => Arc::new(Coregional::independent(count).variance(self.variance)),
-        })
+    fn is_driven(&self) -> bool {
+        false
     }
 
-    fn tree(&self) -> Option<Term> {
-        let level = Self::new().variance(self.variance);
-        self.is_varying.then(|| Term::new(level * NoiseShape))
+    fn transition(&self, spans: &Spans, _: bool) -> Transition {
+        Stack::identity(1, spans.gaps.len()).into()
     }
 
-    fn recipe(&self) -> Option<Recipe> {
-        Some(Recipe::new("noise").with("variance", Field::Param(self.variance)))
+    fn drift(&self, _: f64) -> Array2<f64> {
+        array![[0.0]]
     }
 }
-
-operators!(Noise);

@@ -1,23 +1,33 @@
 //! What every kernel provides.
 
-use super::frame::Frame;
-use super::jet::{At, Jet};
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::compose::Term;
-use super::description::{Level, Recipe, Spectrum, StateSpaceForm};
+use super::jet::{Jet, JetInputs};
+use super::spectrum::Spectrum;
+use super::state_space::StateSpaceForm;
+use super::structure::Structure;
 use crate::data::points::{Pairs, compose};
 use crate::error::Result;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::Parameter;
 
 /// A covariance function k(x, x′), evaluated on blocks of pairs of points.
 ///
 /// A kernel describes its parameters and is handed their current `values`, in the order and units
 /// of [`Self::parameters`]. It never stores them, so one kernel serves many threads and fits.
+///
+/// The four required methods are enough to fit and predict. Each of the others adds something, and
+/// [`check`](super::check) compares what it states with the covariances.
+///
+/// | Method | Adds |
+/// |---|---|
+/// | [`Self::has_input_gradient`] | Gradients of predictions, learnt inducing points, latent coordinates |
+/// | [`Self::structure`] | Defaults and neighbours that suit the kernel |
+/// | [`Self::state_space`] | Exact inference in O(n) along one column |
+/// | [`Self::spectrum`] | Draws of whole functions, and joint draws at very many points |
+/// | [`Self::jet`] | The variance of a slope, and observed gradients |
 pub trait Kernel: Any + Send + Sync {
     /// A short name in snake case, which starts the names of its parameters.
     fn name(&self) -> &str;
@@ -41,116 +51,74 @@ pub trait Kernel: Any + Send + Sync {
         false
     }
 
-    /// How to draw from it, on this many columns.
-    #[doc(hidden)]
+    /// The facts about it that hold at all values.
+    fn structure(&self) -> Structure {
+        Structure::default()
+    }
+
+    /// The kernel at these `values` as a linear system, if it is one. It is asked only when it sees
+    /// one column, or [reads](Structure::reads) none.
+    ///
+    /// Derivatives by the free parameters are central differences of the form's matrices, good to
+    /// about ten digits. So the form must have the same sizes at nearby values.
+    fn state_space(&self, _values: &[f64]) -> Option<StateSpaceForm> {
+        None
+    }
+
+    /// Its spectrum at these `values`, on points with this many `columns`, if that is known.
     fn spectrum(&self, _values: &[f64], _columns: usize) -> Option<Spectrum> {
         None
     }
 
-    /// Its terms as linear systems on one column, if it has such while these parameters are free.
-    #[doc(hidden)]
-    fn state_space(&self, _values: &[f64], _is_free: &[bool]) -> Vec<StateSpaceForm> {
-        Vec::new()
-    }
-
-    /// k of each pair with its derivatives, if it has two.
-    #[doc(hidden)]
-    fn jet<'t>(&self, _at: At<'t>) -> Option<Jet<'t>> {
+    /// k of each pair once more, in the arithmetic of [`Jet`]s, if it is twice differentiable.
+    fn jet<'t>(&self, _at: JetInputs<'t>) -> Option<Jet<'t>> {
         None
     }
+}
 
-    /// The axes along which it measures distance, if they are not the columns.
-    #[doc(hidden)]
-    fn frame(&self, _values: &[f64], _columns: usize) -> Option<Frame> {
-        None
-    }
-
-    /// The reciprocal of the distance over which it changes along each column, or zero where it
-    /// has no such distance. None if it does not look at coordinates at all.
-    #[doc(hidden)]
-    fn metric(&self, values: &[f64], columns: usize) -> Option<Vec<f64>> {
-        let mut scales = vec![0.0_f64; columns];
-        for (parameter, value) in self.parameters(columns).ok()?.iter().zip(values) {
-            if matches!(parameter.role, Role::Length | Role::Period) {
-                for c in parameter.column.map_or(0..columns, |c| c..c + 1) {
-                    scales[c] = scales[c].hypot(value.recip());
-                }
-            }
-        }
-        Some(scales)
-    }
-
-    /// Whether it can carry a level.
-    #[doc(hidden)]
-    fn level(&self) -> Level {
-        Level::Flexible
-    }
-
-    /// The number of outputs, if its last column may hold only the numbers of those.
-    #[doc(hidden)]
-    fn outputs(&self) -> Option<usize> {
-        None
-    }
-
-    /// If it is noise, the kernel whose k(x, x) is its variance in a model of these `outputs`.
-    #[doc(hidden)]
-    fn noise_variance(&self, _outputs: Option<usize>) -> Option<Arc<dyn Kernel>> {
-        None
-    }
-
-    /// What a file needs to make it again.
-    #[doc(hidden)]
-    fn recipe(&self) -> Option<Recipe> {
-        None
-    }
-
-    /// The tree of kernels that it stands for, if it is not a single one.
-    #[doc(hidden)]
-    fn tree(&self) -> Option<Term> {
-        None
+impl dyn Kernel {
+    /// The kernel as a `K`, if it is one.
+    pub(crate) fn downcast<K: Kernel>(&self) -> Option<&K> {
+        (self as &dyn Any).downcast_ref()
     }
 }
 
 /// Implements [`Kernel`] by another one, which `$inner` finds from `$this`.
 macro_rules! delegate_kernel {
     ($kernel:ty, |$this:ident| $inner:expr) => {
-        crate::kernel::contract::delegate_kernel! {
-            $kernel, |$this| $inner,
-            name() -> &str;
-            parameters(columns: usize) -> crate::error::Result<Vec<crate::parameter::Parameter>>;
-            covariance(values: &[f64], pairs: crate::data::points::Pairs, out: &mut [f64]) -> ();
-            gradient(
-                values: &[f64], pairs: crate::data::points::Pairs, weights: &[f64],
-                gradient: crate::kernel::Gradient
-            ) -> ();
-            has_input_gradient() -> bool;
-            spectrum(values: &[f64], columns: usize) -> Option<crate::kernel::description::Spectrum>;
-            state_space(values: &[f64], is_free: &[bool])
-                -> Vec<crate::kernel::description::StateSpaceForm>;
+        const _: () = {
+            use crate::data::points::Pairs;
+            use crate::error::Result;
+            use crate::kernel::contract::{Gradient, Kernel};
+            use crate::kernel::jet::{Jet, JetInputs};
+            use crate::kernel::spectrum::Spectrum;
+            use crate::kernel::state_space::StateSpaceForm;
+            use crate::kernel::structure::Structure;
+            use crate::parameter::Parameter;
 
-            frame(values: &[f64], columns: usize) -> Option<crate::kernel::Frame>;
-            metric(values: &[f64], columns: usize) -> Option<Vec<f64>>;
-            level() -> crate::kernel::description::Level;
-            outputs() -> Option<usize>;
-            noise_variance(outputs: Option<usize>) -> Option<std::sync::Arc<dyn crate::kernel::Kernel>>;
-            recipe() -> Option<crate::kernel::description::Recipe>;
-            tree() -> Option<crate::kernel::Term>;
-        }
+            crate::kernel::contract::delegate_kernel! {
+                $kernel, |$this| $inner,
+                name() -> &str;
+                parameters(columns: usize) -> Result<Vec<Parameter>>;
+                covariance(values: &[f64], pairs: Pairs, out: &mut [f64]) -> ();
+                gradient(values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) -> ();
+                has_input_gradient() -> bool;
+                structure() -> Structure;
+                state_space(values: &[f64]) -> Option<StateSpaceForm>;
+                spectrum(values: &[f64], columns: usize) -> Option<Spectrum>;
+                jet<'t>(at: JetInputs<'t>) -> Option<Jet<'t>>;
+            }
+        };
     };
     (
         $kernel:ty, |$this:ident| $inner:expr,
-        $($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)+
+        $($method:ident $(<$life:lifetime>)? ($($argument:ident: $type:ty),*) -> $output:ty;)+
     ) => {
-        impl crate::kernel::Kernel for $kernel {
-            $(fn $method(&self, $($argument: $type),*) -> $output {
+        impl Kernel for $kernel {
+            $(fn $method $(<$life>)? (&self, $($argument: $type),*) -> $output {
                 let $this = self;
-                crate::kernel::Kernel::$method($inner, $($argument),*)
+                Kernel::$method($inner, $($argument),*)
             })+
-
-            fn jet<'t>(&self, at: crate::kernel::jet::At<'t>) -> Option<crate::kernel::jet::Jet<'t>> {
-                let $this = self;
-                crate::kernel::Kernel::jet($inner, at)
-            }
         }
     };
 }

@@ -1,16 +1,16 @@
 //! Covariances between several outputs.
 
-use super::jet::{At, Jet};
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array1, Array2, ArrayView1};
 
 use super::builders::variance_builder;
-use super::compose::operators;
-use super::description::{Field, Level, Recipe, Spectrum};
-use super::{Gradient, Kernel};
+use super::contract::{Gradient, Kernel};
+use super::frequencies::normal;
+use super::jet::{Jet, JetInputs};
+use super::spectrum::{Factors, Request, Spectrum};
+use super::structure::{Level, Reads, Structure};
 use crate::data::points::{Block, Pairs, Points};
 use crate::error::{Error, Result, check_count};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// Every tile rebuilds the table between outputs, in time cubic in their number.
 pub(crate) const MOST_OUTPUTS: usize = 64;
@@ -48,9 +48,9 @@ pub(crate) const MOST_OUTPUTS: usize = 64;
 /// ```
 #[derive(Debug, Clone)]
 pub struct Coregional {
-    outputs: usize,
-    variance: Param,
-    is_correlated: bool,
+    pub(crate) outputs: usize,
+    pub(crate) variance: Param,
+    pub(crate) is_correlated: bool,
 }
 
 impl Coregional {
@@ -91,12 +91,16 @@ impl Coregional {
         root
     }
 
-    /// The output of each point. Outside a model, which checks them, a number goes to the nearest.
+    /// The output of each point.
     fn numbers(&self, points: Block) -> Vec<usize> {
-        let nearest = |x: &f64| (x.round() as usize).min(self.outputs - 1);
         let column = points.column(points.columns() - 1);
-        column.iter().map(nearest).collect()
+        column.iter().map(|&x| nearest(x, self.outputs)).collect()
     }
+}
+
+/// Outside a model, which checks them, a `number` goes to the nearest of the `outputs`.
+fn nearest(number: f64, outputs: usize) -> usize {
+    (number.round() as usize).min(outputs - 1)
 }
 
 impl Kernel for Coregional {
@@ -152,34 +156,46 @@ impl Kernel for Coregional {
         true
     }
 
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        Some(at.flat())
+    fn structure(&self) -> Structure {
+        Structure::default()
+            .reads(Reads::Outputs(self.outputs))
+            .level(Level::Included)
     }
 
     fn spectrum(&self, values: &[f64], _: usize) -> Option<Spectrum> {
-        Some(Spectrum::Table {
-            root: self.root(values),
-        })
+        let root = self.root(values);
+        Some(Spectrum::real(1.0, move |request| {
+            Loadings::draw(&root, request)
+        }))
     }
 
-    fn level(&self) -> Level {
-        Level::Included
-    }
-
-    fn outputs(&self) -> Option<usize> {
-        Some(self.outputs)
-    }
-
-    fn recipe(&self) -> Option<Recipe> {
-        let recipe = Recipe::new("coregional")
-            .with("outputs", Field::Count(self.outputs))
-            .with("variance", Field::Param(self.variance))
-            .with("correlated", Field::Flag(self.is_correlated));
-        Some(recipe)
+    fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+        Some(at.flat(|values, pairs, out| self.covariance(values, pairs, out)))
     }
 }
 
-operators!(Coregional);
+/// φ = S·z for a standard normal z, as a list of draws for each output.
+#[derive(Debug)]
+struct Loadings(Vec<Vec<f64>>);
+
+impl Loadings {
+    fn draw(root: &Array2<f64>, request: Request) -> Self {
+        let mut outputs = vec![Vec::new(); root.nrows()];
+        for _ in 0..request.count {
+            let z = Array1::from_shape_simple_fn(root.ncols(), || normal(request.rng));
+            for (draws, row) in outputs.iter_mut().zip(root.rows()) {
+                draws.push(row.dot(&z));
+            }
+        }
+        Self(outputs)
+    }
+}
+
+impl Factors for Loadings {
+    fn values(&self, point: &[f64], out: &mut [f64]) {
+        out.copy_from_slice(&self.0[nearest(point[point.len() - 1], self.0.len())]);
+    }
+}
 
 /// Where `x` says which of several outputs a row is of.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Evaluator, Expression, Gradient, Node};
+use super::contract::Gradient;
+use super::expression::Expression;
+use super::node::Node;
+use super::tiles::Evaluator;
 use crate::data::points::Block;
 use crate::numeric::simd;
 

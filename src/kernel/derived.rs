@@ -3,18 +3,16 @@
 //! A point here has one more column, its order: 0 for the value, and c + 1 for the slope along
 //! column c.
 
-use std::sync::Arc;
+use std::ops::Range;
 
-use super::jet::{At, Jet};
+use super::contract::{Gradient, Kernel};
+use super::covariance::{Covariance, Jitter};
+use super::node::{Leaf, Node};
 use super::tape::{LEFT, RIGHT, Tape};
-use super::{Covariance, Expression, Gradient, Jitter, Kernel, Leaf, Node};
-use crate::data::points::Block;
-use crate::data::points::Pairs;
+use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
-use std::ops::Range;
+use crate::parameter::Parameter;
 
 /// A kernel on points with an order.
 struct Derived(Node);
@@ -34,7 +32,8 @@ impl<'a> Patch<'a> {
     fn all(pairs: Pairs<'a>) -> Vec<Self> {
         let left = pairs.left();
         let right = pairs.right();
-        let [a, b] = [left, right].map(|x| x.column(pairs.columns() - 1));
+        let a = left.column(pairs.columns() - 1);
+        let b = right.column(pairs.columns() - 1);
         let patch = |make: fn(Block<'a>, Block<'a>) -> Pairs<'a>,
                      rows: Range<usize>,
                      others: Range<usize>| Self {
@@ -168,12 +167,10 @@ impl Kernel for Derived {
             } else if patch.place() == 0 {
                 self.0.gradient(values, patch.pairs, &weights, to);
             } else if let Some(jet) = self.0.jet(&tape, values, patch.pairs, patch.moved) {
-                tape.add_gradient(
-                    (jet.index, patch.place()),
-                    (values, patch.pairs),
-                    &weights,
-                    to.parameters,
-                );
+                let by_flat = |leaf: usize, weights: &[f64], to: &mut [f64]| {
+                    (self.0.only(leaf)).gradient(values, patch.pairs, weights, Gradient::new(to));
+                };
+                tape.add_gradient(jet.index, patch.place(), &weights, by_flat, to.parameters);
             } else {
                 to.parameters.fill(f64::NAN);
             }
@@ -201,8 +198,8 @@ impl Covariance {
 
     /// The same for the whole.
     pub(crate) fn derived(&self, columns: usize) -> Self {
-        let Expression { signal, noise, .. } = &*self.expression;
-        let [signal, noise] = [signal, noise].map(|part| self.derived_part(part, columns));
+        let signal = self.derived_part(&self.expression.signal, columns);
+        let noise = self.derived_part(&self.expression.noise, columns);
         // The floor is in the units of the values.
         Self {
             jitter: Jitter {
@@ -233,7 +230,8 @@ impl Covariance {
             return Ok((of_slope[0], jet.values()[0]));
         }
         let is_rough = |leaf: &&Leaf| {
-            Node::Leaf(Arc::new((*leaf).clone()))
+            signal
+                .only(leaf.index)
                 .jet(&tape, &self.values, pairs, moved)
                 .is_none()
         };
@@ -246,44 +244,7 @@ impl Covariance {
             format!(
                 "{purpose} needs a twice-differentiable kernel, and `{name}` is not known to be one"
             ),
-            "use a smoother one, such as `Matern52` or `Rbf`, or a smooth `Profile`",
+            "use a smoother one, such as `Matern52` or `Rbf`, or give your own a `jet`",
         ))
-    }
-}
-
-/// The noise of observed gradients: a variance for each column, and none for values.
-#[derive(Debug, Clone)]
-pub(crate) struct GradientNoise;
-
-impl Kernel for GradientNoise {
-    fn name(&self) -> &str {
-        "gradient_noise"
-    }
-
-    fn parameters(&self, columns: usize) -> Result<Vec<Parameter>> {
-        Ok((0..columns)
-            .map(|c| Parameter::new("variance", Role::Variance, Param::auto()).of_column(c))
-            .collect())
-    }
-
-    fn covariance(&self, _: &[f64], _: Pairs, out: &mut [f64]) {
-        out.fill(0.0);
-    }
-
-    fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], _: Gradient) {}
-
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        let term = |c| {
-            at.coordinates(c)
-                .map(Jet::change)
-                .into_iter()
-                .product::<Jet>()
-                * at.value(c)
-        };
-        Some((0..at.columns()).map(term).sum())
-    }
-
-    fn noise_variance(&self, _: Option<usize>) -> Option<Arc<dyn Kernel>> {
-        Some(Arc::new(Self))
     }
 }

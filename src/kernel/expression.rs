@@ -1,7 +1,5 @@
 //! A user's kernel, checked and laid out for points with a known number of columns.
 
-use super::change_point::Gate;
-use super::description::Spectrum;
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
@@ -9,12 +7,17 @@ use std::sync::Arc;
 
 use ndarray::ArrayView2;
 
-use super::compose::Form;
+use super::compose::{Form, Term};
+use super::contract::Kernel;
+use super::coregional::{MOST_OUTPUTS, Outputs};
 use super::formula::Formula;
-use super::{Kernel, Leaf, Node, Outputs, Term};
+use super::frame::planes;
+use super::gate::Gate;
+use super::node::{Leaf, Node};
+use super::noise;
+use super::structure::{Axes, Reads};
 use crate::error::{Error, Result, check_values};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Parameters, Role};
+use crate::parameter::{Param, Parameter, Parameters, Role};
 
 /// Limits far above any model in use, which keep the recursion shallow and its cost bounded.
 const MOST_LEVELS: usize = 16;
@@ -81,7 +84,8 @@ impl Expression {
         let signal = self.signal.leaves();
         let is_idle = |leaf: &&Leaf| {
             signal.iter().all(|other| other.index != leaf.index)
-                && matches!(leaf.kind(), Some(Spectrum::Waves { .. }))
+                && leaf.reads_columns()
+                && leaf.pattern().is_stationary()
         };
         self.noise
             .leaves()
@@ -185,33 +189,8 @@ impl Layout {
                 (node, name)
             }
             Form::Change(gate, sides) => {
-                let inner = name
-                    .as_ref()
-                    .map_or(prefix.into(), |name| format!("{name}."));
-                let before = self.add(&sides[0], &inner, &columns)?;
-                let name = name.unwrap_or_else(|| self.unused(format!("{prefix}{}", gate.name())));
-                let column = look_up(&name, gate.column, &columns)?;
-                let falling: Arc<dyn Kernel> = Arc::new(Gate {
-                    is_before: true,
-                    ..*gate
-                });
-                let falling = self.add_leaf(&falling, &name, vec![column])?;
-                let rising = Leaf {
-                    kernel: Arc::new(*gate),
-                    index: self.leaves,
-                    ..falling.leaves()[0].clone()
-                };
-                self.leaves += 1;
-                // A change point within the later side must not take this name.
-                self.names.push((name.clone(), 0..0));
-                let after = self.add(&sides[1], &inner, &columns)?;
-                self.names
-                    .retain(|(known, leaves)| *known != name || !leaves.is_empty());
-                let sides = [
-                    vec![before, falling],
-                    vec![Node::Leaf(Arc::new(rising)), after],
-                ];
-                (Node::sum(sides.map(Node::product)), Some(name))
+                let (node, name) = self.add_change(gate, sides, prefix, name, &columns)?;
+                (node, Some(name))
             }
         };
         if let Some(name) = name {
@@ -224,9 +203,43 @@ impl Layout {
         Ok(node)
     }
 
+    /// before·falling + rising·after, where the two gates share their parameters, and its name.
+    fn add_change(
+        &mut self,
+        gate: &Gate,
+        sides: &[Term],
+        prefix: &str,
+        name: Option<String>,
+        columns: &[usize],
+    ) -> Result<(Node, String)> {
+        let inner = (name.as_ref()).map_or(prefix.into(), |name| format!("{name}."));
+        let before = self.add(&sides[0], &inner, columns)?;
+        let name = name.unwrap_or_else(|| self.unused(format!("{prefix}{}", gate.name())));
+        let column = look_up(&name, gate.column, columns)?;
+        let falling: Arc<dyn Kernel> = Arc::new(Gate {
+            is_before: true,
+            ..*gate
+        });
+        let falling = self.add_leaf(&falling, &name, vec![column])?;
+        let rising = Node::Leaf(Arc::new(Leaf {
+            kernel: Arc::new(*gate),
+            index: self.leaves,
+            ..falling.leaves()[0].clone()
+        }));
+        self.leaves += 1;
+        // A change point within the later side must not take this name.
+        self.names.push((name.clone(), 0..0));
+        let after = self.add(&sides[1], &inner, columns)?;
+        (self.names).retain(|(known, leaves)| *known != name || !leaves.is_empty());
+        let earlier = Node::product(vec![before, falling]);
+        let later = Node::product(vec![rising, after]);
+        Ok((Node::sum([earlier, later]), name))
+    }
+
     fn add_leaf(&mut self, kernel: &Arc<dyn Kernel>, name: &str, seen: Vec<usize>) -> Result<Node> {
         let (kernel, seen, is_noise) = self.specialise(kernel, seen);
         let mut parameters = kernel.parameters(seen.len()).map_err(|e| e.within(name))?;
+        check_reads(name, kernel.structure().reads, &parameters, seen.len())?;
         for parameter in &mut parameters {
             if let Some(column) = &mut parameter.column {
                 *column = look_up(&format!("{name}.{}", parameter.name), *column, &seen)?;
@@ -250,11 +263,11 @@ impl Layout {
         kernel: &Arc<dyn Kernel>,
         mut seen: Vec<usize>,
     ) -> (Arc<dyn Kernel>, Vec<usize>, bool) {
-        let noise = kernel.noise_variance(self.outputs.map(|outputs| outputs.count));
+        let noise = noise::variance_of(&**kernel, self.outputs.map(|outputs| outputs.count));
         let is_noise = noise.is_some();
         let kernel = noise.unwrap_or_else(|| kernel.clone());
         match self.outputs {
-            Some(outputs) if kernel.outputs().is_some() => seen = vec![outputs.column],
+            Some(outputs) if outputs_of(&*kernel).is_some() => seen = vec![outputs.column],
             Some(outputs) if seen.len() > 1 => seen.retain(|&c| c != outputs.column),
             _ => {}
         }
@@ -294,6 +307,35 @@ impl Layout {
     }
 }
 
+/// Fails unless what a kernel says that it `reads` suits its `parameters` and `columns`.
+fn check_reads(name: &str, reads: Reads, parameters: &[Parameter], columns: usize) -> Result<()> {
+    let count = |role: Role| parameters.iter().filter(|p| p.role == role).count();
+    let can_turn =
+        || count(Role::Length) >= columns && count(Role::Angle) >= planes(columns).count();
+    let remedy = match reads {
+        Reads::Places(Axes::Sphere) if columns != 2 => {
+            "show it longitude and latitude alone".into()
+        }
+        Reads::Places(Axes::Rotated) if !can_turn() => {
+            "give it a length for each column, and an angle for each pair of them".into()
+        }
+        Reads::Outputs(count) if !(1..=MOST_OUTPUTS).contains(&count) => {
+            format!("give it from 1 to {MOST_OUTPUTS} outputs")
+        }
+        _ => return Ok(()),
+    };
+    let problem = format!("has a structure that reads `{reads:?}` from {columns} columns");
+    Err(Error::argument(name, problem, remedy))
+}
+
+/// The number of outputs, if the kernel's last column holds the numbers of those.
+fn outputs_of(kernel: &dyn Kernel) -> Option<usize> {
+    match kernel.structure().reads {
+        Reads::Outputs(count) => Some(count),
+        _ => None,
+    }
+}
+
 fn too_large() -> Error {
     let problem = format!("has over {MOST_LEVELS} levels or {MOST_KERNELS} kernels");
     Error::argument("kernel", problem, "simplify it")
@@ -307,7 +349,7 @@ fn find_outputs(term: &Term, seen: &[usize], level: usize) -> Result<Option<Outp
         _ if level > MOST_LEVELS => Err(too_large()),
         Form::Single(kernel) => {
             let outputs = |(count, &column)| Outputs { column, count };
-            Ok(kernel.outputs().zip(columns.last()).map(outputs))
+            Ok(outputs_of(&**kernel).zip(columns.last()).map(outputs))
         }
         Form::Sum(terms) | Form::Product(terms) | Form::Change(_, terms) => {
             terms.iter().try_fold(None, |known, term| {

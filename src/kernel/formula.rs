@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Leaf, Node};
+use super::node::{Leaf, Node};
 use crate::numeric::rounded::Rounded;
 use crate::parameter::Parameter;
 

@@ -5,14 +5,26 @@ use std::f64::consts::PI;
 use ndarray::Array2;
 
 use super::jet::Jet;
+use super::structure::Axes;
 use crate::data::points::{Block, Points};
 use crate::numeric::simd;
 
 /// The radius on which a degree has length 1.
 const RADIUS: f64 = 180.0 / PI;
 
+impl Axes {
+    /// How many there are for this many `columns`.
+    pub(super) fn count(self, columns: usize) -> usize {
+        match self {
+            Self::Columns | Self::Rotated => columns,
+            Self::Sphere => 3,
+        }
+    }
+}
+
+/// [`Axes`] at given values.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Frame {
+pub(crate) enum Frame {
     /// The columns turned by an angle in the plane of each pair: (0, 1), (0, 2), (1, 2) and so on.
     Rotated(Vec<f64>),
     /// From longitude and latitude in degrees to three axes through the sphere.
@@ -58,6 +70,18 @@ fn turned(degrees: &[f64]) -> [Vec<f64>; 2] {
 }
 
 impl Frame {
+    /// That of `axes` on this many `columns`. Turned ones take the last of the `angles`.
+    pub(super) fn new(axes: Axes, angles: &[f64], columns: usize) -> Option<Self> {
+        match axes {
+            Axes::Columns => None,
+            Axes::Rotated => {
+                let first = angles.len() - planes(columns).count();
+                Some(Self::Rotated(angles[first..].to_vec()))
+            }
+            Axes::Sphere => Some(Self::Sphere),
+        }
+    }
+
     /// The coordinates of `x` along the axes.
     pub(crate) fn embed(&self, x: Block) -> Points {
         match self {
@@ -87,21 +111,23 @@ impl Frame {
     pub(super) fn pull_back(&self, x: Block, by_axes: &[f64]) -> Vec<f64> {
         let n = x.rows();
         let d = x.columns();
-        let mut slopes = vec![0.0; n * d];
+        let mut gradient = vec![0.0; n * d];
         if let Self::Rotated(angles) = self {
             for ((k, c), &factor) in rotation(angles, d, None).indexed_iter() {
-                simd::add_scaled(&mut slopes[c * n..][..n], factor, &by_axes[k * n..][..n]);
+                simd::add_scaled(&mut gradient[c * n..][..n], factor, &by_axes[k * n..][..n]);
             }
-            return slopes;
+            return gradient;
         }
         let [cosines, sines] = turned(x.column(0));
         let [across, up] = turned(x.column(1));
         for i in 0..n {
-            let [a, b, c] = [0, n, 2 * n].map(|start| by_axes[start + i]);
-            slopes[i] = across[i] * (b * cosines[i] - a * sines[i]);
-            slopes[n + i] = c * across[i] - up[i] * (a * cosines[i] + b * sines[i]);
+            let a = by_axes[i];
+            let b = by_axes[n + i];
+            let c = by_axes[2 * n + i];
+            gradient[i] = across[i] * (b * cosines[i] - a * sines[i]);
+            gradient[n + i] = c * across[i] - up[i] * (a * cosines[i] + b * sines[i]);
         }
-        slopes
+        gradient
     }
 
     /// [`Self::embed`] on jets, with these `angles` in place of its own.
@@ -111,8 +137,8 @@ impl Frame {
         angles: impl Iterator<Item = Jet<'t>>,
     ) -> Vec<Jet<'t>> {
         if *self == Self::Sphere {
-            let [(sine, cosine), (up, across)] =
-                [0, 1].map(|c| (point[c] * RADIUS.recip()).sin_cos());
+            let (sine, cosine) = (point[0] * RADIUS.recip()).sin_cos();
+            let (up, across) = (point[1] * RADIUS.recip()).sin_cos();
             return [cosine * across, sine * across, up]
                 .map(|axis| axis * RADIUS)
                 .into();

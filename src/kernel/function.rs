@@ -4,17 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::builders::variance_builder;
-use super::compose::operators;
-use super::{Gradient, Kernel};
-use crate::data::points::Pairs;
+use super::contract::{Gradient, Kernel};
+use super::differences::{unit, within_bounds};
+use crate::data::points::{Block, Pairs};
 use crate::error::Result;
+use crate::numeric::difference::Difference;
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
-
-/// The step of central differences, relative to the parameter: near ∛ε, where their truncation and
-/// rounding errors balance.
-const STEP: f64 = 4e-6;
+use crate::numeric::slices::largest;
+use crate::parameter::{Param, Parameter, Role};
 
 type Closure = dyn Fn(&[f64], &[f64], &[f64]) -> f64 + Send + Sync;
 
@@ -66,12 +63,47 @@ impl Function {
     }
 
     fn evaluate(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let left = pairs.left().to_rows();
-        let right = pairs.right().to_rows();
-        let d = pairs.columns();
-        for (out, (i, j)) in out.iter_mut().zip(pairs.indices()) {
-            *out = (self.function)(&left[i * d..][..d], &right[j * d..][..d], values);
+        for_each_pair(pairs, |pair, a, b| {
+            out[pair] = (self.function)(a, b, values)
+        });
+    }
+
+    /// The derivative of f by its parameter `k` at each pair, where f has the values in `tile`.
+    fn derivatives(&self, values: &[f64], k: usize, pairs: Pairs, tile: &[f64]) -> Vec<f64> {
+        let parameter = &self.parameters[k];
+        let value = values[k];
+        let mut scale = unit(parameter, value);
+        if parameter.role == Role::Location {
+            // A location of zero among large coordinates needs a first step of their size.
+            let reach = |x: Block| largest(x.column(0));
+            scale = scale.max(reach(pairs.left())).max(reach(pairs.right()));
         }
+        let ends = within_bounds(parameter, value, Difference::central(value, scale));
+        // Neither a location nor a period says over what distance f changes with it.
+        let is_scale_known = !matches!(parameter.role, Role::Location | Role::Period);
+        let mut moved = values.to_vec();
+        let mut derivatives = vec![0.0; tile.len()];
+        for_each_pair(pairs, |pair, a, b| {
+            let f = |at: f64| {
+                moved[k] = at;
+                (self.function)(a, b, &moved)
+            };
+            derivatives[pair] = match is_scale_known {
+                true => ends.quotient(f),
+                false => ends.narrowed_quotient(value, tile[pair], f),
+            };
+        });
+        derivatives
+    }
+}
+
+/// Calls `visit` with the place of each pair, and its two points.
+fn for_each_pair(pairs: Pairs, mut visit: impl FnMut(usize, &[f64], &[f64])) {
+    let left = pairs.left().to_rows();
+    let right = pairs.right().to_rows();
+    let d = pairs.columns();
+    for (pair, (i, j)) in pairs.indices().enumerate() {
+        visit(pair, &left[i * d..][..d], &right[j * d..][..d]);
     }
 }
 
@@ -93,25 +125,12 @@ impl Kernel for Function {
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], gradient: Gradient) {
         let variance = values[0];
         let values = &values[1..];
-        let mut above = vec![0.0; weights.len()];
-        let mut below = vec![0.0; weights.len()];
-        self.evaluate(values, pairs, &mut above);
-        gradient.parameters[0] += simd::dot(weights, &above);
-
-        for (k, parameter) in self.parameters.iter().enumerate() {
-            let least = if parameter.is_positive() {
-                f64::MIN_POSITIVE
-            } else {
-                1.0
-            };
-            let step = STEP * values[k].abs().max(least);
-            let mut moved = values.to_vec();
-            for (sign, out) in [(1.0, &mut above), (-1.0, &mut below)] {
-                moved[k] = values[k] + sign * step;
-                self.evaluate(&moved, pairs, out);
-            }
-            simd::add_scaled(&mut above, -1.0, &below);
-            gradient.parameters[1 + k] += variance * simd::dot(weights, &above) / (2.0 * step);
+        let mut tile = vec![0.0; weights.len()];
+        self.evaluate(values, pairs, &mut tile);
+        gradient.parameters[0] += simd::dot(weights, &tile);
+        for k in 0..values.len() {
+            let derivatives = self.derivatives(values, k, pairs, &tile);
+            gradient.parameters[1 + k] += variance * simd::dot(weights, &derivatives);
         }
     }
 }
@@ -124,5 +143,3 @@ impl fmt::Debug for Function {
             .finish()
     }
 }
-
-operators!(Function);

@@ -4,14 +4,29 @@
 //! arithmetic on jets is exact differentiation. A [`Tape`] records that arithmetic, and goes back
 //! through it for the gradient by parameter.
 
+use std::f64::consts::TAU;
 use std::iter::{Product, Sum};
 use std::ops::{Add, Mul, Sub};
 
 use super::tape::{LEFT, Parts, RIGHT, Tape, Trace};
-use super::{Leaf, Node};
 use crate::data::points::Pairs;
 use crate::numeric::simd;
 
+/// A number for each pair of points, which carries its derivatives by the points and the
+/// parameters. [`Kernel::jet`](super::Kernel::jet) builds one from its [`JetInputs`].
+///
+/// Jets have `+`, `-` and `*`, with each other and with an `f64` on the right, and [`Self::map`]
+/// for any other function. `sum` and `product` panic if they are given none.
+///
+/// ```
+/// use gaussproc::kernel::{Jet, JetInputs};
+///
+/// /// v·exp(−Δ²/2l²) on one column, with the parameters v and l.
+/// fn jet(at: JetInputs) -> Jet {
+///     let r = at.difference(0) * at.parameter(1).recip();
+///     at.parameter(0) * (r * r * -0.5).map(|x| [x.exp(); 4])
+/// }
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct Jet<'t> {
     tape: &'t Tape,
@@ -34,7 +49,7 @@ pub(super) fn tabulate(values: &[f64], f: impl Fn(simd::Fma, f64) -> [f64; 4]) -
 }
 
 impl<'t> Jet<'t> {
-    fn new(tape: &'t Tape, parts: Parts, trace: Trace) -> Self {
+    pub(super) fn new(tape: &'t Tape, parts: Parts, trace: Trace) -> Self {
         Self {
             tape,
             index: tape.push(parts, trace),
@@ -54,19 +69,25 @@ impl<'t> Jet<'t> {
 
     /// f of this, given f and its first three derivatives at the [`Self::values`].
     pub(super) fn through(self, [f, f1, f2, f3]: [Vec<f64>; 4]) -> Self {
-        let (parts, slope) = {
+        let (parts, derivative) = {
             let own = self.tape.parts(self.index);
-            let slope = self
+            let derivative = self
                 .tape
                 .is_traced(self.index)
                 .then(|| own.through([&f1, &f2, &f3]));
-            (own.through([&f, &f1, &f2]), slope)
+            (own.through([&f, &f1, &f2]), derivative)
         };
-        let trace = slope.map_or(Trace::Given, |slope| Trace::Function {
+        let trace = derivative.map_or(Trace::Given, |derivative| Trace::Function {
             input: self.index,
-            slope: self.tape.push(slope, Trace::Given),
+            derivative: self.tape.push(derivative, Trace::Given),
         });
         Self::new(self.tape, parts, trace)
+    }
+
+    /// f of this, where `f` gives the function and its first three derivatives at a number.
+    #[must_use]
+    pub fn map(self, f: impl Fn(f64) -> [f64; 4]) -> Self {
+        self.through(tabulate(&self.values(), |_, x| f(x)))
     }
 
     /// This less its value.
@@ -74,7 +95,9 @@ impl<'t> Jet<'t> {
         self - self.constant(self.values())
     }
 
-    pub(super) fn recip(self) -> Self {
+    /// The reciprocal.
+    #[must_use]
+    pub fn recip(self) -> Self {
         // As a relative change, so that no power of the value can overflow.
         let r = self.constant(self.values().into_iter().map(f64::recip).collect());
         (self * r).through([1.0, -1.0, 2.0, -6.0].map(|f| vec![f])) * r
@@ -92,12 +115,13 @@ impl<'t> Jet<'t> {
         ))
     }
 
-    pub(super) fn sin_cos(self) -> (Self, Self) {
+    /// The sine and the cosine, of radians.
+    pub fn sin_cos(self) -> (Self, Self) {
         let [s, c, less_s, less_c] = tabulate(
             &self.values(),
             #[inline(always)]
             |fma, x| {
-                let (c, s) = simd::turn(fma, x / std::f64::consts::TAU);
+                let (c, s) = simd::turn(fma, x / TAU);
                 [s, c, -s, -c]
             },
         );
@@ -135,6 +159,14 @@ impl Sub for Jet<'_> {
     }
 }
 
+impl Add<f64> for Jet<'_> {
+    type Output = Self;
+
+    fn add(self, value: f64) -> Self {
+        self + self.constant(vec![value])
+    }
+}
+
 impl Sub<f64> for Jet<'_> {
     type Output = Self;
 
@@ -163,7 +195,7 @@ impl Mul for Jet<'_> {
 
 impl Sum for Jet<'_> {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
-        terms.reduce(Add::add).expect("a kernel sees a column")
+        terms.reduce(Add::add).expect("a sum has a term")
     }
 }
 
@@ -173,47 +205,46 @@ impl Product for Jet<'_> {
     }
 }
 
-/// A kernel's pairs of points and the values of its parameters, with what is moved.
+/// The coordinates of some pairs of points and a kernel's parameters, as [`Jet`]s.
 #[derive(Debug, Clone, Copy)]
-pub struct At<'t> {
-    tape: &'t Tape,
-    leaf: &'t std::sync::Arc<Leaf>,
-    /// With all the columns.
-    pairs: Pairs<'t>,
-    /// A column of each side.
-    moved: [Option<usize>; 2],
+pub struct JetInputs<'t> {
+    pub(super) tape: &'t Tape,
+    /// With all the model's columns.
+    pub(super) pairs: Pairs<'t>,
+    /// The column of each side by which the jets are differentiated.
+    pub(super) moved: [Option<usize>; 2],
+    /// The index of the kernel's leaf, the columns that it sees, and where its parameters start.
+    pub(super) leaf: usize,
+    pub(super) seen: &'t [usize],
+    pub(super) first_parameter: usize,
+    /// Those of its own parameters.
     pub(super) values: &'t [f64],
 }
 
-impl<'t> At<'t> {
+impl<'t> JetInputs<'t> {
     /// The number of columns that the kernel sees.
-    pub(super) fn columns(&self) -> usize {
-        self.leaf.columns.len()
+    pub fn columns(&self) -> usize {
+        self.seen.len()
     }
 
-    /// Whether the gradient by parameter will be asked for.
-    pub(super) fn is_recorded(&self) -> bool {
-        self.tape.is_recorded
+    /// The parameter at `index` in [`Kernel::parameters`](super::Kernel::parameters).
+    ///
+    /// # Panics
+    /// If there is no such parameter.
+    pub fn parameter(&self, index: usize) -> Jet<'t> {
+        let trace = Trace::Parameter(self.first_parameter + index);
+        Jet::new(self.tape, Parts::of(vec![self.values[index]]), trace)
     }
 
-    fn variable(&self, values: Vec<f64>, column: usize, signs: [f64; 2]) -> Jet<'t> {
-        let mut parts = Parts::of(values);
-        for ((place, moved), sign) in [LEFT, RIGHT].into_iter().zip(self.moved).zip(signs) {
-            if moved == Some(self.leaf.columns[column]) && sign != 0.0 {
-                parts.0[place] = vec![sign];
-            }
-        }
-        Jet::new(self.tape, parts, Trace::Given)
-    }
-
-    /// A coordinate of the left-hand points, and the same of the others.
-    pub(super) fn coordinates(&self, column: usize) -> [Jet<'t>; 2] {
+    /// x and x′ in one `column`.
+    ///
+    /// # Panics
+    /// If there is no such column.
+    pub fn coordinates(&self, column: usize) -> [Jet<'t>; 2] {
         let pairs = self.pairs;
-        let stored = self.leaf.columns[column];
-        let left = pairs
-            .left()
-            .column(stored)
-            .repeat(pairs.count() / pairs.left().rows());
+        let stored = self.seen[column];
+        let runs = pairs.count() / pairs.left().rows();
+        let left = pairs.left().column(stored).repeat(runs);
         let mut right = left.clone();
         pairs.spread_right(pairs.right().column(stored), &mut right);
         [
@@ -222,64 +253,38 @@ impl<'t> At<'t> {
         ]
     }
 
-    pub(super) fn difference(&self, column: usize) -> Jet<'t> {
+    /// x − x′ in one `column`.
+    ///
+    /// # Panics
+    /// If there is no such column.
+    pub fn difference(&self, column: usize) -> Jet<'t> {
         let mut values = vec![0.0; self.pairs.count()];
-        simd::differences(&self.pairs, self.leaf.columns[column], 1.0, &mut values);
+        simd::differences(&self.pairs, self.seen[column], 1.0, &mut values);
         self.variable(values, column, [1.0, -1.0])
     }
 
-    /// A parameter.
-    pub(super) fn value(&self, index: usize) -> Jet<'t> {
-        Jet::new(
-            self.tape,
-            Parts::of(vec![self.values[index]]),
-            Trace::Parameter(self.leaf.parameters.start + index),
-        )
+    /// Whether the gradient by parameter will be asked for.
+    pub(super) fn is_recorded(&self) -> bool {
+        self.tape.is_recorded
     }
 
-    /// The jet of a kernel that counts as flat along every column.
-    pub(super) fn flat(&self) -> Jet<'t> {
-        let mut values = vec![0.0; self.pairs.count()];
-        let columns = &self.leaf.columns;
-        let stored = [self.pairs.left(), self.pairs.right()].map(|x| x.stored(columns));
-        self.leaf.kernel.covariance(
-            self.values,
-            self.pairs.showing(&stored[0], &stored[1]),
-            &mut values,
-        );
-        Jet::new(
-            self.tape,
-            Parts::of(values),
-            Trace::Flat(Node::Leaf(self.leaf.clone())),
-        )
-    }
-}
-
-impl Node {
-    /// As [`Kernel::jet`](super::Kernel::jet), with a column of either side `moved`.
-    pub(super) fn jet<'t>(
-        &'t self,
-        tape: &'t Tape,
-        values: &'t [f64],
-        pairs: Pairs<'t>,
-        moved: [Option<usize>; 2],
-    ) -> Option<Jet<'t>> {
-        let jet = |node: &'t Self| node.jet(tape, values, pairs, moved);
-        let jets = |nodes: &'t [Self]| nodes.iter().map(jet).collect::<Option<Vec<_>>>();
-        match self {
-            Self::Leaf(leaf) => {
-                let values = &values[leaf.parameters.clone()];
-                leaf.kernel.jet(At {
-                    tape,
-                    leaf,
-                    pairs,
-                    moved,
-                    values,
-                })
+    /// `values` whose derivatives by each side's coordinate in `column` are the `signs`.
+    fn variable(&self, values: Vec<f64>, column: usize, signs: [f64; 2]) -> Jet<'t> {
+        let mut parts = Parts::of(values);
+        for ((place, moved), sign) in [LEFT, RIGHT].into_iter().zip(self.moved).zip(signs) {
+            if moved == Some(self.seen[column]) && sign != 0.0 {
+                parts.0[place] = vec![sign];
             }
-            _ if self.is_zero() => Some(Jet::new(tape, Parts::default(), Trace::Given)),
-            Self::Sum(terms) => Some(jets(terms)?.into_iter().sum()),
-            Self::Product(factors) => Some(jets(factors)?.into_iter().product()),
         }
+        Jet::new(self.tape, parts, Trace::Given)
+    }
+
+    /// The jet of a kernel that counts as flat along every column, given its `covariance`.
+    pub(super) fn flat(&self, covariance: impl FnOnce(&[f64], Pairs, &mut [f64])) -> Jet<'t> {
+        let mut values = vec![0.0; self.pairs.count()];
+        let left = self.pairs.left().stored(self.seen);
+        let right = self.pairs.right().stored(self.seen);
+        covariance(self.values, self.pairs.showing(&left, &right), &mut values);
+        Jet::new(self.tape, Parts::of(values), Trace::Flat(self.leaf))
     }
 }

@@ -1,15 +1,20 @@
 //! Straight lines and planes.
 
+use ndarray::{Array2, array};
+
 use super::builders::PerColumn;
-use super::compose::operators;
-use super::description::{Dynamics, Field, Level, Recipe, Spectrum, StateSpaceForm};
-use super::jet::{At, Jet};
-use super::{Gradient, Kernel};
+use super::contract::{Gradient, Kernel};
+use super::frequencies::normal;
+use super::jet::{Jet, JetInputs};
+use super::spectrum::{Factors, Request, Spectrum};
+use super::state_space::{
+    Dynamics, Matrices, Motion, Setting, Spans, StateSpaceForm, Subsystem, Transition,
+};
+use super::structure::{Level, Structure};
 use crate::data::points::{Block, Pairs};
 use crate::error::Result;
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// The linear kernel, k = v·(x − c)·(x′ − c). Its functions are planes through zero at c.
 ///
@@ -18,7 +23,7 @@ use crate::parameter::{Parameter, Role};
 #[derive(Debug, Clone)]
 pub struct Linear {
     pub(crate) variances: PerColumn,
-    centres: PerColumn,
+    pub(crate) centres: PerColumn,
 }
 
 impl Linear {
@@ -118,37 +123,110 @@ impl Kernel for Linear {
         true
     }
 
-    fn state_space(&self, _: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
-        StateSpaceForm::only(Dynamics::Line { centre: 1 })
+    fn structure(&self) -> Structure {
+        Structure::default().level(Level::Pinned)
     }
 
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        let centres = &at.values[self.variances.count(at.columns())..];
-        let term = |c| {
-            let [left, right] = at.coordinates(c).map(|x| x - centres[c]);
-            left * right * at.value(self.variances.index(c))
-        };
-        Some((0..at.columns()).map(term).sum())
+    fn state_space(&self, values: &[f64]) -> Option<StateSpaceForm> {
+        let line = Subsystem::new(Line { centre: values[1] }, Setting::of(values, 0), 1.0);
+        Some(StateSpaceForm::known([line]))
     }
 
     fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
         let (variances, centres) = values.split_at(self.variances.count(columns));
-        Some(Spectrum::Plane {
-            variances: self.variances.each(variances, columns).collect(),
-            centres: centres.to_vec(),
-        })
+        let variances = Vec::from_iter(self.variances.each(variances, columns));
+        let centres = centres.to_vec();
+        Some(Spectrum::real(1.0, move |request| {
+            Planes::draw(&variances, &centres, request)
+        }))
     }
 
-    fn level(&self) -> Level {
-        Level::Pinned
-    }
-
-    fn recipe(&self) -> Option<Recipe> {
-        let recipe = Recipe::new("linear")
-            .with("variance", Field::PerColumn(self.variances.clone()))
-            .with("centre", Field::Centres(self.centres.clone()));
-        Some(recipe)
+    fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+        let centres = &at.values[self.variances.count(at.columns())..];
+        let term = |c| {
+            let [left, right] = at.coordinates(c).map(|x| x - centres[c]);
+            left * right * at.parameter(self.variances.index(c))
+        };
+        Some((0..at.columns()).map(term).sum())
     }
 }
 
-operators!(Linear);
+/// The state is the function and its slope, which has all its variance from the start.
+#[derive(Debug)]
+struct Line {
+    centre: f64,
+}
+
+impl Dynamics for Line {
+    fn states(&self) -> usize {
+        2
+    }
+
+    fn is_stationary(&self) -> bool {
+        false
+    }
+
+    fn is_driven(&self) -> bool {
+        false
+    }
+
+    fn transition(&self, spans: &Spans, _: bool) -> Transition {
+        let over = |start: f64, end: f64| {
+            let gap = end - start;
+            let t = end - self.centre;
+            match gap.is_finite() {
+                true => Matrices {
+                    a: [1.0, gap, 0.0, 1.0],
+                    q: [0.0; 4],
+                },
+                false => Matrices {
+                    a: [0.0; 4],
+                    q: [t * t, t, t, 1.0],
+                },
+            }
+        };
+        Motion::tabulate(spans, over).into()
+    }
+
+    fn drift(&self, _: f64) -> Array2<f64> {
+        array![[0.0, 1.0], [0.0, 0.0]]
+    }
+}
+
+/// φ = Σ slope·(x − centre) over the columns.
+#[derive(Debug)]
+struct Planes {
+    centres: Vec<f64>,
+    /// For each column, that of every draw.
+    slopes: Vec<Vec<f64>>,
+}
+
+impl Planes {
+    fn draw(variances: &[f64], centres: &[f64], request: Request) -> Self {
+        let slopes = |variance: &f64| {
+            (0..request.count)
+                .map(|_| variance.sqrt() * normal(request.rng))
+                .collect()
+        };
+        Self {
+            centres: centres.to_vec(),
+            slopes: variances.iter().map(slopes).collect(),
+        }
+    }
+}
+
+impl Factors for Planes {
+    fn values(&self, point: &[f64], out: &mut [f64]) {
+        out.fill(0.0);
+        for ((x, centre), slopes) in point.iter().zip(&self.centres).zip(&self.slopes) {
+            simd::add_scaled(out, x - centre, slopes);
+        }
+    }
+
+    fn gradient(&self, _: &[f64], weights: &[f64]) -> Vec<f64> {
+        self.slopes
+            .iter()
+            .map(|slopes| simd::dot(weights, slopes))
+            .collect()
+    }
+}

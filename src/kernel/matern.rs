@@ -4,37 +4,49 @@ use std::sync::Arc;
 
 use ndarray::{Array2, array};
 
-use super::description::Frequencies;
-use super::matern_table::Table;
-use super::profile::{Profile, value_and_slope};
+use super::frequencies::Frequencies;
+use super::matern_table::{MOST_SMOOTHNESS, Table};
+use super::profile::Profile;
 use super::radial::radial_kernel;
-use crate::numeric::simd::decay;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use super::state_space::StateSpaceForm;
+use super::tiled::{Evaluation, evaluated};
+use crate::numeric::simd::{Fma, decay};
+use crate::parameter::{Param, Parameter, Role};
+
+/// The system with F = rate·`drift`, whose state has the covariance I.
+fn whitened(drift: Array2<f64>, rate: f64) -> StateSpaceForm {
+    let covariance = Array2::eye(drift.nrows());
+    StateSpaceForm::stationary(drift * rate, covariance)
+}
 
 radial_kernel! {
     /// The Matérn 1/2 or exponential kernel, k = v·exp(−r), with r the distance in length scales.
     /// Its functions are continuous but have no slope, like a random walk.
     ///
     /// Its parameters are `matern12.variance` and `matern12.length_scale`.
-    Matern12("matern12", Exponential)
+    Matern12(Exponential)
 }
 
 struct Exponential;
 
-impl Profile for Exponential {
-    value_and_slope!("matern12", |_, fma, r2| {
+impl Evaluation<Self> for Exponential {
+    #[inline(always)]
+    fn both(_: &Self, fma: Fma, r2: f64) -> (f64, f64) {
         let r = r2.sqrt();
         let e = decay(fma, r);
         (e, -0.5 * e / r)
-    });
+    }
+}
 
-    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
-        Some(Frequencies::Student { nu: 0.5 })
+impl Profile for Exponential {
+    evaluated!("matern12");
+
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::student(1.0))
     }
 
-    fn drift(&self, _: &[f64]) -> Option<(Array2<f64>, f64)> {
-        Some((array![[-1.0]], 1.0))
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        Some(whitened(array![[-1.0]], 1.0))
     }
 }
 
@@ -43,28 +55,33 @@ radial_kernel! {
     /// scales. Its functions have one derivative.
     ///
     /// Its parameters are `matern32.variance` and `matern32.length_scale`.
-    Matern32("matern32", OnceSmooth)
+    Matern32(OnceSmooth)
 }
 
 struct OnceSmooth;
 
-impl Profile for OnceSmooth {
-    value_and_slope!("matern32", |_, fma, r2| {
+impl Evaluation<Self> for OnceSmooth {
+    #[inline(always)]
+    fn both(_: &Self, fma: Fma, r2: f64) -> (f64, f64) {
         let s = (3.0 * r2).sqrt();
         let e = decay(fma, s);
         ((1.0 + s) * e, -1.5 * e)
-    });
+    }
+}
 
-    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
-        Some(Frequencies::Student { nu: 1.5 })
+impl Profile for OnceSmooth {
+    evaluated!("matern32");
+
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::student(3.0))
     }
 
-    fn drift(&self, _: &[f64]) -> Option<(Array2<f64>, f64)> {
-        Some((array![[0.0, 1.0], [-1.0, -2.0]], 3_f64.sqrt()))
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        Some(whitened(array![[0.0, 1.0], [-1.0, -2.0]], 3_f64.sqrt()))
     }
 
     #[inline(always)]
-    fn bends(&self, r2: f64) -> [f64; 2] {
+    fn higher_derivatives(&self, r2: f64) -> [f64; 2] {
         let s = (3.0 * r2).sqrt();
         let second = -1.5 * self.slope(r2) / s;
         [second, -1.5 * second * (1.0 + s) / (s * s)]
@@ -76,34 +93,38 @@ radial_kernel! {
     /// length scales. Its functions have two derivatives.
     ///
     /// Its parameters are `matern52.variance` and `matern52.length_scale`.
-    Matern52("matern52", TwiceSmooth)
+    Matern52(TwiceSmooth)
 }
 
 struct TwiceSmooth;
 
-impl Profile for TwiceSmooth {
-    value_and_slope!("matern52", |_, fma, r2| {
+impl Evaluation<Self> for TwiceSmooth {
+    #[inline(always)]
+    fn both(_: &Self, fma: Fma, r2: f64) -> (f64, f64) {
         let s = (5.0 * r2).sqrt();
         let e = decay(fma, s);
         ((1.0 + s + 5.0 / 3.0 * r2) * e, -5.0 / 6.0 * (1.0 + s) * e)
-    });
+    }
+}
 
-    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
-        Some(Frequencies::Student { nu: 2.5 })
+impl Profile for TwiceSmooth {
+    evaluated!("matern52");
+
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::student(5.0))
     }
 
-    fn drift(&self, _: &[f64]) -> Option<(Array2<f64>, f64)> {
+    fn state_space(&self) -> Option<StateSpaceForm> {
         let a = (1.0_f64 / 3.0).sqrt();
         let b = (8.0_f64 / 3.0).sqrt();
         let drift = array![[0.0, a, 0.0], [-a, 0.0, b], [0.0, -b, -3.0]];
-        Some((drift, 5_f64.sqrt()))
+        Some(whitened(drift, 5_f64.sqrt()))
     }
 
     #[inline(always)]
-    fn bends(&self, r2: f64) -> [f64; 2] {
+    fn higher_derivatives(&self, r2: f64) -> [f64; 2] {
         let s = (5.0 * r2).sqrt();
-        let second =
-            25.0 / 12.0 * crate::numeric::simd::decay(crate::numeric::simd::Fma::BASELINE, s);
+        let second = 25.0 / 12.0 * decay(Fma::BASELINE, s);
         [second, -2.5 * second / s]
     }
 }
@@ -114,11 +135,12 @@ radial_kernel! {
     /// from 1 to under ν, and it becomes [`Rbf`](super::Rbf) as ν grows.
     ///
     /// Its parameters are `matern.variance`, `.length_scale` and `.smoothness`.
-    Matern("matern", AnyOrder(Table::of(1.5)))
+    Matern(AnyOrder(Table::of(1.5)))
 }
 
 impl Matern {
-    /// Sets ν, as a number to start from or a [`Param`]. The automatic value is 3/2.
+    /// Sets ν, as a number to start from or a [`Param`]. The automatic value is 3/2. A value
+    /// over 10¹² is an error, since the kernel is then an [`Rbf`](super::Rbf) to twelve digits.
     #[must_use]
     pub fn smoothness(mut self, nu: impl Into<Param>) -> Self {
         self.inner.shape[0].param = nu.into();
@@ -128,15 +150,21 @@ impl Matern {
 
 struct AnyOrder(Arc<Table>);
 
+impl Evaluation<Self> for AnyOrder {
+    #[inline(always)]
+    fn both(profile: &Self, _fma: Fma, r2: f64) -> (f64, f64) {
+        let [value, derivative, ..] = profile.0.at(r2);
+        (value, derivative)
+    }
+}
+
 impl Profile for AnyOrder {
-    value_and_slope!("matern", |profile, _fma, r2| {
-        let [value, slope, ..] = profile.0.at(r2);
-        (value, slope)
-    });
+    evaluated!("matern");
 
     fn shape(&self) -> Vec<Parameter> {
         vec![Parameter {
             typical: 1.5,
+            ceiling: MOST_SMOOTHNESS,
             ..Parameter::new("smoothness", Role::Shape, Param::auto())
         }]
     }
@@ -150,20 +178,20 @@ impl Profile for AnyOrder {
         Some(self.0.at(r2)[2])
     }
 
-    fn frequencies(&self, shape: &[f64]) -> Option<Frequencies> {
-        Some(Frequencies::Student { nu: shape[0] })
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::student(2.0 * self.0.nu))
     }
 
-    fn drift(&self, shape: &[f64]) -> Option<(Array2<f64>, f64)> {
-        match shape {
-            [0.5] => Exponential.drift(&[]),
-            [1.5] => OnceSmooth.drift(&[]),
-            [2.5] => TwiceSmooth.drift(&[]),
+    fn state_space(&self) -> Option<StateSpaceForm> {
+        match self.0.nu {
+            0.5 => Exponential.state_space(),
+            1.5 => OnceSmooth.state_space(),
+            2.5 => TwiceSmooth.state_space(),
             _ => None,
         }
     }
 
-    fn is_smooth(&self) -> bool {
+    fn is_differentiable(&self) -> bool {
         self.0.nu > 1.0
     }
 }

@@ -16,8 +16,14 @@ const BITS: u32 = 2;
 const TERMS: usize = 12;
 const SHIFT: u32 = f64::MANTISSA_DIGITS - 1 - BITS;
 
-/// Under the first r² points count as equal, and from the second as unrelated.
-const REACH: (f64, f64) = (1e-60, 1e7);
+/// Under this r² points count as equal.
+const NEAREST: f64 = 1e-60;
+
+/// From this r² they count as unrelated.
+const FURTHEST: f64 = 1e7;
+
+/// Past this ν the integrand is too narrow for an `f64`, and the correlation is not a number.
+pub(super) const MOST_SMOOTHNESS: f64 = 1e12;
 
 /// The tables that each thread keeps.
 const KEPT: usize = 6;
@@ -32,7 +38,7 @@ pub(super) struct Table {
 }
 
 fn piece(r2: f64) -> usize {
-    ((r2.to_bits() >> SHIFT) - (REACH.0.to_bits() >> SHIFT)) as usize
+    ((r2.to_bits() >> SHIFT) - (NEAREST.to_bits() >> SHIFT)) as usize
 }
 
 impl Table {
@@ -47,7 +53,7 @@ impl Table {
                 0,
                 Arc::new(Self {
                     nu,
-                    pieces: vec![OnceLock::new(); piece(REACH.1) + 1],
+                    pieces: vec![OnceLock::new(); piece(FURTHEST) + 1],
                 }),
             );
             recent[0].clone()
@@ -57,8 +63,8 @@ impl Table {
     /// The correlation, and its derivatives by r² and by ν, by Clenshaw's recurrence.
     #[inline(always)]
     pub(super) fn at(&self, r2: f64) -> [f64; 4] {
-        if !(REACH.0..REACH.1).contains(&r2) {
-            return [f64::from(r2 < REACH.0), 0.0, 0.0, 0.0];
+        if !(NEAREST..FURTHEST).contains(&r2) {
+            return [f64::from(r2 < NEAREST), 0.0, 0.0, 0.0];
         }
         let terms = self.pieces[piece(r2)].get_or_init(|| self.fit(r2));
         let z =
@@ -77,8 +83,11 @@ impl Table {
     /// The piece that holds `r2`.
     #[cold]
     fn fit(&self, r2: f64) -> Box<Piece> {
-        let [least, greatest] =
-            [0, 1].map(|next| f64::from_bits(((r2.to_bits() >> SHIFT) + next) << SHIFT));
+        if self.nu > MOST_SMOOTHNESS {
+            return Box::new([[f64::NAN; 4]; TERMS]);
+        }
+        let least = f64::from_bits(r2.to_bits() >> SHIFT << SHIFT);
+        let greatest = f64::from_bits(least.to_bits() + (1 << SHIFT));
         let (rates, weights) = self.mixture(least);
         let mut terms = Box::new([[0.0; 4]; TERMS]);
         let mut decays = rates.clone();
@@ -110,17 +119,7 @@ impl Table {
     /// derivatives.
     fn mixture(&self, r2: f64) -> (Vec<f64>, [Vec<f64>; 3]) {
         let nu = self.nu;
-        // ln ∫ exp(ν·(t + 1 − eᵗ)) dt, by Stirling's series where the closed form would cancel.
-        let log_total = match nu < 20.0 {
-            true => nu + libm::lgamma(nu) - nu * nu.ln(),
-            false => {
-                0.5 * (TAU / nu).ln()
-                    + [-1680.0, 1260.0, -360.0, 12.0]
-                        .iter()
-                        .fold(0.0, |sum, term| sum / (nu * nu) + 1.0 / term)
-                        / nu
-            }
-        };
+        let log_total = log_total(nu);
         let step = 0.5 / (nu + 5.0).sqrt();
         let mean = digamma(nu) - nu.ln();
         let top = (45.0 / nu + (90.0 / nu).sqrt()).ln_1p().min(700.0);
@@ -140,4 +139,16 @@ impl Table {
         }
         (rates, weights)
     }
+}
+
+/// ln ∫ exp(ν·(t + 1 − eᵗ)) dt, by Stirling's series where the closed form would cancel.
+fn log_total(nu: f64) -> f64 {
+    if nu < 20.0 {
+        return nu + libm::lgamma(nu) - nu * nu.ln();
+    }
+    let horner = |sum: f64, divisor: f64| sum / (nu * nu) + divisor.recip();
+    let series = [-1680.0, 1260.0, -360.0, 12.0]
+        .into_iter()
+        .fold(0.0, horner);
+    0.5 * (TAU / nu).ln() + series / nu
 }

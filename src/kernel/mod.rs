@@ -21,79 +21,101 @@
 //! 2. A closure on two points, in a [`Function`].
 //! 3. A type with the [`Kernel`] trait. [`Term`] gives it the operators.
 //!
-//! [`check`] tests any of them for the properties that a kernel must have.
+//! A profile or a type may also state a [`StateSpaceForm`] and a [`Spectrum`], as the built-in
+//! kernels do, and then runs wherever they run. [`check`] tests any of them for the properties that
+//! a kernel must have.
 
+// Each group imports only from those above it.
+
+// What a kernel states, and the traits.
+mod contract;
+mod frame;
+mod frequencies;
+mod jet;
+mod profile;
+mod spectrum;
+mod state_space;
+mod structure;
+mod tape;
+
+// Single kernels, and what they share.
 mod builders;
 mod categories;
-mod change_point;
-mod check;
-mod components;
-mod compose;
 mod constant;
-mod contract;
 mod coregional;
-mod covariance;
 mod damped_slope;
-mod derived;
-mod description;
-mod expression;
-mod features;
-mod formula;
-mod frame;
+mod differences;
 mod function;
-mod jet;
+mod gate;
 mod linear;
 mod matern;
 mod matern_table;
-mod node;
+mod noise;
 mod noise_shape;
 mod oscillator;
 mod periodic;
-mod profile;
 mod radial;
 mod rational_quadratic;
 mod rbf;
-mod tape;
-mod tiles;
+mod tiled;
 mod walk;
 
-pub use check::check;
-pub use compose::{Product, Sum, Term};
-pub use constant::{Constant, Noise};
-pub use contract::{Gradient, Kernel};
-pub use coregional::Coregional;
-pub(crate) use coregional::Outputs;
-pub(crate) use covariance::{Covariance, Jitter};
-pub(crate) use description::{Dynamics, StateSpaceForm};
-pub(crate) use expression::Expression;
-pub(crate) use features::Features;
-pub use function::Function;
-pub use linear::Linear;
-pub(crate) use node::{Leaf, Node};
-pub use oscillator::{Cosine, Oscillator};
+// Kernels made of others, as a user writes them.
+mod built_in;
+mod compose;
+
+// The same laid out for a model's columns, and all that is computed from that.
+mod check;
+mod components;
+mod composite;
+mod covariance;
+mod derived;
+mod expression;
+mod features;
+mod formula;
+mod node;
+mod subsystems;
+mod tiles;
 
 pub use categories::Categories;
-pub use change_point::ChangePoint;
+pub use check::check;
+pub use compose::{ChangePoint, Product, Sum, Term};
+pub use constant::Constant;
+pub use contract::{Gradient, Kernel};
+pub use coregional::Coregional;
 pub use damped_slope::DampedSlope;
-pub(crate) use derived::GradientNoise;
-pub(crate) use frame::Frame;
+pub use frequencies::Frequencies;
+pub use function::Function;
+pub use jet::{Jet, JetInputs};
+pub use linear::Linear;
 pub use matern::{Matern, Matern12, Matern32, Matern52};
+pub use noise::Noise;
+pub use oscillator::{Cosine, Oscillator};
 pub use periodic::Periodic;
 pub use profile::Profile;
 pub use radial::Radial;
 pub use rational_quadratic::RationalQuadratic;
 pub use rbf::Rbf;
-pub(crate) use tiles::Evaluator;
+pub use spectrum::Spectrum;
+pub use state_space::StateSpaceForm;
+pub use structure::{Axes, Level, Pattern, Reads, Structure};
 pub use walk::{IntegratedRandomWalk, RandomWalk};
 
 pub use crate::data::points::{Block, Pairs};
 pub use crate::parameter::{Parameter, Role};
+
+pub(crate) use built_in::are_of_one_kind;
+pub(crate) use coregional::Outputs;
+pub(crate) use covariance::{Covariance, Jitter};
+pub(crate) use expression::Expression;
+pub(crate) use features::Features;
+pub(crate) use frame::Frame;
+pub(crate) use gate::MOST_GATES;
+pub(crate) use node::{Leaf, Node};
+pub(crate) use noise::GradientNoise;
+pub(crate) use state_space::{Dynamics, Motion, Spans, Subsystem, Transition};
+pub(crate) use tiles::Evaluator;
 #[cfg(feature = "serde")]
 pub(crate) use {
-    builders::PerColumn,
-    compose::Form,
-    coregional::MOST_OUTPUTS,
-    description::{Field, Recipe},
-    noise_shape::NoiseShape,
-    radial::Axes,
+    builders::PerColumn, compose::Form, coregional::MOST_OUTPUTS, noise_shape::NoiseShape,
 };

@@ -1,14 +1,18 @@
 //! The tree that solvers evaluate: sums and products of single kernels.
 
-use super::frame::Frame;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::description::{Level, Spectrum};
-use super::{Gradient, Kernel};
+use super::contract::{Gradient, Kernel};
+use super::frame::Frame;
+use super::jet::{Jet, JetInputs};
+use super::spectrum::Spectrum;
+use super::structure::{Axes, Level, Pattern, Reads};
+use super::tape::{Parts, Tape, Trace};
 use crate::data::points::Pairs;
 use crate::numeric::simd;
+use crate::parameter::{Parameter, Role};
 
 /// One kernel, with its place in the whole.
 #[derive(Debug, Clone)]
@@ -25,32 +29,80 @@ pub(crate) struct Leaf {
     pub(crate) columns: Vec<usize>,
 }
 
+/// Every list of `values` here is of all the model's parameters.
 impl Leaf {
-    /// Its spectrum at unit values, which shows what kind of kernel it is.
-    pub(super) fn kind(&self) -> Option<Spectrum> {
-        self.kernel
-            .spectrum(&vec![1.0; self.parameters.len()], self.columns.len())
+    pub(crate) fn pattern(&self) -> Pattern {
+        self.kernel.structure().pattern
+    }
+
+    /// Whether it depends on its columns at all.
+    pub(crate) fn reads_columns(&self) -> bool {
+        self.kernel.structure().reads != Reads::Nothing
     }
 
     /// Whether it asks only if two points are equal.
     pub(crate) fn is_label(&self) -> bool {
-        matches!(self.kind(), Some(Spectrum::Labels { .. }))
+        self.kernel.structure().reads == Reads::Labels
     }
 
-    /// Whether it is a random walk.
+    /// Whether its functions wander off.
     pub(crate) fn is_walk(&self) -> bool {
-        matches!(self.kind(), Some(Spectrum::Walk { .. }))
+        self.pattern() == Pattern::Walk
     }
 
-    /// Its axes at these `values` of all parameters, if they are not its columns.
-    pub(crate) fn frame(&self, values: &[f64]) -> Option<Frame> {
-        self.kernel
-            .frame(&values[self.parameters.clone()], self.columns.len())
+    /// What it measures distance along, if its columns are coordinates.
+    pub(super) fn axes(&self) -> Option<Axes> {
+        match self.kernel.structure().reads {
+            Reads::Places(axes) => Some(axes),
+            _ => None,
+        }
     }
 
     /// Whether its columns are longitude and latitude.
     pub(crate) fn is_on_sphere(&self) -> bool {
-        self.frame(&vec![1.0; self.parameters.end]) == Some(Frame::Sphere)
+        self.axes() == Some(Axes::Sphere)
+    }
+
+    /// Its axes, if they are not its columns.
+    pub(crate) fn frame(&self, values: &[f64]) -> Option<Frame> {
+        let axes = self.axes().filter(|&axes| axes != Axes::Columns)?;
+        let angles = Vec::from_iter(self.with_roles(&[Role::Angle], values).map(|(_, v)| v));
+        Frame::new(axes, &angles, self.columns.len())
+    }
+
+    /// The reciprocal of the distance over which it changes along each column or turned axis, or
+    /// zero where it has no such distance. None if it reads no column.
+    pub(crate) fn metric(&self, values: &[f64]) -> Option<Vec<f64>> {
+        let d = self.columns.len();
+        let mut scales = self.reads_columns().then(|| vec![0.0_f64; d])?;
+        if self.axes() == Some(Axes::Rotated) {
+            let lengths = self.with_roles(&[Role::Length], values).take(d);
+            return Some(lengths.map(|(_, length)| length.recip()).collect());
+        }
+        if self.pattern() != Pattern::Envelope {
+            for (parameter, distance) in self.with_roles(&[Role::Length, Role::Period], values) {
+                for c in parameter.column.map_or(0..d, |c| c..c + 1) {
+                    scales[c] = scales[c].hypot(distance.recip());
+                }
+            }
+        }
+        Some(scales)
+    }
+
+    pub(super) fn spectrum(&self, values: &[f64]) -> Option<Spectrum> {
+        (self.kernel).spectrum(&values[self.parameters.clone()], self.columns.len())
+    }
+
+    /// Its parameters that have one of these `roles`, with their values.
+    fn with_roles(&self, roles: &[Role], values: &[f64]) -> impl Iterator<Item = (Parameter, f64)> {
+        // These are the columns that it was laid out for, so it has accepted them.
+        let parameters = self
+            .kernel
+            .parameters(self.columns.len())
+            .unwrap_or_default();
+        let values = values[self.parameters.clone()].iter().copied();
+        (parameters.into_iter().zip(values))
+            .filter(|(parameter, _)| roles.contains(&parameter.role))
     }
 }
 
@@ -133,6 +185,18 @@ impl Node {
         BTreeSet::from_iter(seen.copied()).into_iter().collect()
     }
 
+    /// The leaf with this `index` alone, or zero.
+    pub(super) fn only(&self, index: usize) -> Self {
+        match self {
+            Self::Leaf(leaf) if leaf.index == index => self.clone(),
+            Self::Leaf(_) => Self::ZERO,
+            Self::Sum(nodes) | Self::Product(nodes) => {
+                let mut found = nodes.iter().map(|node| node.only(index));
+                found.find(|node| !node.is_zero()).unwrap_or(Self::ZERO)
+            }
+        }
+    }
+
     /// Whether its functions can sit at any level.
     pub(crate) fn carries_level(&self) -> bool {
         matches!(self.level(), Level::Flexible | Level::Included)
@@ -141,7 +205,7 @@ impl Node {
     fn level(&self) -> Level {
         use Level::{Flexible, Included, Pinned, Swinging};
         let (nodes, precedence) = match self {
-            Self::Leaf(leaf) => return leaf.kernel.level(),
+            Self::Leaf(leaf) => return leaf.kernel.structure().level,
             Self::Sum(terms) => (terms, [Flexible, Included, Swinging, Pinned]),
             Self::Product(factors) => (factors, [Pinned, Flexible, Swinging, Included]),
         };
@@ -255,6 +319,34 @@ impl Node {
                     factor.gradient(values, pairs, &reweighted, to.reborrow());
                 }
             }
+        }
+    }
+
+    /// As [`Kernel::jet`], with a column of either side `moved`.
+    pub(super) fn jet<'t>(
+        &'t self,
+        tape: &'t Tape,
+        values: &'t [f64],
+        pairs: Pairs<'t>,
+        moved: [Option<usize>; 2],
+    ) -> Option<Jet<'t>> {
+        let each = |nodes: &'t [Self]| -> Option<Vec<Jet<'t>>> {
+            let jet = |node: &'t Self| node.jet(tape, values, pairs, moved);
+            nodes.iter().map(jet).collect()
+        };
+        match self {
+            Self::Leaf(leaf) => leaf.kernel.jet(JetInputs {
+                tape,
+                pairs,
+                moved,
+                leaf: leaf.index,
+                seen: &leaf.columns,
+                first_parameter: leaf.parameters.start,
+                values: &values[leaf.parameters.clone()],
+            }),
+            _ if self.is_zero() => Some(Jet::new(tape, Parts::default(), Trace::Given)),
+            Self::Sum(terms) => Some(each(terms)?.into_iter().sum()),
+            Self::Product(factors) => Some(each(factors)?.into_iter().product()),
         }
     }
 }

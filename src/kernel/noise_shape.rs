@@ -1,16 +1,14 @@
 //! How the size of noise changes with the input.
 
-use super::jet::{At, Jet};
 use std::f64::consts::PI;
 
 use super::contract::{Gradient, Kernel};
-use super::description::Recipe;
+use super::jet::{Jet, JetInputs};
 use crate::data::points::{Block, Pairs};
 use crate::error::Result;
 use crate::numeric::simd;
-use crate::parameter::Param;
 use crate::parameter::prior::Prior;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// The prior deviation of the slowest wave, in the logarithm of the variance, and the power of the
 /// frequency by which those of the others fall.
@@ -54,10 +52,35 @@ fn terms(columns: usize) -> Vec<Waves> {
 /// The series at some points.
 struct Series {
     terms: Vec<Waves>,
-    /// cos(π·i·u) at each point, by column and then by i, and its slope by x.
+    /// cos(π·i·u) at each point, by column and then by i, and its derivative by x.
     waves: Vec<Vec<[Vec<f64>; 2]>>,
     /// exp(½·g).
     sizes: Vec<f64>,
+}
+
+/// cos(π·i·u) at each of `x`, and its derivative by x, for every i up to `degree`.
+fn cosines(x: &[f64], least: f64, greatest: f64, degree: usize) -> Vec<[Vec<f64>; 2]> {
+    let width = greatest - least;
+    let mut waves = vec![[vec![1.0; x.len()], vec![0.0; x.len()]]; degree + 1];
+    for (row, x) in x.iter().enumerate() {
+        let u = match width > 0.0 {
+            true => ((x - least) / width).clamp(0.0, 1.0),
+            false => 0.0,
+        };
+        let rate = if 0.0 < u && u < 1.0 { PI / width } else { 0.0 };
+        let (first_sine, first_cosine) = (PI * u).sin_cos();
+        let mut sine = 0.0;
+        let mut cosine = 1.0;
+        for (i, [wave, derivative]) in waves.iter_mut().enumerate().skip(1) {
+            let next_sine = sine * first_cosine + cosine * first_sine;
+            cosine = cosine * first_cosine - sine * first_sine;
+            sine = next_sine;
+            // A constant column would only repeat the noise's own variance.
+            wave[row] = cosine * f64::from(width > 0.0);
+            derivative[row] = -rate * i as f64 * sine;
+        }
+    }
+    waves
 }
 
 impl Series {
@@ -65,31 +88,8 @@ impl Series {
         let terms = terms(x.columns());
         let columns = x.columns();
         let (weights, ranges) = values.split_at(terms.len());
-        let of_column = |c: usize| {
-            let least = ranges[c];
-            let width = ranges[columns + c] - ranges[c];
-            let mut waves = vec![[vec![1.0; x.rows()], vec![0.0; x.rows()]]; degree(columns) + 1];
-            for (row, x) in x.column(c).iter().enumerate() {
-                let u = if width > 0.0 {
-                    ((x - least) / width).clamp(0.0, 1.0)
-                } else {
-                    0.0
-                };
-                let rate = if 0.0 < u && u < 1.0 { PI / width } else { 0.0 };
-                let (sine, cosine) = (PI * u).sin_cos();
-                let mut turned = (0.0, 1.0);
-                for (i, [wave, slope]) in waves.iter_mut().enumerate().skip(1) {
-                    turned = (
-                        turned.0 * cosine + turned.1 * sine,
-                        turned.1 * cosine - turned.0 * sine,
-                    );
-                    // A constant column would only repeat the noise's own variance.
-                    wave[row] = turned.1 * f64::from(width > 0.0);
-                    slope[row] = -rate * i as f64 * turned.0;
-                }
-            }
-            waves
-        };
+        let (least, greatest) = ranges.split_at(columns);
+        let of_column = |c: usize| cosines(x.column(c), least[c], greatest[c], degree(columns));
         let mut series = Self {
             terms,
             waves: (0..columns).map(of_column).collect(),
@@ -136,15 +136,18 @@ impl Kernel for NoiseShape {
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let [left, right] = [pairs.left(), pairs.right()].map(|x| Series::new(values, x).sizes);
+        let left = Series::new(values, pairs.left()).sizes;
+        let right = Series::new(values, pairs.right()).sizes;
         for (out, (i, j)) in out.iter_mut().zip(pairs.indices()) {
             *out = left[i] * right[j];
         }
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        let [left, right] = [pairs.left(), pairs.right()].map(|x| Series::new(values, x));
-        let [mut by_left, mut by_right] = [&left, &right].map(|side| vec![0.0; side.sizes.len()]);
+        let left = Series::new(values, pairs.left());
+        let right = Series::new(values, pairs.right());
+        let mut by_left = vec![0.0; left.sizes.len()];
+        let mut by_right = vec![0.0; right.sizes.len()];
         for (weight, (i, j)) in weights.iter().zip(pairs.indices()) {
             let by_g = 0.5 * weight * left.sizes[i] * right.sizes[j];
             by_left[i] += by_g;
@@ -165,11 +168,7 @@ impl Kernel for NoiseShape {
         true
     }
 
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        Some(at.flat())
-    }
-
-    fn recipe(&self) -> Option<Recipe> {
-        Some(Recipe::new("noise_shape"))
+    fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+        Some(at.flat(|values, pairs, out| self.covariance(values, pairs, out)))
     }
 }

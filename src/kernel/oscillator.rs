@@ -2,18 +2,28 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2, array};
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand_distr::Cauchy;
 
 use super::builders::variance_builder;
-use super::compose::operators;
-use super::description::{Dynamics, Field, Frequencies, Level, Recipe, Spectrum, StateSpaceForm};
-use super::jet::{At, Jet};
-use super::{Gradient, Kernel};
+use super::contract::{Gradient, Kernel};
+use super::frequencies::{Frequencies, normal, widen};
+use super::jet::{Jet, JetInputs};
+use super::spectrum::Spectrum;
+use super::state_space::{
+    Dynamics, Setting, Spans, StateSpaceForm, Subsystem, Transition, by_rate,
+};
+use super::structure::{Level, Pattern, Structure};
 use crate::data::points::Pairs;
 use crate::error::Result;
 use crate::numeric::simd::{self, Oscillation};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::numeric::stack::Stack;
+use crate::parameter::{Param, Parameter, Role};
+
+/// The factors that widen a spectrum whose tail is a power.
+const HEAVY: [f64; 6] = [1.0, 1.0, 1.0, 4.0, 16.0, 64.0];
 
 /// The cosine kernel, k = v·Π cos(2π·Δ/p), with Δ the raw difference and Π over the columns. Its
 /// functions are sinusoids of period p. Multiply it by a [`Matern32`](super::Matern32) to let
@@ -22,8 +32,8 @@ use crate::parameter::{Parameter, Role};
 /// Its parameters are `cosine.variance` and `.period`.
 #[derive(Debug, Clone, Default)]
 pub struct Cosine {
-    variance: Param,
-    period: Param,
+    pub(crate) variance: Param,
+    pub(crate) period: Param,
 }
 
 /// A damped harmonic oscillator driven by white noise (Foreman-Mackey et al. 2017), with variance
@@ -36,9 +46,9 @@ pub struct Cosine {
 /// Its parameters are `oscillator.variance`, `.period` and `.quality`.
 #[derive(Debug, Clone, Default)]
 pub struct Oscillator {
-    variance: Param,
-    period: Param,
-    quality: Param,
+    pub(crate) variance: Param,
+    pub(crate) period: Param,
+    pub(crate) quality: Param,
 }
 
 impl Oscillator {
@@ -52,7 +62,7 @@ impl Oscillator {
 
 /// A cosine is an oscillator without a quality, and so without damping.
 macro_rules! oscillating_kernel {
-    ($kernel:ident, $name:literal $(, $quality:ident)?) => {
+    ($kernel:ident, $name:literal, $level:expr $(, $quality:ident)?) => {
         impl $kernel {
             /// The kernel with automatic values. `fit` looks for the period in the data.
             pub fn new() -> Self {
@@ -97,44 +107,33 @@ macro_rules! oscillating_kernel {
                 true
             }
 
+            fn structure(&self) -> Structure {
+                Structure::default().pattern(Pattern::Sinusoid).level($level)
+            }
+
+            fn state_space(&self, values: &[f64]) -> Option<StateSpaceForm> {
+                let ringing = Ringing {
+                    period: Setting::of(values, 1),
+                    harmonic: 1.0,
+                    quality: values.get(2).map(|_| Setting::of(values, 2)),
+                };
+                Some(StateSpaceForm::known([Subsystem::new(ringing, Setting::of(values, 0), 1.0)]))
+            }
+
             fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
-                Some(Spectrum::Waves {
-                    variance: values[0],
-                    frequencies: Frequencies::Resonance { zeta: damping_ratio(values) },
-                    scales: vec![values[1].recip(); columns],
-                })
+                let scales = vec![values[1].recip(); columns];
+                Some(Spectrum::waves(values[0], resonance(damping_ratio(values)), scales))
             }
 
-            fn state_space(&self, values: &[f64], _: &[bool]) -> Vec<StateSpaceForm> {
-                let period = 1;
-                let harmonic = 1.0;
-                let quality = values.get(2).map(|_| 2);
-                StateSpaceForm::only(Dynamics::Oscillating { period, harmonic, quality })
-            }
-
-            fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-                Some(at.value(0) * (0..at.columns()).map(|c| position(at, c)).product::<Jet>())
-            }
-
-            fn level(&self) -> Level {
-                None$(.or(Some(self.$quality)))?.map_or(Level::Swinging, |_: Param| Level::Flexible)
-            }
-
-            fn recipe(&self) -> Option<Recipe> {
-                let recipe = Recipe::new($name)
-                    .with("variance", Field::Param(self.variance))
-                    .with("period", Field::Param(self.period))
-                    $(.with("quality", Field::Param(self.$quality)))?;
-                Some(recipe)
+            fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+                Some(at.parameter(0) * (0..at.columns()).map(|c| position(at, c)).product::<Jet>())
             }
         }
-
-        operators!($kernel);
     };
 }
 
-oscillating_kernel!(Cosine, "cosine");
-oscillating_kernel!(Oscillator, "oscillator", quality);
+oscillating_kernel!(Cosine, "cosine", Level::Swinging);
+oscillating_kernel!(Oscillator, "oscillator", Level::Flexible, quality);
 
 /// ζ, from the values of either kernel.
 fn damping_ratio(values: &[f64]) -> f64 {
@@ -183,8 +182,8 @@ fn add_gradient(values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gra
 }
 
 /// x(τ) along one column, with x′ = −S and S′ = x − 2ζS, and ∂S/∂ζ = ζ·∂x/∂ζ − τS.
-fn position(at: At, column: usize) -> Jet {
-    let cycles = at.difference(column) * at.value(1).recip();
+fn position(at: JetInputs, column: usize) -> Jet {
+    let cycles = at.difference(column) * at.parameter(1).recip();
     let zeta = damping_ratio(at.values);
     let Oscillation {
         position,
@@ -192,15 +191,12 @@ fn position(at: At, column: usize) -> Jet {
         by_damping,
         ..
     } = Oscillation::new(zeta, &cycles.values());
-    let time = cycles
-        * cycles.constant(
-            cycles
-                .values()
-                .into_iter()
-                .map(|c| TAU.copysign(c))
-                .collect(),
-        );
-    let [x, s, by_zeta, tau] = [position, fall, by_damping, time.values()].map(Array1::from);
+    let signs = cycles.values().into_iter().map(|c| TAU.copysign(c));
+    let time = cycles * cycles.constant(signs.collect());
+    let x = Array1::from(position);
+    let s = Array1::from(fall);
+    let by_zeta = Array1::from(by_damping);
+    let tau = Array1::from(time.values());
     let through =
         |derivatives: [Array1<f64>; 4]| time.through(derivatives.map(|each| each.to_vec()));
     let rise = &x - 2.0 * zeta * &s;
@@ -209,7 +205,119 @@ fn position(at: At, column: usize) -> Jet {
     if at.values.len() < 3 || !at.is_recorded() {
         return position;
     }
-    let bend = 2.0 * (&s + zeta * &fall_by_zeta) - &by_zeta;
-    let slope = through([by_zeta, -fall_by_zeta, bend, 0.0 * s]);
-    position + slope * (at.value(2).recip().change() * 0.5)
+    let second = 2.0 * (&s + zeta * &fall_by_zeta) - &by_zeta;
+    let derivative = through([by_zeta, -fall_by_zeta, second, 0.0 * s]);
+    position + derivative * (at.parameter(2).recip().change() * 0.5)
+}
+
+/// F = [[0, 1], [−1, −2ζ]] in the time τ = 2π·harmonic·Δ/period. Without a quality, ζ = 0.
+#[derive(Debug)]
+pub(super) struct Ringing {
+    pub(super) period: Setting,
+    pub(super) harmonic: f64,
+    pub(super) quality: Option<Setting>,
+}
+
+impl Ringing {
+    fn zeta(&self) -> f64 {
+        self.quality.map_or(0.0, |quality| 0.5 / quality.value)
+    }
+
+    fn unit_drift(&self) -> Array2<f64> {
+        array![[0.0, 1.0], [-1.0, -2.0 * self.zeta()]]
+    }
+
+    /// A = [[x, S], [−S, x − 2ζS]], with x the position and S the fall.
+    fn arrange(&self, x: &[f64], s: &[f64]) -> Stack {
+        let mut matrix = Stack::from_entries(2, [x, s, s, x].concat());
+        simd::scale(matrix.entry_mut(1, 0), -1.0);
+        simd::add_scaled(matrix.entry_mut(1, 1), -2.0 * self.zeta(), s);
+        matrix
+    }
+
+    /// ∂A/∂Q, from ∂S/∂ζ = ζ·∂x/∂ζ − τS and ∂ζ/∂Q = −ζ/Q.
+    fn by_quality(&self, quality: f64, oscillation: Oscillation) -> Stack {
+        let mut x = oscillation.by_damping;
+        let mut s = oscillation.time;
+        let chain = -self.zeta() / quality;
+        simd::scale(&mut x, chain);
+        simd::multiply(&mut s, &oscillation.fall);
+        simd::scale(&mut s, -chain);
+        simd::add_scaled(&mut s, self.zeta(), &x);
+        let mut derivative = self.arrange(&x, &s);
+        simd::add_scaled(derivative.entry_mut(1, 1), -2.0 * chain, &oscillation.fall);
+        derivative
+    }
+}
+
+impl Dynamics for Ringing {
+    fn states(&self) -> usize {
+        2
+    }
+
+    fn is_stationary(&self) -> bool {
+        true
+    }
+
+    fn is_driven(&self) -> bool {
+        self.quality.is_some()
+    }
+
+    fn transition(&self, spans: &Spans, with_derivatives: bool) -> Transition {
+        let mut cycles = spans.gaps.clone();
+        simd::scale(&mut cycles, self.harmonic / self.period.value);
+        let oscillation = Oscillation::new(self.zeta(), &cycles);
+        let matrix = self.arrange(&oscillation.position, &oscillation.fall);
+        let mut derivatives = Vec::new();
+        if with_derivatives {
+            let factor = -self.period.value.recip();
+            let by_period = by_rate(factor, &self.unit_drift(), &oscillation.time, &matrix);
+            derivatives.push((self.period.place, by_period.into()));
+            if let Some(Setting { place, value }) = self.quality {
+                derivatives.push((place, self.by_quality(value, oscillation).into()));
+            }
+        }
+        Transition {
+            motion: matrix.into(),
+            derivatives,
+        }
+    }
+
+    fn drift(&self, _: f64) -> Array2<f64> {
+        self.unit_drift() * (TAU * self.harmonic / self.period.value)
+    }
+}
+
+/// In each column, p(ω) ∝ 1/((ω² − 1)² + 4ζ²ω²), which at ζ = 0 is ±1.
+fn resonance(zeta: f64) -> Frequencies {
+    Frequencies::weighted(move |omega, _, rng| {
+        if zeta == 0.0 {
+            omega.fill_with(|| normal(rng).signum());
+            return 1.0;
+        }
+        omega.fill_with(|| resonant_size(zeta, rng) * normal(rng).signum());
+        let log_density = |w: &f64| -2.0 * (w * w - 1.0).hypot(2.0 * zeta * w).ln();
+        widen(omega, &HEAVY, rng, |omega| {
+            omega.iter().map(log_density).sum()
+        })
+    })
+}
+
+/// |ω|, by rejection: p is the product of two Cauchy densities, and the sharper one proposes.
+fn resonant_size(zeta: f64, rng: &mut StdRng) -> f64 {
+    let eta = (1.0 - zeta).abs().sqrt() * (1.0 + zeta).sqrt();
+    let cauchy = Cauchy::new(0.0, 1.0).expect("the scale is positive");
+    loop {
+        let proposal: f64 = rng.sample(cauchy);
+        let (omega, reciprocal) = if zeta < 1.0 {
+            let omega = eta + zeta * proposal;
+            (omega, (omega + eta).powi(2) + zeta * zeta)
+        } else {
+            let omega = proposal / (zeta + eta);
+            (omega, 1.0 + (omega / (zeta + eta)).powi(2))
+        };
+        if omega >= 0.0 && rng.random::<f64>() * reciprocal < 1.0 {
+            return omega;
+        }
+    }
 }

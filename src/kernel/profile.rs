@@ -1,21 +1,12 @@
-//! Correlations as functions of distance, one value at a time and on whole tiles.
+//! Correlations as functions of distance.
 
-use super::jet::tabulate;
-use ndarray::Array2;
-
-use super::description::Frequencies;
-use crate::numeric::simd::{self, Fma};
+use super::frequencies::Frequencies;
+use super::state_space::StateSpaceForm;
+use crate::numeric::difference::first_and_second;
 use crate::parameter::Parameter;
 
-/// Squared distances stop here, so that a profile never meets infinity.
-const FAR: f64 = 1e300;
-
 /// A squared distance at which any slope has reached its limit.
-const NEARLY_ZERO: f64 = 1e-40;
-
-/// The step of central differences, relative to the parameter: near ∛ε, where their truncation and
-/// rounding errors balance.
-const STEP: f64 = 4e-6;
+pub(super) const NEARLY_ZERO: f64 = 1e-40;
 
 /// A correlation as a function of r², the squared distance in length scales.
 /// [`Radial`](super::Radial) makes a kernel of it.
@@ -87,178 +78,28 @@ pub trait Profile: Send + Sync + 'static {
         None
     }
 
-    /// The value and the slope together, with multiplications and additions fused where `fma`
-    /// allows.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn fused(&self, _fma: Fma, _r2: f64) -> Option<(f64, f64)> {
+    /// The correlation on one column as a linear system, with time in length scales, if it is one.
+    /// The kernel then runs on [`Solver::StateSpace`](crate::Solver::StateSpace).
+    fn state_space(&self) -> Option<StateSpaceForm> {
         None
     }
 
-    /// Its spectral density, at these values of its shape parameters.
-    #[doc(hidden)]
-    fn frequencies(&self, _shape: &[f64]) -> Option<Frequencies> {
+    /// Its spectral density, if that is known. The kernel then gives
+    /// [function draws](crate::Posterior::sample_function).
+    fn spectrum(&self) -> Option<Frequencies> {
         None
     }
 
-    /// F and the rate of its linear system, at these values of its shape parameters.
-    #[doc(hidden)]
-    fn drift(&self, _shape: &[f64]) -> Option<(Array2<f64>, f64)> {
-        None
-    }
-
-    /// The second and third derivatives by r², which is positive. These are central differences.
-    #[doc(hidden)]
-    fn bends(&self, r2: f64) -> [f64; 2] {
-        let step = 1e-3 * r2;
-        let [a, b, c, d, e] = [-2.0, -1.0, 0.0, 1.0, 2.0].map(|k| self.slope(r2 + k * step));
-        [
-            (8.0 * (d - b) - (e - a)) / (12.0 * step),
-            (b - 2.0 * c + d) / step / step,
-        ]
-    }
-
-    /// Whether its slope has a limit at zero, so that its functions have slopes.
-    #[doc(hidden)]
-    fn is_smooth(&self) -> bool {
+    /// Whether [`Self::slope`] has a finite limit at zero, so that the kernel's functions have
+    /// slopes. The default compares it at two tiny distances.
+    fn is_differentiable(&self) -> bool {
         (self.slope(1e-20) / self.slope(NEARLY_ZERO) - 1.0).abs() < 0.01
     }
-}
 
-/// A [`Profile`] on whole tiles, at the given values of its shape parameters.
-pub(super) trait TiledProfile: Profile {
-    /// r² → v·c(r²).
-    fn covariances(&self, variance: f64, shape: &[f64], tile: &mut [f64]);
-
-    /// r² → w·c′(r²), and writes c(r²) to `correlations`.
-    fn slopes(&self, shape: &[f64], weights: &[f64], tile: &mut [f64], correlations: &mut [f64]);
-
-    /// The derivative of Σ w·c(r²) by shape parameter `k`.
-    fn by_shape(&self, shape: &[f64], k: usize, weights: &[f64], tile: &[f64]) -> f64;
-
-    /// c(r²) and its first three derivatives, if it is smooth.
-    fn derivatives(&self, shape: &[f64], tile: &[f64]) -> Option<[Vec<f64>; 4]>;
-}
-
-impl<P: Profile> TiledProfile for P {
-    fn derivatives(&self, shape: &[f64], tile: &[f64]) -> Option<[Vec<f64>; 4]> {
-        let shaped = self.with_shape(shape);
-        let profile =
-            Some(shaped.as_ref().unwrap_or(self)).filter(|profile| profile.is_smooth())?;
-        Some(tabulate(
-            tile,
-            #[inline(always)]
-            |fma, r2| {
-                let at = near(r2).max(NEARLY_ZERO);
-                let (value, slope) = match profile.fused(fma, at) {
-                    Some(both) => both,
-                    None => (profile.value(at), profile.slope(at)),
-                };
-                let [second, third] = profile.bends(at);
-                if r2 < NEARLY_ZERO {
-                    [1.0, slope, 0.0, 0.0]
-                } else {
-                    [value, slope, second, third]
-                }
-            },
-        ))
-    }
-
-    fn covariances(&self, variance: f64, shape: &[f64], tile: &mut [f64]) {
-        let shaped = self.with_shape(shape);
-        let profile = shaped.as_ref().unwrap_or(self);
-        simd::vectorised_with(
-            #[inline(always)]
-            |fma| {
-                for r2 in tile {
-                    *r2 = variance
-                        * match profile.fused(fma, near(*r2)) {
-                            Some((value, _)) => value,
-                            None => profile.value(near(*r2)),
-                        };
-                }
-            },
-        );
-    }
-
-    fn slopes(&self, shape: &[f64], weights: &[f64], tile: &mut [f64], correlations: &mut [f64]) {
-        let shaped = self.with_shape(shape);
-        let profile = shaped.as_ref().unwrap_or(self);
-        simd::vectorised_with(
-            #[inline(always)]
-            |fma| {
-                for ((r2, correlation), w) in tile.iter_mut().zip(correlations).zip(weights) {
-                    let at = near(*r2);
-                    let (value, slope) = match profile.fused(fma, at) {
-                        Some(both) => both,
-                        None => (profile.value(at), profile.slope(at)),
-                    };
-                    *correlation = value;
-                    // Equal points stay equal at any length scale, even where the slope is
-                    // infinite.
-                    *r2 = if at > 0.0 { w * slope } else { 0.0 };
-                }
-            },
-        );
-    }
-
-    fn by_shape(&self, shape: &[f64], k: usize, weights: &[f64], tile: &[f64]) -> f64 {
-        let shaped = self.with_shape(shape);
-        let mut slopes = tile.to_vec();
-        let profile = shaped.as_ref().unwrap_or(self);
-        if profile.shape_slope(1.0, k).is_some() {
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    for r2 in &mut slopes {
-                        *r2 = profile.shape_slope(near(*r2), k).unwrap_or(0.0);
-                    }
-                },
-            );
-            return simd::dot(weights, &slopes);
-        }
-        let least = f64::from(!self.shape()[k].is_positive());
-        let step = STEP * shape[k].abs().max(least);
-        let mut below = tile.to_vec();
-        for (step, tile) in [(step, &mut slopes), (-step, &mut below)] {
-            let mut moved = shape.to_vec();
-            moved[k] += step;
-            self.covariances(0.5 / step, &moved, tile);
-        }
-        simd::add_scaled(&mut slopes, 1.0, &below);
-        simd::dot(weights, &slopes)
+    /// The second and third derivatives of [`Self::value`] at a positive `r2`, which slopes and
+    /// observed gradients need. The default takes central differences of [`Self::slope`], good to
+    /// about nine digits.
+    fn higher_derivatives(&self, r2: f64) -> [f64; 2] {
+        first_and_second(r2, r2, |r2| self.slope(r2))
     }
 }
-
-#[inline(always)]
-pub(super) fn near(r2: f64) -> f64 {
-    if r2 < FAR { r2 } else { FAR }
-}
-
-/// The methods of a built-in [`Profile`] that follow from its name, and its value and slope at r².
-macro_rules! value_and_slope {
-    ($name:literal, |$this:pat_param, $fma:ident, $r2:ident| $both:block) => {
-        fn name(&self) -> &str {
-            $name
-        }
-
-        fn value(&self, $r2: f64) -> f64 {
-            let $this = self;
-            let $fma = crate::numeric::simd::Fma::BASELINE;
-            $both.0
-        }
-
-        fn slope(&self, $r2: f64) -> f64 {
-            let $this = self;
-            let $fma = crate::numeric::simd::Fma::BASELINE;
-            $both.1
-        }
-
-        #[inline(always)]
-        fn fused(&self, $fma: crate::numeric::simd::Fma, $r2: f64) -> Option<(f64, f64)> {
-            let $this = self;
-            Some($both)
-        }
-    };
-}
-pub(super) use value_and_slope;

@@ -1,34 +1,28 @@
 //! Kernels that depend only on the distance in length scales.
 
-use super::frame::{Frame, planes, rotation};
-use super::jet::{At, Jet};
-use crate::data::points::Points;
-use ndarray::Array2;
-use std::f64::consts::TAU;
 use std::fmt;
 use std::sync::Arc;
 
+use ndarray::Array2;
+
 use super::builders::{PerColumn, length_builders, variance_builder};
-use super::compose::operators;
-use super::description::{Dynamics, Field, Recipe, Spectrum, StateSpaceForm};
-use super::profile::{Profile, TiledProfile};
-use super::{Gradient, Kernel};
-use crate::data::points::Pairs;
+use super::contract::{Gradient, Kernel};
+use super::differences::{unit, within_bounds};
+use super::frame::{Frame, planes, rotation};
+use super::jet::{Jet, JetInputs};
+use super::profile::Profile;
+use super::spectrum::Spectrum;
+use super::state_space::StateSpaceForm;
+use super::structure::{Axes, Pattern, Reads, Structure};
+use super::tiled::{Evaluation, Plain, Tiled, TiledProfile};
+use crate::data::points::{Pairs, Points};
 use crate::error::{Error, Result};
+use crate::numeric::difference::{Difference, FIVE_POINT_ERROR};
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// The most columns that are rotated, which have an angle for each pair.
 const MOST_ROTATED: usize = 16;
-
-/// What distance is measured along.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Axes {
-    Columns,
-    Rotated,
-    Sphere,
-}
 
 /// The builders of other axes, given the path to a [`Radial`].
 macro_rules! axes_builders {
@@ -41,7 +35,7 @@ macro_rules! axes_builders {
         /// second.
         #[must_use]
         pub fn rotated(mut self) -> Self {
-            self$($field)*.axes = crate::kernel::radial::Axes::Rotated;
+            self$($field)*.axes = crate::kernel::structure::Axes::Rotated;
             self.ard()
         }
 
@@ -50,7 +44,7 @@ macro_rules! axes_builders {
         /// Earth. Use it in place of [`Self::ard`].
         #[must_use]
         pub fn on_sphere(mut self) -> Self {
-            self$($field)*.axes = crate::kernel::radial::Axes::Sphere;
+            self$($field)*.axes = crate::kernel::structure::Axes::Sphere;
             self
         }
     };
@@ -63,25 +57,30 @@ pub(super) use axes_builders;
 #[derive(Clone)]
 pub struct Radial {
     profile: Arc<dyn TiledProfile>,
-    /// Its name in a file, if it is built in.
-    kind: Option<&'static str>,
     /// Whether the profile takes the values of any parameters that it lists.
     takes_shape: bool,
-    pub(super) variance: Param,
+    pub(crate) variance: Param,
     pub(crate) lengths: PerColumn,
-    pub(super) shape: Vec<Parameter>,
+    pub(crate) shape: Vec<Parameter>,
     pub(crate) axes: Axes,
 }
 
 impl Radial {
     /// The kernel of `profile`, with an automatic variance and one automatic length scale.
     pub fn new(profile: impl Profile) -> Self {
+        Self::evaluated::<_, Plain>(profile)
+    }
+
+    pub(super) fn built_in<P: Profile + Evaluation<P>>(profile: P) -> Self {
+        Self::evaluated::<P, P>(profile)
+    }
+
+    fn evaluated<P: Profile, E: Evaluation<P> + 'static>(profile: P) -> Self {
         let shape = profile.shape();
         let values = Vec::from_iter(shape.iter().map(|p| p.param.value.unwrap_or(1.0)));
         Self {
             takes_shape: shape.is_empty() || profile.with_shape(&values).is_some(),
-            profile: Arc::new(profile),
-            kind: None,
+            profile: Arc::new(Tiled::<P, E>::new(profile)),
             variance: Param::auto(),
             lengths: PerColumn::default(),
             shape,
@@ -89,21 +88,19 @@ impl Radial {
         }
     }
 
-    pub(super) fn built_in(kind: &'static str, profile: impl Profile) -> Self {
-        Self {
-            kind: Some(kind),
-            ..Self::new(profile)
-        }
-    }
-
     variance_builder!(variance);
     length_builders!(lengths);
     axes_builders!();
 
-    /// The variance, the length scales and the shape parameters.
-    fn split<'a>(&self, values: &'a [f64], columns: usize) -> (f64, &'a [f64], &'a [f64]) {
-        let (lengths, shape) = values[1..].split_at(self.lengths.count(columns));
-        (values[0], lengths, &shape[..self.shape.len()])
+    fn split<'a>(&self, values: &'a [f64], columns: usize) -> Values<'a> {
+        let (lengths, rest) = values[1..].split_at(self.lengths.count(columns));
+        let (shape, angles) = rest.split_at(self.shape.len());
+        Values {
+            variance: values[0],
+            lengths,
+            shape,
+            angles,
+        }
     }
 
     /// 1/l for each of this many axes.
@@ -111,31 +108,42 @@ impl Radial {
         self.lengths.each(lengths, axes).map(f64::recip).collect()
     }
 
-    /// Both sides of `pairs` along the axes, if those are not the columns.
-    fn embed(&self, values: &[f64], pairs: Pairs) -> Option<[Points; 2]> {
-        let frame = self.frame(values, pairs.columns())?;
-        Some([pairs.left(), pairs.right()].map(|x| frame.embed(x)))
+    /// Fails unless its axes suit this many `columns` and `lengths`.
+    fn check_axes(&self, columns: usize, lengths: usize) -> Result<()> {
+        match self.axes {
+            Axes::Sphere if columns != 2 || lengths != 1 => Err(Error::argument(
+                "on_sphere",
+                format!("has {columns} columns and {lengths} length scales"),
+                "show it longitude and latitude alone with `on_columns`, and leave out `ard`",
+            )),
+            Axes::Rotated if columns > MOST_ROTATED => Err(Error::argument(
+                "rotated",
+                format!("has {columns} columns"),
+                format!("show it at most {MOST_ROTATED} with `on_columns`, or use `ard`"),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Adds the gradient for `pairs` along the axes, and returns w·c′. With u = Δ/l: ∂k/∂v = c,
     /// ∂k/∂l = −2v·c′·u²/l and ∂k/∂x = 2v·c′·u/l.
     fn add_gradient(
         &self,
-        values: &[f64],
+        values: Values,
         pairs: Pairs,
         weights: &[f64],
         mut gradient: Gradient,
     ) -> Vec<f64> {
-        let (v, lengths, shape) = self.split(values, pairs.columns());
+        let v = values.variance;
         let mut buffers = vec![0.0; 2 * weights.len()];
         let (tile, other) = buffers.split_at_mut(weights.len());
-        let scales = self.scales(lengths, pairs.columns());
+        let scales = self.scales(values.lengths, pairs.columns());
         simd::squared_distances(&pairs, &scales, tile);
-        for k in 0..shape.len() {
-            gradient.parameters[1 + lengths.len() + k] +=
-                v * self.profile.by_shape(shape, k, weights, tile);
+        for k in 0..values.shape.len() {
+            gradient.parameters[values.first_shape() + k] +=
+                v * self.profile.by_shape(values.shape, k, weights, tile);
         }
-        self.profile.slopes(shape, weights, tile, other);
+        self.profile.by_distance(values.shape, weights, tile, other);
         gradient.parameters[0] += simd::dot(weights, other);
 
         let squares = simd::weighted_squares(&pairs, &scales, tile);
@@ -150,37 +158,75 @@ impl Radial {
         buffers
     }
 
-    /// Adds the gradient by the `angles`, given w·c′ and the `pairs` along the axes. As the
-    /// rotation R changes, their differences move by R′RᵀΔ.
-    fn add_angle_gradient(
-        values: &[f64],
-        angles: &[f64],
-        (pairs, slopes): (Pairs, &[f64]),
-        to: &mut [f64],
-    ) {
+    /// r² as a jet.
+    fn squared_distance<'t>(&self, at: JetInputs<'t>, values: Values) -> Jet<'t> {
+        let d = at.columns();
+        let differences: Vec<Jet> = match Frame::new(self.axes, values.angles, d) {
+            None => (0..d).map(|c| at.difference(c)).collect(),
+            Some(frame) => {
+                let angles = || (values.first_angle()..at.values.len()).map(|k| at.parameter(k));
+                let (left, right) = (0..d).map(|c| at.coordinates(c).into()).unzip();
+                let left = frame.embed_jets(left, angles());
+                let right = frame.embed_jets(right, angles());
+                left.into_iter().zip(right).map(|(a, b)| a - b).collect()
+            }
+        };
+        let square = |(axis, difference): (usize, Jet<'t>)| {
+            let u = difference * at.parameter(1 + self.lengths.index(axis)).recip();
+            u * u
+        };
+        differences.into_iter().enumerate().map(square).sum()
+    }
+}
+
+/// The values of a [`Radial`]'s parameters, in their order.
+#[derive(Clone, Copy)]
+struct Values<'a> {
+    variance: f64,
+    lengths: &'a [f64],
+    shape: &'a [f64],
+    angles: &'a [f64],
+}
+
+impl Values<'_> {
+    fn first_shape(&self) -> usize {
+        1 + self.lengths.len()
+    }
+
+    fn first_angle(&self) -> usize {
+        self.first_shape() + self.shape.len()
+    }
+
+    /// Adds the gradient by the angles, given the `pairs` along the axes and w·c′. As the rotation
+    /// R changes, their differences move by R′RᵀΔ.
+    fn add_angle_gradient(&self, pairs: Pairs, by_distance: &[f64], to: &mut [f64]) {
         let d = pairs.columns();
         let difference = |axis| {
-            let mut tile = vec![0.0; slopes.len()];
+            let mut tile = vec![0.0; by_distance.len()];
             simd::differences(&pairs, axis, 1.0, &mut tile);
             tile
         };
         let differences = Vec::from_iter((0..d).map(difference));
         let mut moments = Array2::zeros((d, d));
         for (i, mut weighted) in differences.iter().cloned().enumerate() {
-            simd::multiply(&mut weighted, slopes);
-            (0..d).for_each(|j| {
-                moments[(i, j)] = simd::dot(&weighted, &differences[j]) / values[1 + i].powi(2)
-            });
+            simd::multiply(&mut weighted, by_distance);
+            for j in 0..d {
+                moments[(i, j)] = simd::dot(&weighted, &differences[j]) / self.lengths[i].powi(2);
+            }
         }
-        let by_rotation = {
-            let turn = rotation(angles, d, None);
-            Array2::from_shape_fn((d, d), |(i, j)| (&moments.row(i) * &turn.column(j)).sum())
-        };
-        for k in 0..angles.len() {
-            to[values.len() - angles.len() + k] +=
-                2.0 * values[0] * (&by_rotation * &rotation(angles, d, Some(k))).sum();
+        let turn = rotation(self.angles, d, None);
+        let by_rotation =
+            Array2::from_shape_fn((d, d), |(i, j)| moments.row(i).dot(&turn.column(j)));
+        for (k, total) in to[self.first_angle()..].iter_mut().enumerate() {
+            *total +=
+                2.0 * self.variance * (&by_rotation * &rotation(self.angles, d, Some(k))).sum();
         }
     }
+}
+
+/// Both sides of `pairs` along the axes of `frame`.
+fn embed(frame: &Frame, pairs: Pairs) -> [Points; 2] {
+    [frame.embed(pairs.left()), frame.embed(pairs.right())]
 }
 
 impl Kernel for Radial {
@@ -195,191 +241,99 @@ impl Kernel for Radial {
         }
         let variance = vec![Parameter::new("variance", Role::Variance, self.variance)];
         let mut lengths = (self.lengths).parameters("length_scale", Role::Length, columns)?;
+        self.check_axes(columns, lengths.len())?;
         let mut angles = Vec::new();
-        match self.axes {
-            Axes::Sphere if columns != 2 || lengths.len() != 1 => {
-                let problem = format!("has {columns} columns and {} length scales", lengths.len());
-                return Err(Error::argument(
-                    "on_sphere",
-                    problem,
-                    "show it longitude and latitude alone with `on_columns`, and leave out `ard`",
-                ));
+        if self.axes == Axes::Rotated {
+            for (axis, length) in lengths.iter_mut().enumerate() {
+                length.name = format!("length_scale[{axis}]");
+                length.column = None;
             }
-            Axes::Rotated if columns > MOST_ROTATED => {
-                let remedy =
-                    format!("show it at most {MOST_ROTATED} with `on_columns`, or use `ard`");
-                return Err(Error::argument(
-                    "rotated",
-                    format!("has {columns} columns"),
-                    remedy,
-                ));
-            }
-            Axes::Rotated => {
-                for (axis, length) in lengths.iter_mut().enumerate() {
-                    length.name = format!("length_scale[{axis}]");
-                    length.column = None;
-                }
-                angles
-                    .extend((0..planes(columns).count()).map(|k| {
-                        Parameter::new(format!("angle[{k}]"), Role::Angle, Param::auto())
-                    }));
-            }
-            _ => {}
+            let angle = |k| Parameter::new(format!("angle[{k}]"), Role::Angle, Param::auto());
+            angles.extend((0..planes(columns).count()).map(angle));
         }
         Ok([variance, lengths, self.shape.clone(), angles].concat())
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        let (variance, lengths, shape) = self.split(values, pairs.columns());
-        let axes = self.embed(values, pairs);
-        let pairs = axes.as_ref().map_or(pairs, |axes| {
-            pairs.between(axes.each_ref().map(Points::all))
-        });
-        simd::squared_distances(&pairs, &self.scales(lengths, pairs.columns()), out);
-        self.profile.covariances(variance, shape, out);
+        let values = self.split(values, pairs.columns());
+        let frame = Frame::new(self.axes, values.angles, pairs.columns());
+        let sides = frame.map(|frame| embed(&frame, pairs));
+        let pairs =
+            (sides.as_ref()).map_or(pairs, |s| pairs.between(s.each_ref().map(Points::all)));
+        simd::squared_distances(&pairs, &self.scales(values.lengths, pairs.columns()), out);
+        self.profile.covariances(values.variance, values.shape, out);
     }
 
     fn gradient(&self, values: &[f64], pairs: Pairs, weights: &[f64], mut gradient: Gradient) {
-        let (Some(frame), Some(axes)) = (
-            self.frame(values, pairs.columns()),
-            self.embed(values, pairs),
-        ) else {
+        let values = self.split(values, pairs.columns());
+        let Some(frame) = Frame::new(self.axes, values.angles, pairs.columns()) else {
             self.add_gradient(values, pairs, weights, gradient);
             return;
         };
+        let sides = embed(&frame, pairs);
+        let along_axes = pairs.between(sides.each_ref().map(Points::all));
         let n = pairs.left().rows();
-        let mut by_axes = vec![0.0; axes[0].as_slice().len()];
+        let mut by_axes = vec![0.0; n * along_axes.columns()];
         let wants_inputs = gradient.wants_inputs();
         let mut totals = Gradient::new(gradient.parameters);
         if wants_inputs {
             totals = totals.with_inputs(&mut by_axes, n);
         }
-        let slopes = self.add_gradient(
-            values,
-            pairs.between(axes.each_ref().map(Points::all)),
-            weights,
-            totals,
-        );
-        if let Frame::Rotated(angles) = &frame {
-            Self::add_angle_gradient(
-                values,
-                angles,
-                (pairs.between(axes.each_ref().map(Points::all)), &slopes),
-                gradient.parameters,
-            );
+        let by_distance = self.add_gradient(values, along_axes, weights, totals);
+        if self.axes == Axes::Rotated {
+            values.add_angle_gradient(along_axes, &by_distance, gradient.parameters);
         }
         if wants_inputs {
-            for (c, slopes) in frame
-                .pull_back(pairs.left(), &by_axes)
-                .chunks(n.max(1))
-                .enumerate()
-            {
-                simd::add_scaled(gradient.input(c).expect("inputs are wanted"), 1.0, slopes);
+            let by_columns = frame.pull_back(pairs.left(), &by_axes);
+            for (c, own) in by_columns.chunks(n.max(1)).enumerate() {
+                simd::add_scaled(gradient.input(c).expect("inputs are wanted"), 1.0, own);
             }
         }
-    }
-
-    fn frame(&self, values: &[f64], columns: usize) -> Option<Frame> {
-        match self.axes {
-            Axes::Columns => None,
-            Axes::Rotated => Some(Frame::Rotated(
-                values[1 + columns + self.shape.len()..].to_vec(),
-            )),
-            Axes::Sphere => Some(Frame::Sphere),
-        }
-    }
-
-    fn metric(&self, values: &[f64], columns: usize) -> Option<Vec<f64>> {
-        Some(self.scales(&values[1..], columns))
-    }
-
-    fn jet<'t>(&self, at: At<'t>) -> Option<Jet<'t>> {
-        let d = at.columns();
-        let (_, lengths, shape) = self.split(at.values, at.columns());
-        let first = 1 + lengths.len();
-        let differences: Vec<Jet> = match self.frame(at.values, d) {
-            None => (0..d).map(|c| at.difference(c)).collect(),
-            Some(frame) => {
-                let angles = || (first + shape.len()..at.values.len()).map(|k| at.value(k));
-                let (left, right) = (0..d).map(|c| at.coordinates(c).into()).unzip();
-                let [left, right] = [left, right].map(|point| frame.embed_jets(point, angles()));
-                left.into_iter()
-                    .zip(right)
-                    .map(|(left, right)| left - right)
-                    .collect()
-            }
-        };
-        let square = |(axis, difference): (usize, Jet<'t>)| {
-            let u = difference * at.value(1 + self.lengths.index(axis)).recip();
-            u * u
-        };
-        let r2: Jet = differences.into_iter().enumerate().map(square).sum();
-        let correlation =
-            |shape: &[f64]| Some(r2.through(self.profile.derivatives(shape, &r2.values())?));
-        let mut whole = correlation(shape)?;
-        for k in (0..shape.len()).filter(|_| at.is_recorded()) {
-            let step = 1e-4 * shape[k].abs().max(f64::from(!self.shape[k].is_positive()));
-            for step in [step, -step] {
-                let mut moved = shape.to_vec();
-                moved[k] += step;
-                whole =
-                    whole + correlation(&moved)? * (at.value(first + k).change() * (0.5 / step));
-            }
-        }
-        Some(whole * at.value(0))
     }
 
     fn has_input_gradient(&self) -> bool {
         true
     }
 
+    fn structure(&self) -> Structure {
+        Structure::default()
+            .reads(Reads::Places(self.axes))
+            .pattern(Pattern::Stationary)
+    }
+
+    fn state_space(&self, values: &[f64]) -> Option<StateSpaceForm> {
+        let form = self.profile.state_space(self.split(values, 1).shape)?;
+        Some(form.scaled(values))
+    }
+
     fn spectrum(&self, values: &[f64], columns: usize) -> Option<Spectrum> {
-        let (variance, lengths, shape) = self.split(values, columns);
-        let lengths = self.lengths.each(
-            lengths,
-            if self.axes == Axes::Sphere {
-                3
-            } else {
-                columns
-            },
-        );
-        Some(Spectrum::Waves {
-            variance,
-            frequencies: self.profile.frequencies(shape)?,
-            scales: lengths.map(|l| (TAU * l).recip()).collect(),
-        })
+        let values = self.split(values, columns);
+        let frequencies = self.profile.spectrum(values.shape)?;
+        let lengths = self.lengths.each(values.lengths, self.axes.count(columns));
+        Some(Spectrum::stationary(values.variance, frequencies, lengths))
     }
 
-    fn state_space(&self, values: &[f64], is_free: &[bool]) -> Vec<StateSpaceForm> {
-        match self.profile.drift(&values[2..]).filter(|_| {
-            !is_free
-                .last()
-                .is_some_and(|&is_free| is_free && !self.shape.is_empty())
-        }) {
-            Some((drift, rate)) => StateSpaceForm::only(Dynamics::Decaying {
-                drift,
-                rate,
-                length: 1,
-            }),
-            None => Vec::new(),
+    /// A shape parameter enters by a difference quotient of the whole correlation.
+    fn jet<'t>(&self, at: JetInputs<'t>) -> Option<Jet<'t>> {
+        let values = self.split(at.values, at.columns());
+        let r2 = self.squared_distance(at, values);
+        let correlation =
+            |shape: &[f64]| Some(r2.through(self.profile.derivatives(shape, &r2.values())?));
+        let mut whole = correlation(values.shape)?;
+        for (k, parameter) in self.shape.iter().enumerate().filter(|_| at.is_recorded()) {
+            let value = values.shape[k];
+            let ends =
+                Difference::central_within_error(value, unit(parameter, value), FIVE_POINT_ERROR);
+            let ends = within_bounds(parameter, value, ends);
+            let with = |value: f64| {
+                let mut moved = values.shape.to_vec();
+                moved[k] = value;
+                correlation(&moved)
+            };
+            let quotient = (with(ends.above)? - with(ends.below)?) * ends.run().recip();
+            whole = whole + quotient * at.parameter(values.first_shape() + k).change();
         }
-    }
-
-    fn recipe(&self) -> Option<Recipe> {
-        let recipe = Recipe::new(self.kind?)
-            .with("variance", Field::Param(self.variance))
-            .with("length_scale", Field::PerColumn(self.lengths.clone()))
-            .with(
-                "axes",
-                Field::Word(match self.axes {
-                    Axes::Columns => "columns",
-                    Axes::Rotated => "rotated",
-                    Axes::Sphere => "sphere",
-                }),
-            );
-        let with_shape =
-            |recipe: Recipe, p: &Parameter| recipe.with(&p.name, Field::Param(p.param));
-        Some(self.shape.iter().fold(recipe, with_shape))
+        Some(whole * at.parameter(0))
     }
 }
 
@@ -394,21 +348,19 @@ impl fmt::Debug for Radial {
     }
 }
 
-operators!(Radial);
-
 /// A built-in kernel: a type of its own for the [`Radial`] of a profile, with its builders.
 macro_rules! radial_kernel {
-    ($(#[$docs:meta])* $kernel:ident($kind:literal, $profile:expr)) => {
+    ($(#[$docs:meta])* $kernel:ident($profile:expr)) => {
         $(#[$docs])*
         #[derive(Debug, Clone)]
         pub struct $kernel {
-            pub(crate) inner: crate::kernel::Radial,
+            pub(crate) inner: crate::kernel::radial::Radial,
         }
 
         impl $kernel {
             /// The kernel with automatic values and one length scale.
             pub fn new() -> Self {
-                Self { inner: crate::kernel::Radial::built_in($kind, $profile) }
+                Self { inner: crate::kernel::radial::Radial::built_in($profile) }
             }
 
             crate::kernel::builders::variance_builder!(inner.variance);
@@ -423,7 +375,6 @@ macro_rules! radial_kernel {
         }
 
         crate::kernel::contract::delegate_kernel!($kernel, |kernel| &kernel.inner);
-        crate::kernel::compose::operators!($kernel);
     };
 }
 pub(super) use radial_kernel;

@@ -1,18 +1,18 @@
 //! The rational quadratic kernel.
 
-use super::description::Frequencies;
-use super::profile::{Profile, near, value_and_slope};
+use super::frequencies::Frequencies;
+use super::profile::Profile;
 use super::radial::radial_kernel;
+use super::tiled::{Evaluation, evaluated, near};
 use crate::numeric::simd::{Fma, decay, ln_1p};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 radial_kernel! {
     /// The rational quadratic, k = v·(1 + r²/2α)^−α, with r the distance in length scales. It mixes
     /// [`Rbf`](super::Rbf) kernels of many length scales, and becomes one as α grows.
     ///
     /// Its parameters are `rational_quadratic.variance`, `.length_scale` and `.alpha`.
-    RationalQuadratic("rational_quadratic", Mixture { alpha: 1.0 })
+    RationalQuadratic(Mixture { alpha: 1.0 })
 }
 
 impl RationalQuadratic {
@@ -38,11 +38,16 @@ impl Mixture {
     }
 }
 
-impl Profile for Mixture {
-    value_and_slope!("rational_quadratic", |profile, fma, r2| {
+impl Evaluation<Self> for Mixture {
+    #[inline(always)]
+    fn both(profile: &Self, fma: Fma, r2: f64) -> (f64, f64) {
         let (z, _, c) = profile.terms(fma, r2);
         (c, -0.5 * c / (1.0 + z))
-    });
+    }
+}
+
+impl Profile for Mixture {
+    evaluated!("rational_quadratic");
 
     fn shape(&self) -> Vec<Parameter> {
         vec![Parameter::new("alpha", Role::Shape, Param::auto())]
@@ -58,12 +63,12 @@ impl Profile for Mixture {
         Some(c * (z / (1.0 + z) - logarithm))
     }
 
-    fn frequencies(&self, shape: &[f64]) -> Option<Frequencies> {
-        Some(Frequencies::NormalMixture { shape: shape[0] })
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::normal_mixture(self.alpha))
     }
 
     #[inline(always)]
-    fn bends(&self, r2: f64) -> [f64; 2] {
+    fn higher_derivatives(&self, r2: f64) -> [f64; 2] {
         let fall = |k: f64| -(self.alpha + k) / (2.0 * self.alpha + r2);
         let second = self.slope(r2) * fall(1.0);
         [second, second * fall(2.0)]

@@ -1,17 +1,17 @@
 //! The squared exponential kernel.
 
-use super::description::Frequencies;
+use super::frequencies::Frequencies;
 use super::profile::Profile;
-use super::profile::value_and_slope;
 use super::radial::radial_kernel;
-use crate::numeric::simd::decay;
+use super::tiled::{Evaluation, evaluated};
+use crate::numeric::simd::{Fma, decay};
 
 radial_kernel! {
     /// The radial basis function or squared exponential, k = v·exp(−r²/2), with r the distance in
     /// length scales. Its functions are infinitely smooth.
     ///
     /// Its parameters are `rbf.variance` and `rbf.length_scale`.
-    Rbf("rbf", Gaussian)
+    Rbf(Gaussian)
 }
 
 impl Rbf {
@@ -24,18 +24,23 @@ impl Rbf {
 
 struct Gaussian;
 
-impl Profile for Gaussian {
-    value_and_slope!("rbf", |_, fma, r2| {
+impl Evaluation<Self> for Gaussian {
+    #[inline(always)]
+    fn both(_: &Self, fma: Fma, r2: f64) -> (f64, f64) {
         let e = decay(fma, 0.5 * r2);
         (e, -0.5 * e)
-    });
+    }
+}
 
-    fn frequencies(&self, _: &[f64]) -> Option<Frequencies> {
-        Some(Frequencies::Normal)
+impl Profile for Gaussian {
+    evaluated!("rbf");
+
+    fn spectrum(&self) -> Option<Frequencies> {
+        Some(Frequencies::normal())
     }
 
     #[inline(always)]
-    fn bends(&self, r2: f64) -> [f64; 2] {
+    fn higher_derivatives(&self, r2: f64) -> [f64; 2] {
         let e = self.value(r2);
         [0.25 * e, -0.125 * e]
     }

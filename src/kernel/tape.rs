@@ -2,8 +2,6 @@
 
 use std::cell::{Ref, RefCell};
 
-use super::{Gradient, Node};
-use crate::data::points::Pairs;
 use crate::numeric::simd;
 
 /// The bits of a derivative's place in a jet.
@@ -52,12 +50,12 @@ impl Parts {
     }
 
     /// The chain rule, given f and its first two derivatives at the value.
-    pub(super) fn through(&self, [f, slope, bend]: [&[f64]; 3]) -> Self {
+    pub(super) fn through(&self, [f, first, second]: [&[f64]; 3]) -> Self {
         let mut out = Self::of(f.to_vec());
         let mut both = Vec::new();
-        (1..4).for_each(|k| add_product(&mut out.0[k], slope, &self.0[k]));
+        (1..4).for_each(|k| add_product(&mut out.0[k], first, &self.0[k]));
         add_product(&mut both, &self.0[LEFT], &self.0[RIGHT]);
-        add_product(&mut out.0[LEFT | RIGHT], bend, &both);
+        add_product(&mut out.0[LEFT | RIGHT], second, &both);
         out
     }
 }
@@ -68,13 +66,13 @@ pub(super) enum Trace {
     /// It depends on no parameter.
     Given,
     Parameter(usize),
-    /// A kernel's own covariances.
-    Flat(Node),
+    /// The covariances of the leaf with this index.
+    Flat(usize),
     Sum([(usize, f64); 2]),
     Product([usize; 2]),
     Function {
         input: usize,
-        slope: usize,
+        derivative: usize,
     },
 }
 
@@ -122,12 +120,14 @@ impl Tape {
     }
 
     /// Adds the gradient by parameter of Σ w·that. Jets multiply as numbers do, so this is the
-    /// usual reverse differentiation, with a jet for each adjoint.
+    /// usual reverse differentiation, with a jet for each adjoint. `by_flat(leaf, weights, to)`
+    /// adds that of a leaf's weighted covariances.
     pub(super) fn add_gradient(
         &self,
-        (jet, place): (usize, usize),
-        (values, pairs): (&[f64], Pairs),
+        jet: usize,
+        place: usize,
         weights: &[f64],
+        by_flat: impl Fn(usize, &[f64], &mut [f64]),
         to: &mut [f64],
     ) {
         let jets = self.jets.borrow();
@@ -141,15 +141,15 @@ impl Tape {
                 adjoint = Parts::default();
                 adjoint.0[place] = vec![total];
             }
-            let mut pass = |input: usize, slope: &Parts| {
+            let mut pass = |input: usize, derivative: &Parts| {
                 if self.is_traced(input) {
-                    adjoints[input].add_product(&adjoint, slope);
+                    adjoints[input].add_product(&adjoint, derivative);
                 }
             };
             match trace {
                 Trace::Parameter(index) => to[*index] += simd::sum(&adjoint.0[place]),
-                Trace::Flat(node) if !adjoint.0[place].is_empty() => {
-                    node.gradient(values, pairs, &adjoint.0[place], Gradient::new(to));
+                Trace::Flat(leaf) if !adjoint.0[place].is_empty() => {
+                    by_flat(*leaf, &adjoint.0[place], to);
                 }
                 Trace::Given | Trace::Flat(_) => {}
                 Trace::Sum(terms) => terms
@@ -159,7 +159,7 @@ impl Tape {
                     pass(a, &jets[b].0);
                     pass(b, &jets[a].0);
                 }
-                &Trace::Function { input, slope } => pass(input, &jets[slope].0),
+                &Trace::Function { input, derivative } => pass(input, &jets[derivative].0),
             }
         }
     }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
-use super::{Gradient, Node};
+use super::contract::Gradient;
+use super::node::Node;
 use crate::data::points::{Block, Pairs};
 use crate::numeric::linalg::{self, Lower};
 use crate::numeric::parallel::{self, pieces};

@@ -17,7 +17,12 @@ impl Difference {
     /// On both sides of `at`, for a function that is exact to rounding: h = scale·∛ε. The quotient
     /// is good to about ten digits.
     pub(crate) fn central(at: f64, scale: f64) -> Self {
-        let step = representable(at, scale * f64::EPSILON.cbrt());
+        Self::central_within_error(at, scale, f64::EPSILON)
+    }
+
+    /// The same for a function that is computed to a relative `error`: h = scale·∛error.
+    pub(crate) fn central_within_error(at: f64, scale: f64, error: f64) -> Self {
+        let step = representable(at, scale * error.cbrt());
         Self {
             below: at - step,
             above: at + step,
@@ -62,6 +67,40 @@ impl Difference {
         (function(self.above) - function(self.below)) / self.run()
     }
 
+    /// The same for a `function` whose scale may be far shorter than was assumed, and which has this
+    /// `value` `at` a point between the ends. They close in on it until the function is straight
+    /// between them.
+    pub(crate) fn narrowed_quotient(
+        mut self,
+        at: f64,
+        value: f64,
+        mut function: impl FnMut(f64) -> f64,
+    ) -> f64 {
+        const ROUNDS: usize = 12;
+        let mut quotient = 0.0;
+        for _ in 0..ROUNDS {
+            let below = function(self.below);
+            let above = function(self.above);
+            quotient = (above - below) / self.run();
+            // A step that is centred on `at` looks straight there, so a second point is tried.
+            let aside = self.below + 0.3 * self.run();
+            let off_chord = |x: f64, f: f64| (f - below - quotient * (x - self.below)).abs();
+            let departure = off_chord(at, value).max(off_chord(aside, function(aside)));
+            let size = value.abs().max(below.abs()).max(above.abs());
+            let tolerance = f64::EPSILON.sqrt() * size + 1e-5 * (above - below).abs();
+            let shrink = (0.5 * (tolerance / departure).sqrt()).max(1e-3);
+            let step = 0.5 * shrink * self.run();
+            if departure <= tolerance || step < representable(at, 0.0) {
+                break;
+            }
+            self = Self {
+                below: (at - step).max(self.below),
+                above: (at + step).min(self.above),
+            };
+        }
+        quotient
+    }
+
     /// The same for a `function` that may fail.
     pub(crate) fn try_quotient<T, E>(
         self,
@@ -72,6 +111,19 @@ impl Difference {
     {
         Ok((function(self.above)? - function(self.below)?) / self.run())
     }
+}
+
+/// The relative error of [`first_and_second`]'s first derivative, which is ε^(4/5).
+pub(crate) const FIVE_POINT_ERROR: f64 = 3e-13;
+
+/// Two derivatives of a `function` from five points, with h = scale·ε^(1/5). Truncation costs
+/// (h/scale)⁴, so the second is good to about nine digits.
+pub(crate) fn first_and_second(at: f64, scale: f64, function: impl Fn(f64) -> f64) -> [f64; 2] {
+    let step = representable(at, scale * (f64::EPSILON / FIVE_POINT_ERROR));
+    let [a, b, c, d, e] = [-2.0, -1.0, 0.0, 1.0, 2.0].map(|steps| function(at + steps * step));
+    let first = (8.0 * (d - b) - (e - a)) / (12.0 * step);
+    let second = (16.0 * (b - 2.0 * c + d) - (a - 2.0 * c + e)) / (12.0 * step) / step;
+    [first, second]
 }
 
 /// `step`, or enough to move an argument as large as `at`.

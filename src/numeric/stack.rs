@@ -1,5 +1,7 @@
 //! Many small matrices of one size, stored entry by entry so that loops over them vectorise.
 
+use ndarray::Array2;
+
 use super::simd;
 
 /// A square matrix for each of some steps.
@@ -46,6 +48,23 @@ impl Stack {
     /// self + factor·other.
     pub(crate) fn plus(mut self, factor: f64, other: &Self) -> Self {
         simd::add_scaled(&mut self.values, factor, &other.values);
+        self
+    }
+
+    /// Adds `matrix` times each step's element of `factors`.
+    pub(crate) fn add_multiples(&mut self, matrix: &Array2<f64>, factors: &[f64]) {
+        for ((i, j), &entry) in matrix.indexed_iter().filter(|(_, entry)| **entry != 0.0) {
+            simd::add_scaled(self.entry_mut(i, j), entry, factors);
+        }
+    }
+
+    /// self + a·b at each step.
+    pub(crate) fn plus_product(mut self, a: &Self, b: &Self) -> Self {
+        for (i, j) in self.places() {
+            for k in 0..self.size {
+                simd::add_by_left(self.entry_mut(i, j), 1.0, a.entry(i, k), b.entry(k, j));
+            }
+        }
         self
     }
 

@@ -47,6 +47,8 @@ pub struct Parameter {
     pub column: Option<usize>,
     /// The automatic value of a shape.
     pub(crate) typical: f64,
+    /// The greatest value at which its kernel can be computed.
+    pub(crate) ceiling: f64,
     /// What the data suggest, where that does not follow from the points.
     pub(crate) guess: Option<Guess>,
 }
@@ -68,6 +70,7 @@ impl Parameter {
             param: param.into(),
             column: None,
             typical: 1.0,
+            ceiling: f64::INFINITY,
             guess: None,
         }
     }
@@ -92,6 +95,24 @@ impl Parameter {
             | Role::Least
             | Role::Greatest => Domain::Real,
         }
+    }
+
+    /// Fails unless `param` suits it.
+    pub(crate) fn check(&self, param: Param) -> Result<()> {
+        param.check(&self.name, self.domain())?;
+        let least = param.value.or(param.bounds.map(|(lower, _)| lower));
+        let Some(least) = least.filter(|&least| least > self.ceiling) else {
+            return Ok(());
+        };
+        let remedy = format!(
+            "give at most {:e}, past which nothing changes",
+            self.ceiling
+        );
+        Err(Error::argument(
+            &self.name,
+            format!("is at least {least:e}"),
+            remedy,
+        ))
     }
 
     pub(crate) fn is_positive(&self) -> bool {
@@ -146,7 +167,7 @@ impl Parameters {
     pub(crate) fn check(&self) -> Result<()> {
         let mut seen = HashSet::new();
         for parameter in self.iter() {
-            parameter.param.check(&parameter.name, parameter.domain())?;
+            parameter.check(parameter.param)?;
             if !seen.insert(&parameter.name) {
                 let remedy = "give each parameter of a kernel its own name";
                 return Err(Error::argument(&parameter.name, "occurs twice", remedy));

@@ -1,15 +1,15 @@
-//! Kernels to and from their form in a file.
+//! Kernels to and from their form in a file. Each built-in kernel has one variant of [`Form`], and
+//! one entry in [`describe_built_in`] and in [`restore_form`].
 
 use std::sync::Arc;
 
-use serde_json::{Map, json};
-
-use super::format::{self, Centre, Form, damaged};
+use super::format::{self, Centre, Form};
 use crate::error::{Error, Result};
 use crate::kernel::{
-    self, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, Field, IntegratedRandomWalk,
-    Kernel, Linear, MOST_OUTPUTS, Matern, Matern12, Matern32, Matern52, Noise, NoiseShape,
-    Oscillator, PerColumn, Periodic, RandomWalk, RationalQuadratic, Rbf, Recipe, Term,
+    self, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, DampedSlope,
+    IntegratedRandomWalk, Kernel, Linear, MOST_OUTPUTS, Matern, Matern12, Matern32, Matern52,
+    Noise, NoiseShape, Oscillator, PerColumn, Periodic, Radial, RandomWalk, RationalQuadratic, Rbf,
+    Term,
 };
 use crate::parameter::Param;
 use crate::parameter::prior::{Family, Prior};
@@ -28,48 +28,84 @@ pub(super) fn needs_code(what: &str) -> Error {
     )
 }
 
-pub(super) fn describe(term: &Term) -> Result<format::Kernel> {
-    let all = |terms: &[Term]| terms.iter().map(describe).collect::<Result<_>>();
+pub(super) fn describe(term: &Term) -> format::Kernel {
+    let all = |terms: &[Term]| terms.iter().map(describe).collect();
     let form = match &term.form {
-        kernel::Form::Sum(terms) => Form::Sum(all(terms)?),
-        kernel::Form::Product(factors) => Form::Product(all(factors)?),
+        kernel::Form::Sum(terms) => Form::Sum(all(terms)),
+        kernel::Form::Product(factors) => Form::Product(all(factors)),
         kernel::Form::Change(gate, sides) => Form::ChangePoint {
             location: gate.location.into(),
             width: gate.width.into(),
             along: gate.column,
-            sides: Box::new([describe(&sides[0])?, describe(&sides[1])?]),
+            sides: Box::new([describe(&sides[0]), describe(&sides[1])]),
         },
-        kernel::Form::Single(single) => match single.recipe() {
-            Some(recipe) => built_in(recipe)?,
-            None => Form::Own {
-                name: single.name().into(),
-            },
-        },
+        kernel::Form::Single(single) => describe_built_in(&**single).unwrap_or_else(|| Form::Own {
+            name: single.name().into(),
+        }),
     };
-    Ok(format::Kernel {
+    format::Kernel {
         name: term.name.clone(),
         columns: term.columns.clone(),
         form,
-    })
+    }
 }
 
-/// The form that has the name and the fields of `recipe`.
-fn built_in(recipe: Recipe) -> Result<Form> {
-    let contents = |field| match field {
-        Field::Param(param) => json!(format::Param::from(param)),
-        Field::PerColumn(params) => json!(format::PerColumn::from(&params)),
-        Field::Centres(centres) => json!(centre(&centres)),
-        Field::Count(count) => json!(count),
-        Field::Flag(flag) => json!(flag),
-        Field::Word(word) => json!(word),
-    };
-    let fields = Map::from_iter(
-        recipe
-            .fields
-            .into_iter()
-            .map(|(name, field)| (name, contents(field))),
-    );
-    serde_json::from_value(json!({ recipe.kind: fields })).map_err(damaged)
+/// Whether a file's form for this single `kernel` holds all that was said about it.
+pub(super) fn is_described(kernel: &dyn Kernel) -> bool {
+    describe_built_in(kernel).is_some()
+}
+
+fn describe_built_in(kernel: &dyn Kernel) -> Option<Form> {
+    macro_rules! by_type {
+        ($($type:ident($k:pat) => $form:expr,)+) => {
+            None$(.or_else(|| kernel.downcast::<$type>().map(|$k| $form)))+
+        };
+    }
+    by_type! {
+        Rbf(k) => Form::Rbf((&k.inner).into()),
+        Matern12(k) => Form::Matern12((&k.inner).into()),
+        Matern32(k) => Form::Matern32((&k.inner).into()),
+        Matern52(k) => Form::Matern52((&k.inner).into()),
+        Matern(Matern { inner }) => Form::Matern {
+            variance: inner.variance.into(),
+            length_scale: (&inner.lengths).into(),
+            smoothness: inner.shape[0].param.into(),
+            axes: inner.axes.into(),
+        },
+        RationalQuadratic(RationalQuadratic { inner }) => Form::RationalQuadratic {
+            variance: inner.variance.into(),
+            length_scale: (&inner.lengths).into(),
+            alpha: inner.shape[0].param.into(),
+            axes: inner.axes.into(),
+        },
+        RandomWalk(k) => Form::RandomWalk { variance: k.variance.into() },
+        IntegratedRandomWalk(k) => Form::IntegratedRandomWalk { variance: k.variance.into() },
+        Categories(k) => Form::Categories { variance: k.variance.into() },
+        DampedSlope(k) => Form::DampedSlope {
+            variance: k.variance.into(),
+            length_scale: k.length.into(),
+        },
+        Periodic(k) => Form::Periodic {
+            variance: k.variance.into(),
+            length_scale: (&k.lengths).into(),
+            period: k.period.into(),
+        },
+        Cosine(k) => Form::Cosine { variance: k.variance.into(), period: k.period.into() },
+        Oscillator(k) => Form::Oscillator {
+            variance: k.variance.into(),
+            period: k.period.into(),
+            quality: k.quality.into(),
+        },
+        Linear(k) => Form::Linear { variance: (&k.variances).into(), centre: centre(&k.centres) },
+        Coregional(k) => Form::Coregional {
+            outputs: k.outputs,
+            variance: k.variance.into(),
+            correlated: k.is_correlated,
+        },
+        Constant(k) => Form::Constant { variance: k.variance.into() },
+        Noise(k) => Form::Noise { variance: k.variance.into() },
+        NoiseShape(_) => Form::NoiseShape {},
+    }
 }
 
 /// The single kernels in `term` that are the user's own, from left to right.
@@ -78,8 +114,8 @@ pub(super) fn own_kernels(term: &Term) -> Vec<Arc<dyn Kernel>> {
         kernel::Form::Sum(terms)
         | kernel::Form::Product(terms)
         | kernel::Form::Change(_, terms) => terms.iter().flat_map(own_kernels).collect(),
-        kernel::Form::Single(single) if single.recipe().is_none() => vec![single.clone()],
-        kernel::Form::Single(_) => Vec::new(),
+        kernel::Form::Single(single) if is_described(&**single) => Vec::new(),
+        kernel::Form::Single(single) => vec![single.clone()],
     }
 }
 
@@ -94,121 +130,69 @@ fn centre(centres: &PerColumn) -> Centre {
 
 /// Each kernel of the user's is the first of its name among `own`, and is taken from there.
 pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) -> Result<Term> {
+    Ok(Term {
+        name: kernel.name,
+        columns: kernel.columns,
+        ..restore_form(kernel.form, own)?
+    })
+}
+
+#[rustfmt::skip]
+fn restore_form(form: Form, own: &mut Vec<Arc<dyn Kernel>>) -> Result<Term> {
     macro_rules! radial {
-        ($kernel:expr, $variance:expr, $lengths:expr, $axes:expr) => {{
-            let mut kernel = $kernel.variance($variance);
-            kernel.inner.lengths = $lengths.into();
-            kernel.inner.axes = match $axes {
-                format::Axes::Columns => Axes::Columns,
-                format::Axes::Rotated => Axes::Rotated,
-                format::Axes::Sphere => Axes::Sphere,
-            };
-            if kernel.inner.axes == Axes::Rotated {
-                kernel = kernel.ard();
-            }
+        ($kernel:expr, $saved:expr) => {{
+            let mut kernel = $kernel;
+            kernel.inner = restore_radial(kernel.inner, $saved);
             Term::new(kernel)
         }};
     }
     let mut all = |kernels: Vec<format::Kernel>| {
-        kernels
-            .into_iter()
-            .map(|k| restore(k, own))
-            .collect::<Result<_>>()
+        kernels.into_iter().map(|k| restore(k, own)).collect::<Result<_>>()
     };
-    let term = match kernel.form {
+    Ok(match form {
         Form::Sum(terms) => kernel::Form::Sum(all(terms)?).into(),
         Form::Product(factors) => kernel::Form::Product(all(factors)?).into(),
-        Form::Rbf(k) => radial!(Rbf::new(), k.variance, k.length_scale, k.axes),
-        Form::Matern12(k) => radial!(Matern12::new(), k.variance, k.length_scale, k.axes),
-        Form::Matern32(k) => radial!(Matern32::new(), k.variance, k.length_scale, k.axes),
-        Form::Matern52(k) => radial!(Matern52::new(), k.variance, k.length_scale, k.axes),
-        Form::RationalQuadratic {
-            variance,
-            length_scale,
-            alpha,
-            axes,
-        } => {
-            let shaped = RationalQuadratic::new().alpha(alpha);
-            radial!(shaped, variance, length_scale, axes)
+        Form::ChangePoint { location, width, along, sides } => {
+            let [before, after] = *sides;
+            let change = ChangePoint::new(restore(before, own)?, restore(after, own)?);
+            Term::new(change.location(location).width(width).along(along))
         }
-        Form::Matern {
-            variance,
-            length_scale,
-            smoothness,
-            axes,
-        } => radial!(
+        Form::Rbf(saved) => radial!(Rbf::new(), saved),
+        Form::Matern12(saved) => radial!(Matern12::new(), saved),
+        Form::Matern32(saved) => radial!(Matern32::new(), saved),
+        Form::Matern52(saved) => radial!(Matern52::new(), saved),
+        Form::Matern { variance, length_scale, smoothness, axes } => radial!(
             Matern::new().smoothness(smoothness),
-            variance,
-            length_scale,
-            axes
+            format::Radial { variance, length_scale, axes }
+        ),
+        Form::RationalQuadratic { variance, length_scale, alpha, axes } => radial!(
+            RationalQuadratic::new().alpha(alpha),
+            format::Radial { variance, length_scale, axes }
         ),
         Form::RandomWalk { variance } => Term::new(RandomWalk::new().variance(variance)),
         Form::IntegratedRandomWalk { variance } => {
             Term::new(IntegratedRandomWalk::new().variance(variance))
         }
-        Form::DampedSlope {
-            variance,
-            length_scale,
-        } => Term::new(
-            kernel::DampedSlope::new()
-                .variance(variance)
-                .length_scale(length_scale),
-        ),
         Form::Categories { variance } => Term::new(Categories::new().variance(variance)),
-        Form::ChangePoint {
-            location,
-            width,
-            along,
-            sides,
-        } => {
-            let [before, after] = *sides;
-            Term::new(
-                ChangePoint::new(restore(before, own)?, restore(after, own)?)
-                    .location(location)
-                    .width(width)
-                    .along(along),
-            )
+        Form::DampedSlope { variance, length_scale } => {
+            Term::new(DampedSlope::new().variance(variance).length_scale(length_scale))
         }
-        Form::Periodic {
-            variance,
-            length_scale,
-            period,
-        } => {
-            let mut periodic = Periodic::new().variance(variance).period(period);
-            periodic.lengths = length_scale.into();
-            Term::new(periodic)
-        }
+        Form::Periodic { variance, length_scale, period } => Term::new(Periodic {
+            variance: variance.into(),
+            lengths: length_scale.into(),
+            period: period.into(),
+        }),
         Form::Cosine { variance, period } => {
             Term::new(Cosine::new().variance(variance).period(period))
         }
-        Form::Oscillator {
-            variance,
-            period,
-            quality,
-        } => {
-            let oscillator = Oscillator::new().variance(variance).period(period);
-            Term::new(oscillator.quality(quality))
+        Form::Oscillator { variance, period, quality } => {
+            Term::new(Oscillator::new().variance(variance).period(period).quality(quality))
         }
         Form::Linear { variance, centre } => {
-            let mut linear = match centre {
-                Centre::Auto => Linear::new(),
-                Centre::Repeated(centre) => Linear::new().centre(centre),
-                Centre::Listed(centres) => Linear::new().centres(centres),
-            };
-            linear.variances = variance.into();
-            Term::new(linear)
+            Term::new(Linear { variances: variance.into(), ..centred(centre) })
         }
-        Form::Coregional {
-            outputs,
-            variance,
-            correlated,
-        } => {
-            let new = if correlated {
-                Coregional::new
-            } else {
-                Coregional::independent
-            };
-            Term::new(new(outputs).variance(variance))
+        Form::Coregional { outputs, variance, correlated } => {
+            Term::new(Coregional { outputs, variance: variance.into(), is_correlated: correlated })
         }
         Form::Constant { variance } => Term::new(Constant::new().variance(variance)),
         Form::Noise { variance } => Term::new(Noise::new().variance(variance)),
@@ -218,12 +202,25 @@ pub(super) fn restore(kernel: format::Kernel, own: &mut Vec<Arc<dyn Kernel>>) ->
             let place = place.ok_or_else(|| needs_code(&format!("the kernel {name:?}")))?;
             kernel::Form::Single(own.remove(place)).into()
         }
-    };
-    Ok(Term {
-        name: kernel.name,
-        columns: kernel.columns,
-        ..term
     })
+}
+
+fn restore_radial(mut kernel: Radial, saved: format::Radial) -> Radial {
+    kernel.variance = saved.variance.into();
+    kernel.lengths = saved.length_scale.into();
+    match saved.axes {
+        format::Axes::Columns => kernel,
+        format::Axes::Rotated => kernel.rotated(),
+        format::Axes::Sphere => kernel.on_sphere(),
+    }
+}
+
+fn centred(centre: Centre) -> Linear {
+    match centre {
+        Centre::Auto => Linear::new(),
+        Centre::Repeated(centre) => Linear::new().centre(centre),
+        Centre::Listed(centres) => Linear::new().centres(centres),
+    }
 }
 
 /// Refuses a kernel that is brief in a file, but vast once it is laid out for `columns` columns.
@@ -253,6 +250,26 @@ pub(super) fn check_size(kernel: &format::Kernel, columns: usize) -> Result<()> 
         problem: format!("has too large a kernel for its {columns} columns"),
         remedy: "keep kernels times columns under a million, and names short",
     })
+}
+
+impl From<&Radial> for format::Radial {
+    fn from(kernel: &Radial) -> Self {
+        Self {
+            variance: kernel.variance.into(),
+            length_scale: (&kernel.lengths).into(),
+            axes: kernel.axes.into(),
+        }
+    }
+}
+
+impl From<Axes> for format::Axes {
+    fn from(axes: Axes) -> Self {
+        match axes {
+            Axes::Columns => Self::Columns,
+            Axes::Rotated => Self::Rotated,
+            Axes::Sphere => Self::Sphere,
+        }
+    }
 }
 
 impl From<&PerColumn> for format::PerColumn {

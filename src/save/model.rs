@@ -26,7 +26,7 @@ use crate::solver::{MOST_JITTER, Plan};
 pub(super) fn describe(posterior: &Posterior) -> Result<File> {
     let model = &posterior.model;
     let settings = &posterior.model.settings;
-    let kernel = kernel::describe(&settings.kernel)?;
+    let kernel = kernel::describe(&settings.kernel);
     let values = posterior.parameters();
     kernel::check_size(&kernel, model.x.columns())?;
     checked_values(&model.parameters, &values)?;
@@ -81,7 +81,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
 /// All that was said about the parameters that the kernel in a file does not describe.
 fn params(model: &Model) -> Vec<(String, format::Param)> {
     let leaves = model.expression.whole.leaves().into_iter();
-    let own = leaves.filter(|leaf| leaf.kernel.recipe().is_none());
+    let own = leaves.filter(|leaf| !kernel::is_described(&*leaf.kernel));
     let own = Vec::from_iter(
         own.flat_map(|leaf| leaf.parameters.clone())
             .chain(model.mean_parameters()),
@@ -242,7 +242,7 @@ fn checked_values(parameters: &Parameters, values: &[(String, f64)]) -> Result<V
             value: Some(*value),
             ..parameter.param
         };
-        param.check(name, parameter.domain())?;
+        parameter.check(param)?;
     }
     Ok(values.iter().map(|(_, value)| *value).collect())
 }

@@ -24,6 +24,7 @@ mod numerics;
 mod optim;
 mod options;
 mod outputs;
+mod own_kernels;
 mod predictions;
 mod priors;
 mod properties;

@@ -67,7 +67,7 @@ fn column(values: Array1<f64>) -> Array2<f64> {
 }
 
 /// Everything that a user can ask for agrees to 1e-8.
-fn assert_same_as_dense(
+pub fn assert_same_as_dense(
     gp: &GaussianProcess,
     (x, y): (&Array2<f64>, &Observations),
     new: &Array2<f64>,

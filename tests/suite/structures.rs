@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, Axis, array, s};
-use gaussproc::{GaussianProcess, Mean, Param, Posterior, Result, Solver};
+use gaussproc::{GaussianProcess, Mean, Observations, Param, Posterior, Result, Solver};
 
 use crate::common::*;
 use crate::function_draws::assert_moments;
@@ -45,6 +45,84 @@ fn matern_of_any_order_is_scikit_learns() {
         let gp = GaussianProcess::new(Matern::new().smoothness(row[0]));
         assert_close(between(gp, array![[0.0], [row[1]]]), row[2], 1e-12);
     }
+}
+
+#[test]
+fn an_order_too_great_to_compute_is_an_error_however_it_comes() -> Result<()> {
+    let (x, y) = sine();
+    let of_order =
+        |order: Param| GaussianProcess::new(Matern::new().smoothness(order) + Noise::new());
+    for order in [2e12, 1e35, 1e100, f64::MAX] {
+        for given in [
+            Param::new(order),
+            Param::auto().bounds(order, f64::INFINITY),
+        ] {
+            assert_refused(
+                of_order(given).fit(&x, &y),
+                &["matern.smoothness", "at most 1e12"],
+            );
+        }
+        let mut objective = of_order(Param::auto()).objective(&x, &y)?;
+        let mut theta = objective.initial();
+        theta[2] = order.ln();
+        assert!(objective.value(&theta).is_err());
+    }
+    let smoothest = of_order(Param::fixed(1e12)).condition(&x, &y)?;
+    assert_same_posterior(
+        &smoothest,
+        &automatic().condition(&x, &y)?,
+        &scatter(0, 9, 1),
+        1e-7,
+    );
+    let unbounded = of_order(Param::new(9e11).bounds(1.0, 1e100)).fit(&x, &y)?;
+    assert!(unbounded.parameter("matern.smoothness")? <= 1e12);
+    Ok(())
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_file_with_such_an_order_is_refused() -> Result<()> {
+    let (x, y) = sine();
+    let posterior = GaussianProcess::new(Matern::new() + Noise::new()).condition(&x, &y)?;
+    let text = serde_json::to_string(&posterior).unwrap();
+    let edited = text.replace(r#""matern.smoothness",1.5"#, r#""matern.smoothness",1e100"#);
+    let error = serde_json::from_str::<Posterior>(&edited).unwrap_err();
+    assert!(error.to_string().contains("matern.smoothness"), "{error}");
+    Ok(())
+}
+
+/// Its slope is a Matérn 1/2 process, on each side of the origin.
+#[test]
+fn a_damped_slope_has_slopes_and_takes_observed_ones() -> Result<()> {
+    let trend = DampedSlope::new().variance(0.7).length_scale(2.0);
+    let gp = GaussianProcess::new(trend.clone()).with_mean(Mean::Zero);
+    let at_origin = Observations::new(&[0.0])
+        .with_noise(&[0.01])
+        .with_gradients(&[[1.0]]);
+    let found = gp
+        .condition(&[3.0], &at_origin)?
+        .predict_slope(&[2.0, 4.0, 8.0])?;
+    let kept = [0.0, (-0.5_f64).exp(), (-2.5_f64).exp()];
+    assert_all_close(&found.mean, &kept, 1e-6);
+    assert_all_close(
+        &found.variance,
+        &kept.map(|kept| 0.7 * (1.0 - kept * kept)),
+        1e-6,
+    );
+
+    let x = scatter(0, 25, 1);
+    let y = readings(&x);
+    let gp = GaussianProcess::new(trend + Noise::new().variance(0.05));
+    let [filtered, dense] = [Solver::StateSpace, Solver::Dense].map(|solver| {
+        gp.clone()
+            .with_solver(solver)
+            .condition(&x, &y)?
+            .predict_slope(&grid(-1.0, 6.0, 9))
+    });
+    assert_all_close(&filtered?.variance, &dense?.variance, 1e-8);
+    let with_slopes = Observations::new(&y).with_gradients(&x.cos());
+    assert_gradient_is_right(&mut gp.objective(&x, &with_slopes)?);
+    Ok(())
 }
 
 #[test]

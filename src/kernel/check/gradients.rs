@@ -1,14 +1,63 @@
 //! A kernel's gradients against finite differences.
 
-use super::{ROWS, Trial, agree, is_finite, scattered};
+use ndarray::Array1;
+
+use super::trial::{ROWS, Trial, agree, is_finite, scattered};
 use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
-use crate::kernel::Gradient;
+use crate::kernel::contract::Gradient;
+use crate::kernel::differences::unit;
+use crate::numeric::difference::Difference;
 use crate::numeric::simd;
 use crate::numeric::slices::largest;
 
-/// The step of central differences, relative to what is moved.
-const STEP: f64 = 1e-6;
+/// The share of a length over which a kernel is taken to change. The step is then short enough to
+/// straddle hardly any kink, as at the edge of a kernel's support.
+const SHARE: f64 = 0.165;
+
+/// The derivative of some numbers, one for each pair, by a difference quotient.
+pub(super) struct Quotients {
+    pub(super) each: Array1<f64>,
+    /// The error that rounding may leave in one.
+    rounding: f64,
+}
+
+impl Quotients {
+    /// By a quantity of size `unit`, where `moved(step)` gives every number after a step in it.
+    pub(super) fn new(unit: f64, moved: impl Fn(f64) -> Vec<f64>) -> Self {
+        let ends = Difference::central(0.0, SHARE * unit);
+        let mut size: f64 = 0.0;
+        let each = ends.quotient(|step| {
+            let numbers = moved(step);
+            size = size.max(largest(&numbers));
+            Array1::from(numbers)
+        });
+        let rounding = 2e3 * f64::EPSILON * size / ends.run();
+        Self { each, rounding }
+    }
+
+    /// Fails unless `found` is the derivative of Σ w·k over the `chosen` pairs.
+    fn compare(
+        &self,
+        name: &str,
+        what: &str,
+        found: f64,
+        chosen: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        let mut expected = 0.0;
+        let mut tolerance = 0.0;
+        for (k, derivative) in self.each.iter().enumerate().filter(|&(k, _)| chosen(k)) {
+            expected += weight(k) * derivative;
+            tolerance += weight(k).abs() * (1e-5 * derivative.abs() + self.rounding);
+        }
+        if (found - expected).abs() <= tolerance {
+            return Ok(());
+        }
+        let problem = format!("has {what} of {found:e} where finite differences give {expected:e}");
+        let remedy = "check the derivative of Σ w·k, which is by the value and not its logarithm";
+        Err(Error::argument(name, problem, remedy))
+    }
+}
 
 impl Trial<'_> {
     pub(super) fn check_gradients(&self) -> Result<()> {
@@ -28,21 +77,23 @@ impl Trial<'_> {
     fn check_parameter_gradient(&self, pairs: Pairs) -> Result<()> {
         for with_inputs in [false, self.has_input_gradient()] {
             let (found, _) = self.gradient(pairs, with_inputs)?;
-            for i in self.node.leaves().iter().flat_map(|l| l.parameters.clone()) {
-                let parameter = &self.parameters[i];
-                let value = self.values[i];
-                if !parameter.is_free() {
-                    continue;
-                }
-                let unit = value.abs().max(f64::from(!parameter.is_positive()));
-                let moved = |step: f64| {
-                    let mut values = self.values.clone();
-                    values[i] += step;
-                    self.covariances(&values, pairs)
-                };
-                let name = &parameter.name;
-                compare(name, "a gradient", found[i], unit, &moved, |_| true)?;
-            }
+            self.compare_gradient(&found, "a gradient", pairs)?;
+        }
+        Ok(())
+    }
+
+    /// Fails unless `found` is the gradient of Σ w·k by each free parameter.
+    pub(super) fn compare_gradient(&self, found: &[f64], what: &str, pairs: Pairs) -> Result<()> {
+        let leaves = self.node.leaves();
+        let own = leaves.iter().flat_map(|leaf| leaf.parameters.clone());
+        for i in own.filter(|&i| self.parameters[i].is_free()) {
+            let parameter = &self.parameters[i];
+            let quotients = Quotients::new(unit(parameter, self.values[i]), |step| {
+                let mut values = self.values.clone();
+                values[i] += step;
+                self.covariances(&values, pairs)
+            });
+            quotients.compare(&parameter.name, what, found[i], |_| true)?;
         }
         Ok(())
     }
@@ -50,22 +101,28 @@ impl Trial<'_> {
     fn check_input_gradient(&self, layout: Layout) -> Result<()> {
         let right = self.block(&self.right);
         let (_, found) = self.gradient(layout.pairs(self.block(&self.left), right), true)?;
-        for (c, &unit) in self.units.iter().enumerate() {
+        for c in 0..self.units.len() {
             let what = format!("a gradient by input, in column {c},");
-            // A pair depends on one left-hand point, so they can all move at once.
-            let sides = [1.0, -1.0].map(|sign| {
-                let mut left = self.left.clone();
-                let column = &mut left[c * ROWS..][..ROWS];
-                column.iter_mut().for_each(|x| *x += sign * STEP * unit);
-                self.covariances(&self.values, layout.pairs(self.block(&left), right))
+            let quotients = self.by_left(c, |left| {
+                self.covariances(&self.values, layout.pairs(left, right))
             });
-            let moved = |step: f64| sides[usize::from(step < 0.0)].clone();
             for row in 0..ROWS {
-                let found = found[c * ROWS + row];
-                compare(self.name, &what, found, unit, &moved, |k| k % ROWS == row)?;
+                quotients.compare(self.name, &what, found[c * ROWS + row], |k| k % ROWS == row)?;
             }
         }
         Ok(())
+    }
+
+    /// The derivatives of what `of` gives for the left-hand points, along one `column`. A pair
+    /// depends on one of them, so they can all move at once.
+    pub(super) fn by_left(&self, column: usize, of: impl Fn(Block) -> Vec<f64>) -> Quotients {
+        Quotients::new(self.units[column], |step| {
+            let mut left = self.left.clone();
+            left[column * ROWS..][..ROWS]
+                .iter_mut()
+                .for_each(|x| *x += step);
+            of(self.block(&left))
+        })
     }
 
     /// The gradient of Σ w·k by parameter and by input, once it is known to be finite and added.
@@ -112,35 +169,6 @@ impl Layout {
     }
 }
 
-fn weight(pair: usize) -> f64 {
+pub(super) fn weight(pair: usize) -> f64 {
     2.0 * scattered(pair + 7) - 0.8
-}
-
-/// Fails unless `found` is the slope of Σ w·k over the `chosen` pairs, where `moved(step)` gives
-/// every k after a step in a quantity of size `unit`.
-fn compare(
-    name: &str,
-    what: &str,
-    found: f64,
-    unit: f64,
-    moved: &dyn Fn(f64) -> Vec<f64>,
-    chosen: impl Fn(usize) -> bool,
-) -> Result<()> {
-    let step = STEP * unit;
-    let above = moved(step);
-    let below = moved(-step);
-    let rounding = 1e3 * f64::EPSILON * largest(&above) / step;
-    let mut expected = 0.0;
-    let mut tolerance = 0.0;
-    for k in (0..above.len()).filter(|&k| chosen(k)) {
-        let slope = (above[k] - below[k]) / (2.0 * step);
-        expected += weight(k) * slope;
-        tolerance += weight(k).abs() * (1e-5 * slope.abs() + rounding);
-    }
-    if (found - expected).abs() <= tolerance {
-        return Ok(());
-    }
-    let problem = format!("has {what} of {found:e} where finite differences give {expected:e}");
-    let remedy = "check the derivative of Σ w·k, which is by the value and not its logarithm";
-    Err(Error::argument(name, problem, remedy))
 }

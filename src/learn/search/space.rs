@@ -1,6 +1,6 @@
 //! The free parameters, sorted by what they do. Every index here is into `theta`.
 
-use crate::kernel::{Dynamics, Leaf, Node};
+use crate::kernel::{Leaf, Node, Pattern};
 use crate::learn::objective::{Automatic, Free, Packer};
 use crate::model::Model;
 use crate::parameter::Role;
@@ -218,9 +218,6 @@ impl Space {
             }
         }
         let mut leaves = expression.whole.leaves();
-        let initial = packer
-            .unpack(&packer.initial())
-            .unwrap_or_else(|_| automatic.values());
         leaves.dedup_by_key(|leaf| (leaf.parameters.clone(), leaf.name.clone()));
         for leaf in leaves {
             let term = expression.whole.through(&(leaf.index..leaf.index + 1));
@@ -265,13 +262,7 @@ impl Space {
                     role: Role::Angle,
                 });
             }
-            let own = leaf.parameters.clone();
-            let forms = leaf
-                .kernel
-                .state_space(&initial[own.clone()], &expression.is_free[own]);
-            let is_sinusoid = forms
-                .first()
-                .is_some_and(|form| matches!(form.dynamics, Dynamics::Oscillating { .. }));
+            let is_sinusoid = leaf.pattern() == Pattern::Sinusoid;
             let logarithm = |i: usize| match free.iter().position(|free| free.index == i) {
                 Some(k) => Some(Logarithm::Free(k)),
                 None => Some(Logarithm::Fixed(model.parameters[i].param.value?.ln())),

@@ -1,7 +1,7 @@
 //! Terms of a sum that differ only in name. The likelihood is the same whichever has which values.
 
 use super::space::Space;
-use crate::kernel::{Leaf, Node};
+use crate::kernel::{Leaf, Node, are_of_one_kind};
 use crate::model::Model;
 use crate::parameter::Role;
 
@@ -46,15 +46,12 @@ fn order_within(node: &Node, model: &Model, space: &Space, theta: &mut [f64]) {
 fn are_twins(a: &Node, b: &Node, model: &Model) -> bool {
     match (a, b) {
         (Node::Leaf(a), Node::Leaf(b)) => {
-            // Nothing is known of what a kernel of the user's computes.
-            let kind = |leaf: &Leaf| leaf.kernel.recipe().map(|recipe| recipe.kind);
             let params = |leaf: &Leaf| {
                 model.parameters[leaf.parameters.clone()]
                     .iter()
                     .map(|p| p.param)
             };
-            kind(a).is_some()
-                && kind(a) == kind(b)
+            are_of_one_kind(&*a.kernel, &*b.kernel)
                 && a.is_noise == b.is_noise
                 && a.columns == b.columns
                 && a.is_on_sphere() == b.is_on_sphere()

@@ -73,11 +73,13 @@ pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
     /// M − A.
     fn minus(self, a: &Self::Step) -> Self;
 
-    /// Adds factor·M·S + abᵀ to one step of `blocks`, for a symmetric S or else the identity.
+    /// Adds factor·M·S + abᵀ to one `step` of `blocks`. S is a symmetric `other`, or the identity.
     fn add_to(
         &self,
-        blocks: (&mut Blocks, usize),
-        product: (f64, Option<&Self>),
+        blocks: &mut Blocks,
+        step: usize,
+        factor: f64,
+        other: Option<&Self>,
         outer: [&Self::Vector; 2],
     );
 }

@@ -2,38 +2,26 @@
 
 use std::borrow::Cow;
 
-use super::series::Spans;
 use super::stack::{Blocks, Steps};
 use super::system::{Factor, Product, System};
-use super::transition::{Motion, Transition};
+use super::transition::with_moments;
+use crate::kernel::{Motion, Spans, Transition};
 use crate::numeric::simd;
 use crate::numeric::stack::Stack;
 
+/// The motion of each factor, by its place in the system.
+type Motions<'a, 'f> = &'f dyn Fn(usize) -> &'a Motion;
+
 impl System {
     /// The transitions of every factor over each span.
-    pub(super) fn transitions(
-        &self,
-        values: &[f64],
-        spans: &Spans,
-        slopes: bool,
-    ) -> Vec<Transition> {
-        let gaps = spans.gaps();
+    pub(super) fn transitions(&self, spans: &Spans, with_derivatives: bool) -> Vec<Transition> {
         let mut is_mixed = vec![false; self.factors.len()];
         for product in self.mixed() {
             product.moving.iter().for_each(|&k| is_mixed[k] = true);
         }
-        let over = |(factor, is_mixed): (&Factor, bool)| {
-            let make = if is_mixed {
-                Transition::with_moments
-            } else {
-                Transition::new
-            };
-            make(
-                &factor.form.dynamics,
-                &values[factor.parameters.clone()],
-                (spans, &gaps),
-                slopes,
-            )
+        let over = |(factor, is_mixed): (&Factor, bool)| match is_mixed {
+            true => with_moments(factor.dynamics(), spans, with_derivatives),
+            false => factor.dynamics().transition(spans, with_derivatives),
         };
         self.factors.iter().zip(is_mixed).map(over).collect()
     }
@@ -48,58 +36,52 @@ impl System {
     /// A and Q at each of the `steps` of these `of_factors`, padded with zeros to any given `size`.
     pub(super) fn assemble(
         &self,
-        values: &[f64],
         of_factors: &mut [Transition],
         size: Option<usize>,
         steps: usize,
     ) -> Steps {
         let gained = |product: &Product| {
             let mut block = self.gained(product, &|k| &of_factors[k].motion)?;
-            simd::scale(&mut block.values, self.variance(product, values));
+            simd::scale(&mut block.values, self.variance(product));
             Some((product.head, block))
         };
-        let q = self
-            .drifts()
-            .then(|| Blocks(self.products.iter().filter_map(gained).collect()).padded(size, steps));
-        let mut rounded = Vec::new();
-        for product in self.mixed() {
-            let mut own = vec![self.variance(product, values); steps];
-            for prior in product
-                .moving
-                .iter()
-                .filter_map(|&k| of_factors[k].motion.prior.as_ref())
-            {
-                simd::multiply(&mut own, prior.entry(0, 0));
-            }
-            rounded.resize(steps, 0.0);
-            simd::add_scaled(&mut rounded, 1.0, &own);
-        }
-        let blocks =
-            self.products
-                .iter()
-                .map(|Product { head, factors, .. }| match &mut *of_factors {
-                    // No other factor's gradient needs it.
-                    [only] => (*head, std::mem::take(&mut only.motion.matrix)),
-                    all => (
-                        *head,
-                        kronecker(
-                            factors
-                                .iter()
-                                .map(|&k| Cow::Borrowed(&all[k].motion.matrix)),
-                        )
-                        .into_owned(),
-                    ),
-                });
+        let all_gained = || Blocks(self.products.iter().filter_map(gained).collect());
+        let q = self.drifts().then(|| all_gained().padded(size, steps));
+        let rounded = self.mixed_variances(of_factors, steps);
+        let block = |product: &Product| match &mut *of_factors {
+            // No other factor's gradient needs it.
+            [only] => (product.head, std::mem::take(&mut only.motion.matrix)),
+            all => (
+                product.head,
+                moved(product, &|k| &all[k].motion).into_owned(),
+            ),
+        };
         Steps {
-            a: Blocks(blocks.collect()).padded(size, steps),
+            a: Blocks(self.products.iter().map(block).collect()).padded(size, steps),
             q,
             rounded,
         }
     }
 
+    /// The prior variance of all mixed products at each step, or nothing if there are none.
+    fn mixed_variances(&self, of_factors: &[Transition], steps: usize) -> Vec<f64> {
+        let mut total = Vec::new();
+        for product in self.mixed() {
+            let mut own = vec![self.variance(product); steps];
+            let priors = product
+                .moving
+                .iter()
+                .flat_map(|&k| &of_factors[k].motion.prior);
+            priors.for_each(|prior| simd::multiply(&mut own, prior.entry(0, 0)));
+            total.resize(steps, 0.0);
+            simd::add_scaled(&mut total, 1.0, &own);
+        }
+        total
+    }
+
     /// Q of a product of unit variance, if it drifts: Q₁⊗P₂ + (P₁ − Q₁)⊗Q₂, and so on. It is linear
     /// in each factor, so one's derivative in its place gives that of Q.
-    fn gained<'a>(&self, product: &Product, of: &dyn Fn(usize) -> &'a Motion) -> Option<Stack> {
+    fn gained(&self, product: &Product, of: Motions) -> Option<Stack> {
         let term = |&source: &usize| {
             let gained = of(source).gained.as_ref()?;
             let part = |&k: &usize| match (&of(k).prior, &of(k).gained) {
@@ -110,66 +92,58 @@ impl System {
             };
             Some(kronecker(product.factors.iter().map(part)).into_owned())
         };
-        product
-            .moving
-            .iter()
-            .filter_map(term)
-            .reduce(|sum, term| sum.plus(1.0, &term))
+        let terms = product.moving.iter().filter_map(term);
+        terms.reduce(|sum, term| sum.plus(1.0, &term))
     }
 
     /// The adjoint of [`Self::assemble`] and [`Self::readout`]: adds the gradient by parameter,
     /// given those by A, Q and g.
     pub(super) fn add_gradient(
         &self,
-        values: &[f64],
         of_factors: &[Transition],
-        (by_steps, by_g): (&Steps, &[f64]),
+        by_steps: &Steps,
+        by_g: &[f64],
         to: &mut [f64],
     ) {
-        for product @ Product {
-            head,
-            factors,
-            moving,
-        } in &self.products
-        {
-            let through_q = |gained: Option<Stack>| Some(by_steps.q.as_ref()?.dot(*head, &gained?));
-            let by_variance =
-                through_q(self.gained(product, &|k| &of_factors[k].motion)).unwrap_or(by_g[*head]);
-            for &moved in factors {
-                let factor @ Factor {
-                    parameters, form, ..
-                } = &self.factors[moved];
-                for (place, slope) in &of_factors[moved].slopes {
+        for product in &self.products {
+            let head = product.head;
+            let through_q =
+                |of: Motions| Some(by_steps.q.as_ref()?.dot(head, &self.gained(product, of)?));
+            let by_variance = through_q(&|k| &of_factors[k].motion).unwrap_or(by_g[head]);
+            for &own in &product.factors {
+                let factor = &self.factors[own];
+                let to = &mut to[factor.first_parameter..];
+                for (place, derivative) in &of_factors[own].derivatives {
                     let of = |k: usize| {
-                        if k == moved {
-                            slope
+                        if k == own {
+                            derivative
                         } else {
                             &of_factors[k].motion
                         }
                     };
-                    let a = kronecker(factors.iter().map(|&k| Cow::Borrowed(&of(k).matrix)));
-                    let q = moving
-                        .contains(&moved)
-                        .then(|| self.gained(product, &of))
-                        .flatten();
-                    to[parameters.start + place] += by_steps.a.dot(*head, &a)
-                        + through_q(q).map_or(0.0, |by_q| self.variance(product, values) * by_q);
+                    to[*place] += by_steps.a.dot(head, &moved(product, &of));
+                    if product.moving.contains(&own) {
+                        to[*place] += self.variance(product) * through_q(&of).unwrap_or(0.0);
+                    }
                 }
-                if factor.is_gate() {
-                    continue;
-                }
-                let others = factors.iter().filter(|&&k| k != moved);
-                let by_own = by_variance
-                    * others
-                        .map(|&k| self.factors[k].variance(values))
-                        .product::<f64>();
-                to[parameters.start] += by_own * form.share;
-                if let Some((place, slope)) = form.share_slope {
-                    to[parameters.start + place] += by_own * values[parameters.start] * slope;
+                let others = product.factors.iter().filter(|&&k| k != own);
+                let of_others: f64 = others.map(|&k| self.factors[k].term.variance).product();
+                for &(place, derivative) in &factor.term.variance_derivatives {
+                    to[place] += by_variance * of_others * derivative;
                 }
             }
         }
     }
+}
+
+/// A of a product. Like Q, it is linear in each factor.
+fn moved<'a>(product: &Product, of: Motions<'a, '_>) -> Cow<'a, Stack> {
+    kronecker(
+        product
+            .factors
+            .iter()
+            .map(|&k| Cow::Borrowed(&of(k).matrix)),
+    )
 }
 
 fn kronecker<'a>(factors: impl Iterator<Item = Cow<'a, Stack>>) -> Cow<'a, Stack> {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::algebra::{Matrix, Vector};
 use super::kalman::{Messages, Tape};
-use super::series::{Series, Spans};
+use super::series::Series;
 use super::stack::Steps;
 use super::system::System;
-use crate::kernel::{Covariance, Node};
+use crate::kernel::{Covariance, Node, Spans};
 use crate::numeric::parallel;
 use crate::solver::Design;
 use crate::solver::contract::Rows;
@@ -34,7 +34,7 @@ impl<M: Matrix> Chain<M> {
         covariance: &Covariance,
         rows: Rows,
     ) -> Self {
-        let readout = system.readout(&covariance.expression.signal, &covariance.values);
+        let readout = system.readout(&covariance.expression.signal);
         Self {
             series: series.clone(),
             system: system.clone(),
@@ -56,16 +56,14 @@ impl<M: Matrix> Chain<M> {
 
     /// h and g of some of the signal's terms.
     pub(super) fn readout_of(&self, part: &Node) -> [M::Vector; 2] {
-        (self.system.readout(part, &self.covariance.values)).map(|vector| Vector::padded(&vector))
+        (self.system.readout(part)).map(|vector| Vector::padded(&vector))
     }
 
     /// A and Q over each span.
     pub(super) fn transitions(&self, spans: &Spans) -> Steps {
         let system = &self.system;
-        let values = &self.covariance.values;
         system.assemble(
-            values,
-            &mut system.transitions(values, spans, false),
+            &mut system.transitions(spans, false),
             M::PADDED,
             spans.ends.len(),
         )

@@ -46,12 +46,10 @@ impl<M: Matrix> Smoother<M> {
 
     /// h′, g′ and the kink at any time, on the side of a reading there that a tie names.
     fn slope_readout(&self) -> impl Fn(f64, Tie) -> ([M::Vector; 2], f64) + Sync {
-        let Chain {
-            system, covariance, ..
-        } = &self.chain;
+        let system = &self.chain.system;
         let at = |time: f64, tie: Tie| {
             let is_before = matches!(tie, Tie::Before);
-            let (vectors, kink) = system.slope_readout(&covariance.values, time, is_before);
+            let (vectors, kink) = system.slope_readout(time, is_before);
             (vectors.map(|vector| M::Vector::padded(&vector)), kink)
         };
         let steady = (!system.drifts()).then(|| at(0.0, Tie::After));

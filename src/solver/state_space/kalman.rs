@@ -271,14 +271,18 @@ impl<M: Matrix> Tape<M> {
                             .plus(alpha, &later_score)
                             .plus(*share, &pull);
                         moved.add_to(
-                            (&mut transitions.a, step),
-                            (*share, Some(explained)),
+                            &mut transitions.a,
+                            step,
+                            *share,
+                            Some(explained),
                             [&score, &smoothed],
                         );
                         if let Some(by_q) = &mut transitions.q {
                             information.add_to(
-                                (by_q, step),
-                                (-0.5 * *share, None),
+                                by_q,
+                                step,
+                                -0.5 * *share,
+                                None,
                                 [&score, &score.scaled(0.5)],
                             );
                         }

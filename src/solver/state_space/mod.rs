@@ -9,7 +9,6 @@ mod algebra;
 mod assembly;
 mod chain;
 mod conditioned;
-mod drift;
 mod influence;
 mod kalman;
 mod series;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, Axis, aview1};
 
 use crate::data::points::Points;
+use crate::kernel::Spans;
 use crate::numeric::{parallel, slices};
 
 /// The rows that are put in order in one task.
@@ -65,10 +66,7 @@ impl Series {
         let mut starts = Vec::with_capacity(places.len());
         starts.extend(places.contains(&0).then_some(f64::NEG_INFINITY));
         starts.extend(&times[..times.len().saturating_sub(1)]);
-        Spans {
-            starts,
-            ends: self.times()[places].to_vec(),
-        }
+        Spans::new(starts, self.times()[places].to_vec())
     }
 
     /// The rows of `targets` in order, one after another.
@@ -91,39 +89,5 @@ impl Series {
             },
         );
         out.into()
-    }
-}
-
-/// Stretches of time. One that starts at −∞ leads to a state of which nothing is yet known.
-#[derive(Debug, Default)]
-pub(super) struct Spans {
-    pub(super) starts: Vec<f64>,
-    pub(super) ends: Vec<f64>,
-}
-
-impl Spans {
-    pub(super) fn endless(ends: Vec<f64>) -> Self {
-        Self {
-            starts: vec![f64::NEG_INFINITY; ends.len()],
-            ends,
-        }
-    }
-
-    pub(super) fn followed_by(mut self, more: &[(f64, f64)]) -> Self {
-        self.starts.extend(more.iter().map(|span| span.0));
-        self.ends.extend(more.iter().map(|span| span.1));
-        self
-    }
-
-    /// Their lengths, with zero for an endless one.
-    pub(super) fn gaps(&self) -> Vec<f64> {
-        let gap = |(&start, end): (&f64, &f64)| {
-            if start > f64::NEG_INFINITY {
-                end - start
-            } else {
-                0.0
-            }
-        };
-        self.starts.iter().zip(&self.ends).map(gap).collect()
     }
 }

@@ -179,8 +179,10 @@ impl<const D: usize> Matrix for Small<D> {
     #[inline(always)]
     fn add_to(
         &self,
-        (blocks, step): (&mut Blocks, usize),
-        (factor, other): (f64, Option<&Self>),
+        blocks: &mut Blocks,
+        step: usize,
+        factor: f64,
+        other: Option<&Self>,
         [a, b]: [&[f64; D]; 2],
     ) {
         let product = match other {

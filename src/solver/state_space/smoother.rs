@@ -3,7 +3,6 @@
 //! Moved to the point, those from the left are S and m, and those from the right N and r. With
 //! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
 
-use super::series::Spans;
 use super::sweep::Segment;
 use crate::numeric::parallel;
 use std::cell::LazyCell;
@@ -15,6 +14,7 @@ use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
 use super::stack::Steps;
 use crate::data::points::Block;
 use crate::error::Result;
+use crate::kernel::Spans;
 use crate::numeric::slices;
 use crate::solver::contract::Evidence;
 

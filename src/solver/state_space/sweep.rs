@@ -260,10 +260,8 @@ impl<M: Matrix> Chain<M> {
             let steps = places.len();
             let x = self.series.x.block(places.clone());
             let mut of_factors =
-                (self.system).transitions(values, &self.series.spans(places.clone()), true);
-            let transitions = self
-                .system
-                .assemble(values, &mut of_factors, M::PADDED, steps);
+                (self.system).transitions(&self.series.spans(places.clone()), true);
+            let transitions = self.system.assemble(&mut of_factors, M::PADDED, steps);
             self.filter(
                 &mut tape,
                 earlier.get(block),
@@ -283,9 +281,12 @@ impl<M: Matrix> Chain<M> {
             };
             let visit = Visit::Gradient(&mut adjoints);
             tape.smooth(&self.readout[0], &mut later, (&transitions, steps), visit);
-            let by_steps = (&adjoints.transitions, adjoints.g.entries());
-            self.system
-                .add_gradient(values, &of_factors, by_steps, &mut to);
+            self.system.add_gradient(
+                &of_factors,
+                &adjoints.transitions,
+                adjoints.g.entries(),
+                &mut to,
+            );
             (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(&mut to));
             if let Some(by_noise) = &mut by_noise {
                 by_noise[block * M::BLOCK..][..steps].copy_from_slice(&adjoints.noise);

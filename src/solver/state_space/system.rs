@@ -7,11 +7,8 @@
 
 use std::ops::Range;
 
-use super::drift::MOST_GATES;
-use super::series::Spans;
-use super::transition::{self, Transition};
 use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Dynamics, Leaf, Node, StateSpaceForm};
+use crate::kernel::{Covariance, Dynamics, Leaf, MOST_GATES, Node, Pattern, Spans, Subsystem};
 use crate::numeric::simd;
 
 /// The most states. Time grows with the square of their number.
@@ -33,47 +30,52 @@ pub(super) struct System {
 #[derive(Debug, Clone)]
 pub(super) struct Factor {
     leaf: usize,
-    pub(super) parameters: Range<usize>,
-    pub(super) form: StateSpaceForm,
+    is_gate: bool,
+    /// Where its leaf's parameters start.
+    pub(super) first_parameter: usize,
+    pub(super) term: Subsystem,
 }
 
 impl Factor {
+    /// Those of `leaf`.
+    fn all(leaf: &Leaf, covariance: &Covariance) -> Result<impl Iterator<Item = Self>> {
+        let Some(terms) = leaf.subsystems(&covariance.values, &covariance.expression.is_free)?
+        else {
+            let name = &leaf.name;
+            return Err(refuse(format!(
+                "needs a `state_space` form of every kernel, and `{name}` has none, \
+                 or none while all its free parameters move"
+            )));
+        };
+        Ok(terms.into_iter().map(|term| Self {
+            leaf: leaf.index,
+            is_gate: leaf.pattern() == Pattern::Envelope,
+            first_parameter: leaf.parameters.start,
+            term,
+        }))
+    }
+
+    pub(super) fn dynamics(&self) -> &dyn Dynamics {
+        &*self.term.dynamics
+    }
+
     pub(super) fn states(&self) -> usize {
-        transition::states(&self.form.dynamics)
+        self.dynamics().states()
     }
 
-    pub(super) fn is_gate(&self) -> bool {
-        matches!(self.form.dynamics, Dynamics::Gate { .. })
-    }
-
-    pub(super) fn variance(&self, values: &[f64]) -> f64 {
-        if self.is_gate() {
-            1.0
-        } else {
-            values[self.parameters.start] * self.form.share
-        }
-    }
-
-    /// Whether white noise drives the function itself, which then has kinks.
-    fn is_rough(&self) -> bool {
-        self.states() == 1
-            && matches!(
-                self.form.dynamics,
-                Dynamics::Decaying { .. } | Dynamics::Walking { .. }
-            )
+    /// Whether its state only stands or turns, so that it never gains a covariance.
+    fn is_rigid(&self) -> bool {
+        self.dynamics().is_stationary() && !self.dynamics().is_driven()
     }
 
     /// The first column of its P at `time`.
-    fn prior(&self, values: &[f64], time: f64) -> Vec<f64> {
-        let own = &values[self.parameters.clone()];
-        let spans = Spans::endless(vec![time]);
-        let prior = Transition::new(&self.form.dynamics, own, (&spans, &[0.0]), false)
-            .motion
-            .gained;
-        let entry = |i| {
-            prior
-                .as_ref()
-                .map_or(f64::from(i == 0), |prior| prior.entry(i, 0)[0])
+    fn prior(&self, time: f64) -> Vec<f64> {
+        let endless = self
+            .dynamics()
+            .transition(&Spans::endless(vec![time]), false);
+        let entry = |i| match &endless.motion.gained {
+            Some(prior) => prior.entry(i, 0)[0],
+            None => f64::from(i == 0),
         };
         (0..self.states()).map(entry).collect()
     }
@@ -93,49 +95,33 @@ fn refuse(why: String) -> Error {
     Error::unsupported(format!("`Solver::StateSpace` {why}"), REMEDY)
 }
 
+/// The one column that the `leaves` read, or the first if they read none.
+fn common_column(leaves: &[&Leaf]) -> Result<usize> {
+    let mut readers = leaves.iter().filter(|leaf| leaf.reads_columns()).peekable();
+    let column = readers.peek().map_or(0, |first| first.columns[0]);
+    match readers.find(|leaf| leaf.columns != [column]) {
+        None => Ok(column),
+        Some(Leaf { name, columns, .. }) => Err(refuse(format!(
+            "needs all kernels on one column, and `{name}` is on {columns:?}"
+        ))),
+    }
+}
+
 impl System {
-    /// Fails with `Unsupported` if the signal is no such system.
+    /// Fails with `Unsupported` if the signal is no such system, and with `InvalidArgument` if a
+    /// kernel states a wrong one.
     pub(super) fn new(covariance: &Covariance) -> Result<Self> {
         let signal = &covariance.expression.signal;
-        let (mut factors, mut first): (_, Option<&Leaf>) = (Vec::new(), None);
-        for leaf in signal.leaves() {
-            let name = &leaf.name;
-            let parameters = leaf.parameters.clone();
-            let is_free = &covariance.expression.is_free[parameters.clone()];
-            let forms = leaf
-                .kernel
-                .state_space(&covariance.values[parameters.clone()], is_free);
-            if forms.is_empty() {
-                let kinds = "Matérn kernels of order 1/2, 3/2 and 5/2, `Periodic`, `Cosine`, \
-                             `Oscillator`, `Constant`, `Linear`, `DampedSlope`, random walks and change points";
-                return Err(refuse(format!(
-                    "takes {kinds}, and `{name}` is none of them"
-                )));
-            }
-            if forms
-                .iter()
-                .any(|form| !matches!(form.dynamics, Dynamics::Constant))
-            {
-                let columns = &leaf.columns;
-                let first = *first.get_or_insert(leaf);
-                if columns[..] != first.columns[..1] {
-                    return Err(refuse(format!(
-                        "needs all kernels on one column, and `{name}` is on {columns:?}"
-                    )));
-                }
-            }
-            factors.extend(forms.into_iter().map(|form| Factor {
-                leaf: leaf.index,
-                parameters: parameters.clone(),
-                form,
-            }));
-        }
+        let leaves = signal.leaves();
         let mut system = Self {
-            column: first.map_or(0, |leaf| leaf.columns[0]),
+            column: common_column(&leaves)?,
             size: 0,
-            factors,
+            factors: Vec::new(),
             products: Vec::new(),
         };
+        for leaf in leaves {
+            system.factors.extend(Factor::all(leaf, covariance)?);
+        }
         let states = system.states(signal);
         if states > MOST_STATES {
             return Err(refuse(format!(
@@ -143,33 +129,29 @@ impl System {
             )));
         }
         for factors in system.multiply_out(signal) {
-            let head = system.size;
-            let size = |&k: &usize| system.factors[k].states();
-            system.size += factors.iter().map(size).product::<usize>();
-            let dynamics = |k: usize| &system.factors[k].form.dynamics;
-            if factors
-                .iter()
-                .filter(|&&k| system.factors[k].is_gate())
-                .count()
-                > MOST_GATES
-            {
-                return Err(refuse(format!(
-                    "takes {MOST_GATES} change points within each other"
-                )));
-            }
-            let drifts = factors.iter().any(|&k| dynamics(k).is_drifting());
-            let moving = factors
-                .iter()
-                .copied()
-                .filter(|&k| drifts && !dynamics(k).is_rigid())
-                .collect();
-            system.products.push(Product {
-                head,
-                factors,
-                moving,
-            });
+            system.add_product(factors)?;
         }
         Ok(system)
+    }
+
+    fn add_product(&mut self, factors: Vec<usize>) -> Result<()> {
+        let each = || factors.iter().map(|&k| &self.factors[k]);
+        if each().filter(|factor| factor.is_gate).count() > MOST_GATES {
+            return Err(refuse(format!(
+                "takes {MOST_GATES} change points within each other"
+            )));
+        }
+        let drifts = each().any(|factor| !factor.dynamics().is_stationary());
+        let is_moving = |&k: &usize| drifts && !self.factors[k].is_rigid();
+        let moving = factors.iter().copied().filter(is_moving).collect();
+        let head = self.size;
+        self.size += each().map(Factor::states).product::<usize>();
+        self.products.push(Product {
+            head,
+            factors,
+            moving,
+        });
+        Ok(())
     }
 
     fn places(&self, leaf: &Leaf) -> Range<usize> {
@@ -202,27 +184,30 @@ impl System {
         }
     }
 
-    pub(super) fn variance(&self, product: &Product, values: &[f64]) -> f64 {
+    pub(super) fn variance(&self, product: &Product) -> f64 {
         product
             .factors
             .iter()
-            .map(|&k| self.factors[k].variance(values))
+            .map(|&k| self.factors[k].term.variance)
             .product()
     }
 
+    /// The element of g at the head of `product`.
+    fn stationary_variance(&self, product: &Product) -> f64 {
+        match product.moving.is_empty() {
+            true => self.variance(product),
+            false => 0.0,
+        }
+    }
+
     /// h and g of `part`, which is the signal or some of its terms.
-    pub(super) fn readout(&self, part: &Node, values: &[f64]) -> [Vec<f64>; 2] {
+    pub(super) fn readout(&self, part: &Node) -> [Vec<f64>; 2] {
         let chosen = self.multiply_out(part);
-        let [mut h, mut g] = [(); 2].map(|()| vec![0.0; self.size]);
-        for product in self
-            .products
-            .iter()
-            .filter(|product| chosen.contains(&product.factors))
-        {
+        let mut h = vec![0.0; self.size];
+        let mut g = vec![0.0; self.size];
+        for product in self.products.iter().filter(|p| chosen.contains(&p.factors)) {
             h[product.head] = 1.0;
-            if product.moving.is_empty() {
-                g[product.head] = self.variance(product, values);
-            }
+            g[product.head] = self.stationary_variance(product);
         }
         [h, g]
     }
@@ -235,74 +220,67 @@ impl System {
 
     /// Whether noise drives every product, so that the filter forgets its start.
     pub(super) fn forgets(&self) -> bool {
-        let is_driven = |&k: &usize| {
-            let dynamics = &self.factors[k].form.dynamics;
-            !dynamics.is_rigid()
-                && !matches!(dynamics, Dynamics::Line { .. } | Dynamics::Gate { .. })
-        };
+        let is_driven = |&k: &usize| self.factors[k].dynamics().is_driven();
         self.products
             .iter()
             .all(|product| product.factors.iter().any(is_driven))
     }
 
     pub(super) fn has_kinks(&self) -> bool {
-        self.factors.iter().any(Factor::is_rough)
+        self.factors
+            .iter()
+            .any(|factor| factor.dynamics().roughness().is_some())
     }
 
     /// h′ = Fᵀh and g′ = Wh − Fg, which read out the slope of the signal as h and g do its value,
     /// and the kink hᵀ(½Wh − Fg). F and W are the rates of A and Q at `time`, or just before it.
-    pub(super) fn slope_readout(
-        &self,
-        values: &[f64],
-        time: f64,
-        is_before: bool,
-    ) -> ([Vec<f64>; 2], f64) {
-        let [mut by_h, mut by_g] = [(); 2].map(|()| vec![0.0; self.size]);
+    pub(super) fn slope_readout(&self, time: f64, is_before: bool) -> ([Vec<f64>; 2], f64) {
+        let mut by_h = vec![0.0; self.size];
+        let mut by_g = vec![0.0; self.size];
         let mut kink = 0.0;
         for product in &self.products {
             let head = product.head;
-            let variance = self.variance(product, values);
+            let g = self.stationary_variance(product);
             let mut stride = 1;
-            let g = if product.moving.is_empty() {
-                variance
-            } else {
-                0.0
-            };
             for &k in product.factors.iter().rev() {
-                let factor = &self.factors[k];
-                let own = &values[factor.parameters.clone()];
-                let rate = transition::rate(&factor.form.dynamics, own, time);
-                for i in 0..rate.nrows() {
-                    by_h[head + i * stride] += rate[(0, i)];
-                    by_g[head + i * stride] -= rate[(i, 0)] * g;
+                let drift = self.factors[k].dynamics().drift(time);
+                for i in 0..drift.nrows() {
+                    by_h[head + i * stride] += drift[(0, i)];
+                    by_g[head + i * stride] -= drift[(i, 0)] * g;
                 }
-                kink -= rate[(0, 0)] * g;
-                if factor.is_rough() && product.moving.contains(&k) {
-                    // W is this factor's intensity times the others' P.
-                    let (intensity, is_seen) = match factor.form.dynamics {
-                        Dynamics::Walking { origin, .. } => {
-                            (1.0, !is_before || time != own[origin])
-                        }
-                        _ => (-2.0 * rate[(0, 0)], true),
-                    };
-                    let others = product.factors.iter().filter(|&&other| other != k);
-                    let column = others.fold(vec![variance * intensity], |column, &other| {
-                        let prior = self.factors[other].prior(values, time);
-                        column
-                            .iter()
-                            .flat_map(|a| prior.iter().map(move |b| a * b))
-                            .collect()
-                    });
-                    simd::add_scaled(
-                        &mut by_g[head..head + column.len()],
-                        f64::from(is_seen),
-                        &column,
-                    );
-                    kink += 0.5 * column[0];
+                kink -= drift[(0, 0)] * g;
+                stride *= drift.nrows();
+            }
+            for &k in &product.moving {
+                let Some(roughness) = self.factors[k].dynamics().roughness() else {
+                    continue;
+                };
+                let column = self.diffusion(product, k, &roughness.diffusion, time);
+                if !is_before || roughness.origin != Some(time) {
+                    simd::add_scaled(&mut by_g[head..head + column.len()], 1.0, &column);
                 }
-                stride *= rate.nrows();
+                kink += 0.5 * column[0];
             }
         }
         ([by_h, by_g], kink)
+    }
+
+    /// What one `rough` factor adds to Wh of `product`: its `own` first column of W, times the
+    /// others' of P.
+    fn diffusion(&self, product: &Product, rough: usize, own: &[f64], time: f64) -> Vec<f64> {
+        product
+            .factors
+            .iter()
+            .fold(vec![self.variance(product)], |column, &k| {
+                let next = if k == rough {
+                    own.to_vec()
+                } else {
+                    self.factors[k].prior(time)
+                };
+                column
+                    .iter()
+                    .flat_map(|a| next.iter().map(move |b| a * b))
+                    .collect()
+            })
     }
 }

@@ -183,8 +183,10 @@ impl Matrix for Wide {
 
     fn add_to(
         &self,
-        (blocks, step): (&mut Blocks, usize),
-        (factor, other): (f64, Option<&Self>),
+        blocks: &mut Blocks,
+        step: usize,
+        factor: f64,
+        other: Option<&Self>,
         [a, b]: [&Vec<f64>; 2],
     ) {
         for (head, block) in &mut blocks.0 {

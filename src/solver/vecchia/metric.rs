@@ -162,8 +162,7 @@ fn with_labels_first(scales: &[f64], labels: &BTreeSet<usize>, spread: &Spread) 
 }
 
 fn metric(covariance: &Covariance, leaf: &Leaf) -> Option<Vec<f64>> {
-    let values = &covariance.values[leaf.parameters.clone()];
-    leaf.kernel.metric(values, leaf.columns.len())
+    leaf.metric(&covariance.values)
 }
 
 /// The variance v of `node`, and its 1/l along each column. These combine as the variance of the
