@@ -1,17 +1,20 @@
 //! The front door.
 
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2, aview1};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
+use crate::data::Data;
 use crate::data::observations::Targets;
 use crate::data::points::{Inputs, Points};
-use crate::error::{Error, Result, check_finite};
-use crate::inference::{self, check_consistent};
+use crate::error::{Result, check_finite};
 use crate::kernel::{Covariance, Features, Kernel, Term};
-use crate::learn::objective::{Automatic, Objective, without_data};
-use crate::learn::search::{self, FitOptions, Ranks};
+use crate::learn::objective::{Automatic, Objective, Ranks, without_data};
+use crate::learn::search::{self, FitOptions, Study};
 use crate::model::Model;
+use crate::model::allowances::Allowances;
 use crate::model::likelihood::Likelihood;
 use crate::model::mean::{Mean, Trend};
 use crate::model::settings::Settings;
@@ -19,7 +22,7 @@ use crate::model::transform::Transform;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::normal::MultivariateNormal;
 use crate::parameter::Param;
-use crate::posterior::Posterior;
+use crate::posterior::{Draft, Posterior};
 use crate::solver::Solver;
 
 /// A Gaussian process before it has seen data: a kernel, a mean, a likelihood and a way to compute.
@@ -121,14 +124,14 @@ impl GaussianProcess {
     }
 
     /// Learns the hyperparameters, and conditions on the data. They are the most probable ones
-    /// under your priors and weak default ones, with the variances then raised to allow for having
-    /// learnt from few rows. [`FitOptions::maximum_likelihood`] gives the plain optimum.
+    /// under your priors and weak default ones. Predictions then widen the variances, to allow for
+    /// having learnt from few rows. [`FitOptions::maximum_likelihood`] gives the plain optimum.
     ///
     /// `x` has a row for each point and `y` a target for each row, in any
     /// units. The same data give the same fit.
     ///
     /// Constant measurements leave nothing to learn, so the initial values stay. The automatic
-    /// variance is then the constant squared, or 1 if that is zero.
+    /// deviation is then the place of their last decimal digit, which is 1 for a whole number.
     ///
     /// # Errors
     /// As [`Self::condition`].
@@ -150,13 +153,15 @@ impl GaussianProcess {
         y: &(impl Targets + ?Sized),
         options: FitOptions,
     ) -> Result<Posterior> {
-        search::fit(self.bind(x, y)?, None, options)
+        let (model, data) = self.bind(x, y)?;
+        let study = Study::of_one(model, data, &options)?;
+        Ok(search::fit(&study, None, options)?.remove(0))
     }
 
     /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or
     /// replicate series, and returns each one's posterior. Each has its own latent function, its
-    /// own average or coefficients, and its own solver within the memory limit. They have no fit
-    /// report.
+    /// own level or coefficients, and its own solver within the memory limit. With several sets
+    /// [`Mean::Average`] becomes [`Mean::Constant`], and one set gives what [`Self::fit`] does.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -172,14 +177,19 @@ impl GaussianProcess {
     /// # Errors
     /// As [`Self::condition`], or if there are no sets, or they differ in their columns.
     pub fn fit_sets(&self, sets: &[(impl Inputs, impl Targets)]) -> Result<Vec<Posterior>> {
-        search::fit_sets(
-            self.bind_each(sets),
-            &Ranks {
-                own: 0,
-                count: 1,
-                sum: &|_| {},
-            },
-        )
+        self.fit_sets_with(sets, FitOptions::new())
+    }
+
+    /// [`Self::fit_sets`], with a choice of optimiser, starts and observer.
+    ///
+    /// # Errors
+    /// As [`Self::fit_sets`], or if the options are not valid.
+    pub fn fit_sets_with(
+        &self,
+        sets: &[(impl Inputs, impl Targets)],
+        options: FitOptions,
+    ) -> Result<Vec<Posterior>> {
+        self.fit_on_ranks(sets, Ranks::ALONE, options)
     }
 
     /// [`Self::fit_sets`] over all the ranks of `world`, each of which calls this with the same
@@ -194,32 +204,42 @@ impl GaussianProcess {
         sets: &[(impl Inputs, impl Targets)],
         world: &impl mpi::traits::CommunicatorCollectives,
     ) -> Result<Vec<Posterior>> {
+        self.fit_sets_across_with(sets, world, FitOptions::new())
+    }
+
+    /// [`Self::fit_sets_across`], with the same `options` on every rank. The rank with the largest
+    /// set runs the optimiser, so only its observer is called, and only its reports have a history.
+    ///
+    /// # Errors
+    /// As [`Self::fit_sets_across`], or if the options are not valid.
+    #[cfg(feature = "mpi")]
+    pub fn fit_sets_across_with(
+        &self,
+        sets: &[(impl Inputs, impl Targets)],
+        world: &impl mpi::traits::CommunicatorCollectives,
+        options: FitOptions,
+    ) -> Result<Vec<Posterior>> {
         let sum = |numbers: &mut [f64]| {
             let own = numbers.to_vec();
             world.all_reduce_into(&own, numbers, mpi::collective::SystemOperation::sum());
         };
-        search::fit_sets(
-            self.bind_each(sets),
-            &Ranks {
-                own: world.rank() as usize,
-                count: world.size() as usize,
-                sum: &sum,
-            },
-        )
+        let ranks = Ranks {
+            own: world.rank() as usize,
+            count: world.size() as usize,
+            sum: &sum,
+        };
+        self.fit_on_ranks(sets, ranks, options)
     }
 
-    fn bind_each(&self, sets: &[(impl Inputs, impl Targets)]) -> Result<Vec<Model>> {
-        let in_set = |k: usize, error: Error| {
-            Error::argument(
-                "sets",
-                format!("has a fault in set {k}, where {error}"),
-                "mend or drop that set",
-            )
-        };
-        sets.iter()
-            .enumerate()
-            .map(|(k, (x, y))| self.bind(x, y).map_err(|error| in_set(k, error)))
-            .collect()
+    fn fit_on_ranks(
+        &self,
+        sets: &[(impl Inputs, impl Targets)],
+        ranks: Ranks,
+        options: FitOptions,
+    ) -> Result<Vec<Posterior>> {
+        let sets = Vec::from_iter(sets.iter().map(|(x, y)| Data::from_arguments(x, y)));
+        let study = Study::of_sets(&self.settings, sets, ranks, &options)?;
+        search::fit(&study, None, options)
     }
 
     /// Conditions on the data without learning. Given values are used as they are, and automatic
@@ -235,7 +255,8 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
     ) -> Result<Posterior> {
-        condition(self.bind(x, y)?)
+        let (model, data) = self.bind(x, y)?;
+        condition(model, data)
     }
 
     /// The log marginal likelihood times your priors, for an optimiser or sampler of your own.
@@ -247,7 +268,8 @@ impl GaussianProcess {
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
     ) -> Result<Objective> {
-        Objective::new(self.bind(x, y)?)
+        let (model, data) = self.bind(x, y)?;
+        Objective::new(model, data)
     }
 
     /// The joint distribution of the latent function at the points of `x`, before any data.
@@ -297,9 +319,9 @@ impl GaussianProcess {
         &self,
         x: &(impl Inputs + ?Sized),
         y: &(impl Targets + ?Sized),
-    ) -> Result<Model> {
-        let x = Points::new(x.to_array()?)?;
-        Model::new(&self.settings, x.into(), y.to_observations().into())
+    ) -> Result<(Arc<Model>, Data)> {
+        let data = Data::from_arguments(x, y)?;
+        Ok((Model::new(&self.settings, &data)?.into(), data))
     }
 }
 
@@ -336,28 +358,29 @@ impl GaussianProcess {
         mut rng: &mut (impl Rng + ?Sized),
         options: crate::learn::sampler::SamplingOptions,
     ) -> Result<crate::learn::sampler::HyperparameterDraws> {
-        crate::learn::sampler::sample(self.bind(x, y)?, &mut rng, options)
+        let (model, data) = self.bind(x, y)?;
+        crate::learn::sampler::sample(model, data, &mut rng, options)
     }
 }
 
-fn condition(model: Model) -> Result<Posterior> {
-    let covariance = model.covariance(Automatic::new(&model)?.values());
-    let plan = inference::plan(&model, &covariance, None)?;
-    check_consistent(&model, &covariance)?;
-    Posterior::afresh(model, covariance, plan)
+fn condition(model: Arc<Model>, data: Data) -> Result<Posterior> {
+    let values = Automatic::new(&model, &data)?.values();
+    let allowances = Allowances::given(&model.settings)?;
+    let draft = Draft::new(model, data, values, allowances)?;
+    let plan = draft.plan(None)?;
+    draft.condition(plan)
 }
 
 /// The kernel before any data, and the mean at `x`.
 fn unconditioned(settings: &Settings, x: &Points) -> Result<(Covariance, Array1<f64>)> {
-    let (expression, parameters) = settings.lay_out(x.columns(), false)?;
-    expression.check_points(x.view())?;
-    let values = without_data(&parameters);
-    let mean = settings
-        .mean
-        .with_values(values[values.len() - settings.mean.parameters().len()..].to_vec());
+    let model = Model::lay_out(settings, x.columns(), false)?;
+    model.expression.check_points(x.view())?;
+    let values = without_data(&model.parameters);
+    let mean = Trend::new(&model.mean(&values), x, &[], None)?.baseline(x.all())?;
+    let widening = Allowances::given(settings)?.widening;
     Ok((
-        Covariance::new(expression, values),
-        Trend::prior(&mean).baseline(x.all())?.into(),
+        model.covariance(model.widened(&values, widening)),
+        mean.into(),
     ))
 }
 

@@ -162,8 +162,12 @@ impl Observations {
         Ok(())
     }
 
-    /// Checks that there is something to condition on.
-    pub(crate) fn check_for_training(&self) -> Result<()> {
+    /// Checks that there is something to condition on, at points with this many `columns`.
+    pub(crate) fn check_for_training(&self, columns: usize) -> Result<()> {
+        if let Some(gradients) = &self.gradients {
+            let remedy = "give a slope along each column of `x`";
+            check_count("gradients", "columns", gradients.ncols(), columns, remedy)?;
+        }
         let largest = slices::largest(&self.values);
         if self.values.is_empty() {
             let remedy = "pass at least one point, or use `GaussianProcess::prior`";

@@ -4,9 +4,11 @@ use std::fmt::Debug;
 
 use super::estimate::Score;
 use super::solution::Solution;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::solver::{Derivatives, Engine};
+use crate::model::mean::Tangent;
+use crate::model::{LatentTargets, Shift};
+use crate::solver::{Derivatives, Engine, Movable};
 
 /// A likelihood, a mean and a solver on one set of data. It keeps its buffers between calls.
 pub(crate) trait Inference: Debug + Send + Sync {
@@ -15,11 +17,15 @@ pub(crate) trait Inference: Debug + Send + Sync {
         &mut self,
         covariance: &Covariance,
         purpose: Purpose,
-        wanted: Option<Derivatives>,
+        wanted: Option<Wanted>,
     ) -> Result<Score>;
 
-    /// Each latent process given the data.
-    fn condition(&mut self, covariance: &Covariance) -> Result<Vec<Solution>>;
+    /// Each latent process given the data. The errors of a parametric mean act through its `tangents`.
+    fn condition(&mut self, covariance: &Covariance, tangents: &[Tangent])
+    -> Result<Vec<Solution>>;
+
+    /// Moves to other targets at the same points.
+    fn set_targets(&mut self, targets: &[LatentTargets]) -> Result<()>;
 
     /// Moves to another solver on the same points.
     fn set_engine(&mut self, engine: Box<dyn Engine>);
@@ -34,12 +40,30 @@ pub(crate) enum Purpose {
     Screen,
 }
 
-/// Where a mean is not finite, a search has taken a step too far.
-pub(super) fn rejected(error: Error) -> Error {
-    match error {
-        Error::InvalidValue { .. } => Error::NotFinite {
-            what: "the mean function",
-        },
-        other => other,
+/// The totals that an evaluation adds its gradient to.
+pub(crate) struct Wanted<'a> {
+    /// One for each parameter's value.
+    pub(crate) parameters: &'a mut [f64],
+    /// How the targets move with some of those.
+    pub(crate) shifts: &'a [Shift],
+    /// On request, one for each coordinate of the inducing points.
+    pub(crate) inducing_points: Option<&'a mut [f64]>,
+}
+
+impl Wanted<'_> {
+    /// The same totals for one more evaluation.
+    pub(crate) fn reborrow(&mut self) -> Wanted<'_> {
+        Wanted {
+            parameters: self.parameters,
+            shifts: self.shifts,
+            inducing_points: self.inducing_points.as_deref_mut(),
+        }
+    }
+
+    /// Those that the solver adds to.
+    pub(super) fn of_solver(&mut self) -> Derivatives<'_> {
+        let points = self.inducing_points.as_deref_mut();
+        let points = points.map(|totals| (Movable::InducingPoints, totals));
+        Derivatives::new(self.parameters).with_points(points)
     }
 }

@@ -8,6 +8,7 @@ use std::f64::consts::TAU;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::error::{Result, check_finite};
+use crate::model::mean::Trend;
 use crate::numeric::linalg::{self, Lower};
 use crate::solver::Evidence;
 
@@ -20,20 +21,35 @@ pub(crate) struct Score {
     pub(crate) freedom: f64,
 }
 
+/// If rᵀK⁻¹r is this many times what β leaves of it, the subtraction has lost digits that matter.
+const MOST_CANCELLED: f64 = 1e6;
+
 /// β, and the factor of its precision A.
 #[derive(Debug, Clone)]
 pub(super) struct Estimate {
     pub(super) beta: Array1<f64>,
     pub(super) factor: Lower,
+    /// What the prior of β adds to −2·ln p(y), besides ln |A|.
+    of_prior: f64,
+    /// Whether the score is mostly rounding error, because the baseline is far from the estimate in
+    /// rows that have hardly any variance.
+    pub(super) has_cancelled: bool,
 }
 
 impl Estimate {
-    pub(super) fn new(evidence: &Evidence, rows: usize) -> Result<(Self, Score)> {
+    /// For the coefficients of `trend`, whose prior adds its precision to A (2.41). The score is at β.
+    pub(super) fn new(evidence: &Evidence, trend: &Trend, rows: usize) -> Result<(Self, Score)> {
         let gram = &evidence.gram;
-        let p = evidence.gram.nrows() - 1;
-        let mut factor = Lower::from_fn(p, |i, j| gram[(i, j)]);
+        let p = trend.unknowns();
+        let mut factor = Lower::from_fn(p, |i, j| match &trend.prior_variances {
+            Some(variances) if i == j => gram[(i, i)] + variances[i].recip(),
+            _ => gram[(i, j)],
+        });
         factor.cholesky()?;
-        let mut beta = Array1::from_shape_fn(p, |i| gram[(p, i)]);
+        let mut beta = Array1::zeros(p);
+        if !trend.is_centred {
+            beta.assign(&gram.slice(s![p, ..p]));
+        }
         factor.solve(beta.view_mut().insert_axis(Axis(1)));
         let quadratic = gram[(p, p)] - beta.dot(&beta);
         factor.solve_transposed(beta.view_mut().insert_axis(Axis(1)));
@@ -43,17 +59,30 @@ impl Estimate {
             freedom: rows as f64,
         };
         check_finite("the log marginal likelihood", [&score.log_likelihood])?;
-        Ok((Self { beta, factor }, score))
+        let estimate = Self {
+            beta,
+            factor,
+            of_prior: match &trend.prior_variances {
+                Some(variances) => variances.iter().map(|variance| variance.ln()).sum(),
+                None => -(p as f64) * TAU.ln(),
+            },
+            has_cancelled: gram[(p, p)] > MOST_CANCELLED * quadratic.max(1.0),
+        };
+        Ok((estimate, score))
     }
 
-    /// The `score` with β integrated out under a flat prior, which multiplies the likelihood by
-    /// |A/2π|^−½ (Patterson and Thompson 1971; Rasmussen and Williams, 2.45).
+    /// What integrating β out takes from the log likelihood. Under a flat prior it is ½·ln |A/2π|
+    /// (Patterson and Thompson 1971; Rasmussen and Williams, 2.45).
+    pub(super) fn penalty(&self) -> f64 {
+        0.5 * (self.factor.log_determinant() + self.of_prior)
+    }
+
+    /// The `score` with β integrated out.
     pub(super) fn restricted(&self, score: Score) -> Score {
         let p = self.beta.len() as f64;
         let freedom = score.freedom - p;
         Score {
-            log_likelihood: score.log_likelihood
-                - 0.5 * (self.factor.log_determinant() - p * TAU.ln()),
+            log_likelihood: score.log_likelihood - self.penalty(),
             best_scale: if freedom > 0.0 {
                 score.best_scale * score.freedom / freedom
             } else {

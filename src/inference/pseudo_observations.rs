@@ -5,8 +5,6 @@
 //! prior. It is greatest where each τ is −2·∂E/∂v and each pseudo-observation reads m + (∂E/∂m)/τ, and a step
 //! towards those is one along its natural gradient.
 
-use std::f64::consts::TAU;
-
 use ndarray::{Array2, Axis, s};
 
 use super::acceleration::Anderson;
@@ -14,16 +12,10 @@ use super::estimate::Estimate;
 use super::row::{Naturals, Row, work};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::Covariance;
-use crate::model::Model;
 use crate::model::likelihood::{Normal, Reading};
+use crate::model::{LatentTargets, Model};
 use crate::numeric::parallel::{self, pieces};
-use crate::solver::{Engine, Evidence, Rows};
-
-/// The prior variance of a mean's coefficients for classes and counts, in units of the link, for
-/// functions h whose mean square is 1. Without a prior, a line that separates the classes would
-/// drive them to infinity. Under a much wider one, data that bound a coefficient on one side only
-/// would leave its variance to swamp predictions.
-const COEFFICIENT_VARIANCE: f64 = 9.0;
+use crate::solver::{Engine, Rows};
 
 /// The least precision of a pseudo-observation for a class or a count, relative to the prior's. It is too
 /// little to change a prediction, and enough for variances to survive the subtraction of its
@@ -43,6 +35,7 @@ const TASK: usize = 2048;
 /// One latent function at one set of hyperparameters.
 pub(super) struct Problem<'a> {
     model: &'a Model,
+    targets: &'a LatentTargets,
     /// The baseline of the mean, plus the logarithm of any exposure.
     pub(super) offsets: &'a [f64],
     /// What the solver sees. The noise of a measurement is in its pseudo-observation.
@@ -66,26 +59,28 @@ pub(super) struct State {
 impl<'a> Problem<'a> {
     pub(super) fn new(
         model: &'a Model,
+        targets: &'a LatentTargets,
         offsets: &'a [f64],
         covariance: &Covariance,
     ) -> Result<Self> {
-        let x = model.x.all();
-        let n = model.rows();
+        let x = targets.data.x.all();
+        let n = targets.rows();
         if !model.is_of_measurements() {
-            let variances = model.design().variances(covariance);
+            let variances = targets.design().variances(covariance);
             let least_precisions = variances
                 .iter()
                 .map(|variance| LEAST_PRECISION / variance.max(1.0))
                 .collect();
             return Ok(Self {
                 model,
+                targets,
                 offsets,
                 covariance: covariance.clone(),
                 noise: covariance.row_noise(x, None),
                 least_precisions,
             });
         }
-        let noise = model
+        let noise = targets
             .design()
             .row_noise(&model.covariance(covariance.values.clone()), 0..n);
         if let Some(row) = noise.iter().position(|&noise| noise <= 0.0) {
@@ -97,6 +92,7 @@ impl<'a> Problem<'a> {
         }
         Ok(Self {
             model,
+            targets,
             offsets,
             covariance: covariance.without_noise(),
             noise,
@@ -105,8 +101,8 @@ impl<'a> Problem<'a> {
     }
 
     fn reading(&self, row: usize) -> Reading {
-        self.model
-            .reading_of(row, &self.covariance.values, self.noise[row])
+        let reading = self.model.reading(&self.covariance.values, self.noise[row]);
+        self.targets.observed(row, reading)
     }
 
     /// What each row would say alone. A measurement far from the mean starts as an outlier, and
@@ -132,7 +128,15 @@ impl<'a> Problem<'a> {
 
     /// The pseudo-observations as the columns [H, r], and their noise.
     pub(super) fn rows(&self, naturals: &Naturals) -> (Array2<f64>, Vec<f64>) {
-        let [mut readings, mut noise] = [(); 2].map(|()| vec![0.0; self.offsets.len()]);
+        let (readings, noise) = self.readings(naturals);
+        let x = self.targets.data.x.all();
+        (self.targets.trend.basis_beside(x, &readings), noise)
+    }
+
+    /// r alone, and the noise.
+    pub(super) fn readings(&self, naturals: &Naturals) -> (Vec<f64>, Vec<f64>) {
+        let mut readings = vec![0.0; self.offsets.len()];
+        let mut noise = vec![0.0; self.offsets.len()];
         let tasks = naturals
             .iter()
             .zip(readings.chunks_mut(TASK).zip(noise.chunks_mut(TASK)));
@@ -148,36 +152,16 @@ impl<'a> Problem<'a> {
                 }
             },
         );
-        (
-            self.model.trend.basis_beside(self.model.x.all(), &readings),
-            noise,
-        )
-    }
-
-    /// Adds any prior to the precision of the mean's coefficients (Rasmussen and Williams, 2.41).
-    /// It returns what their prior adds to ln |K|, besides ln |A|.
-    pub(super) fn add_prior(&self, evidence: &mut Evidence) -> f64 {
-        let p = self.model.trend.unknowns();
-        if self.model.is_of_measurements() {
-            return -(p as f64) * TAU.ln();
-        }
-        (0..p).for_each(|k| evidence.gram[(k, k)] += COEFFICIENT_VARIANCE.recip());
-        p as f64 * COEFFICIENT_VARIANCE.ln()
+        (readings, noise)
     }
 
     /// With α = K⁻¹r and λ = 1/τ, twice the divergence is αᵀm − Σ τv + ln |K| − Σ ln λ.
     fn evaluate(&self, engine: &mut dyn Engine, naturals: Naturals) -> Result<State> {
         let (targets, noise) = self.rows(&naturals);
         let density = self.model.family().density();
-        let (mut evidence, marginals) = engine.marginals(
-            &self.covariance,
-            Rows {
-                targets: targets.view(),
-                noise: Some(&noise),
-            },
-        )?;
-        let of_prior = self.add_prior(&mut evidence);
-        let (estimate, _) = Estimate::new(&evidence, noise.len())?;
+        let (evidence, marginals) =
+            engine.marginals(&self.covariance, Rows::new(targets.view(), Some(&noise)))?;
+        let (estimate, _) = Estimate::new(&evidence, &self.targets.trend, noise.len())?;
         let each = |row: usize, naturals: [f64; 2], alpha: f64, by_trend: f64| {
             let lambda = noise[row];
             let within = if density.is_measurement() {
@@ -229,15 +213,12 @@ impl<'a> Problem<'a> {
             }
             (rows, bound, distance)
         });
-        let determinant = evidence.log_determinant
-            + evidence.trace
-            + estimate.factor.log_determinant()
-            + of_prior;
+        let bound = -0.5 * (evidence.log_determinant + evidence.trace) - estimate.penalty();
         let mut state = State {
             naturals,
             estimate,
             rows: Vec::new(),
-            bound: -0.5 * determinant,
+            bound,
             distance: 0.0,
         };
         for (rows, bound, distance) in parts {
@@ -252,7 +233,7 @@ impl<'a> Problem<'a> {
         Ok(state)
     }
 
-    /// Climbs from `start` until the distance left is under `tolerance`. A step that loses is taken
+    /// Ascends from `start` until the distance left is under `tolerance`. A step that loses is taken
     /// again, first without acceleration and then ever shorter, so the bound rises from any start.
     pub(super) fn solve(
         &self,

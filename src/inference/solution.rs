@@ -7,8 +7,7 @@ use super::estimate::Estimate;
 use crate::data::points::Block;
 use crate::error::{Error, Result};
 use crate::kernel::Node;
-use crate::model::Model;
-use crate::model::mean::Trend;
+use crate::model::LatentTargets;
 use crate::numeric::linalg;
 use crate::solver::{
     Change, Conditioned, Correction, Evidence, Functionals, Marginals, Rows, Simulation,
@@ -26,6 +25,8 @@ pub(crate) struct PseudoObservations {
 /// The latent process given the data, mean included.
 #[derive(Debug, Clone)]
 pub(crate) struct Solution {
+    pub(crate) targets: LatentTargets,
+    /// In the user's units.
     pub(crate) log_likelihood: f64,
     conditioned: Box<dyn Conditioned>,
     estimate: Estimate,
@@ -35,37 +36,43 @@ pub(crate) struct Solution {
 
 impl Solution {
     pub(super) fn new(
+        targets: LatentTargets,
         evidence: &Evidence,
         conditioned: Box<dyn Conditioned>,
-        rows: usize,
     ) -> Result<Self> {
-        let (estimate, score) = Estimate::new(evidence, rows)?;
+        let (estimate, score) = Estimate::new(evidence, &targets.trend, targets.data.readings())?;
         Ok(Self {
-            log_likelihood: score.log_likelihood,
+            log_likelihood: score.log_likelihood + targets.jacobian,
+            targets,
             conditioned,
             estimate,
             pseudo_observations: None,
         })
     }
 
-    /// Follows a `change` of rows to `model`, and says whether that could be done without
+    pub(super) fn has_cancelled(&self) -> bool {
+        self.estimate.has_cancelled
+    }
+
+    /// Follows a `change` of rows to these `targets`, and says whether that could be done without
     /// conditioning afresh. If not, all is as it was.
-    pub(crate) fn update(&mut self, model: &Model, change: Change) -> Result<bool> {
+    pub(crate) fn update(&mut self, targets: LatentTargets, change: Change) -> Result<bool> {
         if self.pseudo_observations.is_some() {
             return Ok(false);
         }
-        let targets = model.target_columns()?;
-        let rows = Rows {
-            targets: targets.view(),
-            noise: model.y.noise.as_deref(),
-        };
+        let columns = targets.columns()?;
+        let rows = Rows::new(columns.view(), targets.design().noise);
         let mut accept = |evidence: &Evidence| {
-            let (estimate, score) = Estimate::new(evidence, model.readings())?;
+            let (estimate, score) = Estimate::new(evidence, &targets.trend, columns.nrows())?;
+            if estimate.has_cancelled {
+                return Err(Error::NotPositiveDefinite);
+            }
             self.estimate = estimate;
-            self.log_likelihood = score.log_likelihood;
+            self.log_likelihood = score.log_likelihood + targets.jacobian;
+            self.targets = targets.clone();
             Ok(())
         };
-        match self.conditioned.update(&model.x, rows, change, &mut accept) {
+        match (self.conditioned).update(&targets.data.x, rows, change, &mut accept) {
             Err(Error::NotPositiveDefinite) => Ok(false),
             result => result,
         }
@@ -81,15 +88,10 @@ impl Solution {
         linalg::product(spread.t(), spread.view())
     }
 
-    /// The mean and variance of `trend` plus `part` at `x`.
-    pub(crate) fn predict(
-        &self,
-        trend: &Trend,
-        part: &Node,
-        x: Block,
-    ) -> Result<(Array1<f64>, Vec<f64>)> {
+    /// The mean and variance of the trend plus `part` at `x`.
+    pub(crate) fn predict(&self, part: &Node, x: Block) -> Result<(Array1<f64>, Vec<f64>)> {
         let (means, mut variances) = self.conditioned.predict(part, x)?;
-        let (mean, spread) = self.add_trend(trend, x, means)?;
+        let (mean, spread) = self.add_trend(x, means)?;
         for (variance, u) in variances.iter_mut().zip(spread.columns()) {
             *variance += u.dot(&u);
         }
@@ -100,16 +102,15 @@ impl Solution {
     /// They are as in [`Self::predict`], with the slopes of h in place of h.
     pub(crate) fn slope(
         &self,
-        model: &Model,
+        signal: &Node,
         x: Block,
         column: usize,
     ) -> Result<(Array1<f64>, Array1<f64>)> {
-        let slopes = Functionals::slopes(&model.expression.signal, x, column);
+        let slopes = Functionals::slopes(signal, x, column);
         let (mut unexplained, variances) = self.conditioned.moments(slopes)?;
-        let p = self.estimate.beta.len();
-        for (k, mut of_basis) in unexplained.columns_mut().into_iter().take(p).enumerate() {
-            let only = Array2::from_shape_fn((x.rows(), p), |(_, j)| f64::from(j == k));
-            of_basis -= &model.trend.basis_slopes(x, only.view()).column(column);
+        for (k, h) in self.targets.trend.basis_gradients(x).enumerate() {
+            let mut of_basis = unexplained.column_mut(k);
+            of_basis -= &h.column(column);
         }
         let by_trend = self
             .estimate
@@ -120,30 +121,28 @@ impl Solution {
         Ok((means, by_trend + Array1::from(variances)))
     }
 
-    /// The mean of `trend` plus the `signal` at `x`.
-    pub(crate) fn mean(&self, trend: &Trend, signal: &Node, x: Block) -> Result<Array1<f64>> {
-        Ok(self
-            .add_trend(trend, x, self.conditioned.means(signal, x)?)?
-            .0)
+    /// The mean of the trend plus the `signal` at `x`.
+    pub(crate) fn mean(&self, signal: &Node, x: Block) -> Result<Array1<f64>> {
+        Ok(self.add_trend(x, self.conditioned.means(signal, x)?)?.0)
     }
 
     /// The gradients by each point of the mean and of the variance. The trend adds R·A⁻¹·Rᵀ to
     /// the variance, whose gradient is that of R under the weights 2·R·A⁻¹.
-    pub(crate) fn slopes(&self, model: &Model, x: Block) -> Result<[Array2<f64>; 2]> {
-        let trend = &model.trend;
+    pub(crate) fn slopes(&self, signal: &Node, x: Block) -> Result<[Array2<f64>; 2]> {
+        let trend = &self.targets.trend;
         let p = self.estimate.beta.len();
         let unexplained = |weights: Array2<f64>, by_variance: Option<&[f64]>| -> Result<_> {
             let slopes = self
                 .conditioned
                 .gradient_by_input(x, weights.view(), by_variance)?;
-            Ok(slopes - trend.basis_slopes(x, weights.view()))
+            Ok(slopes - trend.basis_gradient(x, weights.view()))
         };
-        let mean = unexplained(self.estimate.weights(x.rows()), None)?
-            + trend.baseline_slopes(x, &model.x, model.expression.outputs)?;
+        let mean =
+            unexplained(self.estimate.weights(x.rows()), None)? + trend.baseline_gradient(x)?;
         let mut weights = Array2::zeros((x.rows(), p + 1));
         if p > 0 {
-            let means = self.conditioned.means(&model.expression.signal, x)?;
-            let (_, mut spread) = self.add_trend(trend, x, means)?;
+            let means = self.conditioned.means(signal, x)?;
+            let (_, mut spread) = self.add_trend(x, means)?;
             self.estimate.factor.solve_transposed(spread.view_mut());
             weights.slice_mut(s![.., ..p]).scaled_add(2.0, &spread.t());
         }
@@ -158,16 +157,18 @@ impl Solution {
         Ok((mean, by_trend + Array1::from(variances)))
     }
 
-    /// The mean and variance of `trend` alone.
-    pub(crate) fn trend(&self, trend: &Trend, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
-        let nothing = Array2::zeros((x.rows(), trend.unknowns() + 1));
-        let (mean, spread) = self.add_trend(trend, x, nothing)?;
+    /// The mean and variance of the trend alone.
+    pub(crate) fn trend(&self, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
+        let nothing = Array2::zeros((x.rows(), self.estimate.beta.len() + 1));
+        let (mean, spread) = self.add_trend(x, nothing)?;
         Ok((mean, spread.pow2().sum_axis(Axis(0))))
     }
 
     /// A draw of β from N(β, A⁻¹), and what turns `draw` into one given that and the data.
     pub(crate) fn draw(&self, draw: &mut Simulation) -> Result<(Vec<f64>, Correction)> {
-        let Estimate { beta: best, factor } = &self.estimate;
+        let Estimate {
+            beta: best, factor, ..
+        } = &self.estimate;
         let mut beta = draw.normals(best.len());
         factor.solve_transposed(beta.view_mut().insert_axis(Axis(1)));
         beta += best;
@@ -177,9 +178,9 @@ impl Solution {
     }
 
     /// The mean and full covariance at `x`.
-    pub(crate) fn joint(&self, trend: &Trend, x: Block) -> Result<(Array1<f64>, Array2<f64>)> {
+    pub(crate) fn joint(&self, x: Block) -> Result<(Array1<f64>, Array2<f64>)> {
         let (means, mut covariance) = self.conditioned.joint(x)?;
-        let (mean, spread) = self.add_trend(trend, x, means)?;
+        let (mean, spread) = self.add_trend(x, means)?;
         linalg::multiply_add(covariance.view_mut(), 1.0, spread.t(), spread.view());
         Ok((mean, covariance))
     }
@@ -214,12 +215,8 @@ impl Solution {
 
     /// With μ the solver's means and R = h − μ_H, the mean is baseline + μ_r + Rβ and the
     /// covariance gains R·A⁻¹·Rᵀ (2.42).
-    fn add_trend(
-        &self,
-        trend: &Trend,
-        x: Block,
-        means: Array2<f64>,
-    ) -> Result<(Array1<f64>, Array2<f64>)> {
+    fn add_trend(&self, x: Block, means: Array2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
+        let trend = &self.targets.trend;
         let unexplained = means - trend.basis_beside(x, &vec![0.0; x.rows()]);
         let mean = self.estimate.residuals(unexplained.view()) + Array1::from(trend.baseline(x)?);
         Ok((mean, self.estimate.spread(unexplained.view())))

@@ -1,37 +1,40 @@
 //! Any likelihood but the normal one, as regression on the Gaussian rows of `pseudo_observations`.
 //!
-//! At the best pseudo-observations the bound is stationary in them. So its gradient by the kernel is the
-//! solver's own, and that by the likelihood's parameters is the sum of the rows'.
+//! At the best pseudo-observations the bound is stationary in them. So its gradient by the kernel
+//! is the solver's own, and that by the likelihood's parameters is the sum of the rows'.
 
-use super::contract::rejected;
-use super::row::Naturals;
+use std::sync::Arc;
+
 use ndarray::aview1;
 
-use super::contract::{Inference, Purpose};
+use super::contract::{Inference, Purpose, Wanted};
 use super::estimate::Score;
 use super::pseudo_observations::{Problem, State};
+use super::row::Naturals;
 use super::solution::{PseudoObservations, Solution};
 use crate::error::Result;
 use crate::kernel::{Covariance, Gradient};
-use crate::model::Model;
-use crate::solver::{Derivatives, Engine, Rows};
+use crate::model::mean::Tangent;
+use crate::model::{LatentTargets, Model};
+use crate::solver::{Engine, Rows};
 
 #[derive(Debug)]
 pub(super) struct Variational {
+    model: Arc<Model>,
     engine: Box<dyn Engine>,
     latents: Vec<Latent>,
 }
 
 #[derive(Debug)]
 struct Latent {
-    model: Model,
+    targets: LatentTargets,
     offsets: Vec<f64>,
     /// The latest pseudo-observations, which are usually near the next.
     earlier: Option<Naturals>,
 }
 
-/// The distance from the best pseudo-observations, in nats, at which to stop. Steps are cheap on few rows,
-/// and on many the answers are far less sensitive to each.
+/// The distance from the best pseudo-observations, in nats, at which to stop. Steps are cheap on
+/// few rows, and on many the answers are far less sensitive to each.
 fn tolerance(purpose: Purpose, rows: usize) -> f64 {
     let n = rows as f64;
     match purpose {
@@ -42,29 +45,23 @@ fn tolerance(purpose: Purpose, rows: usize) -> f64 {
 }
 
 impl Variational {
-    pub(super) fn new(model: &Model, engine: Box<dyn Engine>) -> Result<Self> {
-        let latent = |model: &Model| {
+    pub(super) fn new(
+        model: &Arc<Model>,
+        targets: &[LatentTargets],
+        engine: Box<dyn Engine>,
+    ) -> Result<Self> {
+        let latent = |targets: &LatentTargets| {
             Ok(Latent {
-                model: model.clone(),
-                offsets: model.offsets()?,
+                targets: targets.clone(),
+                offsets: targets.offsets()?,
                 earlier: None,
             })
         };
         Ok(Self {
+            model: model.clone(),
             engine,
-            latents: model.latents().iter().map(latent).collect::<Result<_>>()?,
+            latents: targets.iter().map(latent).collect::<Result<_>>()?,
         })
-    }
-
-    /// Brings the targets and offsets to these values of the parameters.
-    fn follow(&mut self, covariance: &Covariance) -> Result<()> {
-        for latent in &mut self.latents {
-            if let Some(model) = latent.model.moved_to(&covariance.values)? {
-                latent.offsets = model.offsets().map_err(rejected)?;
-                latent.model = model;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -73,50 +70,29 @@ impl Inference for Variational {
         &mut self,
         covariance: &Covariance,
         purpose: Purpose,
-        mut wanted: Option<Derivatives>,
+        mut wanted: Option<Wanted>,
     ) -> Result<Score> {
-        self.follow(covariance)?;
         let engine = &mut *self.engine;
+        // Outliers may be chosen in several ways, so there only an optimiser follows its earlier choice.
+        let may_follow = purpose == Purpose::Optimise || !self.model.is_of_measurements();
         let mut bound = 0.0;
-        for Latent {
-            model,
-            offsets,
-            earlier,
-        } in &mut self.latents
-        {
-            let problem = Problem::new(model, offsets, covariance)?;
-            let tolerance = tolerance(purpose, model.rows());
-            // Outliers may be chosen in several ways, so there only a climb follows its earlier
-            // choice.
-            let may_follow = purpose == Purpose::Optimise || !model.is_of_measurements();
-            let warm = earlier
-                .take()
-                .filter(|_| may_follow)
-                .and_then(|start| problem.solve(engine, start, tolerance).ok());
-            let state =
-                warm.map_or_else(|| problem.solve(engine, problem.start(), tolerance), Ok)?;
+        for latent in &mut self.latents {
+            let problem = Problem::new(&self.model, &latent.targets, &latent.offsets, covariance)?;
+            let tolerance = tolerance(purpose, latent.targets.rows());
+            let earlier = latent.earlier.take().filter(|_| may_follow);
+            let state = match earlier.map(|start| problem.solve(engine, start, tolerance)) {
+                Some(Ok(state)) => state,
+                _ => problem.solve(engine, problem.start(), tolerance)?,
+            };
             if let Some(wanted) = &mut wanted {
-                let (targets, noise) = problem.rows(&state.naturals);
-                let targets = state.estimate.gradient_targets(targets.view(), true);
-                let points = wanted
-                    .points
-                    .as_mut()
-                    .map(|(kind, totals)| (*kind, &mut **totals));
-                engine.evidence(
-                    &problem.covariance,
-                    Rows {
-                        targets: targets.view(),
-                        noise: Some(&noise),
-                    },
-                    Some(Derivatives {
-                        points,
-                        ..Derivatives::new(wanted.parameters)
-                    }),
-                )?;
-                add_own_gradient(model, covariance, &state, wanted.parameters)?;
+                let (columns, noise) = problem.rows(&state.naturals);
+                let columns = state.estimate.gradient_targets(columns.view(), true);
+                let rows = Rows::new(columns.view(), Some(&noise));
+                engine.evidence(&problem.covariance, rows, Some(wanted.of_solver()))?;
+                add_rows_gradient(&self.model, &latent.targets, covariance, &state, wanted);
             }
-            bound += state.bound + model.jacobian;
-            *earlier = Some(state.naturals).filter(|_| may_follow);
+            bound += state.bound + latent.targets.jacobian;
+            latent.earlier = Some(state.naturals).filter(|_| may_follow);
         }
         Ok(Score {
             log_likelihood: bound,
@@ -126,34 +102,40 @@ impl Inference for Variational {
     }
 
     /// It starts afresh, so that the same values give the same posterior however they were reached.
-    fn condition(&mut self, covariance: &Covariance) -> Result<Vec<Solution>> {
-        self.follow(covariance)?;
-        let solve = |Latent { model, offsets, .. }: &Latent| {
-            self.engine.forget();
-            let problem = Problem::new(model, offsets, covariance)?;
-            let state = problem.solve(
-                &mut *self.engine,
-                problem.start(),
-                tolerance(Purpose::Report, model.rows()),
-            )?;
-            let (targets, noise) = problem.rows(&state.naturals);
-            let (mut evidence, conditioned) = self.engine.condition(
-                &problem.covariance,
-                Rows {
-                    targets: targets.view(),
-                    noise: Some(&noise),
-                },
-            )?;
-            problem.add_prior(&mut evidence);
-            let mut solution = Solution::new(&evidence, conditioned, noise.len())?;
-            solution.log_likelihood = state.bound;
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        tangents: &[Tangent],
+    ) -> Result<Vec<Solution>> {
+        let engine = &mut *self.engine;
+        let solve = |latent: &Latent| {
+            engine.forget();
+            let problem = Problem::new(&self.model, &latent.targets, &latent.offsets, covariance)?;
+            let tolerance = tolerance(Purpose::Report, latent.targets.rows());
+            let state = problem.solve(engine, problem.start(), tolerance)?;
+
+            let (readings, noise) = problem.readings(&state.naturals);
+            let targets = latent.targets.linearised(tangents);
+            let columns = targets.trend.basis_beside(targets.data.x.all(), &readings);
+            let rows = Rows::new(columns.view(), Some(&noise));
+            let (evidence, conditioned) = engine.condition(&problem.covariance, rows)?;
+            let mut solution = Solution::new(targets, &evidence, conditioned)?;
+            solution.log_likelihood = state.bound + latent.targets.jacobian;
             solution.pseudo_observations = Some(PseudoObservations {
-                targets: &targets.column(targets.ncols() - 1) + &aview1(problem.offsets),
+                targets: &aview1(&readings) + &aview1(&latent.offsets),
                 noise: noise.into(),
             });
             Ok(solution)
         };
         self.latents.iter().map(solve).collect()
+    }
+
+    fn set_targets(&mut self, targets: &[LatentTargets]) -> Result<()> {
+        for (latent, targets) in self.latents.iter_mut().zip(targets) {
+            latent.offsets = targets.offsets()?;
+            latent.targets = targets.clone();
+        }
+        Ok(())
     }
 
     fn set_engine(&mut self, engine: Box<dyn Engine>) {
@@ -163,35 +145,27 @@ impl Inference for Variational {
 
 /// Adds the gradient by the parameters of the likelihood, the transform and the mean, and by the
 /// noise that is the scale of a measurement.
-fn add_own_gradient(
+fn add_rows_gradient(
     model: &Model,
+    targets: &LatentTargets,
     covariance: &Covariance,
     state: &State,
-    gradient: &mut [f64],
-) -> Result<()> {
-    let rows = state.rows.iter().flatten().map(|row| &row.expected);
-    for shift in model.shifts(&covariance.values).map_err(rejected)? {
-        let by_mean: f64 = rows
-            .clone()
-            .zip(&shift.residuals)
-            .map(|(row, slope)| row.by_mean * slope)
-            .sum();
-        let by_noise: f64 = rows
-            .clone()
-            .zip(shift.noise.iter().flatten())
-            .map(|(row, slope)| row.by_noise * slope)
-            .sum();
-        gradient[shift.index] += shift.jacobian - by_mean + by_noise;
+    wanted: &mut Wanted,
+) {
+    let rows = || state.rows.iter().flatten().map(|row| &row.expected);
+    for shift in wanted.shifts {
+        let by_mean = rows().zip(&shift.residuals).map(|(row, d)| row.by_mean * d);
+        let by_noise = rows().zip(shift.noise.iter().flatten());
+        let by_noise = by_noise.map(|(row, d)| row.by_noise * d);
+        wanted.parameters[shift.index] +=
+            shift.jacobian - by_mean.sum::<f64>() + by_noise.sum::<f64>();
     }
-    if let Some(index) = model.shape {
-        gradient[index] += rows.clone().map(|row| row.by_shape).sum::<f64>();
+    if let Some(index) = model.places.likelihood {
+        wanted.parameters[index] += rows().map(|row| row.by_shape).sum::<f64>();
     }
     if model.is_of_measurements() {
-        covariance.noise().contract_variances(
-            model.x.all(),
-            &Vec::from_iter(rows.map(|row| row.by_noise)),
-            Gradient::new(gradient),
-        );
+        let by_noise = Vec::from_iter(rows().map(|row| row.by_noise));
+        let totals = Gradient::new(wanted.parameters);
+        (covariance.noise()).contract_variances(targets.data.x.all(), &by_noise, totals);
     }
-    Ok(())
 }

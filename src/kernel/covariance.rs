@@ -9,6 +9,10 @@ use super::tiles::Evaluator;
 use crate::data::points::Block;
 use crate::numeric::simd;
 
+/// The share of the floor that a row without any variance gets, such as a walk's first. That row
+/// alone fixes a mean's level, and less would leave what the others say of the mean to rounding.
+const PINNED: f64 = 1e-2;
+
 /// What is added to a row's noise to make a matrix factorise: `relative·(diagonal + floor)`.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub(crate) struct Jitter {
@@ -82,7 +86,10 @@ impl Covariance {
         let Jitter { relative, floor } = self.jitter;
         if relative > 0.0 {
             for (noise, signal) in noise.iter_mut().zip(self.signal().variances(x)) {
-                *noise += relative * (signal + *noise + floor);
+                *noise += match signal + *noise {
+                    0.0 => PINNED * floor,
+                    diagonal => relative * (diagonal + floor),
+                };
             }
         }
         noise

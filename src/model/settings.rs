@@ -1,17 +1,18 @@
 //! Everything that a user chooses about a model, as plain data.
 
-use crate::model::transform::Transform;
-use crate::parameter::{Parameter, Role};
-use std::sync::Arc;
-
+use super::likelihood::Likelihood;
+use super::mean::Mean;
+use super::transform::Transform;
 use crate::error::Result;
-use crate::kernel::{Expression, GradientNoise, Sum, Term};
-use crate::model::likelihood::Likelihood;
-use crate::model::mean::Mean;
+use crate::kernel::Term;
 use crate::numeric::memory::MemoryLimit;
-use crate::parameter::Param;
-use crate::parameter::Parameters;
+use crate::parameter::{Param, Parameters};
 use crate::solver::Solver;
+use crate::solver::policy::Request;
+
+/// The names of the [`Allowances`](super::allowances::Allowances), which are given like parameters.
+pub(crate) const WIDENING: &str = "widening";
+pub(crate) const COPIES_MERGED: &str = "copies_merged";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
@@ -25,9 +26,6 @@ pub(crate) struct Settings {
     pub(crate) transform: Transform,
     pub(crate) solver: Solver,
     pub(crate) memory_limit: MemoryLimit,
-    /// The rows past which `Solver::Auto` approximates although the dense solver would fit, as it
-    /// does in a search.
-    pub(crate) most_exact: Option<usize>,
 }
 
 impl Settings {
@@ -41,44 +39,41 @@ impl Settings {
             transform: Transform::default(),
             solver: Solver::default(),
             memory_limit: MemoryLimit::DEFAULT,
-            most_exact: None,
         }
     }
 
-    /// The kernel on this many columns, and the parameters of all the model's parts.
-    pub(crate) fn lay_out(
-        &self,
-        columns: usize,
-        has_gradients: bool,
-    ) -> Result<(Arc<Expression>, Arc<Parameters>)> {
-        let (mut expression, mut parameters) = Expression::new(&self.kernel, columns)?;
-        if has_gradients && !expression.noise.is_zero() {
-            let kernel = Sum::new([self.kernel.clone(), Term::new(GradientNoise)]);
-            (expression, parameters) = Expression::new(&Term::new(kernel), columns)?;
-        }
-        parameters.append(
-            "likelihood",
-            Vec::from_iter(self.likelihood.family().parameter()),
-        );
-        parameters.append("transform", self.transform.parameters());
-        let of_mean = parameters.append("mean", self.mean.parameters());
-        for (name, param) in &self.params {
-            *parameters.param_mut(parameters.find(name)?) = *param;
-        }
-        for (name, value) in &self.values {
-            parameters.param_mut(parameters.find(name)?).value = Some(*value);
-        }
-        for parameter in &mut parameters[of_mean] {
-            if parameter
-                .param
-                .prior
-                .is_some_and(|prior| prior.is_positive())
-            {
-                parameter.role = Role::Shape;
-            }
-        }
-        parameters.check()?;
-        expression.is_free = parameters.iter().map(Parameter::is_free).collect();
-        Ok((Arc::new(expression), Arc::new(parameters)))
+    /// What was asked of the solvers.
+    pub(crate) fn request(&self) -> Request {
+        Request::new(self.solver, self.memory_limit)
     }
+
+    /// Every name that something was said about.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        let of_params = self.params.iter().map(|(name, _)| name.as_str());
+        of_params.chain(self.values.iter().map(|(name, _)| name.as_str()))
+    }
+
+    /// `param` with all that was said under its `name`.
+    pub(crate) fn said_about(&self, name: &str, mut param: Param) -> Param {
+        if let Some((_, said)) = self.params.iter().rfind(|(known, _)| known == name) {
+            param = *said;
+        }
+        if let Some((_, value)) = self.values.iter().find(|(known, _)| known == name) {
+            param.value = Some(*value);
+        }
+        param
+    }
+
+    /// Gives `parameters` all that was said by name. An unknown name is an error.
+    pub(super) fn apply_to(&self, parameters: &mut Parameters) -> Result<()> {
+        for name in self.names().filter(|name| !is_allowance(name)) {
+            let param = parameters.param_mut(parameters.find(name)?);
+            *param = self.said_about(name, *param);
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn is_allowance(name: &str) -> bool {
+    [WIDENING, COPIES_MERGED].contains(&name)
 }

@@ -4,6 +4,7 @@ mod param;
 pub(crate) mod prior;
 mod table;
 
+pub(crate) use param::Domain;
 pub use param::Param;
-pub(crate) use table::{Guess, Parameters};
+pub(crate) use table::Parameters;
 pub use table::{Parameter, Role};

@@ -49,16 +49,6 @@ pub struct Parameter {
     pub(crate) typical: f64,
     /// The greatest value at which its kernel can be computed.
     pub(crate) ceiling: f64,
-    /// What the data suggest, where that does not follow from the points.
-    pub(crate) guess: Option<Guess>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Guess {
-    /// The lower bound, typical value and upper bound.
-    pub(crate) range: [f64; 3],
-    /// A change that makes a modest difference.
-    pub(crate) unit: f64,
 }
 
 impl Parameter {
@@ -71,7 +61,6 @@ impl Parameter {
             column: None,
             typical: 1.0,
             ceiling: f64::INFINITY,
-            guess: None,
         }
     }
 
@@ -155,6 +144,12 @@ impl Parameters {
     /// What the user said about the parameter at `index`.
     pub(crate) fn param_mut(&mut self, index: usize) -> &mut Param {
         &mut self.0[index].param
+    }
+
+    /// The names of those that are learnt.
+    pub(crate) fn free_names(&self) -> Vec<String> {
+        let free = self.iter().filter(|parameter| parameter.is_free());
+        free.map(|parameter| parameter.name.clone()).collect()
     }
 
     /// Each name beside its element of `values`.

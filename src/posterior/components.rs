@@ -51,7 +51,7 @@ impl Posterior {
     }
 
     /// The model's [`Mean`](crate::Mean) at each point of `x`, without any term of the kernel. Its
-    /// variance is zero unless it is estimated, as `Constant` and `Linear` are.
+    /// variance is zero unless it is estimated, as `Constant`, `Linear` and `parametric` are.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -73,7 +73,7 @@ impl Posterior {
         in_chunks(x, |x| {
             let (mean, variance) = match term {
                 Some(term) => self.solution()?.component(term, x)?,
-                None => self.solution()?.trend(&self.model.trend, x)?,
+                None => self.solution()?.trend(x)?,
             };
             Prediction::checked(mean, variance)
         })

@@ -13,6 +13,7 @@ use crate::data::points::Inputs;
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::{Covariance, Features};
 use crate::model::Model;
+use crate::model::mean::Trend;
 use crate::numeric::simd;
 use crate::solver::{Correction, Simulation};
 
@@ -25,8 +26,9 @@ const FEATURES: usize = 1024;
 /// It is `Clone`, `Send` and `Sync`, and does not borrow the posterior.
 #[derive(Clone)]
 pub struct FunctionDraw {
-    /// With the drawn mean as a known one.
-    model: Model,
+    model: Arc<Model>,
+    /// The drawn mean, as a known one.
+    trend: Trend,
     covariance: Covariance,
     prior: Arc<Features>,
     correction: Arc<Correction>,
@@ -76,7 +78,7 @@ impl Posterior {
         if features == 0 {
             return Err(Error::argument("features", "is 0", "ask for at least one"));
         }
-        let x = &*self.model.x;
+        let x = &*self.data.x;
         let signal = self.covariance.signal();
         let expression = &self.model.expression;
         let limit = self.model.settings.memory_limit;
@@ -90,10 +92,8 @@ impl Posterior {
             .solution()?
             .draw(&mut Simulation { prior: &prior, rng })?;
         Ok(FunctionDraw {
-            model: Model {
-                trend: self.model.trend.given(&beta),
-                ..self.model.clone()
-            },
+            model: self.model.clone(),
+            trend: self.solution()?.targets.trend.given(&beta),
             covariance: self.covariance.clone(),
             prior: Arc::new(prior),
             correction: Arc::new(correction),
@@ -125,7 +125,7 @@ impl FunctionDraw {
         each_chunk(x, |x| {
             let mut values = self.correction.values(self.covariance.signal(), x)?;
             simd::add_scaled(&mut values, 1.0, &self.prior.values(x));
-            simd::add_scaled(&mut values, 1.0, &self.model.trend.baseline(x)?);
+            simd::add_scaled(&mut values, 1.0, &self.trend.baseline(x)?);
             all.extend(values);
             Ok(())
         })?;
@@ -134,12 +134,10 @@ impl FunctionDraw {
     }
 
     fn slopes(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
-        let model = &self.model;
         let mut all = Vec::with_capacity(x.len());
         each_chunk(x, |x| {
             let signal = self.covariance.signal();
-            let outputs = model.expression.outputs;
-            let of_mean = model.trend.baseline_slopes(x, &model.x, outputs)?;
+            let of_mean = self.trend.baseline_gradient(x)?;
             let slopes = self.correction.gradient(signal, x)? + self.prior.slopes(x) + of_mean;
             all.extend(&slopes);
             Ok(())

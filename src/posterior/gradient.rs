@@ -68,11 +68,11 @@ impl Posterior {
         let first = x.slice(0..1).to_rows();
         self.covariance
             .slope_variance(&first, 0, "`predict_slope`")?;
-        let mut mean = model.trend.baseline_slopes(x, &model.x, outputs)?;
+        let mut mean = self.solution()?.targets.trend.baseline_gradient(x)?;
         let mut variance = Array2::zeros(mean.dim());
         let is_place = |&c: &usize| outputs.is_none_or(|outputs| outputs.column != c);
         for c in (0..x.columns()).filter(is_place) {
-            let (means, variances) = self.solution()?.slope(model, x, c)?;
+            let (means, variances) = self.solution()?.slope(&model.expression.signal, x, c)?;
             mean.column_mut(c).scaled_add(1.0, &means);
             variance.column_mut(c).assign(&variances);
         }
@@ -108,7 +108,7 @@ impl Posterior {
         let mut mean = Array2::zeros((0, x.ncols()));
         let mut variance = Array2::zeros((0, x.ncols()));
         each_chunk(x.view(), |x| {
-            let [of_mean, of_variance] = self.solution()?.slopes(&self.model, x)?;
+            let [of_mean, of_variance] = self.solution()?.slopes(&expression.signal, x)?;
             append(&mut mean, &of_mean);
             append(&mut variance, &of_variance);
             Ok(())

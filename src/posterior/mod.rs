@@ -2,12 +2,14 @@
 
 mod assumptions;
 mod components;
+mod draft;
 mod draw;
 mod gradient;
 mod observed;
 mod predict;
 mod prediction;
 pub(crate) mod report;
+mod scores;
 mod summary;
 mod update;
 
@@ -15,16 +17,22 @@ pub use draw::FunctionDraw;
 pub use gradient::{PredictionGradient, SlopePrediction};
 pub use prediction::{Prediction, Scores};
 
-use crate::numeric::normal::MultivariateNormal;
+pub(crate) use draft::Draft;
+
+use std::sync::Arc;
+
 use ndarray::Array2;
 
+use crate::data::Data;
 use crate::error::{Error, Result};
-use crate::inference::{Inference, Solution};
+use crate::inference::Solution;
 use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::posterior::report::FitReport;
-use crate::solver::Solver;
-use crate::solver::{Plan, with_jitter};
+use crate::model::allowances::Allowances;
+use crate::model::transform::Warp;
+use crate::numeric::normal::MultivariateNormal;
+use crate::solver::{Plan, Solver};
+use report::FitReport;
 
 /// A Gaussian process given observations, from
 /// [`GaussianProcess::fit`](crate::GaussianProcess::fit) or
@@ -33,31 +41,31 @@ use crate::solver::{Plan, with_jitter};
 /// It is `Clone`, `Send` and `Sync`, and prints as a summary of the model and its fit.
 #[derive(Clone)]
 pub struct Posterior {
-    pub(crate) model: Model,
+    pub(crate) model: Arc<Model>,
+    /// Every row, as it was given.
+    pub(crate) data: Data,
+    /// The value of each of the model's parameters.
+    pub(crate) estimates: Vec<f64>,
+    pub(crate) allowances: Allowances,
+    /// If copies are merged, the place of each row among those that count.
+    places: Option<Arc<[usize]>>,
+    /// The kernel at the estimates, widened.
     pub(crate) covariance: Covariance,
     pub(crate) plan: Plan,
     /// One for each latent function.
     pub(crate) solutions: Vec<Solution>,
-    pub(crate) report: Option<FitReport>,
+    report: Option<FitReport>,
 }
 
 impl Posterior {
-    /// Conditions `inference`, which follows `plan` on `model`, with jitter if it needs any.
-    pub(crate) fn new(
-        model: Model,
-        mut covariance: Covariance,
-        plan: Plan,
-        inference: &mut dyn Inference,
-    ) -> Result<Self> {
-        let model = model.moved_to(&covariance.values)?.unwrap_or(model);
-        let solutions = with_jitter(&mut covariance, model.design(), |c| inference.condition(c))?;
-        Ok(Self {
-            model,
-            covariance,
-            plan,
-            solutions,
-            report: None,
-        })
+    /// The place of a `row` among those that count.
+    fn place_of(&self, row: usize) -> usize {
+        self.places.as_ref().map_or(row, |places| places[row])
+    }
+
+    /// The map from the units of `y` to the scale of the process, if they differ.
+    pub(crate) fn warp(&self) -> Option<Warp> {
+        self.solutions[0].targets.warp
     }
 
     /// The only latent function.
@@ -73,7 +81,16 @@ impl Posterior {
         Ok(only)
     }
 
-    pub(crate) fn is_lower_bound(&self) -> bool {
+    /// Attaches `report`, with what it says of the posterior itself.
+    pub(crate) fn set_report(&mut self, report: FitReport) {
+        self.report = Some(FitReport {
+            jitter: self.jitter(),
+            lower_bound: self.is_lower_bound(),
+            ..report
+        });
+    }
+
+    fn is_lower_bound(&self) -> bool {
         self.plan.is_lower_bound() || !self.model.family().is_normal()
     }
 
@@ -82,32 +99,39 @@ impl Posterior {
     /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound. With a
     /// likelihood that is not normal it is a variational bound too, which averages over a mean's
     /// coefficients. For several classes it is the sum of each class's against the rest.
+    /// After a fit it is that of the model that predicts, with its [allowances](Self::parameters).
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.solutions
             .iter()
             .map(|solution| solution.log_likelihood)
-            .sum::<f64>()
-            + self.model.jacobian
+            .sum()
     }
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
+    ///
+    /// After them come a fit's two allowances, where they have an effect. So conditioning
+    /// [`with_values`](crate::GaussianProcess::with_values) of this list predicts as the fit does.
+    ///
+    /// | Name | Otherwise | Meaning |
+    /// |---|---|---|
+    /// | `widening` | 1 | Predictions take each learnt variance to be this many times its estimate |
+    /// | `copies_merged` | 0 | At 1, rows that are equal in every way count as one |
     pub fn parameters(&self) -> Vec<(String, f64)> {
-        self.model.parameters.named(&self.covariance.values)
+        let mut parameters = self.model.parameters.named(&self.estimates);
+        parameters.extend(self.allowances.listed());
+        parameters
     }
 
-    /// The value of one hyperparameter, such as `rbf.length_scale[2]`.
+    /// The value of one hyperparameter, such as `rbf.length_scale[2]`, or of either allowance.
     ///
     /// # Errors
     /// If there is none of that name. The message lists the names.
     pub fn parameter(&self, name: &str) -> Result<f64> {
-        Ok(self.covariance.values[self.model.parameters.find(name)?])
-    }
-
-    /// The mean as intercept + Σ slope·x, unless it is a function or there are several outputs or
-    /// classes. A linear mean has a slope for every column; [`Self::coefficients`] adds their
-    /// uncertainty.
-    pub fn mean_coefficients(&self) -> Option<(f64, Vec<f64>)> {
-        self.model.trend.coefficients(self.solution().ok()?.beta())
+        let mut allowances = self.allowances.named().into_iter();
+        match allowances.find(|(known, _)| *known == name) {
+            Some((_, value)) => Ok(value),
+            None => Ok(self.estimates[self.model.parameters.find(name)?]),
+        }
     }
 
     /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes:
@@ -118,8 +142,8 @@ impl Posterior {
     /// # Errors
     /// If the mean is not estimated in that way, or there are several outputs or classes.
     pub fn coefficients(&self) -> Result<MultivariateNormal> {
-        let trend = &self.model.trend;
         let solution = self.solution()?;
+        let trend = &solution.targets.trend;
         let Some((intercept, slopes)) = trend
             .coefficients(solution.beta())
             .filter(|_| trend.unknowns() > 0)
@@ -129,7 +153,7 @@ impl Posterior {
                 "use `Mean::Constant`, `Mean::Linear` or `Mean::linear_on` on one output, or else `predict_trend`",
             ));
         };
-        let columns = self.model.settings.mean.sloping(self.model.x.columns())?;
+        let columns = self.model.settings.mean.sloping(self.model.columns)?;
         let covariance = solution.covariance_of(trend.basis_coefficients(&columns).view());
         let mean = [intercept]
             .into_iter()
@@ -163,7 +187,7 @@ impl Posterior {
 
     /// The number of observations.
     pub fn rows(&self) -> usize {
-        self.model.rows()
+        self.data.rows()
     }
 
     /// How the fit went, or none if the hyperparameters were not learnt.

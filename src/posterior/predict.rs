@@ -1,15 +1,13 @@
 //! What a posterior says about new points.
 
-use crate::kernel::Features;
-use ndarray::ArrayViewMut1;
-use ndarray::{Array1, Array2, ArrayView2, Axis, CowArray, IxDyn, aview1};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut1, Axis, CowArray, IxDyn, aview1};
 use rand::Rng;
 
 use super::{Posterior, Prediction};
 use crate::data::observations::{Observations, Targets};
 use crate::data::points::{Block, Inputs, Points};
 use crate::error::{Error, Result, check_finite};
-use crate::model::likelihood::{Normal, Reading};
+use crate::kernel::Features;
 use crate::numeric::normal::MultivariateNormal;
 use crate::numeric::simd;
 
@@ -87,8 +85,7 @@ impl Posterior {
             ..y
         };
         let (z, jacobian) = self
-            .model
-            .warp
+            .warp()
             .map_or_else(|| (y.clone().into(), 0.0), |warp| warp.apply(&y));
         Ok(self
             .joint(x.to_array()?, Of::Observed, Some(&z))?
@@ -132,56 +129,10 @@ impl Posterior {
         Ok(draws)
     }
 
-    /// Each training target as predicted from all the others, noise included, in closed form
-    /// (Rasmussen and Williams, 5.12). Hyperparameters and the average stay as they are, and a
-    /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row.
-    ///
-    /// With another likelihood each row's pseudo-observation is taken out, which is an approximation. The
-    /// result is at the row's own exposure or number of trials. A row's observed gradient stays in.
-    /// The variances hold any known noise already, so score them against the plain values.
-    ///
-    /// # Errors
-    /// If some row is needed to estimate the mean, or the likelihood is `Categorical`.
-    pub fn leave_one_out(&self) -> Result<Prediction> {
-        let (errors, variance) = self.solution()?.leave_one_out()?;
-        if let Some(row) = variance.iter().position(|v| v.is_infinite()) {
-            let what = format!("without row {row} the mean cannot be estimated");
-            return Err(Error::unsupported(what, "add data, or use `Mean::Average`"));
-        }
-        let Some(rows) = &self.solution()?.pseudo_observations else {
-            let means = -errors + aview1(&self.model.y.values);
-            return Prediction::from_moments(
-                means
-                    .into_iter()
-                    .zip(variance)
-                    .map(|moments| self.untransformed(moments)),
-            );
-        };
-        let model = &self.model;
-        let noise = model.design().row_noise(&self.covariance, 0..model.rows());
-        Prediction::from_moments((0..model.rows()).map(|i| {
-            let g = Normal {
-                mean: rows.targets[i] - errors[i],
-                variance: (variance[i] - rows.noise[i]).max(0.0),
-            };
-            self.reading_moments(
-                Reading {
-                    trials: model.y.trials(i),
-                    ..model.reading(&self.covariance.values, noise[i])
-                },
-                g,
-            )
-        }))
-    }
-
     fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
-        let model = &self.model;
         let mut all = Vec::with_capacity(x.nrows());
         each_chunk(x, |x| {
-            all.extend(
-                self.solution()?
-                    .mean(&model.trend, &model.expression.signal, x)?,
-            );
+            all.extend(self.solution()?.mean(&self.model.expression.signal, x)?);
             Ok(())
         })?;
         check_finite("a prediction", &all)?;
@@ -190,9 +141,7 @@ impl Posterior {
 
     /// The prediction of one of the latent functions.
     pub(super) fn of_latent(&self, latent: usize, x: Block) -> Result<Prediction> {
-        let model = &self.model.latents()[latent];
-        let (mean, variance) =
-            self.solutions[latent].predict(&model.trend, &model.expression.signal, x)?;
+        let (mean, variance) = self.solutions[latent].predict(&self.model.expression.signal, x)?;
         let mut prediction = Prediction::checked(mean, variance.into())?;
         self.lift(prediction.variance.view_mut(), x);
         Ok(prediction)
@@ -220,7 +169,7 @@ impl Posterior {
     ) -> Result<MultivariateNormal> {
         let x = Points::from_view(self.model.accept(x)?.view());
         if of == Of::Observed
-            && (!self.model.family().is_normal() || (y.is_none() && self.model.warp.is_some()))
+            && (!self.model.family().is_normal() || (y.is_none() && self.warp().is_some()))
         {
             return Err(Error::unsupported(
                 "only `Likelihood::Gaussian` without a transform has a joint normal distribution of observations",
@@ -229,10 +178,10 @@ impl Posterior {
         }
         if let Some(y) = y {
             y.check(x.rows())?;
-            self.model.family().check(y)?;
+            self.model.settings.likelihood.check(y)?;
         }
         self.model.settings.memory_limit.check_joint(x.rows())?;
-        let (mean, mut covariance) = self.solution()?.joint(&self.model.trend, x.all())?;
+        let (mean, mut covariance) = self.solution()?.joint(x.all())?;
         check_finite("a prediction", mean.iter().chain(&covariance))?;
         self.lift(covariance.diag_mut(), x.all());
         if of == Of::Observed {

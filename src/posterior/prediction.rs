@@ -75,30 +75,35 @@ impl Prediction {
             let known = y.noise.as_ref().map_or(0.0, |noise| noise[i]);
             let error = target - self.mean[i];
             let variance = (self.variance[i] + known).max(f64::MIN_POSITIVE);
-            (
+            Outcome {
                 error,
-                normal_log_density(error, variance),
-                error.abs() <= Z_95 * variance.sqrt(),
-            )
+                log_density: normal_log_density(error, variance),
+                is_covered: error.abs() <= Z_95 * variance.sqrt(),
+            }
         };
         Scores::new(&Vec::from_iter(y.values.iter().enumerate().map(each)))
     }
 }
 
+/// How one prediction fared.
+pub(super) struct Outcome {
+    pub(super) error: f64,
+    pub(super) log_density: f64,
+    pub(super) is_covered: bool,
+}
+
 impl Scores {
-    /// From each point's error, its log density, and whether it is covered.
-    pub(super) fn new(points: &[(f64, f64, bool)]) -> Result<Self> {
-        if points.is_empty() {
+    pub(super) fn new(outcomes: &[Outcome]) -> Result<Self> {
+        if outcomes.is_empty() {
             return Err(Error::argument("y", "is empty", "score at least one point"));
         }
-        let mean = |of: fn(&(f64, f64, bool)) -> f64| {
-            points.iter().map(of).sum::<f64>() / points.len() as f64
-        };
+        let mean =
+            |of: fn(&Outcome) -> f64| outcomes.iter().map(of).sum::<f64>() / outcomes.len() as f64;
         Ok(Self {
-            rmse: mean(|point| point.0 * point.0).sqrt(),
-            mean_absolute_error: mean(|point| point.0.abs()),
-            log_predictive_density: mean(|point| point.1),
-            coverage: mean(|point| f64::from(point.2)),
+            rmse: mean(|outcome| outcome.error.powi(2)).sqrt(),
+            mean_absolute_error: mean(|outcome| outcome.error.abs()),
+            log_predictive_density: mean(|outcome| outcome.log_density),
+            coverage: mean(|outcome| f64::from(outcome.is_covered)),
         })
     }
 }

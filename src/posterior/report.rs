@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::optim::Stop;
+use crate::parameter::Parameters;
 
 /// What [`GaussianProcess::fit`](crate::GaussianProcess::fit) did and found. The library never
 /// prints, so look here for anything that another would warn about.
@@ -24,7 +25,8 @@ pub struct FitReport {
     /// The parameters that the data leave open: those that hardly change the likelihood, and the
     /// lengths, periods and shapes of a term that does no better than chance.
     pub undetermined: Vec<String>,
-    /// The factor by which the variances were raised, to allow for having learnt from few rows.
+    /// The factor by which predictions raise the learnt variances, to allow for having learnt them
+    /// from few rows. [`Posterior::parameters`](crate::Posterior::parameters) lists it too.
     pub widening: f64,
     /// Whether the likelihood, here and in the posterior, is only a lower bound on the exact one,
     /// as it is with [`Solver::sparse`](crate::Solver::sparse) or a likelihood that is not normal.
@@ -33,6 +35,24 @@ pub struct FitReport {
     pub names: Vec<String>,
     /// Every step of every run, in order.
     pub history: Vec<FitStep>,
+}
+
+impl FitReport {
+    /// That of a fit which has learnt nothing about these `parameters`.
+    pub(crate) fn new(parameters: &Parameters) -> Self {
+        Self {
+            stop: Stop::Converged,
+            evaluations: 0,
+            active_bounds: Vec::new(),
+            jitter: 0.0,
+            no_better_than_noise: true,
+            undetermined: Vec::new(),
+            widening: 1.0,
+            lower_bound: false,
+            names: parameters.free_names(),
+            history: Vec::new(),
+        }
+    }
 }
 
 /// One step of an optimiser during a fit.

@@ -3,49 +3,56 @@
 use std::fmt;
 
 use super::Posterior;
+use crate::model::mean::Mean;
 use crate::numeric::rounded::Rounded;
+
+impl Posterior {
+    /// `name = value` for the parameter at `index`.
+    fn assignment(&self, index: usize) -> String {
+        let name = &self.model.parameters[index].name;
+        format!("{name} = {}", Rounded(self.estimates[index]))
+    }
+
+    fn write_mean(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let model = &self.model;
+        let solution = &self.solutions[0];
+        if model.latents > 1 {
+            return f.write_str("one for each class");
+        }
+        let Some((intercept, slopes)) = solution.targets.trend.coefficients(solution.beta()) else {
+            let own = Vec::from_iter(
+                model
+                    .places
+                    .mean
+                    .clone()
+                    .map(|index| self.assignment(index)),
+            );
+            return match model.settings.mean {
+                Mean::Parametric(_) => write!(f, "a function with {}", own.join(", ")),
+                Mean::Function(_) => f.write_str("a given function"),
+                _ => f.write_str("one for each output"),
+            };
+        };
+        write!(f, "{}", Rounded(intercept))?;
+        for c in model
+            .settings
+            .mean
+            .sloping(slopes.len())
+            .unwrap_or_default()
+        {
+            let sign = if slopes[c] < 0.0 { '-' } else { '+' };
+            write!(f, " {sign} {} x[{c}]", Rounded(slopes[c].abs()))?;
+        }
+        Ok(())
+    }
+}
 
 impl fmt::Display for Posterior {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let formula = self
-            .model
-            .expression
-            .formula(&self.model.parameters, &self.covariance.values);
-        writeln!(f, "kernel: {formula}")?;
-        match self.mean_coefficients() {
-            None if self.model.expression.outputs.is_some() => {
-                f.write_str("mean: one for each output")?
-            }
-            None if self.solutions.len() > 1 => f.write_str("mean: one for each class")?,
-            None if !self.model.mean_parameters().is_empty() => {
-                let each = self
-                    .parameters()
-                    .into_iter()
-                    .skip(self.model.mean_parameters().start)
-                    .map(|(name, value)| format!("{name} = {}", Rounded(value)));
-                write!(
-                    f,
-                    "mean: a function with {}",
-                    Vec::from_iter(each).join(", ")
-                )?
-            }
-            None => f.write_str("mean: a given function")?,
-            Some((intercept, slopes)) => {
-                write!(f, "mean: {}", Rounded(intercept))?;
-                for c in self
-                    .model
-                    .settings
-                    .mean
-                    .sloping(slopes.len())
-                    .unwrap_or_default()
-                {
-                    let slope = &slopes[c];
-                    let sign = if *slope < 0.0 { '-' } else { '+' };
-                    write!(f, " {sign} {} x[{c}]", Rounded(slope.abs()))?;
-                }
-            }
-        }
-        if self.model.warp.is_some() {
+        let formula = (self.model.expression).formula(&self.model.parameters, &self.estimates);
+        write!(f, "kernel: {formula}\nmean: ")?;
+        self.write_mean(f)?;
+        if self.warp().is_some() {
             write!(f, "\ntransform: {:?}", self.model.settings.transform)?;
             if let Ok(power) = self.parameter("transform.power") {
                 write!(f, ", with power {}", Rounded(power))?;
@@ -60,16 +67,15 @@ impl fmt::Display for Posterior {
         if !self.model.family().is_normal() {
             let likelihood = self.model.settings.likelihood;
             write!(f, "\nlikelihood: {likelihood:?}, by a variational bound")?;
-            if let Some(index) = self.model.shape {
-                write!(
-                    f,
-                    "; {} = {}",
-                    self.model.parameters[index].name,
-                    Rounded(self.covariance.values[index])
-                )?;
+            if let Some(index) = self.model.places.likelihood {
+                write!(f, "; {}", self.assignment(index))?;
             }
         }
         write!(f, "\nsolver: {}, on {} points", self.plan, self.rows())?;
+        let copies = self.rows() - self.solutions[0].targets.rows();
+        if copies > 0 {
+            write!(f, ", of which {copies} are copies and do not count")?;
+        }
         if self.jitter() > 0.0 {
             write!(f, ", with jitter {:.1e} of the diagonal", self.jitter())?;
         }
@@ -80,7 +86,12 @@ impl fmt::Display for Posterior {
         }
         match &self.report {
             Some(report) => write!(f, "\nfit: {report}"),
-            None => Ok(()),
+            None if self.allowances.widening == 1.0 => Ok(()),
+            None => write!(
+                f,
+                "\nvariances widened {:.2} times",
+                self.allowances.widening
+            ),
         }
     }
 }

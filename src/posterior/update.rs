@@ -1,15 +1,15 @@
 //! Observations added to a posterior and taken from it.
 
+use std::sync::Arc;
+
 use ndarray::{ArrayView1, ArrayView2, aview1};
 
-use super::Posterior;
+use super::{Draft, Posterior};
+use crate::data::Data;
 use crate::data::observations::{Observations, Targets};
 use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result};
-use crate::inference::{self, check_consistent, inference};
-use crate::kernel::Covariance;
 use crate::model::Model;
-use crate::model::mean::Trend;
 use crate::solver::{Change, Plan};
 
 /// The nats by which new inducing points must raise the bound to replace the present ones.
@@ -18,10 +18,9 @@ const WORTHWHILE: f64 = 1.0;
 impl Posterior {
     /// Adds observations after the present ones, as if the model had been conditioned on all.
     ///
-    /// The hyperparameters, a `Linear` kernel's centre and `Mean::Average` stay as they are, and a
-    /// `Mean::Constant` or `Mean::Linear` is estimated again, as are the averages of several
-    /// classes. Rows without known noise count as having none, and rows without an exposure or
-    /// trials have 1. The fit report is dropped.
+    /// The [`parameters`](Self::parameters) stay as they are, and the mean is that of the new rows
+    /// and the old together. Several classes never become fewer. Rows without known noise count as
+    /// having none, and rows without an exposure or trials have 1. The fit report is dropped.
     ///
     /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers and
     /// likelihoods are conditioned afresh. The sparse solver keeps its inducing points, unless it
@@ -70,27 +69,29 @@ impl Posterior {
             return Ok(());
         }
         let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
-        let x = self.model.x.select(&kept);
-        let y = self.model.given.select(&kept);
-        self.update(x, y, Change::Removed(&gone))
+        self.update(
+            self.data.x.select(&kept),
+            self.data.y.select(&kept),
+            Change::Removed(&gone),
+        )
     }
 
     /// The points of the observations, one a row.
     pub fn inputs(&self) -> ArrayView2<'_, f64> {
-        self.model.x.view()
+        self.data.x.view()
     }
 
     /// The target of each observation.
     pub fn targets(&self) -> ArrayView1<'_, f64> {
-        aview1(&self.model.given.values)
+        aview1(&self.data.y.values)
     }
 
     /// Refuses a second dense factor, of so many `rows`, that does not fit beside this one's.
     pub(crate) fn check_room_for(&self, plan: &Plan, rows: usize) -> Result<()> {
-        if (plan, &self.plan) != (&Plan::Dense, &Plan::Dense) {
+        if !(plan.is_dense() && self.plan.is_dense()) {
             return Ok(());
         }
-        let held = self.model.readings();
+        let held = self.solutions[0].targets.data.readings();
         let what = || format!("a second factor of {rows} points beside the present one");
         let numbers = rows.saturating_mul(rows).saturating_add(held * held);
         self.model.settings.memory_limit.check(
@@ -100,23 +101,29 @@ impl Posterior {
         )
     }
 
-    /// Conditions `model` from the start.
-    pub(crate) fn afresh(model: Model, covariance: Covariance, plan: Plan) -> Result<Self> {
-        let mut inference = inference(&model, &plan)?;
-        Self::new(model, covariance, plan, &mut *inference)
+    /// The model on other `data`. It keeps every class that it has.
+    pub(crate) fn model_for(&self, data: &Data) -> Result<Arc<Model>> {
+        self.model.check(data)?;
+        let latents = self.model.settings.likelihood.latents(&data.y);
+        Ok(match latents > self.model.latents {
+            true => Arc::new(Model {
+                latents,
+                ..Model::clone(&self.model)
+            }),
+            false => self.model.clone(),
+        })
     }
 
     fn extend(&mut self, x: &Points, y: &Observations) -> Result<()> {
-        let model = &self.model;
         let old = self.rows();
         let added = x.rows();
         y.check(added)?;
-        model.family().check(y)?;
+        self.model.check_observations(y)?;
         if added == 0 {
             return Ok(());
         }
-        let x = model.x.followed_by(x.all());
-        let y = model.given.followed_by(y)?;
+        let x = self.data.x.followed_by(x.all());
+        let y = self.data.y.followed_by(y)?;
         // The caller counts rows within the arguments.
         let recount = |mut error| {
             if let Error::InvalidValue { row, .. } = &mut error {
@@ -129,40 +136,39 @@ impl Posterior {
 
     /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
     fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
-        let values = |_: &_| Ok(self.covariance.values.clone());
-        let (mut model, covariance) =
-            Model::with_values(&self.model.settings, x.into(), y.into(), values)?;
-        if model.has_known_average() {
-            // An output takes its average from the first rows that it is given.
-            let outputs = model.expression.outputs;
-            let old = self.model.trend.levels(outputs);
-            let new = model.trend.levels(outputs);
-            let levels = Vec::from_iter(old.iter().zip(new).map(|(old, new)| old.or(new)));
-            model.trend = Trend::from_levels(&levels, outputs);
-        }
-        let plan = inference::plan(&model, &covariance, Some(&self.plan))?;
-        check_consistent(&model, &covariance)?;
-
-        if plan == self.plan && plan.is_exact() && self.solutions[0].update(&model, change)? {
-            self.model = model;
+        let data = Data::new(x, y)?;
+        let draft = self.draft(self.model_for(&data)?, data)?;
+        let plan = draft.plan(Some(&self.plan))?;
+        let has_copies = self.places.is_some() || draft.places.is_some();
+        let targets = draft.targets[0].linearised(&draft.tangents);
+        if plan == self.plan
+            && plan.is_exact()
+            && !has_copies
+            && self.solutions[0].update(targets, change)?
+        {
+            self.data = draft.data;
             self.report = None;
         } else {
-            self.check_room_for(&plan, model.readings())?;
-            *self = Self::afresh(model, covariance, plan)?.or_on_new_points()?;
+            self.check_room_for(&plan, draft.targets[0].data.readings())?;
+            *self = draft.condition(plan)?.or_on_new_points()?;
         }
         Ok(())
     }
 
+    fn draft(&self, model: Arc<Model>, data: Data) -> Result<Draft> {
+        Draft::new(model, data, self.estimates.clone(), self.allowances)
+    }
+
     /// Rows far from every inducing point would have no effect on predictions.
     fn or_on_new_points(self) -> Result<Self> {
-        let (Plan::Sparse(_), model) = (&self.plan, &self.model) else {
+        if !matches!(self.plan, Plan::Sparse(_)) {
             return Ok(self);
-        };
-        let covariance = model.covariance(self.covariance.values.clone());
-        let plan = inference::plan(model, &covariance, None)?;
-        let new = Self::afresh(model.clone(), covariance, plan)?;
+        }
+        let draft = self.draft(self.model.clone(), self.data.clone())?;
+        let plan = draft.plan(None)?;
+        let new = draft.condition(plan)?;
         let gain = new.log_marginal_likelihood() - self.log_marginal_likelihood();
-        let has_room = self.solver() != model.settings.solver;
+        let has_room = self.solver() != self.model.settings.solver;
         Ok(if has_room || gain > WORTHWHILE {
             new
         } else {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::error::Error;
 
 pub(super) const NAME: &str = "gaussproc";
-pub(super) const VERSION: u64 = 2;
+pub(super) const VERSION: u64 = 3;
 
 /// Makes each item readable and writable, with unknown fields an error.
 macro_rules! strict {
@@ -45,6 +45,8 @@ strict! {
         pub(super) fingerprint: Vec<f64>,
         #[serde(default)]
         pub(super) transform: Option<Transform>,
+        #[serde(default)]
+        pub(super) classes: Option<usize>,
     }
 
     pub(super) enum Transform {

@@ -1,42 +1,42 @@
 //! A posterior to and from its form in a file.
 
-use crate::model::transform::Transform;
 use std::sync::Arc;
 
 use super::format::{self, File, damaged};
 use super::kernel;
+use crate::data::Data;
 use crate::data::observations::Observations;
 use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result, check_count, check_values};
-use crate::inference::{self, check_consistent};
 use crate::kernel::{Covariance, Frame, Jitter};
 use crate::model::Model;
-use crate::model::likelihood::Likelihood;
+use crate::model::allowances::Allowances;
+use crate::model::likelihood::{Likelihood, MOST_CLASSES};
 use crate::model::mean::{Mean, Trend};
-use crate::model::settings::Settings;
+use crate::model::settings::{Settings, is_allowance};
+use crate::model::transform::Transform;
 use crate::numeric::slices;
 use crate::optim::Stop;
-use crate::parameter::Param;
-use crate::parameter::Parameters;
-use crate::posterior::Posterior;
+use crate::parameter::{Param, Parameters};
 use crate::posterior::report::FitReport;
-use crate::solver::Solver;
-use crate::solver::{MOST_JITTER, Plan};
+use crate::posterior::{Draft, Posterior};
+use crate::solver::{MOST_JITTER, Plan, Solver};
 
 pub(super) fn describe(posterior: &Posterior) -> Result<File> {
     let model = &posterior.model;
     let settings = &posterior.model.settings;
     let kernel = kernel::describe(&settings.kernel);
     let values = posterior.parameters();
-    kernel::check_size(&kernel, model.x.columns())?;
+    kernel::check_size(&kernel, model.columns)?;
     checked_values(&model.parameters, &values)?;
     let Jitter { relative, floor } = posterior.covariance.jitter;
+    let y = &posterior.data.y;
     Ok(File {
         format: format::NAME.into(),
         version: format::VERSION,
         values,
         mean: match settings.mean {
-            Mean::Average => format::Mean::Average(model.trend.levels(model.expression.outputs)),
+            Mean::Average => format::Mean::Average(known_levels(posterior)),
             Mean::Zero => format::Mean::Zero,
             Mean::Constant => format::Mean::Constant,
             Mean::Linear => format::Mean::Linear,
@@ -57,16 +57,15 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
         fit: posterior.report().map(describe_fit),
         kernel,
         data: format::Data {
-            x: rows(&model.x),
-            y: model.given.values.clone(),
-            noise: model.given.noise.clone(),
-            gradients: model
-                .given
+            x: rows(&posterior.data.x),
+            y: y.values.clone(),
+            noise: y.noise.clone(),
+            gradients: y
                 .gradients
                 .as_ref()
                 .map(|all| all.outer_iter().map(|row| row.to_vec()).collect()),
-            exposure: model.y.exposure.clone(),
-            trials: model.y.trials.clone(),
+            exposure: y.exposure.clone(),
+            trials: y.trials.clone(),
         },
         params: params(model),
         transform: match settings.transform {
@@ -74,8 +73,25 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Transform::Log => Some(format::Transform::Log),
             Transform::BoxCox => Some(format::Transform::BoxCox),
         },
-        fingerprint: fingerprint(model, &posterior.covariance)?,
+        fingerprint: fingerprint(
+            model,
+            &posterior.data.x,
+            &posterior.solutions[0].targets.trend,
+            &posterior.covariance,
+        )?,
+        classes: (model.latents > 1).then_some(model.latents),
     })
+}
+
+/// The averages, if predictions take them as known.
+fn known_levels(posterior: &Posterior) -> Vec<Option<f64>> {
+    match &posterior.solutions[..] {
+        [only] if only.targets.trend.unknowns() == 0 => only
+            .targets
+            .trend
+            .levels(posterior.model.expression.outputs),
+        _ => Vec::new(),
+    }
 }
 
 /// All that was said about the parameters that the kernel in a file does not describe.
@@ -84,31 +100,37 @@ fn params(model: &Model) -> Vec<(String, format::Param)> {
     let own = leaves.filter(|leaf| !kernel::is_described(&*leaf.kernel));
     let own = Vec::from_iter(
         own.flat_map(|leaf| leaf.parameters.clone())
-            .chain(model.mean_parameters()),
+            .chain(model.places.mean.clone()),
     );
-    let params = &model.settings.params;
-    let values = &model.settings.values;
-    let named = Vec::from_iter(
-        params
-            .iter()
-            .map(|(name, _)| name)
-            .chain(values.iter().map(|(name, _)| name)),
-    );
-    let all = model
-        .parameters
+    let named = Vec::from_iter(model.settings.names());
+    let all = model.parameters.iter().enumerate();
+    let said = all.filter(|(k, p)| own.contains(k) || named.contains(&p.name.as_str()));
+    let said = said.map(|(_, p)| (p.name.as_str(), p.param));
+    let allowances = model
+        .settings
+        .params
         .iter()
-        .enumerate()
-        .filter(|(k, p)| own.contains(k) || named.contains(&&p.name));
-    all.map(|(_, p)| (p.name.clone(), p.param.into())).collect()
+        .filter(|(name, _)| is_allowance(name));
+    let allowances =
+        allowances.map(|(name, param)| (name.as_str(), model.settings.said_about(name, *param)));
+    (said
+        .chain(allowances)
+        .map(|(name, param)| (name.into(), param.into())))
+    .collect()
 }
 
 /// What the user's own code gives at a few rows, by which other code is told from it.
-fn fingerprint(model: &Model, covariance: &Covariance) -> Result<Vec<f64>> {
-    let last = model.rows() - 1;
-    let x = model.x.select(&[0, last.min(1), last / 2, last]);
+fn fingerprint(
+    model: &Model,
+    x: &Points,
+    trend: &Trend,
+    covariance: &Covariance,
+) -> Result<Vec<f64>> {
+    let last = x.rows() - 1;
+    let x = x.select(&[0, last.min(1), last / 2, last]);
     let mut numbers = Vec::new();
     if model.settings.mean.is_code() {
-        numbers.extend(model.trend.baseline(x.all())?);
+        numbers.extend(trend.baseline(x.all())?);
     }
     if !kernel::own_kernels(&model.settings.kernel).is_empty() {
         numbers.extend(
@@ -120,8 +142,7 @@ fn fingerprint(model: &Model, covariance: &Covariance) -> Result<Vec<f64>> {
     Ok(numbers)
 }
 
-fn check_fingerprint(saved: &[f64], model: &Model, covariance: &Covariance) -> Result<()> {
-    let found = fingerprint(model, covariance)?;
+fn check_fingerprint(saved: &[f64], found: &[f64]) -> Result<()> {
     let size = |row: usize| slices::largest(&saved[row / 4 * 4..][..4]);
     let agrees = |k: usize| (found[k] - saved[k]).abs() <= 1e-6 * size(k);
     if found.len() == saved.len() && (0..saved.len()).all(agrees) {
@@ -194,43 +215,76 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
             .map(|rows| Points::new(rows.to_array()?).map(|all| all.view().to_owned()))
             .transpose()?,
     };
-    let values = |parameters: &_| checked_values(parameters, &file.values);
-    let (mut model, mut covariance) = Model::with_values(&settings, x.into(), y.into(), values)?;
-    if let format::Mean::Average(averages) = &file.mean {
-        let trend = restore_averages(averages, &model)?;
-        if model.has_known_average() {
-            model.trend = trend;
+    let data = Data::new(x, y)?;
+    let mut model = Model::new(&settings, &data)?;
+    if let Some(classes) = file.classes {
+        if model.latents == 1 || !(model.latents..=MOST_CLASSES).contains(&classes) {
+            return Err(damaged(format!(
+                "{classes} `classes` do not suit its labels"
+            )));
         }
+        model.latents = classes;
     }
-
-    check_fingerprint(&file.fingerprint, &model, &covariance)?;
-    let plan = restore_plan(file.solver, &model, &covariance)?;
-    check_consistent(&model, &covariance)?;
+    let model = Arc::new(model);
+    let (estimates, allowances) = checked_values(&model.parameters, &file.values)?;
+    let mut draft = Draft::new(model.clone(), data.clone(), estimates, allowances)?;
+    if let format::Mean::Average(levels) = &file.mean {
+        restore_averages(levels, &model, &mut draft)?;
+    }
+    let found = fingerprint(&model, &data.x, &draft.targets[0].trend, &draft.covariance)?;
+    check_fingerprint(&file.fingerprint, &found)?;
+    let plan = restore_plan(file.solver, &model, &draft)?;
     let format::Jitter { relative, floor } = file.jitter;
     if !(0.0..=MOST_JITTER).contains(&relative) || floor < 0.0 {
         let problem = format!("`jitter` is negative or over {MOST_JITTER:e}");
         return Err(damaged(problem));
     }
-    covariance.jitter = Jitter { relative, floor };
+    draft.covariance.jitter = Jitter { relative, floor };
 
-    let mut posterior = Posterior::afresh(model, covariance, plan)?;
-    posterior.report = file.fit.map(|fit| restore_fit(fit, &posterior));
+    let mut posterior = draft.condition(plan)?;
+    if let Some(fit) = file.fit {
+        posterior.set_report(restore_fit(fit, &model.parameters));
+    }
     Ok(posterior)
 }
 
-fn restore_averages(averages: &[Option<f64>], model: &Model) -> Result<Trend> {
+/// Takes any saved `levels` as known. Earlier versions kept those of rows that had since changed,
+/// and those of several outputs.
+fn restore_averages(levels: &[Option<f64>], model: &Model, draft: &mut Draft) -> Result<()> {
     let outputs = model.expression.outputs;
-    let observed = model.trend.levels(outputs);
-    let remedy = "give one for each output";
-    check_count("average", "values", averages.len(), observed.len(), remedy)?;
-    if (averages.iter().zip(observed)).any(|(saved, seen)| saved.is_none() && seen.is_some()) {
+    let ([only], false) = (&mut draft.targets[..], levels.is_empty()) else {
+        return Ok(());
+    };
+    let observed = only.trend.levels(outputs);
+    check_count(
+        "average",
+        "values",
+        levels.len(),
+        observed.len(),
+        "give one for each output",
+    )?;
+    if (levels.iter().zip(observed)).any(|(saved, seen)| saved.is_none() && seen.is_some()) {
         return Err(damaged("an output with observations has no `average`"));
     }
-    Ok(Trend::from_levels(averages, outputs))
+    if model.expression.signal.carries_level() {
+        only.trend = Trend::from_levels(levels, outputs);
+    }
+    Ok(())
 }
 
-/// The numbers in `values`, which must suit the model's parameters one for one.
-fn checked_values(parameters: &Parameters, values: &[(String, f64)]) -> Result<Vec<f64>> {
+/// The numbers in `values`, which must suit the model's parameters one for one, and any allowances
+/// after them.
+fn checked_values(
+    parameters: &Parameters,
+    values: &[(String, f64)],
+) -> Result<(Vec<f64>, Allowances)> {
+    let trailing = values
+        .iter()
+        .rev()
+        .take_while(|(name, _)| is_allowance(name));
+    let (values, allowances) = values.split_at(values.len() - trailing.count());
+    let value_of = |name: &str| Some(allowances.iter().find(|(known, _)| known == name)?.1);
+    let allowances = Allowances::NONE.replaced(value_of)?;
     let remedy = "give one for each parameter of the model";
     check_count("values", "entries", values.len(), parameters.len(), remedy)?;
     for (parameter, (name, value)) in parameters.iter().zip(values) {
@@ -244,7 +298,7 @@ fn checked_values(parameters: &Parameters, values: &[(String, f64)]) -> Result<V
         };
         parameter.check(param)?;
     }
-    Ok(values.iter().map(|(_, value)| *value).collect())
+    Ok((values.iter().map(|(_, value)| *value).collect(), allowances))
 }
 
 fn rows(points: &Points) -> Vec<Vec<f64>> {
@@ -254,8 +308,7 @@ fn rows(points: &Points) -> Vec<Vec<f64>> {
 fn describe_solver(solver: Solver, plan: &Plan) -> format::Solver {
     match (solver, plan) {
         (Solver::Auto, _) => format::Solver::Auto,
-        (_, Plan::Dense) => format::Solver::Dense,
-        (_, Plan::StateSpace) => format::Solver::StateSpace,
+        (_, Plan::StateSpace { .. }) => format::Solver::StateSpace,
         (_, Plan::Sparse(points)) => format::Solver::Sparse {
             inducing: match solver {
                 Solver::Sparse { inducing } => inducing,
@@ -272,6 +325,20 @@ fn describe_solver(solver: Solver, plan: &Plan) -> format::Solver {
                 _ => Vec::new(),
             },
         },
+        // It may come to be used on more rows.
+        (
+            Solver::Vecchia {
+                neighbours,
+                prediction_neighbours,
+            },
+            _,
+        ) => format::Solver::Vecchia {
+            neighbours,
+            prediction_neighbours,
+            scales: Vec::new(),
+            angles: Vec::new(),
+        },
+        _ => format::Solver::Dense,
     }
 }
 
@@ -292,10 +359,10 @@ fn restore_solver(solver: &format::Solver) -> Solver {
     }
 }
 
-fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) -> Result<Plan> {
+fn restore_plan(solver: format::Solver, model: &Model, draft: &Draft) -> Result<Plan> {
     let check_columns = |argument, found| {
         let remedy = "give one for each column of `x`";
-        check_count(argument, "columns", found, model.x.columns(), remedy)
+        check_count(argument, "columns", found, model.columns, remedy)
     };
     if let format::Solver::Sparse { inducing, points } = &solver {
         if !(1..=*inducing).contains(&points.len()) {
@@ -305,10 +372,12 @@ fn restore_plan(solver: format::Solver, model: &Model, covariance: &Covariance) 
         for point in points {
             check_columns("points", point.len())?;
         }
-        let plan = Plan::Sparse(Arc::new(Points::new(points.to_array()?)?));
-        return inference::plan(model, covariance, Some(&plan));
+        let points = Points::new(points.to_array()?)?;
+        let checked = model.expression.check_points(points.view());
+        checked.map_err(|error| damaged(format!("among its inducing points, {error}")))?;
+        return draft.plan(Some(&Plan::Sparse(points.into())));
     }
-    let mut plan = inference::plan(model, covariance, None)?;
+    let mut plan = draft.plan(None)?;
     if let (Plan::Vecchia(plan), format::Solver::Vecchia { scales, angles, .. }) =
         (&mut plan, solver)
     {
@@ -341,9 +410,7 @@ fn describe_fit(report: &FitReport) -> format::Fit {
     }
 }
 
-fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
-    let parameters = posterior.model.parameters.iter();
-    let free = parameters.filter(|parameter| parameter.is_free());
+fn restore_fit(fit: format::Fit, parameters: &Parameters) -> FitReport {
     FitReport {
         stop: match fit.stop {
             format::Stop::Converged => Stop::Converged,
@@ -353,12 +420,9 @@ fn restore_fit(fit: format::Fit, posterior: &Posterior) -> FitReport {
         },
         evaluations: fit.evaluations,
         active_bounds: fit.active_bounds,
-        jitter: posterior.jitter(),
         no_better_than_noise: fit.no_better_than_noise,
         undetermined: fit.undetermined,
         widening: fit.widening.unwrap_or(1.0),
-        lower_bound: posterior.is_lower_bound(),
-        names: free.map(|parameter| parameter.name.clone()).collect(),
-        history: Vec::new(),
+        ..FitReport::new(parameters)
     }
 }

@@ -24,7 +24,7 @@ pub(crate) fn with_jitter<T>(
     }
 }
 
-/// Climbs one rung of a ladder that starts just above the rounding error of a pivot.
+/// Goes up one rung of a ladder that starts just above the rounding error of a pivot.
 pub(crate) fn raise_jitter(covariance: &mut Covariance, design: Design) {
     let diagonal = covariance.signal().variances(design.x.all());
     covariance.jitter = Jitter {

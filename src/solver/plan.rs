@@ -1,99 +1,63 @@
-//! The choice of a solver.
+//! What the `policy` decided, as plain data.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::contract::Engine;
-use super::dense::Dense;
-use super::sparse::{self, Sparse};
-use super::state_space::{self, StateSpace};
+use super::dense::{self, Dense};
+use super::sparse::Sparse;
+use super::state_space::StateSpace;
 use super::vecchia::{self, Neighbourhoods};
+use super::{Solver, merged};
 use crate::data::points::Points;
 use crate::error::Result;
-use crate::kernel::Covariance;
 use crate::numeric::memory::MemoryLimit;
-use crate::solver::Design;
-use crate::solver::Solver;
-
-/// The neighbours in the likelihood of `Solver::Auto`.
-const NEIGHBOURS: usize = 30;
 
 /// A solver together with whatever its approximation depends on. The same plan, rows and
 /// hyperparameters give the same answers.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Plan {
     Dense,
+    /// With the rows at each point merged.
+    DenseOnSites,
+    /// With a row for each partial derivative too.
+    DenseWithGradients,
     /// The inducing points.
     Sparse(Arc<Points>),
     Vecchia(Neighbourhoods),
-    StateSpace,
+    /// Values that need more states fail with [`TOO_MANY_STATES`](super::TOO_MANY_STATES).
+    StateSpace {
+        most_states: usize,
+    },
 }
 
 impl Plan {
-    /// The plan that suits these hyperparameters.
-    pub(crate) fn choose(
-        solver: Solver,
-        covariance: &Covariance,
-        design: Design,
-        (limit, most_exact): (MemoryLimit, Option<usize>),
-    ) -> Result<Self> {
-        let n = design.rows();
-        match solver {
-            Solver::Auto if state_space::is_preferable(covariance, n, limit) => {
-                Ok(Self::StateSpace)
-            }
-            Solver::Auto
-                if n > most_exact.unwrap_or(n) || (n > NEIGHBOURS && !limit.fits((n, n))) =>
-            {
-                let plan = Neighbourhoods::new(NEIGHBOURS, 5 * NEIGHBOURS, covariance, design.x)?;
-                Ok(Self::Vecchia(match most_exact {
-                    Some(_) => plan,
-                    None => plan.sized(covariance, design, limit)?,
-                }))
-            }
-            Solver::Auto | Solver::Dense => Ok(Self::Dense),
-
-            Solver::Sparse { inducing } => {
-                let points = sparse::choose(inducing, covariance, design, limit)?;
-                Ok(Self::Sparse(Arc::new(points)))
-            }
-            Solver::StateSpace => {
-                state_space::check(covariance, design.rows(), limit).map(|()| Self::StateSpace)
-            }
-            Solver::Vecchia {
-                neighbours,
-                prediction_neighbours,
-            } => Neighbourhoods::new(neighbours, prediction_neighbours, covariance, design.x)
-                .map(Self::Vecchia),
-        }
-    }
-
-    /// The plan for other rows, which keeps any inducing points.
-    pub(crate) fn carried_to(
-        &self,
-        solver: Solver,
-        covariance: &Covariance,
-        design: Design,
-        limits: (MemoryLimit, Option<usize>),
-    ) -> Result<Self> {
-        match self {
-            Self::Sparse(_) => sparse::check_noise(covariance, design).map(|()| self.clone()),
-            _ => Self::choose(solver, covariance, design, limits),
-        }
-    }
+    /// State space, for as many states as it takes.
+    pub(crate) const FILTER: Self = Self::StateSpace {
+        most_states: usize::MAX,
+    };
 
     pub(crate) fn engine(&self, x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
         match self {
             Self::Dense => Ok(Box::new(Dense::new(x.clone(), limit)?)),
+            Self::DenseOnSites => merged::engine(x, |sites| Self::Dense.engine(sites, limit)),
+            Self::DenseWithGradients => dense::with_gradients(x, limit),
             Self::Sparse(points) => Ok(Box::new(Sparse::new(x.clone(), points.clone(), limit)?)),
-            Self::Vecchia(plan) => vecchia::engine(plan, x, limit),
-            Self::StateSpace => Ok(Box::new(StateSpace::new(x.clone(), limit))),
+            Self::Vecchia(plan) => merged::engine(x, |sites| vecchia::engine(plan, sites, limit)),
+            Self::StateSpace { most_states } => {
+                Ok(Box::new(StateSpace::new(x.clone(), *most_states, limit)))
+            }
         }
     }
 
     /// Whether its answers are the dense solver's, to rounding.
     pub(crate) fn is_exact(&self) -> bool {
-        matches!(self, Self::Dense | Self::StateSpace)
+        !matches!(self, Self::Sparse(_) | Self::Vecchia(_))
+    }
+
+    /// Whether it holds a matrix of every reading with every other.
+    pub(crate) fn is_dense(&self) -> bool {
+        matches!(self, Self::Dense | Self::DenseWithGradients)
     }
 
     /// Whether its likelihood is a lower bound on the exact one.
@@ -101,20 +65,15 @@ impl Plan {
         matches!(self, Self::Sparse(_))
     }
 
-    /// If it is exact in linear time, about what a row costs, the least being 1.
-    pub(crate) fn linear_cost(&self, covariance: &Covariance) -> Option<usize> {
-        (*self == Self::StateSpace).then(|| state_space::cost(covariance))
-    }
-
     pub(crate) fn solver(&self) -> Solver {
         match self {
-            Self::Dense => Solver::Dense,
+            Self::Dense | Self::DenseOnSites | Self::DenseWithGradients => Solver::Dense,
             Self::Sparse(points) => Solver::sparse(points.rows()),
             Self::Vecchia(plan) => Solver::Vecchia {
                 neighbours: plan.neighbours,
                 prediction_neighbours: plan.prediction_neighbours,
             },
-            Self::StateSpace => Solver::StateSpace,
+            Self::StateSpace { .. } => Solver::StateSpace,
         }
     }
 }
@@ -122,7 +81,8 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Dense => f.write_str("dense"),
+            Self::Dense | Self::DenseWithGradients => f.write_str("dense"),
+            Self::DenseOnSites => f.write_str("dense, with the rows at each point merged"),
             Self::Sparse(points) => write!(f, "sparse with {} inducing points", points.rows()),
             Self::Vecchia(plan) => {
                 write!(
@@ -142,7 +102,7 @@ impl fmt::Display for Plan {
                     ")"
                 })
             }
-            Self::StateSpace => f.write_str("state-space"),
+            Self::StateSpace { .. } => f.write_str("state-space"),
         }
     }
 }
@@ -153,24 +113,28 @@ mod tests {
 
     use super::*;
     use crate::kernel::{Matern12, Noise};
-    use crate::process::GaussianProcess;
+    use crate::solver::Design;
     use crate::solver::contract::Rows;
     use crate::solver::derivatives::{Derivatives, Movable};
+    use crate::solver::policy::{Readings, Request};
+    use crate::solver::testing::Example;
 
     #[test]
     fn engines_take_new_noise_give_marginals_and_refuse_gradients_that_they_lack() -> Result<()> {
         let x = Vec::from_iter((0..20).map(|i| f64::from(i * i % 41) / 9.0));
-        let model = GaussianProcess::new(Matern12::new() + Noise::new()).bind(&x, &x)?;
+        let model = Example::new(Matern12::new() + Noise::new(), &x)?;
         let covariance = model.covariance(vec![1.0, 0.3, 0.01]);
         let limit = MemoryLimit::DEFAULT;
-        let targets = model.target_columns()?;
+        let targets = ndarray::aview1(&x).insert_axis(ndarray::Axis(1));
         for solver in [
             Solver::Dense,
             Solver::StateSpace,
             Solver::sparse(7),
             Solver::vecchia(18),
         ] {
-            let plan = Plan::choose(solver, &covariance, model.design(), (limit, None))?;
+            let design = Design::new(&model.x, None);
+            let plan =
+                Request::new(solver, limit).plan(&covariance, design, Readings::Normal, None)?;
             let mut engine = plan.engine(&model.x, limit)?;
             for level in [0.1, 0.02] {
                 let noise = Vec::from_iter(x.iter().map(|x| level * x));

@@ -5,18 +5,19 @@ use std::sync::Arc;
 use approx::assert_abs_diff_eq;
 use ndarray::{Array2, ShapeBuilder};
 
+use super::Plan;
 use super::contract::{Engine, Rows};
 use super::dense::{Dense, with_gradients};
 use super::derivatives::Derivatives;
 use super::sparse::Sparse;
 use super::state_space::StateSpace;
-use super::vecchia::{self, Neighbourhoods};
+use super::testing::Example;
+use super::vecchia::Neighbourhoods;
 use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::{Covariance, Jitter, Matern32, Noise};
 use crate::numeric::difference::Difference;
 use crate::numeric::memory::MemoryLimit;
-use crate::process::GaussianProcess;
 
 const LIMIT: MemoryLimit = MemoryLimit::DEFAULT;
 const DRAWS: f64 = 3.0;
@@ -25,7 +26,7 @@ const DRAWS: f64 = 3.0;
 fn problem(rows: usize, sites: usize) -> Result<(Arc<Points>, Covariance)> {
     let place = |i: usize| 40.0 * ((i % sites) as f64 * 2_f64.sqrt()).fract();
     let x = Vec::from_iter((0..rows).map(place));
-    let model = GaussianProcess::new(Matern32::new() + Noise::new()).bind(&x, &x)?;
+    let model = Example::new(Matern32::new() + Noise::new(), &x)?;
     let mut covariance = model.covariance(vec![1.3, 2.0, 0.05]);
     covariance.jitter = Jitter {
         relative: 0.01,
@@ -77,9 +78,9 @@ fn the_gradient_by_each_rows_noise_matches_differences() -> Result<()> {
         let engines: [Box<dyn Engine>; _] = [
             Box::new(Dense::new(x.clone(), LIMIT)?),
             Box::new(Sparse::new(x.clone(), inducing, LIMIT)?),
-            Box::new(StateSpace::new(x.clone(), LIMIT)),
-            vecchia::engine(&plan, &x, LIMIT)?,
-            vecchia::engine(&plan.clone().for_noisy_rows(), &x, LIMIT)?,
+            Box::new(StateSpace::new(x.clone(), usize::MAX, LIMIT)),
+            Plan::Vecchia(plan.clone()).engine(&x, LIMIT)?,
+            Plan::Vecchia(plan.clone().for_noisy_rows()).engine(&x, LIMIT)?,
         ];
         for mut engine in engines {
             assert_gradient_by_noise(&mut *engine, &covariance, rows, rows)?;
@@ -95,7 +96,12 @@ fn the_gradient_by_noise_keeps_its_order_across_segments_and_shards() -> Result<
     let inducing = Arc::new(x.select(&Vec::from_iter(0..10)));
     let mut sparse = Sparse::new(x.clone(), inducing, LIMIT)?;
     assert_gradient_by_noise(&mut sparse, &covariance, rows, rows)?;
-    assert_gradient_by_noise(&mut StateSpace::new(x, LIMIT), &covariance, rows, rows)
+    assert_gradient_by_noise(
+        &mut StateSpace::new(x, usize::MAX, LIMIT),
+        &covariance,
+        rows,
+        rows,
+    )
 }
 
 #[test]

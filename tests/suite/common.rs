@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use gaussproc::kernel::{Noise, Rbf};
 use gaussproc::ndarray::{Array1, Array2};
-use gaussproc::rand::{SeedableRng, rngs::StdRng};
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
 use gaussproc::{FitOptions, GaussianProcess, Objective, Posterior, Prediction, Result};
+use rand_distr::StandardNormal;
 
 /// Noise in [−1, 1] that any language can reproduce.
 pub fn noise(i: usize) -> f64 {
@@ -164,4 +165,14 @@ pub fn read_columns(file: &str, names: &[&str]) -> Array2<f64> {
     Array2::from_shape_fn((records.len(), names.len()), |(i, c)| {
         records[i][places[c]].parse().unwrap()
     })
+}
+
+/// `count` independent standard normal numbers.
+pub fn normals(count: usize, rng: &mut StdRng) -> Array1<f64> {
+    Array1::from_shape_simple_fn(count, || rng.sample(StandardNormal))
+}
+
+/// The share of `truth` inside the 95 % bands of `prediction`.
+pub fn coverage(prediction: &Prediction, truth: &Array1<f64>) -> f64 {
+    prediction.score(truth).unwrap().coverage
 }

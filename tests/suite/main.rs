@@ -1,6 +1,7 @@
 //! The public behaviour of the crate.
 
 mod acquisition;
+mod allowances;
 mod bad_input;
 mod common;
 mod components;
@@ -15,6 +16,8 @@ mod function_draws;
 mod gradients;
 mod honest;
 mod latent;
+mod leave_one_out;
+mod levels;
 mod likelihoods;
 #[cfg(feature = "mcmc")]
 mod mcmc;
@@ -25,6 +28,7 @@ mod optim;
 mod options;
 mod outputs;
 mod own_kernels;
+mod policy;
 mod predictions;
 mod priors;
 mod properties;
@@ -39,6 +43,7 @@ mod replacing;
 mod saving;
 mod scale;
 mod search;
+mod sets;
 mod slopes;
 mod sparse;
 mod state_space;

@@ -13,7 +13,7 @@ fn a_constant_mean_is_the_weighted_average_with_its_uncertainty() -> Result<()> 
     let gp = given(0.5, 1.0, 0.5).with_mean(Mean::Constant);
     let posterior = gp.condition(&[0.0, 100.0, 200.0], &y)?;
     let far = posterior.predict(&[1e6])?;
-    assert_close(posterior.mean_coefficients().unwrap().0, 12.0, 1e-13);
+    assert_close(posterior.coefficients()?.mean()[0], 12.0, 1e-13);
     assert_close(far.mean[0], 12.0, 1e-13);
     assert_close(far.variance[0], 0.5 + 4.0 / 7.0, 1e-14);
     let squares = 25.0 + 4.0 / 2.0 + 256.0 / 4.0;
@@ -53,7 +53,8 @@ fn a_linear_mean_under_white_noise_is_least_squares_on_timestamps() -> Result<()
         2.0 * (1.0 / 3.0 + 16.0 / 2.0),
         1e-12,
     );
-    let (intercept, slopes) = posterior.mean_coefficients().unwrap();
+    let coefficients = posterior.coefficients()?.mean().to_vec();
+    let (&intercept, slopes) = coefficients.split_first().unwrap();
     assert_close(slopes[0] * 3.6e6, 1.0, 1e-12);
     assert_close(intercept + slopes[0] * time(0.0), 3.0, 1e-8);
     Ok(())
@@ -68,7 +69,7 @@ fn constant_and_collinear_columns_add_nothing_to_a_linear_mean() -> Result<()> {
     let found = gp.condition(&wide, &y)?;
     let expected = gp.condition(&x, &y)?;
     assert_same_prediction(&found.predict(&wide)?, &expected.predict(&x)?, 1e-10);
-    assert_eq!(found.mean_coefficients().unwrap().1[1..], [0.0; 2]);
+    assert_eq!(found.coefficients()?.mean().to_vec()[2..], [0.0; 2]);
     Ok(())
 }
 

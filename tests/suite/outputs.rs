@@ -59,14 +59,18 @@ fn the_gradient_matches_finite_differences() -> Result<()> {
 fn uncorrelated_outputs_are_separate_models_with_their_own_mean_and_noise() -> Result<()> {
     let (x, y) = readings_of([1.0, 1e4, 1e-3], [0.0, 1e6, -2.0]);
     let place = || Rbf::new().length_scale(1.5);
-    for mean in [Mean::Average, Mean::Constant, Mean::Linear] {
+    for (mean, of_each) in [
+        (Mean::Average, Mean::Constant),
+        (Mean::Constant, Mean::Constant),
+        (Mean::Linear, Mean::Linear),
+    ] {
         let joint = GaussianProcess::new(Coregional::new(3) * place() + Noise::new());
-        let joint = joint.with_mean(mean.clone()).condition(&x, &y)?;
+        let joint = joint.with_mean(mean).condition(&x, &y)?;
         for output in 0..3 {
             let rows = Vec::from_iter((output..45).step_by(3));
             let t = x.column(0).select(Axis(0), &rows);
             let y = y.select(Axis(0), &rows);
-            let alone = GaussianProcess::new(place() + Noise::new()).with_mean(mean.clone());
+            let alone = GaussianProcess::new(place() + Noise::new()).with_mean(of_each.clone());
             let expected = alone.condition(&t, &y)?.predict_observed(&[12.0])?;
             let found = joint.predict_observed(&[[12.0, output as f64]])?;
             assert_close(found.mean[0] / expected.mean[0], 1.0, 1e-9);

@@ -52,6 +52,17 @@ fn models_predict_as_they_did() -> Result<()> {
         }
         let found = posterior.predict_observed(&was.at)?;
         assert_all_close(&found.mean, &was.mean, 1e-6);
+        if was.name == "own_mean" {
+            // The errors of the mean's parameters were left out.
+            assert!(
+                found
+                    .variance
+                    .iter()
+                    .zip(&was.variance)
+                    .all(|(now, then)| now > then)
+            );
+            continue;
+        }
         assert_all_close(&found.variance, &was.variance, 1e-6);
     }
     Ok(())

@@ -246,7 +246,7 @@ fn no_field_may_be_missing_or_unknown() {
 fn edited_values_meet_the_checks_of_typed_ones() {
     let coregional = "/kernel/form/sum/0/form/product/0/form/coregional/outputs";
     for (name, place, value, words) in [
-        ("updated", "/version", json!(3), "version 3, which is newer"),
+        ("updated", "/version", json!(4), "version 4, which is newer"),
         ("updated", "/format", json!("other"), "`format`"),
         (
             "updated",
@@ -523,7 +523,7 @@ fn a_posterior_is_a_field_of_a_users_own_type() -> Result<()> {
     let loaded: Station = serde_json::from_str(&json).unwrap();
     assert_eq!(loaded.model.predict(&x)?, saved.model.predict(&x)?);
     assert_eq!(loaded.model.refit()?.parameter("noise.variance")?, 0.01);
-    let newer = serde_json::from_str::<Station>(&json.replace("\"version\":2", "\"version\":9"));
+    let newer = serde_json::from_str::<Station>(&json.replace("\"version\":3", "\"version\":9"));
     assert!(newer.is_err_and(|error| error.to_string().contains("version 9")));
     Ok(())
 }

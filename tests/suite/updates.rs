@@ -1,7 +1,7 @@
 //! Adding and removing observations, and learning again.
 
 use gaussproc::kernel::{Coregional, Linear, Matern32, Noise, Rbf};
-use gaussproc::ndarray::{Array2, Axis, array, s};
+use gaussproc::ndarray::{Array2, Axis, s};
 use gaussproc::rand::RngExt;
 use gaussproc::{Error, FitOptions, GaussianProcess, Likelihood, Mean, Observations, Param};
 use gaussproc::{Posterior, Result, Solver, Starts};
@@ -48,16 +48,12 @@ fn a_thousand_mixed_updates_equal_conditioning_afresh() -> Result<()> {
             y.with_noise(&variances.select(Axis(0), rows)),
         )
     };
-    let average = targets.slice(s![..60]).mean().unwrap();
-    let means = [
-        (Mean::Average, Mean::function(move |_| average)),
-        (Mean::Linear, Mean::Linear),
-    ];
-    for (mean, same) in means {
+    for mean in [Mean::Average, Mean::Linear] {
         let gp = GaussianProcess::new(Rbf::new() + Linear::new() + Noise::new().variance(0.01));
         let mut rows = Vec::from_iter(0..60);
         let (x, y) = data(&rows);
-        let mut posterior = gp.clone().with_mean(mean).condition(&x, &y)?;
+        let gp = gp.with_mean(mean);
+        let mut posterior = gp.condition(&x, &y)?;
         let values = posterior.parameters();
         for _ in 0..1000 {
             let count = rng.random_range(1..=3);
@@ -77,7 +73,7 @@ fn a_thousand_mixed_updates_equal_conditioning_afresh() -> Result<()> {
             }
         }
         let (x, y) = data(&rows);
-        let expected = gp.with_mean(same).with_values(values).condition(&x, &y)?;
+        let expected = gp.with_values(values).condition(&x, &y)?;
         assert_eq!(posterior.inputs(), x);
         assert_same_posterior(&posterior, &expected, &scatter(200, 20, 2), 1e-9);
         assert_same_prediction(
@@ -237,15 +233,13 @@ fn an_empty_update_keeps_the_report_and_any_other_drops_it() -> Result<()> {
 }
 
 #[test]
-fn each_output_keeps_the_average_of_its_first_rows() -> Result<()> {
+fn an_output_gets_its_level_from_rows_that_come_later() -> Result<()> {
     let gp = GaussianProcess::new(Coregional::new(2) * Rbf::new() + Noise::new());
     let mut posterior = gp.condition(&[[0.0, 0.0], [1.0, 0.0]], &[1.0, 3.0])?;
     posterior.add(&[[0.0, 1.0], [2.0, 0.0]], &[500.0, 9.0])?;
     posterior.add(&[[1.0, 1.0]], &[600.0])?;
-    assert_eq!(
-        posterior.predict(&[[1e6, 0.0], [1e6, 1.0]])?.mean,
-        array![2.0, 500.0]
-    );
+    // Two rows of equal variance weigh alike.
+    assert_close(posterior.predict(&[[1e6, 1.0]])?.mean[0], 550.0, 1e-9);
     assert_unchanged_by(
         &mut posterior,
         |p| p.add(&[[0.0, 2.0]], &[0.0]),

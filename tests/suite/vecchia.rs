@@ -106,7 +106,10 @@ fn the_answers_are_those_of_dense_models_on_each_points_neighbours() -> Result<(
                 prediction_neighbours: k,
             };
             let found = on_rows(&dense.clone().with_solver(solver), &order)?;
-            assert_eq!(found.solver(), solver);
+            assert_eq!(
+                found.solver(),
+                if m < ROWS - 1 { solver } else { Solver::Dense }
+            );
 
             // ln p(y | its neighbours) = ln p(y, its neighbours) − ln p(its neighbours).
             let mut expected = evidence(&[0])?;

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::f64::consts::TAU;
 use std::sync::OnceLock;
 
+use super::guesses::{self, Guess, Range};
+use crate::data::Data;
 use crate::data::points::{Extent, Points, Spread};
 use crate::error::Result;
 use crate::kernel::{Evaluator, Expression, Frame, Leaf};
-use crate::model::Model;
-use crate::model::likelihood::{Family, Likelihood};
+use crate::model::likelihood::Likelihood;
+use crate::model::{LatentTargets, Model};
+use crate::numeric::rounded::resolution;
 use crate::numeric::simd;
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
+use crate::parameter::{Param, Parameter, Role};
 
 /// The share of y's variance that automatic noise takes.
 const NOISE_SHARE: f64 = 0.1;
@@ -19,14 +21,17 @@ const NOISE_SHARE: f64 = 0.1;
 /// The lower bound of a variance, relative to one that would explain all of y.
 const LEAST_SHARE: f64 = 1e-10;
 
-/// The bounds of a length, relative to the gap between points and to their span.
-const LENGTHS: (f64, f64) = (1e-2, 1e5);
+/// The least length relative to the gap between points, and the greatest relative to their span.
+const SHORTEST: f64 = 1e-2;
+const LONGEST: f64 = 1e5;
 
 /// The length along a constant column. The data say nothing of its scale, so it has no effect in
 /// any units.
 const ENDLESS: f64 = 1e140;
-const SHAPES: (f64, f64) = (1e-3, 1e5);
-const REALS: (f64, f64) = (-1e3, 1e3);
+
+const LEAST_SHAPE: f64 = 1e-3;
+const GREATEST_SHAPE: f64 = 1e5;
+const REALS: Range = Range::new(-1e3, 0.0, 1e3);
 
 pub(crate) struct Automatic<'a> {
     pub(crate) parameters: &'a [Parameter],
@@ -36,8 +41,13 @@ pub(crate) struct Automatic<'a> {
     /// y less the baseline of its mean.
     pub(crate) residuals: Vec<f64>,
     leaves: Vec<&'a Leaf>,
-    /// The likelihood and the targets, unless the residuals are all that there is.
-    targets: Option<(&'static dyn Family, &'a [f64])>,
+    /// Whether the mean leaves nothing for a kernel to explain.
+    pub(crate) is_explained: bool,
+    /// Those of the first latent function, and the readings in the user's units, unless the
+    /// residuals are all that there is.
+    targets: Option<(LatentTargets, &'a [f64])>,
+    /// For each parameter that the points say nothing about.
+    guesses: Vec<Option<Guess>>,
     /// [`Self::squares`] of all rows.
     whole: OnceLock<(f64, f64)>,
 }
@@ -49,23 +59,44 @@ pub(crate) fn without_data(parameters: &[Parameter]) -> Vec<f64> {
 }
 
 /// The given value, or else the automatic one moved inside the user's bounds.
-fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
+pub(super) fn within(parameter: &Parameter, automatic: impl FnOnce() -> f64) -> f64 {
     let Param { value, bounds, .. } = parameter.param;
     let (lower, upper) = bounds.unwrap_or((f64::MIN, f64::MAX));
     value.unwrap_or_else(|| automatic().clamp(lower, upper))
 }
 
 impl<'a> Automatic<'a> {
-    pub(crate) fn new(model: &'a Model) -> Result<Self> {
+    pub(crate) fn new(model: &'a Model, data: &'a Data) -> Result<Self> {
+        let (guesses, values) = guesses::guess(model, data);
+        let mut latents = model.targets(data, &values)?;
+        let mut is_explained = true;
+        for targets in &latents {
+            is_explained = is_explained && targets.is_explained()?;
+        }
+        let first = latents.swap_remove(0);
+        let residuals = first.residuals()?;
         Ok(Self {
-            targets: Some((model.family(), &model.y.values)),
-            ..Self::with_residuals(
-                &model.parameters,
-                &model.expression,
-                &model.x,
-                model.residuals()?,
-            )
+            is_explained,
+            targets: Some((first, &data.y.values)),
+            guesses,
+            ..Self::with_residuals(&model.parameters, &model.expression, &data.x, residuals)
         })
+    }
+
+    /// Lets its data stand for several sets, whose residuals have this `mean_square`, and which put
+    /// the parameters at some places at these `values`.
+    pub(crate) fn pool(&mut self, mean_square: f64, values: &[(usize, f64)]) {
+        let own = simd::dot(&self.residuals, &self.residuals) / self.residuals.len() as f64;
+        let factor = (mean_square / own).sqrt();
+        if factor.is_normal() && !self.is_explained {
+            simd::scale(&mut self.residuals, factor);
+        }
+        for &(index, value) in values {
+            self.guesses[index] = Some(Guess {
+                range: Range::only(value),
+                unit: 1.0,
+            });
+        }
     }
 
     /// For measurements that vary.
@@ -82,7 +113,9 @@ impl<'a> Automatic<'a> {
             spread: Spread::new(x),
             residuals,
             leaves: expression.whole.leaves(),
+            is_explained: false,
             targets: None,
+            guesses: vec![None; parameters.len()],
             whole: OnceLock::new(),
         }
     }
@@ -93,7 +126,7 @@ impl<'a> Automatic<'a> {
         let parameters = self.parameters;
         let provisional = |(i, p): (usize, &Parameter)| match p.role {
             Role::Variance => p.param.value.unwrap_or(0.0),
-            _ => within(p, || self.range(i, &[])[1]),
+            _ => within(p, || self.range(i, &[]).typical),
         };
         let mut values: Vec<f64> = parameters.iter().enumerate().map(provisional).collect();
         for (i, parameter) in parameters.iter().enumerate() {
@@ -107,11 +140,11 @@ impl<'a> Automatic<'a> {
         values
     }
 
-    /// The lower bound, typical value and upper bound of a parameter. Only variances look at the
+    /// Where the data put a parameter. Only variances look at the
     /// others' `values`.
-    pub(crate) fn range(&self, index: usize, values: &[f64]) -> [f64; 3] {
+    pub(crate) fn range(&self, index: usize, values: &[f64]) -> Range {
         let parameter = &self.parameters[index];
-        if let Some(guess) = parameter.guess {
+        if let Some(guess) = self.guesses[index] {
             return guess.range;
         }
         match parameter.role {
@@ -122,9 +155,8 @@ impl<'a> Automatic<'a> {
                 } else {
                     around_zero
                 };
-                let family = self
-                    .targets
-                    .map_or(Likelihood::Gaussian.family(), |(family, _)| family);
+                let family = (self.targets.as_ref())
+                    .map_or(Likelihood::Gaussian.family(), |(targets, _)| targets.family);
                 let least = LEAST_SHARE * around_mean;
                 // A walk may have to be far livelier than one that only just spans y.
                 let room = if self.leaf(index).is_walk() {
@@ -132,12 +164,12 @@ impl<'a> Automatic<'a> {
                 } else {
                     1.0
                 };
-                [least, typical, family.greatest_share() * around_zero * room]
+                Range::new(least, typical, family.greatest_share() * around_zero * room)
             }
-            Role::Length | Role::Period if self.is_along_constant(index) => [ENDLESS; 3],
+            Role::Length | Role::Period if self.is_along_constant(index) => Range::only(ENDLESS),
             Role::Length | Role::Period => {
                 let Some(extent) = self.extent(index) else {
-                    return [LENGTHS.0, 1.0, LENGTHS.1];
+                    return Range::new(SHORTEST, 1.0, LONGEST);
                 };
                 // With a length for each of d columns, r² sums d terms.
                 let shared_by = match parameter.column {
@@ -145,19 +177,23 @@ impl<'a> Automatic<'a> {
                     None => 1,
                 };
                 let typical = extent.deviation * (shared_by as f64).sqrt();
-                [LENGTHS.0 * extent.gap, typical, LENGTHS.1 * extent.span]
+                Range::new(SHORTEST * extent.gap, typical, LONGEST * extent.span)
             }
-            Role::Shape => [SHAPES.0, parameter.typical, SHAPES.1],
-            Role::Least => [self.ends(index).0; 3],
-            Role::Greatest => [self.ends(index).1; 3],
+            Role::Shape => Range::new(LEAST_SHAPE, parameter.typical, GREATEST_SHAPE),
+            Role::Least => Range::only(self.ends(index).0),
+            Role::Greatest => Range::only(self.ends(index).1),
             Role::Location => {
                 let (least, greatest) = self.ends(index);
-                [least, simd::mean(self.coordinates(index)), greatest]
+                Range::new(least, simd::mean(self.coordinates(index)), greatest)
             }
-            Role::Angle => [-TAU, 0.0, TAU],
-            Role::Real => [REALS.0, 0.0, REALS.1],
-            Role::Centre => [simd::mean(self.coordinates(index)); 3],
+            Role::Angle => Range::new(-TAU, 0.0, TAU),
+            Role::Real => REALS,
+            Role::Centre => Range::only(simd::mean(self.coordinates(index))),
         }
+    }
+
+    pub(super) fn has_guess(&self, index: usize) -> bool {
+        self.guesses[index].is_some()
     }
 
     /// The extent of the columns that a parameter belongs to.
@@ -173,7 +209,7 @@ impl<'a> Automatic<'a> {
     /// A change in a parameter's θ that makes a modest difference.
     pub(crate) fn unit(&self, index: usize) -> f64 {
         let parameter = &self.parameters[index];
-        match (parameter.role, parameter.guess) {
+        match (parameter.role, self.guesses[index]) {
             (Role::Location, _) => self
                 .extent(index)
                 .map_or(1.0, |extent| (extent.gap * extent.deviation).sqrt()),
@@ -221,15 +257,15 @@ impl<'a> Automatic<'a> {
     /// sizes an output whose targets are all the same.
     pub(crate) fn is_idle(&self, index: usize, values: &[f64]) -> bool {
         let parameter = &self.parameters[index];
-        match (parameter.role, self.targets) {
-            _ if parameter.guess.is_some() => false,
+        match (parameter.role, &self.targets) {
+            _ if self.has_guess(index) => false,
             (Role::Length | Role::Period, _) => self.is_along_constant(index),
             (Role::Variance, _) if parameter.column.is_some() => self.is_along_constant(index),
-            (Role::Variance, Some((family, y))) if self.expression.outputs.is_some() => {
+            (Role::Variance, Some((targets, _))) if self.expression.outputs.is_some() => {
                 let effects = self.effects(index, values);
-                effects.is_empty()
-                    || family
-                        .is_explained(&reached(y, &effects), &reached(&self.residuals, &effects))
+                let y = reached(&targets.data.y.values, &effects);
+                let residuals = reached(&self.residuals, &effects);
+                effects.is_empty() || targets.family.is_explained(&y, &residuals)
             }
             _ => false,
         }
@@ -260,8 +296,8 @@ impl<'a> Automatic<'a> {
     /// The values of a variance at which its term alone would explain the residuals, around their
     /// mean and around zero, on the rows that it reaches.
     fn amplitudes(&self, index: usize, values: &[f64]) -> (f64, f64) {
-        if let Some(guess) = self.parameters[index].guess {
-            return (guess.range[1], guess.range[1]);
+        if let Some(guess) = self.guesses[index] {
+            return (guess.range.typical, guess.range.typical);
         }
         if self.parameters[index].column.is_some() && self.is_along_constant(index) {
             return (ENDLESS.powi(-2), ENDLESS.powi(-2));
@@ -284,11 +320,26 @@ impl<'a> Automatic<'a> {
     /// `effects`.
     fn squares(&self, effects: &[f64]) -> (f64, f64) {
         let residuals = reached(&self.residuals, effects);
-        let least = |(family, y): (&dyn Family, &[f64])| {
-            family.least_variance(&reached(y, effects), &residuals)
-        };
-        let variance = simd::variance(&residuals).max(self.targets.map_or(0.0, least));
+        let variance = simd::variance(&residuals).max(self.least_variance(&residuals, effects));
         (variance, variance + simd::mean(&residuals).powi(2))
+    }
+
+    /// The variance of f to assume where the `residuals` of the rows with `effects` have less.
+    fn least_variance(&self, residuals: &[f64], effects: &[f64]) -> f64 {
+        let Some((targets, readings)) = &self.targets else {
+            return 0.0;
+        };
+        let y = reached(&targets.data.y.values, effects);
+        let is_measurement = targets.family.density().is_measurement();
+        // Equal readings show that f varies by less than their last digit. One alone shows nothing.
+        if is_measurement && y.len() > 1 && targets.family.is_explained(&y, residuals) {
+            let reading = reached(readings, effects)[0];
+            let derivative = targets
+                .warp
+                .map_or(1.0, |warp| warp.forward(reading).1.exp());
+            return (resolution(reading) * derivative).powi(2);
+        }
+        targets.family.least_variance(&y, residuals)
     }
 }
 

@@ -1,13 +1,12 @@
 //! Between a model's values and `theta`: transforms, bounds, fixed flags and priors.
 
 use super::automatic::Automatic;
+use super::guesses::Range;
 use super::weak::Weak;
-use crate::error::{Error, Result, check_count, check_values};
-use crate::inference::Purpose;
-use crate::parameter::Param;
-use crate::parameter::Parameter;
-use crate::parameter::Role;
+use crate::error::{Error, Result, check_count, check_finite, check_values};
+use crate::inference::Score;
 use crate::parameter::prior::ThetaPrior;
+use crate::parameter::{Param, Parameter, Role};
 
 /// Automatic bounds reach this many spreads to each side of a prior's mode.
 const PRIOR_REACH: f64 = 8.0;
@@ -40,13 +39,7 @@ pub(crate) struct Free {
 }
 
 impl Free {
-    fn new(
-        index: usize,
-        parameter: &Parameter,
-        start: f64,
-        automatic: [f64; 3],
-        unit: f64,
-    ) -> Self {
+    fn new(index: usize, parameter: &Parameter, start: f64, automatic: Range, unit: f64) -> Self {
         let prior = parameter
             .param
             .prior
@@ -54,7 +47,8 @@ impl Free {
         let is_positive = parameter.is_positive();
         let param = parameter.param;
         let transform = |value: f64| if is_positive { value.ln() } else { value };
-        let [mut lower, typical, mut upper] = automatic.map(transform);
+        let mut lower = transform(automatic.lower);
+        let mut upper = transform(automatic.upper);
         let (least, greatest) = param.bounds.unwrap_or((f64::NAN, f64::NAN));
         let exact = [start, least, greatest].map(|value| (transform(value), value));
         let exact = Vec::from_iter(exact.into_iter().filter(|(theta, _)| theta.is_finite()));
@@ -65,9 +59,10 @@ impl Free {
         };
         for &(theta, _) in &exact {
             // Room to move on from a given value that lies outside.
+            let is_open_location = parameter.role == Role::Location && param == Param::auto();
             widen(
                 theta,
-                if parameter.role == Role::Location && param == Param::auto() {
+                if is_open_location {
                     0.0
                 } else {
                     std::f64::consts::LN_10 * unit
@@ -94,7 +89,7 @@ impl Free {
             is_positive,
             is_given: param.value.is_some(),
             start,
-            typical,
+            typical: transform(automatic.typical),
             bounds: (lower.min(start), upper.max(start)),
             prior,
             unit: prior
@@ -119,6 +114,16 @@ impl Free {
         self.bounds.0 == self.bounds.1
     }
 
+    pub(crate) fn has_weak_prior(&self) -> bool {
+        self.weak.is_some()
+    }
+
+    /// Holds it on its lower bound, with no default prior.
+    pub(crate) fn hold_on_floor(&mut self) {
+        self.bounds.1 = self.bounds.0;
+        self.weak = None;
+    }
+
     pub(crate) fn clamp(&self, theta: f64) -> f64 {
         theta.clamp(self.bounds.0, self.bounds.1)
     }
@@ -129,7 +134,6 @@ pub(crate) struct Packer {
     /// The initial value of every parameter, free or not.
     values: Vec<f64>,
     pub(crate) free: Vec<Free>,
-    pub(crate) purpose: Purpose,
 }
 
 impl Packer {
@@ -148,18 +152,12 @@ impl Packer {
                 )
             })
             .collect();
-        Self {
-            values,
-            free,
-            purpose: Purpose::Report,
-        }
+        Self { values, free }
     }
 
-    /// What a search or a sampler works with. A mean's coefficients are integrated out, and what
-    /// the data cannot speak of stays at its start.
+    /// What a search or a sampler works with. What the data cannot speak of stays at its start.
     pub(crate) fn for_learning(automatic: &Automatic, has_weak_priors: bool) -> Self {
         let mut packer = Self::new(automatic);
-        packer.purpose = Purpose::Optimise;
         for free in packer.free.iter_mut().filter(|free| free.prior.is_none()) {
             if automatic.is_idle(free.index, &packer.values) {
                 free.bounds = (free.start, free.start);
@@ -181,6 +179,15 @@ impl Packer {
 
     pub(crate) fn initial(&self) -> Vec<f64> {
         self.free.iter().map(|free| free.start).collect()
+    }
+
+    /// `theta` with each element that the user gave a prior at the middle of that.
+    pub(crate) fn medians(&self, theta: &[f64]) -> Vec<f64> {
+        let middle = |(free, &own): (&Free, &f64)| match free.prior {
+            Some(prior) => free.clamp(prior.bulk().0),
+            None => own,
+        };
+        self.free.iter().zip(theta).map(middle).collect()
     }
 
     /// The value of every parameter.
@@ -206,6 +213,29 @@ impl Packer {
             false => by_value[free.index],
         };
         self.free.iter().map(by_theta).collect()
+    }
+
+    /// The log likelihood plus the log prior at `theta`, whose `gradient` is written on success.
+    /// `likelihood` takes the value of every parameter, and adds its gradient by those.
+    pub(crate) fn differentiate(
+        &self,
+        theta: &[f64],
+        gradient: &mut [f64],
+        likelihood: impl FnOnce(&[f64], &mut [f64]) -> Result<Score>,
+    ) -> Result<f64> {
+        let values = self.unpack(theta)?;
+        let remedy = "give it one for each of `names()`";
+        check_count("gradient", "values", gradient.len(), theta.len(), remedy)?;
+        let mut by_value = vec![0.0; values.len()];
+        let score = likelihood(&values, &mut by_value)?;
+        let mut by_theta = self.chain(&values, &by_value);
+        let value = score.log_likelihood + self.log_prior(theta, Some(&mut by_theta));
+        check_finite(
+            "the objective or its gradient",
+            by_theta.iter().chain([&value]),
+        )?;
+        gradient.copy_from_slice(&by_theta);
+        Ok(value)
     }
 
     /// The log density of `theta` under the priors, and on request adds its gradient.

@@ -1,15 +1,17 @@
 //! The weak priors of parameters that the user gave none, from the data's own scales.
 
+use std::f64::consts::PI;
+
 use super::automatic::Automatic;
+use super::guesses::Range;
 use crate::numeric::special::{logistic, softplus};
 use crate::parameter::Role;
 use crate::parameter::prior::{Prior, ThetaPrior};
-use std::f64::consts::PI;
 
 /// A density of θ, up to a constant.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Weak {
-    /// Its logarithm rises with the slope `below`, bends within a unit or two of `centre`, and
+    /// Its logarithm rises with the slope `below`, turns within a unit or two of `centre`, and
     /// falls with the slope `above`. Straight tails let the data overrule it at a fixed price for
     /// each factor of e, however far they have to.
     Tent {
@@ -33,8 +35,8 @@ impl Weak {
             below,
             above,
         };
-        let [lower, _, upper] = match automatic.parameters[index].role {
-            Role::Variance => [0.0; 3],
+        let Range { lower, upper, .. } = match automatic.parameters[index].role {
+            Role::Variance => Range::only(0.0),
             _ => automatic.range(index, &[]),
         };
         match automatic.parameters[index].role {
@@ -46,7 +48,7 @@ impl Weak {
                 centre: 0.0,
                 reach: PI,
             },
-            Role::Real if automatic.parameters[index].guess.is_some() => Self::Plateau {
+            Role::Real if automatic.has_guess(index) => Self::Plateau {
                 centre: typical,
                 reach: 1e-3 * (upper - lower),
             },

@@ -5,7 +5,8 @@ use ndarray::{Array1, Array2, aview1};
 use super::support::Support;
 use super::target::Target;
 use crate::error::{Error, Result};
-use crate::learn::objective::Objective;
+use crate::inference::Purpose;
+use crate::learn::objective::{Packer, Set};
 use crate::numeric::linalg::{Lower, symmetric_eigen};
 use crate::optim::{Lbfgs, Optimiser, Problem};
 
@@ -17,7 +18,8 @@ const WIDEST: f64 = 12.0;
 
 /// ln p(u) = objective(θ(u)) + Σ ln |dθ/du|.
 pub(super) struct Density {
-    objective: Objective,
+    set: Set,
+    packer: Packer,
     /// Of each θ in its unit.
     supports: Vec<Support>,
     units: Vec<f64>,
@@ -26,7 +28,8 @@ pub(super) struct Density {
 impl Density {
     pub(super) fn new(target: &Target) -> Result<Self> {
         Ok(Self {
-            objective: target.density()?,
+            set: target.set()?,
+            packer: target.packer.clone(),
             supports: target.supports(),
             units: target.packer.free.iter().map(|free| free.unit).collect(),
         })
@@ -40,7 +43,12 @@ impl Density {
             return Err(Error::NotFinite { what: "`theta`" });
         }
         let mut gradient = vec![0.0; theta.len()];
-        let mut value = self.objective.value_and_gradient(&theta, &mut gradient)?;
+        let mut value = self
+            .packer
+            .differentiate(&theta, &mut gradient, |values, by_value| {
+                self.set
+                    .differentiate(values, Purpose::Optimise, by_value, None)
+            })?;
         for ((slope, image), unit) in gradient.iter_mut().zip(images).zip(&self.units) {
             value += image.log_jacobian;
             *slope = *slope * unit * image.jacobian + image.log_jacobian_slope;

@@ -134,7 +134,8 @@ impl HyperparameterDraws {
             let remedy = format!("give a row below {count}");
             return Err(Error::argument("draw", format!("is {draw}"), remedy));
         }
-        (self.target.objective()?).posterior(&self.thetas.row(draw).to_vec())
+        self.target
+            .posterior(&mut self.target.set()?, &self.thetas.row(draw).to_vec())
     }
 
     /// The mean and variance of the latent function at each point of `x`, over all draws:
@@ -164,11 +165,11 @@ impl HyperparameterDraws {
         predict: &(dyn Fn(Posterior) -> Result<Prediction> + Sync),
     ) -> Result<Prediction> {
         let mix = |rows: &Range<usize>| {
-            let mut objective = self.target.objective()?;
+            let mut set = self.target.set()?;
             let mut mixture = Mixture::default();
             let thetas = self.thetas.slice_axis(Axis(0), Slice::from(rows.clone()));
             for theta in thetas.rows() {
-                let prediction = predict(objective.posterior(&theta.to_vec())?)?;
+                let prediction = predict(self.target.posterior(&mut set, &theta.to_vec())?)?;
                 mixture = mixture.join(prediction.into());
             }
             Ok::<_, Error>(mixture)

@@ -10,15 +10,17 @@ mod diagnostics;
 mod draws;
 mod modes;
 mod options;
-
 mod summary;
 mod support;
 mod target;
 mod watch;
 
+use std::sync::Arc;
+
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
+use crate::data::Data;
 use crate::error::Result;
 use crate::model::Model;
 use crate::numeric::parallel;
@@ -32,13 +34,14 @@ pub use options::{SamplingOptions, SamplingStep};
 pub use summary::ParameterSummary;
 
 pub(crate) fn sample(
-    model: Model,
+    model: Arc<Model>,
+    data: Data,
     mut rng: &mut dyn Rng,
     options: SamplingOptions,
 ) -> Result<HyperparameterDraws> {
     let SamplingOptions { settings, observer } = options;
     settings.check(&model)?;
-    let (target, optima) = Target::new(model)?;
+    let (target, optima) = Target::new(model, data)?;
     let modes = Modes::new(&mut Density::new(&target)?, &optima)?;
 
     let watch = Watch::new(observer, settings.chains);

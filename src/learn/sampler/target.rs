@@ -1,14 +1,19 @@
 //! What is sampled, as plain data from which each thread makes its own objective.
 
+use std::sync::Arc;
+
 use super::support::Support;
+use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::kernel::Jitter;
-use crate::learn::objective::{Free, Objective, Packer};
+use crate::learn::objective::{Free, Packer, Problem, Set};
 use crate::learn::search;
 use crate::model::Model;
+use crate::model::allowances::Allowances;
 use crate::numeric::{parallel, slices};
 use crate::parameter::{Parameter, Role};
-use crate::solver::{Plan, is_at_risk, raise_jitter};
+use crate::posterior::{Draft, Posterior};
+use crate::solver::Plan;
 
 /// The least jitter of a model without noise. With less, rounding makes the density too rough for
 /// a trajectory to follow.
@@ -19,48 +24,33 @@ const MARGIN: f64 = 8.0;
 
 #[derive(Clone)]
 pub(super) struct Target {
-    /// With all the rows, and without any copies among them.
-    pub(super) model: Model,
-    originals: Model,
+    pub(super) model: Arc<Model>,
+    /// Every row, and those that count.
+    data: Data,
+    problem: Problem,
+    allowances: Allowances,
     pub(super) packer: Packer,
     pub(super) plan: Plan,
     pub(super) jitter: Jitter,
+    /// Those of every parameter at the best mode.
+    values: Vec<f64>,
 }
 
 impl Target {
     /// The target on the plan of the best fit, and the `theta` of every optimum that the search finds.
-    pub(super) fn new(model: Model) -> Result<(Self, Vec<Vec<f64>>)> {
-        let (mut objective, mut optima) = search::modes(&model, MARGIN)?;
-        let originals = objective.model.clone();
-        let y = &model.y.values;
-        let is_normal = model.family().is_normal();
-        let has_no_scale = model.is_of_measurements() && slices::are_equal(y, slices::rounding(y));
-        for free in objective
-            .packer
-            .free
-            .iter()
-            .filter(|free| free.prior.is_none())
-        {
-            let Parameter {
-                name, role, param, ..
-            } = &model.parameters[free.index];
-            if has_no_scale && *role == Role::Variance && param.bounds.is_none_or(|(a, b)| a < b) {
-                let problem = "has no prior, and constant targets give no scale for one";
-                return Err(Error::argument(
-                    name,
-                    problem,
-                    "give it a `Prior`, or fix it",
-                ));
+    pub(super) fn new(model: Arc<Model>, data: Data) -> Result<(Self, Vec<Vec<f64>>)> {
+        let modes = search::modes(model.clone(), data.clone(), MARGIN)?;
+        let mut set = modes.set;
+        let mut packer = modes.packer;
+        let mut optima = modes.thetas;
+        check_scales(&model, &data, &packer)?;
+        let values = packer.unpack(&optima[0])?;
+        set.jitter = Jitter::default();
+        if set.is_at_risk(&values) {
+            while set.jitter.relative < SMOOTH_JITTER {
+                set.raise_jitter(&values);
             }
         }
-        objective.jitter = Jitter::default();
-        let mut covariance = objective.covariance(&optima[0])?;
-        if is_normal && is_at_risk(&covariance, model.design()) {
-            while covariance.jitter.relative < SMOOTH_JITTER {
-                raise_jitter(&mut covariance, model.design());
-            }
-        }
-        let mut packer = objective.packer;
         for theta in &mut optima {
             let mut free = packer.free.iter();
             theta.retain(|_| free.next().is_some_and(|free| !free.is_held()));
@@ -71,16 +61,20 @@ impl Target {
             let remedy = "use `condition`";
             return Err(Error::argument("kernel", problem, remedy));
         }
-        Ok((
-            Self {
-                model,
-                originals,
-                packer,
-                plan: objective.plan,
-                jitter: covariance.jitter,
+        let target = Self {
+            model,
+            data,
+            problem: set.problem,
+            allowances: Allowances {
+                copies_merged: modes.copies_merged,
+                ..Allowances::NONE
             },
-            optima,
-        ))
+            packer,
+            plan: set.plan,
+            jitter: set.jitter,
+            values,
+        };
+        Ok((target, optima))
     }
 
     /// The values that each element of `theta` may take, in its unit. Default noise keeps the floor that it has in a fit,
@@ -115,30 +109,65 @@ impl Target {
         self.packer.free.iter().map(move |free| &all[free.index])
     }
 
-    /// The objective on all the rows.
-    pub(super) fn objective(&self) -> Result<Objective> {
-        self.objective_of(&self.model)
+    /// The rows that count, on a solver of their own.
+    pub(super) fn set(&self) -> Result<Set> {
+        self.set_for(self.problem.clone())
     }
 
-    /// The log density of `theta`.
-    pub(super) fn density(&self) -> Result<Objective> {
-        self.objective_of(&self.originals)
+    fn set_for(&self, problem: Problem) -> Result<Set> {
+        let mut set = Set::new(problem, &self.values, Some(self.plan.clone()))?;
+        set.jitter = self.jitter;
+        Ok(set)
     }
 
-    fn objective_of(&self, model: &Model) -> Result<Objective> {
-        let mut objective = Objective::on(model.clone(), self.packer.clone(), self.plan.clone())?;
-        objective.jitter = self.jitter;
-        Ok(objective)
+    /// The model conditioned at `theta`, by way of a `set` from [`Self::set`]. The draws carry the
+    /// doubt about a mean's parameters, so each takes its own as known.
+    pub(super) fn posterior(&self, set: &mut Set, theta: &[f64]) -> Result<Posterior> {
+        let values = self.packer.unpack(theta)?;
+        let model = match self.model.places.mean.is_empty() {
+            true => self.model.clone(),
+            false => self.model.with_known_mean(&values).into(),
+        };
+        set.condition(Draft::new(
+            model,
+            self.data.clone(),
+            values,
+            self.allowances,
+        )?)
     }
 
-    /// How many of `tasks` may hold an objective at once, given the threads and the memory limit.
+    /// How many of `tasks` may hold a set at once, given the threads and the memory limit.
     pub(super) fn lanes(&self, tasks: usize) -> usize {
         let fits = |lanes: &usize| {
-            let mut share = self.clone();
-            share.model.settings.memory_limit.0 /= *lanes as u64;
-            share.objective().is_ok()
+            let mut share = self.problem.clone();
+            share.request.limit.0 /= *lanes as u64;
+            self.set_for(share).is_ok()
         };
         let most = tasks.min(parallel::threads(usize::MAX));
         (2..=most).rev().find(fits).unwrap_or(1)
+    }
+}
+
+/// Fails if a variance needs a default prior, and constant measurements give no scale for one.
+fn check_scales(model: &Model, data: &Data, packer: &Packer) -> Result<()> {
+    let y = &data.y.values;
+    if !(model.is_of_measurements() && slices::are_equal(y, slices::rounding(y))) {
+        return Ok(());
+    }
+    let needs_scale = |parameter: &&Parameter| {
+        let is_open = parameter
+            .param
+            .bounds
+            .is_none_or(|(lower, upper)| lower < upper);
+        parameter.role == Role::Variance && parameter.param.prior.is_none() && is_open
+    };
+    let mut free = packer.free.iter().map(|free| &model.parameters[free.index]);
+    match free.find(needs_scale) {
+        None => Ok(()),
+        Some(parameter) => Err(Error::argument(
+            &parameter.name,
+            "has no prior, and constant targets give no scale for one",
+            "give it a `Prior`, or fix it",
+        )),
     }
 }

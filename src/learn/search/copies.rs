@@ -1,64 +1,83 @@
-//! Rows that were listed twice.
+//! Rows that equal an earlier one.
 //!
-//! Two equal readings at one point would prove that there is no noise, if they were separate
-//! readings of a continuous quantity. They are either copies, or replicates that tie through
-//! rounding.
+//! Two readings of a continuous quantity with noise never agree to the last digit. So tied rows are
+//! copies of one reading, or replicates that tie through rounding, or proof that there is no noise.
+//! Here the first two are weighed against each other, and `exactness` weighs the third.
 
-use std::f64::consts::TAU;
+use std::f64::consts::PI;
 
+use libm::lgamma;
+
+use crate::data::Data;
+use crate::data::ties::Repeats;
 use crate::model::Model;
-use crate::numeric::{simd, slices};
+use crate::numeric::slices;
 
-/// Ties are put down to rounding where it would cause this share of replicates to tie, or this
-/// fraction of the ties that there are.
-const COMMON: f64 = 0.1;
-const EXPECTED: f64 = 1.0 / 3.0;
+/// The prior chance that data list some readings more than once.
+const COPIES: f64 = 0.05;
 
-/// The rows of `model` without any copies, if it has some and its noise is all to be learnt.
-pub(super) fn originals(model: &Model) -> Option<Vec<usize>> {
-    if !model.is_of_measurements() || model.y.noise.is_some() || model.expression.noise.is_zero() {
-        return None;
-    }
-    let x = &model.x;
-    let y = &model.y.values;
-    let columns = Vec::from_iter((0..x.columns()).map(|c| x.column(c)));
-    let is_at = |a: usize, b: usize| columns.iter().all(|column| column[a] == column[b]);
-    let mut rows = x.sorted();
+/// The factor by which ties through rounding may be more common than they seem, as they are where
+/// the noise varies.
+const DOUBT: f64 = 3.0;
 
-    // Of the pairs of rows at one point: how many there are, how many tie, and their squared gaps.
-    let mut pairs = 0.0;
-    let mut ties = 0.0;
-    let mut squares = 0.0;
-    let pairs_among = |rows: &[usize]| 0.5 * rows.len() as f64 * (rows.len() - 1) as f64;
-    for site in rows
-        .chunk_by_mut(|&a, &b| is_at(a, b))
-        .filter(|site| site.len() > 1)
-    {
-        site.sort_by(|&a, &b| y[a].total_cmp(&y[b]));
-        pairs += pairs_among(site);
-        ties += site
-            .chunk_by(|&a, &b| y[a] == y[b])
-            .map(pairs_among)
-            .sum::<f64>();
-        squares += (site.len() as f64).powi(2) * simd::variance(&slices::select(y, site));
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Verdict {
+    /// Whether tied rows say no more than one of them does.
+    pub(super) are_merged: bool,
+    /// ln P(the ties | no noise)/P(the ties | noise).
+    pub(super) evidence_of_exactness: f64,
+}
+
+/// The verdict on `data`. There is one only where the noise is all to be learnt.
+pub(super) fn weigh(model: &Model, data: &Data) -> Verdict {
+    let y = &data.y;
+    let learns_noise = y.noise.is_none() && !model.expression.noise.is_zero();
+    if !(model.is_of_measurements() && learns_noise) || slices::are_equal(&y.values, 0.0) {
+        return Verdict::default();
     }
-    if ties == 0.0 {
-        return None;
+    let repeats = data.repeats();
+    match repeats {
+        Repeats { tied: 0, .. } => Verdict::default(),
+        // Under a uniform prior on the share of repeats that are copies, all t are with the chance
+        // 1/(t + 1). Copies or exact, they count once.
+        Repeats {
+            untied: 0, tied, ..
+        } => Verdict {
+            are_merged: true,
+            evidence_of_exactness: ((tied + 1) as f64 / COPIES).ln(),
+        },
+        _ => Verdict {
+            are_merged: are_copies(repeats, least_gap(&y.values)),
+            evidence_of_exactness: f64::NEG_INFINITY,
+        },
     }
-    if ties < pairs {
-        // A normal gap of deviation s rounds to zero with a chance of about step/(s·√2π).
-        let chance = step(y) / (TAU * squares / (pairs - ties)).sqrt();
-        if chance >= COMMON || chance * pairs >= EXPECTED * ties {
-            return None;
-        }
-    }
-    rows.dedup_by(|a, b| y[*a] == y[*b] && is_at(*a, *b));
-    rows.sort_unstable();
-    Some(rows)
+}
+
+/// Whether copies explain the ties better than rounding to this `step` does.
+///
+/// Let s be the chance that a repeat ties. With copies it is uniform from 0 to 1, and without them
+/// only up to some q. The odds of copies are then their prior times q/P(s < q | the repeats).
+fn are_copies(repeats: Repeats, step: f64) -> bool {
+    let variance = repeats.squares / repeats.untied as f64;
+    // Two normal readings round to one value with a chance of about step/(2σ√π).
+    let of_a_pair = step / (4.0 * PI * variance).sqrt();
+    let earlier_readings = (2.0 * repeats.untied_pairs as f64 / repeats.untied as f64).max(1.0);
+    let q = DOUBT * of_a_pair * earlier_readings;
+    q < 1.0 && beta_cdf(q, repeats.tied + 1, repeats.untied + 1) < COPIES * q
+}
+
+/// P(s < q) for s ~ Beta(a, b), which is the chance of at least a successes in a + b − 1 trials.
+fn beta_cdf(q: f64, a: usize, b: usize) -> f64 {
+    let n = (a + b - 1) as f64;
+    let chance = |k: f64| {
+        let ways = lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0);
+        (ways + k * q.ln() + (n - k) * (-q).ln_1p()).exp()
+    };
+    (a..a + b).map(|k| chance(k as f64)).sum()
 }
 
 /// The least gap between different `values`.
-fn step(values: &[f64]) -> f64 {
+fn least_gap(values: &[f64]) -> f64 {
     let sorted = slices::sorted(values);
     let rounding = slices::rounding(values);
     let gaps = sorted.windows(2).map(|pair| pair[1] - pair[0]);

@@ -1,10 +1,11 @@
 //! What the report says about a result.
 
 use super::local::{Candidate, LocalSearch};
+use super::null;
 use super::space::{FAINT, Space};
 use crate::error::Result;
-use crate::inference;
-use crate::learn::objective::Objective;
+use crate::inference::Purpose;
+use crate::learn::objective::{Criterion, Free, Set};
 use crate::numeric::linalg::Lower;
 use crate::parameter::Role;
 
@@ -18,46 +19,62 @@ const FLAT: f64 = 0.25;
 
 /// The nats that the free `parameters` of some terms may gain on pure noise. A period has about as
 /// many chances as there are rows.
-fn chance(objective: &Objective, parameters: &[usize]) -> f64 {
-    let role = |&k: &usize| objective.model.parameters[objective.packer.free[k].index].role;
+fn chance(criterion: &Criterion, parameters: &[usize]) -> f64 {
+    let role = |&k: &usize| criterion.model.parameters[criterion.packer.free[k].index].role;
     let periods = parameters
         .iter()
         .filter(|k| role(k) == Role::Period)
         .count();
     // One variance and one length come with any term.
     let others = (parameters.len() - periods).saturating_sub(2);
-    MEANINGFUL + FOR_EACH * others as f64 + periods as f64 * (objective.model.rows() as f64).ln()
+    MEANINGFUL + FOR_EACH * others as f64 + periods as f64 * (criterion.rows() as f64).ln()
 }
 
 pub(super) fn is_no_better_than_noise(
-    objective: &mut Objective,
+    criterion: &mut Criterion,
     space: &Space,
     best: &Candidate,
 ) -> Result<bool> {
-    let gain = objective.likelihood(&best.theta, best.value)?
-        - inference::noise_alone(&objective.model, &objective.covariance(&best.theta)?)?;
-    Ok(gain < chance(objective, &space.within(&objective.model.expression.signal)))
+    let values = criterion.packer.unpack(&best.theta)?;
+    let is_whole = criterion.sets.are_all_here();
+    let sets = &mut criterion.sets.own;
+    sets.iter_mut()
+        .try_for_each(|set| set.move_targets(&values))?;
+    // The likelihood as a posterior gives it, with a mean's coefficients at their estimate.
+    let is_restricted =
+        |set: &Set| set.targets()[0].family.is_normal() && set.targets()[0].trend.unknowns() > 0;
+    let mut likelihood = best.value - criterion.packer.log_prior(&best.theta, None);
+    if !is_whole || sets.iter().any(is_restricted) {
+        let each = sets
+            .iter_mut()
+            .map(|set| Ok(set.score(&values, Purpose::Report)?.log_likelihood));
+        likelihood = each.sum::<Result<f64>>()?;
+    }
+    let targets = Vec::from_iter(sets.iter().map(Set::targets));
+    let gain =
+        likelihood - null::noise_alone(&criterion.model, &targets, &sets[0].covariance(&values))?;
+    Ok(gain < chance(criterion, &space.within(&criterion.model.expression.signal)))
 }
 
 /// The names of the parameters that the data leave open at `best`, where the likelihood has this
 /// `hessian`.
 pub(super) fn undetermined(
     local: &mut LocalSearch,
-    objective: &mut Objective,
+    criterion: &mut Criterion,
     best: &Candidate,
     hessian: &Lower,
 ) -> Result<Vec<String>> {
     let space = local.space.clone();
     let curvatures = Vec::from_iter(hessian.diagonal().map(f64::abs));
     let mut is_open = Vec::from_iter(curvatures.iter().map(|&curvature| curvature < FLAT));
-    let expression = objective.model.expression.clone();
-    let likelihood = |objective: &Objective, at: &Candidate| {
-        at.value - objective.packer.log_prior(&at.theta, None)
+    let expression = criterion.model.expression.clone();
+    let likelihood = |criterion: &Criterion, at: &Candidate| {
+        at.value - criterion.packer.log_prior(&at.theta, None)
     };
     for leaf in expression.signal.leaves() {
         let term = space.within(&expression.signal.through(&(leaf.index..leaf.index + 1)));
         let is_variance =
-            |&k: &usize| objective.model.parameters[space.free[k].index].role == Role::Variance;
+            |&k: &usize| criterion.model.parameters[space.free[k].index].role == Role::Variance;
         let is_own = |&k: &usize| leaf.parameters.contains(&space.free[k].index);
         let variances =
             Vec::from_iter(term.iter().copied().filter(|k| is_own(k) && is_variance(k)));
@@ -71,26 +88,31 @@ pub(super) fn undetermined(
         }
         let mut without = best.theta.clone();
         space.set_share(&mut without, &variances, FAINT - 5.0);
-        for rest in local.rank(objective, &space.overall, [without])? {
-            if likelihood(objective, best) - likelihood(objective, &rest) < chance(objective, &term)
+        for rest in local.rank(criterion, &space.overall, [without])? {
+            if likelihood(criterion, best) - likelihood(criterion, &rest) < chance(criterion, &term)
             {
                 others.iter().for_each(|&k| is_open[k] = true);
             }
         }
     }
-    let names = objective.names().into_iter().zip(is_open);
+    let names = criterion
+        .model
+        .parameters
+        .free_names()
+        .into_iter()
+        .zip(is_open);
     Ok(names
         .filter_map(|(name, is_open)| is_open.then_some(name))
         .collect())
 }
 
-pub(super) fn active_bounds(objective: &Objective, theta: &[f64]) -> Vec<String> {
-    let each = objective
-        .names()
-        .into_iter()
-        .zip(objective.bounds())
-        .zip(theta);
-    each.filter(|&((_, (lower, upper)), &theta)| theta <= lower || theta >= upper)
-        .map(|((name, _), _)| name)
+pub(super) fn active_bounds(criterion: &Criterion, theta: &[f64]) -> Vec<String> {
+    let names = criterion.model.parameters.free_names().into_iter();
+    let is_on_bound =
+        |(free, &theta): (&Free, &f64)| theta <= free.bounds.0 || theta >= free.bounds.1;
+    let flags = criterion.packer.free.iter().zip(theta).map(is_on_bound);
+    names
+        .zip(flags)
+        .filter_map(|(name, flag)| flag.then_some(name))
         .collect()
 }

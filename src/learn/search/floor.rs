@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::local::{Candidate, LocalSearch};
 use super::space::Space;
 use crate::error::Result;
-use crate::learn::objective::Objective;
+use crate::learn::objective::Criterion;
 
 /// The least noise beside a row's signal, in rounding errors of the factorisation.
 const ROUNDING_ERRORS: f64 = 10.0;
@@ -17,11 +17,11 @@ const ROUNDING_ERRORS: f64 = 10.0;
 /// there.
 pub(super) fn look_below(
     local: &mut LocalSearch,
-    objective: &mut Objective,
+    criterion: &mut Criterion,
     best: Candidate,
 ) -> Result<Candidate> {
     let space = local.space.clone();
-    let model = &objective.model;
+    let model = &criterion.model;
     let is_on_floor = |&k: &usize| {
         let free = &space.free[k];
         let param = model.parameters[space.free[k].index].param;
@@ -33,14 +33,15 @@ pub(super) fn look_below(
     if floored.is_empty() || space.is_latent {
         return Ok(best);
     }
-    let covariance = objective.covariance(&best.theta)?;
-    let noise = covariance.noise().variances(model.x.all());
+    let reference = criterion.reference();
+    let covariance = reference.covariance(&criterion.packer.unpack(&best.theta)?);
+    let x = &reference.problem.data.x;
+    let noise = covariance.noise().variances(x.all());
     let ratios = noise
         .iter()
-        .zip(covariance.signal().variances(model.x.all()))
+        .zip(covariance.signal().variances(x.all()))
         .map(|(noise, signal)| noise / signal);
-    let room = (ratios.fold(1.0, f64::min)
-        / (ROUNDING_ERRORS * model.rows() as f64 * f64::EPSILON))
+    let room = (ratios.fold(1.0, f64::min) / (ROUNDING_ERRORS * x.rows() as f64 * f64::EPSILON))
         .ln()
         .floor();
     if room < 2.0 {
@@ -61,16 +62,16 @@ pub(super) fn look_below(
         theta
     };
     local.space = Rc::new(deeper);
-    let ranked = local.rank(objective, &[], (1..=room as usize).map(lowered))?;
+    let ranked = local.rank(criterion, &[], (1..=room as usize).map(lowered))?;
     let start = ranked
         .first()
         .filter(|start| start.value > best.value + 2.0 && is_inside(start));
     let end = start
-        .map(|start| local.optimise(objective, &start.theta, &[]))
+        .map(|start| local.optimise(criterion, &start.theta, &[]))
         .transpose()?;
     match end.flatten().filter(is_inside) {
         Some(end) => {
-            objective.packer.free.clone_from(&local.space.free);
+            criterion.packer.free.clone_from(&local.space.free);
             Ok(end)
         }
         None => {

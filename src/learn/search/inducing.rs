@@ -10,12 +10,12 @@ use super::local::{Candidate, LocalSearch};
 use super::subsets;
 use crate::data::points::Points;
 use crate::error::Result;
+use crate::inference::Purpose;
 use crate::kernel::Covariance;
-use crate::learn::objective::{Automatic, Objective};
-use crate::model::Model;
+use crate::learn::objective::{Automatic, Criterion, Packer, Set};
 use crate::numeric::simd;
 use crate::parameter::Role;
-use crate::solver::{Movable, Plan};
+use crate::solver::Plan;
 
 /// The rows of the first subset for each inducing point, and the fewest in all.
 const ROWS_PER_POINT: usize = 8;
@@ -31,47 +31,53 @@ const LEAST_BUDGET: usize = 10;
 /// The most that iterations beyond the fewest may add up to on one subset, each counting n·m².
 const WORK: f64 = 5e10;
 
-/// The rows on which learning starts, if `objective` has inducing points that can gain by moving.
-pub(super) fn first_rows(objective: &Objective) -> Option<usize> {
-    let Plan::Sparse(points) = &objective.plan else {
+/// The rows on which learning starts, if `criterion` is of one set with inducing points that can
+/// gain by moving.
+pub(super) fn first_rows(criterion: &Criterion) -> Option<usize> {
+    let set = criterion.reference();
+    let Plan::Sparse(points) = &set.plan else {
         return None;
     };
-    let Model { expression, x, .. } = &objective.model;
-    let can_move = expression.require_input_gradient("learning").is_ok();
-    (can_move && points.rows() < x.rows())
+    let can_move = criterion
+        .model
+        .expression
+        .require_input_gradient("learning")
+        .is_ok();
+    (can_move && points.rows() < set.rows() && set.rows() == criterion.rows())
         .then(|| (ROWS_PER_POINT * points.rows()).max(FEWEST_ROWS))
 }
 
-/// Climbs from `best` and the points of `whole`, which is left on the learnt points.
+/// Optimises from `best` and the points of `whole`, which is left on the learnt points.
 pub(super) fn learn(
     local: &mut LocalSearch,
-    whole: &mut Objective,
+    whole: &mut Criterion,
     automatic: &Automatic,
     mut best: Candidate,
 ) -> Result<Candidate> {
-    let (Some(first), Plan::Sparse(mut points)) = (first_rows(whole), whole.plan.clone()) else {
+    let all = whole.reference();
+    let (Some(first), Plan::Sparse(mut points)) = (first_rows(whole), all.plan.clone()) else {
         return Ok(best);
     };
-    let n = whole.model.rows();
     let subsets = std::iter::successors(Some(first), |size| Some(size * GROWTH))
-        .take_while(|size| 2 * size <= n)
-        .map(|size| whole.model.subset(&subsets::spread(automatic, size)));
-    for (stage, model) in subsets.chain([whole.model.clone()]).enumerate() {
-        let chart = Chart::new(&points, &whole.covariance(&best.theta)?, automatic);
+        .take_while(|size| 2 * size <= all.rows())
+        .map(|size| all.subset(&subsets::spread(automatic, size)));
+    for (stage, problem) in subsets.chain([all.problem.clone()]).enumerate() {
+        let values = whole.packer.unpack(&best.theta)?;
+        let chart = Chart::new(&points, &all.covariance(&values), automatic);
         let free = best.theta.len();
         let start = [best.theta.clone(), vec![0.0; chart.size()]].concat();
-        let rows = model.rows();
-        let mut objective =
-            Objective::on(model, whole.packer.clone(), Plan::Sparse(points.clone()))?;
-        let function =
-            |point: &[f64], gradient: &mut [f64]| chart.evaluate(&mut objective, point, gradient);
+        let mut set = Set::new(problem, &values, Some(Plan::Sparse(points.clone())))?;
+        let rows = set.rows();
+        let function = |point: &[f64], gradient: &mut [f64]| {
+            chart.evaluate(&mut set, &whole.packer, point, gradient)
+        };
         let budget = budget(stage, rows, points.rows());
         if let Some(end) = local.optimise_for(budget, function, &start, rows)? {
             best = end;
             points = chart.points(&best.theta.split_off(free));
         }
     }
-    whole.follow(Plan::Sparse(points))?;
+    whole.sets.own[0].follow(Plan::Sparse(points))?;
     Ok(best)
 }
 
@@ -129,17 +135,19 @@ impl Chart {
     /// The objective and its gradient at `point`, which is `theta` and then the moves.
     fn evaluate(
         &self,
-        objective: &mut Objective,
+        set: &mut Set,
+        packer: &Packer,
         point: &[f64],
         gradient: &mut [f64],
     ) -> Result<f64> {
-        let (theta, moves) = point.split_at(objective.packer.free.len());
+        let (theta, moves) = point.split_at(packer.free.len());
         let (by_theta, by_move) = gradient.split_at_mut(theta.len());
-        objective.follow(Plan::Sparse(self.points(moves)))?;
+        set.follow(Plan::Sparse(self.points(moves)))?;
         by_move.fill(0.0);
         let rows = self.origin.rows();
-        let value =
-            objective.differentiate(theta, by_theta, Some((Movable::InducingPoints, by_move)))?;
+        let value = packer.differentiate(theta, by_theta, |values, by_value| {
+            set.differentiate(values, Purpose::Optimise, by_value, Some(by_move))
+        })?;
         for (column, &unit) in by_move.chunks_mut(rows).zip(&self.units) {
             simd::scale(column, unit);
         }
@@ -153,6 +161,7 @@ mod tests {
 
     use super::*;
     use crate::kernel::{Linear, Matern52, Noise, Rbf};
+    use crate::learn::objective::Problem;
     use crate::model::mean::Mean;
     use crate::process::GaussianProcess;
     use crate::solver::Solver;
@@ -166,19 +175,22 @@ mod tests {
             let signal = Rbf::new().ard() * Linear::new() + Matern52::new().on_columns([1]);
             let gp = GaussianProcess::new(signal + Noise::new().variance(noise));
             let gp = gp.with_mean(Mean::Linear).with_solver(Solver::sparse(7));
-            let objective = gp.objective(&x, &y)?;
-            let model = &objective.model;
-            let theta = objective.initial();
-            let Plan::Sparse(points) = &objective.plan else {
-                panic!("the plan is {}", objective.plan);
+            let (model, data) = gp.bind(&x, &y)?;
+            let automatic = Automatic::new(&model, &data)?;
+            let packer = Packer::new(&automatic);
+            let theta = packer.initial();
+            let values = packer.unpack(&theta)?;
+            let fresh = || Set::new(Problem::new(model.clone(), data.clone()), &values, None);
+            let set = fresh()?;
+            let Plan::Sparse(points) = &set.plan else {
+                panic!("the plan is {}", set.plan);
             };
-            let covariance = objective.covariance(&theta)?;
-            let chart = Chart::new(points, &covariance, &Automatic::new(model)?);
+            let chart = Chart::new(points, &set.covariance(&values), &automatic);
             let evaluate = |k: usize, step: f64| {
                 let mut point = [theta.clone(), vec![0.05; chart.size()]].concat();
                 point[k] += step;
                 let mut gradient = point.clone();
-                let value = chart.evaluate(&mut gp.objective(&x, &y)?, &point, &mut gradient);
+                let value = chart.evaluate(&mut fresh()?, &packer, &point, &mut gradient);
                 value.map(|value| (value, gradient))
             };
             let (value, gradient) = evaluate(0, 0.0)?;

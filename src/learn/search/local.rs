@@ -4,17 +4,17 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use ndarray::ArrayView1;
+use ndarray::{Array1, ArrayView1};
 
 use super::options::{FitOptions, Observer};
 use super::space::Space;
 use crate::error::{Error, Result};
-use crate::learn::objective::Objective;
+use crate::learn::objective::Criterion;
+use crate::numeric::difference::Difference;
 use crate::numeric::linalg::{Lower, symmetric_eigen};
-use crate::numeric::simd;
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::posterior::report::FitStep;
-use crate::solver::{Plan, is_at_risk, raise_jitter};
+use crate::solver::Plan;
 
 /// A run is abandoned if it would not pass the best rival even after this many more spells like
 /// its last.
@@ -29,9 +29,11 @@ const SAME_BASIN: f64 = 0.25;
 /// The nats that are not worth a costly step.
 pub(super) const ROUGH: f64 = 0.2;
 
-/// The most parameters whose Hessian is worth measuring, and the step of its differences.
+/// The most parameters whose Hessian is worth measuring before a run.
 const MOST_IN_HESSIAN: usize = 16;
-const HESSIAN_STEP: f64 = 1e-2;
+
+/// The relative error that a gradient may have, as that of a variational bound does.
+const GRADIENT_ERROR: f64 = 1e-4;
 
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
@@ -47,7 +49,7 @@ pub(super) struct LocalSearch<'a> {
     /// The user's, if any.
     optimiser: Option<Box<dyn Optimiser + 'a>>,
     observer: Option<Observer<'a>>,
-    is_plain: bool,
+    pub(super) is_plain: bool,
     pub(super) history: Vec<FitStep>,
     pub(super) evaluations: usize,
     /// Whether the observer has ended the fit. Nothing more is then evaluated.
@@ -58,17 +60,6 @@ pub(super) struct LocalSearch<'a> {
     /// The Hessians that were measured on ever more rows, and whether the last is still to be used.
     hessians: Vec<(Lower, f64)>,
     has_fresh_hessian: bool,
-}
-
-/// Gives a model without noise the least jitter for the whole of a search. Otherwise its best
-/// length scale would be wherever rounding first breaks the factorisation.
-pub(super) fn steady_jitter(objective: &mut Objective) -> Result<()> {
-    let mut covariance = objective.covariance(&objective.initial())?;
-    if objective.model.family().is_normal() && is_at_risk(&covariance, objective.model.design()) {
-        raise_jitter(&mut covariance, objective.model.design());
-        objective.jitter = covariance.jitter;
-    }
-    Ok(())
 }
 
 /// A thousandth of a nat means nothing, and is worth a step only while steps are cheap.
@@ -118,14 +109,14 @@ impl<'a> LocalSearch<'a> {
     /// Scores each proposal by value alone, and returns those that succeed, the best first.
     pub(super) fn rank(
         &mut self,
-        objective: &mut Objective,
+        criterion: &mut Criterion,
         overall: &[usize],
         proposals: impl IntoIterator<Item = Vec<f64>>,
     ) -> Result<Vec<Candidate>> {
         let mut ranked = Vec::new();
         for theta in proposals {
             if !self.is_stopped {
-                let scored = self.score(objective, overall, theta);
+                let scored = self.score(criterion, overall, theta);
                 ranked.extend(self.unless_rejected(scored)?);
             }
         }
@@ -138,7 +129,7 @@ impl<'a> LocalSearch<'a> {
     /// the `overall` variances move to their best common level for free.
     fn score(
         &mut self,
-        objective: &mut Objective,
+        criterion: &mut Criterion,
         overall: &[usize],
         mut theta: Vec<f64>,
     ) -> Result<Candidate> {
@@ -148,7 +139,7 @@ impl<'a> LocalSearch<'a> {
             .zip(free)
             .for_each(|(t, free)| *t = free.clamp(*t));
         self.evaluations += 1;
-        let score = objective.score(&theta)?;
+        let score = criterion.score(&theta)?;
         let q = score.best_scale;
         let n = score.freedom;
         let mut s = if overall.is_empty() || q <= 0.0 {
@@ -164,7 +155,7 @@ impl<'a> LocalSearch<'a> {
             .for_each(|&k| theta[k] = free[k].clamp(theta[k] + s));
         let gain = -0.5 * n * (s + q * (-s).exp_m1());
         Ok(Candidate {
-            value: score.log_likelihood + gain + objective.packer.log_prior(&theta, None),
+            value: score.log_likelihood + gain + criterion.packer.log_prior(&theta, None),
             theta,
             stop: Stop::Observer,
         })
@@ -174,37 +165,37 @@ impl<'a> LocalSearch<'a> {
     /// because it will not beat `rivals`.
     pub(super) fn optimise(
         &mut self,
-        objective: &mut Objective,
+        criterion: &mut Criterion,
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
         // Vecchia's likelihood is itself off by far more than this, and its steps are costly.
-        let is_rough = matches!(objective.plan, Plan::Vecchia(_)) && !self.is_plain;
-        let least = f64::from(is_rough) * (2e-6 * objective.model.rows() as f64).min(ROUGH);
-        self.optimise_within(least, objective, start, rivals)
+        let is_rough = matches!(criterion.reference().plan, Plan::Vecchia(_)) && !self.is_plain;
+        let least = f64::from(is_rough) * (2e-6 * criterion.rows() as f64).min(ROUGH);
+        self.optimise_within(least, criterion, start, rivals)
     }
 
     /// The same, with no step taken for under the `least` gain.
     pub(super) fn optimise_within(
         &mut self,
         least: f64,
-        objective: &mut Objective,
+        criterion: &mut Criterion,
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
-        let rows = objective.model.rows();
-        let is_normal = objective.model.family().is_normal();
+        let rows = criterion.rows();
+        let is_normal = criterion.model.family().is_normal();
         let mut tolerance = tolerance(rows).max(least);
         // A bound is known only as well as its pseudo-observations are.
         if !is_normal {
             tolerance = (1e-7 * (rows as f64).powf(1.25)).max(1e-5);
         }
         let function =
-            |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
+            |theta: &[f64], gradient: &mut [f64]| criterion.value_and_gradient(theta, gradient);
         self.run(lbfgs(tolerance), function, start, rows, rivals)
     }
 
-    /// Climbs a function of `theta` and of any unbounded coordinates that follow it in `start`. The
+    /// Optimises a function of `theta` and of any unbounded coordinates that follow it in `start`. The
     /// default optimiser takes at most `budget` iterations.
     pub(super) fn optimise_for(
         &mut self,
@@ -226,55 +217,54 @@ impl<'a> LocalSearch<'a> {
     /// gradient. There is none if an evaluation fails.
     pub(super) fn hessian(
         &mut self,
-        objective: &mut Objective,
+        criterion: &mut Criterion,
         theta: &[f64],
     ) -> Result<Option<Lower>> {
         let units = self.space.units(theta);
-        let count = theta.len();
-        let mut gradients = vec![vec![0.0; count]; count + 1];
-        for (k, gradient) in gradients.iter_mut().enumerate() {
-            let mut moved = theta.to_vec();
-            let mut of_priors = vec![0.0; count];
-            if k < count {
-                moved[k] += HESSIAN_STEP * units[k];
-            }
+        let mut gradient_at = |theta: &[f64]| -> Result<_> {
+            let mut gradient = vec![0.0; theta.len()];
+            let mut of_priors = vec![0.0; theta.len()];
             self.evaluations += 1;
-            if self
-                .unless_rejected(objective.value_and_gradient(&moved, gradient))?
-                .is_none()
-            {
-                return Ok(None);
-            }
-            objective.packer.log_prior(&moved, Some(&mut of_priors));
-            simd::add_scaled(gradient, -1.0, &of_priors);
-        }
-        let change =
-            |i: usize, j: usize| (gradients[j][i] - gradients[count][i]) * units[i] / HESSIAN_STEP;
-        Ok(Some(Lower::from_fn(count, |i, j| {
-            0.5 * (change(i, j) + change(j, i))
-        })))
+            criterion.value_and_gradient(theta, &mut gradient)?;
+            criterion.packer.log_prior(theta, Some(&mut of_priors));
+            Ok(Array1::from(gradient) - Array1::from(of_priors))
+        };
+        let columns = gradient_at(theta).and_then(|here| {
+            let column = |k: usize| {
+                let ends = Difference::forward(theta[k], units[k], GRADIENT_ERROR);
+                let mut moved = theta.to_vec();
+                moved[k] = ends.above;
+                Ok((gradient_at(&moved)? - &here) / ends.run())
+            };
+            (0..theta.len()).map(column).collect::<Result<Vec<_>>>()
+        });
+        Ok(self.unless_rejected(columns)?.map(|columns| {
+            Lower::from_fn(theta.len(), |i, j| {
+                0.5 * (columns[j][i] + columns[i][j]) * units[i] * units[j]
+            })
+        }))
     }
 
     /// Measures the Hessian at `theta` for the next run. On a subset that costs little, and spares
     /// a run on the whole about half of its steps.
     pub(super) fn measure_hessian(
         &mut self,
-        objective: &mut Objective,
+        criterion: &mut Criterion,
         theta: &[f64],
     ) -> Result<()> {
         if !self.is_stopped && self.optimiser.is_none() && theta.len() <= MOST_IN_HESSIAN {
-            let hessian = self.hessian(objective, theta)?;
+            let hessian = self.hessian(criterion, theta)?;
             self.has_fresh_hessian = hessian.is_some();
             self.hessians
-                .extend(hessian.map(|hessian| (hessian, objective.model.rows() as f64)));
+                .extend(hessian.map(|hessian| (hessian, criterion.rows() as f64)));
         }
         Ok(())
     }
 
-    /// The surveyed Hessian's eigenvectors, and the sizes of its eigenvalues on this many `rows`.
+    /// The measured Hessian's eigenvectors, and the sizes of its eigenvalues on this many `rows`.
     ///
     /// Most grow as the rows do. But closer rows say no more about, say, a variance and a length
-    /// that rise together, so each grows by the power that it did between the last two surveys.
+    /// that rise together, so each grows by the power that it did between the last two Hessians.
     fn take_eigenpairs(&mut self, rows: usize) -> Vec<(Vec<f64>, f64)> {
         let (true, [earlier @ .., (hessian, own)]) = (
             std::mem::take(&mut self.has_fresh_hessian),
@@ -305,7 +295,7 @@ impl<'a> LocalSearch<'a> {
     fn run(
         &mut self,
         default: Lbfgs,
-        mut objective: impl FnMut(&[f64], &mut [f64]) -> Result<f64>,
+        mut target: impl FnMut(&[f64], &mut [f64]) -> Result<f64>,
         start: &[f64],
         rows: usize,
         rivals: &[Candidate],
@@ -322,7 +312,7 @@ impl<'a> LocalSearch<'a> {
         let evaluations = Cell::new(self.evaluations);
         let function = |point: &[f64], gradient: &mut [f64]| {
             evaluations.set(evaluations.get() + 1);
-            objective(point, gradient)
+            target(point, gradient)
         };
         let first = self.history.len();
         let mut is_abandoned = false;

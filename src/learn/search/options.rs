@@ -18,6 +18,12 @@ pub enum Starts {
     /// One run from [`Objective::initial`](crate::Objective::initial): given values, and automatic
     /// ones for the rest.
     Initial,
+    /// One run from the medians of your priors, or from the given values if those are more probable.
+    /// It is the quickest fit, for a model whose priors are good.
+    ///
+    /// A prior that is not normal or log-normal starts at its mode. No curvature is measured, so the
+    /// report lists nothing as undetermined, and the widening counts each parameter as half learnt.
+    Medians,
     /// One run from each `theta`, as an [`Objective`](crate::Objective) takes them.
     At(Vec<Vec<f64>>),
 }

@@ -1,15 +1,16 @@
 //! Learning again.
 
+use super::options::FitOptions;
+use super::run::fit;
+use super::study::Study;
 use crate::error::Result;
-use crate::learn::search::FitOptions;
-use crate::model::Model;
 use crate::posterior::Posterior;
 
 impl Posterior {
     /// Learns the hyperparameters again on the present data. It is the search of a fresh fit, with
     /// the present values as one more start, so it is as good and usually quicker.
     ///
-    /// Only what you said about the model stays. The average, a `Linear` kernel's centre, automatic
+    /// Only what you said about the model stays. A `Linear` kernel's centre, automatic
     /// bounds and any inducing points come from the present data.
     ///
     /// ```
@@ -37,9 +38,8 @@ impl Posterior {
     /// # Errors
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
-        let old = &self.model;
-        self.check_room_for(&self.plan, old.readings())?;
-        let model = Model::new(&old.settings, old.x.clone(), old.given.clone())?;
-        super::run::fit(model, Some(self), options)
+        self.check_room_for(&self.plan, self.data.readings())?;
+        let study = Study::of_one(self.model.clone(), self.data.clone(), &options)?;
+        Ok(fit(&study, Some(&self.estimates), options)?.remove(0))
     }
 }

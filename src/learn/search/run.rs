@@ -1,259 +1,333 @@
-//! A whole fit.
+//! A whole fit, of one data set or several.
 
-use super::local::{self, Candidate, LocalSearch};
+use super::local::{Candidate, LocalSearch};
 use super::options::{FitOptions, Starts};
+use super::outcome::Outcome;
 use super::space::Space;
-use super::{copies, diagnostics, floor, inducing, stages, twins, widening};
+use super::study::{Member, Study};
+use super::{diagnostics, exactness, floor, inducing, null, stages, twins, widening};
 use crate::error::{Error, Result};
-use crate::inference::{self, check_consistent};
 use crate::kernel::Jitter;
-use crate::learn::objective::{Automatic, Objective, Packer};
-use crate::model::Model;
+use crate::learn::objective::{Automatic, Criterion, Packer, Set, Sets};
+use crate::model::allowances::Allowances;
 use crate::numeric::linalg::Lower;
-use crate::numeric::simd;
 use crate::optim::Stop;
-use crate::posterior::Posterior;
 use crate::posterior::report::FitReport;
+use crate::posterior::{Draft, Posterior};
 
-/// Fits `model`, with the values of any `earlier` posterior as a start.
+/// The posterior of each of this rank's sets. Any `earlier` values of the parameters are one more start.
 pub(crate) fn fit(
-    model: Model,
-    earlier: Option<&Posterior>,
+    study: &Study,
+    earlier: Option<&[f64]>,
     options: FitOptions,
-) -> Result<Posterior> {
-    let is_plain = options.is_plain;
-    let learnt_from = learnt_from(&model, is_plain);
-    let automatic = Automatic::new(&learnt_from)?;
-    let Found {
-        mut local,
-        mut objective,
-        optima,
-    } = search(&learnt_from, &automatic, earlier, options, 0.0)?;
+) -> Result<Vec<Posterior>> {
+    let ranks = study.ranks;
+    let automatic = ranks.agree(study.is_leading.then(|| study.automatic()).transpose())?;
+    let fitter =
+        (automatic.as_ref()).map(|automatic| Fitter::new(study, automatic, earlier, options));
+    let fitter = ranks.agree(fitter.transpose())?;
+    let start = ranks.share(
+        fitter
+            .as_ref()
+            .map_or(Vec::new(), |fitter| fitter.start_values.clone()),
+    );
+    let mut sets = study.sets(&start)?;
+    let facts = Facts::new(study, &sets);
 
-    let mut report = FitReport {
-        stop: Stop::Converged,
-        evaluations: 0,
-        active_bounds: Vec::new(),
-        jitter: 0.0,
-        no_better_than_noise: true,
-        undetermined: Vec::new(),
-        widening: 1.0,
-        lower_bound: false,
-        names: objective.names(),
-        history: Vec::new(),
+    let outcome = match fitter {
+        Some(mut fitter) => {
+            let mut criterion = fitter.criterion(sets, &facts);
+            let outcome = fitter.learn(&mut criterion, &facts);
+            sets = criterion.sets;
+            sets.finish();
+            outcome.map(Some)
+        }
+        None => {
+            sets.serve();
+            Ok(None)
+        }
     };
-    let mut theta = objective.initial();
-    if let Some(best) = optima.first() {
-        theta.clone_from(&best.theta);
-        report.stop = best.stop;
-        report.active_bounds = diagnostics::active_bounds(&objective, &theta);
-        report.no_better_than_noise =
-            diagnostics::is_no_better_than_noise(&mut objective, &local.space, best)?;
-        if let Some(hessian) = hessian(&mut local, &mut objective, &automatic, &theta)? {
-            report.undetermined =
-                diagnostics::undetermined(&mut local, &mut objective, best, &hessian)?;
-            if !is_plain && !local.space.is_latent && !local.space.amplitudes.is_empty() {
-                report.widening = widening::factor(&learnt_from, &hessian)?;
-                local.space.scale_amplitudes(&mut theta, report.widening);
-            }
+    let outcome = Outcome::shared(ranks.agree(outcome)?, &study.model, ranks);
+
+    let mut each = Vec::from_iter(study.members.iter().zip(sets.own));
+    each.sort_by_key(|(member, _)| member.place);
+    let posteriors = each
+        .into_iter()
+        .map(|(member, set)| conclude(member, set, &outcome));
+    ranks.agree(posteriors.collect())
+}
+
+/// What the search needs to know of all the sets.
+pub(super) struct Facts {
+    has_known_noise: bool,
+    /// The readings, less the coefficients of the means.
+    freedom: f64,
+    /// That of any tied rows.
+    evidence_of_exactness: f64,
+}
+
+impl Facts {
+    pub(super) fn new(study: &Study, sets: &Sets) -> Self {
+        let freedom = |set: &Set| {
+            let targets = &set.targets()[0];
+            targets
+                .data
+                .readings()
+                .saturating_sub(targets.trend.unknowns()) as f64
+        };
+        Self {
+            has_known_noise: study.total(|member| f64::from(member.data.y.noise.is_some())) > 0.0,
+            freedom: study.ranks.total(sets.own.iter().map(freedom).sum()),
+            evidence_of_exactness: study.total(|member| member.verdict.evidence_of_exactness),
+        }
+    }
+}
+
+/// The leading rank's part of a fit.
+pub(super) struct Fitter<'a> {
+    study: &'a Study<'a>,
+    automatic: &'a Automatic<'a>,
+    packer: Packer,
+    pub(super) local: LocalSearch<'a>,
+    starts: Starts,
+    /// The `theta` of an earlier fit.
+    warm: Option<Vec<f64>>,
+    /// That, or else the initial values, of every parameter.
+    pub(super) start_values: Vec<f64>,
+}
+
+impl<'a> Fitter<'a> {
+    pub(super) fn new(
+        study: &'a Study<'a>,
+        automatic: &'a Automatic<'a>,
+        earlier: Option<&[f64]>,
+        mut options: FitOptions<'a>,
+    ) -> Result<Self> {
+        if let Some(name) = study.model.expression.idle_factor() {
+            return Err(Error::argument(
+                name,
+                "multiplies only noise, where it has no effect: its k(x, x) is the same everywhere",
+                "for noise that changes with the input use `Noise::varying()`, and otherwise \
+                 `Noise::new()` alone",
+            ));
+        }
+        let packer = Packer::for_learning(automatic, !options.is_plain);
+        let space = Space::new(automatic, &packer, &study.model);
+        let warm = earlier.map(|values| packer.pack(values));
+        Ok(Self {
+            study,
+            automatic,
+            start_values: packer.unpack(warm.as_ref().unwrap_or(&packer.initial()))?,
+            packer,
+            starts: std::mem::take(&mut options.starts),
+            local: LocalSearch::new(options, space),
+            warm,
+        })
+    }
+
+    pub(super) fn criterion<'r>(&mut self, sets: Sets<'r>, facts: &Facts) -> Criterion<'r> {
+        // Known noise does not scale with the kernel.
+        if facts.has_known_noise {
+            std::rc::Rc::make_mut(&mut self.local.space).overall.clear();
+        }
+        Criterion {
+            model: self.study.model.clone(),
+            packer: self.packer.clone(),
+            sets,
         }
     }
 
-    let mut posterior = conclude(model, objective, &theta)?;
+    fn learn(mut self, criterion: &mut Criterion, facts: &Facts) -> Result<Outcome> {
+        let mut outcome = Outcome::at(
+            &self.study.model,
+            self.packer.unpack(&self.packer.initial())?,
+        );
+        if let Some(best) = self.search(criterion)?.into_iter().next() {
+            let (best, hessian) = self.settle(criterion, best, facts)?;
+            outcome.values = criterion.packer.unpack(&best.theta)?;
+            outcome.is_judged = !self.local.is_stopped;
+            self.judge(
+                criterion,
+                &best,
+                hessian.as_ref(),
+                facts,
+                &mut outcome.report,
+            )?;
+        }
+        if self.local.is_stopped {
+            outcome.report.stop = Stop::Observer;
+        }
+        outcome.is_judged |= self.automatic.is_explained;
+        outcome.report.evaluations = self.local.evaluations + 1;
+        outcome.report.history = self.local.history;
+        Ok(outcome)
+    }
+
+    /// The optima, the best first, or none if there is nothing to learn. `criterion` is left on the
+    /// plans that suit the best.
+    pub(super) fn search(&mut self, criterion: &mut Criterion) -> Result<Vec<Candidate>> {
+        let local = &mut self.local;
+        let start = self.warm.clone().unwrap_or_else(|| criterion.initial());
+        if start.is_empty() {
+            let nothing = Candidate {
+                theta: start,
+                value: 0.0,
+                stop: Stop::Converged,
+            };
+            inducing::learn(local, criterion, self.automatic, nothing)?;
+            return Ok(Vec::new());
+        }
+        let mut optima = match &self.starts {
+            _ if self.automatic.is_explained => Vec::new(),
+            Starts::Screened => {
+                stages::search(local, criterion, self.automatic, self.warm.as_deref())?
+            }
+            Starts::Initial => from_each(local, criterion, &[start])?,
+            Starts::Medians => from_medians(local, criterion, start)?,
+            Starts::At(starts) => from_each(local, criterion, starts)?,
+        };
+        if let Some(best) = optima.first_mut() {
+            criterion.replan(&best.theta)?;
+            *best = inducing::learn(local, criterion, self.automatic, best.clone())?;
+            *best = floor::look_below(local, criterion, best.clone())?;
+        }
+        for optimum in &mut optima {
+            twins::order(&criterion.model, &local.space, &mut optimum.theta);
+        }
+        Ok(optima)
+    }
+
+    /// `best` or its rival without noise, and the Hessian there if that is to be measured.
+    fn settle(
+        &mut self,
+        criterion: &mut Criterion,
+        best: Candidate,
+        facts: &Facts,
+    ) -> Result<(Candidate, Option<Lower>)> {
+        if self.starts == Starts::Medians {
+            return Ok((best, None));
+        }
+        let local = &mut self.local;
+        let hessian = stages::hessian(local, criterion, self.automatic, &best.theta)?;
+        if let (Some(hessian), Starts::Screened) = (&hessian, &self.starts)
+            && let Some(mut exact) = exactness::weigh(
+                local,
+                criterion,
+                &best,
+                hessian,
+                facts.evidence_of_exactness,
+            )?
+        {
+            twins::order(&criterion.model, &local.space, &mut exact.theta);
+            let hessian = stages::hessian(local, criterion, self.automatic, &exact.theta)?;
+            return Ok((exact, hessian));
+        }
+        Ok((best, hessian))
+    }
+
+    /// Fills in what the `report` says of `best`.
+    fn judge(
+        &mut self,
+        criterion: &mut Criterion,
+        best: &Candidate,
+        hessian: Option<&Lower>,
+        facts: &Facts,
+        report: &mut FitReport,
+    ) -> Result<()> {
+        let local = &mut self.local;
+        report.stop = best.stop;
+        report.active_bounds = diagnostics::active_bounds(criterion, &best.theta);
+        report.no_better_than_noise =
+            diagnostics::is_no_better_than_noise(criterion, &local.space, best)?;
+        if let Some(hessian) = hessian {
+            report.undetermined = diagnostics::undetermined(local, criterion, best, hessian)?;
+        }
+        let model = &self.study.model;
+        let has_learnt_variances = !model.amplitudes(|parameter| parameter.is_free()).is_empty();
+        if !local.is_plain
+            && !local.is_stopped
+            && model.is_of_measurements()
+            && has_learnt_variances
+        {
+            report.widening = widening::factor(criterion, hessian, facts.freedom)?;
+        }
+        Ok(())
+    }
+}
+
+/// The posterior of one `member`, which was learnt on as `set`.
+fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterior> {
+    let model = member.problem.model.clone();
+    let allowances = Allowances {
+        widening: outcome.report.widening,
+        copies_merged: member.verdict.are_merged,
+    };
+    let allowances = allowances.unless_fixed(&model.settings)?;
+    let estimates = member.problem.values(&outcome.values);
+    let draft = Draft::new(model.clone(), member.data.clone(), estimates, allowances)?;
+    let mut report = outcome.report.clone();
+    report.widening = allowances.widening;
     // A search that was stopped may have a value only for a subset.
-    if (optima.is_empty() || local.is_stopped) && !learnt_from.is_explained(&automatic.residuals) {
-        let gain = posterior.log_marginal_likelihood()
-            - inference::noise_alone(&posterior.model, &posterior.covariance)?;
+    let null = (!outcome.is_judged)
+        .then(|| null::noise_alone(&model, &[&draft.targets], &draft.covariance));
+
+    let mut posterior = if member.problem.request.is_for_learning {
+        let plan = draft.plan(Some(&set.plan))?;
+        drop(set);
+        draft.condition(plan)?
+    } else {
+        set.jitter = Jitter::default();
+        set.condition(draft)?
+    };
+    if let Some(null) = null.transpose()? {
+        let gain = posterior.log_marginal_likelihood() - null;
         report.no_better_than_noise = gain < diagnostics::MEANINGFUL;
     }
-    posterior.report = Some(FitReport {
-        stop: if local.is_stopped {
-            Stop::Observer
-        } else {
-            report.stop
-        },
-        evaluations: local.evaluations + 1,
-        jitter: posterior.jitter(),
-        lower_bound: posterior.is_lower_bound(),
-        history: local.history,
-        ..report
-    });
+    posterior.set_report(report);
     Ok(posterior)
 }
 
-/// What the search for `model` sees: no copied rows, and on many an approximation.
-pub(super) fn learnt_from(model: &Model, is_plain: bool) -> Model {
-    let originals = if is_plain {
-        None
-    } else {
-        copies::originals(model)
-    };
-    let mut learnt_from = originals.map_or(model.clone(), |rows| model.select(&rows));
-    learnt_from.settings.most_exact = stages::most_exact(model, is_plain);
-    learnt_from
-}
-
-/// The posterior of `model` at `theta`, given the `objective` that it was learnt on.
-pub(super) fn conclude(model: Model, mut objective: Objective, theta: &[f64]) -> Result<Posterior> {
-    objective.jitter = Jitter::default();
-    if objective.model.rows() == model.rows() && objective.model.settings.most_exact.is_none() {
-        return objective.posterior(theta);
-    }
-    let covariance = objective.covariance(theta)?;
-    let plan = inference::plan(&model, &covariance, Some(&objective.plan))?;
-    drop(objective);
-    Posterior::afresh(model, covariance, plan)
-}
-
-/// The posterior density of `model` under the default priors, and its distinct modes within
-/// `margin` nats of the highest.
-#[cfg(feature = "mcmc")]
-pub(crate) fn modes(model: &Model, margin: f64) -> Result<(Objective, Vec<Vec<f64>>)> {
-    let model = copies::originals(model).map_or(model.clone(), |rows| model.select(&rows));
-    let Found {
-        local,
-        objective,
-        optima,
-    } = search(
-        &model,
-        &Automatic::new(&model)?,
-        None,
-        FitOptions::new(),
-        margin,
-    )?;
-    let mut modes = vec![
-        optima
-            .first()
-            .map_or(objective.initial(), |best| best.theta.clone()),
-    ];
-    for other in optima
-        .iter()
-        .take_while(|other| other.value > optima[0].value - margin)
-    {
-        if modes
-            .iter()
-            .all(|mode| local.space.distance(mode, &other.theta) > 0.3)
-        {
-            modes.push(other.theta.clone());
-        }
-    }
-    Ok((objective, modes))
-}
-
-/// The end of a search.
-pub(super) struct Found<'a> {
-    pub(super) local: LocalSearch<'a>,
-    /// On the plan that suits the best optimum.
-    pub(super) objective: Objective,
-    /// The best first, or none if there was nothing to learn.
-    pub(super) optima: Vec<Candidate>,
-}
-
-pub(super) fn search<'a>(
-    model: &Model,
-    automatic: &Automatic,
-    earlier: Option<&Posterior>,
-    mut options: FitOptions<'a>,
-    margin: f64,
-) -> Result<Found<'a>> {
-    if let Some(name) = model.expression.idle_factor() {
-        let problem =
-            "multiplies only noise, where it has no effect: its k(x, x) is the same everywhere";
-        return Err(Error::argument(
-            name,
-            problem,
-            "for noise that changes with the input use `Noise::varying()`, and otherwise `Noise::new()` alone",
-        ));
-    }
-    let packer = Packer::for_learning(automatic, !options.is_plain);
-    let space = Space::new(automatic, &packer, model);
-    let warm = earlier.map(|earlier| {
-        let mut theta = packer.pack(&earlier.covariance.values);
-        let widening = earlier.report().map_or(1.0, |report| report.widening);
-        space.scale_amplitudes(&mut theta, widening.recip());
-        theta
-    });
-    let start = warm.clone().unwrap_or_else(|| packer.initial());
-    let mut objective = Objective::around(model.clone(), packer.clone(), &start)?;
-    check_consistent(model, &objective.covariance(&start)?)?;
-    let starts = std::mem::take(&mut options.starts);
-    let mut local = LocalSearch::new(options, space);
-    local.margin = margin;
-
-    let is_explained = model.is_explained(&automatic.residuals);
-    let mut optima = match starts {
-        _ if start.is_empty() || is_explained => Vec::new(),
-        Starts::Screened => stages::search(&mut local, &mut objective, automatic, warm.as_deref())?,
-        Starts::Initial => from_each(&mut local, &mut objective, std::slice::from_ref(&start))?,
-        Starts::At(starts) => from_each(&mut local, &mut objective, &starts)?,
-    };
-    if let Some(best) = optima.first_mut() {
-        objective.replan(&best.theta)?;
-        *best = inducing::learn(&mut local, &mut objective, automatic, best.clone())?;
-        *best = floor::look_below(&mut local, &mut objective, best.clone())?;
-    } else if start.is_empty() {
-        let nothing = Candidate {
-            theta: start,
-            value: 0.0,
-            stop: Stop::Converged,
-        };
-        inducing::learn(&mut local, &mut objective, automatic, nothing)?;
-    }
-    for optimum in &mut optima {
-        twins::order(model, &local.space, &mut optimum.theta);
-    }
-    Ok(Found {
-        local,
-        objective,
-        optima,
-    })
-}
-
-/// The Hessian of the log likelihood. On large data it is scaled up from a subset's.
-fn hessian(
+/// The end of one run from the medians of the priors, or from the `given` values if they are more probable.
+fn from_medians(
     local: &mut LocalSearch,
-    whole: &mut Objective,
-    automatic: &Automatic,
-    theta: &[f64],
-) -> Result<Option<Lower>> {
-    if local.is_stopped {
-        return Ok(None);
+    criterion: &mut Criterion,
+    given: Vec<f64>,
+) -> Result<Vec<Candidate>> {
+    let medians = criterion.packer.medians(&given);
+    let is_same = medians
+        .iter()
+        .zip(&given)
+        .all(|(a, b)| (a - b).abs() < 1e-9);
+    if is_same {
+        return from_each(local, criterion, &[given]);
     }
-    let Some(mut part) = stages::small(whole, automatic, theta)? else {
-        return local.hessian(whole, theta);
-    };
-    let mut hessian = local.hessian(&mut part, theta)?;
-    if let Some(hessian) = &mut hessian {
-        simd::scale(
-            hessian.as_mut_slice(),
-            whole.model.rows() as f64 / part.model.rows() as f64,
-        );
-    }
-    Ok(hessian)
+    let ranked = local.rank(criterion, &[], [medians.clone(), given])?;
+    let start = ranked.into_iter().next().map_or(medians, |best| best.theta);
+    from_each(local, criterion, &[start])
 }
 
 /// The end of one whole run from each start, the best first.
 fn from_each(
     local: &mut LocalSearch,
-    objective: &mut Objective,
+    criterion: &mut Criterion,
     starts: &[Vec<f64>],
 ) -> Result<Vec<Candidate>> {
     if starts.is_empty() {
         return Err(Error::argument("starts", "is empty", "give at least one"));
     }
     for start in starts {
-        objective.packer.unpack(start)?;
+        criterion.packer.unpack(start)?;
     }
-    local::steady_jitter(objective)?;
+    criterion.steady_jitter()?;
     let mut optima = Vec::new();
     for start in starts {
-        objective.replan(start)?;
-        let Some(mut optimum) = local.optimise(objective, start, &[])? else {
+        criterion.replan(start)?;
+        let Some(mut optimum) = local.optimise(criterion, start, &[])? else {
             continue;
         };
         // An approximation that suited the start may not suit where the run ended.
-        if objective.replan(&optimum.theta)? && !objective.plan.is_exact() {
-            optimum = (local.optimise(objective, &optimum.theta, &[])?).unwrap_or(optimum);
+        if criterion.replan(&optimum.theta)? {
+            optimum = (local.optimise(criterion, &optimum.theta, &[])?).unwrap_or(optimum);
         }
         optima.push(optimum);
     }

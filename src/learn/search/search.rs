@@ -7,7 +7,7 @@ use super::space::FINE;
 use super::space::{Cycle, Scale, Space};
 use super::{columns, diagnostics, moves, starts};
 use crate::error::Result;
-use crate::learn::objective::{Automatic, Objective};
+use crate::learn::objective::{Automatic, Criterion};
 
 /// Starts nearer to each other than this would climb the same hill.
 const DISTINCT: f64 = 1.5;
@@ -32,14 +32,14 @@ const CHANCE: f64 = 5.0;
 /// The harmonics of a cycle that may be aliases of a longer one's.
 const HARMONICS: u8 = 6;
 
-pub(super) struct Search<'s, 'a> {
+pub(super) struct Search<'s, 'a, 'r> {
     pub(super) local: &'s mut LocalSearch<'a>,
-    pub(super) objective: &'s mut Objective,
+    pub(super) objective: &'s mut Criterion<'r>,
     /// Those found so far, the best first.
     pub(super) optima: Vec<Candidate>,
 }
 
-impl Search<'_, '_> {
+impl Search<'_, '_, '_> {
     /// Searches as if only periods were given, with the other given values as one more start. A
     /// given period is set aside only if it leads to a fit that is no better than noise.
     pub(super) fn run(&mut self, space: &Space, automatic: &Automatic) -> Result<()> {
@@ -250,7 +250,7 @@ impl Search<'_, '_> {
                 cycle,
                 &best.theta,
                 f64::from(harmonic),
-                &self.objective.model.x,
+                &self.objective.reference().problem.data.x,
             ) else {
                 continue;
             };
@@ -326,12 +326,8 @@ impl Search<'_, '_> {
         let Some(best) = self.optima.first() else {
             return Ok(Vec::new());
         };
-        let (errors, variances) =
-            self.objective.posterior(&best.theta)?.solutions[0].leave_one_out()?;
-        let surprises = (errors / variances)
-            .mapv(|s| if s.is_finite() { s } else { 0.0 })
-            .to_vec();
-        let x = &self.objective.model.x;
+        let surprises = self.objective.surprises(&best.theta)?;
+        let x = &self.objective.reference().problem.data.x;
         let replace = |cycle: &mut Cycle| {
             let periods = match cycle.is_given {
                 true => cycle.likely.clone(),

@@ -195,13 +195,10 @@ impl Space {
             .filter_map(|term| sizes(term, &whole_variances))
             .flatten()
             .collect();
-        if model.y.noise.is_none()
-            && model.family().is_normal()
-            && space.amplitudes.iter().all(|&k| !free[k].is_held())
-        {
+        if model.family().is_normal() && space.amplitudes.iter().all(|&k| !free[k].is_held()) {
             space.overall = sizes(whole, &whole_variances).unwrap_or_default();
         }
-        for k in (0..free.len()).filter(|&k| model.mean_parameters().contains(&free[k].index)) {
+        for k in (0..free.len()).filter(|&k| model.places.mean.contains(&free[k].index)) {
             space.means.push(k);
             if model.parameters[free[k].index]
                 .param
@@ -346,16 +343,6 @@ impl Space {
             }
         }
         units
-    }
-
-    /// Multiplies K by `factor`, as far as fixed values and bounds allow. A variance on its floor
-    /// stands for none, and stays there.
-    pub(super) fn scale_amplitudes(&self, theta: &mut [f64], factor: f64) {
-        for &k in &self.amplitudes {
-            if theta[k] > self.free[k].bounds.0 {
-                theta[k] = self.free[k].clamp(theta[k] + factor.ln());
-            }
-        }
     }
 
     /// Sets `variances` to explain exp(`share`) of y each.

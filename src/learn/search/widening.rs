@@ -6,7 +6,7 @@
 //! coefficients.
 
 use crate::error::Result;
-use crate::model::Model;
+use crate::learn::objective::Criterion;
 use crate::numeric::linalg::{Lower, symmetric_eigen};
 
 /// A direction counts as half learnt where the log likelihood has this curvature.
@@ -19,16 +19,24 @@ const COST: f64 = 3.0;
 const EXTRA_ROWS: f64 = 3.0;
 const MOST: f64 = 10.0;
 
-/// The factor exp(3γ/(ν + 3)) on the variances of `model`, given the `hessian` of its log
-/// likelihood.
-pub(super) fn factor(model: &Model, hessian: &Lower) -> Result<f64> {
-    let curvatures = symmetric_eigen(hessian)?.0.abs();
-    let learnt = (&curvatures / (&curvatures + HALF_LEARNT)).sum();
-    let rows = model.readings().saturating_sub(model.trend.unknowns()) as f64;
-    Ok(for_counts(learnt, rows))
+/// The factor exp(3γ/(ν + 3)) on the variances, where `freedom` is ν. Without the `hessian` of the
+/// log likelihood, each free parameter counts as half learnt.
+pub(super) fn factor(criterion: &Criterion, hessian: Option<&Lower>, freedom: f64) -> Result<f64> {
+    let free = &criterion.packer.free;
+    let (of_mean, others): (Vec<usize>, Vec<usize>) = (0..free.len())
+        .filter(|&k| !free[k].is_held())
+        .partition(|&k| criterion.model.places.mean.contains(&free[k].index));
+    // Predictions hold the errors of a mean's parameters already, which leaves the first share.
+    let learnt = determined(hessian, &others)? + determined(hessian, &of_mean)? / COST;
+    Ok((COST * learnt / (freedom + EXTRA_ROWS)).exp().min(MOST))
 }
 
-/// The same from γ and ν.
-pub(super) fn for_counts(learnt: f64, rows: f64) -> f64 {
-    (COST * learnt / (rows + EXTRA_ROWS)).exp().min(MOST)
+/// Σ λ/(λ + ½), over the curvatures λ among the parameters at these `places`.
+fn determined(hessian: Option<&Lower>, places: &[usize]) -> Result<f64> {
+    let Some(hessian) = hessian.filter(|_| !places.is_empty()) else {
+        return Ok(0.5 * places.len() as f64);
+    };
+    let own = Lower::from_fn(places.len(), |i, j| hessian[(places[i], places[j])]);
+    let curvatures = symmetric_eigen(&own)?.0.abs();
+    Ok((&curvatures / (&curvatures + HALF_LEARNT)).sum())
 }

@@ -65,11 +65,6 @@ pub(crate) trait Family: Debug + Sync {
     /// Checks that `y` could have come from this distribution.
     fn check(&self, y: &Observations) -> Result<()>;
 
-    /// If y needs several latent functions, the labels of 0 and 1 that each is to explain.
-    fn classes(&self, _y: &Observations) -> Vec<Observations> {
-        Vec::new()
-    }
-
     /// For each row of one output, the value of f that a mean should be fitted to.
     fn levels<'a>(&self, y: &'a Observations) -> Cow<'a, [f64]>;
 

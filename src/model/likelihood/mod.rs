@@ -11,10 +11,13 @@ mod poisson;
 mod quadrature;
 mod student;
 
+#[cfg(feature = "serde")]
+pub(crate) use categorical::MOST_CLASSES;
 pub(crate) use family::{Expectation, Family, Normal, Reading};
 
+use crate::data::observations::Observations;
+use crate::error::Result;
 use binomial::Binomial;
-use categorical::Categorical;
 use gaussian::Gaussian;
 use negative_binomial::NegativeBinomial;
 use poisson::Poisson;
@@ -64,14 +67,30 @@ pub enum Likelihood {
 }
 
 impl Likelihood {
+    /// Checks that `y` could have come from this distribution.
+    pub(crate) fn check(self, y: &Observations) -> Result<()> {
+        match self {
+            Self::Categorical => categorical::check(y),
+            _ => self.family().check(y),
+        }
+    }
+
+    /// The number of latent functions that `y` needs.
+    pub(crate) fn latents(self, y: &Observations) -> usize {
+        match self {
+            Self::Categorical => categorical::count(y),
+            _ => 1,
+        }
+    }
+
+    /// The distribution of an observation given one of those.
     pub(crate) fn family(self) -> &'static dyn Family {
         match self {
             Self::Gaussian => &Gaussian,
-            Self::Bernoulli => &Binomial::ONE_TRIAL,
+            Self::Bernoulli | Self::Categorical => &Binomial::ONE_TRIAL,
             Self::Binomial => &Binomial::ANY_TRIALS,
             Self::NegativeBinomial => &NegativeBinomial,
             Self::StudentT => &Student,
-            Self::Categorical => &Categorical,
             Self::Poisson => &Poisson,
         }
     }

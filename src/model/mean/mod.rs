@@ -1,28 +1,31 @@
 //! The prior mean as a user chooses it. `trend` is its form once it has met the data.
 
-mod least_squares;
-mod slopes;
+mod parametric;
+mod part;
 mod trend;
 
-use crate::error::{Error, Result};
-use crate::parameter::Param;
-use crate::parameter::{Parameter, Role};
-use std::fmt;
 use std::sync::Arc;
 
+use crate::error::{Error, Result};
+use crate::parameter::{Param, Parameter, Role};
+
+pub use parametric::ParametricMean;
+pub(crate) use parametric::Tangent;
+pub use part::MeanFunction;
 pub(crate) use trend::Trend;
 
 /// The mean of the process, which predictions return to far from the data. With a
-/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own average or
+/// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own level or
 /// coefficients.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub enum Mean {
-    /// The average of `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n +
+    /// The average of the present `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n +
     /// 1), and for counts that of (Σy + ½)/Σexposure.
     ///
     /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not
-    /// correct an average that is off. It gets [`Self::Constant`] instead.
+    /// correct an average that is off. It gets [`Self::Constant`] instead, and so do several outputs
+    /// and several data sets, whose averages are each of a different stretch of the process.
     #[default]
     Average,
     /// Zero.
@@ -52,7 +55,7 @@ impl Mean {
     /// let lapse_rate = gaussproc::Mean::function(|x| 15.0 - 0.0065 * x[0]);
     /// ```
     pub fn function(function: impl Fn(&[f64]) -> f64 + Send + Sync + 'static) -> Self {
-        Self::Function(MeanFunction(Arc::new(function)))
+        Self::Function(MeanFunction::new(function))
     }
 
     /// An unknown constant and slopes along these `columns`, counted from 0, estimated like
@@ -68,8 +71,8 @@ impl Mean {
     ///
     /// They may have either sign, unless a prior says otherwise. Automatic values come from least
     /// squares, from many starts. Give bounds or a start to one with many optima, such as a period.
-    /// Predictions take the learnt values as known; `sample_hyperparameters` gives their
-    /// uncertainty.
+    /// Predictions include the uncertainty of those that are not fixed, to first order: the
+    /// function's derivatives by them count as the basis of a linear mean.
     ///
     /// ```
     /// use gaussproc::kernel::{Matern32, Noise};
@@ -126,44 +129,16 @@ impl Mean {
     }
 
     /// The mean with these `values` of those parameters.
-    pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
-        let Self::Parametric(mean) = self else {
-            return self.clone();
-        };
-        let function = mean.function.clone();
-        Self::function(move |x| function(x, &values))
+    pub(crate) fn with_values(&self, values: &[f64]) -> Self {
+        match self {
+            Self::Parametric(mean) => Self::Function(mean.at(values)),
+            _ => self.clone(),
+        }
     }
 
     /// Whether it is the user's own code.
     #[cfg(feature = "serde")]
     pub(crate) fn is_code(&self) -> bool {
         matches!(self, Self::Function(_) | Self::Parametric(_))
-    }
-}
-
-type Closure = dyn Fn(&[f64]) -> f64 + Send + Sync;
-
-/// The closure inside [`Mean::Function`].
-#[derive(Clone)]
-pub struct MeanFunction(Arc<Closure>);
-
-impl fmt::Debug for MeanFunction {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("..")
-    }
-}
-
-type ParametricClosure = dyn Fn(&[f64], &[f64]) -> f64 + Send + Sync;
-
-/// The closure and the parameters inside [`Mean::Parametric`].
-#[derive(Clone)]
-pub struct ParametricMean {
-    parameters: Vec<Parameter>,
-    function: Arc<ParametricClosure>,
-}
-
-impl fmt::Debug for ParametricMean {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.parameters.fmt(f)
     }
 }

@@ -1,8 +1,10 @@
 //! A mean that has met the data: a known baseline, and functions with unknown coefficients.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, Axis, aview1};
 
-use super::{Mean, MeanFunction};
+use super::Mean;
+use super::parametric::Tangent;
+use super::part::{Affine, Curve, Part};
 use crate::data::points::{Block, Points};
 use crate::error::{Error, Result, check_values};
 use crate::kernel::Outputs;
@@ -14,56 +16,235 @@ const DEPENDENT: f64 = 1e-7;
 /// m(x) = baseline(x) + h(x)·β, with β unknown.
 ///
 /// The baseline holds the ordinary least-squares fit, so that solvers see small residuals and β is
-/// only a correction.
+/// only a correction. Affine functions h are orthonormal on the training points.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Trend {
-    pub(super) function: Option<MeanFunction>,
     /// The baseline is the sum of these: none, one, or one for each output.
-    pub(super) baseline: Vec<Affine>,
-    /// The functions h, orthonormal on the training points.
-    pub(super) basis: Vec<Affine>,
+    baseline: Vec<Part>,
+    /// The functions h.
+    basis: Vec<Part>,
+    /// The prior variance of each coefficient, or none if the prior is flat.
+    pub(crate) prior_variances: Option<Vec<f64>>,
+    /// Whether the baseline is the estimate already, so that β is only its error, with mean zero.
+    pub(crate) is_centred: bool,
 }
 
-/// level + Σ slope·(x − centre), with an entry for each column or none.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Affine {
-    pub(super) level: f64,
-    pub(super) slopes: Vec<f64>,
-    pub(super) centre: Vec<f64>,
-    /// A column and a value. Where the column has another, the function is zero.
-    pub(super) only: Option<(usize, f64)>,
-}
+impl Trend {
+    /// The mean of `y`, with each of several `outputs` on its own.
+    pub(crate) fn new(
+        mean: &Mean,
+        x: &Points,
+        y: &[f64],
+        outputs: Option<Outputs>,
+    ) -> Result<Self> {
+        let mut trend = Self::default();
+        match (mean, outputs) {
+            (Mean::Function(function), _) => {
+                let curve = Curve::new(function.clone(), x, outputs);
+                trend.baseline.push(Part::Curve(curve));
+            }
+            (_, None) => trend.add_affine(mean, x, y, None)?,
+            (_, Some(outputs)) => {
+                for (output, only) in masks(Some(outputs)).into_iter().enumerate() {
+                    let rows = outputs.rows_of(output, x);
+                    trend.add_affine(mean, &x.select(&rows), &slices::select(y, &rows), only)?;
+                }
+            }
+        }
+        Ok(trend)
+    }
 
-impl Affine {
-    pub(super) fn level(level: f64) -> Self {
+    fn add_affine(
+        &mut self,
+        mean: &Mean,
+        x: &Points,
+        y: &[f64],
+        only: Option<(usize, f64)>,
+    ) -> Result<()> {
+        let mut baseline = Affine::level(simd::mean(y));
+        let mut basis = vec![Affine::level(1.0)];
+        match mean {
+            _ if y.is_empty() => return Ok(()),
+            Mean::Zero | Mean::Function(_) | Mean::Parametric(_) => return Ok(()),
+            Mean::Average => basis.clear(),
+            Mean::Constant => {}
+            Mean::Linear | Mean::LinearOn(_) => {
+                basis.extend(baseline.add_slopes(x, y, &mean.sloping(x.columns())?)?);
+            }
+        }
+        let masked = |part: Affine| Part::Affine(Affine { only, ..part });
+        self.baseline.push(masked(baseline));
+        self.basis.extend(basis.into_iter().map(masked));
+        Ok(())
+    }
+
+    /// The same with a normal prior of this `variance` on each coefficient.
+    pub(crate) fn with_prior(self, variance: f64) -> Self {
         Self {
-            level,
+            prior_variances: Some(vec![variance; self.unknowns()]),
+            ..self
+        }
+    }
+
+    /// A user's function, made linear in the errors of its parameters: h is its `tangents`.
+    pub(crate) fn linearised(&self, tangents: &[Tangent]) -> Self {
+        let [Part::Curve(curve)] = &self.baseline[..] else {
+            return self.clone();
+        };
+        let part = |tangent: &Tangent| {
+            let mut curve = curve.clone();
+            curve.function = tangent.function.clone();
+            Part::Curve(curve)
+        };
+        Self {
+            baseline: self.baseline.clone(),
+            basis: tangents.iter().map(part).collect(),
+            prior_variances: Some(tangents.iter().map(|tangent| tangent.variance).collect()),
+            is_centred: true,
+        }
+    }
+
+    /// The baseline alone, as a known mean.
+    pub(crate) fn frozen(&self) -> Self {
+        Self {
+            baseline: self.baseline.clone(),
             ..Self::default()
         }
     }
 
-    pub(super) fn at(&self, x: Block) -> Vec<f64> {
-        if self.slopes.is_empty() && self.only.is_none() {
-            return vec![self.level; x.rows()];
-        }
-        let mut out = vec![0.0; x.rows()];
-        for (c, (slope, centre)) in self.slopes.iter().zip(&self.centre).enumerate() {
-            for (out, x) in out.iter_mut().zip(x.column(c)) {
-                *out += slope * (x - centre);
-            }
-        }
-        out.iter_mut().for_each(|out| *out += self.level);
-
-        if let Some((column, value)) = self.only {
-            for (out, &x) in out.iter_mut().zip(x.column(column)) {
-                if x != value {
-                    *out = 0.0;
-                }
-            }
-        }
-        out
+    /// The whole mean with these coefficients, as a known one.
+    pub(crate) fn given(&self, beta: &[f64]) -> Self {
+        let mut known = self.frozen();
+        let terms = self.basis.iter().zip(beta);
+        (known.baseline).extend(terms.map(|(h, &beta)| h.clone().times(beta)));
+        known
     }
 
+    /// The number of unknown coefficients.
+    pub(crate) fn unknowns(&self) -> usize {
+        self.basis.len()
+    }
+
+    /// The known part of the mean at each point.
+    pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
+        let mut parts = self.baseline.iter().map(|part| part.at(x));
+        let mut means = parts.next().unwrap_or_else(|| vec![0.0; x.rows()]);
+        parts.for_each(|part| simd::add_scaled(&mut means, 1.0, &part));
+        self.check(&means)?;
+        Ok(means)
+    }
+
+    /// Its gradient, as points by coordinates.
+    pub(crate) fn baseline_gradient(&self, x: Block) -> Result<Array2<f64>> {
+        let zero = Array2::zeros((x.rows(), x.columns()));
+        let gradient = (self.baseline.iter()).fold(zero, |sum, part| sum + part.gradient(x));
+        self.check(&gradient.sum_axis(Axis(1)).to_vec())?;
+        Ok(gradient)
+    }
+
+    /// Fails unless what a user's function gave for each point is finite.
+    fn check(&self, results: &[f64]) -> Result<()> {
+        let Some(Part::Curve(_)) = self.baseline.first() else {
+            return Ok(());
+        };
+        let remedy = "make the mean function finite at every point";
+        check_values("mean", results, f64::is_finite, remedy)
+    }
+
+    /// The columns h(x), then `last`.
+    pub(crate) fn basis_beside(&self, x: Block, last: &[f64]) -> Array2<f64> {
+        let mut columns = linalg::matrix(x.rows(), self.unknowns() + 1);
+        for (mut column, h) in columns.columns_mut().into_iter().zip(&self.basis) {
+            column.assign(&aview1(&h.at(x)));
+        }
+        (columns.column_mut(self.unknowns())).assign(&aview1(last));
+        columns
+    }
+
+    /// The gradient of each function h.
+    pub(crate) fn basis_gradients(&self, x: Block) -> impl Iterator<Item = Array2<f64>> {
+        self.basis.iter().map(move |h| h.gradient(x))
+    }
+
+    /// The gradient of Σ wₖ·hₖ, with the weights of each point in a row.
+    pub(crate) fn basis_gradient(&self, x: Block, weights: ArrayView2<f64>) -> Array2<f64> {
+        let mut gradient = Array2::zeros((x.rows(), x.columns()));
+        for (h, weights) in self.basis.iter().zip(weights.columns()) {
+            gradient += &(h.gradient(x) * weights.insert_axis(Axis(1)));
+        }
+        gradient
+    }
+
+    /// The rows of observed `gradients`, a column of `x` at a time: those of h, and what the
+    /// baseline leaves.
+    pub(crate) fn gradient_rows(&self, x: Block, gradients: &Array2<f64>) -> Result<Array2<f64>> {
+        let unexplained = gradients - self.baseline_gradient(x)?;
+        let each = self.basis_gradients(x);
+        let mut rows = Array2::zeros((gradients.len(), self.unknowns() + 1));
+        for (mut column, gradient) in rows
+            .columns_mut()
+            .into_iter()
+            .zip(each.chain([unexplained]))
+        {
+            (column.iter_mut().zip(gradient.t())).for_each(|(out, slope)| *out = *slope);
+        }
+        Ok(rows)
+    }
+
+    /// The whole mean with these coefficients as an intercept and slopes, if it has that form.
+    pub(crate) fn coefficients(&self, beta: &[f64]) -> Option<(f64, Vec<f64>)> {
+        let mut whole = match self.baseline.first() {
+            Some(part) => part.as_affine()?.clone(),
+            None => Affine::default(),
+        };
+        for (h, &beta) in self.basis.iter().zip(beta) {
+            let h = h.as_affine()?;
+            whole.level += beta * h.level;
+            simd::add_scaled(&mut whole.slopes, beta, &h.slopes);
+        }
+        (whole.only.is_none()).then(|| (whole.intercept(), whole.slopes))
+    }
+
+    /// The intercept and then the slopes along `columns` of each affine function h, as a column for each.
+    pub(crate) fn basis_coefficients(&self, columns: &[usize]) -> Array2<f64> {
+        let basis = Vec::from_iter(self.basis.iter().filter_map(Part::as_affine));
+        Array2::from_shape_fn((1 + columns.len(), basis.len()), |(i, k)| match i {
+            0 => basis[k].intercept(),
+            _ => basis[k].slopes.get(columns[i - 1]).copied().unwrap_or(0.0),
+        })
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Trend {
+    /// The level of each output, or of the only one, if it has any.
+    pub(crate) fn levels(&self, outputs: Option<Outputs>) -> Vec<Option<f64>> {
+        let parts = || self.baseline.iter().filter_map(Part::as_affine);
+        let level = |only| Some(parts().find(|part| part.only == only)?.level);
+        masks(outputs).into_iter().map(level).collect()
+    }
+
+    /// The known mean that has these [`Self::levels`].
+    pub(crate) fn from_levels(levels: &[Option<f64>], outputs: Option<Outputs>) -> Self {
+        let part = |(level, only): (&Option<f64>, _)| {
+            let level = Affine::level((*level)?);
+            Some(Part::Affine(Affine { only, ..level }))
+        };
+        Self {
+            baseline: levels.iter().zip(masks(outputs)).filter_map(part).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The `only` of each output's part.
+fn masks(outputs: Option<Outputs>) -> Vec<Option<(usize, f64)>> {
+    outputs.map_or(vec![None], |Outputs { column, count }| {
+        (0..count).map(|i| Some((column, i as f64))).collect()
+    })
+}
+
+impl Affine {
     /// Orthonormalises the centred `columns` by Gram–Schmidt, fits y to them, and returns them.
     fn add_slopes(&mut self, x: &Points, y: &[f64], columns: &[usize]) -> Result<Vec<Self>> {
         let n = x.rows() as f64;
@@ -109,165 +290,5 @@ impl Affine {
             ..Self::default()
         };
         Ok(done.into_iter().map(function).collect())
-    }
-}
-
-/// The `only` of each output's part.
-fn masks(outputs: Option<Outputs>) -> Vec<Option<(usize, f64)>> {
-    outputs.map_or(vec![None], |Outputs { column, count }| {
-        (0..count).map(|i| Some((column, i as f64))).collect()
-    })
-}
-
-impl Trend {
-    /// The mean where there are no data.
-    pub(crate) fn prior(mean: &Mean) -> Self {
-        let function = match mean {
-            Mean::Function(function) => Some(function.clone()),
-            _ => None,
-        };
-        Self {
-            function,
-            ..Self::default()
-        }
-    }
-
-    /// The mean of `y`, with each of several `outputs` on its own.
-    pub(crate) fn new(
-        mean: &Mean,
-        x: &Points,
-        y: &[f64],
-        outputs: Option<Outputs>,
-    ) -> Result<Self> {
-        let mut trend = Self::prior(mean);
-        let Some(outputs) = outputs else {
-            return trend.add_part(mean, x, y, None).map(|()| trend);
-        };
-        for output in 0..outputs.count {
-            let rows = outputs.rows_of(output, x);
-            let y = slices::select(y, &rows);
-            trend.add_part(
-                mean,
-                &x.select(&rows),
-                &y,
-                Some((outputs.column, output as f64)),
-            )?;
-        }
-        Ok(trend)
-    }
-
-    fn add_part(
-        &mut self,
-        mean: &Mean,
-        x: &Points,
-        y: &[f64],
-        only: Option<(usize, f64)>,
-    ) -> Result<()> {
-        let mut baseline = Affine::level(simd::mean(y));
-        let basis = match mean {
-            _ if y.is_empty() => return Ok(()),
-            Mean::Zero | Mean::Function(_) | Mean::Parametric(_) => return Ok(()),
-            Mean::Average => Vec::new(),
-            Mean::Constant => vec![Affine::level(1.0)],
-            Mean::Linear | Mean::LinearOn(_) => [
-                vec![Affine::level(1.0)],
-                baseline.add_slopes(x, y, &mean.sloping(x.columns())?)?,
-            ]
-            .concat(),
-        };
-        self.baseline.push(Affine { only, ..baseline });
-        let masked = basis.into_iter().map(|h| Affine { only, ..h });
-        self.basis.extend(masked);
-        Ok(())
-    }
-
-    /// The level of each output, or of the only one, if it has any.
-    pub(crate) fn levels(&self, outputs: Option<Outputs>) -> Vec<Option<f64>> {
-        let level = |only| Some(self.baseline.iter().find(|part| part.only == only)?.level);
-        masks(outputs).into_iter().map(level).collect()
-    }
-
-    /// The known mean that has these [`Self::levels`].
-    pub(crate) fn from_levels(levels: &[Option<f64>], outputs: Option<Outputs>) -> Self {
-        let part = |(level, only): (&Option<f64>, _)| {
-            Some(Affine {
-                only,
-                ..Affine::level((*level)?)
-            })
-        };
-        Self {
-            baseline: levels.iter().zip(masks(outputs)).filter_map(part).collect(),
-            ..Self::default()
-        }
-    }
-
-    /// The baseline alone, as a known mean.
-    pub(crate) fn frozen(&self) -> Self {
-        Self {
-            basis: Vec::new(),
-            ..self.clone()
-        }
-    }
-
-    /// The whole mean with these coefficients, as a known one.
-    pub(crate) fn given(&self, beta: &[f64]) -> Self {
-        let mut known = self.frozen();
-        for (mut h, &beta) in self.basis.iter().cloned().zip(beta) {
-            h.level *= beta;
-            simd::scale(&mut h.slopes, beta);
-            known.baseline.push(h);
-        }
-        known
-    }
-
-    /// The known part of the mean at each point.
-    pub(crate) fn baseline(&self, x: Block) -> Result<Vec<f64>> {
-        let Some(MeanFunction(function)) = &self.function else {
-            let mut parts = self.baseline.iter().map(|part| part.at(x));
-            let mut means = parts.next().unwrap_or_else(|| vec![0.0; x.rows()]);
-            parts.for_each(|part| simd::add_scaled(&mut means, 1.0, &part));
-            return Ok(means);
-        };
-        let means: Vec<f64> = x.to_rows().chunks(x.columns()).map(&**function).collect();
-        let remedy = "make the mean function finite at every point";
-        check_values("mean", &means, f64::is_finite, remedy)?;
-        Ok(means)
-    }
-
-    /// The number of unknown coefficients.
-    pub(crate) fn unknowns(&self) -> usize {
-        self.basis.len()
-    }
-
-    /// The columns h(x), then `last`.
-    pub(crate) fn basis_beside(&self, x: Block, last: &[f64]) -> Array2<f64> {
-        let mut columns = linalg::matrix(x.rows(), self.unknowns() + 1);
-        for (mut column, h) in columns.columns_mut().into_iter().zip(&self.basis) {
-            column.assign(&ndarray::aview1(&h.at(x)));
-        }
-        (columns.column_mut(self.unknowns())).assign(&ndarray::aview1(last));
-        columns
-    }
-
-    /// The whole mean as an intercept and slopes, if it has that form.
-    pub(crate) fn coefficients(&self, correction: &[f64]) -> Option<(f64, Vec<f64>)> {
-        let mut whole = self.baseline.first().cloned().unwrap_or_default();
-        for (h, &beta) in self.basis.iter().zip(correction) {
-            whole.level += beta * h.level;
-            simd::add_scaled(&mut whole.slopes, beta, &h.slopes);
-        }
-        let intercept = whole.level - simd::dot(&whole.slopes, &whole.centre);
-        (self.function.is_none() && whole.only.is_none()).then_some((intercept, whole.slopes))
-    }
-
-    /// The intercept and then the slopes along `columns` of each function h, as a column for each.
-    pub(crate) fn basis_coefficients(&self, columns: &[usize]) -> Array2<f64> {
-        Array2::from_shape_fn((1 + columns.len(), self.unknowns()), |(i, k)| {
-            let h = &self.basis[k];
-            match i.checked_sub(1) {
-                None => h.level - simd::dot(&h.slopes, &h.centre),
-                Some(i) => h.slopes.get(columns[i]).copied().unwrap_or(0.0),
-            }
-        })
     }
 }

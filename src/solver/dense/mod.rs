@@ -156,13 +156,13 @@ impl Engine for Dense {
 mod tests {
     use super::*;
     use crate::kernel::{Noise, Rbf};
-    use crate::process::GaussianProcess;
+    use crate::solver::testing::Example;
 
     #[test]
     fn the_factor_of_a_long_series_holds_no_subnormal() -> Result<()> {
         let x: Vec<f64> = (0..600).map(f64::from).collect();
-        let model = GaussianProcess::new(Rbf::new() + Noise::new()).bind(&x, &x)?;
-        let mut dense = Dense::new(model.x.clone(), model.settings.memory_limit)?;
+        let model = Example::new(Rbf::new() + Noise::new(), &x)?;
+        let mut dense = Dense::new(model.x.clone(), MemoryLimit::DEFAULT)?;
         dense.factorise(&model.covariance(vec![1.0, 10.0, 0.01]), None)?;
         let mut factor = (0..600).flat_map(|j| &dense.matrix.column(j)[j..]);
         assert!(factor.all(|value| value.is_normal() || *value == 0.0));

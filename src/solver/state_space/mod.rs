@@ -20,7 +20,6 @@ mod system;
 mod transition;
 mod wide;
 
-use super::dense::Dense;
 use crate::numeric::parallel;
 use std::sync::Arc;
 
@@ -38,8 +37,10 @@ use smoother::Smoother;
 use system::System;
 use wide::Wide;
 
+pub(super) use system::MOST_STATES;
+
 /// The most states for which code is compiled at a fixed size.
-const MOST_SMALL: usize = 16;
+pub(super) const MOST_SMALL: usize = 16;
 
 /// Evaluates `$body` with `$M` the matrix of the least of the sizes that holds the `$states`. Each
 /// size is compiled apart, so they are few.
@@ -58,89 +59,59 @@ macro_rules! with_size {
     };
 }
 
-/// Fails, and says why, unless this solver takes the kernel on so many `rows`.
-pub(super) fn check(covariance: &Covariance, rows: usize, limit: MemoryLimit) -> Result<()> {
-    check_size(&System::new(covariance)?, rows, limit)
+/// The error at values that give a cycle more harmonics than the plan or the memory allows. A search
+/// takes it for a step too far.
+pub(crate) const TOO_MANY_STATES: Error = Error::NotFinite {
+    what: "the number of a cycle's harmonics",
+};
+
+/// The size of the kernel's state, or why it has none.
+pub(super) fn states(covariance: &Covariance) -> Result<usize> {
+    Ok(System::new(covariance)?.size)
 }
 
-fn check_size(system: &System, rows: usize, limit: MemoryLimit) -> Result<()> {
-    if system.size <= MOST_SMALL {
+/// Refuses so many `states` on so many `rows`, if they do not fit.
+pub(super) fn check_size(states: usize, rows: usize, limit: MemoryLimit) -> Result<()> {
+    if states <= MOST_SMALL {
         return Ok(());
     }
-    let what = || {
-        format!(
-            "the state-space solver with {} states on {rows} points",
-            system.size
-        )
-    };
+    let what = || format!("the state-space solver with {states} states on {rows} points");
     let messages = 2 * rows / Wide::STRIDE + 2 * Wide::BLOCK * parallel::threads(usize::MAX);
-    limit.check(
-        (messages, system.size.pow(2)),
-        what,
-        "use `Solver::vecchia` or `Solver::sparse`",
-    )
-}
-
-/// Whether this solver takes the kernel, and on so many `rows` does better than the dense one.
-pub(super) fn is_preferable(covariance: &Covariance, rows: usize, limit: MemoryLimit) -> bool {
-    System::new(covariance).is_ok_and(|system| {
-        !is_dense_quicker(system.size, rows, limit) && check_size(&system, rows, limit).is_ok()
-    })
-}
-
-/// About what a row costs, in rows with up to four states.
-pub(super) fn cost(covariance: &Covariance) -> usize {
-    System::new(covariance).map_or(1, |system| (system.size.pow(2) / 16).max(1))
-}
-
-/// Whether the dense solver fits, and is quicker for a likelihood with its gradient.
-fn is_dense_quicker(states: usize, rows: usize, limit: MemoryLimit) -> bool {
-    let break_even = match states {
-        ..=MOST_SMALL => 12 + 2 * states * states / 3,
-        _ => 16 * states + states * states / 64,
-    };
-    rows < break_even && limit.fits((rows, rows))
+    let remedy = "use `Solver::vecchia` or `Solver::sparse`";
+    limit.check((messages, states * states), what, remedy)
 }
 
 /// The kernel is first seen in a call, so that is where the rows are put in order.
 #[derive(Debug)]
 pub(super) struct StateSpace {
     x: Arc<Points>,
+    most_states: usize,
     limit: MemoryLimit,
     series: Option<Arc<Series>>,
 }
 
 impl StateSpace {
-    pub(super) fn new(x: Arc<Points>, limit: MemoryLimit) -> Self {
+    pub(super) fn new(x: Arc<Points>, most_states: usize, limit: MemoryLimit) -> Self {
         Self {
             x,
+            most_states,
             limit,
             series: None,
         }
     }
 
-    /// The system at these values, or none if a search has come to a cycle of so many harmonics
-    /// that the dense solver is far quicker.
-    fn prepare(&mut self, covariance: &Covariance) -> Result<Option<(Arc<Series>, Arc<System>)>> {
-        let n = self.x.rows();
-        let limit = self.limit;
-        let system = match System::new(covariance) {
-            Ok(system) if system.size > 128 && is_dense_quicker(system.size, n, limit) => {
-                return Ok(None);
-            }
-            Ok(system) if check_size(&system, n, limit).is_ok() => system,
-            _ if limit.fits((n, n)) => return Ok(None),
-            _ => {
-                return Err(Error::NotFinite {
-                    what: "the number of a cycle's harmonics",
-                });
-            }
+    /// The rows in order, and the system at these values.
+    fn prepare(&mut self, covariance: &Covariance) -> Result<(Arc<Series>, Arc<System>)> {
+        let fits = |system: &System| {
+            system.size <= self.most_states
+                && check_size(system.size, self.x.rows(), self.limit).is_ok()
         };
+        let system = System::new(covariance).ok().filter(fits);
+        let system = system.ok_or(TOO_MANY_STATES)?;
         let series = self
             .series
             .get_or_insert_with(|| Arc::new(Series::new(&self.x, system.column)));
-
-        Ok(Some((series.clone(), Arc::new(system))))
+        Ok((series.clone(), Arc::new(system)))
     }
 }
 
@@ -152,9 +123,7 @@ impl Engine for StateSpace {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence> {
         let wanted = wanted.map(Derivatives::without_points).transpose()?;
-        let Some((series, system)) = self.prepare(covariance)? else {
-            return Dense::new(self.x.clone(), self.limit)?.evidence(covariance, rows, wanted);
-        };
+        let (series, system) = self.prepare(covariance)?;
         let targets = series.arrange(rows.targets);
         with_size!(system.size, [1, 2, 3, 4, 6, 8, 12, 16], |M| {
             let chain = Chain::<M>::new(&series, &system, covariance, rows);
@@ -171,9 +140,7 @@ impl Engine for StateSpace {
         covariance: &Covariance,
         rows: Rows,
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
-        let Some((series, system)) = self.prepare(covariance)? else {
-            return Dense::new(self.x.clone(), self.limit)?.condition(covariance, rows);
-        };
+        let (series, system) = self.prepare(covariance)?;
         with_size!(system.size, [2, 4, 8, 16], |M| {
             let chain = Chain::<M>::new(&series, &system, covariance, rows);
             let (evidence, smoother) =
@@ -190,13 +157,14 @@ mod tests {
     use super::*;
     use crate::data::points::Block;
     use crate::kernel::{Constant, Cosine, Matern12, Matern52, Noise};
-    use crate::process::GaussianProcess;
+    use crate::solver::dense::Dense;
+    use crate::solver::testing::Example;
 
     #[test]
     fn parts_and_gradients_on_several_target_columns_are_those_of_dense() -> Result<()> {
         let kernel = Matern52::new() + Matern12::new() * (Cosine::new() + Constant::new());
         let x = Vec::from_iter((0..70).map(|i| f64::from(i * i % 67) / 9.0));
-        let model = GaussianProcess::new(kernel + Noise::new()).bind(&x, &x)?;
+        let model = Example::new(kernel + Noise::new(), &x)?;
         let values = vec![0.9, 1.1, 0.6, 2.0, 0.5, 1.3, 0.4, 0.05];
         let covariance = model.covariance(values);
         let mut targets = crate::numeric::linalg::matrix(70, 3);
@@ -221,8 +189,12 @@ mod tests {
             }
             Ok(answers)
         };
-        let found = answers(&mut StateSpace::new(model.x.clone(), MemoryLimit::DEFAULT))?;
-        let limit = model.settings.memory_limit;
+        let found = answers(&mut StateSpace::new(
+            model.x.clone(),
+            usize::MAX,
+            MemoryLimit::DEFAULT,
+        ))?;
+        let limit = MemoryLimit::DEFAULT;
         let expected = answers(&mut Dense::new(model.x.clone(), limit)?)?;
         assert_abs_diff_eq!(found[..], expected[..], epsilon = 1e-8);
         Ok(())

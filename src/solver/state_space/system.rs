@@ -12,7 +12,7 @@ use crate::kernel::{Covariance, Dynamics, Leaf, MOST_GATES, Node, Pattern, Spans
 use crate::numeric::simd;
 
 /// The most states. Time grows with the square of their number.
-const MOST_STATES: usize = 1024;
+pub(crate) const MOST_STATES: usize = 1024;
 
 const REMEDY: &str = "use `Solver::Dense`, or on many points `Solver::vecchia` or `Solver::sparse`";
 

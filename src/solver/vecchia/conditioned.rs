@@ -298,9 +298,7 @@ mod tests {
         let predict = |solver| {
             let posterior = gp.clone().with_solver(solver).condition(&x, &x)?;
             let part = posterior.model.expression.signal.through(&(1..2));
-            posterior
-                .solution()?
-                .predict(&posterior.model.trend, &part, new.all())
+            posterior.solution()?.predict(&part, new.all())
         };
         let found = predict(Solver::vecchia(4))?;
         let expected = predict(Solver::Dense)?;

@@ -9,8 +9,8 @@
 //! approximates the signal in that way instead, with the sparse matrices of `factor`.
 //!
 //! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to
-//! inducing points, and `refined` solves for the means on the exact kernel where `sizing` finds
-//! that needed.
+//! inducing points, and `refined` solves for the means on the exact kernel where the errors that `sizing`
+//! measures call for that.
 
 mod arranged;
 mod batch;
@@ -29,11 +29,9 @@ mod response;
 mod sizing;
 mod tree;
 
-use super::merged;
 use std::sync::Arc;
 
 use super::contract::Engine;
-use super::dense::Dense;
 use crate::data::points::Points;
 use crate::error::{Error, Result};
 use crate::numeric::memory::MemoryLimit;
@@ -43,59 +41,30 @@ use response::Response;
 
 pub(crate) use metric::Neighbourhoods;
 
-/// Up to this many rows, the dense solver is as quick as the approximation of the signal.
-const FEW_ROWS: usize = 500;
+/// Refuses a `plan` on n distinct points, if its work space does not fit.
+pub(super) fn check_size(plan: &Neighbourhoods, n: usize, limit: MemoryLimit) -> Result<()> {
+    let check = |shape, m: usize| {
+        let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
+        limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
+    };
+    let m = plan.neighbours;
+    let most = plan.prediction_neighbours;
+    // An index is half a number, and a batch holds up to eight triangles and their places. The
+    // signal's approximation holds two more lists of conditioning sets, and two sets of weights.
+    let lists = if plan.is_latent { 7 } else { 1 };
+    check((n.saturating_mul(lists) / 2 + 6 * m, m + 1), m)?;
+    check((5 * most.min(n), most.min(n)), most)
+}
 
-/// The most neighbours in the likelihood and in a prediction, unless the dense solver is quicker.
-/// Time grows with their cube.
-const MOST_NEIGHBOURS: (usize, usize) = (300, 2000);
-
-/// The engine that follows `plan` on the points `x`.
+/// The engine that follows `plan` on the distinct points `x`.
 pub(super) fn engine(
     plan: &Neighbourhoods,
     x: &Arc<Points>,
     limit: MemoryLimit,
 ) -> Result<Box<dyn Engine>> {
-    match plan.neighbours >= x.rows().saturating_sub(1) {
-        true => on_sites(plan, x, limit),
-        false => merged::engine(x, |sites| on_sites(plan, sites, limit)),
-    }
-}
-
-fn on_sites(plan: &Neighbourhoods, x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
     let n = x.rows();
-    let is_small = plan.is_latent && n <= FEW_ROWS && limit.fits((n, n));
-    let is_costly = plan.neighbours > MOST_NEIGHBOURS.0
-        || plan.prediction_neighbours.min(n) > MOST_NEIGHBOURS.1;
-    let is_dense = is_small
-        || (is_costly && n <= 10 * plan.prediction_neighbours.max(plan.neighbours).min(1000))
-        || plan.neighbours >= n.saturating_sub(1);
-    let check = |shape, m: usize| {
-        let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
-        limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
-    };
-    if is_dense {
-        check((n, n), plan.neighbours)?;
-        return Ok(Box::new(Dense::new(x.clone(), limit)?));
-    }
-    // An index is half a number, and a batch holds up to eight triangles and their places.
-    let m = plan.neighbours;
     let most = plan.prediction_neighbours;
-    // The signal's approximation holds two more lists of families, and two sets of weights.
-    let lists = if plan.is_latent { 7 } else { 1 };
-    check((n.saturating_mul(lists) / 2 + 6 * m, m + 1), m)?;
-    check((5 * most.min(n), most.min(n)), most)?;
-    if is_costly {
-        let remedy = format!(
-            "give it at most {}, and {} to predict; 30 are usually enough",
-            MOST_NEIGHBOURS.0, MOST_NEIGHBOURS.1
-        );
-        return Err(Error::argument(
-            "solver",
-            format!("has {m} neighbours, and {most} to predict"),
-            remedy,
-        ));
-    }
+    check_size(plan, n, limit)?;
     if u32::try_from(n).is_err() {
         let what = format!("the Vecchia solver cannot index {n} points");
         return Err(Error::unsupported(what, "use a subset of the rows"));

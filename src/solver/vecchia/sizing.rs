@@ -1,6 +1,4 @@
-//! How many neighbours a prediction needs, by a check on the data.
-
-use ndarray::{Array2, Axis};
+//! How close predictions from the nearest rows come to exact ones, by a check on the data.
 
 use super::metric::{Lattice, Neighbourhoods};
 use crate::error::Result;
@@ -14,27 +12,20 @@ use crate::solver::Design;
 const PROBES: usize = 16;
 const REFERENCE: usize = 1200;
 
-const CHOICES: [usize; 2] = [150, 300];
-
-/// An error of this many deviations adds half a per cent to a band.
-const CLOSE: f64 = 0.1;
-
-/// The most rows on which the means are refined, which takes O(n²) a step.
-const MOST_REFINED: usize = 70_000;
-
 impl Neighbourhoods {
-    /// The plan with the fewest prediction neighbours that come close to exact, or else with
-    /// refined means.
+    /// How far predictions from each of some `counts` of neighbours are from exact ones, as a root
+    /// mean square in deviations of a new reading. There is no answer if the check does not fit.
     ///
     /// The mean square by which two nested predictions differ is the difference of their variances,
     /// so one factorisation of a row's neighbours, the nearest first, gives that for every number
     /// of them.
-    pub(crate) fn sized(
-        mut self,
+    pub(crate) fn errors<const N: usize>(
+        &self,
+        counts: [usize; N],
         covariance: &Covariance,
         design: Design,
         limit: MemoryLimit,
-    ) -> Result<Self> {
+    ) -> Result<Option<[f64; N]>> {
         let x = design.x;
         let n = design.rows();
         let fits = |&size: &usize| limit.fits((size, 3 * size / 2 * parallel::threads(usize::MAX)));
@@ -43,13 +34,8 @@ impl Neighbourhoods {
             .find(fits)
             .map(|size| size.min(n - 1))
         else {
-            return Ok(self);
+            return Ok(None);
         };
-        // Rows with the same label lie anywhere, so no set of near rows would count as exact.
-        if !self.labels.is_empty() {
-            self.is_refined = n <= MOST_REFINED;
-            return Ok(self);
-        }
         let places = Lattice::new(x, &self.scales, &self.frame).places(x.all());
         let order = places.sorted();
         let units = Vec::from_iter((0..places.columns()).map(|c| (c, 1.0)));
@@ -81,14 +67,11 @@ impl Neighbourhoods {
             let variance = (totals[row] - gains.iter().sum::<f64>())
                 .max(1e-10 * totals[row])
                 .max(f64::MIN_POSITIVE);
-            Ok(CHOICES.map(|count| gains.iter().skip(count).sum::<f64>() / variance))
+            Ok(counts.map(|count| gains.iter().skip(count).sum::<f64>() / variance))
         });
-        let excesses = Array2::from(excesses.into_iter().collect::<Result<Vec<_>>>()?);
-        let errors = (excesses.sum_axis(Axis(0)) / PROBES as f64).sqrt();
-        self.is_refined = errors[0] > CLOSE && n <= MOST_REFINED;
-        let choice = usize::from(errors[0] > CLOSE && limit.fits((5 * CHOICES[1], CHOICES[1])));
-        self.prediction_neighbours = CHOICES[choice];
-        self.closeness = Some(errors[choice]);
-        Ok(self)
+        let excesses = excesses.into_iter().collect::<Result<Vec<_>>>()?;
+        let mean_square =
+            |k: usize| excesses.iter().map(|each| each[k]).sum::<f64>() / PROBES as f64;
+        Ok(Some(std::array::from_fn(|k| mean_square(k).sqrt())))
     }
 }

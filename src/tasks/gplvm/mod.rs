@@ -11,6 +11,7 @@ use crate::data::points::{Inputs, Points, table};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::{Covariance, Expression, Jitter, Kernel, Term};
 use crate::learn::objective::{Automatic, Packer};
+use crate::model::Model;
 use crate::model::settings::Settings;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::simd;
@@ -112,7 +113,11 @@ impl Gplvm {
         }
         let what = || format!("a latent variable model of {n} rows");
         limit.check((n, n), what, "fit some of the rows and `place` the others")?;
-        let (expression, parameters) = self.settings.lay_out(self.dimensions, false)?;
+        let Model {
+            expression,
+            parameters,
+            ..
+        } = Model::lay_out(&self.settings, self.dimensions, false)?;
         expression.require_input_gradient("a latent variable model")?;
         if expression.outputs.is_some() {
             let what = "a latent space has no column for `Coregional`";
@@ -141,7 +146,7 @@ impl Gplvm {
             log_likelihood: log_likelihood(&evidence, n) - n as f64 * units.log_volume(),
             stop: outcome.stop,
             targets: goal.targets,
-            parameters,
+            parameters: parameters.into(),
             x,
             covariance,
             conditioned,
@@ -243,7 +248,11 @@ mod tests {
     fn the_gradient_by_position_and_hyperparameter_matches_finite_differences() -> Result<()> {
         let kernel =
             Matern52::new().ard() + Linear::new() + Noise::new() * (Rbf::new() + Linear::new());
-        let (expression, parameters) = Settings::new(Term::new(kernel)).lay_out(2, false)?;
+        let Model {
+            expression,
+            parameters,
+            ..
+        } = Model::lay_out(&Settings::new(Term::new(kernel)), 2, false)?;
         let y = Array2::from_shape_fn((70, 3), |(i, c)| ((i * i + 3 * c * i) as f64).sin());
         let targets = Units::new(y.view(), false)?.remove(y.view());
         let start = principal_scores(&targets, 2)?;

@@ -1,0 +1,154 @@
+//! The likelihood of independent sets of rows, which is the sum of theirs.
+//!
+//! They may lie on several ranks. One of those leads: it makes the calls here, and each call first
+//! tells the others, who wait in [`Sets::serve`], to make it too.
+
+use super::ranks::Ranks;
+use super::set::Set;
+use crate::error::{Error, Result};
+use crate::inference::{Purpose, Score};
+
+pub(crate) struct Sets<'r> {
+    /// Those on this rank. On the leading one, the first is the one that tells the most.
+    pub(crate) own: Vec<Set>,
+    /// In all of them, on every rank.
+    pub(crate) rows: usize,
+    ranks: Ranks<'r>,
+}
+
+/// What the leader asks of every rank, at some values.
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Score,
+    Differentiate,
+    Replan,
+    SteadyJitter,
+    Finish,
+}
+
+impl Order {
+    /// In the order of their numbers.
+    const ALL: [Self; 5] = [
+        Self::Score,
+        Self::Differentiate,
+        Self::Replan,
+        Self::SteadyJitter,
+        Self::Finish,
+    ];
+}
+
+impl<'r> Sets<'r> {
+    /// Every rank must call this.
+    pub(crate) fn new(own: Vec<Set>, ranks: Ranks<'r>) -> Self {
+        let rows = ranks.total(own.iter().map(Set::rows).sum::<usize>() as f64) as usize;
+        Self { own, rows, ranks }
+    }
+
+    /// Whether no other rank has a part in them.
+    pub(crate) fn are_all_here(&self) -> bool {
+        self.ranks.count == 1
+    }
+
+    /// The likelihood at these `values`, with a mean's coefficients integrated out. On request it
+    /// is differentiated by each, and the result is written to `gradient`.
+    pub(crate) fn evaluate(
+        &mut self,
+        values: &[f64],
+        gradient: Option<&mut [f64]>,
+    ) -> Result<Score> {
+        self.tell(
+            if gradient.is_some() {
+                Order::Differentiate
+            } else {
+                Order::Score
+            },
+            values,
+        );
+        self.sum(values, gradient)
+    }
+
+    /// Moves each set to the plan that suits these `values`, and says whether an approximation changed.
+    pub(crate) fn replan(&mut self, values: &[f64]) -> Result<bool> {
+        self.tell(Order::Replan, values);
+        self.replan_own(values)
+    }
+
+    /// Gives sets without noise the least jitter for the whole of a search. Otherwise the best
+    /// length scale would be wherever rounding first breaks the factorisation.
+    pub(crate) fn steady_jitter(&mut self, values: &[f64]) {
+        self.tell(Order::SteadyJitter, values);
+        self.steady_own_jitter(values);
+    }
+
+    /// Ends [`Self::serve`] on the other ranks.
+    pub(crate) fn finish(&self) {
+        self.tell(Order::Finish, &[]);
+    }
+
+    /// Follows the leader until it finishes. Any error here reaches it, and it decides what follows.
+    pub(crate) fn serve(&mut self) {
+        loop {
+            let mut values = self.ranks.share(Vec::new());
+            match Order::ALL[values.remove(0) as usize] {
+                Order::Score => drop(self.sum(&values, None)),
+                Order::Differentiate => drop(self.sum(&values, Some(&mut vec![0.0; values.len()]))),
+                Order::Replan => drop(self.replan_own(&values)),
+                Order::SteadyJitter => self.steady_own_jitter(&values),
+                Order::Finish => return,
+            }
+        }
+    }
+
+    fn tell(&self, order: Order, values: &[f64]) {
+        if !self.are_all_here() {
+            self.ranks
+                .share([&[f64::from(order as u8)], values].concat());
+        }
+    }
+
+    fn sum(&mut self, values: &[f64], mut gradient: Option<&mut [f64]>) -> Result<Score> {
+        // The log likelihood, rᵀK⁻¹r, and the degrees of freedom.
+        let mut totals = [0.0; 3];
+        let result = self.own.iter_mut().try_for_each(|set| {
+            let score = match &mut gradient {
+                Some(gradient) => set.differentiate(values, Purpose::Optimise, gradient, None)?,
+                None => set.score(values, Purpose::Screen)?,
+            };
+            totals[0] += score.log_likelihood;
+            totals[1] += score.best_scale * score.freedom;
+            totals[2] += score.freedom;
+            Ok(())
+        });
+        // Values that fail on one rank are a rejected step on all.
+        let is_rejected = result.as_ref().is_err_and(Error::is_numerical);
+        if self.ranks.total(f64::from(is_rejected)) > 0.0 {
+            return result.and(Err(Error::NotPositiveDefinite));
+        }
+        self.ranks.agree(result)?;
+        (self.ranks.sum)(&mut totals);
+        gradient.map(self.ranks.sum);
+        let [log_likelihood, squares, freedom] = totals;
+        Ok(Score {
+            log_likelihood,
+            best_scale: if freedom > 0.0 {
+                squares / freedom
+            } else {
+                1.0
+            },
+            freedom,
+        })
+    }
+
+    fn replan_own(&mut self, values: &[f64]) -> Result<bool> {
+        let changes = self.own.iter_mut().try_fold(0.0, |count, set| {
+            Ok(count + f64::from(set.replan(values)? && !set.plan.is_exact()))
+        });
+        Ok(self.ranks.total(self.ranks.agree(changes)?) > 0.0)
+    }
+
+    fn steady_own_jitter(&mut self, values: &[f64]) {
+        for set in self.own.iter_mut().filter(|set| set.is_at_risk(values)) {
+            set.raise_jitter(values);
+        }
+    }
+}
