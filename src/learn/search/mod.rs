@@ -22,7 +22,7 @@ mod moves;
 mod null;
 mod options;
 mod outcome;
-mod periodogram;
+mod periods;
 mod refit;
 mod run;
 mod search;

@@ -2,7 +2,7 @@
 
 use super::diagnostics::MEANINGFUL;
 use super::local::{Candidate, LocalSearch};
-use super::periodogram::{self, likely_periods};
+use super::periods::{self, likely_periods};
 use super::space::FINE;
 use super::space::{Cycle, Scale, Space};
 use super::{columns, diagnostics, moves, starts};
@@ -246,7 +246,7 @@ impl Search<'_, '_, '_> {
             let Some(best) = self.optima.first().cloned() else {
                 break;
             };
-            let Some(mut alias) = periodogram::longest_alias(
+            let Some(mut alias) = periods::longest_alias(
                 cycle,
                 &best.theta,
                 f64::from(harmonic),
