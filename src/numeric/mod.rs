@@ -8,6 +8,7 @@ pub(crate) mod memory;
 pub(crate) mod normal;
 mod pairs;
 pub(crate) mod parallel;
+pub(crate) mod periodogram;
 pub(crate) mod rounded;
 pub(crate) mod simd;
 pub(crate) mod slices;

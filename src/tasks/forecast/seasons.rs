@@ -1,13 +1,23 @@
 //! Seasons, as combs of lines that stand out of the spectrum of a series' changes.
+//!
+//! Within the search, periods are in steps and frequencies in cycles a step.
 
-use std::f64::consts::TAU;
+use std::f64::consts::LN_2;
 
-use ndarray::{Array1, s};
+use ndarray::Array1;
 
+use crate::numeric::periodogram::{Frequencies, Periodogram, Phasors};
+use crate::numeric::simd;
 use crate::numeric::slices::median;
 
-/// The latest steps that are searched, and the fewest.
-const STEPS: (usize, usize) = (12, 6000);
+/// The fewest steps that are searched, and the most, which are the latest.
+const FEWEST_STEPS: usize = 12;
+const MOST_STEPS: usize = 6000;
+
+const MOST_SEASONS: usize = 3;
+
+/// The lines that each round tries as a harmonic of a season.
+const LINES: usize = 3;
 
 /// The harmonics of a comb that count, and the nats that each costs.
 const HARMONICS: usize = 6;
@@ -19,6 +29,10 @@ const CONVINCING: f64 = 5.0;
 /// Periods in steps that calendars make likely. They are not the best of many, and so need less.
 const USUAL: [usize; 4] = [4, 7, 12, 24];
 
+/// The frequency of two steps a cycle, and how near to it counts as on it.
+const NYQUIST: f64 = 0.5;
+const NEAR_NYQUIST: f64 = 0.001;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Season {
     pub(super) period: f64,
@@ -29,192 +43,260 @@ pub(super) struct Season {
 /// The usual gap between the ascending times `t`: the mean of those near the median, as months
 /// need.
 pub(super) fn step(t: &[f64]) -> f64 {
-    let gaps = Vec::from_iter(
-        t.windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .filter(|&gap| gap > 0.0),
-    );
+    let gaps = t.windows(2).map(|pair| pair[1] - pair[0]);
+    let gaps = Vec::from_iter(gaps.filter(|&gap| gap > 0.0));
     if gaps.is_empty() {
         return 1.0;
     }
     let middle = median(gaps.iter().copied());
-    Array1::from_iter(
-        gaps.into_iter()
-            .filter(|gap| (gap / middle - 1.0).abs() < 0.2),
-    )
-    .mean()
-    .unwrap_or(middle)
-}
-
-/// The cosine and sine at `frequency`, a step at a time.
-fn waves(frequency: f64) -> impl Iterator<Item = (f64, f64)> {
-    let (sine, cosine) = (TAU * frequency).sin_cos();
-    std::iter::successors(Some((1.0, 0.0)), move |(c, s)| {
-        Some((c * cosine - s * sine, s * cosine + c * sine))
-    })
-}
-
-fn transform(changes: &Array1<f64>, frequency: f64) -> (f64, f64) {
-    changes
-        .iter()
-        .zip(waves(frequency))
-        .fold((0.0, 0.0), |(a, b), (change, (c, s))| {
-            (a + change * c, b + change * s)
-        })
-}
-
-fn power(changes: &Array1<f64>, frequency: f64) -> f64 {
-    let (a, b) = transform(changes, frequency);
-    // At two steps a cycle there is no sine to share the noise.
-    (a * a + b * b) * if frequency > 0.499 { 0.5 } else { 1.0 }
-}
-
-/// `changes` less their wave at `frequency`.
-fn without(mut changes: Array1<f64>, frequency: f64) -> Array1<f64> {
-    let (a, b) = transform(&changes, frequency);
-    let share = if frequency > 0.499 { 1.0 } else { 2.0 } / changes.len() as f64;
-    changes
-        .iter_mut()
-        .zip(waves(frequency))
-        .for_each(|(change, (c, s))| *change -= share * (a * c + b * s));
-    changes
+    let usual = (gaps.into_iter()).filter(|gap| (gap / middle - 1.0).abs() < 0.2);
+    Array1::from_iter(usual).mean().unwrap_or(middle)
 }
 
 /// The seasons of the readings `z` at the ascending times `t`, the plainest first.
 pub(super) fn find(t: &[f64], z: &Array1<f64>, step: f64) -> Vec<Season> {
-    let last = t.len() - 1;
-    let count = (((t[last] - t[0]) / step).round() as usize).min(STEPS.1);
-    if count.min(last) < STEPS.0 {
+    let Some(mut changes) = Changes::new(t, z, step) else {
         return Vec::new();
-    }
-    let even = Array1::from_shape_fn(count + 1, |k| {
-        let time = t[last] - (count - k) as f64 * step;
-        let after = t.partition_point(|&known| known < time).clamp(1, last);
-        let share = ((time - t[after - 1]) / (t[after] - t[after - 1]).max(f64::MIN_POSITIVE))
-            .clamp(0.0, 1.0);
-        z[after - 1] + share * (z[after] - z[after - 1])
-    });
-    let mut changes = &even.slice(s![1..]) - &even.slice(s![..-1]);
-    changes -= changes.mean().unwrap_or(0.0);
-    let n = count as f64;
-    let mut seasons = Vec::<Season>::new();
-    let floor = 1e-4 * changes.dot(&changes) + 1e-12;
-    while seasons.len() < 3 {
-        // Two to each frequency that the data can tell apart.
-        let powers = Vec::from_iter((0..=count).map(|k| power(&changes, 0.5 * k as f64 / n)));
-        let background = |frequency: f64| {
-            let k = (2.0 * frequency * n) as usize;
-            let reach = 24.max((frequency * n / 2.0) as usize).min(200);
-            median(
-                powers[k.saturating_sub(reach.min(k * 2 / 3).max(8)).max(1)..count.min(k + reach)]
-                    .iter()
-                    .copied(),
-            )
-            .max(floor)
-                / std::f64::consts::LN_2
-        };
-        let is_known = |frequency: f64| {
-            seasons.iter().any(|season| {
-                let harmonic = frequency * season.period / step;
-                (0.5..2.0 * HARMONICS as f64 + 0.5).contains(&harmonic)
-                    && (harmonic - harmonic.round()).abs() * step / season.period
-                        < (2.5 / n).max(0.03 * step / season.period)
-            })
-        };
-        let height = |frequency: f64, power: f64| {
-            if is_known(frequency) {
-                COST
-            } else {
-                power / background(frequency)
-            }
-        };
-        let lines = (5..=count)
-            .filter(|&k| powers[k] >= powers[k - 1] && powers[k] >= powers[count.min(k + 1)])
-            .map(|k| (0.5 * k as f64 / n, powers[k]));
-        let mut lines =
-            Vec::from_iter(lines.map(|(frequency, power)| (frequency, height(frequency, power))));
-        lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-        // The best that the first harmonics of `period` gain, beside a line at one of them that is
-        // already taken out.
-        let comb = |rest: &Array1<f64>, period: f64, own: usize| {
-            let others = (1..=HARMONICS)
-                .filter(|&j| j != own)
-                .map(|j| j as f64 / period)
-                .filter(|&frequency| frequency < 0.501);
-            let totals = others.scan(0.0, |total, frequency| {
-                *total += height(frequency, power(rest, frequency)) - COST;
-                Some(*total)
-            });
-            [0.0]
-                .into_iter()
-                .chain(totals)
-                .skip(own - 1)
-                .fold(f64::MIN, f64::max)
-        };
-        let mut best = (n.ln() + CONVINCING, None);
-        for &(line, _) in lines.iter().take(3) {
-            let near = (-8..=8).map(|k| (line + f64::from(k) / 32.0 / n).min(0.5));
-            let line = near
-                .max_by(|&a, &b| power(&changes, a).total_cmp(&power(&changes, b)))
-                .unwrap_or(line);
-            let own = height(line, power(&changes, line)) - COST;
-            let rest = without(changes.clone(), line);
-            for multiple in (1..=HARMONICS)
-                .filter(|&j| j as f64 / line < 0.45 * n && !is_known(line / j as f64))
-            {
-                let period = multiple as f64 / line;
-                let doubt = 0.25 / (n * line);
-                let is_whole = period < 200.0 && (period.round() / period - 1.0).abs() < doubt;
-                let (period, doubt) = if is_whole {
-                    (period.round(), 0.0)
-                } else {
-                    (period, doubt)
-                };
-                // A longer period must earn more than its line's own harmonics would by chance.
-                let total = own + comb(&rest, period, multiple)
-                    - if multiple > 1 {
-                        CONVINCING + 0.02 * own
-                    } else {
-                        0.0
-                    };
-                if total > best.0 {
-                    best = (
-                        total,
-                        Some(Season {
-                            period: period * step,
-                            doubt,
-                        }),
-                    );
-                }
-            }
-        }
-        let usual = USUAL
-            .into_iter()
-            .filter(|&period| 2 * period < count && seasons.is_empty())
-            .map(|period| period as f64);
-        let usual = usual.map(|period| {
-            (
-                height(period.recip(), power(&changes, period.recip())) - COST
-                    + comb(&changes, period, 1),
-                period,
-            )
-        });
-        let usual = usual
-            .filter(|&(total, _)| total > CONVINCING)
-            .max_by(|a, b| a.0.total_cmp(&b.0));
-        let Some(season) = best.1.or(usual.map(|(_, period)| Season {
-            period: period * step,
-            doubt: 0.0,
-        })) else {
+    };
+    let floor = 1e-4 * simd::dot(&changes.values, &changes.values) + 1e-12;
+    let mut seasons = Vec::new();
+    while seasons.len() < MOST_SEASONS {
+        let spectrum = Spectrum::new(&changes, &seasons, floor);
+        let Some(season) = spectrum.best_comb().or_else(|| spectrum.usual_comb()) else {
             break;
         };
-        for frequency in (1..=2 * HARMONICS)
-            .map(|j| j as f64 * step / season.period)
-            .filter(|&frequency| frequency < 0.501)
-        {
-            changes = without(changes, frequency);
+        for (_, frequency) in harmonics(season.period, 2 * HARMONICS) {
+            changes.remove(frequency);
         }
         seasons.push(season);
     }
+    for season in &mut seasons {
+        season.period *= step;
+    }
     seasons
+}
+
+/// The number and frequency of each of the first `count` harmonics that the steps can show.
+fn harmonics(period: f64, count: usize) -> impl Iterator<Item = (usize, f64)> {
+    (1..=count)
+        .map(move |number| (number, number as f64 / period))
+        .filter(|&(_, frequency)| frequency < NYQUIST + NEAR_NYQUIST)
+}
+
+/// The weight of the power at `frequency`. At two steps a cycle there is no sine to share the noise.
+fn weight(frequency: f64) -> f64 {
+    match frequency > NYQUIST - NEAR_NYQUIST {
+        true => 0.5,
+        false => 1.0,
+    }
+}
+
+/// The changes from each step to the next, less their mean.
+#[derive(Clone)]
+struct Changes {
+    /// 0, 1, 2 and so on.
+    steps: Vec<f64>,
+    values: Vec<f64>,
+}
+
+impl Changes {
+    /// Those of the latest readings, interpolated to even steps. There are none if they are too few.
+    fn new(t: &[f64], z: &Array1<f64>, step: f64) -> Option<Self> {
+        let last = t.len() - 1;
+        let count = (((t[last] - t[0]) / step).round() as usize).min(MOST_STEPS);
+        if count.min(last) < FEWEST_STEPS {
+            return None;
+        }
+        let interpolate = |k: usize| {
+            let time = t[last] - (count - k) as f64 * step;
+            let after = t.partition_point(|&known| known < time).clamp(1, last);
+            let gap = (t[after] - t[after - 1]).max(f64::MIN_POSITIVE);
+            let share = ((time - t[after - 1]) / gap).clamp(0.0, 1.0);
+            z[after - 1] + share * (z[after] - z[after - 1])
+        };
+        let even = Vec::from_iter((0..=count).map(interpolate));
+        let drift = (even[count] - even[0]) / count as f64;
+        Some(Self {
+            steps: (0..count).map(|k| k as f64).collect(),
+            values: (even.windows(2).map(|pair| pair[1] - pair[0] - drift)).collect(),
+        })
+    }
+
+    fn count(&self) -> f64 {
+        self.values.len() as f64
+    }
+
+    fn power(&self, frequency: f64) -> f64 {
+        let sum = Phasors::new(&self.steps, frequency).sum(&self.values);
+        weight(frequency) * sum.norm_sqr()
+    }
+
+    /// Subtracts their wave at `frequency`.
+    fn remove(&mut self, frequency: f64) {
+        let wave = Phasors::new(&self.steps, frequency);
+        let amplitude = wave.sum(&self.values) * (2.0 * weight(frequency) / self.count());
+        simd::add_scaled(&mut self.values, -amplitude.re, &wave.cosines);
+        simd::add_scaled(&mut self.values, amplitude.im, &wave.sines);
+    }
+
+    /// The frequency of most power within a quarter of a cycle, over all the steps, of `line`.
+    fn sharpen(&self, line: f64) -> f64 {
+        let near = Frequencies::around(line, 0.25 / self.count(), 16);
+        let near = (0..near.count).map(|k| near.at(k).min(NYQUIST));
+        let powers = near.map(|frequency| (frequency, self.power(frequency)));
+        let best = powers.max_by(|a, b| a.1.total_cmp(&b.1));
+        best.map_or(line, |(frequency, _)| frequency)
+    }
+}
+
+/// A season, and the nats that its harmonics gain.
+struct Comb {
+    season: Season,
+    gain: f64,
+}
+
+/// The spectrum of the changes that the `known` seasons leave.
+struct Spectrum<'a> {
+    changes: &'a Changes,
+    known: &'a [Season],
+    periodogram: Periodogram,
+    /// The least background.
+    floor: f64,
+}
+
+impl<'a> Spectrum<'a> {
+    fn new(changes: &'a Changes, known: &'a [Season], floor: f64) -> Self {
+        // Two to each frequency that the data can tell apart.
+        let frequencies = Frequencies {
+            first: 0.0,
+            step: NYQUIST / changes.count(),
+            count: changes.values.len() + 1,
+        };
+        let mut periodogram = Periodogram::classical(&changes.steps, &changes.values, frequencies);
+        for (k, power) in periodogram.powers.iter_mut().enumerate() {
+            *power *= weight(frequencies.at(k));
+        }
+        Self {
+            changes,
+            known,
+            periodogram,
+            floor,
+        }
+    }
+
+    /// The season that gains most, of those that have a tall line as a harmonic.
+    fn best_comb(&self) -> Option<Season> {
+        let combs = (self.tallest_lines()).flat_map(|line| self.combs_through(line));
+        best_over(self.changes.count().ln() + CONVINCING, combs)
+    }
+
+    /// The best of the usual periods, for a series with no other season.
+    fn usual_comb(&self) -> Option<Season> {
+        let fits =
+            |&period: &usize| self.known.is_empty() && 2 * period < self.changes.values.len();
+        let comb = |period: usize| {
+            let period = period as f64;
+            Comb {
+                season: Season { period, doubt: 0.0 },
+                gain: self.line_gain(self.changes, period.recip())
+                    + self.harmonics_gain(self.changes, period, 1),
+            }
+        };
+        best_over(CONVINCING, USUAL.into_iter().filter(fits).map(comb))
+    }
+
+    /// The frequencies of the tallest peaks that have over two cycles in the data.
+    fn tallest_lines(&self) -> impl Iterator<Item = f64> {
+        let line = |k: usize| {
+            let frequency = NYQUIST * k as f64 / self.changes.count();
+            (
+                frequency,
+                self.height(frequency, self.periodogram.powers[k]),
+            )
+        };
+        let mut lines = Vec::from_iter(self.periodogram.peaks().filter(|&k| k > 4).map(line));
+        lines.sort_by(|a, b| b.1.total_cmp(&a.1));
+        (lines.into_iter().take(LINES)).map(|(frequency, _)| self.changes.sharpen(frequency))
+    }
+
+    /// The seasons that have `line` as one of their first harmonics.
+    fn combs_through(&self, line: f64) -> impl Iterator<Item = Comb> {
+        let count = self.changes.count();
+        let own = self.line_gain(self.changes, line);
+        let mut rest = self.changes.clone();
+        rest.remove(line);
+        let is_possible = move |&number: &usize| {
+            number as f64 / line < 0.45 * count && !self.is_known(line / number as f64)
+        };
+        (1..=HARMONICS).filter(is_possible).map(move |number| {
+            let season = whole_if_near(number as f64 / line, 0.25 / (count * line));
+            // A longer period must earn more than its line's own harmonics would by chance.
+            let handicap = f64::from(number > 1) * (CONVINCING + 0.02 * own);
+            let gain = own + self.harmonics_gain(&rest, season.period, number) - handicap;
+            Comb { season, gain }
+        })
+    }
+
+    /// The most that the first so many harmonics of `period` gain in `rest`. They must reach the one
+    /// numbered `own`, which is counted elsewhere.
+    fn harmonics_gain(&self, rest: &Changes, period: f64, own: usize) -> f64 {
+        let others = harmonics(period, HARMONICS).filter(|&(number, _)| number != own);
+        let totals = others.scan(0.0, |total, (_, frequency)| {
+            *total += self.line_gain(rest, frequency);
+            Some(*total)
+        });
+        let totals = std::iter::once(0.0).chain(totals);
+        totals.skip(own - 1).fold(f64::MIN, f64::max)
+    }
+
+    fn line_gain(&self, changes: &Changes, frequency: f64) -> f64 {
+        self.height(frequency, changes.power(frequency)) - COST
+    }
+
+    /// The nats by which a line of this `power` is likelier than noise. One that a known season has
+    /// neither gains nor loses.
+    fn height(&self, frequency: f64, power: f64) -> f64 {
+        match self.is_known(frequency) {
+            true => COST,
+            false => power / self.noise_power(frequency),
+        }
+    }
+
+    /// The mean power of noise around `frequency`. Its powers are exponential, so their median is
+    /// ln 2 of that.
+    fn noise_power(&self, frequency: f64) -> f64 {
+        let k = (2.0 * frequency * self.changes.count()) as usize;
+        let above = (k / 4).clamp(24, 200);
+        let below = above.min(k * 2 / 3).max(8);
+        let places = k.saturating_sub(below).max(1)..self.changes.values.len().min(k + above);
+        self.periodogram.background(places).max(self.floor) / LN_2
+    }
+
+    /// Whether `frequency` is near a harmonic that was removed with a known season.
+    fn is_known(&self, frequency: f64) -> bool {
+        self.known.iter().any(|season| {
+            let number = frequency * season.period;
+            let tolerance = (2.5 * season.period / self.changes.count()).max(0.03);
+            (0.5..2.0 * HARMONICS as f64 + 0.5).contains(&number)
+                && (number - number.round()).abs() < tolerance
+        })
+    }
+}
+
+/// The season of the first of the `combs` that gain most, if that is over `least`.
+fn best_over(least: f64, combs: impl Iterator<Item = Comb>) -> Option<Season> {
+    let convincing = combs.filter(|comb| comb.gain > least);
+    let best = convincing.min_by(|a, b| b.gain.total_cmp(&a.gain));
+    best.map(|comb| comb.season)
+}
+
+/// A season of a whole number of steps, if a short `period` is within its `doubt` of one.
+fn whole_if_near(period: f64, doubt: f64) -> Season {
+    match period < 200.0 && (period.round() / period - 1.0).abs() < doubt {
+        true => Season {
+            period: period.round(),
+            doubt: 0.0,
+        },
+        false => Season { period, doubt },
+    }
 }
