@@ -4,8 +4,10 @@ use std::f64::consts::TAU;
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, Axis, s};
-use gaussproc::rand::RngExt;
+use gaussproc::rand::rngs::StdRng;
+use gaussproc::rand::{RngExt, SeedableRng};
 use gaussproc::{FitOptions, GaussianProcess, Observations, Param, Posterior, Result};
+use rand_distr::StandardNormal;
 
 use crate::common::*;
 
@@ -94,7 +96,7 @@ fn a_search_on_a_subset_ends_at_an_optimum_of_the_whole() -> Result<()> {
     let mut gradient = [0.0; 3];
     objective.value_and_gradient(&objective.initial(), &mut gradient)?;
     assert!(
-        gradient.iter().all(|slope| slope.abs() < 0.01),
+        gradient.iter().all(|derivative| derivative.abs() < 0.01),
         "{gradient:?}"
     );
     Ok(())
@@ -313,6 +315,166 @@ fn a_cycle_under_a_trend_is_not_taken_for_a_fine_one_several_times_as_long() -> 
             .fit(&case.x, &case.y)?
             .parameter("periodic.period")?;
         assert_close(found / case.periods[0], 1.0, 0.01);
+    }
+    Ok(())
+}
+
+/// Uniform in the logarithm.
+fn between(rng: &mut StdRng, lower: f64, upper: f64) -> f64 {
+    rng.random_range(lower.ln()..upper.ln()).exp()
+}
+
+fn trend_and_cycle(period: impl Into<Param>) -> GaussianProcess {
+    GaussianProcess::new(Matern52::new() + Periodic::new().period(period) + Noise::new())
+}
+
+#[test]
+fn a_given_period_is_only_a_start() -> Result<()> {
+    for (rows, period, start, unit) in [
+        (400, 12.42, 12.0, 1.0),
+        (130, 8.6, 9.7, DAY),
+        (110, 12.3, 6.0, 1e-3),
+        (120, 6.1, 18.0, 1.0),
+    ] {
+        let t = series(rows, |i| i as f64);
+        let y = 0.02 * &t + (TAU / period * &t).sin() + 0.2 * series(rows, noise);
+        let posterior = trend_and_cycle(start * unit).fit(&(t * unit), &y)?;
+        let found = posterior.parameter("periodic.period")? / unit;
+        assert_close(found / period, 1.0, 0.005);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_alias_does_not_displace_a_given_period() -> Result<()> {
+    // On whole numbers these are the same as periods of about 4.9, 3.5 and 8.
+    for period in [0.83, 1.4, 0.32] {
+        let t = series(90, |i| i as f64);
+        let y = 0.02 * &t + (TAU / period * &t).sin() + 0.2 * series(90, noise);
+        let posterior = trend_and_cycle(period).fit(&t, &y)?;
+        assert_close(posterior.parameter("periodic.period")?, period, 0.002);
+    }
+    Ok(())
+}
+
+#[test]
+fn each_of_two_wrong_periods_moves_to_the_true_one_nearer_to_it() -> Result<()> {
+    let t = series(160, |i| i as f64);
+    let y = (TAU / 7.3 * &t).sin() + 2.0 * (TAU / 23.0 * &t).cos() + 0.2 * series(160, noise);
+    let cycle = |name: &str, period: f64| Periodic::new().period(period).named(name);
+    let fast = cycle("fast", 6.5);
+    let slow = cycle("slow", 28.0);
+    for kernel in [fast.clone() + slow.clone(), slow + fast] {
+        let posterior = GaussianProcess::new(kernel + Noise::new()).fit(&t, &y)?;
+        assert_close(posterior.parameter("fast.period")?, 7.3, 0.03);
+        assert_close(posterior.parameter("slow.period")?, 23.0, 0.2);
+    }
+    Ok(())
+}
+
+#[test]
+fn bursts_do_not_license_an_alias_of_a_wave_slower_than_the_span() -> Result<()> {
+    let oscillator = Term::new(Oscillator::new());
+    let changing = Term::new(Rbf::new() * Periodic::new());
+    for (kernel, bursts, each, radian, unit) in [
+        (&oscillator, 80, 5, 25.0, 1.0),
+        (&oscillator, 50, 4, 17.0, DAY),
+        (&oscillator, 25, 4, 15.0, 1e-3),
+        (&changing, 60, 3, 20.0, 1.0),
+    ] {
+        let rows = bursts * each;
+        let t = series(rows, |i| (i / each) as f64 + 1e-4 * (i % each) as f64);
+        let y = (&t / radian).cos() + 0.1 * series(rows, noise);
+        let posterior = GaussianProcess::new(kernel.clone() + Noise::new()).fit(&(t * unit), &y)?;
+        let gaps = series(bursts - 1, |i| i as f64 + 0.5);
+        let found = posterior.predict_mean(&(&gaps * unit))?;
+        assert!(rmse(&found, &(gaps / radian).cos()) < 0.05, "{posterior}");
+    }
+    Ok(())
+}
+
+/// Every way to nest this many changes between constants.
+fn nestings(changes: usize) -> Vec<Term> {
+    if changes == 0 {
+        return vec![Term::new(Constant::new())];
+    }
+    let mut all = Vec::new();
+    for earlier in 0..changes {
+        for before in nestings(earlier) {
+            for after in nestings(changes - 1 - earlier) {
+                all.push(Term::new(ChangePoint::new(before.clone(), after)));
+            }
+        }
+    }
+    all
+}
+
+/// The error of a fit to 120 noisy readings of `levels` that change at these `places`.
+fn error_on_steps(kernel: Term, places: &[f64], levels: &[f64], unit: f64) -> Result<f64> {
+    let t = series(120, |i| i as f64);
+    let truth = t.mapv(|t| levels[places.partition_point(|&place| place < t)]);
+    let y = &truth + 0.5 * series(120, noise);
+    let posterior = GaussianProcess::new(kernel + Noise::new()).fit(&(&t * unit), &y)?;
+    Ok(rmse(&posterior.predict_mean(&(t * unit))?, &truth))
+}
+
+#[test]
+fn changes_are_found_however_they_are_nested() -> Result<()> {
+    for kernel in nestings(2) {
+        assert!(error_on_steps(kernel, &[20.5, 100.5], &[0.0, 1.0, 4.0], 1.0)? < 0.12);
+    }
+    let mut rng = rng();
+    for kernel in nestings(3) {
+        let places = [5, 45, 85].map(|first| f64::from(first + rng.random_range(0..30)) + 0.5);
+        let mut levels = vec![0.0];
+        for k in 0..3 {
+            let sign = if rng.random() { 1.0 } else { -1.0 };
+            levels.push(levels[k] + sign * between(&mut rng, 1.0, 8.0));
+        }
+        let error = error_on_steps(kernel, &places, &levels, between(&mut rng, 1e-3, 1e6))?;
+        assert!(error < 0.12, "{error} at {places:?} and {levels:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn changes_that_are_not_nested_may_come_in_any_order() -> Result<()> {
+    let t = series(120, |i| i as f64);
+    let y = series(120, |i| {
+        let slope = if i < 90 { 0.0 } else { 0.05 };
+        3.0 * f64::from(i > 30) + slope * t[i] + 0.3 * noise(i)
+    });
+    let turn = ChangePoint::new(Constant::new(), Linear::new()).named("turn");
+    let step = ChangePoint::new(Constant::new(), Constant::new()).named("step");
+    let posterior = GaussianProcess::new(turn + step + Noise::new()).fit(&t, &y)?;
+    assert_close(posterior.parameter("step.location")?, 30.5, 1.0);
+    assert_close(posterior.parameter("turn.location")?, 89.5, 1.0);
+    Ok(())
+}
+
+#[test]
+fn on_few_rows_the_first_fit_that_interpolates_is_not_the_last() -> Result<()> {
+    // In the first two a column imitates the noise. The others have a far smoother fit.
+    for (seed, rows, columns) in [(1014, 30, 8), (1146, 30, 8), (69, 40, 10), (157, 30, 8)] {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let x = Array2::from_shape_simple_fn((rows, columns), || rng.random::<f64>());
+        let mut y = &x.column(0) * &x.column(columns - 1);
+        for (number, column) in (1..).zip(x.columns()) {
+            y += &(6.0 / f64::from(number) * &column).sin();
+        }
+        y.mapv_inplace(|y| y + 0.1 * rng.sample::<f64, _>(StandardNormal));
+        let case = cases::Case {
+            gp: GaussianProcess::new(Rbf::new().ard() + Noise::new()),
+            x,
+            y,
+            periods: Vec::new(),
+        };
+        let posterior = case.gp.fit_with(&case.x, &case.y, plain())?;
+        let best = restarts::best(&case, 30, &mut rng)?;
+        assert!(
+            posterior.log_marginal_likelihood() > best - 0.05,
+            "{posterior}"
+        );
     }
     Ok(())
 }

@@ -1,16 +1,19 @@
 //! The search for hyperparameters.
 //!
 //! `run` is the whole of a fit, for the data sets of a `study`. `space` sorts the free parameters by
-//! what they do, `starts` proposes candidates, `moves` and `columns` propose changes to an optimum,
-//! `local` scores and optimises them, and `search` puts that together. On large data `stages` does
-//! all that on a subset, and carries the best optima up to the whole. `inducing` then moves the
-//! points of a sparse solver.
+//! what they do: each `scale`, `cycle` and `scan`. `starts` and `periods` propose candidates, and
+//! `screen` chooses among them. `moves`, `columns`, `period_moves` and `aliases` propose changes to
+//! an optimum, `local` scores and optimises them, and `search` puts that together. On large data
+//! `stages` does all that on a subset, and carries the best optima up to the whole. `inducing` then
+//! moves the points of a sparse solver.
 //!
 //! `copies` and `exactness` weigh other accounts of the noise, `floor` looks for very faint noise,
 //! and `twins` orders equal terms. A fit ends with `widening` and the report's `diagnostics`.
 
+mod aliases;
 mod columns;
 mod copies;
+mod cycle;
 mod diagnostics;
 mod exactness;
 mod floor;
@@ -22,9 +25,13 @@ mod moves;
 mod null;
 mod options;
 mod outcome;
+mod period_moves;
 mod periods;
 mod refit;
 mod run;
+mod scale;
+mod scan;
+mod screen;
 mod search;
 mod space;
 mod stages;

@@ -11,8 +11,8 @@ use crate::posterior::report::FitStep;
 #[non_exhaustive]
 pub enum Starts {
     /// The default search: score many candidates, refine the best few, then try to improve on the
-    /// result term by term. Given values are one more start, and a given period is tried alone
-    /// unless it explains nothing.
+    /// result term by term. Given values are one more start, and so is a given period: another takes
+    /// its place if it fits better by over ln n nats on n rows, which an alias does not.
     #[default]
     Screened,
     /// One run from [`Objective::initial`](crate::Objective::initial): given values, and automatic

@@ -1,30 +1,33 @@
-//! The default search on one set of rows: screen, refine, then try to improve.
+//! The default search on one set of rows: screen, optimise locally, then try to improve.
 
-use super::diagnostics::MEANINGFUL;
+use super::cycle::Cycle;
 use super::local::{Candidate, LocalSearch};
-use super::periods::{self, likely_periods};
-use super::space::FINE;
-use super::space::{Cycle, Scale, Space};
-use super::{columns, diagnostics, moves, starts};
+use super::moves::{self, Move};
+use super::screen::Screen;
+use super::space::Space;
+use super::{aliases, diagnostics, periods, starts};
 use crate::error::Result;
 use crate::learn::objective::{Automatic, Criterion};
 
-/// Starts nearer to each other than this would climb the same hill.
+/// Starts nearer to each other than this would reach the same optimum.
 const DISTINCT: f64 = 1.5;
 
 /// A start this near to an optimum would only end there.
 const NEAR: f64 = 0.7;
 
-/// A rung within this many nats of the best may lead to another optimum close by.
-const NEARLY: f64 = 3.0;
+/// The most peaks along a single length that are optimised.
+const MOST_PEAKS: usize = 3;
+
+/// The most starts that are optimised after periods have been looked for a second time.
+const MOST_SECOND_STARTS: usize = 3;
 
 /// A gain under this many nats is not worth another round of moves.
 const WORTHWHILE: f64 = 0.05;
 
 const MOST_ROUNDS: usize = 5;
 
-/// The most columns that are chosen one by one for a start.
-const MOST_CHOSEN: usize = 4;
+/// The nats that are not worth a step of a provisional run.
+const PROVISIONAL: f64 = 0.01;
 
 /// The nats by which one of two periods that fit the same points may win by chance.
 const CHANCE: f64 = 5.0;
@@ -39,31 +42,19 @@ pub(super) struct Search<'s, 'a, 'r> {
     pub(super) optima: Vec<Candidate>,
 }
 
-impl Search<'_, '_, '_> {
-    /// Searches as if only periods were given, with the other given values as one more start. A
-    /// given period is set aside only if it leads to a fit that is no better than noise.
+impl<'a, 'r> Search<'_, 'a, 'r> {
+    /// Searches around the given periods, with the other given values as one more start, and then
+    /// for other periods in place of those that are not fixed.
     pub(super) fn run(&mut self, space: &Space, automatic: &Automatic) -> Result<()> {
         let mut space = space.clone();
-        loop {
-            for cycle in space.cycles.iter_mut().filter(|cycle| !cycle.is_given) {
-                cycle.likely =
-                    likely_periods(&self.local.space, cycle, automatic.x, &automatic.residuals);
-            }
-            self.refine(&space)?;
-            let is_start = |cycle: &&mut Cycle| cycle.is_given && cycle.period.place().is_some();
-            let starts = Vec::from_iter(space.cycles.iter_mut().filter(is_start));
-            if starts.is_empty() || !self.is_no_better_than_noise()? {
-                return Ok(());
-            }
-            starts.into_iter().for_each(|cycle| cycle.is_given = false);
+        for cycle in space.cycles.iter_mut().filter(|cycle| !cycle.is_given) {
+            cycle.likely = self.likely_periods(cycle, automatic);
         }
-    }
-
-    fn is_no_better_than_noise(&mut self) -> Result<bool> {
-        let Some(best) = self.optima.first() else {
-            return Ok(true);
-        };
-        diagnostics::is_no_better_than_noise(self.objective, &self.local.space, best)
+        self.explore(&space)?;
+        if space.cycles.iter().any(Cycle::has_start) && !self.local.is_stopped {
+            self.challenge_given_periods(&space, automatic)?;
+        }
+        self.finish_best()
     }
 
     /// Where the best so far is no better than noise, looks for a faint signal. More rows may show
@@ -75,205 +66,119 @@ impl Search<'_, '_, '_> {
         if !self.is_no_better_than_noise()? {
             return Ok(());
         }
-        match self.rank(space, starts::faint(space, &theta))?.first() {
+        match self.screen(space).best_of(starts::faint(space, &theta))? {
             Some(best) if best.value > value => self.optimise(&best.theta),
             _ => Ok(()),
         }
     }
 
-    /// Climbs from `start`, and records the optimum unless the run is abandoned.
+    /// Optimises from `start`, and records the optimum unless the run is abandoned.
     pub(super) fn optimise(&mut self, start: &[f64]) -> Result<()> {
-        if let Some(optimum) = self.local.optimise(self.objective, start, &self.optima)? {
-            let place = self
-                .optima
-                .partition_point(|known| known.value >= optimum.value);
-            self.optima.insert(place, optimum);
+        let optimum = self.local.optimise(self.objective, start, &self.optima)?;
+        self.record(optimum);
+        Ok(())
+    }
+
+    /// The same, as one of many runs. Where the kernel can interpolate, a run would spend half its
+    /// steps on the last hundredth of a nat, as the noise fades, so that is left to the winner.
+    fn try_start(&mut self, start: &[f64]) -> Result<()> {
+        if !self.local.space.can_interpolate() {
+            return self.optimise(start);
+        }
+        let optimum =
+            (self.local).optimise_within(PROVISIONAL, self.objective, start, &self.optima)?;
+        self.record(optimum);
+        Ok(())
+    }
+
+    /// Takes the best of such runs to its end.
+    fn finish_best(&mut self) -> Result<()> {
+        if let Some(best) = self.optima.first_mut()
+            && self.local.space.can_interpolate()
+            && let Some(end) = self.local.optimise(self.objective, &best.theta, &[])?
+        {
+            *best = end;
         }
         Ok(())
     }
 
-    fn rank(&mut self, space: &Space, proposals: Vec<Vec<f64>>) -> Result<Vec<Candidate>> {
-        self.local.rank(self.objective, &space.overall, proposals)
+    fn record(&mut self, optimum: Option<Candidate>) {
+        if let Some(optimum) = optimum {
+            let place = (self.optima).partition_point(|known| known.value >= optimum.value);
+            self.optima.insert(place, optimum);
+        }
     }
 
-    /// The candidates, the best first, with every likely period tried on the best.
-    fn screen(&mut self, space: &Space) -> Result<Vec<Candidate>> {
-        let mut candidates = self.rank(
+    fn screen<'s>(&'s mut self, space: &'s Space) -> Screen<'s, 'a, 'r> {
+        Screen {
+            local: self.local,
+            objective: self.objective,
             space,
-            starts::proposals(space, &space.base(self.objective.initial())),
-        )?;
-        for scan in &space.scans {
-            let proposals = candidates
-                .first()
-                .map(|best| moves::scanned(space, scan, &best.theta, false));
-            candidates.extend(self.rank(space, proposals.unwrap_or_default())?);
-            candidates.sort_by(|a, b| b.value.total_cmp(&a.value));
         }
-        for cycle in &space.cycles {
-            let Some(best) = candidates.first() else {
-                break;
-            };
-            let with_period = |&period: &f64| cycle.with_period(&best.theta, period);
-            let proposals = cycle.likely.iter().map(with_period).collect();
-            candidates.extend(self.rank(space, proposals)?);
-            candidates.sort_by(|a, b| b.value.total_cmp(&a.value));
-        }
-        Ok(candidates)
     }
 
-    /// The peaks of the likelihood along a kernel's only length, each at its best level of noise,
-    /// and any other level that is nearly as good as the best.
-    fn peaks(&mut self, space: &Space, scale: &Scale) -> Result<Vec<Candidate>> {
-        let mut rungs = Vec::new();
-        for levels in starts::ladder(space, &space.base(self.objective.initial()), FINE) {
-            // A known optimum stands for the rungs on either side of it.
-            let is_known = |theta: &[f64], known: &Candidate| {
-                (scale.rung(&known.theta) - scale.rung(theta)).abs() < FINE.0
-            };
-            rungs.push(
-                match self
-                    .optima
-                    .first()
-                    .filter(|known| is_known(&levels[0], known))
-                {
-                    Some(known) => vec![known.clone()],
-                    None => self.rank(space, levels)?,
-                },
-            );
-        }
-        rungs.retain(|levels| !levels.is_empty());
-        let height = |k: usize| rungs.get(k).map_or(f64::MIN, |levels| levels[0].value);
-        let top = (0..rungs.len()).map(height).fold(f64::MIN, f64::max);
-        let is_peak =
-            |k: usize| height(k) >= height(k + 1) && height(k) > height(k.wrapping_sub(1));
-        let wanted = (0..rungs.len()).filter(|&k| is_peak(k) || height(k) > top - NEARLY);
-        let mut peaks = Vec::from_iter(wanted.map(|k| (is_peak(k), rungs[k][0].clone())));
-        peaks.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.value.total_cmp(&a.1.value)));
-        Ok(peaks.into_iter().map(|(_, peak)| peak).collect())
+    fn likely_periods(&self, cycle: &Cycle, automatic: &Automatic) -> Vec<f64> {
+        periods::likely(&self.local.space, cycle, automatic.x, &automatic.residuals)
     }
 
-    /// Switches columns on one at a time, the most useful first. Among many idle columns, a few
-    /// that matter have no gradient to show them.
-    fn choose_columns(
+    fn is_no_better_than_noise(&mut self) -> Result<bool> {
+        let Some(best) = self.optima.first() else {
+            return Ok(true);
+        };
+        diagnostics::is_no_better_than_noise(self.objective, &self.local.space, best)
+    }
+
+    /// A whole search, among the likely periods of `space`.
+    fn explore(&mut self, space: &Space) -> Result<()> {
+        self.optimise_starts(space)?;
+        if space.cycles.iter().all(|cycle| cycle.is_given) {
+            return self.improve(space, moves::all);
+        }
+        let space = self.look_again_for_periods(space)?;
+        self.improve(&space, moves::all)?;
+        self.unmask(&space)
+    }
+
+    /// Optimises from the given values, from the best distinct candidates, and from a few columns.
+    fn optimise_starts(&mut self, space: &Space) -> Result<()> {
+        let best = match &space.scales[..] {
+            [scale] if space.has_only_a_length() => {
+                let known = self.optima.first().cloned();
+                let peaks = self.screen(space).peaks(scale, known.as_ref())?;
+                self.optimise_ranked(space, peaks, MOST_PEAKS, NEAR)?
+            }
+            _ => {
+                let candidates = self.screen(space).candidates()?;
+                self.optimise_ranked(space, candidates, 2 * space.freedom().max(1), DISTINCT)?
+            }
+        };
+        for scale in space.scales.iter().filter(|scale| scale.has_columns()) {
+            if let Some(few) = self.screen(space).few_columns(scale, &best)? {
+                self.try_start(&few.theta)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// [`Self::optimise_distinct`], after a run from the given values with the best candidate's for
+    /// the rest. Returns that candidate.
+    fn optimise_ranked(
         &mut self,
         space: &Space,
-        scale: &Scale,
-        theta: &[f64],
-    ) -> Result<Option<Candidate>> {
-        let mut theta = columns::all_off(scale, theta);
-        let mut best = None::<Candidate>;
-        space.set_share(&mut theta, &scale.variances, -0.7);
-        space.set_share(&mut theta, &space.noises, -0.7);
-        for chosen in 0..MOST_CHOSEN {
-            let Some(next) = self
-                .rank(space, columns::one_column_on(scale, &theta))?
-                .into_iter()
-                .next()
-            else {
-                break;
-            };
-            // One column may gain little while another still passes for noise.
-            let likelihood =
-                |at: &Candidate| at.value - self.objective.packer.log_prior(&at.theta, None);
-            if chosen > 1
-                && best
-                    .as_ref()
-                    .is_some_and(|best| likelihood(&next) < likelihood(best) + MEANINGFUL)
-            {
-                break;
-            }
-            let mut quieter = next.theta.clone();
-            space.noises.iter().for_each(|&k| quieter[k] -= 1.5);
-            best = self
-                .rank(space, vec![next.theta, quieter])?
-                .into_iter()
-                .next();
-            theta = best.as_ref().map_or(theta, |best| best.theta.clone());
+        ranked: Vec<Candidate>,
+        count: usize,
+        apart: f64,
+    ) -> Result<Vec<f64>> {
+        let best = (ranked.first()).map_or(self.objective.initial(), |best| best.theta.clone());
+        if let Some(given) = starts::as_given(space, &best) {
+            self.try_start(&given)?;
         }
+        self.optimise_distinct(space, ranked, count, apart)?;
         Ok(best)
     }
 
-    fn refine(&mut self, space: &Space) -> Result<()> {
-        let (candidates, count, apart) = match (&space.scales[..], &space.cycles[..]) {
-            ([scale], [])
-                if scale.lengths.len() == 1 && space.scans.is_empty() && !space.is_latent =>
-            {
-                (self.peaks(space, scale)?, 3, NEAR)
-            }
-            _ => (self.screen(space)?, 2 * space.freedom().max(1), DISTINCT),
-        };
-        let best = candidates
-            .first()
-            .map_or(self.objective.initial(), |best| best.theta.clone());
-        if space
-            .free
-            .iter()
-            .any(|free| free.is_given || free.prior.is_some())
-        {
-            self.optimise(&starts::as_given(space, &best))?;
-        }
-        self.optimise_distinct(space, candidates, count, apart)?;
-        for scale in space.scales.iter().filter(|scale| scale.lengths.len() > 1) {
-            if let Some(few) = self.choose_columns(space, scale, &best)? {
-                self.optimise(&few.theta)?;
-            }
-        }
-        if space.cycles.iter().all(|cycle| cycle.is_given) {
-            return self.improve(space);
-        }
-        // Where a trend hid the true period, the other terms have taken the wrong jobs too.
-        let mut space = space.clone();
-        let first = self.replace_periods(&mut space)?;
-        let candidates = self.screen(&space)?;
-        self.optimise_distinct(&space, candidates, space.freedom().min(3), DISTINCT)?;
-        for (cycle, mut periods) in space.cycles.iter_mut().zip(first) {
-            periods.retain(|&old| cycle.likely.iter().all(|&new| cycle.are_distinct(old, new)));
-            cycle.likely.extend(periods);
-        }
-        self.improve(&space)?;
-        space
-            .cycles
-            .iter()
-            .filter(|cycle| !cycle.is_given)
-            .try_for_each(|cycle| self.unmask(cycle))
-    }
-
-    /// Where the points cannot tell a period from a longer one, the longer one is the answer. That
-    /// may be an alias of the period itself, or a multiple that one of its harmonics is an alias
-    /// of: daily readings repeat every 3.5 days if they repeat every 7.
-    fn unmask(&mut self, cycle: &Cycle) -> Result<()> {
-        for harmonic in 1..=if cycle.has_harmonics { HARMONICS } else { 1 } {
-            let Some(best) = self.optima.first().cloned() else {
-                break;
-            };
-            let Some(mut alias) = periods::longest_alias(
-                cycle,
-                &best.theta,
-                f64::from(harmonic),
-                &self.objective.reference().problem.data.x,
-            ) else {
-                continue;
-            };
-            let period = cycle.period.at(&best.theta);
-            if harmonic > 1 {
-                let ratio = (alias - period).exp();
-                if ratio < 1.5 || (ratio / ratio.round() - 1.0).abs() > 0.05 {
-                    continue;
-                }
-                alias = period + ratio.round().ln();
-            }
-            let longer =
-                self.local
-                    .optimise(self.objective, &cycle.with_period(&best.theta, alias), &[])?;
-            // The shorter period was the best of about as many aliases as it is times shorter.
-            let least = best.value - CHANCE - (alias - period);
-            if let Some(longer) = longer.filter(|longer| longer.value > least) {
-                self.optima = vec![longer];
-            }
-        }
-        Ok(())
-    }
-
+    /// Optimises from the first `count` candidates that lie this far `apart`, but for any that is
+    /// near a known optimum.
     fn optimise_distinct(
         &mut self,
         space: &Space,
@@ -283,14 +188,10 @@ impl Search<'_, '_, '_> {
     ) -> Result<()> {
         let mut starts: Vec<Vec<f64>> = Vec::new();
         for Candidate { theta, .. } in ranked {
-            let is_far = |start: &Vec<f64>| space.distance(start, &theta) >= apart;
-            if starts.len() < count && starts.iter().all(is_far) {
-                if self
-                    .optima
-                    .iter()
-                    .all(|known| space.distance(&known.theta, &theta) > NEAR)
-                {
-                    self.optimise(&theta)?;
+            let distance = |other: &[f64]| space.distance(other, &theta);
+            if starts.len() < count && starts.iter().all(|start| distance(start) >= apart) {
+                if (self.optima.iter()).all(|known| distance(&known.theta) > NEAR) {
+                    self.try_start(&theta)?;
                 }
                 starts.push(theta);
             }
@@ -298,21 +199,44 @@ impl Search<'_, '_, '_> {
         Ok(())
     }
 
-    /// Tries every move on the best optimum, until a whole round of them gains nothing.
-    fn improve(&mut self, space: &Space) -> Result<()> {
+    /// Screens again with the periods in what the best model fails to predict: where a trend hid
+    /// the true period, the other terms have taken the wrong jobs too. Returns `space` with the
+    /// likely periods of both looks.
+    fn look_again_for_periods(&mut self, first: &Space) -> Result<Space> {
+        let mut space = first.clone();
+        if let Some(best) = self.optima.first() {
+            let surprises = self.objective.surprises(&best.theta)?;
+            for cycle in space.cycles.iter_mut().filter(|cycle| !cycle.is_given) {
+                let x = &self.objective.reference().problem.data.x;
+                cycle.likely = periods::likely(&self.local.space, cycle, x, &surprises);
+            }
+        }
+        let candidates = self.screen(&space).candidates()?;
+        let count = space.freedom().min(MOST_SECOND_STARTS);
+        self.optimise_distinct(&space, candidates, count, DISTINCT)?;
+        for (cycle, earlier) in space.cycles.iter_mut().zip(&first.cycles) {
+            let mut others = earlier.likely.clone();
+            others.retain(|&period| cycle.is_new(period, &cycle.likely));
+            cycle.likely.extend(others);
+        }
+        Ok(space)
+    }
+
+    /// Tries each move of a `round` on the best optimum, until a whole round gains nothing.
+    fn improve(&mut self, space: &Space, round: fn(&Space, &[f64]) -> Vec<Move>) -> Result<()> {
         let mut fruitless = 0;
         for turn in 0.. {
             let Some(Candidate { theta, value, .. }) = self.optima.first().cloned() else {
                 break;
             };
-            let mut moves = moves::moves(space, &theta);
+            let mut moves = round(space, &theta);
             if fruitless >= moves.len() || turn >= MOST_ROUNDS * moves.len() {
                 break;
             }
             let next = moves.swap_remove(turn % moves.len());
-            let ranked = self.rank(space, next.proposals)?;
-            if let Some(best) = ranked.first().filter(|best| best.value > value - next.loss) {
-                self.optimise(&best.theta)?;
+            let best = self.screen(space).best_of(next.proposals)?;
+            if let Some(best) = best.filter(|best| best.value > value - next.loss) {
+                self.try_start(&best.theta)?;
             }
             let has_gained = self.optima[0].value > value + WORTHWHILE;
             fruitless = if has_gained { 0 } else { fruitless + 1 };
@@ -320,21 +244,86 @@ impl Search<'_, '_, '_> {
         Ok(())
     }
 
-    /// Makes the likely periods those in what the best model so far fails to predict, and returns
-    /// the former ones.
-    fn replace_periods(&mut self, space: &mut Space) -> Result<Vec<Vec<f64>>> {
+    /// Where the points cannot tell a period from a longer one, the longer one is the answer.
+    fn unmask(&mut self, space: &Space) -> Result<()> {
+        for cycle in space.cycles.iter().filter(|cycle| !cycle.is_given) {
+            let harmonics = if cycle.has_harmonics { HARMONICS } else { 1 };
+            for harmonic in 1..=harmonics {
+                self.try_alias(cycle, harmonic)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn try_alias(&mut self, cycle: &Cycle, harmonic: u8) -> Result<()> {
         let Some(best) = self.optima.first() else {
-            return Ok(Vec::new());
+            return Ok(());
         };
-        let surprises = self.objective.surprises(&best.theta)?;
         let x = &self.objective.reference().problem.data.x;
-        let replace = |cycle: &mut Cycle| {
-            let periods = match cycle.is_given {
-                true => cycle.likely.clone(),
-                false => likely_periods(&self.local.space, cycle, x, &surprises),
-            };
-            std::mem::replace(&mut cycle.likely, periods)
+        let Some(alias) = aliases::longest(cycle, &best.theta, harmonic, x) else {
+            return Ok(());
         };
-        Ok(space.cycles.iter_mut().map(replace).collect())
+        // The shorter period was the best of about as many aliases as it is times shorter.
+        let least = best.value - CHANCE - (alias - cycle.period.at(&best.theta));
+        let start = cycle.with_period(&best.theta, alias);
+        let longer = self.local.optimise(self.objective, &start, &[])?;
+        if let Some(longer) = longer.filter(|longer| longer.value > least) {
+            self.optima = vec![longer];
+        }
+        Ok(())
+    }
+
+    /// Searches as if the periods that are only starts had not been given. Other periods are the
+    /// best of about as many as there are rows, so they must win by the logarithm of that. An alias
+    /// fits no better, and so never displaces a given period.
+    fn challenge_given_periods(&mut self, given: &Space, automatic: &Automatic) -> Result<()> {
+        let held = self.optima.clone();
+        let handicap = match self.is_no_better_than_noise()? {
+            true => 0.0,
+            false => (automatic.x.rows() as f64).ln(),
+        };
+        let mut space = given.clone();
+        let mut has_doubt = false;
+        for cycle in space.cycles.iter_mut().filter(|cycle| cycle.has_start()) {
+            let likely = self.likely_periods(cycle, automatic);
+            let strongest = &likely[..likely.len().min(given.cycles.len())];
+            let is_weak = |best: &Candidate| cycle.is_new(cycle.period.at(&best.theta), strongest);
+            has_doubt |= held.first().is_none_or(is_weak);
+            cycle.likely.splice(..0, likely);
+            cycle.is_given = false;
+        }
+        // A new search would start from the strongest lines. If the fit is on those already, the
+        // moves to related periods are enough to show whether it is needed.
+        if !has_doubt {
+            self.improve(&space, moves::of_periods)?;
+        }
+        if has_doubt || self.beats(&held, given, handicap) {
+            let found = std::mem::take(&mut self.optima);
+            self.explore(&space)?;
+            found
+                .into_iter()
+                .for_each(|optimum| self.record(Some(optimum)));
+        }
+        if !self.beats(&held, given, handicap) {
+            self.optima = held;
+        }
+        Ok(())
+    }
+
+    /// Whether the best optimum is above all those `held`, and by this `handicap` if it has left
+    /// their periods for those of `given` cycles.
+    fn beats(&self, held: &[Candidate], given: &Space, handicap: f64) -> bool {
+        let (Some(new), Some(old)) = (self.optima.first(), held.first()) else {
+            return held.is_empty();
+        };
+        let has_left = |cycle: &Cycle| {
+            let apart = cycle.period.at(&new.theta) - cycle.period.at(&old.theta);
+            cycle.is_given && apart.abs() > cycle.width(&old.theta)
+        };
+        let margin = match given.cycles.iter().any(has_left) {
+            true => handicap,
+            false => WORTHWHILE,
+        };
+        new.value > old.value + margin
     }
 }

@@ -1,6 +1,7 @@
 //! Candidates to screen, before anything is known but the data's scales.
 
-use super::space::{COARSE, Space};
+use super::scale::{COARSE, Ladder};
+use super::space::Space;
 use crate::learn::objective::Free;
 
 /// The logarithms of the noise's share of y on the ladder.
@@ -11,6 +12,7 @@ const LATENT_SHARES: [f64; 2] = [-1.5, 1.5];
 
 /// The logarithms of a faint signal's share.
 const FAINT_SHARES: [f64; 2] = [-3.5, -6.0];
+
 /// The scattered candidates for each length or period, where there are several.
 const SCATTER: usize = 20;
 
@@ -23,77 +25,75 @@ pub(super) fn proposals(space: &Space, base: &[f64]) -> Vec<Vec<f64>> {
         }
     }
     let mut proposals = ladder(space, &base, COARSE).concat();
-    if space.scales.len() + space.cycles.len() > 1 {
-        proposals
-            .extend((1..=SCATTER * space.freedom().max(1)).map(|i| scattered(space, &base, i)));
+    if space.has_rivals() {
+        let indices = 1..=SCATTER * space.freedom().max(1);
+        proposals.extend(indices.map(|index| scattered(space, &base, index)));
     }
     proposals
 }
 
 /// Variations on `base` in which nearly all is noise, beside a faint signal of each length.
 pub(super) fn faint(space: &Space, base: &[f64]) -> Vec<Vec<f64>> {
-    let fractions = space
-        .scales
-        .iter()
-        .take(1)
-        .flat_map(|scale| scale.ladder(COARSE));
-    let propose = |fraction: f64, share: f64| {
-        let mut theta = base.to_vec();
+    let Some(first) = space.scales.first() else {
+        return Vec::new();
+    };
+    let signals = space.signals.concat();
+    let mut theta = space.with_share(base, &space.noises, 0.0);
+    let mut proposals = Vec::new();
+    for fraction in first.fractions(COARSE) {
         for scale in &space.scales {
             scale.set(&mut theta, scale.rung_at(fraction));
         }
-        space.set_share(&mut theta, &space.noises, 0.0);
-        space.set_share(&mut theta, &space.signals.concat(), share);
-        theta
-    };
-    let each = |fraction| FAINT_SHARES.map(|share| propose(fraction, share));
-    fractions.flat_map(each).collect()
+        proposals.extend(FAINT_SHARES.map(|share| space.with_share(&theta, &signals, share)));
+    }
+    proposals
 }
 
 /// For each length from the point spacing to the span, some levels of noise or of a latent signal.
 /// Each later kernel of a sum is on a shorter scale than the one before.
-pub(super) fn ladder(space: &Space, base: &[f64], steps: (f64, f64)) -> Vec<Vec<Vec<f64>>> {
-    let fractions = space
-        .scales
-        .first()
-        .map_or(vec![0.0], |scale| scale.ladder(steps).collect());
-
-    let (variances, shares) = match space.is_latent {
-        true => (space.signals.concat(), &LATENT_SHARES[..]),
-        false => (space.noises.clone(), &NOISE_SHARES[..]),
-    };
-    let propose = |fraction: f64, share: f64| {
+pub(super) fn ladder(space: &Space, base: &[f64], ladder: Ladder) -> Vec<Vec<Vec<f64>>> {
+    let rung = |fraction: f64| {
         let mut theta = base.to_vec();
         for (k, scale) in space.scales.iter().enumerate() {
             let shorter = 1.0 - k as f64 / space.scales.len() as f64;
             scale.set(&mut theta, scale.rung_at(fraction * shorter));
         }
-        space.set_share(&mut theta, &variances, share);
-        theta
+        match space.is_latent {
+            true => levels(space, theta, &space.signals.concat(), &LATENT_SHARES),
+            false => levels(space, theta, &space.noises, &NOISE_SHARES),
+        }
     };
-    let shares = &shares[..if variances.is_empty() {
-        1
-    } else {
-        shares.len()
-    }];
-    let levels = |&fraction: &f64| {
-        shares
-            .iter()
-            .map(|&share| propose(fraction, share))
-            .collect()
-    };
-    fractions.iter().map(levels).collect()
+    match space.scales.first() {
+        Some(first) => first.fractions(ladder).map(rung).collect(),
+        None => vec![rung(0.0)],
+    }
+}
+
+/// `theta` with `variances` at each of these `shares`, or as it is if there are none to set.
+fn levels(space: &Space, theta: Vec<f64>, variances: &[usize], shares: &[f64]) -> Vec<Vec<f64>> {
+    if variances.is_empty() {
+        return vec![theta];
+    }
+    let level = |&share: &f64| space.with_share(&theta, variances, share);
+    shares.iter().map(level).collect()
 }
 
 /// The `candidate` with whatever the user said in place of its own values: a start, or else the
-/// mode of a prior.
-pub(super) fn as_given(space: &Space, candidate: &[f64]) -> Vec<f64> {
-    let each = |(free, &own): (&Free, &f64)| match free.prior {
-        _ if free.is_given => free.start,
-        Some(prior) => free.clamp(prior.bulk().0),
-        None => own,
+/// mode of a prior. There is none if the user said nothing.
+pub(super) fn as_given(space: &Space, candidate: &[f64]) -> Option<Vec<f64>> {
+    let said = |free: &Free| {
+        if free.is_given {
+            return Some(free.start);
+        }
+        let (mode, _) = free.prior?.bulk();
+        Some(free.clamp(mode))
     };
-    space.free.iter().zip(candidate).map(each).collect()
+    let said = Vec::from_iter(space.free.iter().map(said));
+    let theta = said
+        .iter()
+        .zip(candidate)
+        .map(|(said, &own)| said.unwrap_or(own));
+    said.iter().any(Option::is_some).then(|| theta.collect())
 }
 
 /// Point `index` of a sequence that fills the whole space evenly: each direction has the fractional

@@ -11,38 +11,34 @@ const PATCHES: usize = 12;
 /// About `size` rows: half spread over all the data, for long scales, and half in patches of
 /// neighbours, for short scales and the noise. They do not depend on the order of the rows.
 pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
-    let x = automatic.x;
-    let units = automatic.spread.deviations();
     let order = automatic.spread.order();
-    let mut places = even_places(size / 2, x.rows());
-    let patches = parallel::map(
-        0..PATCHES,
-        parallel::work([PATCHES, x.rows(), 100]),
-        |patch| {
-            let middle = (2 * patch + 1) * x.rows() / (2 * PATCHES);
-
-            // Along one column, neighbours are also near in the order.
-            let reach = if units.len() == 1 { size } else { x.rows() };
-            let near = middle.saturating_sub(reach)..x.rows().min(middle + reach);
-            let squares = x
-                .select(&order[near.clone()])
-                .squared_distances(middle - near.start, &units);
-            // Single precision makes ties of distances that differ only by the rounding of their
-            // units.
-            let mut keys = Vec::from_iter(
-                squares
-                    .iter()
-                    .map(|&square| (square as f32).to_bits())
-                    .zip(near),
-            );
-            let nearest = keys.select_nth_unstable(size / (2 * PATCHES)).0;
-            Vec::from_iter(nearest.iter().map(|key| key.1))
-        },
-    );
+    let rows = order.len();
+    let work = parallel::work([PATCHES, rows, 100]);
+    let patches = parallel::map(0..PATCHES, work, |number| {
+        patch(automatic, (2 * number + 1) * rows / (2 * PATCHES), size)
+    });
+    let mut places = even_places(size / 2, rows);
     places.extend(patches.concat());
     places.sort_unstable();
     places.dedup();
     places.into_iter().map(|place| order[place]).collect()
+}
+
+/// The places, in the order of the rows, of the neighbours of the one at `middle` that make one
+/// patch of a subset of this `size`.
+fn patch(automatic: &Automatic, middle: usize, size: usize) -> Vec<usize> {
+    let units = automatic.spread.deviations();
+    let order = automatic.spread.order();
+    // Along one column, neighbours are also near in the order.
+    let reach = if units.len() == 1 { size } else { order.len() };
+    let near = middle.saturating_sub(reach)..order.len().min(middle + reach);
+    let points = automatic.x.select(&order[near.clone()]);
+    let squares = points.squared_distances(middle - near.start, &units);
+    // Single precision makes ties of distances that differ only by the rounding of their units.
+    let keys = squares.iter().map(|&square| (square as f32).to_bits());
+    let mut keyed = Vec::from_iter(keys.zip(near));
+    let (nearest, ..) = keyed.select_nth_unstable(size / (2 * PATCHES));
+    nearest.iter().map(|&(_, place)| place).collect()
 }
 
 /// About `size` rows spread over all the data, whatever their order.
