@@ -5,10 +5,10 @@ use std::f64::consts::{PI, TAU};
 use realfft::RealFftPlanner;
 use realfft::num_complex::Complex64;
 
-use crate::numeric::{parallel, simd};
+use crate::numeric::simd;
 
 /// With fewer points or fewer frequencies than this, direct sums are quicker than gridding.
-const LEAST_GRIDDED: usize = 160;
+const LEAST_GRIDDED: usize = 256;
 
 /// The points whose phasors stay in the cache together.
 const BLOCK: usize = 512;
@@ -43,7 +43,7 @@ impl Frequencies {
         self.first + index as f64 * self.step
     }
 
-    pub(super) fn doubled(self) -> Self {
+    fn doubled(self) -> Self {
         Self {
             first: 2.0 * self.first,
             step: 2.0 * self.step,
@@ -81,6 +81,11 @@ impl Phasors {
         )
     }
 
+    /// Σ exp(−4πi·f·t), by the formulas for a double angle.
+    fn double_sum(&self) -> Complex64 {
+        2.0 * self.sum(&self.cosines) - self.cosines.len() as f64
+    }
+
     /// Raises the frequency by that of `step`.
     fn advance(&mut self, step: &Self) {
         simd::vectorised(
@@ -97,31 +102,69 @@ impl Phasors {
 
 /// F at each of the `frequencies`.
 pub(super) fn sums(times: &[f64], values: &[f64], frequencies: Frequencies) -> Vec<Complex64> {
-    match times.len().min(frequencies.count) < LEAST_GRIDDED {
-        true => direct(times, values, frequencies),
-        false => gridded(times, values, frequencies),
+    if is_worth_gridding(times, frequencies) {
+        return gridded(times, values, frequencies, &mut RealFftPlanner::new());
     }
-}
-
-/// In time proportional to the points times the frequencies.
-pub(super) fn direct(times: &[f64], values: &[f64], frequencies: Frequencies) -> Vec<Complex64> {
     let mut sums = vec![Complex64::ZERO; frequencies.count];
-    for block in parallel::pieces(0..times.len(), BLOCK) {
-        let mut phasors = Phasors::new(&times[block.clone()], frequencies.first);
-        let step = Phasors::new(&times[block.clone()], frequencies.step);
-        for sum in &mut sums {
-            *sum += phasors.sum(&values[block.clone()]);
-            phasors.advance(&step);
-        }
-    }
+    sweep(times, values, frequencies, |k, phasors, values| {
+        sums[k] += phasors.sum(values);
+    });
     sums
 }
 
-/// By Gaussian gridding: shift the middle frequency to zero, spread each point over a circle of
+/// F at each of the `frequencies`, and beside it W = Σⱼ exp(−4πi·f·tⱼ).
+pub(super) fn sums_and_window(
+    times: &[f64],
+    values: &[f64],
+    frequencies: Frequencies,
+) -> (Vec<Complex64>, Vec<Complex64>) {
+    if is_worth_gridding(times, frequencies) {
+        let mut planner = RealFftPlanner::new();
+        let ones = vec![1.0; times.len()];
+        let sums = gridded(times, values, frequencies, &mut planner);
+        let window = gridded(times, &ones, frequencies.doubled(), &mut planner);
+        return (sums, window);
+    }
+    let mut sums = vec![Complex64::ZERO; frequencies.count];
+    let mut window = sums.clone();
+    sweep(times, values, frequencies, |k, phasors, values| {
+        sums[k] += phasors.sum(values);
+        window[k] += phasors.double_sum();
+    });
+    (sums, window)
+}
+
+fn is_worth_gridding(times: &[f64], frequencies: Frequencies) -> bool {
+    times.len().min(frequencies.count) >= LEAST_GRIDDED
+}
+
+/// Shows `add` the place of each frequency, with the phasors and values of each block of points.
+fn sweep(
+    times: &[f64],
+    values: &[f64],
+    frequencies: Frequencies,
+    mut add: impl FnMut(usize, &Phasors, &[f64]),
+) {
+    for (times, values) in times.chunks(BLOCK).zip(values.chunks(BLOCK)) {
+        let mut phasors = Phasors::new(times, frequencies.first);
+        let step = Phasors::new(times, frequencies.step);
+        for k in 0..frequencies.count {
+            add(k, &phasors, values);
+            phasors.advance(&step);
+        }
+    }
+}
+
+/// F by Gaussian gridding: shift the middle frequency to zero, spread each point over a circle of
 /// even cells, transform those, and divide by the transform of the Gaussian.
-pub(super) fn gridded(times: &[f64], values: &[f64], frequencies: Frequencies) -> Vec<Complex64> {
+fn gridded(
+    times: &[f64],
+    values: &[f64],
+    frequencies: Frequencies,
+    planner: &mut RealFftPlanner<f64>,
+) -> Vec<Complex64> {
     let middle = frequencies.count / 2;
-    let cells = (2 * frequencies.count.max(REACH)).next_power_of_two();
+    let cells = (2 * frequencies.count).next_power_of_two();
     let shift = Phasors::new(times, frequencies.at(middle));
     let mut real = vec![0.0; cells];
     let mut imaginary = vec![0.0; cells];
@@ -135,7 +178,7 @@ pub(super) fn gridded(times: &[f64], values: &[f64], frequencies: Frequencies) -
         }
     }
 
-    let plan = RealFftPlanner::new().plan_fft_forward(cells);
+    let plan = planner.plan_fft_forward(cells);
     let transform = |mut grid: Vec<f64>| {
         let mut spectrum = plan.make_output_vec();
         (plan.process(&mut grid, &mut spectrum)).expect("the lengths are the plan's own");

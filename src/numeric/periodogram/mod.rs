@@ -35,8 +35,7 @@ impl Periodogram {
     /// With F = Σ y·exp(−2πi·f·t), W = Σ exp(−4πi·f·t) and m the number of points plus twice the
     /// ridge, that is 2·(m·|F|² − Re(F²·W̄))/(m² − |W|²).
     pub(crate) fn lomb(times: &[f64], values: &[f64], frequencies: Frequencies) -> Self {
-        let sums = fourier::sums(times, values, frequencies);
-        let window = fourier::sums(times, &vec![1.0; times.len()], frequencies.doubled());
+        let (sums, window) = fourier::sums_and_window(times, values, frequencies);
         let m = times.len() as f64 * (1.0 + 2.0 * RIDGE);
         let powers = (sums.iter().zip(window))
             .map(|(f, w)| 2.0 * (m * f.norm_sqr() - (f * f * w.conj()).re) / (m * m - w.norm_sqr()))

@@ -12,24 +12,25 @@ fn uniform(count: usize, seed: u64) -> Vec<f64> {
 }
 
 #[test]
-fn gridded_and_direct_sums_match_their_definition() {
+fn fourier_sums_match_their_definition() {
+    // The last two are gridded.
     for (points, first, step, count) in [
         (1, 0.0, 0.25, 1),
         (7, 3.3, 0.1, 2),
         (50, 0.75, 0.125, 101),
+        (1100, 9.0, 0.01, 33),
         (600, -40.0, 0.7, 512),
         (1100, 12_345.6, 0.125, 257),
     ] {
         let times = uniform(points, 1);
         let values = uniform(points, 2);
         let frequencies = Frequencies { first, step, count };
-        let direct = fourier::direct(&times, &values, frequencies);
-        let gridded = fourier::gridded(&times, &values, frequencies);
-        for k in 0..count {
+        let sums = fourier::sums(&times, &values, frequencies);
+        assert_eq!(sums.len(), count);
+        for (k, found) in sums.into_iter().enumerate() {
             let term = |(t, y): (&f64, &f64)| y * Complex64::cis(-TAU * frequencies.at(k) * t);
             let expected: Complex64 = times.iter().zip(&values).map(term).sum();
-            assert!((direct[k] - expected).norm() < 1e-11 * points as f64);
-            assert!((gridded[k] - expected).norm() < 1e-9 * points as f64);
+            assert!((found - expected).norm() < 1e-9 * points as f64);
         }
     }
 }
