@@ -280,7 +280,7 @@ impl<'a, 'r> Search<'_, 'a, 'r> {
         let held = self.optima.clone();
         let handicap = match self.is_no_better_than_noise()? {
             true => 0.0,
-            false => (automatic.x.rows() as f64).ln(),
+            false => (self.objective.rows() as f64).ln(),
         };
         let mut space = given.clone();
         let mut has_doubt = false;

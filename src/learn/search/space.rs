@@ -6,7 +6,7 @@ use super::scan::{Change, Nest, Scan};
 use crate::kernel::{Leaf, Node, Pattern};
 use crate::learn::objective::{Automatic, Free, Packer};
 use crate::model::Model;
-use crate::parameter::Role;
+use crate::parameter::{Parameter, Role};
 
 /// The logarithm of a share of y that is small, but that local optimisation can still raise.
 pub(super) const FAINT: f64 = -10.0;
@@ -31,8 +31,6 @@ pub(super) struct Space {
     pub(super) noises: Vec<usize>,
     /// Variances that scale the whole of K when they move together, if there are such.
     pub(super) overall: Vec<usize>,
-    /// The same for each outermost term that has such.
-    pub(super) amplitudes: Vec<usize>,
     /// Whether K is on the scale of a link, where its best size has no closed form.
     pub(super) is_latent: bool,
 }
@@ -41,17 +39,16 @@ impl Space {
     pub(super) fn new(automatic: &Automatic, packer: &Packer, model: &Model) -> Self {
         let roles = Roles {
             automatic,
+            model,
             free: &packer.free,
         };
         let whole = &automatic.expression.whole;
         let mut space = Self {
             free: packer.free.clone(),
-            amplitudes: roles.amplitudes(),
             is_latent: !model.is_of_measurements(),
             ..Self::default()
         };
-        if model.family().is_normal() && space.amplitudes.iter().all(|&k| !space.free[k].is_held())
-        {
+        if model.family().is_normal() && !roles.has_held_amplitude() {
             space.overall = roles.sizes(whole).unwrap_or_default();
         }
         for (place, free) in packer.free.iter().enumerate() {
@@ -230,6 +227,7 @@ impl Space {
 /// Finds parameters by their kernel and their role.
 struct Roles<'a> {
     automatic: &'a Automatic<'a>,
+    model: &'a Model,
     free: &'a [Free],
 }
 
@@ -273,28 +271,14 @@ impl Roles<'_> {
 
     /// The variances that scale `node` when they move together, if it has such.
     fn sizes(&self, node: &Node) -> Option<Vec<usize>> {
-        match node {
-            Node::Leaf(leaf) => {
-                let indices = self.indices(leaf, Role::Variance);
-                let places: Option<Vec<_>> = indices.map(|index| self.place(index)).collect();
-                places.filter(|places| !places.is_empty())
-            }
-            Node::Sum(terms) => {
-                let each: Option<Vec<_>> = terms.iter().map(|term| self.sizes(term)).collect();
-                each.map(|each| each.concat())
-            }
-            Node::Product(factors) => factors.iter().find_map(|factor| self.sizes(factor)),
-        }
+        let indices = self.model.amplitudes_of(node, Parameter::is_free)?;
+        indices.into_iter().map(|index| self.place(index)).collect()
     }
 
-    /// The same for each outermost term that has such.
-    fn amplitudes(&self) -> Vec<usize> {
-        let terms = match &self.automatic.expression.whole {
-            Node::Sum(terms) => &terms[..],
-            whole => std::slice::from_ref(whole),
-        };
-        let each = terms.iter().filter_map(|term| self.sizes(term));
-        each.flatten().collect()
+    /// Whether the size of some outermost term is held at its start.
+    fn has_held_amplitude(&self) -> bool {
+        let indices = self.model.amplitudes(Parameter::is_free).into_iter();
+        (indices.filter_map(|index| self.place(index))).any(|k| self.free[k].is_held())
     }
 
     /// The cycle of the period at `index`, unless its columns are constant.
