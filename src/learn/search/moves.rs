@@ -50,6 +50,10 @@ pub(super) fn all(space: &Space, theta: &[f64]) -> Vec<Move> {
         let passes = scan.reaches().iter();
         moves.extend(passes.map(|&reach| Move::at_any_loss(scanned(space, scan, theta, reach))));
     }
+    for (k, scan) in space.scans.iter().enumerate() {
+        let trades = (space.scans[..k].iter()).filter_map(|earlier| scan.traded(earlier, theta));
+        moves.extend(trades.map(|traded| Move::at_any_loss([traded])));
+    }
     moves.extend(of_periods(space, theta));
     for scale in &space.scales {
         if scale.has_columns() {

@@ -48,6 +48,16 @@ pub(super) struct Change {
     pub(super) width: Option<usize>,
 }
 
+impl Change {
+    /// Gives it, in `theta`, the location and width that an `other` had `before`.
+    fn take_from(self, other: Self, before: &[f64], theta: &mut [f64]) {
+        theta[self.location] = before[other.location];
+        if let Some((own, theirs)) = self.width.zip(other.width) {
+            theta[own] = before[theirs];
+        }
+    }
+}
+
 /// Changes that lie within each other's sides. They all act only while their locations ascend as
 /// they are written, so one cannot pass another: the two must trade places.
 #[derive(Debug, Clone, Default)]
@@ -64,11 +74,7 @@ impl Nest {
         let before = theta.to_vec();
         let order = slices::order(self.changes.iter().map(|change| before[change.location]));
         for (to, from) in self.changes.iter().zip(order) {
-            let from = self.changes[from];
-            theta[to.location] = before[from.location];
-            if let (Some(to), Some(from)) = (to.width, from.width) {
-                theta[to] = before[from];
-            }
+            to.take_from(self.changes[from], &before, theta);
         }
         for &k in &self.variances {
             theta[k] = theta[k].max(free[k].typical + SIDE_SHARE);
@@ -118,6 +124,11 @@ impl Scan {
         }
     }
 
+    fn change(&self) -> Option<Change> {
+        let is_own = |change: &Change| change.location == self.place;
+        self.changes().iter().copied().find(is_own)
+    }
+
     pub(super) fn join(&mut self, nest: Nest) {
         self.kind = Kind::Location(nest);
     }
@@ -135,6 +146,25 @@ impl Scan {
             }
         }
         Some(theta)
+    }
+
+    /// Whether `other` is a change of the same nest.
+    pub(super) fn is_nested_with(&self, other: &Self) -> bool {
+        (self.changes().iter()).any(|change| change.location == other.place)
+    }
+
+    /// `theta` with this change and an `other` in each other's places, unless they are nested or
+    /// along other columns. Each may have been found by the kernel that suits the other.
+    pub(super) fn traded(&self, other: &Self, theta: &[f64]) -> Option<Vec<f64>> {
+        let own = self.change()?;
+        let theirs = other.change()?;
+        if self.is_nested_with(other) || self.values != other.values {
+            return None;
+        }
+        let mut traded = theta.to_vec();
+        own.take_from(theirs, theta, &mut traded);
+        theirs.take_from(own, theta, &mut traded);
+        Some(traded)
     }
 
     /// The passes that between them can reach every value.
@@ -175,8 +205,8 @@ impl Scan {
     /// an angle given something to turn.
     fn prepared(&self, theta: &[f64], values: &[f64], stride: usize) -> Vec<f64> {
         let mut theta = theta.to_vec();
-        let own = (self.changes().iter()).find(|change| change.location == self.place);
-        if let (Some(width), [first, .., last]) = (own.and_then(|own| own.width), values) {
+        if let (Some(width), [first, .., last]) = (self.change().and_then(|own| own.width), values)
+        {
             let step = (last - first) * stride as f64 / values.len() as f64;
             theta[width] = theta[width].min((0.5 * step).ln());
         }

@@ -78,8 +78,7 @@ impl Screen<'_, '_, '_> {
         let Some(mut theta) = candidates.first().and_then(|best| last.parked(&best.theta)) else {
             return Ok(());
         };
-        let is_in_nest = |scan: &&Scan| last.changes().iter().any(|c| c.location == scan.place);
-        let nest = Vec::from_iter(space.scans.iter().filter(is_in_nest));
+        let nest = Vec::from_iter(space.scans.iter().filter(|scan| last.is_nested_with(scan)));
         for placed in 1..=nest.len() {
             // A large change that is a row out would draw the next one to its side.
             let near = nest[..placed].iter().map(|&scan| (scan, Reach::Near));
