@@ -93,12 +93,17 @@ impl Model {
 
     /// For each outermost term that has such, `chosen` variances that scale it when they move together.
     pub(crate) fn amplitudes(&self, chosen: fn(&Parameter) -> bool) -> Vec<usize> {
-        let terms = match &self.expression.whole {
-            Node::Sum(terms) => &terms[..],
-            whole => std::slice::from_ref(whole),
-        };
-        let of_term = |term| self.amplitudes_of(term, chosen);
-        terms.iter().filter_map(of_term).flatten().collect()
+        self.amplitudes_among(&self.expression.whole, chosen)
+    }
+
+    /// The terms of an inner sum count as outermost, so that naming them together changes nothing.
+    fn amplitudes_among(&self, node: &Node, chosen: fn(&Parameter) -> bool) -> Vec<usize> {
+        match node {
+            Node::Sum(terms) => (terms.iter())
+                .flat_map(|term| self.amplitudes_among(term, chosen))
+                .collect(),
+            term => self.amplitudes_of(term, chosen).unwrap_or_default(),
+        }
     }
 
     /// The places of `chosen` variances that scale `node` when they move together, if it has such.
