@@ -315,3 +315,46 @@ fn the_warp_carries_readings_to_the_posterior_and_back() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn paths_from_a_few_readings_scatter_as_their_band_says() -> Result<()> {
+    // So few rows widen the noise well beyond its estimate.
+    let t = series(8, |i| i as f64);
+    let forecast = Forecaster::new()
+        .signed()
+        .fit(&t, &series(8, |i| 3.0 * noise(i)))?;
+    let band = forecast.predict_quantiles(&[3.0], &[0.158_655, 0.841_345])?;
+    let deviation = forecast.sample(&[3.0], 20_000, &mut rng())?.std(0.0);
+    assert_close(2.0 * deviation / (band[(0, 1)] - band[(0, 0)]), 1.0, 0.02);
+    Ok(())
+}
+
+#[test]
+fn rows_before_those_that_are_learnt_from_still_count() -> Result<()> {
+    let t = series(2000, |i| i as f64);
+    let level = |t: f64| 50.0 + 10.0 * (t / 90.0).sin();
+    let y = series(2000, |i| level(i as f64) + noise(i));
+    let forecast = Forecaster::new().without_seasons().fit(&t, &y)?;
+    let early = grid(10.0, 490.0, 7);
+    assert_all_close(&medians(&forecast, &early), &early.mapv(level), 0.6);
+    Ok(())
+}
+
+#[test]
+fn the_level_is_widened_as_the_noise_is() -> Result<()> {
+    let t = series(12, |i| i as f64);
+    let forecast = Forecaster::new()
+        .without_seasons()
+        .fit(&t, &series(12, noise))?;
+    let value = |name| forecast.posterior().parameter(name);
+    // Five parameters are learnt, and each counts as a half.
+    assert_close(value("widening")?, (3.0 * 2.5 / 15.0_f64).exp(), 1e-12);
+    // At the first time the walks have no variance, which leaves the constant and the line.
+    let of_line = value("level.linear.variance")? * value("widening")? * 5.5 * 5.5;
+    assert_close(
+        forecast.posterior().prior_variance(&[0.0])?[0],
+        100.0 + of_line,
+        1e-9,
+    );
+    Ok(())
+}

@@ -6,9 +6,9 @@ use super::scores::{margins, scores};
 use super::trial::Trial;
 use crate::error::{Error, Result};
 use crate::kernel::{Categories, Constant, Matern52, Noise, Product, Term};
-use crate::optim::{Lbfgs, Optimiser, Problem};
+use crate::optim::Lbfgs;
 use crate::tasks::search::Variable;
-use crate::{GaussianProcess, Mean, Param, Posterior};
+use crate::{FitOptions, GaussianProcess, Mean, Param, Posterior, Starts};
 
 /// What the models are of.
 pub(super) struct Results<'a> {
@@ -140,17 +140,14 @@ fn process(variables: &[Variable]) -> GaussianProcess {
     GaussianProcess::new(Product::new(factors) + noise)
 }
 
-/// The most probable model of `z`, by one local optimisation from the medians.
+/// The most probable model of `z` under its own priors, with no widening.
 fn fit(gp: &GaussianProcess, x: &Array2<f64>, z: &Array1<f64>) -> Result<Posterior> {
-    let mut objective = gp.objective(x, z)?;
-    let start = objective.initial();
-    let bounds = objective.bounds();
-    let function =
-        |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
     let optimiser = Lbfgs::new()
         .max_step(2.0)
         .value_tolerance(1e-3)
         .max_iterations(60);
-    let best = optimiser.solve(Problem::maximise(function, &start).bounds(&bounds))?;
-    objective.posterior(&best.point)
+    let options = FitOptions::new()
+        .maximum_likelihood()
+        .starts(Starts::Medians);
+    gp.fit_with(x, z, options.optimiser(optimiser))
 }

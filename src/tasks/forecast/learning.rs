@@ -5,12 +5,12 @@ use ndarray::Array1;
 use super::forecaster::Forecaster;
 use super::seasons::Season;
 use super::series::Series;
-use super::structure::{Structure, period_name};
+use super::structure::Structure;
 use super::wild::{self, WILD};
 use crate::error::Result;
 use crate::numeric::slices;
-use crate::optim::{Lbfgs, Optimiser, Outcome, Problem};
-use crate::{Curve, GaussianProcess, Mean, Objective, Posterior, Warp};
+use crate::optim::Lbfgs;
+use crate::{Curve, FitOptions, GaussianProcess, Mean, Posterior, Starts, Warp};
 
 /// The nats, and those for each row, by which logarithms must beat the square root.
 const HURDLE: f64 = 8.0;
@@ -25,17 +25,12 @@ const ROUNDS: u32 = 4;
 /// Standardised readings this near to each other leave nothing to learn.
 const EQUAL: f64 = 1e-9;
 
-/// The allowance for learning from n rows is the factor exp(this/(n + 3)) on the variances, which
-/// is what `fit` gives for four parameters.
-const ALLOWANCE: f64 = 12.0;
-
 pub(super) struct Learnt {
     pub(super) warp: Warp,
     pub(super) posterior: Posterior,
     /// The model at its learnt values, with no mean.
     plain: GaussianProcess,
     seasons: Vec<Season>,
-    theta: Option<Vec<f64>>,
 }
 
 /// The model of `series`, and the rows that it sets aside, in ascending order.
@@ -94,88 +89,92 @@ fn learn(forecaster: &Forecaster, series: &Series, earlier: Option<&Learnt>) -> 
     let mut warp = Warp::standardising(curve, &series.y)?;
     let z = warp.transform(&series.y)?;
     let structure = Structure::new(forecaster, &series.x.column(0).to_vec(), &z);
-    let mut gp = structure.process();
+    let window = Window {
+        series: series.since(structure.window_start),
+        gp: structure.process(),
+    };
+    let mut plain = window.gp.clone();
+    let mut whole = None;
+    if !slices::are_equal(&z.to_vec(), EQUAL) {
+        let earlier = earlier.filter(|earlier| earlier.seasons == structure.seasons);
+        let mut fit = window.fit(warp, earlier.map(|earlier| &earlier.posterior))?;
+        if is_amount
+            && let Ok(logarithms) = Warp::standardising(Curve::Log, &series.y)
+            && window.clearly_prefers(logarithms, warp, &fit)?
+        {
+            fit = window.fit(logarithms, Some(&fit))?;
+            warp = logarithms;
+        }
+        plain = window.at_values_of(&fit);
+        whole = (structure.window_start == 0 && !series.has_covariates()).then_some(fit);
+    }
+    let posterior = match whole {
+        Some(posterior) => posterior,
+        None => condition(plain.clone(), series, warp)?,
+    };
+    Ok(Learnt {
+        warp,
+        posterior,
+        plain,
+        seasons: structure.seasons,
+    })
+}
+
+/// `gp` given `series` through `warp`, with a coefficient for each covariate.
+fn condition(gp: GaussianProcess, series: &Series, warp: Warp) -> Result<Posterior> {
     let mean = match series.has_covariates() {
         true => Mean::linear_on(1..series.x.ncols()),
         false => Mean::Zero,
     };
-    let window = series.since(structure.window_start);
-    // Covariates are taken out once, under the priors' medians, so that each step filters one
-    // column.
-    let with_mean = gp.clone().with_mean(mean.clone());
-    let targets = |warp: Warp| match warp.transform(&window.y)? {
-        z if series.has_covariates() => detrended(&with_mean.condition(&window.x, &z)?),
-        z => Ok(z),
-    };
-    let mut learnt = None;
-    if !slices::are_equal(&z.to_vec(), EQUAL) {
-        let earlier = earlier.filter(|earlier| earlier.seasons == structure.seasons);
-        let start = earlier.and_then(|earlier| earlier.theta.as_deref());
-        let mut objective = gp.objective(&window.x, &targets(warp)?)?;
-        let best = optimise(&mut objective, start, &structure.seasons)?;
-        let mut theta = best.point;
-        let hurdle = HURDLE + HURDLE_A_ROW * window.rows() as f64;
-        if is_amount
-            && let Ok(logarithms) = Warp::standardising(Curve::Log, &series.y)
-            && let mut other = gp.objective(&window.x, &targets(logarithms)?)?
-            && let Ok(value) = other.value(&theta)
-            && value + logarithms.log_jacobian(&window.y)?
-                > best.value + warp.log_jacobian(&window.y)? + hurdle
-        {
-            theta = optimise(&mut other, Some(&theta), &structure.seasons)?.point;
-            warp = logarithms;
-        }
-        let widening = (ALLOWANCE / (series.rows() as f64 + 3.0)).exp();
-        for (name, theta) in objective.names().into_iter().zip(&theta) {
-            let factor = if name.ends_with("variance") {
-                widening
-            } else {
-                1.0
-            };
-            gp = gp.with_param(name, theta.exp() * factor);
-        }
-        learnt = Some(theta);
-    }
-    let posterior = gp
-        .clone()
-        .with_mean(mean)
-        .condition(&series.x, &warp.transform(&series.y)?)?;
-    Ok(Learnt {
-        warp,
-        posterior,
-        plain: gp,
-        seasons: structure.seasons,
-        theta: learnt,
-    })
+    gp.with_mean(mean)
+        .condition(&series.x, &warp.transform(&series.y)?)
 }
 
-/// The local optimum from the medians, or from `start` if that is higher.
-fn optimise(
-    objective: &mut Objective,
-    start: Option<&[f64]>,
-    seasons: &[Season],
-) -> Result<Outcome> {
-    let medians = objective.initial();
-    let bounds = objective.bounds();
-    let doubt = |name: &String| {
-        (0..seasons.len())
-            .find(|&k| *name == period_name(k))
-            .map_or(1.0, |k| seasons[k].doubt)
-    };
-    let units = Vec::from_iter(objective.names().iter().map(doubt));
-    let mut height = |theta: &[f64]| objective.value(theta).unwrap_or(f64::MIN);
-    let start = start
-        .filter(|start| height(start) > height(&medians))
-        .unwrap_or(&medians);
-    let function =
-        |theta: &[f64], gradient: &mut [f64]| objective.value_and_gradient(theta, gradient);
-    let optimiser = Lbfgs::new()
-        .max_step(2.0)
-        .value_tolerance(0.03)
-        .max_iterations(60);
-    optimiser.solve(
-        Problem::maximise(function, start)
-            .bounds(&bounds)
-            .units(&units),
-    )
+/// The rows that the hyperparameters are learnt from, and the model at its priors' medians.
+struct Window {
+    series: Series,
+    gp: GaussianProcess,
+}
+
+impl Window {
+    /// Covariates are taken out once, under the priors' medians, so that each step of a fit filters
+    /// one column.
+    fn targets(&self, warp: Warp) -> Result<Array1<f64>> {
+        match self.series.has_covariates() {
+            true => detrended(&condition(self.gp.clone(), &self.series, warp)?),
+            false => warp.transform(&self.series.y),
+        }
+    }
+
+    /// The model at the values of `fit`, but for the origins and centres, which belong to its rows.
+    fn at_values_of(&self, fit: &Posterior) -> GaussianProcess {
+        let mut values = fit.parameters();
+        values.retain(|(name, _)| !name.contains(".origin") && !name.contains(".centre"));
+        self.gp.clone().with_values(values)
+    }
+
+    /// One local optimisation, from the medians or from the values of an `earlier` fit.
+    fn fit(&self, warp: Warp, earlier: Option<&Posterior>) -> Result<Posterior> {
+        let gp = earlier.map_or_else(|| self.gp.clone(), |fit| self.at_values_of(fit));
+        let optimiser = Lbfgs::new()
+            .max_step(2.0)
+            .value_tolerance(0.03)
+            .max_iterations(60);
+        let options = FitOptions::new()
+            .starts(Starts::Medians)
+            .optimiser(optimiser);
+        gp.fit_with(&self.series.x, &self.targets(warp)?, options)
+    }
+
+    /// Whether the readings are far likelier through `rival` than through the `warp` of `fit`, even
+    /// at that fit's values.
+    fn clearly_prefers(&self, rival: Warp, warp: Warp, fit: &Posterior) -> Result<bool> {
+        let Series { x, y } = &self.series;
+        let Ok(other) = self.at_values_of(fit).condition(x, &self.targets(rival)?) else {
+            return Ok(false);
+        };
+        let of_rival = other.log_marginal_likelihood() + rival.log_jacobian(y)?;
+        let of_fit = fit.log_marginal_likelihood() + warp.log_jacobian(y)?;
+        Ok(of_rival - of_fit > HURDLE + HURDLE_A_ROW * y.len() as f64)
+    }
 }

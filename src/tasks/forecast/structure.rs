@@ -72,7 +72,10 @@ impl Structure {
         terms.extend((0..self.seasons.len()).map(|index| self.season(index)));
         let noise = Param::about(0.05, 2.0).bounds(1e-7, f64::INFINITY);
         terms.push(Term::new(Noise::new().variance(noise)));
-        GaussianProcess::new(Sum::new(terms).on_columns([0])).with_mean(Mean::Zero)
+        GaussianProcess::new(Sum::new(terms).on_columns([0]))
+            .with_mean(Mean::Zero)
+            // Every reading counts, as it does in the Jacobians by which scales are compared.
+            .with_param("copies_merged", Param::fixed(0.0))
     }
 
     fn level(&self) -> Term {
