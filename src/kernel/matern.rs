@@ -1,6 +1,6 @@
 //! The Matérn kernels of order 1/2, 3/2 and 5/2, and of any order.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use ndarray::{Array2, array};
 
@@ -13,7 +13,8 @@ use super::tiled::{Evaluation, evaluated};
 use crate::numeric::simd::{Fma, decay};
 use crate::parameter::{Param, Parameter, Role};
 
-/// The system with F = rate·`drift`, whose state has the covariance I.
+/// The system with F = rate·`drift`, whose state has the covariance I. Each order keeps its own,
+/// since on a short series building it would be a fifth of the work.
 fn whitened(drift: Array2<f64>, rate: f64) -> StateSpaceForm {
     let covariance = Array2::eye(drift.nrows());
     StateSpaceForm::stationary(drift * rate, covariance)
@@ -46,7 +47,8 @@ impl Profile for Exponential {
     }
 
     fn state_space(&self) -> Option<StateSpaceForm> {
-        Some(whitened(array![[-1.0]], 1.0))
+        static FORM: LazyLock<StateSpaceForm> = LazyLock::new(|| whitened(array![[-1.0]], 1.0));
+        Some(FORM.clone())
     }
 }
 
@@ -77,7 +79,9 @@ impl Profile for OnceSmooth {
     }
 
     fn state_space(&self) -> Option<StateSpaceForm> {
-        Some(whitened(array![[0.0, 1.0], [-1.0, -2.0]], 3_f64.sqrt()))
+        static FORM: LazyLock<StateSpaceForm> =
+            LazyLock::new(|| whitened(array![[0.0, 1.0], [-1.0, -2.0]], 3_f64.sqrt()));
+        Some(FORM.clone())
     }
 
     #[inline(always)]
@@ -115,10 +119,13 @@ impl Profile for TwiceSmooth {
     }
 
     fn state_space(&self) -> Option<StateSpaceForm> {
-        let a = (1.0_f64 / 3.0).sqrt();
-        let b = (8.0_f64 / 3.0).sqrt();
-        let drift = array![[0.0, a, 0.0], [-a, 0.0, b], [0.0, -b, -3.0]];
-        Some(whitened(drift, 5_f64.sqrt()))
+        static FORM: LazyLock<StateSpaceForm> = LazyLock::new(|| {
+            let a = (1.0_f64 / 3.0).sqrt();
+            let b = (8.0_f64 / 3.0).sqrt();
+            let drift = array![[0.0, a, 0.0], [-a, 0.0, b], [0.0, -b, -3.0]];
+            whitened(drift, 5_f64.sqrt())
+        });
+        Some(FORM.clone())
     }
 
     #[inline(always)]

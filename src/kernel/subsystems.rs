@@ -184,7 +184,7 @@ struct Differentiated {
 impl Differentiated {
     fn new(subsystem: &Subsystem) -> Self {
         Self {
-            dynamics: TimeInvariant::new(subsystem.dynamics.drift(0.0)),
+            dynamics: TimeInvariant::copy_of(&*subsystem.dynamics),
             variance: subsystem.variance,
             variance_derivatives: Vec::new(),
         }

@@ -1,5 +1,6 @@
 //! How a state of unit variance moves: over a span, z ← A·z plus noise of covariance Q.
 
+use std::any::Any;
 use std::fmt::Debug;
 
 use ndarray::Array2;
@@ -9,7 +10,7 @@ use crate::numeric::simd;
 use crate::numeric::stack::Stack;
 
 /// A linear system at given values of its kernel's parameters.
-pub(crate) trait Dynamics: Debug + Send + Sync {
+pub(crate) trait Dynamics: Any + Debug + Send + Sync {
     /// The size of the state.
     fn states(&self) -> usize;
 
@@ -85,7 +86,7 @@ impl Spans {
     }
 }
 
-/// A and Q over one span, row by row, for up to two states.
+/// A and Q over one span, each with its `ENTRIES` row by row.
 #[derive(Debug, Clone, Copy)]
 pub(in crate::kernel) struct Matrices<const ENTRIES: usize> {
     pub(in crate::kernel) a: [f64; ENTRIES],

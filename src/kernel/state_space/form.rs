@@ -104,7 +104,7 @@ impl StateSpaceForm {
             if !unit.dynamics.is_stationary() {
                 return Err("is not stationary");
             }
-            let dynamics = TimeInvariant::new(unit.dynamics.drift(0.0)).stretched(length);
+            let dynamics = TimeInvariant::copy_of(&*unit.dynamics).stretched(length);
             Ok(Subsystem::new(dynamics, variance, unit.variance))
         };
         Self {

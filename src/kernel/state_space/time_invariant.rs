@@ -1,5 +1,8 @@
 //! A stationary state with a constant drift F, which moves by A = exp(Δ·F).
 
+use std::any::Any;
+use std::sync::Arc;
+
 use ndarray::Array2;
 
 use super::dynamics::{Dynamics, Roughness, Setting, Spans, Transition};
@@ -28,7 +31,7 @@ pub(in crate::kernel) struct TimeInvariant {
 /// The quickest way to exp(τG).
 #[derive(Debug, Clone)]
 enum Method {
-    Decaying(Vec<Array2<f64>>),
+    Decaying(Arc<[Array2<f64>]>),
     Turning,
     General,
 }
@@ -48,7 +51,7 @@ impl TimeInvariant {
         if mean_decay > ROUNDING * size {
             let g = &drift / mean_decay;
             if let Some(series) = exponential::nilpotent_series(&g) {
-                return Self::of(g, mean_decay, Method::Decaying(series));
+                return Self::of(g, mean_decay, Method::Decaying(series.into()));
             }
         }
         if size == 0.0 {
@@ -60,6 +63,14 @@ impl TimeInvariant {
             false => Method::General,
         };
         Self::of(drift / size, size, method)
+    }
+
+    /// Any stationary `dynamics`, without their derivatives.
+    pub(in crate::kernel) fn copy_of(dynamics: &dyn Dynamics) -> Self {
+        match (dynamics as &dyn Any).downcast_ref::<Self>() {
+            Some(same) => Self::of(same.g.clone(), same.rate, same.method.clone()),
+            None => Self::new(dynamics.drift(0.0)),
+        }
     }
 
     fn of(g: Array2<f64>, rate: f64, method: Method) -> Self {
