@@ -417,7 +417,8 @@ fn a_failed_factorisation_is_a_divergence() -> Result<()> {
     // With the first targets the density falls to 0 before that edge, so shorter steps turn back.
     // The others put the mode on it.
     for (second, diverges) in [(0.1, false), (0.5, true), (-0.5, true)] {
-        let draws = sample(&gp, &[0.0, 1.0], &array![0.5, second], short())?;
+        let careful = short().target_acceptance(0.99);
+        let draws = sample(&gp, &[0.0, 1.0], &array![0.5, second], careful)?;
         assert_eq!(draws.divergences() > 0, diverges, "{draws}");
         assert_eq!(draws.to_string().contains("divergences may"), diverges);
         assert!(draws.values().iter().all(|c| c.abs() < 1.01));
