@@ -9,7 +9,7 @@ use ndarray::{Array2, Axis, s};
 
 use super::acceleration::Anderson;
 use super::estimate::Estimate;
-use super::row::{Naturals, Row, work};
+use super::row::{Naturals, Row, continued, work};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::Covariance;
 use crate::model::likelihood::{Normal, Reading};
@@ -173,19 +173,24 @@ impl<'a> Problem<'a> {
                 .omitted
                 .as_ref()
                 .map_or(0.0, |all| all[row] * (lambda / (lambda + within)).powi(2));
-            let variance = (lambda * (1.0 - lambda * (marginals.precisions[row] - by_trend))
-                + omitted)
-                .max(0.0);
+            let variance =
+                lambda * (1.0 - lambda * (marginals.precisions[row] - by_trend)) + omitted;
+            let unit = if density.is_measurement() {
+                self.noise[row]
+            } else {
+                1.0
+            };
             let g = Normal {
                 mean: targets[(row, estimate.beta.len())] - lambda * alpha,
                 variance,
             };
-            let mut expected = density.expect(
-                self.reading(row),
+            let mut expected = continued(
+                |g| density.expect(self.reading(row), g),
                 Normal {
                     mean: g.mean + self.offsets[row],
                     ..g
                 },
+                unit,
             );
             expected.precision = expected.precision.max(self.least_precisions[row]);
             Row {

@@ -3,10 +3,14 @@
 use std::f64::consts::SQRT_2;
 
 use crate::model::likelihood::{Expectation, Normal};
+use crate::numeric::difference::Difference;
 use crate::numeric::parallel;
 
 /// One step narrows a row's variance by about this factor at most.
 const MOST_NARROWING: f64 = 5.0;
+
+/// The relative error of an expectation over a narrow g.
+const EXPECTATION_ERROR: f64 = 1e-12;
 
 /// τ, and τ times the pseudo-observation's reading less its offset: by task, and then by row.
 pub(super) type Naturals = Vec<Vec<[f64; 2]>>;
@@ -14,6 +18,34 @@ pub(super) type Naturals = Vec<Vec<[f64; 2]>>;
 /// The rough cost of a pass over the rows of some `tasks`.
 pub(super) fn work<T>(tasks: &[Vec<T>]) -> usize {
     parallel::work([tasks.iter().map(Vec::len).sum(), 500])
+}
+
+/// E ln p(y | g), continued to the negative variances that an approximate solver gives some rows.
+/// There it is E(m, 0) + φ·∂E/∂v(m, 0), with φ = v/(1 − v/`unit`). That meets E with equal
+/// derivatives. For classes and counts the unit is 1, and as φ > −1 it stays concave in m.
+pub(super) fn continued(
+    expect: impl Fn(Normal) -> Expectation,
+    g: Normal,
+    unit: f64,
+) -> Expectation {
+    if g.variance >= 0.0 {
+        return expect(g);
+    }
+    let rate = (1.0 - g.variance / unit).recip();
+    let phi = g.variance * rate;
+    let ends = Difference::forward(0.0, unit, EXPECTATION_ERROR);
+    let with = |variance: f64| expect(Normal { variance, ..g });
+    let at = with(ends.below);
+    let beyond = with(ends.above);
+    let along = |at: f64, beyond: f64| at + phi * (beyond - at) / ends.run();
+    Expectation {
+        value: at.value - 0.5 * phi * at.precision,
+        by_mean: along(at.by_mean, beyond.by_mean),
+        precision: rate * rate * at.precision,
+        // A measurement's unit is its noise, so φ moves with that.
+        by_noise: along(at.by_noise, beyond.by_noise) + 0.5 * at.precision * (phi / unit).powi(2),
+        by_shape: along(at.by_shape, beyond.by_shape),
+    }
 }
 
 pub(super) struct Row {
@@ -41,11 +73,12 @@ impl Row {
     /// the τ that is asked for, the more so the wider g is.
     pub(super) fn tamed_step(&self, has_link: bool) -> [f64; 2] {
         let g = self.g;
+        let width = g.variance.abs();
         let step = self.step();
         let [precision, shift] =
-            step.map(|part| part / (1.0 + step[0].max(0.0) * g.variance / MOST_NARROWING));
+            step.map(|part| part / (1.0 + step[0].max(0.0) * width / MOST_NARROWING));
         let damped = if has_link {
-            precision / (1.0 + 0.15 * g.variance.min(30.0))
+            precision / (1.0 + 0.15 * width.min(30.0))
         } else {
             precision
         };
@@ -55,9 +88,10 @@ impl Row {
     /// A step in the units of Fisher's metric for this row alone.
     pub(super) fn measure(&self, [precision, shift]: [f64; 2]) -> [f64; 2] {
         let g = self.g;
+        let width = g.variance.abs();
         [
-            precision * g.variance / SQRT_2,
-            (shift - g.mean * precision) * g.variance.sqrt(),
+            precision * width / SQRT_2,
+            (shift - g.mean * precision) * width.sqrt(),
         ]
     }
 

@@ -25,7 +25,7 @@ pub(crate) struct Iterate {
     /// b − Ax.
     pub(crate) residual: Vec<f64>,
     /// The [`System::size`] of a residual that is small enough.
-    tolerance: f64,
+    pub(crate) tolerance: f64,
 }
 
 impl Iterate {

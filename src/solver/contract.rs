@@ -87,7 +87,9 @@ pub(crate) trait Engine: Debug + Send + Sync {
     /// would.
     fn forget(&mut self) {}
 
-    /// The same evidence, and what is known of the signal at the rows.
+    /// The same evidence, and what is known of the signal at the rows. The precisions are the
+    /// derivatives of its ln |K| by each row's noise, so that a variational bound is stationary at
+    /// its fixed point. Under an approximation, the variance that follows may be negative.
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
         let (evidence, conditioned) = self.condition(covariance, rows)?;
         Ok((evidence, conditioned.marginals()?))

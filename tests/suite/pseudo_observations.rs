@@ -2,7 +2,7 @@
 
 use gaussproc::Likelihood::{self, *};
 use gaussproc::kernel::{Matern32, Matern52, Noise};
-use gaussproc::ndarray::Array2;
+use gaussproc::ndarray::{Array2, Axis, concatenate};
 use gaussproc::{GaussianProcess, Mean, Observations, Result, Solver};
 
 use crate::common::*;
@@ -82,6 +82,32 @@ fn the_gradient_of_the_bound_matches_finite_differences() -> Result<()> {
                     .with_mean(mean)
                     .objective(&x, &y)?,
             );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_gradient_of_vecchias_bound_matches_finite_differences() -> Result<()> {
+    // The longer scale reaches far past the neighbours, and some sites are read twice.
+    let x = concatenate![Axis(0), scatter(0, 560, 2), scatter(0, 40, 2)];
+    for (likelihood, y) in each_kind(&x) {
+        for (length, neighbours, mean) in [(1.0, 30, Mean::Average), (6.0, 10, Mean::Linear)] {
+            let signal = Matern32::new().variance(1.5).length_scale(length);
+            let gp = match likelihood {
+                StudentT => GaussianProcess::new(signal + Noise::new().variance(0.5)),
+                _ => GaussianProcess::new(signal),
+            };
+            let gp = gp.with_likelihood(likelihood).with_mean(mean);
+            let mut objective = gp
+                .with_solver(Solver::vecchia(neighbours))
+                .objective(&x, &y)?;
+            let theta = objective.initial();
+            let mut gradient = vec![0.0; theta.len()];
+            objective.value_and_gradient(&theta, &mut gradient)?;
+            let expected = finite_differences(&mut |theta| objective.value(theta).unwrap(), &theta);
+            let size = gradient.iter().fold(1.0, |top, g| g.abs().max(top));
+            assert_all_close(&gradient, &expected, 1e-5 * size);
         }
     }
     Ok(())

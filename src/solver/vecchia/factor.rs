@@ -137,6 +137,11 @@ impl<'a> Factor<'a> {
         }
     }
 
+    /// The elements of U that are held, outside the head.
+    pub(super) fn elements(&self) -> usize {
+        self.sets.len()
+    }
+
     pub(super) fn log_determinant(&self) -> f64 {
         let own = self
             .columns()

@@ -2,24 +2,21 @@
 //!
 //! Noisy neighbours screen badly, so the means come from K ≈ S + Λ, where S⁻¹ is Vecchia's for the
 //! signal alone and Λ is the noise. Conjugate gradients solve that system, with the approximation
-//! to the noisy rows as preconditioner. That one also gives ln |K|, which it can only overstate,
-//! and variances come from the nearest noisy rows, which can only overstate them too.
-
-use std::slice;
-use std::sync::Arc;
+//! to the noisy rows as preconditioner. That one also gives ln |K|, which it can only overstate.
+//! Predictions take their variances from the nearest noisy rows, which can only overstate them too.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use super::arranged::Arranged;
+use super::batch::Batch;
 use super::conditioned::Local;
 use super::factor::{Factor, Weights, krige_each};
 use super::graph::Graph;
+use super::latent_system::{LatentSystem, Solution};
 use super::response::Response;
 use crate::data::points::Block;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Covariance, Gradient, Jitter, Node};
-use crate::numeric::conjugate_gradients::{self, Iterate, System};
-use crate::numeric::{linalg, parallel, simd};
 use crate::solver::contract::{Conditioned, Correction, Engine, Evidence, Marginals, Rows};
 use crate::solver::derivatives::Derivatives;
 use crate::solver::functional::Functionals;
@@ -28,31 +25,25 @@ use crate::solver::pathwise::{Simulation, mix};
 /// The share of its variance that the signal gains as noise, so that smooth kernels factorise.
 const NUGGET: f64 = 1e-6;
 
-/// A solve ends when its error is worth under this many nats a row.
-const TOLERANCE: f64 = 1e-10;
-const MOST_STEPS: usize = 2000;
-
 #[derive(Debug)]
 pub(super) struct Latent {
     response: Response,
     /// The conditioning sets from the earliest to the latest.
     ordered: Vec<u32>,
-    /// For each site, the nearest others.
-    nearest: Arc<Vec<u32>>,
     /// The factor of S⁻¹, with the values that it is for.
     signal: Option<(Vec<f64>, Weights)>,
-    /// The latest columns of K⁻¹Y, of which one is usually near each of the next.
-    earlier: Vec<Vec<f64>>,
+    /// The latest K⁻¹Y, of whose columns one is usually near each of the next.
+    alpha: Array2<f64>,
 }
 
-/// The end of a solve. Both matrices are by site.
+/// The end of a solve, by site.
 struct Solved {
     rows: Arranged,
     evidence: Evidence,
-    /// K⁻¹Y.
-    alpha: Array2<f64>,
     /// S·K⁻¹Y: the signal's means, as rows without noise.
     means: Arranged,
+    /// The derivative of ln |K| by each row's noise.
+    precisions: Vec<f64>,
 }
 
 fn with_nugget(covariance: &Covariance) -> Covariance {
@@ -70,9 +61,8 @@ impl Latent {
         let graph = &response.graph;
         Self {
             ordered: graph.ordered_sets(),
-            nearest: Arc::new(graph.nearest_sets()),
             signal: None,
-            earlier: Vec::new(),
+            alpha: Array2::default((0, 0)),
             response,
         }
     }
@@ -94,33 +84,23 @@ impl Latent {
             noise: rows.design(graph).row_noise(covariance, 0..graph.x.rows()),
             preconditioner: Factor::new(graph, &graph.sets, covariance, rows.noise.as_deref())?,
         };
-        let work = parallel::work([100, graph.sets.len()]);
-        let columns = parallel::map(rows.targets.columns(), work, |y| {
-            let alpha = system.solve(y.to_vec(), &self.earlier)?;
-            Ok((system.signal.multiply(&alpha), alpha))
-        });
-        let (means, alpha): (Vec<_>, Vec<_>) = columns.into_iter().collect::<Result<_>>()?;
-        let table = |columns: &[Vec<f64>]| {
-            Array2::from_shape_fn(rows.targets.dim(), |(site, c)| columns[c][site])
-        };
+        let Solution { alpha, means, gram } = system.solve(rows.targets.view(), &self.alpha)?;
+        self.alpha = alpha;
         let means = Arranged {
             origins: rows.origins.clone(),
-            targets: table(&means),
+            targets: means,
             noise: None,
         };
-        self.earlier = alpha;
-        let alpha = table(&self.earlier);
-        let gram = linalg::product(rows.targets.t(), alpha.view());
         let evidence = Evidence {
             log_determinant: system.preconditioner.log_determinant(),
-            gram: 0.5 * (&gram + &gram.t()),
+            gram,
             trace: 0.0,
         };
         Ok(Solved {
             rows,
             evidence,
-            alpha,
             means,
+            precisions: system.preconditioner.precisions(),
         })
     }
 
@@ -136,7 +116,7 @@ impl Latent {
             graph, likelihood, ..
         } = &mut self.response;
         let mut rows = solved.rows;
-        let by_noise = (0.5 * solved.alpha.pow2().sum_axis(Axis(1))).to_vec();
+        let by_noise = (0.5 * self.alpha.pow2().sum_axis(Axis(1))).to_vec();
         covariance.contract_row_noise(graph.x.all(), &by_noise, Gradient::new(wanted.parameters));
         wanted.add_noise(covariance, rows.origins.iter().copied().zip(by_noise));
 
@@ -150,72 +130,18 @@ impl Latent {
     }
 }
 
-/// (S + Λ)α = y.
-struct LatentSystem<'a> {
-    signal: Factor<'a>,
-    noise: Vec<f64>,
-    preconditioner: Factor<'a>,
-}
-
-impl LatentSystem<'_> {
-    /// (S + Λ)v.
-    fn product(&self, v: &[f64]) -> Vec<f64> {
-        let mut product = self.signal.multiply(v);
-        for ((product, v), noise) in product.iter_mut().zip(v).zip(&self.noise) {
-            *product += noise * v;
-        }
-        product
-    }
-
-    /// α, from the best multiple of whichever of the `earlier` solutions is most in line with y.
-    fn solve(&self, y: Vec<f64>, earlier: &[Vec<f64>]) -> Result<Vec<f64>> {
-        let mut system = self;
-        let alignment =
-            |v: &[f64]| simd::dot(v, &y).powi(2) / simd::dot(v, v).max(f64::MIN_POSITIVE);
-        let start = earlier
-            .iter()
-            .max_by(|a, b| alignment(a).total_cmp(&alignment(b)));
-        // A column of the mean's basis has no units, so the error is also judged against its own
-        // size.
-        let tolerance = TOLERANCE * system.size(&y).min(y.len() as f64);
-        let mut iterate = Iterate::new(y, tolerance);
-        if let Some(start) = start {
-            iterate.step(start, &self.product(start));
-        }
-        match conjugate_gradients::solve(&mut system, slice::from_mut(&mut iterate), MOST_STEPS) {
-            true => Ok(iterate.solution),
-            false => Err(Error::NotConverged),
-        }
-    }
-}
-
-/// Threads share one system.
-impl System for &LatentSystem<'_> {
-    fn multiply(&mut self, vectors: &[Vec<f64>]) -> Vec<Vec<f64>> {
-        vectors.iter().map(|v| self.product(v)).collect()
-    }
-
-    fn precondition(&mut self, v: &[f64]) -> Vec<f64> {
-        self.preconditioner.solve(v)
-    }
-}
-
-/// Each row's precision is that of its prediction from the `nearest` others. Its mean is the
-/// signal's, whatever error the solve has left.
+/// The marginals of `rows` with these `precisions`. Their means are the signal's, whatever error
+/// the solve has left.
 fn marginals(
     graph: &Graph,
-    nearest: &[u32],
     covariance: &Covariance,
     rows: &Arranged,
     means: &Arranged,
-) -> Result<Marginals> {
-    let own = rows.noise.as_deref();
-    let precisions = krige_each(graph, nearest, covariance, own, 1, |batch, lane, out| {
-        out[0] = batch.variances()[lane].recip();
-    })?;
-    let noise = Array1::from(covariance.row_noise(graph.x.all(), own));
+    precisions: &[f64],
+) -> Marginals {
+    let noise = Array1::from(covariance.row_noise(graph.x.all(), rows.noise.as_deref()));
     let solved = (&rows.targets - &means.targets) / noise.insert_axis(Axis(1));
-    Ok(rows.restore(&solved, &precisions))
+    rows.restore(&solved, precisions)
 }
 
 impl Engine for Latent {
@@ -234,16 +160,18 @@ impl Engine for Latent {
     }
 
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
-        let solved = self.solve(covariance, rows)?;
+        let Solved {
+            rows,
+            evidence,
+            means,
+            precisions,
+            ..
+        } = self.solve(covariance, rows)?;
         let graph = &self.response.graph;
-        let marginals = marginals(
-            graph,
-            &self.nearest,
-            covariance,
-            &solved.rows,
-            &solved.means,
-        )?;
-        Ok((solved.evidence, marginals))
+        Ok((
+            evidence,
+            marginals(graph, covariance, &rows, &means, &precisions),
+        ))
     }
 
     fn condition(
@@ -255,13 +183,12 @@ impl Engine for Latent {
         let kriged = Kriged {
             signal: self.response.local(&with_nugget(covariance), solved.means),
             noisy: self.response.local(covariance, solved.rows),
-            nearest: self.nearest.clone(),
         };
         Ok((solved.evidence, Box::new(kriged)))
     }
 
     fn forget(&mut self) {
-        self.earlier.clear();
+        self.alpha = Array2::default((0, 0));
     }
 }
 
@@ -271,7 +198,6 @@ impl Engine for Latent {
 struct Kriged {
     signal: Local,
     noisy: Local,
-    nearest: Arc<Vec<u32>>,
 }
 
 impl Conditioned for Kriged {
@@ -316,15 +242,26 @@ impl Conditioned for Kriged {
         Ok(Correction::Mean(mean).plus(Correction::Mean(error)))
     }
 
+    /// Each row's precision is that of its prediction from the nearest others.
     fn marginals(&self) -> Result<Marginals> {
-        let noisy = &self.noisy;
-        marginals(
-            &noisy.graph,
-            &self.nearest,
-            &noisy.covariance,
-            &noisy.rows,
+        let Local {
+            graph,
+            covariance,
+            rows,
+            ..
+        } = &self.noisy;
+        let precision = |batch: &Batch, lane: usize, out: &mut [f64]| {
+            out[0] = batch.variances()[lane].recip();
+        };
+        let own = rows.noise.as_deref();
+        let precisions = krige_each(graph, &graph.nearest_sets(), covariance, own, 1, precision)?;
+        Ok(marginals(
+            graph,
+            covariance,
+            rows,
             &self.signal.rows,
-        )
+            &precisions,
+        ))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

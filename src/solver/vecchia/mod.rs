@@ -19,6 +19,7 @@ mod factor;
 mod graph;
 mod joint;
 mod latent;
+mod latent_system;
 mod layered;
 mod likelihood;
 mod low_rank;
