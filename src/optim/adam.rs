@@ -63,7 +63,8 @@ impl Schedule {
 pub struct Adam {
     learning_rate: f64,
     schedule: Schedule,
-    betas: [f64; 2],
+    beta1: f64,
+    beta2: f64,
     max_iterations: usize,
     gradient_tolerance: f64,
 }
@@ -74,7 +75,8 @@ impl Adam {
         Self {
             learning_rate: 0.1,
             schedule: Schedule::Constant,
-            betas: [0.9, 0.999],
+            beta1: 0.9,
+            beta2: 0.999,
             max_iterations: 1000,
             gradient_tolerance: 1e-5,
         }
@@ -94,7 +96,8 @@ impl Adam {
 
     /// The shares of m and of v that each step keeps. The defaults are 0.9 and 0.999.
     pub fn betas(mut self, first: f64, second: f64) -> Self {
-        self.betas = [first, second];
+        self.beta1 = first;
+        self.beta2 = second;
         self
     }
 
@@ -121,7 +124,7 @@ impl Adam {
         let mut step = vec![0.0; here.point.len()];
         // m and √v: the square itself could overflow.
         let mut moments = vec![(0.0, 0.0); here.point.len()];
-        let [beta1, beta2] = self.betas;
+        let Self { beta1, beta2, .. } = *self;
 
         for iteration in 1..=self.max_iterations {
             let t = iteration as f64;
@@ -165,7 +168,7 @@ impl Optimiser for Adam {
         let rate = self.learning_rate;
         let valid = rate > 0.0 && rate.is_finite();
         check_setting("learning_rate", rate, valid, "a finite positive number")?;
-        for beta in self.betas {
+        for beta in [self.beta1, self.beta2] {
             let valid = (0.0..1.0).contains(&beta);
             check_setting("betas", beta, valid, "numbers from 0 to just under 1")?;
         }

@@ -59,11 +59,11 @@ impl Direction {
         for _ in 0..ROUNDS {
             self.minimise_on_face(curvature, &at.gradient);
             // The rounds need not improve steadily, so the best feasible part of any is kept.
-            let slope = dot(&at.gradient, &self.candidate);
+            let derivative = dot(&at.gradient, &self.candidate);
             let second_derivative = -dot(&self.force, &self.candidate);
             let t = reach(&self.candidate, &self.room).min(1.0);
-            let gain = -t * (slope + 0.5 * t * second_derivative);
-            if slope < 0.0 && gain > best {
+            let gain = -t * (derivative + 0.5 * t * second_derivative);
+            if derivative < 0.0 && gain > best {
                 best = gain;
                 self.step.fill(0.0);
                 add_scaled(&mut self.step, t, &self.candidate);
@@ -119,8 +119,8 @@ impl Direction {
         for (i, pin) in self.pins.iter_mut().enumerate() {
             let (least, greatest) = self.room[i];
             let step = self.candidate[i];
-            let slope = gradient[i] - self.force[i];
-            let pulls = (slope < 0.0 && step < greatest) || (slope > 0.0 && step > least);
+            let derivative = gradient[i] - self.force[i];
+            let pulls = (derivative < 0.0 && step < greatest) || (derivative > 0.0 && step > least);
             let revised = match *pin {
                 None if step < least => Some(least),
                 None if step > greatest => Some(greatest),

@@ -81,23 +81,16 @@ impl Lbfgs {
         let tolerance = self.value_tolerance;
 
         for iteration in 1..=self.max_iterations {
-            let limits = problem.limits();
-            let mut predicted = 0.0;
-            if curvature.steps() > 0 {
-                predicted = direction.find(&mut curvature, &here, limits, radius);
-            }
-            if predicted == 0.0 {
-                // Without a usable model, try a step of unit length down the gradient.
-                let norm = here.projected_gradient(limits).fold(0.0, f64::hypot);
-                curvature.reset(radius.min(1.0) / norm);
-                if direction.find(&mut curvature, &here, limits, radius) == 0.0 {
-                    return Ok(Stop::Rounding);
-                }
-                predicted = f64::INFINITY;
-            }
-
-            let buffers = [&mut next, &mut trial];
-            radius = match search(problem, &here, &direction, tolerance, buffers)? {
+            let Some(predicted) = aim(
+                &mut direction,
+                &mut curvature,
+                &here,
+                problem.limits(),
+                radius,
+            ) else {
+                return Ok(Stop::Rounding);
+            };
+            radius = match search(problem, &here, &direction, tolerance, &mut next, &mut trial)? {
                 Landing::Stuck if predicted <= tolerance => return Ok(Stop::Converged),
                 Landing::Stuck => return Ok(Stop::Rounding),
                 // The model knows nothing of failures, and would aim at the same place again.
@@ -137,6 +130,26 @@ impl Optimiser for Lbfgs {
         let stop = self.run(&mut problem)?;
         Ok(problem.finish(stop))
     }
+}
+
+/// Finds a `direction`, if any descends, and returns the gain that the model predicts for it.
+fn aim(
+    direction: &mut Direction,
+    curvature: &mut Curvature,
+    here: &Iterate,
+    limits: &[(f64, f64)],
+    radius: f64,
+) -> Option<f64> {
+    if curvature.steps() > 0 {
+        let predicted = direction.find(curvature, here, limits, radius);
+        if predicted > 0.0 {
+            return Some(predicted);
+        }
+    }
+    // Without a usable model, try a step of unit length down the gradient, which may gain anything.
+    let norm = here.projected_gradient(limits).fold(0.0, f64::hypot);
+    curvature.reset(radius.min(1.0) / norm);
+    (direction.find(curvature, here, limits, radius) > 0.0).then_some(f64::INFINITY)
 }
 
 /// The largest change of any variable.

@@ -5,10 +5,10 @@ use super::direction::Direction;
 use super::{Iterate, Problem, dot};
 use crate::error::Result;
 
-/// The share of the gain promised by the first slope that a step must deliver.
+/// The share of the gain promised by the first derivative that a step must deliver.
 const SUFFICIENT: f64 = 1e-4;
 
-/// A step is too short while the slope keeps this share of its first value.
+/// A step is too short while the derivative keeps this share of its first value.
 const STEEP: f64 = 0.9;
 
 /// The factor by which a step grows when too short, and shrinks when the function fails.
@@ -27,34 +27,34 @@ pub(super) enum Landing {
     Stuck,
 }
 
-/// The function's change, and its slope, at a multiple t of the direction.
+/// The function's change, and its derivative, at a multiple t of the direction.
 #[derive(Clone, Copy)]
 struct Probe {
     t: f64,
     rise: f64,
-    slope: f64,
+    derivative: f64,
 }
 
 impl Probe {
-    /// Whether the slope here is the `first` slope, to within the share `margin`.
+    /// Whether the derivative here is the `first` derivative, to within the share `margin`.
     fn is_parallel(&self, first: f64, margin: f64) -> bool {
-        (self.slope / first - 1.0).abs() <= margin
+        (self.derivative / first - 1.0).abs() <= margin
     }
 
-    /// Whether the slopes describe a nearly straight line that the values do not follow.
+    /// Whether the derivatives describe a nearly straight line that the values do not follow.
     fn is_noise(&self, first: f64) -> bool {
-        let expected = 0.5 * self.t * (first + self.slope);
+        let expected = 0.5 * self.t * (first + self.derivative);
         self.is_parallel(first, 0.5) && (self.rise / expected - 1.0).abs() > 0.9
     }
 
     /// The next t after this one proved too long: the minimum of the cubic through both ends, drawn
-    /// towards that of the quadratic that ignores the far slope (Moré and Thuente 1994, case 1).
+    /// towards that of the quadratic without the far derivative (Moré and Thuente 1994, case 1).
     fn shorten(&self, first: f64) -> f64 {
         let chord = self.rise / self.t;
         let quadratic = 0.5 * first / (first - chord);
-        let d1 = first + self.slope - 3.0 * chord;
-        let d2 = (d1 * d1 - first * self.slope).sqrt();
-        let cubic = 1.0 - (self.slope + d2 - d1) / (self.slope - first + 2.0 * d2);
+        let d1 = first + self.derivative - 3.0 * chord;
+        let d2 = (d1 * d1 - first * self.derivative).sqrt();
+        let cubic = 1.0 - (self.derivative + d2 - d1) / (self.derivative - first + 2.0 * d2);
         let share = cubic.min(0.5 * (cubic + quadratic));
         // Where the two agree the function is a parabola, and any cut can be trusted.
         let trusted = share > 0.01 || (cubic / quadratic - 1.0).abs() < 0.1;
@@ -69,7 +69,8 @@ pub(super) fn search(
     from: &Iterate,
     direction: &Direction,
     negligible: f64,
-    [to, trial]: [&mut Iterate; 2],
+    to: &mut Iterate,
+    trial: &mut Iterate,
 ) -> Result<Landing> {
     let step = &direction.step;
     let reach = direction.reach();
@@ -87,7 +88,7 @@ pub(super) fn search(
         let probe = Probe {
             t,
             rise: trial.value - from.value,
-            slope: dot(&trial.gradient, step),
+            derivative: dot(&trial.gradient, step),
         };
         let can_grow = defined && !shortened && t < reach;
         noisy += usize::from(defined && shortened && probe.is_noise(first));
@@ -96,14 +97,14 @@ pub(super) fn search(
         }
         if probe.rise <= SUFFICIENT * t * first && trial.value < to.value {
             std::mem::swap(to, trial);
-            if !can_grow || probe.slope >= STEEP * first {
+            if !can_grow || probe.derivative >= STEEP * first {
                 break;
             }
             t = reach.min(STRIDE * t);
         } else if to.value.is_finite() {
             break;
         } else if can_grow && probe.is_parallel(first, 1.0 - STEEP) {
-            // The slope has hardly changed, so a longer step may gain enough to clear the noise.
+            // The line is nearly straight, so a longer step may gain enough to clear the noise.
             t = reach.min(STRIDE * t);
         } else {
             t = if defined {

@@ -97,11 +97,13 @@ impl<'a> Problem<'a> {
             .iter()
             .zip(&self.units)
             .zip(self.limits.iter().zip(&self.bounds));
-        each.map(|((&x, unit), (limits, bounds))| match x {
-            _ if x == limits.0 => bounds.0,
-            _ if x == limits.1 => bounds.1,
-            _ => x * unit,
-        })
+        each.map(
+            |((&x, unit), (&(least, greatest), &(lower, upper)))| match x {
+                _ if x == least => lower,
+                _ if x == greatest => upper,
+                _ => x * unit,
+            },
+        )
         .collect()
     }
 

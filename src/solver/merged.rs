@@ -32,10 +32,8 @@ pub(super) fn engine(
 ) -> Result<Box<dyn Engine>> {
     let mut site_of = vec![0; x.rows()];
     let mut firsts = Vec::new();
-    for rows in x
-        .sorted()
-        .chunk_by(|&a, &b| x.compare(a, x.all(), b).is_eq())
-    {
+    let order = x.sorted();
+    for rows in order.chunk_by(|&a, &b| x.compare(a, x.all(), b).is_eq()) {
         rows.iter().for_each(|&row| site_of[row] = firsts.len());
         firsts.push(rows[0]);
     }
@@ -66,10 +64,7 @@ struct Means {
 
 impl Means {
     fn rows(&self) -> Rows<'_> {
-        Rows {
-            targets: self.targets.view(),
-            noise: Some(&self.noise),
-        }
+        Rows::new(self.targets.view(), Some(&self.noise))
     }
 
     /// e/λ.
@@ -153,9 +148,9 @@ impl Merged {
             }
             (0..q).for_each(|c| targets[(site, c)] += weights[i] * errors[(i, c)]);
         }
-        errors
-            .indexed_iter_mut()
-            .for_each(|((i, c), error)| *error -= targets[(self.site_of[i], c)]);
+        for ((i, c), error) in errors.indexed_iter_mut() {
+            *error -= targets[(self.site_of[i], c)];
+        }
         Ok(Means {
             site_of: self.site_of.clone(),
             targets,
@@ -222,12 +217,8 @@ impl Engine for Merged {
         let means = self.merge(covariance, rows)?;
         let (evidence, inner) = self.inner.condition(&quiet(covariance), means.rows())?;
         let evidence = means.whole(evidence);
-        Ok((
-            evidence,
-            Box::new(Remapped {
-                inner,
-                marginals: Arc::new(move |inner| Ok(means.marginals(inner.marginals()?))),
-            }),
-        ))
+        let marginals =
+            Arc::new(move |inner: &dyn Conditioned| Ok(means.marginals(inner.marginals()?)));
+        Ok((evidence, Box::new(Remapped { inner, marginals })))
     }
 }

@@ -105,7 +105,9 @@ impl Tridiagonal {
                 e[k - 1] = length;
             }
             let t = s * (d[k + 1] - d[k]) + 2.0 * c * e[k];
-            (d[k], d[k + 1], e[k]) = (d[k] + s * t, d[k + 1] - s * t, c * t - e[k]);
+            d[k] += s * t;
+            d[k + 1] -= s * t;
+            e[k] = c * t - e[k];
             if k + 1 < last {
                 kept = e[k];
                 bulge = s * e[k + 1];

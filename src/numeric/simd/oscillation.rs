@@ -74,16 +74,18 @@ impl Oscillation {
     }
 
     fn tabulate(cycles: &[f64], motion: impl Fn(Fma, f64, f64) -> [f64; 3]) -> Self {
-        let [mut time, mut position, mut fall, mut by_damping] =
-            [(); 4].map(|()| vec![0.0; cycles.len()]);
+        let mut time = vec![0.0; cycles.len()];
+        let mut position = vec![0.0; cycles.len()];
+        let mut fall = vec![0.0; cycles.len()];
+        let mut by_damping = vec![0.0; cycles.len()];
         vectorised_with(
             #[inline(always)]
             |fma| {
                 let outputs = position.iter_mut().zip(&mut fall).zip(&mut by_damping);
-                for ((t, tau), ((x, s), slope)) in cycles.iter().zip(&mut time).zip(outputs) {
+                for ((t, tau), ((x, s), by_zeta)) in cycles.iter().zip(&mut time).zip(outputs) {
                     let t = t.abs().min(FAR);
                     *tau = TAU * t;
-                    [*x, *s, *slope] = motion(fma, t, *tau);
+                    [*x, *s, *by_zeta] = motion(fma, t, *tau);
                 }
             },
         );

@@ -171,10 +171,8 @@ impl<'a, const G: usize> ColumnGroup<'a, G> {
         let mut left = [&[][..]; G];
         let mut right = [&[][..]; G];
         for g in 0..G {
-            (left[g], right[g]) = (
-                pairs.left().column(first + g),
-                pairs.right().column(first + g),
-            );
+            left[g] = pairs.left().column(first + g);
+            right[g] = pairs.right().column(first + g);
         }
         Self {
             left,

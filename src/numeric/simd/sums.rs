@@ -5,7 +5,8 @@ use super::dispatch::with_simd;
 with_simd!(
     /// Σ aᵢ·bᵢ.
     pub(crate) fn dot<'a, S: Simd>(simd: S, a: &'a [f64], b: &'a [f64]) -> f64 {
-        let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
+        let (b, b_rest) = S::as_simd_f64s(&b[..a.len()]);
+        let (a, a_rest) = S::as_simd_f64s(a);
         let rest = simd.mul_f64s(
             simd.partial_load_f64s(a_rest),
             simd.partial_load_f64s(b_rest),

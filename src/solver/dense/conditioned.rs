@@ -1,11 +1,10 @@
 //! Predictions from a Cholesky factor.
 
-use super::factor::precisions;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::factor::{check_size, solve, whiten};
+use super::factor::{check_size, precisions, solve, whiten};
 use crate::data::points::{Block, Points};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Node};
@@ -111,12 +110,8 @@ impl Conditioned for Factorised {
         signal.fill_lower(x, &vec![0.0; m], &mut covariance);
         covariance.add_outer(-1.0, v.t());
         // Summed as in `predict`, so that the two agree even where little but rounding is left.
-        for (j, (prior, v)) in signal
-            .variances(x)
-            .into_iter()
-            .zip(linalg::columns(&v))
-            .enumerate()
-        {
+        let priors = signal.variances(x);
+        for (j, (prior, v)) in priors.iter().zip(linalg::columns(&v)).enumerate() {
             covariance[(j, j)] = prior - simd::dot(v, v);
         }
         let means = linalg::product(v.t(), self.whitened.view());

@@ -1,11 +1,13 @@
 //! What follows from the Cholesky factor L of K.
 
-use crate::numeric::parallel::pieces;
+use std::ops::Range;
+
 use ndarray::{Array2, ArrayView2};
 
 use crate::error::Result;
 use crate::numeric::linalg::{self, Lower};
 use crate::numeric::memory::MemoryLimit;
+use crate::numeric::parallel::pieces;
 use crate::numeric::simd;
 use crate::solver::contract::Evidence;
 
@@ -50,10 +52,11 @@ pub(super) fn precisions(factor: &Lower, limit: MemoryLimit) -> Vec<f64> {
     if limit.fits((n, 2 * n + 64)) {
         return invert_for_precisions(&mut factor.clone());
     }
-    let block = |rows: std::ops::Range<usize>| {
+    let block = |rows: Range<usize>| {
         let mut columns = linalg::matrix(n, rows.len());
-        rows.enumerate()
-            .for_each(|(k, row)| columns[(row, k)] = 1.0);
+        for (k, row) in rows.enumerate() {
+            columns[(row, k)] = 1.0;
+        }
         factor.solve(columns.view_mut());
         Vec::from_iter(linalg::columns(&columns).map(|column| simd::dot(column, column)))
     };

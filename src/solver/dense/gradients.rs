@@ -69,10 +69,7 @@ impl Engine for WithGradients {
     ) -> Result<Evidence> {
         let derived = covariance.derived(self.x.columns());
         let noise = padded_noise(rows);
-        let rows = Rows {
-            targets: rows.targets.view(),
-            noise: Some(&noise),
-        };
+        let rows = Rows::new(rows.targets.view(), Some(&noise));
         let Some(mut wanted) = wanted.map(Derivatives::without_points).transpose()? else {
             return self.dense.evidence(&derived, rows, None);
         };
@@ -92,24 +89,18 @@ impl Engine for WithGradients {
     ) -> Result<(Evidence, Box<dyn Conditioned>)> {
         let noise = padded_noise(rows);
         let targets = rows.targets.to_owned();
-        let (evidence, inner) = self.dense.condition(
-            &covariance.derived(self.x.columns()),
-            Rows {
-                noise: Some(&noise),
-                targets: targets.view(),
-            },
-        )?;
-        Ok((
-            evidence,
-            Box::new(Given {
-                x: self.x.clone(),
-                limit: self.dense.limit,
-                covariance: covariance.clone(),
-                targets,
-                noise,
-                inner,
-            }),
-        ))
+        let derived = covariance.derived(self.x.columns());
+        let rows = Rows::new(targets.view(), Some(&noise));
+        let (evidence, inner) = self.dense.condition(&derived, rows)?;
+        let given = Given {
+            x: self.x.clone(),
+            limit: self.dense.limit,
+            covariance: covariance.clone(),
+            targets,
+            noise,
+            inner,
+        };
+        Ok((evidence, Box::new(given)))
     }
 }
 
@@ -162,15 +153,10 @@ impl Conditioned for Given {
         let all = with_orders(x, 0..=x.columns());
         let noise = Design::new(&all, Some(&self.noise))
             .row_noise(&self.covariance.derived(x.columns()), 0..all.rows());
-        let drawn = Array1::from_iter(
-            draw.prior
-                .values(x)
-                .iter()
-                .chain(draw.prior.slopes(x).t())
-                .copied(),
-        );
+        let mut drawn = draw.prior.values(x);
+        drawn.extend(draw.prior.slopes(x).t());
         let errors = mix(self.targets.view(), weights)
-            - drawn
+            - Array1::from(drawn)
             - draw.normals(noise.len()) * Array1::from(noise).sqrt();
         let rows = Rows::new(errors.view().insert_axis(Axis(1)), Some(&self.noise));
         let (_, given) = with_gradients(&self.x, self.limit)?.condition(&self.covariance, rows)?;

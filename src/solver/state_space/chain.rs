@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::algebra::{Matrix, Vector};
-use super::kalman::{Messages, Tape};
+use super::algebra::Matrix;
+use super::kalman::{Messages, Readout, Tape};
 use super::series::Series;
 use super::stack::Steps;
 use super::system::System;
@@ -21,8 +21,8 @@ pub(super) struct Chain<M: Matrix> {
     pub(super) covariance: Covariance,
     /// The rows' own noise, in order.
     pub(super) noise: Option<Arc<[f64]>>,
-    /// h and g of the signal.
-    pub(super) readout: [M::Vector; 2],
+    /// That of the signal.
+    pub(super) readout: Readout<M>,
     /// The number of target columns.
     pub(super) columns: usize,
 }
@@ -39,7 +39,7 @@ impl<M: Matrix> Chain<M> {
             series: series.clone(),
             system: system.clone(),
             covariance: covariance.clone(),
-            readout: readout.map(|vector| Vector::padded(&vector)),
+            readout: Readout::new(readout),
             noise: rows.noise.map(|noise| series.in_order(noise)),
             columns: rows.targets.ncols(),
         }
@@ -54,9 +54,9 @@ impl<M: Matrix> Chain<M> {
         Design::new(&self.series.x, self.noise.as_deref())
     }
 
-    /// h and g of some of the signal's terms.
-    pub(super) fn readout_of(&self, part: &Node) -> [M::Vector; 2] {
-        (self.system.readout(part)).map(|vector| Vector::padded(&vector))
+    /// That of some of the signal's terms.
+    pub(super) fn readout_of(&self, part: &Node) -> Readout<M> {
+        Readout::new(self.system.readout(part))
     }
 
     /// A and Q over each span.
@@ -89,7 +89,8 @@ impl<M: Matrix> Chain<M> {
         &self,
         tape: &mut Tape<M>,
         start: (&M, &[M::Vector]),
-        (places, transitions): (Range<usize>, &Steps),
+        places: Range<usize>,
+        transitions: &Steps,
         targets: &[f64],
     ) -> Vec<f64> {
         let targets = &targets[places.start * self.columns..];

@@ -2,9 +2,9 @@
 
 use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 
-use super::chain::Chain;
-
 use super::algebra::{Matrix, Vector};
+use super::chain::Chain;
+use super::kalman::{Readout, Smoothed};
 use super::smoother::{Local, Smoother, Tie};
 use crate::data::points::Block;
 use crate::error::Result;
@@ -16,12 +16,21 @@ use crate::solver::pathwise::{Simulation, mix};
 /// The points predicted in one task.
 const BATCH: usize = 512;
 
+/// What reads the signal's slope on one side of some time.
+#[derive(Clone)]
+struct Slope<M: Matrix> {
+    /// h′ and g′.
+    readout: Readout<M>,
+    /// What a kink there takes from the derivative of half the variance.
+    kink: f64,
+}
+
 impl<M: Matrix> Smoother<M> {
     /// The means and variances at `x` of what `readout` reads from the state at each time.
     fn read(
         &self,
         x: Block,
-        readout: &(dyn Fn(f64) -> [M::Vector; 2] + Sync),
+        readout: &(dyn Fn(f64) -> Readout<M> + Sync),
     ) -> (Array2<f64>, Vec<f64>) {
         let (rows, times) = self.sorted(x);
         let q = self.chain.columns;
@@ -44,16 +53,50 @@ impl<M: Matrix> Smoother<M> {
         (means, variances)
     }
 
-    /// h′, g′ and the kink at any time, on the side of a reading there that a tie names.
-    fn slope_readout(&self) -> impl Fn(f64, Tie) -> ([M::Vector; 2], f64) + Sync {
+    /// The slope at any time, on the side of a reading there that a tie names.
+    fn slope(&self) -> impl Fn(f64, Tie) -> Slope<M> + Sync {
         let system = &self.chain.system;
         let at = |time: f64, tie: Tie| {
             let is_before = matches!(tie, Tie::Before);
             let (vectors, kink) = system.slope_readout(time, is_before);
-            (vectors.map(|vector| M::Vector::padded(&vector)), kink)
+            Slope {
+                readout: Readout::new(vectors),
+                kink,
+            }
         };
         let steady = (!system.drifts()).then(|| at(0.0, Tie::After));
         move |time, tie| steady.clone().unwrap_or_else(|| at(time, tie))
+    }
+
+    /// Adds to `totals` the derivatives on one side of the ascending `times`, whose weights are in
+    /// these `rows`. With h′ and g′ in place of h and g, the means are those of the slope, and the
+    /// variance changes by 2·(h − Nu)ᵀu′ − 2·kink.
+    fn add_one_sided(
+        &self,
+        rows: &[usize],
+        times: &[f64],
+        tie: Tie,
+        by_mean: ArrayView2<f64>,
+        by_variance: Option<&[f64]>,
+        totals: &mut [f64],
+    ) {
+        let slope = self.slope();
+        let mut backward = Vec::new();
+        if by_variance.is_some() {
+            let value = |_| self.chain.readout.clone();
+            self.at(&value, times, tie, &mut |local| {
+                backward.push(local.backward)
+            });
+        }
+        let mut k = 0;
+        self.at(&|time| slope(time, tie).readout, times, tie, &mut |local| {
+            totals[k] += by_mean.row(rows[k]).dot(&aview1(local.means));
+            if let Some(weights) = by_variance {
+                let half = backward[k].dot(&local.forward) - slope(times[k], tie).kink;
+                totals[k] += 2.0 * weights[rows[k]] * half;
+            }
+            k += 1;
+        });
     }
 }
 
@@ -67,8 +110,8 @@ impl<M: Matrix> Conditioned for Smoother<M> {
                 self.read(x, &|_| readout.clone())
             }
             Operator::Slope(column) if column == self.chain.system.column => {
-                let readout = self.slope_readout();
-                self.read(x, &|time| readout(time, Tie::After).0)
+                let slope = self.slope();
+                self.read(x, &|time| slope(time, Tie::After).readout)
             }
             Operator::Slope(_) => {
                 let means = Array2::zeros((x.rows(), self.chain.columns));
@@ -87,22 +130,18 @@ impl<M: Matrix> Conditioned for Smoother<M> {
         let mut covariance = Array2::zeros((m, m));
         let mut carried = Vec::<M::Vector>::with_capacity(m);
         let mut tape = self.chain.tape(M::STRIDE);
-        let negligible = f64::EPSILON.powi(2) * self.chain.readout[0].dot(&self.chain.readout[1]);
+        let negligible = f64::EPSILON.powi(2) * self.chain.readout.variance();
+        let is_negligible = |u: &M::Vector| u.entries().iter().all(|u| u.abs() < negligible);
         let mut oldest = 0;
         for batch in pieces(0..m, BATCH) {
             let mut visit = |local: Local<M>| {
                 let k = carried.len();
                 let carry = self.carry(times[k.saturating_sub(1)], times[k], &mut tape);
-                carried[oldest..]
-                    .iter_mut()
-                    .for_each(|u| *u = carry.times(u));
+                for u in &mut carried[oldest..] {
+                    *u = carry.times(u);
+                }
                 carried.push(local.forward);
-                while oldest < k
-                    && carried[oldest]
-                        .entries()
-                        .iter()
-                        .all(|u| u.abs() < negligible)
-                {
+                while oldest < k && is_negligible(&carried[oldest]) {
                     oldest += 1;
                 }
                 (0..q).for_each(|c| means[(rows[k], c)] = local.means[c]);
@@ -121,8 +160,7 @@ impl<M: Matrix> Conditioned for Smoother<M> {
         Ok((means, covariance))
     }
 
-    /// With h′ and g′ in place of h and g, the means are those of the slope, and the variance
-    /// changes by 2·(h − Nu)ᵀu′ − 2·kink. Where there is a kink, the two sides are averaged.
+    /// Where there is a kink, the two sides are averaged.
     fn gradient_by_input(
         &self,
         x: Block,
@@ -131,46 +169,24 @@ impl<M: Matrix> Conditioned for Smoother<M> {
     ) -> Result<Array2<f64>> {
         let chain = &self.chain;
         let (rows, times) = self.sorted(x);
-        let slope_readout = self.slope_readout();
-        let ties = &[Tie::After, Tie::Before][..1 + usize::from(chain.system.has_kinks())];
+        let ties: &[Tie] = match chain.system.has_kinks() {
+            true => &[Tie::After, Tie::Before],
+            false => &[Tie::After],
+        };
         let batches = rows.chunks(BATCH).zip(times.chunks(BATCH));
-        let found = parallel::map(
-            batches,
-            rows.len().saturating_mul(4000 * chain.system.size),
-            |(rows, times)| {
-                let mut totals = vec![0.0; rows.len()];
-                for &tie in ties {
-                    let mut backward = Vec::new();
-                    let mut k = 0;
-                    if by_variance.is_some() {
-                        self.at(&|_| chain.readout.clone(), times, tie, &mut |local| {
-                            backward.push(local.backward)
-                        });
-                    }
-                    self.at(
-                        &|time| slope_readout(time, tie).0,
-                        times,
-                        tie,
-                        &mut |slope| {
-                            totals[k] += by_mean.row(rows[k]).dot(&aview1(slope.means));
-                            if let Some(weights) = by_variance {
-                                let kink = slope_readout(times[k], tie).1;
-                                totals[k] += 2.0
-                                    * weights[rows[k]]
-                                    * (backward[k].dot(&slope.forward) - kink);
-                            }
-                            k += 1;
-                        },
-                    );
-                }
-                totals
-            },
-        );
-        let mut slopes = Array2::zeros((x.rows(), x.columns()));
+        let work = rows.len().saturating_mul(4000 * chain.system.size);
+        let found = parallel::map(batches, work, |(rows, times)| {
+            let mut totals = vec![0.0; rows.len()];
+            for &tie in ties {
+                self.add_one_sided(rows, times, tie, by_mean, by_variance, &mut totals);
+            }
+            totals
+        });
+        let mut gradient = Array2::zeros((x.rows(), x.columns()));
         for (&row, total) in rows.iter().zip(found.iter().flatten()) {
-            slopes[(row, chain.system.column)] = total / ties.len() as f64;
+            gradient[(row, chain.system.column)] = total / ties.len() as f64;
         }
-        Ok(slopes)
+        Ok(gradient)
     }
 
     fn marginals(&self) -> Result<Marginals> {
@@ -186,16 +202,18 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             let mut tape = self.chain.tape(M::STRIDE);
             for start in (0..precisions.len()).step_by(M::STRIDE) {
                 let stretch = (first + start) / M::STRIDE;
+                let mut keep = |reading: &Smoothed<M>| {
+                    let place = start + reading.step;
+                    solved[place * q + reading.column] = reading.alpha;
+                    if let Some((_, precision)) = reading.shared {
+                        precisions[place] = precision;
+                    }
+                };
                 self.replay(
                     stretch,
                     &self.transitions(stretch, &[]),
                     &mut tape,
-                    &mut |reading| {
-                        solved[(start + reading.step) * q + reading.column] = reading.alpha;
-                        if let Some((_, precision)) = reading.shared {
-                            precisions[start + reading.step] = precision;
-                        }
-                    },
+                    &mut keep,
                 );
             }
         });

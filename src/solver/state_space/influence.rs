@@ -13,6 +13,9 @@ use crate::numeric::simd;
 /// An influence under this is none. It would go on into slow subnormal numbers.
 const FADED: f64 = f64::EPSILON * f64::EPSILON * f64::EPSILON;
 
+/// The steps between two looks for such influences.
+const FADING_STEPS: usize = 24;
+
 /// Moving the mean at the start by δ moves the latest mean by Φδ, and adds ηᵀδ − ½δᵀJδ to the log
 /// likelihood.
 #[derive(Debug)]
@@ -58,7 +61,8 @@ impl<M: Matrix> Influence<M> {
         &mut self,
         h: &M::Vector,
         tape: &Tape<M>,
-        (transitions, steps): (&Steps, usize),
+        transitions: &Steps,
+        steps: usize,
     ) {
         let Some(mut carry) = self.carry.take() else {
             return;
@@ -74,11 +78,10 @@ impl<M: Matrix> Influence<M> {
                 *score = weighted.scaled(error).plus(1.0, score);
             }
             carry = carry.plus_outer(&tape.gains[step].scaled(-1.0), &seen);
-            if step % 24 == 23 {
-                carry
-                    .entries_mut()
-                    .iter_mut()
-                    .for_each(|entry| *entry *= f64::from(entry.abs() > FADED));
+            if (step + 1) % FADING_STEPS == 0 {
+                for entry in carry.entries_mut() {
+                    *entry *= f64::from(entry.abs() > FADED);
+                }
             }
         }
         self.pull.matrix = information.symmetric();
@@ -107,16 +110,12 @@ impl<M: Matrix> Influence<M> {
         factor.solve(shared.view_mut());
         let w = linalg::product(shared.t(), shared.view()) + s;
         add_sandwich(&mut end.matrix, square(carry), w.view());
-        for ((mean, m), score) in end
-            .vectors
-            .iter_mut()
-            .zip(&start.vectors)
-            .zip(&self.pull.vectors)
-        {
-            let pull = w.dot(&aview1(j.times(m).plus(-1.0, score).entries()));
-            *mean = carry
-                .times(&M::Vector::padded(&pull.to_vec()).plus(1.0, m))
-                .plus(1.0, mean);
+        for (c, mean) in end.vectors.iter_mut().enumerate() {
+            let m = &start.vectors[c];
+            let excess = j.times(m).plus(-1.0, &self.pull.vectors[c]);
+            let shift = w.dot(&aview1(excess.entries())).to_vec();
+            let moved = M::Vector::padded(&shift).plus(1.0, m);
+            *mean = carry.times(&moved).plus(1.0, mean);
         }
         Ok(end)
     }
@@ -142,8 +141,10 @@ impl<M: Matrix> Influence<M> {
     /// yᵀK⁻¹y by under its element on the diagonal of `gram`.
     pub(super) fn is_indifferent(
         &self,
-        [used, right]: [&Message<M>; 2],
-        (log_determinant, gram): (f64, &Array2<f64>),
+        used: &Message<M>,
+        right: &Message<M>,
+        log_determinant: f64,
+        gram: &Array2<f64>,
     ) -> bool {
         let mut gap = right.matrix.clone();
         simd::add_scaled(gap.entries_mut(), -1.0, used.matrix.entries());

@@ -9,6 +9,29 @@
 use super::algebra::{Matrix, Vector};
 use super::stack::Steps;
 
+/// What reads a linear functional from the state.
+#[derive(Debug, Clone)]
+pub(super) struct Readout<M: Matrix> {
+    /// The functional is hᵀ times the state.
+    pub(super) h: M::Vector,
+    /// Its stationary covariance with the state.
+    pub(super) g: M::Vector,
+}
+
+impl<M: Matrix> Readout<M> {
+    pub(super) fn new([h, g]: [Vec<f64>; 2]) -> Self {
+        Self {
+            h: Vector::padded(&h),
+            g: Vector::padded(&g),
+        }
+    }
+
+    /// The functional's stationary variance.
+    pub(super) fn variance(&self) -> f64 {
+        self.h.dot(&self.g)
+    }
+}
+
 /// What one side of the data says about the state: from the left S and the mean m, and from the
 /// right the information N and the score r of their log likelihood by that mean.
 #[derive(Debug, Clone)]
@@ -118,6 +141,22 @@ pub(super) struct Adjoints<M: Matrix> {
     pub(super) share: f64,
 }
 
+impl<M: Matrix> Adjoints<M> {
+    /// Zeros, for a block of so many `steps` with these `transitions`.
+    pub(super) fn new(transitions: &Steps, steps: usize, states: usize, share: f64) -> Self {
+        Self {
+            transitions: Steps {
+                a: transitions.a.zeroed(),
+                q: transitions.q.as_ref().map(|q| q.zeroed()),
+                rounded: Vec::new(),
+            },
+            noise: vec![0.0; steps],
+            g: Vector::padded(&vec![0.0; states]),
+            share,
+        }
+    }
+}
+
 impl<M: Matrix> Tape<M> {
     /// Room for blocks of up to `steps` rows.
     pub(super) fn new(steps: usize, size: usize, columns: usize) -> Self {
@@ -135,13 +174,13 @@ impl<M: Matrix> Tape<M> {
     /// m ← Am, e = y − hᵀm, m ← m + ke.
     pub(super) fn filter(
         &mut self,
-        readout: &[M::Vector; 2],
+        readout: &Readout<M>,
         (start, means): (&M, &[M::Vector]),
         transitions: &Steps,
         noise: &[f64],
         targets: &[f64],
     ) {
-        let [h, g] = &readout.clone();
+        let Readout { h, g } = &readout.clone();
         let mut explained = start.clone();
         let mut mean = means[0].clone();
         let q = means.len();
@@ -207,7 +246,8 @@ impl<M: Matrix> Tape<M> {
         &self,
         h: &M::Vector,
         later: &mut Message<M>,
-        (transitions, steps): (&Steps, usize),
+        transitions: &Steps,
+        steps: usize,
         mut visit: Visit<M>,
     ) {
         let h = &h.clone();
@@ -217,19 +257,7 @@ impl<M: Matrix> Tape<M> {
         let pivots = &self.pivots[..steps];
         for column in 0..q {
             if let (1.., Visit::Rows(visit)) = (column, &mut visit) {
-                for step in (0..steps).rev() {
-                    let alpha = self.errors[step * q + column] / pivots[step]
-                        - gains[step].dot(&later.vectors[column]);
-                    let score = &later.vectors[column].clone().plus(alpha, h);
-                    visit(&Smoothed {
-                        step,
-                        column,
-                        score,
-                        alpha,
-                        shared: None,
-                    });
-                    later.vectors[column] = M::backward(&M::step(&transitions.a, step), score);
-                }
+                self.smooth_scores(h, later, column, transitions, steps, visit);
                 continue;
             }
             let mut information = start.clone();
@@ -256,38 +284,24 @@ impl<M: Matrix> Tape<M> {
                         alpha,
                         shared: Some((&information.clone(), precision)),
                     }),
-                    Visit::Gradient(Adjoints {
-                        transitions,
-                        noise,
-                        g,
-                        share,
-                    }) => {
+                    Visit::Gradient(adjoints) => {
+                        let share = adjoints.share;
                         let explained = &self.filtered.matrices[step];
                         let mean = self.filtered.vectors[step * q + column].clone();
                         let smoothed = mean.plus(-1.0, &explained.transposed_times(&moved_score));
-                        let by_noise = 0.5 * (alpha * alpha - *share * precision);
+                        let by_noise = 0.5 * (alpha * alpha - share * precision);
                         let by_u = h
                             .scaled(by_noise)
                             .plus(alpha, &later_score)
-                            .plus(*share, &pull);
-                        moved.add_to(
-                            &mut transitions.a,
-                            step,
-                            *share,
-                            Some(explained),
-                            [&score, &smoothed],
-                        );
-                        if let Some(by_q) = &mut transitions.q {
-                            information.add_to(
-                                by_q,
-                                step,
-                                -0.5 * *share,
-                                None,
-                                [&score, &score.scaled(0.5)],
-                            );
+                            .plus(share, &pull);
+                        let by_a = &mut adjoints.transitions.a;
+                        moved.add_to(by_a, step, share, Some(explained), [&score, &smoothed]);
+                        if let Some(by_q) = &mut adjoints.transitions.q {
+                            let half = score.scaled(0.5);
+                            information.add_to(by_q, step, -0.5 * share, None, [&score, &half]);
                         }
-                        noise[step] += by_noise;
-                        *g = by_u.plus(1.0, g);
+                        adjoints.noise[step] += by_noise;
+                        adjoints.g = by_u.plus(1.0, &adjoints.g);
                     }
                 }
                 information = moved.pulled(a).symmetric();
@@ -295,6 +309,34 @@ impl<M: Matrix> Tape<M> {
             }
             later.matrix = information;
             later.vectors[column] = score;
+        }
+    }
+
+    /// The recursion for r alone, which is all that differs for a `column` after the first.
+    #[inline(always)]
+    fn smooth_scores(
+        &self,
+        h: &M::Vector,
+        later: &mut Message<M>,
+        column: usize,
+        transitions: &Steps,
+        steps: usize,
+        visit: &mut dyn FnMut(&Smoothed<M>),
+    ) {
+        let q = later.vectors.len();
+        let later = &mut later.vectors[column];
+        for step in (0..steps).rev() {
+            let error = self.errors[step * q + column];
+            let alpha = error / self.pivots[step] - self.gains[step].dot(later);
+            let score = &later.clone().plus(alpha, h);
+            visit(&Smoothed {
+                step,
+                column,
+                score,
+                alpha,
+                shared: None,
+            });
+            *later = M::backward(&M::step(&transitions.a, step), score);
         }
     }
 }

@@ -3,19 +3,18 @@
 //! Moved to the point, those from the left are S and m, and those from the right N and r. With
 //! u = g − Sh, the mean is hᵀm + uᵀr and the variance is hᵀu − uᵀNu.
 
-use super::sweep::Segment;
-use crate::numeric::parallel;
 use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::algebra::{Matrix, Vector};
 use super::chain::Chain;
-use super::kalman::{Message, Messages, Smoothed, Tape, Visit};
+use super::kalman::{Message, Messages, Readout, Smoothed, Tape, Visit};
 use super::stack::Steps;
+use super::sweep::Segment;
 use crate::data::points::Block;
 use crate::error::Result;
 use crate::kernel::Spans;
-use crate::numeric::slices;
+use crate::numeric::{parallel, slices};
 use crate::solver::contract::Evidence;
 
 /// The rounding error of a variance, in units of the prior variance's, up to which N is used as it
@@ -82,12 +81,7 @@ impl<M: Matrix> Passage<M> {
 impl<M: Matrix> Smoother<M> {
     pub(super) fn new(chain: Chain<M>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
         let (evidence, segments) = chain.forward(&targets, M::STRIDE)?;
-        let parts = |Segment {
-                         places,
-                         earlier,
-                         later,
-                         ..
-                     }| (earlier, (places, later));
+        let parts = |segment: Segment<M>| (segment.earlier, (segment.places, segment.later));
         let (earlier, ends): (_, Vec<_>) = segments.into_iter().map(parts).unzip();
         let mut smoother = Self {
             earlier: Messages::joined(earlier),
@@ -95,25 +89,30 @@ impl<M: Matrix> Smoother<M> {
             chain,
             targets,
         };
-        let later = parallel::map(ends, smoother.chain.work(), |(places, mut message)| {
-            let chain = &smoother.chain;
-            let first = places.start / M::STRIDE;
-            let mut later = chain.messages(places.len() / M::STRIDE + 1);
-            let mut tape = chain.tape(M::STRIDE);
-            for k in (0..places.len().div_ceil(M::STRIDE)).rev() {
-                later.set(k, &message.matrix, &message.vectors);
-                let transitions = smoother.transitions(first + k, &[]);
-                smoother.smooth(
-                    (first + k, &transitions),
-                    &mut message,
-                    &mut tape,
-                    &mut |_| {},
-                );
-            }
-            later
+        let later = parallel::map(ends, smoother.chain.work(), |(places, last)| {
+            smoother.messages_from_right(places, last)
         });
         smoother.later = Messages::joined(later);
         Ok((evidence, smoother))
+    }
+
+    /// The one into each stretch of a segment at `places`, given the `message` at its end.
+    fn messages_from_right(&self, places: Range<usize>, mut message: Message<M>) -> Messages<M> {
+        let first = places.start / M::STRIDE;
+        let mut later = self.chain.messages(places.len() / M::STRIDE + 1);
+        let mut tape = self.chain.tape(M::STRIDE);
+        for k in (0..places.len().div_ceil(M::STRIDE)).rev() {
+            later.set(k, &message.matrix, &message.vectors);
+            let transitions = self.transitions(first + k, &[]);
+            self.smooth(
+                first + k,
+                &transitions,
+                &mut message,
+                &mut tape,
+                &mut |_| {},
+            );
+        }
+        later
     }
 
     fn places(&self, stretch: usize) -> Range<usize> {
@@ -122,32 +121,40 @@ impl<M: Matrix> Smoother<M> {
 
     /// The steps into each reading of a stretch, and then over `more` spans.
     pub(super) fn transitions(&self, stretch: usize, more: &[(f64, f64)]) -> Steps {
-        self.chain.transitions(
-            &self
-                .chain
-                .series
-                .spans(self.places(stretch))
-                .followed_by(more),
-        )
+        let spans = self.chain.series.spans(self.places(stretch));
+        self.chain.transitions(&spans.followed_by(more))
+    }
+
+    /// Filters one stretch onto `tape`.
+    fn filter(&self, stretch: usize, transitions: &Steps, tape: &mut Tape<M>) {
+        let start = self.earlier.get(stretch);
+        self.chain.filter(
+            tape,
+            start,
+            self.places(stretch),
+            transitions,
+            &self.targets,
+        );
     }
 
     /// Filters one stretch, and takes the `later` message back through it.
     fn smooth(
         &self,
-        (stretch, transitions): (usize, &Steps),
+        stretch: usize,
+        transitions: &Steps,
         later: &mut Message<M>,
         tape: &mut Tape<M>,
         visit: &mut dyn FnMut(&Smoothed<M>),
     ) {
-        let places = self.places(stretch);
-        let h = &self.chain.readout[0];
-        (self.chain).filter(
-            tape,
-            self.earlier.get(stretch),
-            (places.clone(), transitions),
-            &self.targets,
+        let steps = self.places(stretch).len();
+        self.filter(stretch, transitions, tape);
+        tape.smooth(
+            &self.chain.readout.h,
+            later,
+            transitions,
+            steps,
+            Visit::Rows(visit),
         );
-        tape.smooth(h, later, (transitions, places.len()), Visit::Rows(visit));
     }
 
     /// The same from the message that is kept for it.
@@ -158,12 +165,8 @@ impl<M: Matrix> Smoother<M> {
         tape: &mut Tape<M>,
         visit: &mut dyn FnMut(&Smoothed<M>),
     ) {
-        self.smooth(
-            (stretch, transitions),
-            &mut self.later.copy(stretch),
-            tape,
-            visit,
-        );
+        let mut later = self.later.copy(stretch);
+        self.smooth(stretch, transitions, &mut later, tape, visit);
     }
 
     /// The passage through a stretch and the next.
@@ -172,11 +175,9 @@ impl<M: Matrix> Smoother<M> {
         let mut readings = Vec::new();
         let mut tape = self.chain.tape(M::STRIDE);
         for stretch in first..=last {
-            let places = self.places(stretch);
             let transitions = self.transitions(stretch, &[]);
-            let steps = 0..places.len();
-            let start = self.earlier.get(stretch);
-            (self.chain).filter(&mut tape, start, (places, &transitions), &self.targets);
+            let steps = 0..self.places(stretch).len();
+            self.filter(stretch, &transitions, &mut tape);
             readings.extend(steps.map(|k| {
                 (
                     M::step(&transitions.a, k),
@@ -204,11 +205,23 @@ impl<M: Matrix> Smoother<M> {
         })
     }
 
+    /// For each of some `points`, given by place and time, the span from the reading on its left and
+    /// then that to the reading on its right.
+    fn spans_beside(&self, points: &[(usize, f64)]) -> Vec<(f64, f64)> {
+        let readings = self.chain.series.times();
+        let either_side = |&(place, time): &(usize, f64)| {
+            let earlier = *readings[..place].last().unwrap_or(&f64::NEG_INFINITY);
+            let later = *readings.get(place).unwrap_or(&time);
+            [(earlier, time), (time, later)]
+        };
+        points.iter().flat_map(either_side).collect()
+    }
+
     /// Shows `visit` each of the ascending `times` in turn, through the h and g that `readout` has
     /// there.
     pub(super) fn at(
         &self,
-        readout: &dyn Fn(f64) -> [M::Vector; 2],
+        readout: &dyn Fn(f64) -> Readout<M>,
         times: &[f64],
         tie: Tie,
         visit: &mut dyn FnMut(Local<M>),
@@ -222,26 +235,17 @@ impl<M: Matrix> Smoother<M> {
         let mut means = vec![0.0; q];
         for points in points.chunk_by(|a, b| a.0 / M::STRIDE == b.0 / M::STRIDE) {
             let stretch = points[0].0 / M::STRIDE;
-            let either_side = |&(place, time): &(usize, f64)| {
-                let earlier = *readings[..place].last().unwrap_or(&f64::NEG_INFINITY);
-                [
-                    (earlier, time),
-                    (time, *readings.get(place).unwrap_or(&time)),
-                ]
-            };
-            let transitions = self.transitions(
-                stretch,
-                &Vec::from_iter(points.iter().flat_map(either_side)),
-            );
+            let transitions = self.transitions(stretch, &self.spans_beside(points));
             self.replay(stretch, &transitions, &mut tape, &mut |reading| {
                 from_right.record(reading)
             });
             let sharpness = self.sharpness(stretch, &tape);
             let passage = LazyCell::new(|| self.passage(stretch));
-            for (&(place, time), k) in points.iter().zip((self.places(stretch).len()..).step_by(2))
-            {
-                let [h, g] = readout(time);
-                let [left, right] = &[k, k + 1].map(|k| M::step(&transitions.a, k));
+            let left_spans = (self.places(stretch).len()..).step_by(2);
+            for (&(place, time), k) in points.iter().zip(left_spans) {
+                let Readout { h, g } = readout(time);
+                let left = &M::step(&transitions.a, k);
+                let right = &M::step(&transitions.a, k + 1);
                 let step = place % M::STRIDE;
                 let is_last = place == readings.len();
                 let (explained, filtered) = tape.filtered.get(step);
@@ -260,7 +264,7 @@ impl<M: Matrix> Smoother<M> {
                     <= AMPLIFICATION * prior.max(h.dot(&forward));
                 let pull = match is_last || is_accurate {
                     true => information.times(&moved),
-                    false => passage.information_times(&self.chain.readout[0], step, moved),
+                    false => passage.information_times(&self.chain.readout.h, step, moved),
                 };
                 visit(Local {
                     means: &means,
@@ -275,7 +279,7 @@ impl<M: Matrix> Smoother<M> {
     /// I − khᵀ at each reading.
     pub(super) fn carry(&self, from: f64, to: f64, tape: &mut Tape<M>) -> M {
         let readings = self.chain.series.times();
-        let h = &self.chain.readout[0];
+        let h = &self.chain.readout.h;
         let passed = self.place(from, Tie::After)..self.place(to, Tie::After);
         let mut now = from;
         let mut carry = M::diagonal(self.chain.system.size, 1.0);
@@ -286,8 +290,7 @@ impl<M: Matrix> Smoother<M> {
                 continue;
             };
             let transitions = self.transitions(stretch, &[(now, first)]);
-            let start = self.earlier.get(stretch);
-            (self.chain).filter(tape, start, (places.clone(), &transitions), &self.targets);
+            self.filter(stretch, &transitions, tape);
             for place in passed.clone() {
                 let step = place % M::STRIDE;
                 let gap = if place == passed.start {
@@ -305,13 +308,10 @@ impl<M: Matrix> Smoother<M> {
                 return M::diagonal(self.chain.system.size, 0.0);
             }
         }
-        carry.moved(&M::step(
-            &self
-                .chain
-                .transitions(&Spans::default().followed_by(&[(now, to)]))
-                .a,
-            0,
-        ))
+        let last = self
+            .chain
+            .transitions(&Spans::default().followed_by(&[(now, to)]));
+        carry.moved(&M::step(&last.a, 0))
     }
 
     /// The points of `x` in order along the column, and their times.

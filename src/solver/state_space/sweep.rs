@@ -15,8 +15,8 @@ use ndarray::Array2;
 use super::algebra::{Matrix, Vector};
 use super::chain::Chain;
 use super::influence::Influence;
-use super::kalman::{Adjoints, Message, Messages, Visit};
-use super::stack::{Blocks, Steps};
+use super::kalman::{Adjoints, Message, Messages, Tape, Visit};
+use super::stack::Steps;
 use crate::error::{Error, Result};
 use crate::kernel::Gradient;
 use crate::numeric::parallel::{self, pieces};
@@ -24,13 +24,16 @@ use crate::numeric::simd;
 use crate::solver::contract::Evidence;
 use crate::solver::derivatives::Derivatives;
 
-/// The usual and the fewest rows in a segment with up to four states. More states take fewer, but
-/// at least so many for each, so that joining segments costs little.
-const ROWS: [usize; 2] = [16_000, 2400];
+/// The usual and the fewest rows in a segment with up to four states.
+const USUAL_ROWS: usize = 16_000;
+const FEWEST_ROWS: usize = 2400;
+
+/// More states take fewer rows, but at least so many for each, so that joining segments costs
+/// little.
 const ROWS_A_STATE: usize = 16;
 
 /// Under this many segments, the rows are filtered as one.
-const FEWEST: usize = 4;
+const FEWEST_SEGMENTS: usize = 4;
 
 /// The error that a joint may leave, relative to its segment's share of the evidence.
 const TOLERANCE: f64 = 1e-10;
@@ -43,11 +46,20 @@ pub(super) struct Segment<M: Matrix> {
     /// The messages from either side at its end.
     end: Message<M>,
     pub(super) later: Message<M>,
-    /// Σ ln s and Σ eeᵀ/s of each block.
-    terms: Vec<(f64, Array2<f64>)>,
+    /// One for each block.
+    terms: Vec<Term>,
     influence: Influence<M>,
     /// The blocks that depend on its start.
     memory: usize,
+}
+
+/// A block's share of the evidence.
+#[derive(Clone, Default)]
+struct Term {
+    /// Σ ln s.
+    log_determinant: f64,
+    /// Σ eeᵀ/s.
+    gram: Array2<f64>,
 }
 
 /// ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
@@ -55,8 +67,8 @@ fn evidence<M: Matrix>(segments: &[Segment<M>], columns: usize) -> Evidence {
     let mut log_determinant = 0.0;
     let mut gram = Array2::zeros((columns, columns));
     for term in segments.iter().flat_map(|segment| &segment.terms) {
-        log_determinant += term.0;
-        gram += &term.1;
+        log_determinant += term.log_determinant;
+        gram += &term.gram;
     }
     Evidence {
         log_determinant,
@@ -75,13 +87,14 @@ impl<M: Matrix> Chain<M> {
     ) -> Result<(Evidence, Vec<Segment<M>>)> {
         let n = self.rows();
         let size = self.system.size;
-        let [usual, most] =
-            ROWS.map(|rows| n / (rows / (size.pow(2) / 16).max(1)).max(ROWS_A_STATE * size));
+        let cost = (size.pow(2) / 16).max(1);
+        let segments_of = |rows: usize| n / (rows / cost).max(ROWS_A_STATE * size);
+        let count = (segments_of(USUAL_ROWS) / FEWEST_SEGMENTS).max(1) * FEWEST_SEGMENTS;
         // Filtering twice in full pays only where there are threads to share it.
         let pays = self.system.forgets() || parallel::threads(usize::MAX) > 1;
-        if most >= FEWEST
+        if segments_of(FEWEST_ROWS) >= FEWEST_SEGMENTS
             && pays
-            && let Some(found) = self.apart(targets, stride, (usual / FEWEST).max(1) * FEWEST)
+            && let Some(found) = self.apart(targets, stride, count)
         {
             return Ok(found);
         }
@@ -102,10 +115,9 @@ impl<M: Matrix> Chain<M> {
         });
         let mut segments = segments.into_iter().collect::<Result<Vec<_>>>().ok()?;
         let mut starts = vec![segments[0].end.clone()];
-        for (k, Segment { influence, end, .. }) in
-            segments[1..segments.len() - 1].iter().enumerate()
-        {
-            starts.push(influence.forward(&starts[k], end.clone()).ok()?);
+        for k in 1..segments.len() - 1 {
+            let Segment { influence, end, .. } = &segments[k];
+            starts.push(influence.forward(&starts[k - 1], end.clone()).ok()?);
         }
         let again = parallel::map(
             segments[1..].iter_mut().zip(&starts),
@@ -120,10 +132,8 @@ impl<M: Matrix> Chain<M> {
             let Segment {
                 influence, later, ..
             } = &segments[k + 1];
-            if !influence.is_indifferent(
-                [start, &segments[k].end],
-                (TOLERANCE * length as f64, &gram),
-            ) {
+            let log_determinant = TOLERANCE * length as f64;
+            if !influence.is_indifferent(start, &segments[k].end, log_determinant, &gram) {
                 return None;
             }
             segments[k].later = influence.backward(later);
@@ -143,8 +153,8 @@ impl<M: Matrix> Chain<M> {
             memory: usize::MAX,
             places,
         };
-        self.scan(&mut segment, &empty, targets, stride)
-            .map(|()| segment)
+        self.scan(&mut segment, &empty, targets, stride)?;
+        Ok(segment)
     }
 
     /// Filters a segment from this `start`, until neither that nor any former start matters.
@@ -164,9 +174,6 @@ impl<M: Matrix> Chain<M> {
             memory: former,
             ..
         } = segment;
-        let [h, g] = &self.readout;
-        let variance = h.dot(g);
-        let rounding = self.rows() as f64 * f64::EPSILON;
         let mut tape = self.tape(M::BLOCK.min(places.len()));
         let mut memory = 0;
         *influence = Influence::new(self.system.size, self.columns, places.start > 0);
@@ -175,34 +182,14 @@ impl<M: Matrix> Chain<M> {
             let first = block * M::BLOCK / stride;
             let steps = places.len();
             let transitions = self.transitions(&self.series.spans(places.clone()));
-            let mut noise = self.filter(
-                &mut tape,
-                earlier.get(first),
-                (places, &transitions),
-                targets,
-            );
+            let noise = self.filter(&mut tape, earlier.get(first), places, &transitions, targets);
             for k in 1..=steps / stride {
                 let (explained, means) = tape.filtered.get(k * stride);
                 earlier.set(first + k, explained, means);
             }
-
-            // As in a dense factorisation, a smaller pivot is within its own rounding error.
-            noise
-                .iter_mut()
-                .zip(&transitions.rounded)
-                .for_each(|(noise, more)| *noise += more);
-            let pivots = &tape.pivots[..steps];
-            let is_sound =
-                |all, (s, noise): (&f64, &f64)| all & (*s > rounding * (variance + noise));
-            if !pivots.iter().zip(&noise).fold(true, is_sound) {
-                return Err(Error::NotPositiveDefinite);
-            }
-            terms[block] = (
-                log_product(pivots),
-                gram(&tape.errors, pivots, self.columns),
-            );
+            terms[block] = self.term(&tape, noise, &transitions)?;
             memory += usize::from(!influence.is_forgotten());
-            influence.follow(h, &tape, (&transitions, steps));
+            influence.follow(&self.readout.h, &tape, &transitions, steps);
             if block + 1 == terms.len() {
                 *end = tape.filtered.copy(steps);
             } else if influence.is_forgotten() && block + 1 >= *former {
@@ -211,6 +198,23 @@ impl<M: Matrix> Chain<M> {
         }
         *former = memory;
         Ok(())
+    }
+
+    /// The term of the block on `tape`, whose rows have this `noise`. As in a dense factorisation, it
+    /// fails if a pivot is within its own rounding error.
+    fn term(&self, tape: &Tape<M>, mut noise: Vec<f64>, transitions: &Steps) -> Result<Term> {
+        let variance = self.readout.variance();
+        let rounding = self.rows() as f64 * f64::EPSILON;
+        simd::add_scaled(&mut noise, 1.0, &transitions.rounded);
+        let pivots = &tape.pivots[..noise.len()];
+        let is_sound = |all, (s, noise): (&f64, &f64)| all & (*s > rounding * (variance + noise));
+        if !pivots.iter().zip(&noise).fold(true, is_sound) {
+            return Err(Error::NotPositiveDefinite);
+        }
+        Ok(Term {
+            log_determinant: log_product(pivots),
+            gram: gram(&tape.errors, pivots, self.columns),
+        })
     }
 
     /// Adds the gradient of the log likelihood, given the message at the start of each block.
@@ -243,51 +247,31 @@ impl<M: Matrix> Chain<M> {
         draws: f64,
         mut by_noise: Option<&mut [f64]>,
     ) -> Vec<f64> {
-        let Segment {
-            places,
-            earlier,
-            mut later,
-            ..
-        } = segment;
-        let values = &self.covariance.values;
-        let mut tape = self.tape(M::BLOCK.min(places.len()));
-        let mut to = vec![0.0; values.len()];
-        for (block, places) in Vec::from_iter(pieces(places, M::BLOCK))
-            .into_iter()
-            .enumerate()
-            .rev()
-        {
+        let system = &self.system;
+        let share = draws / self.columns as f64;
+        let mut later = segment.later;
+        let mut tape = self.tape(M::BLOCK.min(segment.places.len()));
+        let mut to = vec![0.0; self.covariance.values.len()];
+        let blocks = Vec::from_iter(pieces(segment.places, M::BLOCK));
+        for (block, places) in blocks.into_iter().enumerate().rev() {
             let steps = places.len();
             let x = self.series.x.block(places.clone());
-            let mut of_factors =
-                (self.system).transitions(&self.series.spans(places.clone()), true);
-            let transitions = self.system.assemble(&mut of_factors, M::PADDED, steps);
-            self.filter(
-                &mut tape,
-                earlier.get(block),
-                (places, &transitions),
-                targets,
-            );
+            let mut of_factors = system.transitions(&self.series.spans(places.clone()), true);
+            let transitions = system.assemble(&mut of_factors, M::PADDED, steps);
+            let start = segment.earlier.get(block);
+            self.filter(&mut tape, start, places, &transitions, targets);
 
-            let mut adjoints = Adjoints::<M> {
-                transitions: Steps {
-                    a: transitions.a.zeroed(),
-                    q: transitions.q.as_ref().map(Blocks::zeroed),
-                    rounded: Vec::new(),
-                },
-                noise: vec![0.0; steps],
-                g: self.readout[0].scaled(0.0),
-                share: draws / self.columns as f64,
-            };
+            let mut adjoints = Adjoints::new(&transitions, steps, system.size, share);
             let visit = Visit::Gradient(&mut adjoints);
-            tape.smooth(&self.readout[0], &mut later, (&transitions, steps), visit);
-            self.system.add_gradient(
+            tape.smooth(&self.readout.h, &mut later, &transitions, steps, visit);
+            system.add_gradient(
                 &of_factors,
                 &adjoints.transitions,
                 adjoints.g.entries(),
                 &mut to,
             );
-            (self.covariance).contract_row_noise(x, &adjoints.noise, Gradient::new(&mut to));
+            self.covariance
+                .contract_row_noise(x, &adjoints.noise, Gradient::new(&mut to));
             if let Some(by_noise) = &mut by_noise {
                 by_noise[block * M::BLOCK..][..steps].copy_from_slice(&adjoints.noise);
             }

@@ -139,11 +139,9 @@ impl Local {
         )?;
         let mut solved = vec![0.0; m * width];
         for (k, &site) in neighbours.iter().enumerate() {
-            solved[k % m * width + k / m] = self
-                .rows
-                .targets
-                .row(site as usize)
-                .dot(&by_mean.row(k / m));
+            let lane = k / m;
+            let targets = self.rows.targets.row(site as usize);
+            solved[k % m * width + lane] = targets.dot(&by_mean.row(lane));
         }
         batch.solve(&mut solved);
         let gradient = neighbours.chunks(m).enumerate().map(|(lane, set)| {
@@ -187,7 +185,7 @@ impl Local {
         means.collect()
     }
 
-    /// The same for other `targets`, which are row-major.
+    /// The same predictor for other `targets`, which are row-major.
     pub(super) fn with_targets(&self, targets: Array2<f64>) -> Self {
         let mut local = self.clone();
         local.rows.targets = targets;
@@ -234,8 +232,9 @@ impl Conditioned for Local {
             .iter()
             .flat_map(|piece| self.kriged_means(piece))
             .collect();
-        let observed = (&*self.graph.x, &self.diagonal[..]);
-        let covariance = joint::error_covariance(self.covariance.signal(), observed, x, &pieces, m);
+        let signal = self.covariance.signal();
+        let covariance =
+            joint::error_covariance(signal, &self.graph.x, &self.diagonal, x, &pieces, m);
         Ok((self.table(means), covariance))
     }
 

@@ -25,6 +25,15 @@ struct View {
     sites: Vec<usize>,
 }
 
+impl View {
+    /// The site at one of the tree's points.
+    fn site(&self, point: u32) -> u32 {
+        self.sites
+            .get(point as usize)
+            .map_or(point, |&site| site as u32)
+    }
+}
+
 /// The sites in the first tree's order, in which neighbours are near in memory too. All indices are
 /// in that order, which does not depend on the caller's.
 #[derive(Debug)]
@@ -122,14 +131,9 @@ impl Graph {
                 }
                 drop(found);
                 for point in finder.in_order() {
-                    let site = view
-                        .sites
-                        .get(point as usize)
-                        .map_or(point, |&site| site as u32);
-                    let is_alike = view
-                        .labels
-                        .iter()
-                        .all(|&c| self.x.column(c)[site as usize] == x.column(c)[i]);
+                    let site = view.site(point);
+                    let is_same = |&c: &usize| self.x.column(c)[site as usize] == x.column(c)[i];
+                    let is_alike = view.labels.iter().all(is_same);
                     if is_alike && all.len() < first + count && !all[first..].contains(&site) {
                         all.push(site);
                     }
@@ -152,19 +156,15 @@ impl Graph {
                 ranks.map(|ranks| Vec::from_iter(sites.iter().map(|&site| ranks[0].points[site])));
             let found =
                 self.neighbours(self.x.select(sites).all(), count, ranks.zip(own.as_deref()));
-            for ((&site, found), set) in sites
-                .iter()
-                .zip(found.chunks(count))
-                .zip(sets.chunks_mut(size))
-            {
-                let others = found
+            for (k, set) in sets.chunks_mut(size).enumerate() {
+                let site = sites[k] as u32;
+                let others = found[k * count..][..count]
                     .iter()
-                    .copied()
-                    .filter(|&other| other != site as u32)
-                    .take(size - 1);
-                set.iter_mut()
-                    .zip(others.chain([site as u32]))
-                    .for_each(|(slot, member)| *slot = member);
+                    .filter(|&&other| other != site);
+                for (slot, &other) in set.iter_mut().zip(others) {
+                    *slot = other;
+                }
+                set[size - 1] = site;
             }
         });
         sets

@@ -19,8 +19,14 @@ const SIDE: usize = 64;
 /// The bands of tiles whose products are held at once.
 const WAVE: usize = 16;
 
-/// One element of U: its row in z, its column among the new points, and its value.
-type Entry = (u32, u32, f64);
+/// One element of U.
+struct Entry {
+    /// The site of its row, if that is an observation's.
+    site: u32,
+    /// Its column, among the new points.
+    point: u32,
+    weight: f64,
+}
 
 /// The predictions at some points, as weighted sums of observations.
 pub(super) struct Kriging {
@@ -34,23 +40,31 @@ pub(super) struct Kriging {
 /// have these `variances`.
 pub(super) fn error_covariance(
     signal: Evaluator,
-    (points, variances): (&Points, &[f64]),
+    points: &Points,
+    variances: &[f64],
     x: Block,
     krigings: &[Kriging],
     neighbours: usize,
 ) -> Array2<f64> {
     let p = x.rows();
     let weights = krigings.iter().flat_map(|k| k.sites.iter().zip(&k.weights));
-    let entry = |(k, (&site, w)): (usize, (&u32, &f64))| (site, (k / neighbours) as u32, -w);
-    let mut entries: Vec<Entry> = weights.enumerate().map(entry).collect();
-    entries.sort_unstable_by_key(|&(site, point, _)| (site, point));
-    let own: Vec<Entry> = (0..p as u32).map(|point| (0, point, 1.0)).collect();
-    let mut u: Vec<&[Entry]> = entries.chunk_by(|a, b| a.0 == b.0).collect();
-    let used: Vec<usize> = u.iter().map(|row| row[0].0 as usize).collect();
+    let entry = |(k, (&site, w)): (usize, (&u32, &f64))| Entry {
+        site,
+        point: (k / neighbours) as u32,
+        weight: -w,
+    };
+    let mut entries = Vec::from_iter(weights.enumerate().map(entry));
+    entries.sort_unstable_by_key(|entry| (entry.site, entry.point));
+    let own = Vec::from_iter((0..p as u32).map(|point| Entry {
+        site: 0,
+        point,
+        weight: 1.0,
+    }));
+    let mut u = Vec::from_iter(entries.chunk_by(|a, b| a.site == b.site));
+    let used = Vec::from_iter(u.iter().map(|row| row[0].site as usize));
     u.extend(own.chunks(1));
 
     let z = points.select(&used).followed_by(x);
-
     let mut diagonal = slices::select(variances, &used);
     diagonal.extend(signal.variances(x));
 
@@ -59,11 +73,11 @@ pub(super) fn error_covariance(
     let work = signal.work(z.rows().saturating_mul(z.rows()), x);
     for wave in Vec::from_iter(pieces(0..z.rows(), SIDE)).chunks(WAVE) {
         let products = parallel::map(wave, work, |band| {
-            band_product(signal, (&z, &diagonal), &u, band.clone(), p)
+            band_product(signal, &z, &diagonal, &u, band.clone(), p)
         });
         for (band, product) in wave.iter().zip(products) {
             for (row, product) in u[band.clone()].iter().zip(product.chunks(p)) {
-                for &(_, point, weight) in *row {
+                for &Entry { point, weight, .. } in *row {
                     let out = half.row_mut(point as usize).into_slice();
                     simd::add_scaled(out.expect("row-major"), weight, product);
                 }
@@ -76,7 +90,8 @@ pub(super) fn error_covariance(
 /// Some rows of TU, row-major. U has `p` columns.
 fn band_product(
     signal: Evaluator,
-    (z, diagonal): (&Points, &[f64]),
+    z: &Points,
+    diagonal: &[f64],
     u: &[&[Entry]],
     band: Range<usize>,
     p: usize,
@@ -95,7 +110,7 @@ fn band_product(
             simd::scale(tile, 0.5);
         }
         for (row, column) in u[columns].iter().zip(tile.chunks(height)) {
-            for &(_, point, weight) in *row {
+            for &Entry { point, weight, .. } in *row {
                 simd::add_scaled(
                     &mut product[point as usize * height..][..height],
                     weight,

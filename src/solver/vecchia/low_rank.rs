@@ -5,6 +5,7 @@ use std::f64::consts::SQRT_2;
 use ndarray::Array2;
 
 use super::conditioned::Local;
+use super::graph::Graph;
 use crate::data::points::Points;
 use crate::kernel::{Covariance, Node};
 use crate::numeric::linalg::Lower;
@@ -20,6 +21,10 @@ const CHOICE: usize = 4;
 const ENOUGH: f64 = 1e-4;
 const TOLERABLE: f64 = 5e-3;
 
+/// From this rank on, a term is given up if at the highest it would leave more than `HOPELESS`.
+const FIRST_JUDGED: usize = 96;
+const HOPELESS: f64 = 100.0 * TOLERABLE;
+
 /// A term as φ(x)ᵀw, with w standard normal and φ = L⁻¹K(Z, x).
 #[derive(Debug, Clone)]
 pub(super) struct LowRank {
@@ -32,17 +37,9 @@ impl LowRank {
     /// By a pivoted Cholesky factorisation, if at `most` so many of the sites leave little beside
     /// this `noise`.
     pub(super) fn find(local: &Local, term: &Node, noise: f64, most: usize) -> Option<Self> {
-        let graph = &local.graph;
         let kernel = local.covariance.part(term);
-        // The earliest sites cover the whole region. The others keep time with no cycle.
-        let n = graph.x.rows();
-        let half = CHOICE * most / 2;
-        let mut sites = Vec::from_iter(graph.order.iter().take(half).map(|&site| site as usize));
-        sites.extend((0..half).map(|k| ((k as f64 * SQRT_2).fract() * n as f64) as usize));
-        sites.sort_unstable();
-        sites.dedup();
-        let x = graph.x.select(&sites);
-        let size = sites.len();
+        let x = candidates(&local.graph, CHOICE * most);
+        let size = x.rows();
         let mut pivots = Pivots::new(kernel, &x);
         let rounding = 1e-11 * pivots.variances.iter().fold(0.0, |top, v| v.max(top));
         let mut chosen = Vec::new();
@@ -60,9 +57,8 @@ impl LowRank {
                 break left;
             }
             // Rough terms fall as a power of the rank, so it soon shows if they will not do.
-            if rank >= 96
-                && left * (left / history[rank / 2]).powf((most as f64 / rank as f64).log2())
-                    > 100.0 * TOLERABLE
+            let doublings = (most as f64 / rank as f64).log2();
+            if rank >= FIRST_JUDGED && left * (left / history[rank / 2]).powf(doublings) > HOPELESS
             {
                 return None;
             }
@@ -83,4 +79,16 @@ impl LowRank {
         self.factor.solve(features.view_mut());
         features
     }
+}
+
+/// Up to `count` sites. Half are the earliest, which cover the whole region. The others keep time
+/// with no cycle.
+fn candidates(graph: &Graph, count: usize) -> Points {
+    let n = graph.x.rows();
+    let half = count / 2;
+    let mut sites = Vec::from_iter(graph.order.iter().take(half).map(|&site| site as usize));
+    sites.extend((0..half).map(|k| ((k as f64 * SQRT_2).fract() * n as f64) as usize));
+    sites.sort_unstable();
+    sites.dedup();
+    graph.x.select(&sites)
 }

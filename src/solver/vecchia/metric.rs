@@ -1,10 +1,11 @@
 //! What "near" means for a kernel.
 
+use std::collections::BTreeSet;
+
 use crate::data::points::{Block, Points, Spread};
 use crate::error::{Error, Result};
-use crate::kernel::{Covariance, Frame, Leaf, Node};
+use crate::kernel::{Covariance, Frame, Node};
 use crate::numeric::simd;
-use std::collections::BTreeSet;
 
 /// The steps of the lattice in the typical gap between coordinates.
 const STEPS_IN_A_GAP: f64 = 1024.0;
@@ -46,21 +47,6 @@ impl Neighbourhoods {
             let remedy = "give it at least one, as in `Solver::vecchia(30)`";
             return Err(Error::argument("solver", "has no neighbours", remedy));
         }
-        let variance = |leaf: &Leaf| {
-            simd::sum(
-                &covariance
-                    .part(
-                        &covariance
-                            .expression
-                            .signal
-                            .through(&(leaf.index..leaf.index + 1)),
-                    )
-                    .variances(x.all()),
-            )
-        };
-        let leaves = covariance.expression.signal.leaves().into_iter();
-        let framed =
-            leaves.filter_map(|leaf| Some((leaf.frame(&covariance.values)?, variance(leaf), leaf)));
         let signal = &covariance.expression.signal;
         let spread = Spread::new(x);
         let scales = column_scales(covariance, x, &spread);
@@ -81,9 +67,7 @@ impl Neighbourhoods {
                 .filter(|labels| *labels != shared)
                 .map(view)
                 .collect(),
-            frame: framed
-                .max_by(|a, b| a.1.total_cmp(&b.1))
-                .map(|(frame, _, leaf)| (leaf.columns.clone(), frame)),
+            frame: main_frame(covariance, x),
             neighbours,
             prediction_neighbours,
             scales: with_labels_first(&scales, &shared, &spread),
@@ -104,13 +88,26 @@ impl Neighbourhoods {
     }
 }
 
+/// The columns and axes of whichever leaf with axes of its own has the most variance.
+fn main_frame(covariance: &Covariance, x: &Points) -> Option<(Vec<usize>, Frame)> {
+    let signal = &covariance.expression.signal;
+    let framed = signal.leaves().into_iter().filter_map(|leaf| {
+        let frame = leaf.frame(&covariance.values)?;
+        let part = signal.through(&(leaf.index..leaf.index + 1));
+        let variance = simd::sum(&covariance.part(&part).variances(x.all()));
+        Some((variance, leaf, frame))
+    });
+    let (_, leaf, frame) = framed.max_by(|(a, ..), (b, ..)| a.total_cmp(b))?;
+    Some((leaf.columns.clone(), frame))
+}
+
 /// A factor for each column that makes the signal change equally fast along all.
 fn column_scales(covariance: &Covariance, x: &Points, spread: &Spread) -> Vec<f64> {
     let signal = &covariance.expression.signal;
     let mut scales = inverse_lengths(covariance, signal, x).1;
     // Along a column without a length, such as a linear kernel's, the span stands in for one.
     for leaf in signal.leaves() {
-        let varies = metric(covariance, leaf).is_some() && !leaf.is_label();
+        let varies = leaf.metric(&covariance.values).is_some() && !leaf.is_label();
         for &c in &leaf.columns {
             if scales[c] == 0.0 && varies {
                 scales[c] = spread.extent(&[c]).map_or(0.0, |e| e.span.recip());
@@ -161,10 +158,6 @@ fn with_labels_first(scales: &[f64], labels: &BTreeSet<usize>, spread: &Spread) 
     scales.into_iter().map(relative).collect()
 }
 
-fn metric(covariance: &Covariance, leaf: &Leaf) -> Option<Vec<f64>> {
-    leaf.metric(&covariance.values)
-}
-
 /// The variance v of `node`, and its 1/l along each column. These combine as the variance of the
 /// slope does: 1/l² adds over a product, and v/l² over a sum.
 fn inverse_lengths(covariance: &Covariance, node: &Node, x: &Points) -> (f64, Vec<f64>) {
@@ -174,7 +167,7 @@ fn inverse_lengths(covariance: &Covariance, node: &Node, x: &Points) -> (f64, Ve
             for (&c, scale) in leaf
                 .columns
                 .iter()
-                .zip(metric(covariance, leaf).unwrap_or_default())
+                .zip(leaf.metric(&covariance.values).unwrap_or_default())
             {
                 scales[c] = scale;
             }

@@ -3,10 +3,10 @@
 //! That limit, and the walk that finds the ordering, both need a value at every cell, which the
 //! general-purpose trees do not offer.
 
-use crate::numeric::parallel;
 use std::ops::Range;
 
 use crate::data::points::Points;
+use crate::numeric::parallel;
 
 /// The most points in a cell that is not split.
 pub(super) const LEAF: usize = 24;
@@ -45,15 +45,13 @@ impl Tree {
                     .expect("cells cover the rows")
             });
             let mut level = Vec::from_iter(own.zip(bounds[first * d..].chunks_mut(d)));
-            parallel::map(
-                level.chunks_mut(first.div_ceil(256)),
-                parallel::work([n, d, 50]),
-                |cells| {
-                    cells
-                        .iter_mut()
-                        .for_each(|(rows, bounds)| split(points, rows, bounds, 2 * first >= count));
-                },
-            );
+            let are_leaves = 2 * first >= count;
+            let tasks = level.chunks_mut(first.div_ceil(256));
+            parallel::map(tasks, parallel::work([n, d, 50]), |cells| {
+                for (rows, bounds) in cells {
+                    split(points, rows, bounds, are_leaves);
+                }
+            });
             for cell in (first..2 * first).filter(|cell| 2 * cell < count) {
                 let Range { start, end } = cells[cell];
                 let middle = start.midpoint(end);
