@@ -1,8 +1,8 @@
 //! What solvers predict: linear functionals of the signal (Rasmussen and Williams, section 9.4).
 //!
 //! A linear functional ℓ of a Gaussian process is normal. To predict it, a solver needs only its
-//! prior variance ℓℓ′k and its covariances ℓk(z, ·) with the signal at other points z. Then it costs
-//! the same solves as a value does.
+//! prior variance ℓℓ′k and its covariances ℓk(z, ·) with the signal at other points z. Then it
+//! costs the same solves as a value does.
 
 use std::borrow::Cow;
 use std::ops::Range;

@@ -87,7 +87,7 @@ impl Means {
         evidence
     }
 
-    /// The gradient by each λᵢ with ȳ held still, given that `by_site` of the sites' evidence by λ̄.
+    /// The gradient by each λᵢ with ȳ held still, given the sites' gradient by λ̄.
     /// As ∂λ̄/∂λᵢ = wᵢ², it is wᵢ² times that, plus ½·(eᵢ²/λᵢ² − c·(1 − wᵢ)/λᵢ).
     fn gradient_by_noise(&self, by_site: &[f64], draws: f64) -> Vec<f64> {
         let pulls = self.pulls();

@@ -3,8 +3,8 @@
 //! The contract is statistical, so that a solver need never form K. An [`Engine`] gives the
 //! evidence for hyperparameters and its gradient, and a [`Conditioned`] gives predictions. An
 //! engine is made for one set of points, and each call brings the [`Rows`]: their targets and their
-//! noise. A [`Plan`] is plain data that determines an engine, and the `policy` chooses it. Likelihoods, means and the search
-//! are the same for all solvers, and sit above.
+//! noise. A [`Plan`] is plain data that determines an engine, and the `policy` chooses it.
+//! Likelihoods, means and the search are the same for all solvers, and sit above.
 
 mod choice;
 mod contract;

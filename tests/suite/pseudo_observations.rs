@@ -114,6 +114,28 @@ fn the_gradient_of_vecchias_bound_matches_finite_differences() -> Result<()> {
 }
 
 #[test]
+fn vecchia_expects_about_as_many_rare_events_as_an_exact_solver() -> Result<()> {
+    let t = series(5200, |i| i as f64);
+    let chance = |t: f64| 0.02 * (1.5 * (t / 800.0).sin()).exp();
+    let y = t.mapv(|t| f64::from((0.618_033_988_749_895 * t).fract() < chance(t)));
+    let kernel = Matern52::new().variance(2.0).length_scale(2000.0);
+    let gp = GaussianProcess::new(kernel).with_likelihood(Bernoulli);
+    let events = |solver| -> Result<f64> {
+        let posterior = gp.clone().with_solver(solver).condition(&t, &y)?;
+        Ok(posterior
+            .predict_observed(&grid(0.0, 5200.0, 100))?
+            .mean
+            .sum())
+    };
+    assert_close(
+        events(Solver::vecchia(30))? / events(Solver::StateSpace)?,
+        1.0,
+        0.05,
+    );
+    Ok(())
+}
+
+#[test]
 fn vecchia_follows_the_dense_solver_although_labels_are_noisy() -> Result<()> {
     let x = scatter(0, 1200, 2);
     let new = scatter(2000, 100, 2);

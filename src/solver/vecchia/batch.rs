@@ -231,7 +231,7 @@ impl Batch {
         v
     }
 
-    /// Fetches the first `count` members of each conditioning set. Spare lanes repeat the conditioning sets.
+    /// Fetches the first `count` members of each conditioning set. Spare lanes repeat the sets.
     fn gather(&mut self, observed: Observed, sets: &[u32], count: usize) {
         for (lane, set) in sets.chunks(count).cycle().take(self.width).enumerate() {
             for (members, &member) in self.members.chunks_exact_mut(self.width).zip(set) {

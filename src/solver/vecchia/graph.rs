@@ -143,8 +143,8 @@ impl Graph {
         all
     }
 
-    /// The conditioning set of each of `sites`: its neighbours, which must be earlier if there are `ranks`,
-    /// and then itself.
+    /// The conditioning set of each of `sites`: its neighbours, which must be earlier if there are
+    /// `ranks`, and then itself.
     fn sets(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
         let size = self.size;
         let count = self.size - usize::from(ranks.is_some());

@@ -59,8 +59,8 @@ impl LatentSystem<'_> {
     }
 
     /// The steps leave R = Y − F − ΛA. A likelihood is smooth in the hyperparameters only if its
-    /// error is of second order in R. So YᵀK⁻¹Y is taken as Aᵀ(Y + R), and F moves to the combination
-    /// of its columns with the least fᵀS⁻¹f + (y − f)ᵀΛ⁻¹(y − f). That is F + FD, where
+    /// error is of second order in R. So YᵀK⁻¹Y is taken as Aᵀ(Y + R), and F moves to the
+    /// combination of its columns with the least fᵀS⁻¹f + (y − f)ᵀΛ⁻¹(y − f). That is F + FD, where
     /// FᵀΛ⁻¹(F + ΛA)·D = FᵀΛ⁻¹R.
     fn corrected(
         &self,

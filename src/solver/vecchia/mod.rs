@@ -4,13 +4,13 @@
 //! K⁻¹ ≈ Σ uᵢuᵢᵀ/dᵢ. The first m + 1 factors are exact, and are left to the dense solver.
 //!
 //! `metric` says what is near, `order` what is earlier, and `graph` finds the neighbours in a
-//! `tree`. `batch` computes the factors, and `likelihood` sums them for `response`.
-//! Under much noise, `latent`
-//! approximates the signal in that way instead, with the sparse matrices of `factor`.
+//! `tree`. `batch` computes the factors, and `likelihood` sums them for `response`. Under much
+//! noise, `latent` approximates the signal in that way instead, and solves a `latent_system` with
+//! the sparse matrices of `factor`.
 //!
 //! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to
-//! inducing points, and `refined` solves for the means on the exact kernel where the errors that `sizing`
-//! measures call for that.
+//! inducing points, and `refined` solves for the means on the exact kernel where the errors that
+//! `sizing` measures call for that.
 
 mod arranged;
 mod batch;
@@ -51,7 +51,7 @@ pub(super) fn check_size(plan: &Neighbourhoods, n: usize, limit: MemoryLimit) ->
     let m = plan.neighbours;
     let most = plan.prediction_neighbours;
     // An index is half a number, and a batch holds up to eight triangles and their places. The
-    // signal's approximation holds two more lists of conditioning sets, and two sets of weights.
+    // signal's approximation holds up to two more lists of conditioning sets, and two of weights.
     let lists = if plan.is_latent { 7 } else { 1 };
     check((n.saturating_mul(lists) / 2 + 6 * m, m + 1), m)?;
     check((5 * most.min(n), most.min(n)), most)
