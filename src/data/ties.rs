@@ -23,6 +23,8 @@ pub(crate) struct Repeats {
     pub(crate) squares: f64,
     /// The pairs of different readings at one point.
     pub(crate) untied_pairs: usize,
+    /// Whether every point has the same number of rows.
+    pub(crate) are_even: bool,
 }
 
 impl Data {
@@ -46,7 +48,9 @@ impl Data {
 
     pub(crate) fn repeats(&self) -> Repeats {
         let mut repeats = Repeats::default();
+        let mut sizes = Vec::new();
         self.each_shared_point(|site| {
+            sizes.push(site.len());
             let mut different = site.to_vec();
             different.dedup_by(|a, b| self.are_tied(*a, *b));
             let count = different.len();
@@ -56,6 +60,7 @@ impl Data {
             let readings = slices::select(&self.y.values, &different);
             repeats.squares += count as f64 * simd::variance(&readings);
         });
+        repeats.are_even = sizes.iter().all(|size| size * sizes.len() == self.rows());
         repeats
     }
 

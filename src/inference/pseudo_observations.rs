@@ -15,12 +15,17 @@ use crate::kernel::Covariance;
 use crate::model::likelihood::{Normal, Reading};
 use crate::model::{LatentTargets, Model};
 use crate::numeric::parallel::{self, pieces};
+use crate::numeric::slices;
 use crate::solver::{Engine, Rows};
 
 /// The least precision of a pseudo-observation for a class or a count, relative to the prior's. It is too
 /// little to change a prediction, and enough for variances to survive the subtraction of its
 /// reciprocal.
 const LEAST_PRECISION: f64 = 1e-8;
+
+/// The least variance that a measurement starts with, relative to a typical one. A row that the
+/// mean happens to pass through would otherwise drown the others in rounding.
+const LEAST_START: f64 = 1e-8;
 
 const MOST_STEPS: usize = 2000;
 
@@ -109,15 +114,19 @@ impl<'a> Problem<'a> {
     /// must earn its weight.
     pub(super) fn start(&self) -> Naturals {
         let density = self.model.family().density();
+        let y = &self.targets.data.y.values;
+        let squares = || {
+            y.iter()
+                .zip(self.offsets)
+                .map(|(y, offset)| (y - offset).powi(2))
+        };
+        let least = density
+            .is_measurement()
+            .then(|| LEAST_START * slices::median(squares()));
         let each = |row: usize| {
             let alone = density.alone(self.reading(row));
             let residual = alone.mean - self.offsets[row];
-            let variance = alone.variance
-                + if density.is_measurement() {
-                    residual * residual
-                } else {
-                    0.0
-                };
+            let variance = alone.variance + least.map_or(0.0, |least| least + residual * residual);
             [variance.recip(), residual / variance]
         };
         let n = self.offsets.len();
@@ -155,7 +164,8 @@ impl<'a> Problem<'a> {
         (readings, noise)
     }
 
-    /// With α = K⁻¹r and λ = 1/τ, twice the divergence is αᵀm − Σ τv + ln |K| − Σ ln λ.
+    /// With α = K⁻¹r and λ = 1/τ, twice the divergence is αᵀm − Σ τv + ln |K| − Σ ln λ. Of αᵀm, the
+    /// share αᵀHβ is taken from the prior of β instead, since it is a small sum of large terms.
     fn evaluate(&self, engine: &mut dyn Engine, naturals: Naturals) -> Result<State> {
         let (targets, noise) = self.rows(&naturals);
         let density = self.model.family().density();
@@ -203,6 +213,7 @@ impl<'a> Problem<'a> {
         let parts = parallel::map(tasks, work(&naturals), |(places, naturals)| {
             let solved = marginals.solved.slice(s![places.clone(), ..]);
             let alpha = estimate.residuals(solved);
+            let around_trend = estimate.residuals(targets.slice(s![places.clone(), ..]));
             let by_trend = estimate.spread(solved).pow2().sum_axis(Axis(0));
             let mut rows = Vec::with_capacity(places.len());
             let mut bound = 0.0;
@@ -212,13 +223,22 @@ impl<'a> Problem<'a> {
                 let [a, b] = row.measure(row.step());
                 let lambda = noise[place];
                 bound += row.expected.value
-                    - 0.5 * (alpha[k] * row.g.mean - row.g.variance / lambda - lambda.ln());
+                    - 0.5
+                        * (alpha[k] * (around_trend[k] - lambda * alpha[k])
+                            - row.g.variance / lambda
+                            - lambda.ln());
                 distance += a * a + b * b;
                 rows.push(row);
             }
             (rows, bound, distance)
         });
-        let bound = -0.5 * (evidence.log_determinant + evidence.trace) - estimate.penalty();
+        let priors = self.targets.trend.prior_variances.iter().flatten();
+        let of_trend: f64 = priors
+            .zip(&estimate.beta)
+            .map(|(variance, beta)| beta * beta / variance)
+            .sum();
+        let bound =
+            -0.5 * (evidence.log_determinant + evidence.trace + of_trend) - estimate.penalty();
         let mut state = State {
             naturals,
             estimate,

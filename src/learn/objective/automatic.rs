@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::f64::consts::TAU;
 use std::sync::OnceLock;
 
+use ndarray::ArrayView1;
+
 use super::guesses::{self, Guess, Range};
 use crate::data::Data;
 use crate::data::points::{Extent, Points, Spread};
 use crate::error::Result;
-use crate::kernel::{Evaluator, Expression, Frame, Leaf};
+use crate::kernel::{Evaluator, Expression, Frame, Leaf, Reads};
 use crate::model::likelihood::Likelihood;
 use crate::model::{LatentTargets, Model};
 use crate::numeric::rounded::resolution;
@@ -271,6 +273,27 @@ impl<'a> Automatic<'a> {
         }
     }
 
+    /// Whether a variance sizes a term that is only a level, where the mean estimates one freely.
+    pub(super) fn is_redundant(&self, index: usize, values: &[f64]) -> bool {
+        let has_free_level = (self.targets.as_ref()).is_some_and(|(targets, _)| {
+            targets.trend.unknowns() > 0 && targets.trend.prior_variances.is_none()
+        });
+        if !has_free_level || self.parameters[index].role != Role::Variance || self.has_guess(index)
+        {
+            return false;
+        }
+        let leaf = self.leaf(index);
+        let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
+        let is_level = |leaf: &&Leaf| {
+            !leaf.is_noise
+                && matches!(
+                    leaf.kernel.structure().reads,
+                    Reads::Nothing | Reads::Outputs(_)
+                )
+        };
+        term.leaves().iter().all(is_level) && !self.effects(index, values).is_empty()
+    }
+
     /// k(x, x) of a variance's term when that variance is 1, or nothing if it reaches no row.
     fn effects(&self, index: usize, values: &[f64]) -> Vec<f64> {
         let leaf = self.leaf(index);
@@ -324,6 +347,22 @@ impl<'a> Automatic<'a> {
         (variance, variance + simd::mean(&residuals).powi(2))
     }
 
+    /// The number of the mean's coefficients that act on the rows with `effects`.
+    fn unknowns_among(&self, effects: &[f64]) -> usize {
+        let Some((targets, _)) = &self.targets else {
+            return 0;
+        };
+        let basis = targets
+            .trend
+            .basis_beside(self.x.all(), &vec![0.0; effects.len()]);
+        let acts = |h: &ArrayView1<f64>| {
+            h.iter()
+                .zip(effects)
+                .any(|(&h, &effect)| h != 0.0 && effect > 0.0)
+        };
+        basis.columns().into_iter().filter(acts).count()
+    }
+
     /// The variance of f to assume where the `residuals` of the rows with `effects` have less.
     fn least_variance(&self, residuals: &[f64], effects: &[f64]) -> f64 {
         let Some((targets, readings)) = &self.targets else {
@@ -339,7 +378,15 @@ impl<'a> Automatic<'a> {
                 .map_or(1.0, |warp| warp.forward(reading).1.exp());
             return (resolution(reading) * derivative).powi(2);
         }
-        targets.family.least_variance(&y, residuals)
+        let least = targets.family.least_variance(&y, residuals);
+        // A mean with a coefficient for each row would pass through any readings at all.
+        match is_measurement
+            && y.len() <= targets.trend.unknowns()
+            && y.len() <= self.unknowns_among(effects)
+        {
+            true => least.max(simd::variance(&y)),
+            false => least,
+        }
     }
 }
 

@@ -13,7 +13,12 @@ use crate::data::ties::Repeats;
 use crate::model::Model;
 use crate::numeric::slices;
 
-/// The prior chance that data list some readings more than once.
+/// The prior chances that noisy data list some readings more than once, and that they list all of
+/// them several times over, each relative to that of the same repeats in exact data.
+const SOME_COPIES: f64 = 0.005;
+const WHOLE_COPIES: f64 = 1.0;
+
+/// The prior odds of copies among real replicates.
 const COPIES: f64 = 0.05;
 
 /// The factor by which ties through rounding may be more common than they seem, as they are where
@@ -44,7 +49,9 @@ pub(super) fn weigh(model: &Model, data: &Data) -> Verdict {
             untied: 0, tied, ..
         } => Verdict {
             are_merged: true,
-            evidence_of_exactness: ((tied + 1) as f64 / COPIES).ln(),
+            evidence_of_exactness: -(SOME_COPIES / (tied + 1) as f64
+                + WHOLE_COPIES * f64::from(repeats.are_even))
+            .ln(),
         },
         _ => Verdict {
             are_merged: are_copies(repeats, least_gap(&y.values)),

@@ -1,28 +1,30 @@
 //! Whether there is any noise at all.
 //!
 //! The default prior of the noise keeps a few noisy rows from being interpolated, and so would take
-//! a few exact ones for noisy. So "there is no noise" is a second model, with a prior chance of its
-//! own, and the more probable of the two is kept.
+//! a few exact ones for noisy. So "there is no noise" is a second model, with prior odds of its own.
+//! A few rows seldom settle which is true, and to take noisy rows for exact is by far the costlier
+//! mistake. So the noise is not that of the likelier model, but its average over the two.
 
 use std::rc::Rc;
 
 use super::local::{Candidate, LocalSearch};
 use super::space::Space;
 use crate::error::Result;
-use crate::learn::objective::Criterion;
+use crate::learn::objective::{Criterion, Free};
 use crate::numeric::linalg::Lower;
+use crate::numeric::special::logistic;
 
-/// The logarithm of the prior odds of no noise, against noise within a few factors of e of its
-/// estimate.
-const PRIOR_ODDS: f64 = -3.0;
+/// The logarithm of the prior odds of no noise.
+const PRIOR_ODDS: f64 = -4.0;
+
+/// That of the odds of little or none in one output, where another has none: 2 to 1, by Laplace's
+/// rule of succession.
+const ODDS_BESIDE_EXACT: f64 = std::f64::consts::LN_2;
 
 /// Over this curvature of the log likelihood, noise has been seen too often to be in doubt.
 const PLAINLY_THERE: f64 = 5.0;
 
-/// The most variances of noise that are also weighed one at a time.
-const MOST_APART: usize = 4;
-
-/// The optimum with some of the noise on its floor, if that is more probable than `best`, where the
+/// The estimate that allows for there being no noise, if that is in doubt at `best`, where the
 /// likelihood has this `hessian`. Tied rows add their `evidence`.
 pub(super) fn weigh(
     local: &mut LocalSearch,
@@ -32,65 +34,73 @@ pub(super) fn weigh(
     evidence: f64,
 ) -> Result<Option<Candidate>> {
     let space = local.space.clone();
-    let is_in_doubt = |&k: &usize| {
-        let free = &space.free[k];
-        free.has_weak_prior()
-            && best.theta[k] > free.bounds.0
-            && hessian[(k, k)].abs() < PLAINLY_THERE
-    };
-    let doubtful = Vec::from_iter(space.noises.iter().copied().filter(is_in_doubt));
+    let learnt = (space.noises.iter().copied()).filter(|&k| space.free[k].has_weak_prior());
+    let (absent, mut doubtful): (Vec<usize>, Vec<usize>) =
+        learnt.partition(|&k| best.theta[k] <= space.free[k].bounds.0);
+    doubtful.retain(|&k| hessian[(k, k)].abs() < PLAINLY_THERE);
     if doubtful.is_empty() || space.is_latent || evidence == f64::NEG_INFINITY {
         return Ok(None);
     }
-    let mut choices = vec![&doubtful[..]];
-    if (2..=MOST_APART).contains(&doubtful.len()) {
-        choices.extend(doubtful.chunks(1));
-    }
-    // What a model without noise must reach.
-    let mut bar = Candidate {
-        value: best.value - PRIOR_ODDS - evidence,
-        ..best.clone()
-    };
-    let mut has_exact = false;
-    for noises in choices {
-        if let Some(exact) = without(local, criterion, noises, &bar)? {
-            bar = exact;
-            has_exact = true;
-        }
-    }
-    if !has_exact {
-        return Ok(None);
-    }
-    Ok(local
-        .rank(criterion, &[], [bar.theta])?
-        .pop()
-        .map(|scored| Candidate {
-            stop: bar.stop,
-            ..scored
-        }))
-}
-
-/// The optimum with these `noises` held on their floor and without their priors, if it passes `bar`.
-fn without(
-    local: &mut LocalSearch,
-    criterion: &mut Criterion,
-    noises: &[usize],
-    bar: &Candidate,
-) -> Result<Option<Candidate>> {
-    let space = local.space.clone();
-    let mut exact = Space::clone(&space);
-    noises.iter().for_each(|&k| exact.free[k].hold_on_floor());
-    criterion.packer.free.clone_from(&exact.free);
-    local.space = Rc::new(exact);
 
     // A term that had left its job to the noise has faded, and only a fresh start brings it back.
     let mut fresh = criterion.initial();
-    space.noises.iter().for_each(|&k| fresh[k] = bar.theta[k]);
+    absent.iter().for_each(|&k| fresh[k] = best.theta[k]);
+    let silence = |k: usize, free: &mut Free| {
+        if doubtful.contains(&k) {
+            free.hold_on_floor();
+        }
+    };
+    let Some(exact) = optimum_where(local, criterion, silence, &[&best.theta, &fresh])? else {
+        return Ok(None);
+    };
+
+    // The two models may explain the data in quite different ways. The likelier way is taken, with
+    // as much noise as it has room for.
+    let odds_of_way = if absent.is_empty() {
+        PRIOR_ODDS
+    } else {
+        ODDS_BESIDE_EXACT
+    };
+    let mut noisy = best.clone();
+    if exact.value + odds_of_way + evidence > best.value {
+        let hold_others = |k: usize, free: &mut Free| {
+            if !doubtful.contains(&k) {
+                free.bounds = (exact.theta[k], exact.theta[k]);
+            }
+        };
+        noisy = optimum_where(local, criterion, hold_others, &[&exact.theta])?.unwrap_or(noisy);
+    }
+    let (_, chance_of_noise) = logistic(exact.value + PRIOR_ODDS + evidence - noisy.value);
+    doubtful
+        .iter()
+        .for_each(|&k| noisy.theta[k] += chance_of_noise.ln());
+    let scored = local.rank(criterion, &[], [noisy.theta])?.pop();
+    Ok(scored.map(|scored| Candidate {
+        stop: best.stop,
+        ..scored
+    }))
+}
+
+/// The best optimum from some `starts`, once `restrict` has changed each free parameter.
+fn optimum_where(
+    local: &mut LocalSearch,
+    criterion: &mut Criterion,
+    restrict: impl Fn(usize, &mut Free),
+    starts: &[&[f64]],
+) -> Result<Option<Candidate>> {
+    let space = local.space.clone();
+    let mut restricted = Space::clone(&space);
+    (restricted.free.iter_mut().enumerate()).for_each(|(k, free)| restrict(k, free));
+    criterion.packer.free.clone_from(&restricted.free);
+    local.space = Rc::new(restricted);
+
     let mut found: Option<Candidate> = None;
-    for start in [bar.theta.clone(), fresh] {
-        let end = local.optimise(criterion, &start, found.as_slice())?;
-        let rival = found.as_ref().unwrap_or(bar);
-        found = end.filter(|end| end.value > rival.value).or(found);
+    for start in starts {
+        let end = local.optimise(criterion, start, found.as_slice())?;
+        found = end
+            .into_iter()
+            .chain(found)
+            .max_by(|a, b| a.value.total_cmp(&b.value));
     }
     criterion.packer.free.clone_from(&space.free);
     local.space = space;
