@@ -48,6 +48,7 @@ mod slopes;
 mod sparse;
 mod state_space;
 mod structures;
+mod sweep;
 mod targets;
 mod updates;
 mod vecchia;
