@@ -36,7 +36,11 @@ fn forms() -> Vec<Form> {
         signal,
         mean: Mean::default,
     };
-    let line = || Mean::parametric([("a", Param::auto()), ("b", Param::auto())], |x, v| v[0] + v[1] * x[0]);
+    let line = || {
+        Mean::parametric([("a", Param::auto()), ("b", Param::auto())], |x, v| {
+            v[0] + v[1] * x[0]
+        })
+    };
     vec![
         form("RBF", 1, || Term::new(Rbf::new())),
         form("Matérn 1/2", 1, || Term::new(Matern12::new())),
@@ -53,7 +57,9 @@ fn forms() -> Vec<Form> {
         },
         Form {
             has_outputs: true,
-            ..form("two outputs", 2, || Term::new(Coregional::new(2) * Matern52::new()))
+            ..form("two outputs", 2, || {
+                Term::new(Coregional::new(2) * Matern52::new())
+            })
         },
     ]
 }
@@ -101,7 +107,8 @@ impl Tally {
         if self.count == 0.0 {
             return String::new();
         }
-        let [under, over, in_middle] = [self.under, self.over, self.in_middle].map(|n| n / self.count);
+        let [under, over, in_middle] =
+            [self.under, self.over, self.in_middle].map(|n| n / self.count);
         let ratio = (self.log_ratios / self.trials).exp();
         format!("{under:.3}, {over:.3}, {in_middle:.2}, {ratio:.2}")
     }
@@ -115,7 +122,11 @@ struct Tallies {
 }
 
 /// A value for each free parameter of `gp` on the unit cube.
-fn true_values(gp: &GaussianProcess, x: &Array2<f64>, rng: &mut StdRng) -> Result<Vec<(String, f64)>> {
+fn true_values(
+    gp: &GaussianProcess,
+    x: &Array2<f64>,
+    rng: &mut StdRng,
+) -> Result<Vec<(String, f64)>> {
     let names = gp.objective(x, &x.column(0))?.names();
     let mut between = |lower: f64, upper: f64| rng.random_range(lower.ln()..upper.ln()).exp();
     let value = |name: String| {
@@ -147,9 +158,17 @@ fn trial(form: &Form, rows: usize, rng: &mut StdRng, tallies: &mut Tallies) -> R
 
     let seen = x.slice(s![..rows, ..]);
     let new = x.slice(s![rows.., ..]);
-    let fitted = gp.with_mean((form.mean)()).fit(&seen, &y.slice(s![..rows]))?;
-    let true_mean = if has_slope { Mean::Linear } else { Mean::Constant };
-    let ideal = true_model.with_mean(true_mean).condition(&seen, &y.slice(s![..rows]))?;
+    let fitted = gp
+        .with_mean((form.mean)())
+        .fit(&seen, &y.slice(s![..rows]))?;
+    let true_mean = if has_slope {
+        Mean::Linear
+    } else {
+        Mean::Constant
+    };
+    let ideal = true_model
+        .with_mean(true_mean)
+        .condition(&seen, &y.slice(s![..rows]))?;
     let bands = |prediction: gaussproc::Prediction| Bands {
         deviation: prediction.deviation(),
         mean: prediction.mean,
@@ -162,17 +181,31 @@ fn trial(form: &Form, rows: usize, rng: &mut StdRng, tallies: &mut Tallies) -> R
             deviation: all.covariance().diag().slice(s![1..]).sqrt(),
         })
     };
-    (tallies.readings).add(&of_readings(&fitted)?, &of_readings(&ideal)?, &y.slice(s![rows..]).to_owned());
-    (tallies.latent).add(&of_latent(&fitted)?, &of_latent(&ideal)?, &f.slice(s![rows..]).to_owned());
+    (tallies.readings).add(
+        &of_readings(&fitted)?,
+        &of_readings(&ideal)?,
+        &y.slice(s![rows..]).to_owned(),
+    );
+    (tallies.latent).add(
+        &of_latent(&fitted)?,
+        &of_latent(&ideal)?,
+        &f.slice(s![rows..]).to_owned(),
+    );
     if let Ok(found) = of_slope(&fitted) {
-        tallies.slope.add(&found, &of_slope(&ideal)?, &Array1::from_elem(1, slope));
+        tallies
+            .slope
+            .add(&found, &of_slope(&ideal)?, &Array1::from_elem(1, slope));
     }
     Ok(())
 }
 
 fn main() -> Result<()> {
-    let trials = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(200);
-    println!("Each cell: under, over, in the middle half, score. The ideal is 0.025, 0.025, 0.50, 1.\n");
+    let trials = std::env::args()
+        .find_map(|word| word.parse().ok())
+        .unwrap_or(200);
+    println!(
+        "Each cell: under, over, in the middle half, score. The ideal is 0.025, 0.025, 0.50, 1.\n"
+    );
     println!("| Model | Rows | Readings | f | Slope of the mean |\n|---|--:|---|---|---|");
     for form in forms() {
         for rows in [12, 40, 150] {

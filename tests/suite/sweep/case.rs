@@ -60,8 +60,10 @@ fn kernel(name: &str) -> Term {
         "rotated" => Term::new(Matern32::new().rotated()),
         "any order" => Term::new(Matern::new()),
         "own" => Term::new(
-            Function::new("own", |a, b, v| (-(a[0] - b[0]).hypot(a[1] - b[1]) / v[0]).exp())
-                .parameter("length", Role::Length, Param::auto()),
+            Function::new("own", |a, b, v| {
+                (-(a[0] - b[0]).hypot(a[1] - b[1]) / v[0]).exp()
+            })
+            .parameter("length", Role::Length, Param::auto()),
         ),
         "outputs" => Term::new(Coregional::new(2) * Matern32::new()),
         _ => Term::new(Matern32::new().on_columns([0]) + Categories::new().on_columns([1])),
@@ -100,14 +102,36 @@ impl Case {
         use Likelihood::*;
         let rng = &mut StdRng::seed_from_u64(seed);
         let (kernel, second) = *KERNELS.choose(rng).unwrap();
-        let others = [StudentT, Bernoulli, Binomial, Poisson, NegativeBinomial, Categorical];
-        let likelihood = if rng.random() { Gaussian } else { *others.choose(rng).unwrap() };
-        let transforms = [Transform::Identity, Transform::Identity, Transform::Log, Transform::BoxCox];
+        let others = [
+            StudentT,
+            Bernoulli,
+            Binomial,
+            Poisson,
+            NegativeBinomial,
+            Categorical,
+        ];
+        let likelihood = if rng.random() {
+            Gaussian
+        } else {
+            *others.choose(rng).unwrap()
+        };
+        let transforms = [
+            Transform::Identity,
+            Transform::Identity,
+            Transform::Log,
+            Transform::BoxCox,
+        ];
         let transform = match likelihood {
             Gaussian | StudentT => *transforms.choose(rng).unwrap(),
             _ => Transform::Identity,
         };
-        let solvers = [Solver::Auto, Solver::Dense, Solver::StateSpace, Solver::sparse(6), Solver::vecchia(4)];
+        let solvers = [
+            Solver::Auto,
+            Solver::Dense,
+            Solver::StateSpace,
+            Solver::sparse(6),
+            Solver::vecchia(4),
+        ];
         let rows = *[1, 2, 3, 4, 6, 9, 14, 25, 40].choose(rng).unwrap();
         let x = points(rows, second, rng);
         let f = x.map_axis(Axis(1), |point| point.sum().sin()) + 0.2 * normals(rows, rng);
@@ -121,7 +145,17 @@ impl Case {
             seed,
             kernel,
             second,
-            mean: ["average", "average", "zero", "constant", "linear", "function", "parametric"].choose(rng).unwrap(),
+            mean: [
+                "average",
+                "average",
+                "zero",
+                "constant",
+                "linear",
+                "function",
+                "parametric",
+            ]
+            .choose(rng)
+            .unwrap(),
             has_noise: rng.random_bool(0.7),
             likelihood,
             transform,
@@ -154,14 +188,19 @@ impl Case {
             true => GaussianProcess::new(signal + Noise::new()),
             false => GaussianProcess::new(signal),
         };
-        let Units { x: per_place, y: size } = self.units;
+        let Units {
+            x: per_place,
+            y: size,
+        } = self.units;
         let mean = match self.mean {
             "average" => Mean::Average,
             "zero" => Mean::Zero,
             "constant" => Mean::Constant,
             "linear" => Mean::linear_on([0]),
             "function" => Mean::function(move |x| size * 0.1 * x[0] / per_place),
-            _ => Mean::parametric([("level", Param::auto())], move |x, v| v[0] + size * 0.1 * x[0] / per_place),
+            _ => Mean::parametric([("level", Param::auto())], move |x, v| {
+                v[0] + size * 0.1 * x[0] / per_place
+            }),
         };
         (gp.with_mean(mean).with_likelihood(self.likelihood))
             .with_transform(self.transform)
@@ -171,7 +210,10 @@ impl Case {
     /// The points and observations in some `rows`.
     pub fn data(&self, rows: &[usize]) -> (Array2<f64>, Observations) {
         let y = Observations::new(&self.y.select(Axis(0), rows));
-        let y = match (self.extras.as_ref().map(|all| all.select(Axis(0), rows)), self.likelihood) {
+        let y = match (
+            self.extras.as_ref().map(|all| all.select(Axis(0), rows)),
+            self.likelihood,
+        ) {
             (None, _) => y,
             (Some(noise), _) if self.is_of_measurements() => y.with_noise(&noise),
             (Some(trials), Likelihood::Binomial) => y.with_trials(&trials),
@@ -187,7 +229,10 @@ impl Case {
             x: 3600.0,
             y: if has_units { 0.003 } else { 1.0 },
         };
-        let mut other = Self { units, ..self.clone() };
+        let mut other = Self {
+            units,
+            ..self.clone()
+        };
         for points in [&mut other.x, &mut other.probes] {
             let places = if self.second == Second::Place { 2 } else { 1 };
             (0..places).for_each(|c| points.column_mut(c).mapv_inplace(|x| x * units.x));
@@ -208,10 +253,21 @@ fn points(rows: usize, second: Second, rng: &mut StdRng) -> Array2<f64> {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { seed, kernel, mean, likelihood, transform, solver, .. } = self;
+        let Self {
+            seed,
+            kernel,
+            mean,
+            likelihood,
+            transform,
+            solver,
+            ..
+        } = self;
         let noise = if self.has_noise { " + noise" } else { "" };
         let call = if self.is_fitted { "fit" } else { "condition" };
         let rows = self.y.len();
-        write!(f, "seed {seed}: {call} {kernel}{noise}, {mean}, {likelihood:?}, {transform:?}, {solver:?}, {rows} rows")
+        write!(
+            f,
+            "seed {seed}: {call} {kernel}{noise}, {mean}, {likelihood:?}, {transform:?}, {solver:?}, {rows} rows"
+        )
     }
 }

@@ -37,18 +37,25 @@ fn sweep(seeds: Range<u64>) {
     let mut failures = Vec::new();
     let mut answered = 0;
     for case in seeds.clone().map(Case::new) {
-        let mut attempt = |name: &str, job: &mut dyn FnMut() -> Result<()>| {
-            match catch_unwind(AssertUnwindSafe(job)) {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) => failures.push(format!("{case}: {name}: {error}")),
-                Err(panic) => failures.push(format!("{case}: {name}: {:?}", panic.downcast_ref::<String>())),
-            }
+        let mut attempt = |name: &str, job: &mut dyn FnMut() -> Result<()>| match catch_unwind(
+            AssertUnwindSafe(job),
+        ) {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => failures.push(format!("{case}: {name}: {error}")),
+            Err(panic) => failures.push(format!(
+                "{case}: {name}: {:?}",
+                panic.downcast_ref::<String>()
+            )),
         };
         let mut posterior = None;
-        attempt("start", &mut || unless_refused(start(&case, &case.rows())).map(|found| posterior = found));
+        attempt("start", &mut || {
+            unless_refused(start(&case, &case.rows())).map(|found| posterior = found)
+        });
         if let Some(posterior) = &posterior {
             answered += 1;
-            checks.iter().for_each(|(name, check)| attempt(name, &mut || check(&case, posterior)));
+            checks
+                .iter()
+                .for_each(|(name, check)| attempt(name, &mut || check(&case, posterior)));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -74,7 +81,9 @@ fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
 /// `case` on some `rows`, at the parameters of `posterior`.
 fn conditioned(case: &Case, rows: &[usize], posterior: &Posterior) -> Result<Posterior> {
     let (x, y) = case.data(rows);
-    case.process().with_values(posterior.parameters()).condition(&x, &y)
+    case.process()
+        .with_values(posterior.parameters())
+        .condition(&x, &y)
 }
 
 /// The means and then the deviations of f, or else the probabilities of the classes.
@@ -83,7 +92,12 @@ fn answers(posterior: &Posterior, at: &Array2<f64>) -> Result<Array1<f64>> {
         return Ok(posterior.predict_probabilities(at)?.into_iter().collect());
     }
     let prediction = posterior.predict(at)?;
-    Ok(prediction.mean.iter().chain(&prediction.deviation()).copied().collect())
+    Ok(prediction
+        .mean
+        .iter()
+        .chain(&prediction.deviation())
+        .copied()
+        .collect())
 }
 
 #[track_caller]
@@ -94,12 +108,20 @@ fn assert_alike(found: &Array1<f64>, expected: &Array1<f64>, tolerance: f64) {
 
 /// How far rounding may move the answers. Without noise, covariances are nearly singular.
 fn tolerance(case: &Case) -> f64 {
-    if case.has_noise || !case.is_of_measurements() { 1e-5 } else { 1e-2 }
+    if case.has_noise || !case.is_of_measurements() {
+        1e-5
+    } else {
+        1e-2
+    }
 }
 
 #[track_caller]
 fn assert_agree(case: &Case, found: &Posterior, expected: &Posterior) -> Result<()> {
-    assert_alike(&answers(found, &case.probes)?, &answers(expected, &case.probes)?, tolerance(case));
+    assert_alike(
+        &answers(found, &case.probes)?,
+        &answers(expected, &case.probes)?,
+        tolerance(case),
+    );
     Ok(())
 }
 
@@ -110,26 +132,48 @@ fn every_call_answers_or_is_refused(case: &Case, posterior: &Posterior) -> Resul
     let mut calls = vec![
         posterior.predict_mean(at),
         posterior.predict_trend(at).map(|trend| trend.deviation()),
-        posterior.predict_joint(at).map(|joint| joint.covariance().diag().sqrt()),
+        posterior
+            .predict_joint(at)
+            .map(|joint| joint.covariance().diag().sqrt()),
         posterior.predict_probabilities(at).map(flat),
-        posterior.predict_gradient(at).map(|gradient| flat(gradient.mean + gradient.variance)),
-        posterior.predict_slope(at).map(|slope| flat(slope.mean + slope.variance.sqrt())),
+        posterior
+            .predict_gradient(at)
+            .map(|gradient| flat(gradient.mean + gradient.variance)),
+        posterior
+            .predict_slope(at)
+            .map(|slope| flat(slope.mean + slope.variance.sqrt())),
         posterior.sample(at, 2, &mut rng()).map(flat),
         (posterior.sample_function_with(16, &mut rng())).and_then(|draw| draw.evaluate(at)),
-        posterior.predict_observed(&x).map(|observed| observed.deviation()),
+        posterior
+            .predict_observed(&x)
+            .map(|observed| observed.deviation()),
     ];
     for name in posterior.component_names() {
-        calls.push(posterior.predict_component(&name, at).map(|part| part.deviation()));
+        calls.push(
+            posterior
+                .predict_component(&name, at)
+                .map(|part| part.deviation()),
+        );
     }
     for numbers in calls {
-        assert!(unless_refused(numbers)?.iter().flatten().all(|number| number.is_finite()));
+        assert!(
+            unless_refused(numbers)?
+                .iter()
+                .flatten()
+                .all(|number| number.is_finite())
+        );
     }
     for scores in [posterior.score(&x, &y), posterior.leave_one_out_scores()] {
         let scores = unless_refused(scores)?;
-        assert!(scores.is_none_or(|scores| !(scores.rmse + scores.log_predictive_density).is_nan()));
+        assert!(
+            scores.is_none_or(|scores| !(scores.rmse + scores.log_predictive_density).is_nan())
+        );
     }
     let quantiles = posterior.predict_quantiles(&x, &[0.001, 0.1, 0.5, 0.9, 0.999])?;
-    assert!(quantiles.outer_iter().all(|row| row.iter().is_sorted()), "{quantiles}");
+    assert!(
+        quantiles.outer_iter().all(|row| row.iter().is_sorted()),
+        "{quantiles}"
+    );
     assert!(!posterior.to_string().contains("NaN"));
     Ok(())
 }
@@ -144,10 +188,18 @@ fn exact_solvers_agree(case: &Case, posterior: &Posterior) -> Result<()> {
     let dense = conditioned(&other, &case.rows(), posterior)?;
     other.solver = Solver::StateSpace;
     let filtered = unless_refused(conditioned(&other, &case.rows(), posterior))?;
-    for found in filtered.iter().chain([posterior]).filter(|found| is_exact(found)) {
+    for found in filtered
+        .iter()
+        .chain([posterior])
+        .filter(|found| is_exact(found))
+    {
         assert_agree(case, found, &dense)?;
         if case.has_noise {
-            assert_close(found.log_marginal_likelihood(), dense.log_marginal_likelihood(), 1e-4);
+            assert_close(
+                found.log_marginal_likelihood(),
+                dense.log_marginal_likelihood(),
+                1e-4,
+            );
         }
     }
     Ok(())
@@ -158,7 +210,10 @@ fn updates_equal_conditioning(case: &Case, posterior: &Posterior) -> Result<()> 
     let (gone, kept) = rows.split_at(rows.len() / 3);
     let mut moved = posterior.clone();
     // A sparse solver keeps its own inducing points.
-    if gone.is_empty() || posterior.inducing_points().is_some() || unless_refused(moved.remove(gone))?.is_none() {
+    if gone.is_empty()
+        || posterior.inducing_points().is_some()
+        || unless_refused(moved.remove(gone))?.is_none()
+    {
         return Ok(());
     }
     // Conditioning afresh may know of fewer classes.
@@ -167,7 +222,11 @@ fn updates_equal_conditioning(case: &Case, posterior: &Posterior) -> Result<()> 
     }
     let (x, y) = case.data(gone);
     moved.add(&x, &y)?;
-    assert_agree(case, &moved, &conditioned(case, &[kept, gone].concat(), posterior)?)
+    assert_agree(
+        case,
+        &moved,
+        &conditioned(case, &[kept, gone].concat(), posterior)?,
+    )
 }
 
 #[cfg(feature = "serde")]
@@ -177,7 +236,10 @@ fn a_loaded_model_is_the_saved_one(case: &Case, posterior: &Posterior) -> Result
     let loaded = Posterior::from_reader_with(&file[..], &case.process())?;
     assert_eq!(loaded.parameters(), posterior.parameters());
     assert_eq!(loaded.solver(), posterior.solver());
-    assert_eq!(answers(&loaded, &case.probes)?, answers(posterior, &case.probes)?);
+    assert_eq!(
+        answers(&loaded, &case.probes)?,
+        answers(posterior, &case.probes)?
+    );
     Ok(())
 }
 
@@ -199,7 +261,11 @@ fn units_change_nothing(case: &Case, posterior: &Posterior) -> Result<()> {
     }
     let (other, units) = case.rescaled();
     let found = answers(&start(&other, &other.rows())?, &other.probes)? / units.y;
-    let tolerance = if case.is_fitted { 2e-2 } else { tolerance(case) };
+    let tolerance = if case.is_fitted {
+        2e-2
+    } else {
+        tolerance(case)
+    };
     assert_alike(&found, &answers(posterior, &case.probes)?, tolerance);
     Ok(())
 }
