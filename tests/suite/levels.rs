@@ -66,14 +66,16 @@ fn bands_of_a_fitted_law_hold_it_under_any_likelihood() -> Result<()> {
         let gp = GaussianProcess::new(Noise::new())
             .with_mean(mean.clone())
             .with_likelihood(likelihood);
-        let mut covered = 0.0;
-        for _ in 0..40 {
+        let mut mean_square = 0.0;
+        for _ in 0..60 {
             let y = t.mapv(law) + 0.1 * normals(25, &mut rng);
-            covered += coverage(&gp.fit(&t, &y)?.predict(&at)?, &at.mapv(law)) / 40.0;
+            let found = gp.fit(&t, &y)?.predict(&at)?;
+            mean_square += ((found.mean - at.mapv(law)).pow2() / found.variance).sum() / 360.0;
         }
+        // Errors are about as large as the deviations say.
         assert!(
-            (0.88..0.995).contains(&covered),
-            "{likelihood:?}: {covered}"
+            (0.7..1.2).contains(&mean_square.sqrt()),
+            "{likelihood:?}: {mean_square}"
         );
     }
     Ok(())

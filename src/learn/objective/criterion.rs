@@ -57,7 +57,8 @@ impl Criterion<'_> {
     ) -> Result<f64> {
         self.packer
             .differentiate(theta, gradient, |values, by_value| {
-                self.sets.evaluate(values, Some(by_value))
+                let score = self.sets.evaluate(values, Some(by_value))?;
+                Ok(score.log_likelihood)
             })
     }
 

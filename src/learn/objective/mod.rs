@@ -116,8 +116,10 @@ impl Objective {
     pub fn value_and_gradient(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
         self.packer
             .differentiate(theta, gradient, |values, by_value| {
-                self.set
-                    .differentiate(values, Purpose::Report, by_value, None)
+                let score = self
+                    .set
+                    .differentiate(values, Purpose::Report, by_value, None)?;
+                Ok(score.log_likelihood)
             })
     }
 

@@ -4,7 +4,6 @@ use super::automatic::Automatic;
 use super::guesses::Range;
 use super::weak::Weak;
 use crate::error::{Error, Result, check_count, check_finite, check_values};
-use crate::inference::Score;
 use crate::parameter::prior::ThetaPrior;
 use crate::parameter::{Param, Parameter, Role};
 
@@ -210,7 +209,7 @@ impl Packer {
     }
 
     /// The gradient by `theta`, from the gradient `by_value` of every parameter.
-    pub(crate) fn chain(&self, values: &[f64], by_value: &[f64]) -> Vec<f64> {
+    fn chain(&self, values: &[f64], by_value: &[f64]) -> Vec<f64> {
         let by_theta = |free: &Free| match free.is_positive {
             true => values[free.index] * by_value[free.index],
             false => by_value[free.index],
@@ -224,15 +223,15 @@ impl Packer {
         &self,
         theta: &[f64],
         gradient: &mut [f64],
-        likelihood: impl FnOnce(&[f64], &mut [f64]) -> Result<Score>,
+        likelihood: impl FnOnce(&[f64], &mut [f64]) -> Result<f64>,
     ) -> Result<f64> {
         let values = self.unpack(theta)?;
         let remedy = "give it one for each of `names()`";
         check_count("gradient", "values", gradient.len(), theta.len(), remedy)?;
         let mut by_value = vec![0.0; values.len()];
-        let score = likelihood(&values, &mut by_value)?;
+        let log_likelihood = likelihood(&values, &mut by_value)?;
         let mut by_theta = self.chain(&values, &by_value);
-        let value = score.log_likelihood + self.log_prior(theta, Some(&mut by_theta));
+        let value = log_likelihood + self.log_prior(theta, Some(&mut by_theta));
         check_finite(
             "the objective or its gradient",
             by_theta.iter().chain([&value]),

@@ -46,8 +46,10 @@ impl Density {
         let mut value = self
             .packer
             .differentiate(&theta, &mut gradient, |values, by_value| {
-                self.set
-                    .differentiate(values, Purpose::Optimise, by_value, None)
+                let score = self
+                    .set
+                    .differentiate(values, Purpose::Optimise, by_value, None)?;
+                Ok(score.log_likelihood)
             })?;
         for ((slope, image), unit) in gradient.iter_mut().zip(images).zip(&self.units) {
             value += image.log_jacobian;

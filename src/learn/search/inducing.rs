@@ -146,7 +146,8 @@ impl Chart {
         by_move.fill(0.0);
         let rows = self.origin.rows();
         let value = packer.differentiate(theta, by_theta, |values, by_value| {
-            set.differentiate(values, Purpose::Optimise, by_value, Some(by_move))
+            let score = set.differentiate(values, Purpose::Optimise, by_value, Some(by_move))?;
+            Ok(score.log_likelihood)
         })?;
         for (column, &unit) in by_move.chunks_mut(rows).zip(&self.units) {
             simd::scale(column, unit);

@@ -3,22 +3,16 @@
 mod components;
 mod embedding;
 
-use std::sync::Arc;
+use ndarray::ArrayView2;
 
-use ndarray::{Array2, ArrayView2};
-
-use crate::data::points::{Inputs, Points, table};
-use crate::error::{Error, Result, check_finite};
-use crate::kernel::{Covariance, Expression, Jitter, Kernel, Term};
-use crate::learn::objective::{Automatic, Packer};
+use crate::data::points::{Inputs, table};
+use crate::error::{Error, Result};
+use crate::kernel::{Kernel, Term};
+use crate::learn::positions;
 use crate::model::Model;
 use crate::model::settings::Settings;
 use crate::numeric::memory::MemoryLimit;
-use crate::numeric::simd;
-use crate::optim::{Lbfgs, Optimiser, Problem};
-use crate::parameter::Parameters;
-use crate::solver::Design;
-use crate::solver::{self, Derivatives, Engine, Evidence, Movable, Plan, Rows};
+use crate::optim::{Lbfgs, Optimiser};
 use components::{Units, principal_scores};
 
 pub use embedding::{Embedding, Reconstruction};
@@ -113,13 +107,9 @@ impl Gplvm {
         }
         let what = || format!("a latent variable model of {n} rows");
         limit.check((n, n), what, "fit some of the rows and `place` the others")?;
-        let Model {
-            expression,
-            parameters,
-            ..
-        } = Model::lay_out(&self.settings, self.dimensions, false)?;
-        expression.require_input_gradient("a latent variable model")?;
-        if expression.outputs.is_some() {
+        let model = Model::lay_out(&self.settings, self.dimensions, false)?;
+        (model.expression).require_input_gradient("a latent variable model")?;
+        if model.expression.outputs.is_some() {
             let what = "a latent space has no column for `Coregional`";
             let remedy = "leave it out: each column of `y` is an output already";
             return Err(Error::unsupported(what, remedy));
@@ -128,154 +118,16 @@ impl Gplvm {
         let units = Units::new(y, self.shares_units)?;
         let targets = units.remove(y);
         let start = principal_scores(&targets, self.dimensions)?;
-        let mut goal = Goal::new(&parameters, expression, targets, &start, limit)?;
-
-        let theta = goal.packer.initial();
-        let point = [&theta[..], start.as_slice()].concat();
-        let mut bounds = Vec::from_iter(goal.packer.free.iter().map(|free| free.bounds));
-        bounds.resize(point.len(), (f64::NEG_INFINITY, f64::INFINITY));
-        let function = |point: &[f64], gradient: &mut [f64]| goal.evaluate(point, gradient);
-        let outcome = optimiser.solve(Problem::maximise(function, &point).bounds(&bounds))?;
-
-        let (mut covariance, x, mut engine) = goal.unpack(&outcome.point)?;
-        covariance.jitter = Jitter::default();
-        let condition = |covariance: &Covariance| engine.condition(covariance, goal.rows());
-        let (evidence, conditioned) =
-            solver::with_jitter(&mut covariance, Design::new(&x, None), condition)?;
+        let learnt = positions::learn(&model, targets.view(), &start, optimiser)?;
         Ok(Embedding {
-            log_likelihood: log_likelihood(&evidence, n) - n as f64 * units.log_volume(),
-            stop: outcome.stop,
-            targets: goal.targets,
-            parameters: parameters.into(),
-            x,
-            covariance,
-            conditioned,
+            log_likelihood: learnt.log_likelihood - n as f64 * units.log_volume(),
+            stop: learnt.stop,
+            targets,
+            parameters: model.parameters.into(),
+            x: learnt.x,
+            covariance: learnt.covariance,
+            conditioned: learnt.conditioned,
             units,
         })
-    }
-}
-
-/// What is maximised, at a point that is `theta` and then the latent columns.
-struct Goal {
-    expression: Arc<Expression>,
-    packer: Packer,
-    targets: Array2<f64>,
-    jitter: Jitter,
-    limit: MemoryLimit,
-}
-
-impl Goal {
-    fn new(
-        parameters: &Parameters,
-        expression: Arc<Expression>,
-        targets: Array2<f64>,
-        start: &Points,
-        limit: MemoryLimit,
-    ) -> Result<Self> {
-        // Automatic variances follow one typical column, as large as the typical one.
-        let mut typical = start.column(0).to_vec();
-        simd::scale(&mut typical, targets.pow2().mean().unwrap_or(1.0).sqrt());
-        let packer = Packer::new(&Automatic::with_residuals(
-            parameters,
-            &expression,
-            start,
-            typical,
-        ));
-        let mut covariance = Covariance::new(expression.clone(), packer.unpack(&packer.initial())?);
-        let design = Design::new(start, None);
-        if solver::is_at_risk(&covariance, design) {
-            solver::raise_jitter(&mut covariance, design);
-        }
-        Ok(Self {
-            expression,
-            packer,
-            targets,
-            jitter: covariance.jitter,
-            limit,
-        })
-    }
-
-    fn rows(&self) -> Rows<'_> {
-        Rows {
-            targets: self.targets.view(),
-            noise: None,
-        }
-    }
-
-    fn unpack(&self, point: &[f64]) -> Result<(Covariance, Arc<Points>, Box<dyn Engine>)> {
-        let (theta, latent) = point.split_at(self.packer.free.len());
-        let mut covariance = Covariance::new(self.expression.clone(), self.packer.unpack(theta)?);
-        covariance.jitter = self.jitter;
-        let x = Points::from_columns(latent.to_vec(), latent.len() / self.targets.nrows());
-        let x = Arc::new(x);
-        let engine = Plan::Dense.engine(&x, self.limit)?;
-        Ok((covariance, x, engine))
-    }
-
-    fn evaluate(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let (covariance, x, mut engine) = self.unpack(point)?;
-        let theta = &point[..self.packer.free.len()];
-        let (by_theta, by_latent) = gradient.split_at_mut(theta.len());
-        by_latent.fill(0.0);
-
-        let mut by_value = vec![0.0; covariance.values.len()];
-        let totals = Derivatives::new(&mut by_value)
-            .with_points(Some((Movable::Inputs, by_latent)))
-            .with_draws(self.targets.ncols() as f64);
-        let evidence = engine.evidence(&covariance, self.rows(), Some(totals))?;
-        by_theta.copy_from_slice(&self.packer.chain(&covariance.values, &by_value));
-        let priors = self.packer.log_prior(theta, Some(by_theta));
-        let value = log_likelihood(&evidence, x.rows()) + priors;
-        check_finite("the log marginal likelihood", [&value])?;
-        Ok(value)
-    }
-}
-
-/// Σ ln N(y | 0, K) over the target columns y.
-fn log_likelihood(evidence: &Evidence, rows: usize) -> f64 {
-    let of_column = |&quadratic: &f64| evidence.log_likelihood(quadratic, rows);
-    evidence.gram.diag().iter().map(of_column).sum()
-}
-
-#[cfg(test)]
-mod tests {
-    use approx::assert_abs_diff_eq;
-
-    use super::*;
-    use crate::kernel::{Linear, Matern52, Noise, Rbf};
-
-    #[test]
-    fn the_gradient_by_position_and_hyperparameter_matches_finite_differences() -> Result<()> {
-        let kernel =
-            Matern52::new().ard() + Linear::new() + Noise::new() * (Rbf::new() + Linear::new());
-        let Model {
-            expression,
-            parameters,
-            ..
-        } = Model::lay_out(&Settings::new(Term::new(kernel)), 2, false)?;
-        let y = Array2::from_shape_fn((70, 3), |(i, c)| ((i * i + 3 * c * i) as f64).sin());
-        let targets = Units::new(y.view(), false)?.remove(y.view());
-        let start = principal_scores(&targets, 2)?;
-        let mut goal = Goal::new(
-            &parameters,
-            expression,
-            targets,
-            &start,
-            MemoryLimit(u64::MAX),
-        )?;
-
-        let point = [&goal.packer.initial()[..], start.as_slice()].concat();
-        let mut gradient = point.clone();
-        let mut unused = point.clone();
-        goal.evaluate(&point, &mut gradient)?;
-        for (k, slope) in gradient.iter().enumerate() {
-            let [above, below] = [1e-5, -1e-5].map(|step| {
-                let mut moved = point.clone();
-                moved[k] += step;
-                goal.evaluate(&moved, &mut unused)
-            });
-            assert_abs_diff_eq!(*slope, (above? - below?) / 2e-5, epsilon = 1e-5);
-        }
-        Ok(())
     }
 }
