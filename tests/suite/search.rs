@@ -375,11 +375,13 @@ fn each_of_two_wrong_periods_moves_to_the_true_one_nearer_to_it() -> Result<()> 
 #[test]
 fn bursts_do_not_license_an_alias_of_a_wave_slower_than_the_span() -> Result<()> {
     let oscillator = Term::new(Oscillator::new());
+    let periodic = Term::new(Periodic::new());
     let changing = Term::new(Rbf::new() * Periodic::new());
     for (kernel, bursts, each, radian, unit) in [
         (&oscillator, 80, 5, 25.0, 1.0),
         (&oscillator, 50, 4, 17.0, DAY),
         (&oscillator, 25, 4, 15.0, 1e-3),
+        (&periodic, 62, 4, 46.0, 1.0),
         (&changing, 60, 3, 20.0, 1.0),
     ] {
         let rows = bursts * each;

@@ -9,8 +9,8 @@ use super::space::{FAINT, Space};
 /// The nats that a change to one column may lose and still be worth optimising.
 const COLUMN_LOSS: f64 = 10.0;
 
-/// The same where noise takes a column's place.
-const NOISE_LOSS: f64 = 3.0;
+/// The same for a move that is rarely needed, and that starts close to where it would end.
+const SLIGHT_LOSS: f64 = 3.0;
 
 /// A proposal this near to an optimum is no change to it.
 const UNMOVED: f64 = 0.2;
@@ -80,6 +80,10 @@ pub(super) fn of_periods(space: &Space, theta: &[f64]) -> Vec<Move> {
             moves.push(Move::at_any_loss(longer));
         }
     }
+    for cycle in space.cycles.iter().filter(|cycle| !cycle.is_given) {
+        let slow = period_moves::beyond_span(space, cycle, theta);
+        moves.push(Move::losing(SLIGHT_LOSS, slow));
+    }
     moves
 }
 
@@ -95,7 +99,7 @@ fn column_moves(space: &Space, scale: &Scale, theta: &[f64]) -> [Move; 6] {
     let evened = columns::evened(scale, theta);
     [
         Move::losing(
-            NOISE_LOSS,
+            SLIGHT_LOSS,
             columns::noise_for_one_column(space, scale, theta),
         )
         .only_if(interpolates),

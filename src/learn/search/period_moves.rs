@@ -16,6 +16,9 @@ const ORDINARY_SHAPE: f64 = 0.5;
 /// The rungs by which a factor that lets a cycle change must outlast one period.
 const LASTING: f64 = 1.5;
 
+/// The periods that are tried beyond the span, as multiples of it.
+const SPANS: [f64; 2] = [1.5, 4.0];
+
 /// Proposals with other periods.
 #[derive(Default)]
 pub(super) struct OtherPeriods {
@@ -65,6 +68,20 @@ pub(super) fn multiplied(
         scale.set(&mut moved, scale.rung(theta) + multiple.ln());
     }
     Some(moved)
+}
+
+/// The cycle at periods longer than the data. No periodogram offers them, since it takes so slow a
+/// wave for a trend.
+pub(super) fn beyond_span(space: &Space, cycle: &Cycle, theta: &[f64]) -> Vec<Vec<f64>> {
+    if cycle.period.at(theta) > cycle.span {
+        return Vec::new();
+    }
+    let propose = |spans: f64| {
+        let mut moved = cycle.with_period(theta, cycle.span + spans.ln());
+        start_afresh(space, cycle, &mut moved);
+        moved
+    };
+    SPANS.map(propose).into()
 }
 
 /// The periods that the present one may be a harmonic of, or have as one.
