@@ -6,7 +6,7 @@ use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, Axis, s};
 use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::{RngExt, SeedableRng};
-use gaussproc::{FitOptions, GaussianProcess, Observations, Param, Posterior, Result};
+use gaussproc::{FitOptions, GaussianProcess, Mean, Observations, Param, Posterior, Result};
 use rand_distr::StandardNormal;
 
 use crate::common::*;
@@ -478,5 +478,21 @@ fn on_few_rows_the_first_fit_that_interpolates_is_not_the_last() -> Result<()> {
             "{posterior}"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_term_that_repeats_the_mean_costs_no_likelihood() -> Result<()> {
+    let (x, y) = sine();
+    let likelihood = |kernel: Term| -> Result<f64> {
+        let gp = GaussianProcess::new(kernel + Noise::new()).with_mean(Mean::Constant);
+        Ok(gp.fit_with(&x, &y, plain())?.log_marginal_likelihood())
+    };
+    let alone = likelihood(Term::new(Rbf::new()))?;
+    assert_close(
+        likelihood(Term::new(Rbf::new() + Constant::new()))?,
+        alone,
+        0.01,
+    );
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::cycle::Cycle;
 use super::local::{Candidate, LocalSearch};
 use super::moves::{self, Move};
 use super::screen::Screen;
-use super::space::Space;
+use super::space::{FAINT, Space};
 use super::{aliases, diagnostics, periods, starts};
 use crate::error::Result;
 use crate::learn::objective::{Automatic, Criterion};
@@ -28,6 +28,9 @@ const MOST_ROUNDS: usize = 5;
 
 /// The nats that are not worth a step of a provisional run.
 const PROVISIONAL: f64 = 0.01;
+
+/// The nats by which two values of the same model may differ in rounding.
+const EQUAL: f64 = 1e-6;
 
 /// The nats by which one of two periods that fit the same points may win by chance.
 const CHANCE: f64 = 5.0;
@@ -54,7 +57,8 @@ impl<'a, 'r> Search<'_, 'a, 'r> {
         if space.cycles.iter().any(Cycle::has_start) && !self.local.is_stopped {
             self.challenge_given_periods(&space, automatic)?;
         }
-        self.finish_best()
+        self.finish_best()?;
+        self.drop_redundant_terms(&space)
     }
 
     /// Where the best so far is no better than noise, looks for a faint signal. More rows may show
@@ -98,6 +102,27 @@ impl<'a, 'r> Search<'_, 'a, 'r> {
             && let Some(end) = self.local.optimise(self.objective, &best.theta, &[])?
         {
             *best = end;
+        }
+        Ok(())
+    }
+
+    /// A level or a line that the mean has too leaves the restricted likelihood flat, and so its
+    /// variance wherever that started. Of such equal models, the one without it is the answer.
+    fn drop_redundant_terms(&mut self, space: &Space) -> Result<()> {
+        for variances in space.rigid_terms() {
+            let Some(best) = self.optima.first_mut() else {
+                break;
+            };
+            if space
+                .share(&best.theta, variances)
+                .is_some_and(|share| share > FAINT + 5.0)
+            {
+                let without = space.with_share(&best.theta, variances, FAINT);
+                let without = self.local.rank(self.objective, &[], [without])?.pop();
+                if let Some(equal) = without.filter(|it| (it.value - best.value).abs() < EQUAL) {
+                    best.theta = equal.theta;
+                }
+            }
         }
         Ok(())
     }

@@ -149,6 +149,15 @@ impl Space {
         !self.is_latent && self.scales.iter().any(|scale| scale.has_few_rows)
     }
 
+    /// The variances of each kernel in the signal that has no length or period to learn.
+    pub(super) fn rigid_terms(&self) -> impl Iterator<Item = &Vec<usize>> {
+        self.signals.iter().filter(|&variances| {
+            let of_scales = self.scales.iter().map(|scale| &scale.variances);
+            let of_cycles = self.cycles.iter().map(|cycle| &cycle.variances);
+            of_scales.chain(of_cycles).all(|sized| sized != variances)
+        })
+    }
+
     /// `theta` with the mean of least squares, which is what candidates vary.
     pub(super) fn base(&self, mut theta: Vec<f64>) -> Vec<f64> {
         for &k in &self.means {
