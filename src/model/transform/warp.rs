@@ -26,9 +26,9 @@ const NODES: std::ops::RangeInclusive<i32> = -64..=112;
 /// ```
 /// use gaussproc::{Curve, Warp};
 ///
-/// let warp = Warp::standardising(Curve::Root, &[1.0, 25.0])?;
-/// assert_eq!(warp.transform(&[9.0, 49.0])?.to_vec(), [0.0, 2.0]);
-/// assert_eq!(warp.invert(&[0.5])?.to_vec(), [16.0]);
+/// let warp = Warp::standardising(Curve::Root, &[0.0, 16.0])?;
+/// assert_eq!(warp.transform(&[4.0, 36.0])?.to_vec(), [0.0, 2.0]);
+/// assert_eq!(warp.invert(&[0.5])?.to_vec(), [9.0]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq)]
