@@ -72,7 +72,7 @@ fn fitted_quantiles_of_huge_counts_ascend_around_the_mean() -> Result<()> {
             let bands = posterior.predict_quantiles(&at, &[0.025, 0.5, 0.975])?;
             for (band, x) in bands.outer_iter().zip(at) {
                 assert!(band[0] < band[1] && band[1] < band[2], "{band}");
-                assert_all_close(&band, &[truth(x); 3], 0.01 * truth(x));
+                assert_all_close(band, &[truth(x); 3], 0.01 * truth(x));
             }
         }
     }
