@@ -215,7 +215,7 @@ impl<M: Matrix> Tape<M> {
             if let Some(gained) = &transitions.q {
                 let gained = &M::step(gained, step);
                 let more = M::forward(gained, h);
-                pivot = pivot + h.dot(&more);
+                pivot += h.dot(&more);
                 u = u.plus(1.0, &more);
                 moved = moved.minus(gained);
             }
