@@ -3,7 +3,7 @@
 //! `run` is the whole of a fit, for the data sets of a `study`. `space` sorts the free parameters by
 //! what they do: each `scale`, `cycle` and `scan`. `starts` and `periods` propose candidates, and
 //! `screen` chooses among them. `moves`, `columns`, `period_moves` and `aliases` propose changes to
-//! an optimum, `local` scores and optimises them, and `search` puts that together. On large data
+//! an optimum, `local` scores and optimises them, and `strategy` puts that together. On large data
 //! `stages` does all that on a subset, and carries the best optima up to the whole. `inducing` then
 //! moves the points of a sparse solver.
 //!
@@ -32,10 +32,10 @@ mod run;
 mod scale;
 mod scan;
 mod screen;
-mod search;
 mod space;
 mod stages;
 mod starts;
+mod strategy;
 mod study;
 mod subsets;
 mod twins;

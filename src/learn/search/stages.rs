@@ -4,7 +4,7 @@
 //! values that its plan was chosen for. Each later stage plans afresh from the best values so far.
 
 use super::local::{Candidate, LocalSearch, ROUGH};
-use super::search::Search;
+use super::strategy::Search;
 use super::{inducing, moves, subsets};
 use crate::error::Result;
 use crate::learn::objective::{Automatic, Criterion, Problem};
