@@ -5,6 +5,8 @@
 //! prior. It is greatest where each τ is −2·∂E/∂v and each pseudo-observation reads m + (∂E/∂m)/τ, and a step
 //! towards those is one along its natural gradient.
 
+use std::ops::Range;
+
 use ndarray::{Array2, Axis, s};
 
 use super::acceleration::Anderson;
@@ -12,11 +14,11 @@ use super::estimate::Estimate;
 use super::row::{Naturals, Row, continued, work};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::Covariance;
-use crate::model::likelihood::{Normal, Reading};
+use crate::model::likelihood::{Expectation, Normal, Reading};
 use crate::model::{LatentTargets, Model};
 use crate::numeric::parallel::{self, pieces};
 use crate::numeric::slices;
-use crate::solver::{Engine, Rows};
+use crate::solver::{Engine, Marginals, Rows};
 
 /// The least precision of a pseudo-observation for a class or a count, relative to the prior's. It is too
 /// little to change a prediction, and enough for variances to survive the subtraction of its
@@ -29,10 +31,24 @@ const LEAST_START: f64 = 1e-8;
 
 const MOST_STEPS: usize = 2000;
 
-/// A distance that has not halved in so many steps is accepted if it is under so many nats a row.
+/// A distance that has not halved in so many `steps` is accepted if it is under so many `nats` a row.
+struct Stall {
+    steps: usize,
+    nats: f64,
+}
+
 /// The first is rounding. The second serves variances in the thousands, where the distance far
 /// overstates what is left to gain.
-const STALLS: [(usize, f64); 2] = [(8, 1e-7), (80, 1e-2)];
+const STALLS: [Stall; 2] = [
+    Stall {
+        steps: 8,
+        nats: 1e-7,
+    },
+    Stall {
+        steps: 80,
+        nats: 1e-2,
+    },
+];
 
 /// The rows in one task.
 const TASK: usize = 2048;
@@ -58,6 +74,22 @@ pub(super) struct State {
     pub(super) rows: Vec<Vec<Row>>,
     pub(super) bound: f64,
     /// About twice the nats that the next step would gain.
+    distance: f64,
+}
+
+/// The solver's answers to some pseudo-observations.
+struct Given {
+    /// [H, r], and λ.
+    columns: Array2<f64>,
+    noise: Vec<f64>,
+    marginals: Marginals,
+    estimate: Estimate,
+}
+
+/// One task's part of a [`State`].
+struct Share {
+    rows: Vec<Row>,
+    bound: f64,
     distance: f64,
 }
 
@@ -167,95 +199,109 @@ impl<'a> Problem<'a> {
     /// With α = K⁻¹r and λ = 1/τ, twice the divergence is αᵀm − Σ τv + ln |K| − Σ ln λ. Of αᵀm, the
     /// share αᵀHβ is taken from the prior of β instead, since it is a small sum of large terms.
     fn evaluate(&self, engine: &mut dyn Engine, naturals: Naturals) -> Result<State> {
-        let (targets, noise) = self.rows(&naturals);
-        let density = self.model.family().density();
-        let (evidence, marginals) =
-            engine.marginals(&self.covariance, Rows::new(targets.view(), Some(&noise)))?;
+        let (columns, noise) = self.rows(&naturals);
+        let rows = Rows::new(columns.view(), Some(&noise));
+        let (evidence, marginals) = engine.marginals(&self.covariance, rows)?;
         let (estimate, _) = Estimate::new(&evidence, &self.targets.trend, noise.len())?;
-        let each = |row: usize, naturals: [f64; 2], alpha: f64, by_trend: f64| {
-            let lambda = noise[row];
-            let within = if density.is_measurement() {
-                0.0
-            } else {
-                self.noise[row]
-            };
-            let omitted = marginals
-                .omitted
-                .as_ref()
-                .map_or(0.0, |all| all[row] * (lambda / (lambda + within)).powi(2));
-            let variance =
-                lambda * (1.0 - lambda * (marginals.precisions[row] - by_trend)) + omitted;
-            let unit = if density.is_measurement() {
-                self.noise[row]
-            } else {
-                1.0
-            };
-            let g = Normal {
-                mean: targets[(row, estimate.beta.len())] - lambda * alpha,
-                variance,
-            };
-            let mut expected = continued(
-                |g| density.expect(self.reading(row), g),
-                Normal {
-                    mean: g.mean + self.offsets[row],
-                    ..g
-                },
-                unit,
-            );
-            expected.precision = expected.precision.max(self.least_precisions[row]);
-            Row {
-                naturals,
-                g,
-                expected,
-            }
+        let given = Given {
+            columns,
+            noise,
+            marginals,
+            estimate,
         };
-        let tasks = pieces(0..noise.len(), TASK).zip(&naturals);
-        let parts = parallel::map(tasks, work(&naturals), |(places, naturals)| {
-            let solved = marginals.solved.slice(s![places.clone(), ..]);
-            let alpha = estimate.residuals(solved);
-            let around_trend = estimate.residuals(targets.slice(s![places.clone(), ..]));
-            let by_trend = estimate.spread(solved).pow2().sum_axis(Axis(0));
-            let mut rows = Vec::with_capacity(places.len());
-            let mut bound = 0.0;
-            let mut distance = 0.0;
-            for (k, place) in places.enumerate() {
-                let row = each(place, naturals[k], alpha[k], by_trend[k]);
-                let [a, b] = row.measure(row.step());
-                let lambda = noise[place];
-                bound += row.expected.value
-                    - 0.5
-                        * (alpha[k] * (around_trend[k] - lambda * alpha[k])
-                            - row.g.variance / lambda
-                            - lambda.ln());
-                distance += a * a + b * b;
-                rows.push(row);
-            }
-            (rows, bound, distance)
+        let tasks = pieces(0..given.noise.len(), TASK).zip(&naturals);
+        let shares = parallel::map(tasks, work(&naturals), |(places, naturals)| {
+            self.share(&given, places, naturals)
         });
+
         let priors = self.targets.trend.prior_variances.iter().flatten();
-        let of_trend: f64 = priors
-            .zip(&estimate.beta)
-            .map(|(variance, beta)| beta * beta / variance)
-            .sum();
-        let bound =
-            -0.5 * (evidence.log_determinant + evidence.trace + of_trend) - estimate.penalty();
+        let of_trend = priors
+            .zip(&given.estimate.beta)
+            .map(|(variance, beta)| beta * beta / variance);
+        let of_all = evidence.log_determinant + evidence.trace + of_trend.sum::<f64>();
         let mut state = State {
             naturals,
-            estimate,
+            bound: -0.5 * of_all - given.estimate.penalty(),
+            estimate: given.estimate,
             rows: Vec::new(),
-            bound,
             distance: 0.0,
         };
-        for (rows, bound, distance) in parts {
-            state.rows.push(rows);
-            state.bound += bound;
-            state.distance += distance;
+        for share in shares {
+            state.rows.push(share.rows);
+            state.bound += share.bound;
+            state.distance += share.distance;
         }
         check_finite(
             "the bound on the likelihood",
             [&state.bound, &state.distance],
         )?;
         Ok(state)
+    }
+
+    /// The rows at these `places`, which have these `naturals`, and their terms of the sums.
+    fn share(&self, given: &Given, places: Range<usize>, naturals: &[[f64; 2]]) -> Share {
+        let Given {
+            estimate,
+            marginals,
+            ..
+        } = given;
+        let columns = given.columns.slice(s![places.clone(), ..]);
+        let solved = marginals.solved.slice(s![places.clone(), ..]);
+        let alpha = estimate.residuals(solved);
+        let around_trend = estimate.residuals(columns);
+        let by_trend = estimate.spread(solved).pow2().sum_axis(Axis(0));
+        let mut share = Share {
+            rows: Vec::with_capacity(places.len()),
+            bound: 0.0,
+            distance: 0.0,
+        };
+        for (k, place) in places.enumerate() {
+            let lambda = given.noise[place];
+            let precision = marginals.precisions[place] - by_trend[k];
+            let g = Normal {
+                mean: columns[(k, estimate.beta.len())] - lambda * alpha[k],
+                variance: lambda * (1.0 - lambda * precision) + self.omitted(given, place),
+            };
+            let row = Row {
+                naturals: naturals[k],
+                expected: self.expectation(place, g),
+                g,
+            };
+            let fit = alpha[k] * (around_trend[k] - lambda * alpha[k]);
+            share.bound += row.expected.value - 0.5 * (fit - g.variance / lambda - lambda.ln());
+            let [a, b] = row.measure(row.step());
+            share.distance += a * a + b * b;
+            share.rows.push(row);
+        }
+        share
+    }
+
+    /// What an approximate K leaves out of the variance of one row's g.
+    fn omitted(&self, given: &Given, row: usize) -> f64 {
+        let Some(omitted) = &given.marginals.omitted else {
+            return 0.0;
+        };
+        let lambda = given.noise[row];
+        let within = if self.model.is_of_measurements() {
+            0.0
+        } else {
+            self.noise[row]
+        };
+        omitted[row] * (lambda / (lambda + within)).powi(2)
+    }
+
+    /// E ln p(y | g) for one row, given the distribution of g less its offset.
+    fn expectation(&self, row: usize, mut g: Normal) -> Expectation {
+        let density = self.targets.family.density();
+        let unit = if density.is_measurement() {
+            self.noise[row]
+        } else {
+            1.0
+        };
+        g.mean += self.offsets[row];
+        let mut expected = continued(|g| density.expect(self.reading(row), g), g, unit);
+        expected.precision = expected.precision.max(self.least_precisions[row]);
+        expected
     }
 
     /// Ascends from `start` until the distance left is under `tolerance`. A step that loses is taken
@@ -273,13 +319,13 @@ impl<'a> Problem<'a> {
         let mut stalled = 0;
         let is_concave = !self.model.is_of_measurements();
         for _ in 0..MOST_STEPS {
-            (milestone, stalled) = if state.distance < 0.5 * milestone {
-                (state.distance, 0)
-            } else {
-                (milestone, stalled + 1)
-            };
-            let has_stalled = |&(steps, nats): &(usize, f64)| {
-                stalled >= steps && state.distance < nats * self.offsets.len() as f64
+            stalled += 1;
+            if state.distance < 0.5 * milestone {
+                milestone = state.distance;
+                stalled = 0;
+            }
+            let has_stalled = |stall: &Stall| {
+                stalled >= stall.steps && state.distance < stall.nats * self.offsets.len() as f64
             };
             if state.distance <= tolerance || STALLS.iter().any(has_stalled) {
                 return Ok(state);
@@ -302,7 +348,10 @@ impl<'a> Problem<'a> {
                         && (is_concave || next.bound > state.bound - 1e-6 * state.bound.abs()))
             };
             match next.filter(is_better) {
-                Some(next) => (state, length) = (next, (1.5 * length).min(1.0)),
+                Some(next) => {
+                    state = next;
+                    length = (1.5 * length).min(1.0);
+                }
                 None => {
                     if anderson.is_plain() {
                         length /= 3.0;

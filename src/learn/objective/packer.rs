@@ -1,5 +1,7 @@
 //! Between a model's values and `theta`: transforms, bounds, fixed flags and priors.
 
+use std::f64::consts::LN_10;
+
 use super::automatic::Automatic;
 use super::guesses::Range;
 use super::weak::Weak;
@@ -39,12 +41,9 @@ pub(crate) struct Free {
 
 impl Free {
     fn new(index: usize, parameter: &Parameter, start: f64, automatic: Range, unit: f64) -> Self {
-        let prior = parameter
-            .param
-            .prior
-            .map(|prior| prior.of_theta(parameter.is_positive()));
         let is_positive = parameter.is_positive();
         let param = parameter.param;
+        let prior = param.prior.map(|prior| prior.of_theta(is_positive));
         let transform = |value: f64| if is_positive { value.ln() } else { value };
         let mut lower = transform(automatic.lower);
         let mut upper = transform(automatic.upper);
@@ -56,18 +55,10 @@ impl Free {
             lower = lower.min(theta - margin);
             upper = upper.max(theta + margin);
         };
-        for &(theta, _) in &exact {
-            // Room to move on from a given value that lies outside.
-            let is_open_location = parameter.role == Role::Location && param == Param::auto();
-            widen(
-                theta,
-                if is_open_location {
-                    0.0
-                } else {
-                    std::f64::consts::LN_10 * unit
-                },
-            );
-        }
+        // Room to move on from a given value that lies outside.
+        let is_open_location = parameter.role == Role::Location && param == Param::auto();
+        let room = if is_open_location { 0.0 } else { LN_10 * unit };
+        exact.iter().for_each(|&(theta, _)| widen(theta, room));
         if let Some((mode, spread)) = prior.map(|prior| prior.bulk()) {
             widen(mode, PRIOR_REACH * spread);
         }
@@ -83,6 +74,7 @@ impl Free {
         let upper = or(greatest, upper);
         // A variance of zero has no logarithm, and starts from its floor.
         let start = or(start, lower);
+        let unit = prior.map_or(unit, |prior| unit.min(PRIOR_REACH * prior.bulk().1));
         Self {
             index,
             is_positive,
@@ -91,11 +83,7 @@ impl Free {
             typical: transform(automatic.typical),
             bounds: (lower.min(start), upper.max(start)),
             prior,
-            unit: prior
-                .map_or(unit, |prior| unit.min(8.0 * prior.bulk().1))
-                .log2()
-                .round()
-                .exp2(),
+            unit: unit.log2().round().exp2(),
             weak: None,
             exact,
         }

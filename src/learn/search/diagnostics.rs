@@ -17,6 +17,9 @@ const FOR_EACH: f64 = 0.5;
 /// Under this curvature, a parameter may change by a factor of e² for half a nat.
 const FLAT: f64 = 0.25;
 
+/// Over this one, it is known to within a third.
+const SHARP: f64 = 10.0;
+
 /// The nats that the free `parameters` of some terms may gain on pure noise. A period has about as
 /// many chances as there are rows.
 fn chance(criterion: &Criterion, parameters: &[usize]) -> f64 {
@@ -82,7 +85,7 @@ pub(super) fn undetermined(
         // A term whose size is sharply known is plainly there.
         if variances.is_empty()
             || others.is_empty()
-            || variances.iter().any(|&k| curvatures[k] > 10.0)
+            || variances.iter().any(|&k| curvatures[k] > SHARP)
         {
             continue;
         }
@@ -95,22 +98,21 @@ pub(super) fn undetermined(
             }
         }
     }
-    let names = criterion
-        .model
-        .parameters
-        .free_names()
-        .into_iter()
-        .zip(is_open);
-    Ok(names
-        .filter_map(|(name, is_open)| is_open.then_some(name))
-        .collect())
+    Ok(names_where(criterion, is_open))
 }
 
 pub(super) fn active_bounds(criterion: &Criterion, theta: &[f64]) -> Vec<String> {
-    let names = criterion.model.parameters.free_names().into_iter();
     let is_on_bound =
         |(free, &theta): (&Free, &f64)| theta <= free.bounds.0 || theta >= free.bounds.1;
-    let flags = criterion.packer.free.iter().zip(theta).map(is_on_bound);
+    names_where(
+        criterion,
+        criterion.packer.free.iter().zip(theta).map(is_on_bound),
+    )
+}
+
+/// The names of the free parameters whose `flags` are set.
+fn names_where(criterion: &Criterion, flags: impl IntoIterator<Item = bool>) -> Vec<String> {
+    let names = criterion.model.parameters.free_names().into_iter();
     names
         .zip(flags)
         .filter_map(|(name, flag)| flag.then_some(name))

@@ -33,17 +33,7 @@ pub(super) fn look_below(
     if floored.is_empty() || space.is_latent {
         return Ok(best);
     }
-    let reference = criterion.reference();
-    let covariance = reference.covariance(&criterion.packer.unpack(&best.theta)?);
-    let x = &reference.problem.data.x;
-    let noise = covariance.noise().variances(x.all());
-    let ratios = noise
-        .iter()
-        .zip(covariance.signal().variances(x.all()))
-        .map(|(noise, signal)| noise / signal);
-    let room = (ratios.fold(1.0, f64::min) / (ROUNDING_ERRORS * x.rows() as f64 * f64::EPSILON))
-        .ln()
-        .floor();
+    let room = room(criterion, &best.theta)?;
     if room < 2.0 {
         return Ok(best);
     }
@@ -79,4 +69,17 @@ pub(super) fn look_below(
             Ok(best)
         }
     }
+}
+
+/// The whole factors of e by which the noise at `theta` lies above rounding error.
+fn room(criterion: &Criterion, theta: &[f64]) -> Result<f64> {
+    let reference = criterion.reference();
+    let covariance = reference.covariance(&criterion.packer.unpack(theta)?);
+    let x = reference.problem.data.x.all();
+    let noises = covariance.noise().variances(x).into_iter();
+    let ratios = noises
+        .zip(covariance.signal().variances(x))
+        .map(|(noise, signal)| noise / signal);
+    let rounding = ROUNDING_ERRORS * x.rows() as f64 * f64::EPSILON;
+    Ok((ratios.fold(1.0, f64::min) / rounding).ln().floor())
 }

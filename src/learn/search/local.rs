@@ -350,7 +350,7 @@ impl<'a> LocalSearch<'a> {
         let outcome = optimiser.solve(problem.observer(observer));
         let outcome = self.unless_rejected(outcome)?;
         self.evaluations = evaluations.get();
-        self.runs = self.runs + 1;
+        self.runs += 1;
         Ok(outcome.filter(|_| !is_abandoned).map(|outcome| Candidate {
             theta: outcome.point,
             value: outcome.value,

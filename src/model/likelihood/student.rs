@@ -18,7 +18,8 @@ use crate::parameter::{Parameter, Role};
 use libm::lgamma;
 
 /// Over the first, y has a variance. At the second it is normal.
-const FREEDOMS: (f64, f64) = (2.1, 1e3);
+const LEAST_FREEDOM: f64 = 2.1;
+const MOST_FREEDOM: f64 = 1e3;
 
 /// Scales and averages take a value as at most this many times further from the median than nine in
 /// ten are.
@@ -51,7 +52,7 @@ impl Family for Student {
     }
 
     fn parameter(&self) -> Option<Parameter> {
-        let param = Param::auto().bounds(FREEDOMS.0, FREEDOMS.1);
+        let param = Param::auto().bounds(LEAST_FREEDOM, MOST_FREEDOM);
         Some(Parameter {
             typical: 4.0,
             ..Parameter::new("degrees_of_freedom", Role::Shape, param)

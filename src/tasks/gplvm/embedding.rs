@@ -14,7 +14,7 @@ use crate::optim::{Lbfgs, Optimiser, Problem, Stop};
 use crate::parameter::Parameters;
 use crate::solver::Conditioned;
 
-/// A new row is placed by climbing from the positions of this many of the most similar old ones.
+/// A new row is placed by optimising from the positions of this many of the most similar old ones.
 const STARTS: usize = 3;
 
 /// The result of [`Gplvm::fit`](crate::Gplvm::fit). It prints as a summary.
