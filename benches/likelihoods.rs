@@ -114,8 +114,8 @@ fn main() -> Result<()> {
                 eprintln!("{posterior}");
             }
             let scores = posterior.score(&test.slice(s![.., ..-1]), &test.slice(s![.., -1]))?;
-            loss = loss - scores.log_predictive_density;
-            coverage = coverage + scores.coverage;
+            loss -= scores.log_predictive_density;
+            coverage += scores.coverage;
         }
         let count = splits.len() as f64;
         println!(

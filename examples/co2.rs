@@ -79,9 +79,9 @@ fn monthly(weekly: &Series) -> (Vec<f64>, Vec<f64>) {
     for (&day, &ppm) in weekly.days.iter().zip(&weekly.values) {
         let month = dates::from_day(day).date().first_of_month();
         let (days, total, weeks) = months.entry(month).or_insert((0.0, 0.0, 0.0));
-        *days = *days + day;
-        *total = *total + ppm;
-        *weeks = *weeks + 1.0;
+        *days += day;
+        *total += ppm;
+        *weeks += 1.0;
     }
     let mean =
         |(days, total, weeks): (f64, f64, f64)| (1970.0 + days / weeks / YEAR, total / weeks);

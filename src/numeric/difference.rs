@@ -101,16 +101,6 @@ impl Difference {
         quotient
     }
 
-    /// The same for a `function` that may fail.
-    pub(crate) fn try_quotient<T, E>(
-        self,
-        mut function: impl FnMut(f64) -> Result<T, E>,
-    ) -> Result<T, E>
-    where
-        T: Sub<Output = T> + Div<f64, Output = T>,
-    {
-        Ok((function(self.above)? - function(self.below)?) / self.run())
-    }
 }
 
 /// The relative error of [`first_and_second`]'s first derivative, which is ε^(4/5).

@@ -106,7 +106,7 @@ fn units_change_nothing(
     assert_close(moved.log_marginal_likelihood(), likelihood, tolerance);
     let mut found = moved.predict_observed(&((&new + b) * a))?;
     found.mean = found.mean / c - d;
-    found.variance = found.variance / (c * c);
+    found.variance /= c * c;
     assert_same_prediction(&found, &plain.predict_observed(&new)?, tolerance);
     Ok(())
 }

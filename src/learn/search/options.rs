@@ -22,7 +22,8 @@ pub enum Starts {
     /// It is the quickest fit, for a model whose priors are good.
     ///
     /// A prior that is not normal or log-normal starts at its mode. No curvature is measured, so the
-    /// report lists nothing as undetermined, and the widening counts each parameter as half learnt.
+    /// report lists nothing as undetermined, and the widening counts half of the parameters as
+    /// learnt, but at least four.
     Medians,
     /// One run from each `theta`, as an [`Objective`](crate::Objective) takes them.
     At(Vec<Vec<f64>>),
