@@ -100,7 +100,6 @@ impl Difference {
         }
         quotient
     }
-
 }
 
 /// The relative error of [`first_and_second`]'s first derivative, which is ε^(4/5).

@@ -59,11 +59,11 @@ fn assert_gradient_by_noise(
     let wanted = Derivatives::new(&mut by_parameter).with_draws(DRAWS);
     evaluate(&noise, Some(wanted.with_noise(Some(&mut by_noise))))?;
     for row in (0..count).step_by(count.div_ceil(20)) {
-        let expected = Difference::central(noise[row], 30.0).try_quotient(|variance| {
+        let expected = Difference::central(noise[row], 30.0).quotient(|variance| {
             let mut moved = noise.clone();
             moved[row] = variance;
-            evaluate(&moved, None)
-        })?;
+            evaluate(&moved, None).unwrap()
+        });
         assert_abs_diff_eq!(by_noise[row], expected, epsilon = 1e-3);
     }
     Ok(())
