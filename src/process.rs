@@ -86,7 +86,8 @@ impl GaussianProcess {
     }
 
     /// Gives hyperparameters their values by name, such as those of [`Posterior::parameters`].
-    /// Their bounds and priors stay, and so does whether they are fixed.
+    /// Their bounds and priors stay, and so does whether they are fixed. Names that are not listed
+    /// keep any earlier value, so give each posterior's list to a fresh copy of the process.
     #[must_use]
     pub fn with_values(
         mut self,

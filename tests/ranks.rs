@@ -52,6 +52,32 @@ fn main() {
         );
     }
 
+    // One rank may have every set, and short sets are judged against noise together.
+    let short = |k: i32| {
+        let (t, y) = set(k);
+        (t[..5].to_vec(), y[..5].to_vec())
+    };
+    let all = Vec::from_iter((0..12).map(short));
+    let expected = gp.fit_sets(&all).unwrap().remove(0);
+    for split in [0, 1, 6, 12] {
+        let (first, second) = all.split_at(split);
+        let own = if world.rank() == 0 { first } else { second };
+        let posteriors = gp.fit_sets_across(own, &world).unwrap();
+        assert_eq!(posteriors.len(), own.len());
+        for found in posteriors {
+            let length = |posterior: &gaussproc::Posterior| {
+                posterior.parameter("matern32.length_scale").unwrap()
+            };
+            assert!((length(&found) / length(&expected) - 1.0).abs() < 1e-5);
+            let report = found.report().unwrap();
+            assert_eq!(
+                report.no_better_than_noise,
+                expected.report().unwrap().no_better_than_noise
+            );
+            assert_eq!(report.undetermined, expected.report().unwrap().undetermined);
+        }
+    }
+
     if world.rank() == 1 {
         own[1].1[7] = f64::NAN;
     }

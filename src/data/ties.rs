@@ -5,11 +5,11 @@ use crate::numeric::{simd, slices};
 
 /// The rows without those that equal an earlier one.
 #[derive(Debug, Clone)]
-pub(crate) struct Distinct {
+struct Distinct {
     /// In ascending order.
-    pub(crate) rows: Vec<usize>,
+    rows: Vec<usize>,
     /// For each of all the rows, the place in `rows` of its equal.
-    pub(crate) places: Vec<usize>,
+    places: Vec<usize>,
 }
 
 /// How the rows at shared points compare.
@@ -64,8 +64,16 @@ impl Data {
         repeats
     }
 
+    /// The rows that count, and if copies `are_merged` and there are any, the place of each row among those.
+    pub(crate) fn counted(&self, are_merged: bool) -> (Self, Option<Vec<usize>>) {
+        match are_merged.then(|| self.distinct()).flatten() {
+            Some(Distinct { rows, places }) => (self.select(&rows), Some(places)),
+            None => (self.clone(), None),
+        }
+    }
+
     /// None if no row equals another.
-    pub(crate) fn distinct(&self) -> Option<Distinct> {
+    fn distinct(&self) -> Option<Distinct> {
         let mut originals = Vec::from_iter(0..self.rows());
         self.each_shared_point(|site| {
             for tied in site.chunk_by(|&a, &b| self.are_tied(a, b)) {

@@ -21,8 +21,8 @@
 //! 2. A closure on two points, in a [`Function`].
 //! 3. A type with the [`Kernel`] trait. [`Term`] gives it the operators.
 //!
-//! A profile or a type may also state a [`StateSpaceForm`] and a [`Spectrum`], as the built-in
-//! kernels do, and then runs wherever they run. [`check`] tests any of them for the properties that
+//! A stationary profile or type may also state a [`StateSpaceForm`] and a [`Spectrum`], as the
+//! built-in kernels do, and then runs wherever they run. [`check`] tests any of them for the properties that
 //! a kernel must have.
 
 // Each group imports only from those above it.

@@ -48,7 +48,8 @@ pub enum Reads {
     /// Labels, of which it asks only whether they are equal.
     Labels,
     /// In its last column, the number from 0 of one of this many outputs. Each output then has its
-    /// own mean and noise, as with [`Coregional`](super::Coregional).
+    /// own mean and noise, as with [`Coregional`](super::Coregional). The kernel is shown only that
+    /// column, so multiply it by a kernel of the others.
     Outputs(usize),
     /// Nothing: it is the same for all points.
     Nothing,

@@ -12,7 +12,7 @@ use crate::model::Model;
 use crate::numeric::simd;
 use crate::optim::{Optimiser, Problem, Stop};
 use crate::solver::{
-    self, Conditioned, Derivatives, Design, Engine, Evidence, Movable, Plan, Rows,
+    self, Conditioned, Derivatives, Design, Engine, Evidence, Movable, Rows, policy,
 };
 
 pub(crate) struct Learnt {
@@ -81,13 +81,13 @@ impl<'a> Goal<'a> {
         })
     }
 
-    /// The points with these `coordinates`, and the one solver that has a gradient by them.
+    /// The points with these `coordinates`, and a solver on them.
     fn engine(&self, coordinates: &[f64]) -> Result<(Arc<Points>, Box<dyn Engine>)> {
         let x = Arc::new(Points::from_columns(
             coordinates.to_vec(),
             self.model.columns,
         ));
-        let engine = Plan::Dense.engine(&x, self.model.settings.memory_limit)?;
+        let engine = policy::FOR_UNKNOWN_INPUTS.engine(&x, self.model.settings.memory_limit)?;
         Ok((x, engine))
     }
 

@@ -2,7 +2,7 @@
 //! conditioning at its parameters predicts as it does.
 
 use super::Model;
-use super::settings::{COPIES_MERGED, Settings, WIDENING};
+use super::settings::{COPIES_MERGED, LEVEL_ESTIMATED, Settings, WIDENING};
 use crate::error::{Error, Result};
 use crate::kernel::{Leaf, Node};
 use crate::parameter::{Domain, Param, Parameter, Role};
@@ -13,12 +13,15 @@ pub(crate) struct Allowances {
     pub(crate) widening: f64,
     /// Whether rows that are equal in every way count once.
     pub(crate) copies_merged: bool,
+    /// Whether `Mean::Average` acts as `Mean::Constant`, because the rows are one set of several.
+    pub(crate) level_estimated: bool,
 }
 
 impl Allowances {
     pub(crate) const NONE: Self = Self {
         widening: 1.0,
         copies_merged: false,
+        level_estimated: false,
     };
 
     /// Those that the user gave by name.
@@ -40,24 +43,25 @@ impl Allowances {
             Param::new(widening).check(WIDENING, Domain::Positive)?;
             self.widening = widening;
         }
-        if let Some(flag) = value_of(COPIES_MERGED) {
-            if flag != 0.0 && flag != 1.0 {
-                let remedy = "give 1 to count equal rows once, or 0 to count each";
-                return Err(Error::argument(
-                    COPIES_MERGED,
-                    format!("is {flag:?}"),
-                    remedy,
-                ));
-            }
-            self.copies_merged = flag == 1.0;
-        }
+        let flag = |name: &str, own: bool| match value_of(name) {
+            None => Ok(own),
+            Some(flag @ (0.0 | 1.0)) => Ok(flag == 1.0),
+            Some(other) => Err(Error::argument(
+                name,
+                format!("is {other:?}"),
+                "give 1 for yes, or 0 for no",
+            )),
+        };
+        self.copies_merged = flag(COPIES_MERGED, self.copies_merged)?;
+        self.level_estimated = flag(LEVEL_ESTIMATED, self.level_estimated)?;
         Ok(self)
     }
 
-    pub(crate) fn named(self) -> [(&'static str, f64); 2] {
+    pub(crate) fn named(self) -> [(&'static str, f64); 3] {
         [
             (WIDENING, self.widening),
             (COPIES_MERGED, f64::from(self.copies_merged)),
+            (LEVEL_ESTIMATED, f64::from(self.level_estimated)),
         ]
     }
 

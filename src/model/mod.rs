@@ -4,6 +4,7 @@
 //! holds no data and no values. Given both, it makes the [`LatentTargets`] that inference takes.
 
 pub(crate) mod allowances;
+pub(crate) mod copies;
 pub(crate) mod likelihood;
 pub(crate) mod mean;
 pub(crate) mod settings;
@@ -24,6 +25,7 @@ use crate::kernel::{Covariance, Expression, GradientNoise, Sum, Term};
 use crate::parameter::{Parameter, Parameters, Role};
 use allowances::Allowances;
 use likelihood::{Family, Reading};
+use mean::Mean;
 use settings::Settings;
 use transform::Transform;
 
@@ -84,10 +86,13 @@ impl Model {
             }
         }
         parameters.check()?;
-        Allowances::given(settings)?;
+        let mut settings = settings.clone();
+        if Allowances::given(&settings)?.level_estimated && matches!(settings.mean, Mean::Average) {
+            settings.mean = Mean::Constant;
+        }
         expression.is_free = parameters.iter().map(Parameter::is_free).collect();
         Ok(Self {
-            settings: settings.clone(),
+            settings,
             parameters,
             places,
             expression: Arc::new(expression),

@@ -13,6 +13,7 @@ use crate::solver::policy::Request;
 /// The names of the [`Allowances`](super::allowances::Allowances), which are given like parameters.
 pub(crate) const WIDENING: &str = "widening";
 pub(crate) const COPIES_MERGED: &str = "copies_merged";
+pub(crate) const LEVEL_ESTIMATED: &str = "level_estimated";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
@@ -75,5 +76,5 @@ impl Settings {
 }
 
 pub(crate) fn is_allowance(name: &str) -> bool {
-    [WIDENING, COPIES_MERGED].contains(&name)
+    [WIDENING, COPIES_MERGED, LEVEL_ESTIMATED].contains(&name)
 }

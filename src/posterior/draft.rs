@@ -32,14 +32,12 @@ impl Draft {
         estimates: Vec<f64>,
         allowances: Allowances,
     ) -> Result<Self> {
-        let distinct = allowances.copies_merged.then(|| data.distinct()).flatten();
-        let counted =
-            (distinct.as_ref()).map_or(data.clone(), |distinct| data.select(&distinct.rows));
+        let (counted, places) = data.counted(allowances.copies_merged);
         Ok(Self {
             covariance: model.covariance(model.widened(&estimates, allowances.widening)),
             targets: model.targets(&counted, &estimates)?,
             tangents: model.tangents(&counted.x, &estimates),
-            places: distinct.map(|distinct| distinct.places.into()),
+            places: places.map(Arc::from),
             model,
             data,
             estimates,

@@ -109,20 +109,21 @@ impl Posterior {
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
     ///
-    /// After them come a fit's two allowances, where they have an effect. So conditioning
+    /// After them come a fit's allowances, where they have an effect. So conditioning
     /// [`with_values`](crate::GaussianProcess::with_values) of this list predicts as the fit does.
     ///
     /// | Name | Otherwise | Meaning |
     /// |---|---|---|
     /// | `widening` | 1 | Predictions take each learnt variance to be this many times its estimate |
     /// | `copies_merged` | 0 | At 1, rows that are equal in every way count as one |
+    /// | `level_estimated` | 0 | At 1, as in one of several sets, `Mean::Average` acts as `Mean::Constant` |
     pub fn parameters(&self) -> Vec<(String, f64)> {
         let mut parameters = self.model.parameters.named(&self.estimates);
         parameters.extend(self.allowances.listed());
         parameters
     }
 
-    /// The value of one hyperparameter, such as `rbf.length_scale[2]`, or of either allowance.
+    /// The value of one hyperparameter, such as `rbf.length_scale[2]`, or of an allowance.
     ///
     /// # Errors
     /// If there is none of that name. The message lists the names.

@@ -9,7 +9,8 @@ use crate::data::Data;
 use crate::data::observations::{Observations, Targets};
 use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::allowances::Allowances;
+use crate::model::{Model, copies};
 use crate::solver::{Change, Plan};
 
 /// The nats by which new inducing points must raise the bound to replace the present ones.
@@ -137,16 +138,13 @@ impl Posterior {
     /// Moves to the data `x` and `y`, which differ from the present ones by `change`.
     fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
         let data = Data::new(x, y)?;
-        let draft = self.draft(self.model_for(&data)?, data)?;
+        let model = self.model_for(&data)?;
+        let allowances = self.allowances_for(&data)?;
+        let draft = Draft::new(model, data, self.estimates.clone(), allowances)?;
         let plan = draft.plan(Some(&self.plan))?;
-        let has_copies = self.places.is_some() || draft.places.is_some();
-        let targets = draft.targets[0].linearised(&draft.tangents);
-        if plan == self.plan
-            && plan.is_exact()
-            && !has_copies
-            && self.solutions[0].update(targets, change)?
-        {
+        if plan == self.plan && plan.is_exact() && self.follow(&draft, change)? {
             self.data = draft.data;
+            self.places = draft.places;
             self.report = None;
         } else {
             self.check_room_for(&plan, draft.targets[0].data.readings())?;
@@ -155,8 +153,42 @@ impl Posterior {
         Ok(())
     }
 
-    fn draft(&self, model: Arc<Model>, data: Data) -> Result<Draft> {
-        Draft::new(model, data, self.estimates.clone(), self.allowances)
+    /// The present allowances, unless `data` show that what passed for copies are real replicates.
+    fn allowances_for(&self, data: &Data) -> Result<Allowances> {
+        let mut allowances = self.allowances;
+        if allowances.copies_merged && copies::weigh(&self.model, data).are_replicates() {
+            allowances.copies_merged = false;
+        }
+        allowances.unless_fixed(&self.model.settings)
+    }
+
+    /// Moves the solution to `draft` in place, and says whether that could be done.
+    fn follow(&mut self, draft: &Draft, change: Change) -> Result<bool> {
+        if draft.allowances != self.allowances || draft.model.latents > 1 {
+            return Ok(false);
+        }
+        let before = self.solutions[0].targets.rows();
+        let after = draft.targets[0].rows();
+        let gone: Vec<usize>;
+        let among_counted = match change {
+            Change::Added(_) => Change::Added(after - before),
+            Change::Removed(rows) => {
+                // The old place of each row that still counts. They ascend, unless a copy has taken over.
+                let mut is_kept = vec![false; before];
+                let kept = (0..self.rows()).filter(|row| rows.binary_search(row).is_err());
+                let places = kept.map(|row| self.place_of(row));
+                let firsts = Vec::from_iter(
+                    places.filter(|&place| !std::mem::replace(&mut is_kept[place], true)),
+                );
+                if !firsts.is_sorted() {
+                    return Ok(false);
+                }
+                gone = (0..before).filter(|&place| !is_kept[place]).collect();
+                Change::Removed(&gone)
+            }
+        };
+        let targets = draft.targets[0].linearised(&draft.tangents);
+        Ok(after == before || self.solutions[0].update(targets, among_counted)?)
     }
 
     /// Rows far from every inducing point would have no effect on predictions.
@@ -164,7 +196,12 @@ impl Posterior {
         if !matches!(self.plan, Plan::Sparse(_)) {
             return Ok(self);
         }
-        let draft = self.draft(self.model.clone(), self.data.clone())?;
+        let draft = Draft::new(
+            self.model.clone(),
+            self.data.clone(),
+            self.estimates.clone(),
+            self.allowances,
+        )?;
         let plan = draft.plan(None)?;
         let new = draft.condition(plan)?;
         let gain = new.log_marginal_likelihood() - self.log_marginal_likelihood();

@@ -15,7 +15,7 @@ const MOST_LINKS: usize = 64;
 
 /// Writes a draft beside `path`, syncs it, renames it over `path`, and syncs the folder. Links are
 /// followed, even to a file that does not exist yet. An existing file keeps who may read and write
-/// it, or else is left as it is. A draft removes itself unless it is renamed.
+/// it, or else is left as it is. A draft is removed unless it is renamed.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let existing = writable_file(path)?;
     let path = follow_links(path)?;
@@ -27,7 +27,9 @@ pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         access::copy(&existing, draft.as_file())?;
     }
     draft.as_file().sync_all()?;
-    draft.persist(&path)?;
+    // The standard library's rename takes longer paths on Windows than that of `tempfile`.
+    let (_, draft) = draft.keep()?;
+    fs::rename(&draft, &path).inspect_err(|_| drop(fs::remove_file(&draft)))?;
     folder.sync()
 }
 

@@ -33,7 +33,7 @@ pub(crate) enum Plan {
 
 impl Plan {
     /// State space, for as many states as it takes.
-    pub(crate) const FILTER: Self = Self::StateSpace {
+    pub(super) const FILTER: Self = Self::StateSpace {
         most_states: usize::MAX,
     };
 

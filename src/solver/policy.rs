@@ -48,11 +48,21 @@ const GROWTH: usize = 3;
 /// Solvers for more rows than this take linear time, so a subset saves little unless it is small.
 const LARGE: usize = 10_000;
 
+/// The rows for each inducing point on which those first move, and the fewest in all.
+const ROWS_PER_POINT: usize = 8;
+const FEWEST_TO_MOVE_POINTS: usize = 4000;
+
 /// The growth of subsets for an exact solver in linear time.
 const LINEAR_GROWTH: usize = 10;
 
 /// Up to this many states a search stays in state space, even where that has become the slower way.
 const FEW_STATES: usize = 128;
+
+/// The plan for a kernel of noise alone, which a filter takes in linear time on any columns.
+pub(crate) const WITHOUT_SIGNAL: Plan = Plan::FILTER;
+
+/// The plan for a gradient by the inputs, which only the dense solver has.
+pub(crate) const FOR_UNKNOWN_INPUTS: Plan = Plan::Dense;
 
 /// What is asked of the solvers.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -341,6 +351,12 @@ pub(crate) fn subset_sizes(plan: &Plan, covariance: &Covariance, rows: usize) ->
         .take_while(|size| 3 * size <= 2 * rows)
         .take_while(|&size| size <= LARGE || size * GROWTH * GROWTH <= rows)
         .collect()
+}
+
+/// The ever larger numbers of rows on which so many inducing `points` are moved.
+pub(crate) fn rows_to_move(points: usize) -> impl Iterator<Item = usize> {
+    let first = (ROWS_PER_POINT * points).max(FEWEST_TO_MOVE_POINTS);
+    std::iter::successors(Some(first), |size| size.checked_mul(GROWTH))
 }
 
 /// The number of distinct points, or `enough` if there are more.

@@ -196,6 +196,52 @@ fn replicates_that_tie_through_rounding_all_count() -> Result<()> {
 }
 
 #[test]
+fn one_tie_among_whole_numbers_neither_removes_the_noise_nor_hides_later_replicates() -> Result<()>
+{
+    let x = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 3.0];
+    let y = [2.0, 4.0, 3.0, 6.0, 5.0, 8.0, 7.0, 6.0];
+    let gp = GaussianProcess::new(Matern52::new() + Noise::new());
+    let mut tied = gp.fit(&x, &y)?;
+    let without = gp.fit(&x[..7], &y[..7])?.parameter("noise.variance")?;
+    assert_close(tied.parameter("noise.variance")? / without, 1.0, 0.2);
+
+    let later = series(100, |i| {
+        6.0 + f64::from(i % 20 == 0) + f64::from(i % 20 == 1) * 2.0
+    });
+    tied.add(&[3.0; 100], &later)?;
+    assert_close(tied.predict_mean(&[3.0])?[0], later.mean().unwrap(), 0.05);
+    Ok(())
+}
+
+#[test]
+fn updates_among_merged_copies_equal_conditioning() -> Result<()> {
+    let (x, y) = sine();
+    let gp = automatic().with_solver(gaussproc::Solver::Dense);
+    let mut rows = Vec::from_iter((0..20).chain([4, 9, 9]));
+    let select = |rows: &[usize]| (x.select(Axis(0), rows), y.select(Axis(0), rows));
+    let (first_x, first_y) = select(&rows);
+    let mut posterior = gp.fit(&first_x, &first_y)?;
+    let gp = gp.with_values(posterior.parameters());
+    let mut rng = rng();
+    for _ in 0..60 {
+        let new = [rng.random_range(0..30), rng.random_range(0..30)];
+        let (new_x, new_y) = select(&new);
+        posterior.add(&new_x, &new_y)?;
+        rows.extend(new);
+        let gone = rng.random_range(0..rows.len());
+        posterior.remove(&[gone])?;
+        rows.remove(gone);
+        let (all_x, all_y) = select(&rows);
+        assert_same_prediction(
+            &posterior.leave_one_out()?,
+            &gp.condition(&all_x, &all_y)?.leave_one_out()?,
+            1e-8,
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn a_loop_of_fits_and_expected_improvement_minimises_an_exact_function() -> Result<()> {
     let bounds = [(150.0, 250.0), (0.0, 0.05)];
     let gp = GaussianProcess::new(Matern52::new().ard() + Noise::new());

@@ -44,6 +44,24 @@ fn bands_from_many_short_sets_hold_beyond_them() -> Result<()> {
 }
 
 #[test]
+fn conditioning_at_a_sets_parameters_predicts_as_it_does() -> Result<()> {
+    let (x, y) = sine();
+    let posterior = automatic()
+        .fit_sets(&[(&x, &y), (&x, &(&y * -2.0))])?
+        .remove(0);
+    let again = automatic()
+        .with_values(posterior.parameters())
+        .condition(&x, &y)?;
+    assert_eq!(again.parameters(), posterior.parameters());
+    assert_same_prediction(
+        &again.predict(&[70.0])?,
+        &posterior.predict(&[70.0])?,
+        1e-10,
+    );
+    Ok(())
+}
+
+#[test]
 fn one_set_gives_what_fit_does() -> Result<()> {
     let (x, y) = sine();
     let alone = automatic().fit(&x, &y)?;

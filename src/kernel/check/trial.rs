@@ -60,7 +60,10 @@ fn trial_value(index: usize, parameter: &Parameter, factor: f64) -> f64 {
         _ => 1.0,
     };
     let (lower, upper) = param.bounds.unwrap_or((f64::MIN, f64::MAX));
-    (base * factor * (1.0 + 0.05 * scattered(index))).clamp(lower, upper)
+    let value = (base * factor * (1.0 + 0.05 * scattered(index))).clamp(lower, upper);
+    // On a bound a difference quotient is one-sided, and too rough to be checked.
+    let margin = (1e-3 * value.abs()).min(0.25 * upper - 0.25 * lower);
+    value.clamp(lower + margin, upper - margin)
 }
 
 /// One kernel at one set of values. Points have their columns laid end to end.

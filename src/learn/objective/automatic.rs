@@ -10,7 +10,7 @@ use super::guesses::{self, Guess, Range};
 use crate::data::Data;
 use crate::data::points::{Extent, Points, Spread};
 use crate::error::Result;
-use crate::kernel::{Evaluator, Expression, Frame, Leaf, Reads};
+use crate::kernel::{Evaluator, Expression, Frame, Leaf};
 use crate::model::likelihood::Likelihood;
 use crate::model::{LatentTargets, Model};
 use crate::numeric::rounded::resolution;
@@ -273,25 +273,12 @@ impl<'a> Automatic<'a> {
         }
     }
 
-    /// Whether a variance sizes a term that is only a level, where the mean estimates one freely.
-    pub(super) fn is_redundant(&self, index: usize, values: &[f64]) -> bool {
-        let has_free_level = (self.targets.as_ref()).is_some_and(|(targets, _)| {
-            targets.trend.unknowns() > 0 && targets.trend.prior_variances.is_none()
-        });
-        if !has_free_level || self.parameters[index].role != Role::Variance || self.has_guess(index)
-        {
-            return false;
+    /// The number of rows whose values a variance acts on, or all if it acts on their gradients.
+    pub(crate) fn rows_reached(&self, index: usize, values: &[f64]) -> usize {
+        match self.effects(index, values) {
+            effects if effects.is_empty() => self.x.rows(),
+            effects => effects.iter().filter(|&&effect| effect > 0.0).count(),
         }
-        let leaf = self.leaf(index);
-        let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
-        let is_level = |leaf: &&Leaf| {
-            !leaf.is_noise
-                && matches!(
-                    leaf.kernel.structure().reads,
-                    Reads::Nothing | Reads::Outputs(_)
-                )
-        };
-        term.leaves().iter().all(is_level) && !self.effects(index, values).is_empty()
     }
 
     /// k(x, x) of a variance's term when that variance is 1, or nothing if it reaches no row.

@@ -26,7 +26,11 @@ impl Criterion<'_> {
         let mut criterion = Criterion {
             model: self.model.clone(),
             packer: self.packer.clone(),
-            sets: Sets::new(sets.collect::<Result<_>>()?, Ranks::ALONE),
+            sets: Sets::new(
+                self.model.clone(),
+                sets.collect::<Result<_>>()?,
+                Ranks::ALONE,
+            ),
         };
         criterion.steady_jitter()?;
         Ok(criterion)

@@ -9,6 +9,7 @@ mod automatic;
 mod criterion;
 mod guesses;
 mod least_squares;
+mod null;
 mod packer;
 mod ranks;
 mod set;
@@ -27,6 +28,7 @@ use crate::posterior::{Draft, Posterior};
 
 pub(crate) use automatic::{Automatic, without_data};
 pub(crate) use criterion::Criterion;
+pub(crate) use null::noise_alone;
 pub(crate) use packer::{Free, Packer};
 pub(crate) use ranks::Ranks;
 pub(crate) use set::{Problem, Set};

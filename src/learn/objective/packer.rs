@@ -142,14 +142,11 @@ impl Packer {
         Self { values, free }
     }
 
-    /// What a search or a sampler works with. What the data cannot speak of stays at its start, or on its floor if the mean does its job.
+    /// What a search or a sampler works with. What the data cannot speak of stays at its start.
     pub(crate) fn for_learning(automatic: &Automatic, has_weak_priors: bool) -> Self {
         let mut packer = Self::new(automatic);
         for free in packer.free.iter_mut().filter(|free| free.prior.is_none()) {
-            if automatic.is_redundant(free.index, &packer.values) {
-                free.start = free.bounds.0;
-                free.hold_on_floor();
-            } else if automatic.is_idle(free.index, &packer.values) {
+            if automatic.is_idle(free.index, &packer.values) {
                 free.bounds = (free.start, free.start);
             } else if has_weak_priors {
                 free.weak = Some(Weak::new(automatic, free.index, free.typical));

@@ -213,8 +213,12 @@ impl Set {
         let covariance = self.covariance(values);
         match job(&mut *self.inference, &covariance) {
             Err(error) if error == TOO_MANY_STATES => {
-                let plan = self.problem.plan(&self.targets, values).ok();
-                let plan = plan.filter(Plan::is_exact).ok_or(error)?;
+                let plan = match self.problem.plan(&self.targets, values) {
+                    Ok(plan) if plan.is_exact() => plan,
+                    // The kernel's form is wrong at these values, and no mere step too far.
+                    Err(wrong @ Error::InvalidArgument { .. }) => return Err(wrong),
+                    _ => return Err(error),
+                };
                 job(
                     &mut *self.problem.inference(&self.targets, &plan)?,
                     &covariance,

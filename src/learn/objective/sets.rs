@@ -3,16 +3,21 @@
 //! They may lie on several ranks. One of those leads: it makes the calls here, and each call first
 //! tells the others, who wait in [`Sets::serve`], to make it too.
 
+use std::sync::Arc;
+
+use super::null::noise_alone;
 use super::ranks::Ranks;
 use super::set::Set;
 use crate::error::{Error, Result};
 use crate::inference::{Purpose, Score};
+use crate::model::Model;
 
 pub(crate) struct Sets<'r> {
     /// Those on this rank. On the leading one, the first is the one that tells the most.
     pub(crate) own: Vec<Set>,
     /// In all of them, on every rank.
     pub(crate) rows: usize,
+    model: Arc<Model>,
     ranks: Ranks<'r>,
 }
 
@@ -21,6 +26,7 @@ pub(crate) struct Sets<'r> {
 enum Order {
     Score,
     Differentiate,
+    CompareWithNoise,
     Replan,
     SteadyJitter,
     Finish,
@@ -28,9 +34,10 @@ enum Order {
 
 impl Order {
     /// In the order of their numbers.
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Score,
         Self::Differentiate,
+        Self::CompareWithNoise,
         Self::Replan,
         Self::SteadyJitter,
         Self::Finish,
@@ -39,13 +46,18 @@ impl Order {
 
 impl<'r> Sets<'r> {
     /// Every rank must call this.
-    pub(crate) fn new(own: Vec<Set>, ranks: Ranks<'r>) -> Self {
+    pub(crate) fn new(model: Arc<Model>, own: Vec<Set>, ranks: Ranks<'r>) -> Self {
         let rows = ranks.total(own.iter().map(Set::rows).sum::<usize>() as f64) as usize;
-        Self { own, rows, ranks }
+        Self {
+            own,
+            rows,
+            model,
+            ranks,
+        }
     }
 
     /// Whether no other rank has a part in them.
-    pub(crate) fn are_all_here(&self) -> bool {
+    fn are_all_here(&self) -> bool {
         self.ranks.count == 1
     }
 
@@ -65,6 +77,16 @@ impl<'r> Sets<'r> {
             values,
         );
         self.sum(values, gradient)
+    }
+
+    /// The nats by which the likelihood at these `values` beats that of noise alone, each as a
+    /// posterior gives it. The caller has the likelihood with a mean's coefficients `integrated` out.
+    pub(crate) fn gain_over_noise(&mut self, values: &[f64], integrated: f64) -> Result<f64> {
+        self.tell(Order::CompareWithNoise, values);
+        let has_estimate =
+            |set: &Set| self.model.family().is_normal() && set.targets()[0].trend.unknowns() > 0;
+        let is_same = self.are_all_here() && !self.own.iter().any(has_estimate);
+        self.gain(values, is_same.then_some(integrated))
     }
 
     /// Moves each set to the plan that suits these `values`, and says whether an approximation changed.
@@ -92,6 +114,7 @@ impl<'r> Sets<'r> {
             match Order::ALL[values.remove(0) as usize] {
                 Order::Score => drop(self.sum(&values, None)),
                 Order::Differentiate => drop(self.sum(&values, Some(&mut vec![0.0; values.len()]))),
+                Order::CompareWithNoise => drop(self.gain(&values, None)),
                 Order::Replan => drop(self.replan_own(&values)),
                 Order::SteadyJitter => self.steady_own_jitter(&values),
                 Order::Finish => return,
@@ -137,6 +160,23 @@ impl<'r> Sets<'r> {
             },
             freedom,
         })
+    }
+
+    fn gain(&mut self, values: &[f64], likelihood: Option<f64>) -> Result<f64> {
+        let own = self
+            .own
+            .iter_mut()
+            .try_fold(0.0, |total, set| match likelihood {
+                Some(likelihood) => set.move_targets(values).map(|()| likelihood),
+                None => Ok(total + set.score(values, Purpose::Report)?.log_likelihood),
+            });
+        let likelihood = self.ranks.total(self.ranks.agree(own)?);
+        let sets = Vec::from_iter(
+            self.own
+                .iter()
+                .map(|set| (set.targets(), set.covariance(values))),
+        );
+        Ok(likelihood - noise_alone(&self.model, &sets, self.ranks)?)
     }
 
     fn replan_own(&mut self, values: &[f64]) -> Result<bool> {

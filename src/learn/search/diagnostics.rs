@@ -1,11 +1,9 @@
 //! What the report says about a result.
 
 use super::local::{Candidate, LocalSearch};
-use super::null;
 use super::space::{FAINT, Space};
 use crate::error::Result;
-use crate::inference::Purpose;
-use crate::learn::objective::{Criterion, Free, Set};
+use crate::learn::objective::{Criterion, Free};
 use crate::numeric::linalg::Lower;
 use crate::parameter::Role;
 
@@ -39,23 +37,8 @@ pub(super) fn is_no_better_than_noise(
     best: &Candidate,
 ) -> Result<bool> {
     let values = criterion.packer.unpack(&best.theta)?;
-    let is_whole = criterion.sets.are_all_here();
-    let sets = &mut criterion.sets.own;
-    sets.iter_mut()
-        .try_for_each(|set| set.move_targets(&values))?;
-    // The likelihood as a posterior gives it, with a mean's coefficients at their estimate.
-    let is_restricted =
-        |set: &Set| set.targets()[0].family.is_normal() && set.targets()[0].trend.unknowns() > 0;
-    let mut likelihood = best.value - criterion.packer.log_prior(&best.theta, None);
-    if !is_whole || sets.iter().any(is_restricted) {
-        let each = sets
-            .iter_mut()
-            .map(|set| Ok(set.score(&values, Purpose::Report)?.log_likelihood));
-        likelihood = each.sum::<Result<f64>>()?;
-    }
-    let targets = Vec::from_iter(sets.iter().map(Set::targets));
-    let gain =
-        likelihood - null::noise_alone(&criterion.model, &targets, &sets[0].covariance(&values))?;
+    let likelihood = best.value - criterion.packer.log_prior(&best.theta, None);
+    let gain = criterion.sets.gain_over_noise(&values, likelihood)?;
     Ok(gain < chance(criterion, &space.within(&criterion.model.expression.signal)))
 }
 

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::local::{Candidate, LocalSearch};
 use super::space::Space;
 use crate::error::Result;
-use crate::learn::objective::{Criterion, Free};
+use crate::learn::objective::{Automatic, Criterion, Free};
 use crate::numeric::linalg::Lower;
 use crate::numeric::special::logistic;
 
@@ -21,6 +21,9 @@ const PRIOR_ODDS: f64 = -4.0;
 /// rule of succession.
 const ODDS_BESIDE_EXACT: f64 = std::f64::consts::LN_2;
 
+/// On more rows than these, noise that is still in doubt is too faint to matter.
+const FEW_ROWS: f64 = 200.0;
+
 /// Over this curvature of the log likelihood, noise has been seen too often to be in doubt.
 const PLAINLY_THERE: f64 = 5.0;
 
@@ -29,6 +32,7 @@ const PLAINLY_THERE: f64 = 5.0;
 pub(super) fn weigh(
     local: &mut LocalSearch,
     criterion: &mut Criterion,
+    automatic: &Automatic,
     best: &Candidate,
     hessian: &Lower,
     evidence: f64,
@@ -37,7 +41,12 @@ pub(super) fn weigh(
     let learnt = (space.noises.iter().copied()).filter(|&k| space.free[k].has_weak_prior());
     let (absent, mut doubtful): (Vec<usize>, Vec<usize>) =
         learnt.partition(|&k| best.theta[k] <= space.free[k].bounds.0);
-    doubtful.retain(|&k| hessian[(k, k)].abs() < PLAINLY_THERE);
+    let values = criterion.packer.unpack(&best.theta)?;
+    let rows_of = |k: usize| {
+        let in_reference = automatic.rows_reached(space.free[k].index, &values);
+        in_reference as f64 * criterion.rows() as f64 / automatic.x.rows() as f64
+    };
+    doubtful.retain(|&k| hessian[(k, k)].abs() < PLAINLY_THERE && rows_of(k) <= FEW_ROWS);
     if doubtful.is_empty() || space.is_latent || evidence == f64::NEG_INFINITY {
         return Ok(None);
     }

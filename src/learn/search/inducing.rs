@@ -15,14 +15,7 @@ use crate::kernel::Covariance;
 use crate::learn::objective::{Automatic, Criterion, Packer, Set};
 use crate::numeric::simd;
 use crate::parameter::Role;
-use crate::solver::Plan;
-
-/// The rows of the first subset for each inducing point, and the fewest in all.
-const ROWS_PER_POINT: usize = 8;
-const FEWEST_ROWS: usize = 4000;
-
-/// The factor by which each later subset is larger.
-const GROWTH: usize = 3;
+use crate::solver::{Plan, policy};
 
 /// The most iterations of the default optimiser on the first subset, and the fewest on any.
 const FIRST_BUDGET: usize = 100;
@@ -43,8 +36,10 @@ pub(super) fn first_rows(criterion: &Criterion) -> Option<usize> {
         .expression
         .require_input_gradient("learning")
         .is_ok();
-    (can_move && points.rows() < set.rows() && set.rows() == criterion.rows())
-        .then(|| (ROWS_PER_POINT * points.rows()).max(FEWEST_ROWS))
+    let can_gain = can_move && points.rows() < set.rows() && set.rows() == criterion.rows();
+    policy::rows_to_move(points.rows())
+        .next()
+        .filter(|_| can_gain)
 }
 
 /// Optimises from `best` and the points of `whole`, which is left on the learnt points.
@@ -55,10 +50,10 @@ pub(super) fn learn(
     mut best: Candidate,
 ) -> Result<Candidate> {
     let all = whole.reference();
-    let (Some(first), Plan::Sparse(mut points)) = (first_rows(whole), all.plan.clone()) else {
+    let (Some(_), Plan::Sparse(mut points)) = (first_rows(whole), all.plan.clone()) else {
         return Ok(best);
     };
-    let subsets = std::iter::successors(Some(first), |size| Some(size * GROWTH))
+    let subsets = policy::rows_to_move(points.rows())
         .take_while(|size| 2 * size <= all.rows())
         .map(|size| all.subset(&subsets::spread(automatic, size)));
     for (stage, problem) in subsets.chain([all.problem.clone()]).enumerate() {

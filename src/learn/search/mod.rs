@@ -7,12 +7,11 @@
 //! `stages` does all that on a subset, and carries the best optima up to the whole. `inducing` then
 //! moves the points of a sparse solver.
 //!
-//! `copies` and `exactness` weigh other accounts of the noise, `floor` looks for very faint noise,
+//! `exactness` weighs a model without noise, `floor` looks for very faint noise,
 //! and `twins` orders equal terms. A fit ends with `widening` and the report's `diagnostics`.
 
 mod aliases;
 mod columns;
-mod copies;
 mod cycle;
 mod diagnostics;
 mod exactness;
@@ -22,7 +21,6 @@ mod local;
 #[cfg(feature = "mcmc")]
 mod modes;
 mod moves;
-mod null;
 mod options;
 mod outcome;
 mod period_moves;

@@ -4,6 +4,7 @@ use super::options::FitOptions;
 use super::run::fit;
 use super::study::Study;
 use crate::error::Result;
+use crate::model::Model;
 use crate::posterior::Posterior;
 
 impl Posterior {
@@ -39,7 +40,10 @@ impl Posterior {
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
         self.check_room_for(&self.plan, self.data.readings())?;
-        let study = Study::of_one(self.model.clone(), self.data.clone(), &options)?;
+        // A draw of the sampler takes more of its parameters as known than the user does.
+        let mut model = Model::new(&self.model.settings, &self.data)?;
+        model.latents = self.model.latents;
+        let study = Study::of_one(model.into(), self.data.clone(), &options)?;
         Ok(fit(&study, Some(&self.estimates), options)?.remove(0))
     }
 }

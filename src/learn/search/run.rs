@@ -5,10 +5,10 @@ use super::options::{FitOptions, Starts};
 use super::outcome::Outcome;
 use super::space::Space;
 use super::study::{Member, Study};
-use super::{diagnostics, exactness, floor, inducing, null, stages, twins, widening};
+use super::{diagnostics, exactness, floor, inducing, stages, twins, widening};
 use crate::error::{Error, Result};
 use crate::kernel::Jitter;
-use crate::learn::objective::{Automatic, Criterion, Packer, Set, Sets};
+use crate::learn::objective::{Automatic, Criterion, Packer, Ranks, Set, Sets, noise_alone};
 use crate::model::allowances::Allowances;
 use crate::numeric::linalg::Lower;
 use crate::optim::Stop;
@@ -213,6 +213,7 @@ impl<'a> Fitter<'a> {
             && let Some(mut exact) = exactness::weigh(
                 local,
                 criterion,
+                self.automatic,
                 &best,
                 hessian,
                 facts.evidence_of_exactness,
@@ -261,6 +262,7 @@ fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterio
     let allowances = Allowances {
         widening: outcome.report.widening,
         copies_merged: member.verdict.are_merged,
+        ..Allowances::given(&model.settings)?
     };
     let allowances = allowances.unless_fixed(&model.settings)?;
     let estimates = member.problem.values(&outcome.values);
@@ -268,8 +270,13 @@ fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterio
     let mut report = outcome.report.clone();
     report.widening = allowances.widening;
     // A search that was stopped may have a value only for a subset.
-    let null = (!outcome.is_judged)
-        .then(|| null::noise_alone(&model, &[&draft.targets], &draft.covariance));
+    let null = (!outcome.is_judged).then(|| {
+        noise_alone(
+            &model,
+            &[(&draft.targets, draft.covariance.clone())],
+            Ranks::ALONE,
+        )
+    });
 
     let mut posterior = if member.problem.request.is_for_learning {
         let plan = draft.plan(Some(&set.plan))?;

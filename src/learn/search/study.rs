@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::copies::{self, Verdict};
 use super::options::FitOptions;
 use crate::data::Data;
 use crate::error::{Error, Result, check_count};
@@ -10,8 +9,9 @@ use crate::inference::check_consistent;
 use crate::learn::objective::{Automatic, Packer, Problem, Ranks, Set, Sets};
 use crate::model::Model;
 use crate::model::allowances::Allowances;
+use crate::model::copies::{self, Verdict};
 use crate::model::mean::Mean;
-use crate::model::settings::Settings;
+use crate::model::settings::{LEVEL_ESTIMATED, Settings};
 use crate::numeric::simd;
 use crate::parameter::Role;
 
@@ -134,7 +134,11 @@ impl<'r> Study<'r> {
             Ok(set)
         };
         let own = self.members.iter().map(set).collect();
-        Ok(Sets::new(self.ranks.agree(own)?, self.ranks))
+        Ok(Sets::new(
+            self.model.clone(),
+            self.ranks.agree(own)?,
+            self.ranks,
+        ))
     }
 
     /// The sum of what is measured `of` each member.
@@ -154,8 +158,7 @@ impl Member {
             ..Allowances::NONE
         };
         verdict.are_merged = weighed.unless_fixed(&model.settings)?.copies_merged;
-        let distinct = verdict.are_merged.then(|| data.distinct()).flatten();
-        let counted = distinct.map_or(data.clone(), |distinct| data.select(&distinct.rows));
+        let (counted, _) = data.counted(verdict.are_merged);
         let mut problem = Problem::new(model.clone(), counted);
         if model.family().is_normal() {
             problem.request = (problem.request).for_learning(problem.data.rows(), options.is_plain);
@@ -272,7 +275,7 @@ fn common_model(
     let mut settings = settings.clone();
     // The average of a short set is far from its level, and the kernel would learn that difference.
     if are_several && matches!(settings.mean, Mean::Average) {
-        settings.mean = Mean::Constant;
+        settings.values.push((LEVEL_ESTIMATED.into(), 1.0));
     }
     let mut model = Model::lay_out(&settings, columns, has_gradients)?;
     model.latents = greatest(&|set| settings.likelihood.latents(&set.y));

@@ -205,6 +205,7 @@ impl Warp {
                 let density = normal_log_density(m / s, 1.0).exp();
                 ((m * m + s * s) * normal_cdf(m / s) + m * s * density).clamp(0.0, f64::INFINITY)
             }
+            Curve::Asinh { scale } => scale * m.sinh() * (0.5 * s * s).exp(),
             _ => self.moments((mean, variance)).0,
         }
     }
