@@ -139,7 +139,8 @@ impl Observations {
     /// Checks that these are usable observations of `rows` points.
     pub(crate) fn check(&self, rows: usize) -> Result<()> {
         let remedy = "give one for each row of `x`";
-        check_count("y", "values", self.values.len(), rows, remedy)?;
+        let of_targets = "give one for each row of `x`, which holds a point in each row";
+        check_count("y", "values", self.values.len(), rows, of_targets)?;
         let usable = |y: f64| y.abs() <= LARGEST;
         let advice = "drop the row if it is missing, or rescale `y` to be under 1e100";
         check_values("y", &self.values, usable, advice)?;

@@ -13,7 +13,7 @@ struct Distinct {
 }
 
 /// How the rows at shared points compare.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Repeats {
     /// The rows that equal an earlier one.
     pub(crate) tied: usize,
@@ -23,8 +23,8 @@ pub(crate) struct Repeats {
     pub(crate) squares: f64,
     /// The pairs of different readings at one point.
     pub(crate) untied_pairs: usize,
-    /// Whether every point has the same number of rows.
-    pub(crate) are_even: bool,
+    /// The number of rows at each point that has several.
+    pub(crate) sizes: Vec<usize>,
 }
 
 impl Data {
@@ -48,9 +48,8 @@ impl Data {
 
     pub(crate) fn repeats(&self) -> Repeats {
         let mut repeats = Repeats::default();
-        let mut sizes = Vec::new();
         self.each_shared_point(|site| {
-            sizes.push(site.len());
+            repeats.sizes.push(site.len());
             let mut different = site.to_vec();
             different.dedup_by(|a, b| self.are_tied(*a, *b));
             let count = different.len();
@@ -60,7 +59,6 @@ impl Data {
             let readings = slices::select(&self.y.values, &different);
             repeats.squares += count as f64 * simd::variance(&readings);
         });
-        repeats.are_even = sizes.iter().all(|size| size * sizes.len() == self.rows());
         repeats
     }
 

@@ -52,3 +52,38 @@ pub(crate) fn rounding(values: &[f64]) -> f64 {
 pub(crate) fn are_equal(values: &[f64], tolerance: f64) -> bool {
     values.iter().all(|v| (v - values[0]).abs() <= tolerance)
 }
+
+/// The greatest step of which every gap between `values` is a multiple, by Euclid's algorithm, or zero.
+pub(crate) fn common_step(values: &[f64]) -> f64 {
+    /// A step this much finer than the range is as good as none.
+    const FINEST_STEP: f64 = 1e-4;
+    let sorted = sorted(values);
+    let range = sorted[sorted.len() - 1] - sorted[0];
+    let mut step = range;
+    for value in &sorted {
+        let mut rest = value - sorted[0];
+        while rest > 0.01 * FINEST_STEP * range {
+            (step, rest) = (rest, (step - rest * (step / rest).round()).abs());
+        }
+    }
+    if step > FINEST_STEP * range {
+        step
+    } else {
+        0.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::common_step;
+
+    #[test]
+    fn the_common_step_is_that_of_a_lattice_in_any_units() {
+        for (origin, unit) in [(0.0, 1.0), (32.0, 1.8), (-7e3, 0.003)] {
+            let on_lattice = [0.0, 15.0, 6.0, 40.0, 6.0].map(|k| origin + unit * k);
+            assert!((common_step(&on_lattice) / unit - 1.0).abs() < 1e-4);
+            let off = [0.0, 1.0, 2.0, 3.0].map(|k: f64| origin + unit * k.sqrt());
+            assert_eq!(common_step(&off), 0.0);
+        }
+    }
+}

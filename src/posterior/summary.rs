@@ -72,9 +72,9 @@ impl fmt::Display for Posterior {
             }
         }
         write!(f, "\nsolver: {}, on {} points", self.plan, self.rows())?;
-        let copies = self.rows() - self.solutions[0].targets.rows();
-        if copies > 0 {
-            write!(f, ", of which {copies} are copies and do not count")?;
+        let counted = self.solutions[0].targets.rows();
+        if counted < self.rows() {
+            write!(f, ", or {counted} without copies")?;
         }
         if self.jitter() > 0.0 {
             write!(f, ", with jitter {:.1e} of the diagonal", self.jitter())?;

@@ -139,7 +139,10 @@ impl Posterior {
     fn update(&mut self, x: Points, y: Observations, change: Change) -> Result<()> {
         let data = Data::new(x, y)?;
         let model = self.model_for(&data)?;
-        let allowances = self.allowances_for(&data)?;
+        let allowances = match change {
+            Change::Added(_) => self.allowances_for(&data)?,
+            Change::Removed(_) => self.allowances,
+        };
         let draft = Draft::new(model, data, self.estimates.clone(), allowances)?;
         let plan = draft.plan(Some(&self.plan))?;
         if plan == self.plan && plan.is_exact() && self.follow(&draft, change)? {

@@ -290,3 +290,58 @@ fn a_few_exact_costly_runs_do_not_pass_for_noise() -> Result<()> {
     assert!(rmse(&found, &at.mapv(costly)) < 0.05, "{posterior}");
     Ok(())
 }
+
+fn wave(x: f64) -> f64 {
+    20.0 + 3.0 * (0.7 * x).sin() + 0.3 * x
+}
+
+#[test]
+fn a_stray_copy_costs_a_few_noisy_rows_little() -> Result<()> {
+    let gp = GaussianProcess::new(Matern52::new() + Noise::new());
+    let mut rng = rng();
+    let new_x = grid(0.5, 9.5, 50);
+    let mut loss = 0.0;
+    for _ in 0..40 {
+        let x = Array1::from_shape_fn(10, |_| rng.random_range(0.0..10.0));
+        let y = x.mapv(wave) + 0.5 * normals(10, &mut rng);
+        let new_y = new_x.mapv(wave) + 0.5 * normals(50, &mut rng);
+        let listed = Vec::from_iter((0..10).chain([0]));
+        let copied = gp.fit(&x.select(Axis(0), &listed), &y.select(Axis(0), &listed))?;
+        loss += gp
+            .fit(&x, &y)?
+            .score(&new_x, &new_y)?
+            .log_predictive_density;
+        loss -= copied.score(&new_x, &new_y)?.log_predictive_density;
+    }
+    assert!(loss / 40.0 < 0.5, "{loss}");
+    Ok(())
+}
+
+#[test]
+fn copies_beside_a_replicate_are_merged_and_stay_so_as_rows_leave() -> Result<()> {
+    let gp = GaussianProcess::new(Matern52::new() + Noise::new());
+    for copies in 2..5 {
+        let x = Array1::from_iter((0..12).chain([7]).map(f64::from));
+        let y = x.mapv(wave) + 0.5 * normals(13, &mut rng());
+        let listed = Vec::from_iter((0..13).chain(0..copies));
+        let mut posterior = gp.fit(&x.select(Axis(0), &listed), &y.select(Axis(0), &listed))?;
+        for row in [5, 0, 8] {
+            assert_eq!(posterior.parameter("copies_merged")?, 1.0, "{copies}");
+            posterior.remove(&[row])?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn rounded_readings_that_agree_are_no_evidence_of_exactness() -> Result<()> {
+    let gp = GaussianProcess::new(Matern52::new() + Noise::new());
+    let mut rng = rng();
+    for _ in 0..40 {
+        let x = Array1::from_shape_fn(30, |_| rng.random_range(0.0..10.0));
+        let posterior = gp.fit(&x, &x.mapv(wave).round())?;
+        // The model without noise would take it under 1e-6.
+        assert!(posterior.parameter("noise.variance")? > 1e-5, "{posterior}");
+    }
+    Ok(())
+}

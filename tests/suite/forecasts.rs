@@ -347,8 +347,8 @@ fn the_level_is_widened_as_the_noise_is() -> Result<()> {
         .without_seasons()
         .fit(&t, &series(12, noise))?;
     let value = |name| forecast.posterior().parameter(name);
-    // Five parameters are learnt, and each counts as a half.
-    assert_close(value("widening")?, (3.0 * 2.5 / 15.0_f64).exp(), 1e-12);
+    // Four of the five parameters count as learnt.
+    assert_close(value("widening")?, (3.0 * 4.0 / 15.0_f64).exp(), 1e-12);
     // At the first time the walks have no variance, which leaves the constant and the line.
     let of_line = value("level.linear.variance")? * value("widening")? * 5.5 * 5.5;
     assert_close(

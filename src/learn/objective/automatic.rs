@@ -14,7 +14,7 @@ use crate::kernel::{Evaluator, Expression, Frame, Leaf};
 use crate::model::likelihood::Likelihood;
 use crate::model::{LatentTargets, Model};
 use crate::numeric::rounded::resolution;
-use crate::numeric::simd;
+use crate::numeric::{simd, slices};
 use crate::parameter::{Param, Parameter, Role};
 
 /// The share of y's variance that automatic noise takes.
@@ -271,6 +271,12 @@ impl<'a> Automatic<'a> {
             }
             _ => false,
         }
+    }
+
+    /// The variance h²/12 of rounding the targets to their common step h, or zero if they have none.
+    pub(crate) fn rounding_variance(&self) -> f64 {
+        let values = (self.targets.as_ref()).map_or(&self.residuals, |(own, _)| &own.data.y.values);
+        slices::common_step(values).powi(2) / 12.0
     }
 
     /// The number of rows whose values a variance acts on, or all if it acts on their gradients.

@@ -105,9 +105,9 @@ impl Free {
         self.weak.is_some()
     }
 
-    /// Holds it on its lower bound, with no default prior.
-    pub(crate) fn hold_on_floor(&mut self) {
-        self.bounds.1 = self.bounds.0;
+    /// Holds it as near to `theta` as its bounds allow, with no default prior.
+    pub(crate) fn hold_at(&mut self, theta: f64) {
+        self.bounds = (self.clamp(theta), self.clamp(theta));
         self.weak = None;
     }
 

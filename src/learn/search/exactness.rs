@@ -51,12 +51,19 @@ pub(super) fn weigh(
         return Ok(None);
     }
 
+    // Rounded readings that agree are no proof of agreement beyond their last digit.
+    let least = automatic.rounding_variance().ln();
+    doubtful.retain(|&k| best.theta[k] > least);
+    if doubtful.is_empty() {
+        return Ok(None);
+    }
+
     // A term that had left its job to the noise has faded, and only a fresh start brings it back.
     let mut fresh = criterion.initial();
     absent.iter().for_each(|&k| fresh[k] = best.theta[k]);
     let silence = |k: usize, free: &mut Free| {
         if doubtful.contains(&k) {
-            free.hold_on_floor();
+            free.hold_at(least);
         }
     };
     let Some(exact) = optimum_where(local, criterion, silence, &[&best.theta, &fresh])? else {

@@ -43,8 +43,8 @@ impl Factor {
         else {
             let name = &leaf.name;
             return Err(refuse(format!(
-                "needs a `state_space` form of every kernel, and `{name}` has none, \
-                 or none while all its free parameters move"
+                "needs a `state_space` form of every kernel, and `{name}` has none \
+                 that holds at every value of its free parameters"
             )));
         };
         Ok(terms.into_iter().map(|term| Self {
