@@ -320,9 +320,11 @@ fn a_stray_copy_costs_a_few_noisy_rows_little() -> Result<()> {
 #[test]
 fn copies_beside_a_replicate_are_merged_and_stay_so_as_rows_leave() -> Result<()> {
     let gp = GaussianProcess::new(Matern52::new() + Noise::new());
-    for copies in 2..5 {
+    for copies in 1..4 {
         let x = Array1::from_iter((0..12).chain([7]).map(f64::from));
-        let y = x.mapv(wave) + 0.5 * normals(13, &mut rng());
+        let mut y = x.mapv(wave) + 0.5 * normals(13, &mut rng());
+        // The replicate differs by as much as is typical of this noise.
+        y[12] = y[7] + 0.7;
         let listed = Vec::from_iter((0..13).chain(0..copies));
         let mut posterior = gp.fit(&x.select(Axis(0), &listed), &y.select(Axis(0), &listed))?;
         for row in [5, 0, 8] {

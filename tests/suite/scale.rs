@@ -330,8 +330,8 @@ fn each_draw_of_the_meuse_has_the_right_roughness() -> Result<()> {
     let map = Array2::from_shape_fn((90_000, 2), |(i, c)| {
         [178_500.0, 330_000.0][c] + 10.0 * [i / 300, i % 300][c] as f64
     });
-    let expected = 10.0 * posterior.parameter("matern12.variance")?
-        / posterior.parameter("matern12.length_scale")?;
+    let variance = posterior.parameter("matern12.variance")? * posterior.parameter("widening")?;
+    let expected = 10.0 * variance / posterior.parameter("matern12.length_scale")?;
     for draw in posterior.sample(&map, 8, &mut rng())?.rows() {
         let steps = &draw.slice(s![300..]) - &draw.slice(s![..89_700]);
         assert_close(0.5 * steps.pow2().mean().unwrap() / expected, 1.0, 0.05);

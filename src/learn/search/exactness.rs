@@ -21,6 +21,10 @@ const PRIOR_ODDS: f64 = -4.0;
 /// rule of succession.
 const ODDS_BESIDE_EXACT: f64 = std::f64::consts::LN_2;
 
+/// The lengths that those odds allow for. More can be tuned to pass through noisy readings by luck,
+/// so each costs the model without noise ½·ln n (Schwarz 1978).
+const FREE_LENGTHS: usize = 2;
+
 /// On more rows than these, noise that is still in doubt is too faint to matter.
 const FEW_ROWS: f64 = 200.0;
 
@@ -69,6 +73,10 @@ pub(super) fn weigh(
     let Some(exact) = optimum_where(local, criterion, silence, &[&best.theta, &fresh])? else {
         return Ok(None);
     };
+
+    let lengths: usize = space.scales.iter().map(|scale| scale.lengths.len()).sum();
+    let tuning = 0.5 * (criterion.rows() as f64).ln() * lengths.saturating_sub(FREE_LENGTHS) as f64;
+    let evidence = evidence - tuning;
 
     // The two models may explain the data in quite different ways. The likelier way is taken, with
     // as much noise as it has room for.
