@@ -6,13 +6,24 @@ use crate::model::LatentTargets;
 use crate::numeric::slices;
 
 /// Fails if two rows without noise have equal inputs and different targets. Jitter would turn them
-/// into their average and claim certainty.
+/// into their average and claim certainty. It also fails if no row has any variance.
 pub(crate) fn check_consistent(targets: &LatentTargets, covariance: &Covariance) -> Result<()> {
     let x = &targets.data.x;
     let noise = targets.design().row_noise(covariance, 0..x.rows());
     let mut exact: Vec<usize> = (0..x.rows()).filter(|&row| noise[row] == 0.0).collect();
     if exact.is_empty() || !targets.family.is_normal() {
         return Ok(());
+    }
+    if targets
+        .design()
+        .variances(covariance)
+        .iter()
+        .all(|&variance| variance == 0.0)
+    {
+        return Err(Error::unsupported(
+            "the kernel gives no row any variance, as a walk does at its origin",
+            "add `Noise::new()` to the kernel, or give it rows at other points",
+        ));
     }
     let seen = covariance.expression.signal.columns();
     let columns: Vec<&[f64]> = seen.iter().map(|&c| x.column(c)).collect();

@@ -32,18 +32,37 @@ const DOUBT: f64 = 3.0;
 /// The share of the readings' variance that noise is taken to have, where no two repeats differ.
 const TYPICAL_NOISE: f64 = 0.1;
 
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Verdict {
-    /// Whether tied rows say no more than one of them does.
-    pub(crate) are_merged: bool,
-    /// ln P(the ties | no noise)/P(the ties | noise).
-    pub(crate) evidence_of_exactness: f64,
+/// What tied rows are taken for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Verdict {
+    /// There are none, or they were not weighed.
+    Unweighed,
+    /// Every repeat ties, so it is a copy or there is no noise.
+    AllTied {
+        /// ln P(the ties | no noise)/P(the ties | noise).
+        evidence_of_exactness: f64,
+    },
+    /// Other repeats differ, and these tie too often for rounding.
+    Copies,
+    /// Other repeats differ, and rounding explains these.
+    Replicates,
 }
 
 impl Verdict {
-    /// Whether there are ties, and rounding explains them.
-    pub(crate) fn are_replicates(self) -> bool {
-        !self.are_merged && self.evidence_of_exactness == f64::NEG_INFINITY
+    /// Whether tied rows say no more than one of them does.
+    pub(crate) fn merges(self) -> bool {
+        matches!(self, Self::AllTied { .. } | Self::Copies)
+    }
+
+    /// ln P(the repeats | no noise)/P(the repeats | noise).
+    pub(crate) fn evidence_of_exactness(self) -> f64 {
+        match self {
+            Self::Unweighed => 0.0,
+            Self::AllTied {
+                evidence_of_exactness,
+            } => evidence_of_exactness,
+            Self::Copies | Self::Replicates => f64::NEG_INFINITY,
+        }
     }
 }
 
@@ -52,20 +71,16 @@ pub(crate) fn weigh(model: &Model, data: &Data) -> Verdict {
     let y = &data.y;
     let learns_noise = y.noise.is_none() && !model.expression.noise.is_zero();
     if !(model.is_of_measurements() && learns_noise) || slices::are_equal(&y.values, 0.0) {
-        return Verdict::default();
+        return Verdict::Unweighed;
     }
     let repeats = data.repeats();
     match &repeats {
-        Repeats { tied: 0, .. } => Verdict::default(),
-        // Whatever the reason that every repeat ties, it says nothing new.
-        Repeats { untied: 0, .. } => Verdict {
-            are_merged: true,
+        Repeats { tied: 0, .. } => Verdict::Unweighed,
+        Repeats { untied: 0, .. } => Verdict::AllTied {
             evidence_of_exactness: -chance_that_all_tie(&repeats, &y.values).ln(),
         },
-        _ => Verdict {
-            are_merged: are_copies(&repeats, &y.values),
-            evidence_of_exactness: f64::NEG_INFINITY,
-        },
+        _ if are_copies(&repeats, &y.values) => Verdict::Copies,
+        _ => Verdict::Replicates,
     }
 }
 

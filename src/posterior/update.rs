@@ -9,8 +9,9 @@ use crate::data::Data;
 use crate::data::observations::{Observations, Targets};
 use crate::data::points::{Inputs, Points};
 use crate::error::{Error, Result};
+use crate::model::Model;
 use crate::model::allowances::Allowances;
-use crate::model::{Model, copies};
+use crate::model::copies::{self, Verdict};
 use crate::solver::{Change, Plan};
 
 /// The nats by which new inducing points must raise the bound to replace the present ones.
@@ -159,7 +160,9 @@ impl Posterior {
     /// The present allowances, unless `data` show that what passed for copies are real replicates.
     fn allowances_for(&self, data: &Data) -> Result<Allowances> {
         let mut allowances = self.allowances;
-        if allowances.copies_merged && copies::weigh(&self.model, data).are_replicates() {
+        if allowances.copies_merged
+            && matches!(copies::weigh(&self.model, data), Verdict::Replicates)
+        {
             allowances.copies_merged = false;
         }
         allowances.unless_fixed(&self.model.settings)

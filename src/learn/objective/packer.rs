@@ -31,8 +31,7 @@ pub(crate) struct Free {
     pub(crate) bounds: (f64, f64),
     /// The user's.
     pub(crate) prior: Option<ThetaPrior>,
-    /// A step that makes a modest difference. It is a power of two, which keeps bounds and starts
-    /// exact.
+    /// A step that makes a modest difference.
     pub(crate) unit: f64,
     weak: Option<Weak>,
     /// The user's numbers beside their transforms, since exp(ln v) may differ from v.
@@ -83,7 +82,7 @@ impl Free {
             typical: transform(automatic.typical),
             bounds: (lower.min(start), upper.max(start)),
             prior,
-            unit: unit.log2().round().exp2(),
+            unit,
             weak: None,
             exact,
         }
@@ -95,6 +94,12 @@ impl Free {
             None if self.is_positive => theta.exp(),
             None => theta,
         }
+    }
+
+    /// The power of two nearest to its unit. Scaling by that keeps bounds exact.
+    #[cfg(feature = "mcmc")]
+    pub(crate) fn binary_unit(&self) -> f64 {
+        self.unit.log2().round().exp2()
     }
 
     pub(crate) fn is_held(&self) -> bool {

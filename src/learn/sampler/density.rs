@@ -31,7 +31,12 @@ impl Density {
             set: target.set()?,
             packer: target.packer.clone(),
             supports: target.supports(),
-            units: target.packer.free.iter().map(|free| free.unit).collect(),
+            units: target
+                .packer
+                .free
+                .iter()
+                .map(|free| free.binary_unit())
+                .collect(),
         })
     }
 

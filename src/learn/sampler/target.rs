@@ -91,8 +91,8 @@ impl Target {
                 && free.prior.is_none()
                 && self.model.expression.is_noise(free.index);
             Support::between(
-                if has_floor { free.bounds.0 } else { lower } / free.unit,
-                upper / free.unit,
+                if has_floor { free.bounds.0 } else { lower } / free.binary_unit(),
+                upper / free.binary_unit(),
             )
         };
         self.packer

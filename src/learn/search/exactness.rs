@@ -42,25 +42,11 @@ pub(super) fn weigh(
     evidence: f64,
 ) -> Result<Option<Candidate>> {
     let space = local.space.clone();
-    let learnt = (space.noises.iter().copied()).filter(|&k| space.free[k].has_weak_prior());
-    let (absent, mut doubtful): (Vec<usize>, Vec<usize>) =
-        learnt.partition(|&k| best.theta[k] <= space.free[k].bounds.0);
-    let values = criterion.packer.unpack(&best.theta)?;
-    let rows_of = |k: usize| {
-        let in_reference = automatic.rows_reached(space.free[k].index, &values);
-        in_reference as f64 * criterion.rows() as f64 / automatic.x.rows() as f64
-    };
-    doubtful.retain(|&k| hessian[(k, k)].abs() < PLAINLY_THERE && rows_of(k) <= FEW_ROWS);
+    let Noises { absent, doubtful } = Noises::at(best, &space, criterion, automatic, hessian)?;
     if doubtful.is_empty() || space.is_latent || evidence == f64::NEG_INFINITY {
         return Ok(None);
     }
-
-    // Rounded readings that agree are no proof of agreement beyond their last digit.
     let least = automatic.rounding_variance().ln();
-    doubtful.retain(|&k| best.theta[k] > least);
-    if doubtful.is_empty() {
-        return Ok(None);
-    }
 
     // A term that had left its job to the noise has faded, and only a fresh start brings it back.
     let mut fresh = criterion.initial();
@@ -103,6 +89,37 @@ pub(super) fn weigh(
         stop: best.stop,
         ..scored
     }))
+}
+
+/// The places in `theta` of the noises that have the default prior.
+struct Noises {
+    /// Those on their floor.
+    absent: Vec<usize>,
+    /// Those that might be none at all.
+    doubtful: Vec<usize>,
+}
+
+impl Noises {
+    fn at(
+        best: &Candidate,
+        space: &Space,
+        criterion: &Criterion,
+        automatic: &Automatic,
+        hessian: &Lower,
+    ) -> Result<Self> {
+        let learnt = (space.noises.iter().copied()).filter(|&k| space.free[k].has_weak_prior());
+        let (absent, mut doubtful): (Vec<usize>, Vec<usize>) =
+            learnt.partition(|&k| best.theta[k] <= space.free[k].bounds.0);
+        let values = criterion.packer.unpack(&best.theta)?;
+        let rows_of = |k: usize| {
+            let in_reference = automatic.rows_reached(space.free[k].index, &values);
+            in_reference as f64 * criterion.rows() as f64 / automatic.x.rows() as f64
+        };
+        doubtful.retain(|&k| hessian[(k, k)].abs() < PLAINLY_THERE && rows_of(k) <= FEW_ROWS);
+        // Rounded readings that agree are no proof of agreement beyond their last digit.
+        doubtful.retain(|&k| best.theta[k] > automatic.rounding_variance().ln());
+        Ok(Self { absent, doubtful })
+    }
 }
 
 /// The best optimum from some `starts`, once `restrict` has changed each free parameter.

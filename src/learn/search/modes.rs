@@ -52,7 +52,7 @@ pub(crate) fn modes(model: Arc<Model>, data: Data, margin: f64) -> Result<Modes>
     }
     Ok(Modes {
         set: criterion.sets.own.swap_remove(0),
-        copies_merged: study.members[0].verdict.are_merged,
+        copies_merged: study.members[0].copies_merged,
         packer: criterion.packer,
         thetas,
     })

@@ -78,7 +78,7 @@ impl Facts {
         Self {
             has_known_noise: study.total(|member| f64::from(member.data.y.noise.is_some())) > 0.0,
             freedom: study.ranks.total(sets.own.iter().map(freedom).sum()),
-            evidence_of_exactness: study.total(|member| member.verdict.evidence_of_exactness),
+            evidence_of_exactness: study.total(|member| member.verdict.evidence_of_exactness()),
         }
     }
 }
@@ -261,7 +261,7 @@ fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterio
     let model = member.problem.model.clone();
     let allowances = Allowances {
         widening: outcome.report.widening,
-        copies_merged: member.verdict.are_merged,
+        copies_merged: member.copies_merged,
         ..Allowances::given(&model.settings)?
     };
     let allowances = allowances.unless_fixed(&model.settings)?;

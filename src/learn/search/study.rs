@@ -32,6 +32,8 @@ pub(super) struct Member {
     /// Every row.
     pub(super) data: Data,
     pub(super) verdict: Verdict,
+    /// As the verdict says, unless the user has fixed it.
+    pub(super) copies_merged: bool,
     /// The rows that count.
     pub(super) problem: Problem,
 }
@@ -149,16 +151,16 @@ impl<'r> Study<'r> {
 
 impl Member {
     fn new(model: &Arc<Model>, place: usize, data: Data, options: &FitOptions) -> Result<Self> {
-        let mut verdict = match options.is_plain {
-            true => Verdict::default(),
+        let verdict = match options.is_plain {
+            true => Verdict::Unweighed,
             false => copies::weigh(model, &data),
         };
         let weighed = Allowances {
-            copies_merged: verdict.are_merged,
+            copies_merged: verdict.merges(),
             ..Allowances::NONE
         };
-        verdict.are_merged = weighed.unless_fixed(&model.settings)?.copies_merged;
-        let (counted, _) = data.counted(verdict.are_merged);
+        let copies_merged = weighed.unless_fixed(&model.settings)?.copies_merged;
+        let (counted, _) = data.counted(copies_merged);
         let mut problem = Problem::new(model.clone(), counted);
         if model.family().is_normal() {
             problem.request = (problem.request).for_learning(problem.data.rows(), options.is_plain);
@@ -167,6 +169,7 @@ impl Member {
             place,
             data,
             verdict,
+            copies_merged,
             problem,
         })
     }

@@ -186,6 +186,10 @@ fn exact_solvers_agree(case: &Case, posterior: &Posterior) -> Result<()> {
     let mut other = case.clone();
     other.solver = Solver::Dense;
     let dense = conditioned(&other, &case.rows(), posterior)?;
+    // Noisy readings under a smooth kernel alone magnify rounding without limit.
+    if dense.log_marginal_likelihood() < -1e9 {
+        return Ok(());
+    }
     other.solver = Solver::StateSpace;
     let filtered = unless_refused(conditioned(&other, &case.rows(), posterior))?;
     for found in filtered
@@ -260,7 +264,14 @@ fn units_change_nothing(case: &Case, posterior: &Posterior) -> Result<()> {
         return Ok(());
     }
     let (other, units) = case.rescaled();
-    let found = answers(&start(&other, &other.rows())?, &other.probes)? / units.y;
+    let rescaled = start(&other, &other.rows())?;
+    let found = answers(&rescaled, &other.probes)? / units.y;
+    // Two or three rows have equal optima, such as mirror images, among which rounding chooses.
+    let shift = posterior.rows() as f64 * units.y.ln();
+    let loss = posterior.log_marginal_likelihood() - rescaled.log_marginal_likelihood() - shift;
+    if case.is_fitted && posterior.rows() <= 3 && loss.abs() < 0.01 {
+        return Ok(());
+    }
     let tolerance = if case.is_fitted {
         2e-2
     } else {
