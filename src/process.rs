@@ -369,7 +369,7 @@ fn condition(model: Arc<Model>, data: Data) -> Result<Posterior> {
     let allowances = Allowances::given(&model.settings)?;
     let draft = Draft::new(model, data, values, allowances)?;
     let plan = draft.plan(None)?;
-    draft.condition(plan)
+    draft.condition_cheaply(plan)
 }
 
 /// The kernel before any data, and the mean at `x`.

@@ -6,7 +6,7 @@ use crate::model::LatentTargets;
 use crate::numeric::slices;
 
 /// Fails if two rows without noise have equal inputs and different targets. Jitter would turn them
-/// into their average and claim certainty. It also fails if no row has any variance.
+/// into their average and claim certainty. It also fails if the only point has no variance.
 pub(crate) fn check_consistent(targets: &LatentTargets, covariance: &Covariance) -> Result<()> {
     let x = &targets.data.x;
     let noise = targets.design().row_noise(covariance, 0..x.rows());
@@ -14,22 +14,18 @@ pub(crate) fn check_consistent(targets: &LatentTargets, covariance: &Covariance)
     if exact.is_empty() || !targets.family.is_normal() {
         return Ok(());
     }
-    if targets
-        .design()
-        .variances(covariance)
-        .iter()
-        .all(|&variance| variance == 0.0)
-    {
-        return Err(Error::unsupported(
-            "the kernel gives no row any variance, as a walk does at its origin",
-            "add `Noise::new()` to the kernel, or give it rows at other points",
-        ));
-    }
     let seen = covariance.expression.signal.columns();
     let columns: Vec<&[f64]> = seen.iter().map(|&c| x.column(c)).collect();
     let point = |row: usize| columns.iter().map(move |column| column[row]);
     exact.sort_by(|&a, &b| point(a).partial_cmp(point(b)).expect("points are finite"));
 
+    let is_one_point = point(exact[0]).eq(point(exact[exact.len() - 1]));
+    if is_one_point && slices::largest(&targets.design().variances(covariance)) == 0.0 {
+        return Err(Error::unsupported(
+            "the kernel gives no row any variance, as a walk does at its origin",
+            "add `Noise::new()` to the kernel, or give it rows at other points",
+        ));
+    }
     let residuals = targets.residuals()?;
     let tolerance = slices::rounding(&targets.data.y.values);
     for pair in exact.windows(2) {

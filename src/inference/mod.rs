@@ -20,8 +20,7 @@ use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::model::{LatentTargets, Model};
 use crate::solver::Engine;
-use crate::solver::Plan;
-use crate::solver::policy::{Readings, Request};
+use crate::solver::policy::{Job, Readings, Request};
 use regression::Regression;
 use variational::Variational;
 
@@ -42,33 +41,35 @@ pub(crate) fn inference(
     })
 }
 
-/// Tells the policy what rows that inference will bring, and returns its plan for them.
-pub(crate) fn plan(
+/// What that inference will bring to a solver, for the policy to choose one.
+pub(crate) fn job<'a>(
     request: Request,
     model: &Model,
-    targets: &LatentTargets,
-    covariance: &Covariance,
-    earlier: Option<&Plan>,
-) -> Result<Plan> {
-    // The variance of what each class or count says of its own latent value.
-    let noise = || {
+    targets: &'a LatentTargets,
+    covariance: &'a Covariance,
+) -> Job<'a> {
+    let typical = || {
         let reading = model.reading(&covariance.values, 0.0);
-        let alone = |row| {
-            targets
-                .family
-                .density()
-                .alone(targets.observed(row, reading))
-        };
-        let variances = (0..targets.rows()).map(|row| alone(row).variance);
-        (!model.is_of_measurements()).then(|| variances.collect())
+        let density = targets.family.density();
+        let alone = |row| density.alone(targets.observed(row, reading)).variance;
+        targets.rows() as f64
+            / (0..targets.rows())
+                .map(|row| alone(row).recip())
+                .sum::<f64>()
     };
     let readings = match targets.data.y.gradients {
         Some(_) => Readings::WithGradients,
         None if model.family().is_normal() => Readings::Normal,
         None => Readings::Pseudo {
             latents: model.latents,
-            noise: &noise,
+            typical: (!model.is_of_measurements()).then(typical),
         },
     };
-    request.plan(covariance, targets.design(), readings, earlier)
+    Job {
+        request,
+        covariance,
+        x: &targets.data.x,
+        noise: targets.design().noise,
+        readings,
+    }
 }

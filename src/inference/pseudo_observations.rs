@@ -31,6 +31,10 @@ const LEAST_START: f64 = 1e-8;
 
 const MOST_STEPS: usize = 2000;
 
+/// The distance is summed row by row, so it is far too small where many weak rows pull together, as
+/// rare events do. A tolerance of over so many nats a row must also hold for what the last step gained.
+const LOOSE: f64 = 1e-6;
+
 /// A distance that has not halved in so many `steps` is accepted if it is under so many `nats` a row.
 struct Stall {
     steps: usize,
@@ -318,6 +322,8 @@ impl<'a> Problem<'a> {
         let mut milestone = f64::INFINITY;
         let mut stalled = 0;
         let is_concave = !self.model.is_of_measurements();
+        let is_loose = tolerance > LOOSE * self.offsets.len() as f64;
+        let mut gain = f64::INFINITY;
         for _ in 0..MOST_STEPS {
             stalled += 1;
             if state.distance < 0.5 * milestone {
@@ -327,7 +333,8 @@ impl<'a> Problem<'a> {
             let has_stalled = |stall: &Stall| {
                 stalled >= stall.steps && state.distance < stall.nats * self.offsets.len() as f64
             };
-            if state.distance <= tolerance || STALLS.iter().any(has_stalled) {
+            let is_near = state.distance <= tolerance && (!is_loose || gain <= tolerance);
+            if is_near || STALLS.iter().any(has_stalled) {
                 return Ok(state);
             }
 
@@ -349,6 +356,7 @@ impl<'a> Problem<'a> {
             };
             match next.filter(is_better) {
                 Some(next) => {
+                    gain = (next.bound - state.bound).abs();
                     state = next;
                     length = (1.5 * length).min(1.0);
                 }

@@ -98,6 +98,24 @@ impl Solution {
         Ok((mean, variances))
     }
 
+    /// The same of the whole `signal`, but without the baseline, which is the same on every solver.
+    pub(crate) fn departure(&self, signal: &Node, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
+        let (means, variances) = self.conditioned.predict(signal, x)?;
+        let unexplained = means - self.targets.trend.basis_beside(x, &vec![0.0; x.rows()]);
+        let by_trend = self
+            .estimate
+            .spread(unexplained.view())
+            .pow2()
+            .sum_axis(Axis(0));
+        let mean = self.estimate.residuals(unexplained.view());
+        Ok((mean, by_trend + Array1::from(variances)))
+    }
+
+    /// As [`Conditioned::predict_from`].
+    pub(crate) fn predict_from(&mut self, neighbours: usize) {
+        self.conditioned.predict_from(neighbours);
+    }
+
     /// The means and variances of the slopes at `x` along `column`, but for the baseline's share.
     /// They are as in [`Self::predict`], with the slopes of h in place of h.
     pub(crate) fn slope(

@@ -109,9 +109,11 @@ impl Inference for Variational {
     ) -> Result<Vec<Solution>> {
         let engine = &mut *self.engine;
         let solve = |latent: &Latent| {
-            engine.forget();
             let problem = Problem::new(&self.model, &latent.targets, &latent.offsets, covariance)?;
-            let tolerance = tolerance(Purpose::Report, latent.targets.rows());
+            let tolerance = match engine.is_rough() {
+                true => 0.1 * tolerance(Purpose::Screen, latent.targets.rows()),
+                false => tolerance(Purpose::Report, latent.targets.rows()),
+            };
             let state = problem.solve(engine, problem.start(), tolerance)?;
 
             let (readings, noise) = problem.readings(&state.naturals);

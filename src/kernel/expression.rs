@@ -69,6 +69,19 @@ impl Expression {
         ))
     }
 
+    /// The columns that hold labels or the numbers of outputs, and so have nothing between their values.
+    pub(crate) fn label_columns(&self) -> Vec<usize> {
+        let labels = self
+            .whole
+            .leaves()
+            .into_iter()
+            .filter(|leaf| leaf.is_label());
+        let labels = labels.flat_map(|leaf| leaf.columns.iter().copied());
+        labels
+            .chain(self.outputs.map(|outputs| outputs.column))
+            .collect()
+    }
+
     /// Whether the parameter at `index` acts on the noise alone.
     pub(crate) fn is_noise(&self, index: usize) -> bool {
         let owns = |node: &Node| {

@@ -161,6 +161,12 @@ impl Node {
         matches!(self, Self::Sum(terms) if terms.is_empty())
     }
 
+    /// Whether it is one term without a cycle, so that near points say the most about each other.
+    pub(crate) fn is_local(&self, values: &[f64]) -> bool {
+        let has_period = |leaf: &&Leaf| leaf.with_roles(&[Role::Period], values).next().is_some();
+        self.terms().len() == 1 && !self.leaves().iter().any(has_period)
+    }
+
     /// The number of leaves.
     pub(crate) fn size(&self) -> usize {
         match self {

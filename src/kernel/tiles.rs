@@ -132,38 +132,6 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// K(x, x)·weights, from the lower triangle alone.
-    pub(crate) fn symmetric_product(&self, x: Block, weights: ArrayView2<f64>) -> Array2<f64> {
-        const SHARES: usize = 32;
-        let n = x.rows();
-        let weights = Vec::from_iter(weights.columns().into_iter().map(|column| column.to_vec()));
-        let parts = parallel::map(0..SHARES, self.work(n.saturating_mul(n), x), |share| {
-            let mut buffer = vec![0.0; TILE];
-            let mut sums = vec![0.0; n * weights.len()];
-            for (rows, columns, pairs) in pieces(0..n, BAND)
-                .skip(share)
-                .step_by(SHARES)
-                .flat_map(|band| lower_tiles(x, band))
-            {
-                self.tile(pairs, &mut buffer[..pairs.count()]);
-                for (j, column) in columns.zip(buffer.chunks_exact_mut(rows.len())) {
-                    if let Some(own) = j.checked_sub(rows.start) {
-                        column[..own].fill(0.0);
-                        column[own] *= 0.5;
-                    }
-                    for (sums, weights) in sums.chunks_exact_mut(n).zip(&weights) {
-                        simd::add_scaled(&mut sums[rows.clone()], weights[j], column);
-                        sums[j] += simd::dot(column, &weights[rows.clone()]);
-                    }
-                }
-            }
-            sums
-        });
-        Array2::from_shape_fn((n, weights.len()), |(i, c)| {
-            parts.iter().map(|part| part[c * n + i]).sum()
-        })
-    }
-
     /// The gradient of K(x, points)·weights by each point of `x`, as points by coordinates.
     pub(crate) fn weighted_slopes(
         &self,

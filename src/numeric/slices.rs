@@ -5,6 +5,18 @@ pub(crate) fn select(values: &[f64], indices: &[usize]) -> Vec<f64> {
     indices.iter().map(|&index| values[index]).collect()
 }
 
+/// `count` of the `items`, or all if there are no more, in their order. Steps of an irrational
+/// fraction spread evenly within each stretch, and keep time with no cycle among the items.
+pub(crate) fn evenly(items: &[usize], count: usize) -> Vec<usize> {
+    let count = count.min(items.len());
+    let start = |k: usize| (k as u64 * items.len() as u64 / count as u64) as usize;
+    let within = |k: usize| {
+        let share = ((k + 1) as f64 * std::f64::consts::SQRT_2).fract();
+        items[start(k) + (share * (start(k + 1) - start(k)) as f64) as usize]
+    };
+    (0..count).map(within).collect()
+}
+
 /// The indices that sort `values` upwards, with ties in their given order.
 pub(crate) fn order(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
     let values = Vec::from_iter(values);
@@ -20,10 +32,9 @@ pub(crate) fn order(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
 
 /// The `values` from the least to the greatest.
 pub(crate) fn sorted(values: &[f64]) -> Vec<f64> {
-    match values.is_sorted() {
-        true => values.to_vec(),
-        false => select(values, &order(values.iter().copied())),
-    }
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted
 }
 
 /// The one of `values` that would be at `place` if they were sorted.

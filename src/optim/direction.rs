@@ -5,11 +5,9 @@
 //! restricted exactly to the free variables, from products with H alone. The set A is found by the
 //! primal-dual method of Hintermüller, Ito and Kunisch (2002).
 
-use std::slice;
-
 use super::curvature::Curvature;
 use super::{Iterate, add_scaled, dot};
-use crate::numeric::conjugate_gradients::{self, System};
+use crate::numeric::conjugate_gradients;
 
 /// The guesses at the pinned set for one step. One or two are usual.
 const ROUNDS: usize = 10;
@@ -96,15 +94,15 @@ impl Direction {
         let most_steps = 2 * pinned.min(curvature.steps() + 1);
         let miss = |(step, pin): (&f64, &Option<f64>)| pin.map_or(0.0, |pin| step - pin);
         let misses = Vec::from_iter(self.candidate.iter().zip(&self.pins).map(miss));
-        let mut block = PinnedBlock {
-            curvature,
-            pins: &self.pins,
+        let diagonal = curvature.diagonal().to_vec();
+        let pinned_block = |v: &mut [f64]| {
+            curvature.apply(v);
+            for (element, pin) in v.iter_mut().zip(&self.pins) {
+                *element = pin.map_or(0.0, |_| *element);
+            }
         };
-        let tolerance = RESIDUAL * block.size(&misses);
-        let mut multipliers = conjugate_gradients::Iterate::new(misses, tolerance);
-        conjugate_gradients::solve(&mut block, slice::from_mut(&mut multipliers), most_steps);
-
-        let mut change = multipliers.solution;
+        let mut change =
+            conjugate_gradients::solve(pinned_block, &diagonal, misses, RESIDUAL, most_steps);
         add_scaled(&mut self.force, 1.0, &change);
         curvature.apply(&mut change);
         add_scaled(&mut self.candidate, -1.0, &change);
@@ -131,30 +129,6 @@ impl Direction {
             *pin = revised;
         }
         changed
-    }
-}
-
-/// The rows and columns of H that belong to pinned variables, on vectors that are zero elsewhere.
-struct PinnedBlock<'a> {
-    curvature: &'a mut Curvature,
-    pins: &'a [Option<f64>],
-}
-
-impl System for PinnedBlock<'_> {
-    fn multiply(&mut self, vectors: &[Vec<f64>]) -> Vec<Vec<f64>> {
-        let mut products = vectors.to_vec();
-        for product in &mut products {
-            self.curvature.apply(product);
-            for (element, pin) in product.iter_mut().zip(self.pins) {
-                *element = pin.map_or(0.0, |_| *element);
-            }
-        }
-        products
-    }
-
-    fn precondition(&mut self, v: &[f64]) -> Vec<f64> {
-        let diagonal = self.curvature.diagonal();
-        v.iter().zip(diagonal).map(|(v, d)| v / d).collect()
     }
 }
 

@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use super::Posterior;
 use crate::data::Data;
+use crate::data::points::Block;
 use crate::error::Result;
 use crate::inference::{self, Inference, check_consistent};
 use crate::kernel::Covariance;
 use crate::model::allowances::Allowances;
 use crate::model::mean::Tangent;
 use crate::model::{LatentTargets, Model};
-use crate::solver::{Plan, with_jitter};
+use crate::solver::policy::{Answers, Checked, Job, Request};
+use crate::solver::{Approximation, Engine, Plan, with_jitter};
 
 /// All that a posterior is conditioned on.
+#[derive(Clone)]
 pub(crate) struct Draft {
+    pub(crate) request: Request,
     pub(super) model: Arc<Model>,
     pub(super) data: Data,
     pub(super) estimates: Vec<f64>,
@@ -34,6 +38,7 @@ impl Draft {
     ) -> Result<Self> {
         let (counted, places) = data.counted(allowances.copies_merged);
         Ok(Self {
+            request: model.settings.request(),
             covariance: model.covariance(model.widened(&estimates, allowances.widening)),
             targets: model.targets(&counted, &estimates)?,
             tangents: model.tangents(&counted.x, &estimates),
@@ -51,16 +56,34 @@ impl Draft {
 
     /// The plan that suits it, if it can be conditioned. The inducing points of an `earlier` one stay.
     pub(crate) fn plan(&self, earlier: Option<&Plan>) -> Result<Plan> {
-        let request = self.model.settings.request();
-        let targets = &self.targets[0];
-        let plan = inference::plan(request, &self.model, targets, &self.covariance, earlier)?;
-        check_consistent(targets, &self.covariance)?;
+        let plan = self.job().plan(earlier)?;
+        check_consistent(&self.targets[0], &self.covariance)?;
         Ok(plan)
     }
 
-    /// Conditions it from the start.
+    fn job(&self) -> Job<'_> {
+        inference::job(
+            self.request,
+            &self.model,
+            &self.targets[0],
+            &self.covariance,
+        )
+    }
+
+    /// Conditions it on its own `plan`, or on the cheapest close one if the policy is to choose.
+    pub(crate) fn condition_cheaply(self, plan: Plan) -> Result<Posterior> {
+        (self.job()).cheapest(plan, &|plan, engine| {
+            self.clone().condition_on(engine, plan)
+        })
+    }
+
+    /// Conditions it on just this `plan`.
     pub(crate) fn condition(self, plan: Plan) -> Result<Posterior> {
-        let engine = plan.engine(&self.targets[0].data.x, self.model.settings.memory_limit)?;
+        let engine = plan.engine(&self.targets[0].data.x, self.request.limit)?;
+        self.condition_on(engine, plan)
+    }
+
+    fn condition_on(self, engine: Box<dyn Engine>, plan: Plan) -> Result<Posterior> {
         let mut inference = inference::inference(&self.model, &self.targets, engine)?;
         self.condition_by(&mut *inference, plan)
     }
@@ -85,5 +108,24 @@ impl Draft {
             solutions,
             report: None,
         })
+    }
+}
+
+impl Checked for Posterior {
+    fn answers(&self, x: Block) -> Result<Answers> {
+        let mut answers = Answers::default();
+        for solution in &self.solutions {
+            let (means, variances) = solution.departure(&self.model.expression.signal, x)?;
+            answers.means.extend(means);
+            answers.variances.extend(variances);
+        }
+        Ok(answers)
+    }
+
+    fn adopt(&mut self, plan: &Approximation) {
+        for solution in &mut self.solutions {
+            solution.predict_from(plan.prediction_neighbours);
+        }
+        self.plan = Plan::Vecchia(plan.clone());
     }
 }

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::allowances::Allowances;
 use crate::model::copies::{self, Verdict};
+use crate::solver::policy::Request;
 use crate::solver::{Change, Plan};
 
 /// The nats by which new inducing points must raise the bound to replace the present ones.
@@ -88,19 +89,10 @@ impl Posterior {
         aview1(&self.data.y.values)
     }
 
-    /// Refuses a second dense factor, of so many `rows`, that does not fit beside this one's.
-    pub(crate) fn check_room_for(&self, plan: &Plan, rows: usize) -> Result<()> {
-        if !(plan.is_dense() && self.plan.is_dense()) {
-            return Ok(());
-        }
+    /// What is asked of the solvers for a model of so many `readings` that is to replace this one.
+    pub(crate) fn request_beside(&self, readings: usize) -> Result<Request> {
         let held = self.solutions[0].targets.data.readings();
-        let what = || format!("a second factor of {rows} points beside the present one");
-        let numbers = rows.saturating_mul(rows).saturating_add(held * held);
-        self.model.settings.memory_limit.check(
-            (numbers, 1),
-            what,
-            "drop this posterior, and then fit or condition afresh",
-        )
+        (self.model.settings.request()).beside(&self.plan, held, readings)
     }
 
     /// The model on other `data`. It keeps every class that it has.
@@ -144,15 +136,16 @@ impl Posterior {
             Change::Added(_) => self.allowances_for(&data)?,
             Change::Removed(_) => self.allowances,
         };
-        let draft = Draft::new(model, data, self.estimates.clone(), allowances)?;
+        let mut draft = Draft::new(model, data, self.estimates.clone(), allowances)?;
         let plan = draft.plan(Some(&self.plan))?;
         if plan == self.plan && plan.is_exact() && self.follow(&draft, change)? {
             self.data = draft.data;
             self.places = draft.places;
             self.report = None;
         } else {
-            self.check_room_for(&plan, draft.targets[0].data.readings())?;
-            *self = draft.condition(plan)?.or_on_new_points()?;
+            draft.request = self.request_beside(draft.targets[0].data.readings())?;
+            let plan = draft.plan(Some(&plan))?;
+            *self = draft.condition_cheaply(plan)?.or_on_new_points()?;
         }
         Ok(())
     }

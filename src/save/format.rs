@@ -47,6 +47,22 @@ strict! {
         pub(super) transform: Option<Transform>,
         #[serde(default)]
         pub(super) classes: Option<usize>,
+        #[serde(default)]
+        pub(super) approximation: Option<Approximation>,
+    }
+
+    pub(super) struct Approximation {
+        pub(super) neighbours: usize,
+        pub(super) prediction_neighbours: usize,
+        pub(super) cells: Vec<f64>,
+        pub(super) inducing: Vec<Inducing>,
+        #[serde(deserialize_with = "nullable")]
+        pub(super) closeness: Option<f64>,
+    }
+
+    pub(super) struct Inducing {
+        pub(super) term: usize,
+        pub(super) points: Vec<Vec<f64>>,
     }
 
     pub(super) enum Transform {

@@ -10,6 +10,7 @@ mod format;
 mod kernel;
 mod model;
 mod replace;
+mod solver;
 mod text;
 mod wrapped;
 

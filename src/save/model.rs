@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::format::{self, File, damaged};
-use super::kernel;
+use super::{kernel, solver};
 use crate::data::Data;
 use crate::data::observations::Observations;
 use crate::data::points::{Inputs, Points};
-use crate::error::{Error, Result, check_count, check_values};
-use crate::kernel::{Covariance, Frame, Jitter};
+use crate::error::{Error, Result, check_count};
+use crate::kernel::{Covariance, Jitter};
 use crate::model::Model;
 use crate::model::allowances::Allowances;
 use crate::model::likelihood::{Likelihood, MOST_CLASSES};
@@ -20,7 +20,7 @@ use crate::optim::Stop;
 use crate::parameter::{Param, Parameters};
 use crate::posterior::report::FitReport;
 use crate::posterior::{Draft, Posterior};
-use crate::solver::{MOST_JITTER, Plan, Solver};
+use crate::solver::{MOST_JITTER, Plan};
 
 pub(super) fn describe(posterior: &Posterior) -> Result<File> {
     let model = &posterior.model;
@@ -52,12 +52,12 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Likelihood::StudentT => format::Likelihood::StudentT,
             Likelihood::Categorical => format::Likelihood::Categorical,
         },
-        solver: describe_solver(settings.solver, &posterior.plan),
+        solver: solver::describe(settings.solver, &posterior.plan),
         jitter: format::Jitter { relative, floor },
         fit: posterior.report().map(describe_fit),
         kernel,
         data: format::Data {
-            x: rows(&posterior.data.x),
+            x: solver::rows(&posterior.data.x),
             y: y.values.clone(),
             noise: y.noise.clone(),
             gradients: y
@@ -79,6 +79,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             &posterior.solutions[0].targets.trend,
             &posterior.covariance,
         )?,
+        approximation: solver::describe_approximation(&posterior.plan),
         classes: (model.latents > 1).then_some(model.latents),
     })
 }
@@ -189,7 +190,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
             format::Likelihood::StudentT => Likelihood::StudentT,
             format::Likelihood::Categorical => Likelihood::Categorical,
         },
-        solver: restore_solver(&file.solver),
+        solver: solver::restore(&file.solver),
         memory_limit: given.memory_limit,
         transform: match file.transform {
             None => Transform::Identity,
@@ -233,7 +234,8 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
     }
     let found = fingerprint(&model, &data.x, &draft.targets[0].trend, &draft.covariance)?;
     check_fingerprint(&file.fingerprint, &found)?;
-    let plan = restore_plan(file.solver, &model, &draft)?;
+    let is_settled = file.approximation.is_some();
+    let plan = solver::restore_plan(&mut draft, &model, file.solver, file.approximation)?;
     let format::Jitter { relative, floor } = file.jitter;
     if !(0.0..=MOST_JITTER).contains(&relative) || floor < 0.0 {
         let problem = format!("`jitter` is negative or over {MOST_JITTER:e}");
@@ -241,7 +243,10 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
     }
     draft.covariance.jitter = Jitter { relative, floor };
 
-    let mut posterior = draft.condition(plan)?;
+    let mut posterior = match plan {
+        Plan::Vecchia(_) if !is_settled => draft.condition_cheaply(plan)?,
+        _ => draft.condition(plan)?,
+    };
     if let Some(fit) = file.fit {
         posterior.set_report(restore_fit(fit, &model.parameters));
     }
@@ -299,99 +304,6 @@ fn checked_values(
         parameter.check(param)?;
     }
     Ok((values.iter().map(|(_, value)| *value).collect(), allowances))
-}
-
-fn rows(points: &Points) -> Vec<Vec<f64>> {
-    points.view().outer_iter().map(|row| row.to_vec()).collect()
-}
-
-fn describe_solver(solver: Solver, plan: &Plan) -> format::Solver {
-    match (solver, plan) {
-        (Solver::Auto, _) => format::Solver::Auto,
-        (_, Plan::StateSpace { .. }) => format::Solver::StateSpace,
-        (_, Plan::Sparse(points)) => format::Solver::Sparse {
-            inducing: match solver {
-                Solver::Sparse { inducing } => inducing,
-                _ => points.rows(),
-            },
-            points: rows(points),
-        },
-        (_, Plan::Vecchia(plan)) => format::Solver::Vecchia {
-            neighbours: plan.neighbours,
-            prediction_neighbours: plan.prediction_neighbours,
-            scales: plan.scales.clone(),
-            angles: match &plan.frame {
-                Some((_, Frame::Rotated(angles))) => angles.clone(),
-                _ => Vec::new(),
-            },
-        },
-        // It may come to be used on more rows.
-        (
-            Solver::Vecchia {
-                neighbours,
-                prediction_neighbours,
-            },
-            _,
-        ) => format::Solver::Vecchia {
-            neighbours,
-            prediction_neighbours,
-            scales: Vec::new(),
-            angles: Vec::new(),
-        },
-        _ => format::Solver::Dense,
-    }
-}
-
-fn restore_solver(solver: &format::Solver) -> Solver {
-    match *solver {
-        format::Solver::Auto => Solver::Auto,
-        format::Solver::Dense => Solver::Dense,
-        format::Solver::StateSpace => Solver::StateSpace,
-        format::Solver::Sparse { inducing, .. } => Solver::sparse(inducing),
-        format::Solver::Vecchia {
-            neighbours,
-            prediction_neighbours,
-            ..
-        } => Solver::Vecchia {
-            neighbours,
-            prediction_neighbours,
-        },
-    }
-}
-
-fn restore_plan(solver: format::Solver, model: &Model, draft: &Draft) -> Result<Plan> {
-    let check_columns = |argument, found| {
-        let remedy = "give one for each column of `x`";
-        check_count(argument, "columns", found, model.columns, remedy)
-    };
-    if let format::Solver::Sparse { inducing, points } = &solver {
-        if !(1..=*inducing).contains(&points.len()) {
-            let problem = format!("it has {} of {inducing} inducing points", points.len());
-            return Err(damaged(problem));
-        }
-        for point in points {
-            check_columns("points", point.len())?;
-        }
-        let points = Points::new(points.to_array()?)?;
-        let checked = model.expression.check_points(points.view());
-        checked.map_err(|error| damaged(format!("among its inducing points, {error}")))?;
-        return draft.plan(Some(&Plan::Sparse(points.into())));
-    }
-    let mut plan = draft.plan(None)?;
-    if let (Plan::Vecchia(plan), format::Solver::Vecchia { scales, angles, .. }) =
-        (&mut plan, solver)
-    {
-        check_columns("scales", scales.len())?;
-        let usable = |scale: f64| (0.0..=1.0).contains(&scale);
-        check_values("scales", &scales, usable, "give a factor from 0 to 1")?;
-        plan.scales = scales;
-        if let Some((_, Frame::Rotated(own))) = &mut plan.frame
-            && own.len() == angles.len()
-        {
-            *own = angles;
-        }
-    }
-    Ok(plan)
 }
 
 fn describe_fit(report: &FitReport) -> format::Fit {

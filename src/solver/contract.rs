@@ -12,7 +12,6 @@ use super::pathwise::Simulation;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Evaluator, Node};
-use crate::numeric::simd;
 
 /// Gaussian readings of a zero-mean process, one row for each of an engine's points.
 #[derive(Debug, Clone, Copy)]
@@ -61,6 +60,25 @@ pub(crate) struct Marginals {
     pub(crate) omitted: Option<Vec<f64>>,
 }
 
+impl Marginals {
+    /// Zeros for so many rows and columns of Y.
+    pub(super) fn zeros(shape: (usize, usize)) -> Self {
+        Self {
+            solved: Array2::zeros(shape),
+            precisions: vec![0.0; shape.0],
+            omitted: None,
+        }
+    }
+
+    /// Sets those of some `rows`.
+    pub(super) fn fill(&mut self, rows: &[usize], solved: &Array2<f64>, precisions: &[f64]) {
+        for (k, &row) in rows.iter().enumerate() {
+            self.solved.row_mut(row).assign(&solved.row(k));
+            self.precisions[row] = precisions[k];
+        }
+    }
+}
+
 /// How new points differ from the old.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Change<'a> {
@@ -83,16 +101,16 @@ pub(crate) trait Engine: Debug + Send + Sync {
         wanted: Option<Derivatives>,
     ) -> Result<Evidence>;
 
-    /// Drops whatever start earlier calls have left, so that the next gives just what a new engine
-    /// would.
-    fn forget(&mut self) {}
-
-    /// The same evidence, and what is known of the signal at the rows. The precisions are the
-    /// derivatives of its ln |K| by each row's noise, so that a variational bound is stationary at
-    /// its fixed point. Under an approximation, the variance that follows may be negative.
+    /// The same evidence, and what is known of the signal at the rows. Under an approximation, the
+    /// variance that follows may be negative.
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
         let (evidence, conditioned) = self.condition(covariance, rows)?;
         Ok((evidence, conditioned.marginals()?))
+    }
+
+    /// Whether its answers are only within some tenths of a deviation of those that it stands for.
+    fn is_rough(&self) -> bool {
+        false
     }
 
     /// The same evidence, and the process given Y.
@@ -151,6 +169,9 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
         Ok(false)
     }
 
+    /// Takes this many `neighbours` for each prediction, if it predicts from neighbours.
+    fn predict_from(&mut self, _neighbours: usize) {}
+
     fn clone_box(&self) -> Box<dyn Conditioned>;
 }
 
@@ -170,14 +191,9 @@ pub(crate) enum Correction {
     },
     /// The mean of a process, given one target column.
     Mean(Box<dyn Conditioned>),
-    Sum(Box<Correction>, Box<Correction>),
 }
 
 impl Correction {
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self::Sum(Box::new(self), Box::new(other))
-    }
-
     /// The value at each point of `x`.
     pub(crate) fn values(&self, signal: Evaluator, x: Block) -> Result<Vec<f64>> {
         let column = match self {
@@ -185,11 +201,6 @@ impl Correction {
                 signal.weighted_sums(x, points.all(), weights.view().insert_axis(Axis(1)))
             }
             Self::Mean(process) => process.means(signal.node, x)?,
-            Self::Sum(first, second) => {
-                let mut values = first.values(signal, x)?;
-                simd::add_scaled(&mut values, 1.0, &second.values(signal, x)?);
-                return Ok(values);
-            }
         };
         Ok(column.into_iter().collect())
     }
@@ -202,9 +213,6 @@ impl Correction {
             }
             Self::Mean(process) => {
                 process.gradient_by_input(x, Array2::ones((x.rows(), 1)).view(), None)
-            }
-            Self::Sum(first, second) => {
-                Ok(first.gradient(signal, x)? + second.gradient(signal, x)?)
             }
         }
     }

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 
 use crate::data::points::{Block, Pairs};
 use crate::kernel::{Covariance, Node};
@@ -76,18 +76,6 @@ impl<'a> Functionals<'a> {
     /// The prior covariances with the signal at some `points`, as a column for each functional.
     pub(super) fn covariances(self, prior: &Covariance, points: Block) -> Array2<f64> {
         prior.part(&self.cross(prior)).matrix(points, self.x)
-    }
-
-    /// The transpose of that times `weights`, without holding the matrix.
-    pub(super) fn weighted_sums(
-        self,
-        prior: &Covariance,
-        points: Block,
-        weights: ArrayView2<f64>,
-    ) -> Array2<f64> {
-        prior
-            .part(&self.cross(prior))
-            .weighted_sums(self.x, points, weights)
     }
 
     /// Writes each one's prior covariance with the signal at the same row of `points`.

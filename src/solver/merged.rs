@@ -1,4 +1,4 @@
-//! Rows at one site, merged exactly.
+//! Rows at one site, merged into one reading.
 //!
 //! Rows with the noise λᵢ say all that they can through their weighted mean ȳ, whose noise is λ̄ =
 //! 1/Σ(1/λᵢ). With wᵢ = λ̄/λᵢ and eᵢ = yᵢ − ȳ, ln |K| gains Σ ln λᵢ − ln λ̄ and yᵀK⁻¹y gains Σ
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, aview1};
 
+use super::cells::Cells;
 use super::contract::{Conditioned, Engine, Evidence, Marginals, Rows};
 use super::derivatives::Derivatives;
 use super::remapped::Remapped;
@@ -19,45 +20,35 @@ use crate::numeric::linalg;
 #[derive(Debug)]
 pub(super) struct Merged {
     x: Arc<Points>,
-    /// The distinct points, in the order of [`Points::compare`], and each row's among them.
-    sites: Arc<Points>,
-    site_of: Arc<[usize]>,
+    /// The number of rows at each site, and the site of each row.
+    counts: Vec<usize>,
+    site_of: Arc<Vec<usize>>,
     inner: Box<dyn Engine>,
 }
 
-/// The engine that `make` gives for the distinct points of `x`.
-pub(super) fn engine(
-    x: &Arc<Points>,
-    make: impl FnOnce(&Arc<Points>) -> Result<Box<dyn Engine>>,
-) -> Result<Box<dyn Engine>> {
-    let mut site_of = vec![0; x.rows()];
-    let mut firsts = Vec::new();
-    let order = x.sorted();
-    for rows in order.chunk_by(|&a, &b| x.compare(a, x.all(), b).is_eq()) {
-        rows.iter().for_each(|&row| site_of[row] = firsts.len());
-        firsts.push(rows[0]);
+/// The engine for the rows `x`, given an `inner` one for the sites of their `cells`.
+pub(super) fn engine(x: &Arc<Points>, cells: &Cells, inner: Box<dyn Engine>) -> Box<dyn Engine> {
+    if cells.sites.rows() == x.rows() {
+        return inner;
     }
-    if firsts.len() == x.rows() {
-        return make(x);
-    }
-    let sites = Arc::new(x.select(&firsts));
-    Ok(Box::new(Merged {
+    let mut counts = vec![0; cells.sites.rows()];
+    cells.site_of.iter().for_each(|&site| counts[site] += 1);
+    Box::new(Merged {
         x: x.clone(),
-        inner: make(&sites)?,
-        sites,
-        site_of: site_of.into(),
-    }))
+        counts,
+        site_of: cells.site_of.clone(),
+        inner,
+    })
 }
 
 /// One set of rows, merged.
 struct Means {
-    site_of: Arc<[usize]>,
-    /// ȳ and λ̄.
+    site_of: Arc<Vec<usize>>,
+    /// For each site, its rows, ȳ and λ̄.
+    counts: Vec<usize>,
     targets: Array2<f64>,
     noise: Vec<f64>,
-    /// For each row, w, 1/λ and e. The only row at a site may have no noise, so its 1/λ is left at
-    /// 0.
-    weights: Vec<f64>,
+    /// For each row, 1/λ and e. The only row at a site may have no noise, so its 1/λ is left at 0.
     precisions: Vec<f64>,
     errors: Array2<f64>,
 }
@@ -67,6 +58,14 @@ impl Means {
         Rows::new(self.targets.view(), Some(&self.noise))
     }
 
+    /// w, for one `row`.
+    fn weight(&self, row: usize) -> f64 {
+        match self.precisions[row] {
+            0.0 => 1.0,
+            precision => precision * self.noise[self.site_of[row]],
+        }
+    }
+
     /// e/λ.
     fn pulls(&self) -> Array2<f64> {
         &self.errors * &aview1(&self.precisions).insert_axis(Axis(1))
@@ -74,15 +73,17 @@ impl Means {
 
     /// The evidence of the rows, from that of the sites.
     fn whole(&self, mut evidence: Evidence) -> Evidence {
+        let runs = self
+            .precisions
+            .chunk_by(|a, b| a == b)
+            .filter(|run| run[0] > 0.0);
+        let of_rows: f64 = runs.map(|run| -(run.len() as f64) * run[0].ln()).sum();
         let shared = self
-            .weights
+            .noise
             .iter()
-            .zip(&self.precisions)
-            .filter(|(_, precision)| **precision > 0.0);
-        // The weights at a site add up to 1, so they share out its ln λ̄.
-        evidence.log_determinant += shared
-            .map(|(w, precision)| -precision.ln() - w * (w / precision).ln())
-            .sum::<f64>();
+            .zip(&self.counts)
+            .filter(|(_, count)| **count > 1);
+        evidence.log_determinant += of_rows - shared.map(|(noise, _)| noise.ln()).sum::<f64>();
         evidence.gram += &linalg::product(self.errors.t(), self.pulls().view());
         evidence
     }
@@ -92,7 +93,7 @@ impl Means {
     fn gradient_by_noise(&self, by_site: &[f64], draws: f64) -> Vec<f64> {
         let pulls = self.pulls();
         let by_row = |(i, &site): (usize, &usize)| {
-            let w = self.weights[i];
+            let w = self.weight(i);
             let pull = pulls.row(i);
             let own = pull.dot(&pull) - draws * (1.0 - w) * self.precisions[i];
             w * w * by_site[site] + 0.5 * own
@@ -104,15 +105,16 @@ impl Means {
     fn add_gradient_through_means(&self, solved: &Array2<f64>, by_noise: &mut [f64]) {
         let pulls = self.pulls();
         for (i, &site) in self.site_of.iter().enumerate() {
-            by_noise[i] += self.weights[i] * pulls.row(i).dot(&solved.row(site));
+            by_noise[i] += self.weight(i) * pulls.row(i).dot(&solved.row(site));
         }
     }
 
     fn marginals(&self, of_sites: Marginals) -> Marginals {
         let mut solved = self.pulls();
         let mut precisions = self.precisions.clone();
-        for (i, (&site, w)) in self.site_of.iter().zip(&self.weights).enumerate() {
-            solved.row_mut(i).scaled_add(*w, &of_sites.solved.row(site));
+        for (i, &site) in self.site_of.iter().enumerate() {
+            let w = self.weight(i);
+            solved.row_mut(i).scaled_add(w, &of_sites.solved.row(site));
             precisions[i] = (1.0 - w) * precisions[i] + w * w * of_sites.precisions[site];
         }
         Marginals {
@@ -125,40 +127,39 @@ impl Means {
 
 impl Merged {
     fn merge(&self, covariance: &Covariance, rows: Rows) -> Result<Means> {
-        let own = covariance.row_noise(self.x.all(), rows.noise);
-        let count = self.sites.rows();
-        let q = rows.targets.ncols();
-        let mut totals = vec![0.0; count];
-        let mut counts = vec![0; count];
-        for (&site, own) in self.site_of.iter().zip(&own) {
+        let mut precisions = covariance.row_noise(self.x.all(), rows.noise);
+        let mut totals = vec![0.0; self.counts.len()];
+        for (own, &site) in precisions.iter_mut().zip(self.site_of.iter()) {
             totals[site] += own.recip();
-            counts[site] += 1;
+            *own = if self.counts[site] > 1 {
+                own.recip()
+            } else {
+                0.0
+            };
         }
-        let mut targets = linalg::matrix(count, q);
-        let mut errors = rows.targets.to_owned();
-        let mut weights = vec![1.0; own.len()];
-        let mut precisions = vec![0.0; own.len()];
-        for (i, &site) in self.site_of.iter().enumerate() {
-            if counts[site] > 1 {
-                if totals[site].is_infinite() {
-                    return Err(Error::NotPositiveDefinite);
-                }
-                precisions[i] = own[i].recip();
-                weights[i] = precisions[i] / totals[site];
-            }
-            (0..q).for_each(|c| targets[(site, c)] += weights[i] * errors[(i, c)]);
+        if precisions.contains(&f64::INFINITY) {
+            return Err(Error::NotPositiveDefinite);
         }
-        for ((i, c), error) in errors.indexed_iter_mut() {
-            *error -= targets[(self.site_of[i], c)];
-        }
-        Ok(Means {
+        let mut means = Means {
             site_of: self.site_of.clone(),
-            targets,
+            counts: self.counts.clone(),
+            targets: linalg::matrix(totals.len(), rows.targets.ncols()),
             noise: totals.into_iter().map(f64::recip).collect(),
-            weights,
             precisions,
-            errors,
-        })
+            errors: linalg::matrix(self.site_of.len(), rows.targets.ncols()),
+        };
+        for (c, y) in rows.targets.columns().into_iter().enumerate() {
+            let mut sums = vec![0.0; self.counts.len()];
+            for (i, y) in y.iter().enumerate() {
+                sums[self.site_of[i]] += means.weight(i) * y;
+            }
+            let errors = linalg::column_mut(&mut means.errors, c).iter_mut();
+            for (error, (y, &site)) in errors.zip(y.iter().zip(self.site_of.iter())) {
+                *error = y - sums[site];
+            }
+            linalg::column_mut(&mut means.targets, c).copy_from_slice(&sums);
+        }
+        Ok(means)
     }
 }
 
@@ -182,7 +183,7 @@ impl Engine for Merged {
         let Some(mut wanted) = wanted.map(Derivatives::without_points).transpose()? else {
             return Ok(means.whole(self.inner.evidence(&quiet, means.rows(), None)?));
         };
-        let mut by_site = vec![0.0; self.sites.rows()];
+        let mut by_site = vec![0.0; self.counts.len()];
         let of_sites = wanted.by_parameter().with_noise(Some(&mut by_site));
         let evidence = self.inner.evidence(&quiet, means.rows(), Some(of_sites))?;
         let mut by_diagonal = means.gradient_by_noise(&by_site, wanted.draws);
@@ -199,14 +200,14 @@ impl Engine for Merged {
         Ok(means.whole(evidence))
     }
 
-    fn forget(&mut self) {
-        self.inner.forget();
-    }
-
     fn marginals(&mut self, covariance: &Covariance, rows: Rows) -> Result<(Evidence, Marginals)> {
         let means = self.merge(covariance, rows)?;
         let (evidence, marginals) = self.inner.marginals(&quiet(covariance), means.rows())?;
         Ok((means.whole(evidence), means.marginals(marginals)))
+    }
+
+    fn is_rough(&self) -> bool {
+        self.inner.is_rough()
     }
 
     fn condition(

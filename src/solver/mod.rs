@@ -6,14 +6,18 @@
 //! noise. A [`Plan`] is plain data that determines an engine, and the `policy` chooses it.
 //! Likelihoods, means and the search are the same for all solvers, and sit above.
 
+mod blocks;
+mod cells;
 mod choice;
 mod contract;
 mod dense;
 mod derivatives;
 mod design;
 mod functional;
+mod independent;
 mod jitter;
 mod merged;
+mod metric;
 mod pathwise;
 mod pivots;
 mod plan;
@@ -38,3 +42,6 @@ pub(crate) use jitter::{is_at_risk, raise_jitter, with_jitter};
 pub(crate) use pathwise::Simulation;
 pub(crate) use plan::Plan;
 pub(crate) use state_space::TOO_MANY_STATES;
+pub(crate) use vecchia::Approximation;
+#[cfg(feature = "serde")]
+pub(crate) use vecchia::Inducing;

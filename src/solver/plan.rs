@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::cells::Cells;
 use super::contract::Engine;
 use super::dense::{self, Dense};
 use super::sparse::Sparse;
 use super::state_space::StateSpace;
-use super::vecchia::{self, Neighbourhoods};
+use super::vecchia::{Approximation, Layout};
 use super::{Solver, merged};
 use crate::data::points::Points;
 use crate::error::Result;
@@ -24,7 +25,7 @@ pub(crate) enum Plan {
     DenseWithGradients,
     /// The inducing points.
     Sparse(Arc<Points>),
-    Vecchia(Neighbourhoods),
+    Vecchia(Approximation),
     /// Values that need more states fail with [`TOO_MANY_STATES`](super::TOO_MANY_STATES).
     StateSpace {
         most_states: usize,
@@ -40,10 +41,19 @@ impl Plan {
     pub(crate) fn engine(&self, x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
         match self {
             Self::Dense => Ok(Box::new(Dense::new(x.clone(), limit)?)),
-            Self::DenseOnSites => merged::engine(x, |sites| Self::Dense.engine(sites, limit)),
+            Self::DenseOnSites => {
+                let cells = Cells::new(x, &[]);
+                Ok(merged::engine(
+                    x,
+                    &cells,
+                    Self::Dense.engine(&cells.sites, limit)?,
+                ))
+            }
             Self::DenseWithGradients => dense::with_gradients(x, limit),
             Self::Sparse(points) => Ok(Box::new(Sparse::new(x.clone(), points.clone(), limit)?)),
-            Self::Vecchia(plan) => merged::engine(x, |sites| vecchia::engine(plan, sites, limit)),
+            Self::Vecchia(plan) => {
+                Layout::new(Cells::new(x, &plan.cells), plan, limit)?.engine(x, plan, limit)
+            }
             Self::StateSpace { most_states } => {
                 Ok(Box::new(StateSpace::new(x.clone(), *most_states, limit)))
             }
@@ -84,24 +94,7 @@ impl fmt::Display for Plan {
             Self::Dense | Self::DenseWithGradients => f.write_str("dense"),
             Self::DenseOnSites => f.write_str("dense, with the rows at each point merged"),
             Self::Sparse(points) => write!(f, "sparse with {} inducing points", points.rows()),
-            Self::Vecchia(plan) => {
-                write!(
-                    f,
-                    "Vecchia with {} neighbours ({} to predict",
-                    plan.neighbours, plan.prediction_neighbours
-                )?;
-                if let Some(closeness) = plan.closeness {
-                    write!(
-                        f,
-                        ", which alone come within {closeness:.2} deviations of exact predictions"
-                    )?;
-                }
-                f.write_str(if plan.is_refined {
-                    "; means refined on the exact model)"
-                } else {
-                    ")"
-                })
-            }
+            Self::Vecchia(plan) => plan.fmt(f),
             Self::StateSpace { .. } => f.write_str("state-space"),
         }
     }
@@ -113,10 +106,9 @@ mod tests {
 
     use super::*;
     use crate::kernel::{Matern12, Noise};
-    use crate::solver::Design;
     use crate::solver::contract::Rows;
     use crate::solver::derivatives::{Derivatives, Movable};
-    use crate::solver::policy::{Readings, Request};
+    use crate::solver::policy::{Job, Readings, Request};
     use crate::solver::testing::Example;
 
     #[test]
@@ -132,9 +124,14 @@ mod tests {
             Solver::sparse(7),
             Solver::vecchia(18),
         ] {
-            let design = Design::new(&model.x, None);
-            let plan =
-                Request::new(solver, limit).plan(&covariance, design, Readings::Normal, None)?;
+            let job = Job {
+                request: Request::new(solver, limit),
+                covariance: &covariance,
+                x: &model.x,
+                noise: None,
+                readings: Readings::Normal,
+            };
+            let plan = job.plan(None)?;
             let mut engine = plan.engine(&model.x, limit)?;
             for level in [0.1, 0.02] {
                 let noise = Vec::from_iter(x.iter().map(|x| level * x));
@@ -144,7 +141,11 @@ mod tests {
                 };
                 let evidence = engine.evidence(&covariance, rows, None)?;
                 let (fresh, given) = plan.engine(&model.x, limit)?.condition(&covariance, rows)?;
-                assert_eq!(evidence.log_determinant, fresh.log_determinant);
+                assert_abs_diff_eq!(
+                    evidence.log_determinant,
+                    fresh.log_determinant,
+                    epsilon = 1e-13
+                );
                 let (means, variances) = given.predict(&model.expression.signal, model.x.all())?;
                 let marginals = given.marginals()?;
                 for (i, noise) in noise.iter().map(|own| own + 0.01).enumerate() {

@@ -57,6 +57,10 @@ impl Conditioned for Remapped {
         (self.marginals)(&*self.inner)
     }
 
+    fn predict_from(&mut self, neighbours: usize) {
+        self.inner.predict_from(neighbours);
+    }
+
     fn clone_box(&self) -> Box<dyn Conditioned> {
         Box::new(self.clone())
     }

@@ -12,7 +12,7 @@ use super::derivatives::Derivatives;
 use super::sparse::Sparse;
 use super::state_space::StateSpace;
 use super::testing::Example;
-use super::vecchia::Neighbourhoods;
+use super::vecchia::Approximation;
 use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::{Covariance, Jitter, Matern32, Noise};
@@ -49,7 +49,6 @@ fn assert_gradient_by_noise(
             targets: targets.view(),
             noise: Some(noise),
         };
-        engine.forget();
         let evidence = engine.evidence(covariance, rows, wanted)?;
         let determinant = evidence.log_determinant + evidence.trace;
         Ok(-0.5 * (evidence.gram.diag().sum() + DRAWS * determinant))
@@ -74,13 +73,12 @@ fn the_gradient_by_each_rows_noise_matches_differences() -> Result<()> {
     for (rows, sites) in [(600, 600), (700, 550)] {
         let (x, covariance) = problem(rows, sites)?;
         let inducing = Arc::new(x.select(&Vec::from_iter(0..25)));
-        let plan = Neighbourhoods::new(9, 20, &covariance, &x)?;
+        let plan = Approximation::plain(9, 20, &covariance, &x)?;
         let engines: [Box<dyn Engine>; _] = [
             Box::new(Dense::new(x.clone(), LIMIT)?),
             Box::new(Sparse::new(x.clone(), inducing, LIMIT)?),
             Box::new(StateSpace::new(x.clone(), usize::MAX, LIMIT)),
             Plan::Vecchia(plan.clone()).engine(&x, LIMIT)?,
-            Plan::Vecchia(plan.clone().for_noisy_rows()).engine(&x, LIMIT)?,
         ];
         for mut engine in engines {
             assert_gradient_by_noise(&mut *engine, &covariance, rows, rows)?;

@@ -118,14 +118,19 @@ pub fn assert_refused<T: Debug>(result: Result<T>, words: &[&str]) {
 
 /// The gradient of `function` by fourth-order central differences.
 pub fn finite_differences(function: &mut dyn FnMut(&[f64]) -> f64, point: &[f64]) -> Vec<f64> {
-    const STEP: f64 = 1e-4;
+    differences_over(STEP, function, point)
+}
+
+const STEP: f64 = 1e-4;
+
+fn differences_over(step: f64, function: &mut dyn FnMut(&[f64]) -> f64, point: &[f64]) -> Vec<f64> {
     let slope = |k: usize| {
         let [a, b, c, d] = [-2.0, -1.0, 1.0, 2.0].map(|steps| {
             let mut moved = point.to_vec();
-            moved[k] += steps * STEP;
+            moved[k] += steps * step;
             function(&moved)
         });
-        (a - d + 8.0 * (c - b)) / (12.0 * STEP)
+        (a - d + 8.0 * (c - b)) / (12.0 * step)
     };
     (0..point.len()).map(slope).collect()
 }
@@ -133,13 +138,19 @@ pub fn finite_differences(function: &mut dyn FnMut(&[f64]) -> f64, point: &[f64]
 /// The objective's gradient at its initial values matches finite differences of its value.
 #[track_caller]
 pub fn assert_gradient_is_right(objective: &mut Objective) {
+    assert_gradient_is_right_over(STEP, objective);
+}
+
+/// The same with another `step`. A value with more rounding needs a longer one.
+#[track_caller]
+pub fn assert_gradient_is_right_over(step: f64, objective: &mut Objective) {
     let theta = objective.initial();
     let mut gradient = vec![f64::NAN; theta.len()];
     let value = objective.value_and_gradient(&theta, &mut gradient).unwrap();
     let size = gradient.iter().fold(1.0, |top, g| g.abs().max(top));
     let tolerance = 1e-9 * value.abs().max(1.0);
     assert_close(objective.value(&theta).unwrap(), value, tolerance);
-    let expected = finite_differences(&mut |theta| objective.value(theta).unwrap(), &theta);
+    let expected = differences_over(step, &mut |theta| objective.value(theta).unwrap(), &theta);
     assert_all_close(&gradient, &expected, 1e-6 * size);
 }
 

@@ -15,6 +15,7 @@ mod forecasts;
 mod function_draws;
 mod gradients;
 mod honest;
+mod large;
 mod latent;
 mod leave_one_out;
 mod levels;

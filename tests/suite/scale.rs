@@ -9,6 +9,7 @@ use gaussproc::{GaussianProcess, Likelihood, Mean, Observations, Param, Result, 
 
 use crate::common::*;
 use crate::function_draws::assert_moments;
+use crate::large::assert_near_exact;
 use crate::slopes::{assert_slopes, noisy};
 
 fn season(period: f64) -> Periodic {
@@ -111,10 +112,7 @@ fn past_the_memory_limit_auto_approximates_closely_and_says_so() -> Result<()> {
         matches!(found.solver(), Solver::Vecchia { .. })
             && found.to_string().contains("deviations")
     );
-    assert!(
-        rmse(&found.predict_mean(&new)?, &expected.mean)
-            < 0.1 * expected.variance.sqrt().mean().unwrap()
-    );
+    assert_near_exact(&found.predict(&new)?, &expected);
     assert_slopes(
         &found
             .predict_gradient(&new)?

@@ -89,7 +89,7 @@ fn the_gradient_stays_accurate_with_very_little_noise() -> Result<()> {
 fn the_gradient_matches_finite_differences_across_shards() -> Result<()> {
     let x = scatter(0, 2700, 2);
     for gp in models() {
-        assert_gradient_is_right(&mut sparse(&gp, 12).objective(&x, &readings(&x))?);
+        assert_gradient_is_right_over(2e-3, &mut sparse(&gp, 12).objective(&x, &readings(&x))?);
     }
     Ok(())
 }

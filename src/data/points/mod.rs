@@ -27,6 +27,7 @@ pub(crate) struct Points {
     values: Vec<f64>,
     rows: usize,
     columns: usize,
+    measures: spread::Measures,
 }
 
 impl Points {
@@ -49,6 +50,7 @@ impl Points {
             rows: values.len() / columns,
             values,
             columns,
+            measures: spread::Measures::default(),
         }
     }
 

@@ -21,22 +21,39 @@ pub(crate) struct Extent {
     pub(crate) gap: f64,
 }
 
+/// What has been measured of some points, which keep it since it takes sorting.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Measures {
+    extents: OnceLock<Vec<Option<Extent>>>,
+    order: OnceLock<Vec<usize>>,
+}
+
+/// Equal points measure the same, whether or not they have been measured yet.
+impl PartialEq for Measures {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// The value in `cell`. It is made outside the lock, since a thread that waits on the pool takes up
+/// other tasks, which may ask for it too.
+fn kept<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = make();
+        cell.get_or_init(|| value)
+    })
+}
+
 /// Measures points on demand, since a model whose lengths are all given needs none of it. Nothing
 /// here depends on the order of the rows.
 #[derive(Debug)]
 pub(crate) struct Spread<'a> {
     points: &'a Points,
-    extents: Vec<OnceLock<Option<Extent>>>,
-    order: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Spread<'a> {
     pub(crate) fn new(points: &'a Points) -> Self {
-        Self {
-            points,
-            extents: vec![OnceLock::new(); points.columns()],
-            order: OnceLock::new(),
-        }
+        Self { points }
     }
 
     /// The extent of `columns` together, or none if they are all constant.
@@ -63,9 +80,9 @@ impl<'a> Spread<'a> {
     }
 
     /// The [`diagonal_order`] in those units.
-    pub(crate) fn order(&self) -> &[usize] {
-        self.order
-            .get_or_init(|| diagonal_order(self.points, &self.deviations()))
+    pub(crate) fn order(&self) -> &'a [usize] {
+        let order = || diagonal_order(self.points, &self.deviations());
+        kept::<Vec<_>>(&self.points.measures.order, order)
     }
 
     /// The typical distance from a point to the nearest different one, with each listed column
@@ -90,7 +107,10 @@ impl<'a> Spread<'a> {
     }
 
     fn column(&self, column: usize) -> Option<Extent> {
-        *self.extents[column].get_or_init(|| measure(self.points.column(column)))
+        let points = self.points;
+        let work = parallel::work([points.rows(), points.columns(), 100]);
+        let extents = || parallel::map(0..points.columns(), work, |c| measure(points.column(c)));
+        kept(&points.measures.extents, extents)[column]
     }
 }
 

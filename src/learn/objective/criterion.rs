@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::blocks::Cut;
 use super::packer::Packer;
 use super::ranks::Ranks;
 use super::set::{Problem, Set};
@@ -71,6 +72,13 @@ impl Criterion<'_> {
         self.sets.replan(&self.packer.unpack(theta)?)
     }
 
+    /// As [`Sets::cut`], with steady jitter.
+    pub(crate) fn cut(&mut self, theta: &[f64], count: usize) -> Result<Cut> {
+        let cut = self.sets.cut(&self.packer.unpack(theta)?, count)?;
+        self.steady_jitter()?;
+        Ok(cut)
+    }
+
     /// As [`Sets::steady_jitter`], judged at the initial values.
     pub(crate) fn steady_jitter(&mut self) -> Result<()> {
         self.sets
@@ -78,8 +86,8 @@ impl Criterion<'_> {
         Ok(())
     }
 
-    /// As [`Set::surprises`], in the reference.
+    /// As [`Set::surprises`], in the first term of the sum.
     pub(crate) fn surprises(&mut self, theta: &[f64]) -> Result<Vec<f64>> {
-        self.sets.own[0].surprises(&self.packer.unpack(theta)?)
+        self.sets.terms_mut()[0].surprises(&self.packer.unpack(theta)?)
     }
 }

@@ -6,6 +6,7 @@
 //! user gets an [`Objective`].
 
 mod automatic;
+mod blocks;
 mod criterion;
 mod guesses;
 mod least_squares;
@@ -75,6 +76,7 @@ impl Objective {
         let values = packer.unpack(&packer.initial())?;
         let mut set = Set::new(Problem::new(model, data), &values, None)?;
         check_consistent(&set.targets()[0], &set.covariance(&values))?;
+        set.inference()?;
         if set.is_at_risk(&values) {
             set.find_jitter(&values);
         }

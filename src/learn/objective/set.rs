@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crate::data::Data;
+use crate::data::points::Points;
 use crate::error::{Error, Result};
 use crate::inference::{self, Inference, Purpose, Score, Wanted};
 use crate::kernel::{Covariance, Jitter};
 use crate::model::{LatentTargets, Model};
 use crate::posterior::{Draft, Posterior};
-use crate::solver::policy::Request;
-use crate::solver::{self, Plan, TOO_MANY_STATES};
+use crate::solver::policy::{self, Job, Request};
+use crate::solver::{self, Engine, Plan, TOO_MANY_STATES};
 
 /// Rows that are independent of any others, and what a solver needs to know of them.
 #[derive(Clone)]
@@ -35,6 +36,14 @@ impl Problem {
         }
     }
 
+    /// The same with the mean of its own rows, whatever it was cut from.
+    pub(super) fn with_own_mean(self) -> Self {
+        Self {
+            inherited: None,
+            ..self
+        }
+    }
+
     /// The `shared` values, with its own in their places.
     pub(crate) fn values(&self, shared: &[f64]) -> Vec<f64> {
         let mut values = shared.to_vec();
@@ -55,12 +64,16 @@ impl Problem {
 
     fn plan(&self, targets: &[LatentTargets], values: &[f64]) -> Result<Plan> {
         let covariance = self.model.covariance(self.values(values));
-        inference::plan(self.request, &self.model, &targets[0], &covariance, None)
+        inference::job(self.request, &self.model, &targets[0], &covariance).plan(None)
     }
 
     fn inference(&self, targets: &[LatentTargets], plan: &Plan) -> Result<Box<dyn Inference>> {
-        let engine = plan.engine(&self.data.x, self.request.limit)?;
-        inference::inference(&self.model, targets, engine)
+        inference::inference(&self.model, targets, self.engine(plan)?)
+    }
+
+    fn engine(&self, plan: &Plan) -> Result<Box<dyn Engine>> {
+        let is_normal = self.model.family().is_normal();
+        policy::objective_engine(plan, &self.data.x, is_normal, self.request.limit)
     }
 }
 
@@ -72,7 +85,8 @@ pub(crate) struct Set {
     targets: Vec<LatentTargets>,
     /// The values that `targets` are for.
     targets_at: Vec<f64>,
-    inference: Box<dyn Inference>,
+    /// It is made when first used, since a large set may only ever be cut into blocks.
+    inference: Option<Box<dyn Inference>>,
 }
 
 impl Set {
@@ -81,7 +95,7 @@ impl Set {
         let targets = problem.targets(values)?;
         let plan = plan.map_or_else(|| problem.plan(&targets, values), Ok)?;
         Ok(Self {
-            inference: problem.inference(&targets, &plan)?,
+            inference: None,
             problem,
             plan,
             jitter: Jitter::default(),
@@ -94,10 +108,41 @@ impl Set {
         self.problem.data.rows()
     }
 
+    /// Its solver, which fails here if it does not fit.
+    pub(crate) fn inference(&mut self) -> Result<&mut dyn Inference> {
+        let inference = match self.inference.take() {
+            Some(inference) => inference,
+            None => self.problem.inference(&self.targets, &self.plan)?,
+        };
+        Ok(&mut **self.inference.insert(inference))
+    }
+
+    /// Its rows under a `covariance`, as the policy sees them.
+    pub(crate) fn job<'a>(&'a self, covariance: &'a Covariance) -> Job<'a> {
+        inference::job(
+            self.problem.request,
+            &self.problem.model,
+            &self.targets[0],
+            covariance,
+        )
+    }
+
     /// The problem of a small share of its rows.
     pub(crate) fn subset(&self, rows: &[usize]) -> Problem {
-        let data = self.problem.data.select(rows);
-        let select = |targets: &LatentTargets| targets.select(rows, &data.y).for_subset();
+        self.subset_at(rows, self.problem.data.x.select(rows))
+    }
+
+    /// The same, with the rows moved to the points `x`.
+    pub(crate) fn subset_at(&self, rows: &[usize], x: Points) -> Problem {
+        let data = Data {
+            x: x.into(),
+            y: self.problem.data.y.select(rows).into(),
+        };
+        let select = |targets: &LatentTargets| {
+            let mut own = targets.select(rows, &data.y).for_subset();
+            own.data.x = data.x.clone();
+            own
+        };
         Problem {
             inherited: Some(self.targets.iter().map(select).collect()),
             data,
@@ -122,7 +167,9 @@ impl Set {
         let has_moved = |index: usize| values[index] != self.targets_at[index];
         if self.problem.model.moving_targets().any(has_moved) {
             let targets = self.problem.targets(values)?;
-            self.inference.set_targets(&targets).map_err(rejected)?;
+            if let Some(inference) = &mut self.inference {
+                inference.set_targets(&targets).map_err(rejected)?;
+            }
             self.targets = targets;
             self.targets_at = values.to_vec();
         }
@@ -138,9 +185,9 @@ impl Set {
     pub(crate) fn follow(&mut self, plan: Plan) -> Result<bool> {
         let is_new = plan != self.plan;
         if is_new {
-            let Problem { data, request, .. } = &self.problem;
-            self.inference
-                .set_engine(plan.engine(&data.x, request.limit)?);
+            if let Some(inference) = &mut self.inference {
+                inference.set_engine(self.problem.engine(&plan)?);
+            }
             self.plan = plan;
         }
         Ok(is_new)
@@ -162,8 +209,9 @@ impl Set {
     /// Takes the least jitter that lets these `values` factorise, if any does.
     pub(crate) fn find_jitter(&mut self, values: &[f64]) {
         let mut covariance = self.covariance(values);
-        let attempt = |c: &Covariance| self.inference.evaluate(c, Purpose::Report, None);
-        if solver::with_jitter(&mut covariance, self.targets[0].design(), attempt).is_ok() {
+        let targets = self.targets[0].clone();
+        let attempt = |c: &Covariance| self.inference()?.evaluate(c, Purpose::Report, None);
+        if solver::with_jitter(&mut covariance, targets.design(), attempt).is_ok() {
             self.jitter = covariance.jitter;
         }
     }
@@ -211,7 +259,7 @@ impl Set {
     ) -> Result<T> {
         self.move_targets(values)?;
         let covariance = self.covariance(values);
-        match job(&mut *self.inference, &covariance) {
+        match job(self.inference()?, &covariance) {
             Err(error) if error == TOO_MANY_STATES => {
                 let plan = match self.problem.plan(&self.targets, values) {
                     Ok(plan) if plan.is_exact() => plan,
@@ -236,8 +284,13 @@ impl Set {
             let plan = draft.plan(None)?;
             return draft.condition(plan);
         }
+        if let Plan::Vecchia(_) = self.plan {
+            let plan = draft.plan(None)?;
+            return draft.condition_cheaply(plan);
+        }
         self.move_targets(draft.estimates())?;
-        draft.condition_by(&mut *self.inference, self.plan.clone())
+        let plan = self.plan.clone();
+        draft.condition_by(self.inference()?, plan)
     }
 
     /// Each row's error when it is predicted from the others at these `values`, over its variance.

@@ -141,7 +141,7 @@ impl Target {
         let fits = |lanes: &usize| {
             let mut share = self.problem.clone();
             share.request.limit.0 /= *lanes as u64;
-            self.set_for(share).is_ok()
+            (self.set_for(share)).is_ok_and(|mut set| set.inference().is_ok())
         };
         let most = tasks.min(parallel::threads(usize::MAX));
         (2..=most).rev().find(fits).unwrap_or(1)

@@ -14,7 +14,6 @@ use crate::numeric::difference::Difference;
 use crate::numeric::linalg::{Lower, symmetric_eigen};
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::posterior::report::FitStep;
-use crate::solver::Plan;
 
 /// A run is abandoned if it would not pass the best rival even after this many more spells like
 /// its last.
@@ -26,11 +25,11 @@ const SPELL: usize = 4;
 /// A run this near to a better optimum is on its way there.
 const SAME_BASIN: f64 = 0.25;
 
-/// The nats that are not worth a costly step.
-pub(super) const ROUGH: f64 = 0.2;
+/// The nats for each parameter that are not worth a step on blocks.
+const ROUGH: f64 = 0.02;
 
 /// The most parameters whose Hessian is worth measuring before a run.
-const MOST_IN_HESSIAN: usize = 16;
+const MOST_IN_HESSIAN: usize = 40;
 
 /// The relative error that a gradient may have, as that of a variational bound does.
 const GRADIENT_ERROR: f64 = 1e-4;
@@ -169,9 +168,8 @@ impl<'a> LocalSearch<'a> {
         start: &[f64],
         rivals: &[Candidate],
     ) -> Result<Option<Candidate>> {
-        // Vecchia's likelihood is itself off by far more than this, and its steps are costly.
-        let is_rough = matches!(criterion.reference().plan, Plan::Vecchia(_)) && !self.is_plain;
-        let least = f64::from(is_rough) * (2e-6 * criterion.rows() as f64).min(ROUGH);
+        // The optimum of a sample of blocks is itself off by about half a nat for each parameter.
+        let least = f64::from(criterion.sets.is_cut()) * ROUGH * start.len() as f64;
         self.optimise_within(least, criterion, start, rivals)
     }
 
@@ -204,6 +202,8 @@ impl<'a> LocalSearch<'a> {
         start: &[f64],
         rows: usize,
     ) -> Result<Option<Candidate>> {
+        // A measured Hessian knows nothing of the further coordinates.
+        self.has_fresh_hessian = false;
         self.run(
             lbfgs(tolerance(rows)).max_iterations(budget),
             function,
@@ -259,6 +259,11 @@ impl<'a> LocalSearch<'a> {
                 .extend(hessian.map(|hessian| (hessian, criterion.rows() as f64)));
         }
         Ok(())
+    }
+
+    /// Lets the next run start from the latest Hessian again.
+    pub(super) fn reuse_hessian(&mut self) {
+        self.has_fresh_hessian = !self.hessians.is_empty();
     }
 
     /// The measured Hessian's eigenvectors, and the sizes of its eigenvalues on this many `rows`.

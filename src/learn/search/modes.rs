@@ -25,12 +25,12 @@ pub(crate) struct Modes {
 
 /// The modes for `model` on `data` within `margin` nats of the highest.
 pub(crate) fn modes(model: Arc<Model>, data: Data, margin: f64) -> Result<Modes> {
-    let mut study = Study::of_one(model, data, &FitOptions::new())?;
-    // Chains sample the model that answers, and no approximation of it.
-    study.members[0].problem.request = study.model.settings.request();
+    let study = Study::of_one(model, data, &FitOptions::new())?;
     let automatic = study.automatic()?;
     let mut fitter = Fitter::new(&study, &automatic, None, FitOptions::new())?;
     fitter.local.margin = margin;
+    // Chains sample the likelihood of all the rows, so its modes are wanted.
+    fitter.ends_on_whole = true;
     let sets = study.sets(&fitter.start_values)?;
     let facts = Facts::new(&study, &sets);
     let mut criterion = fitter.criterion(sets, &facts);

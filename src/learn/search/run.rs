@@ -4,11 +4,13 @@ use super::local::{Candidate, LocalSearch};
 use super::options::{FitOptions, Starts};
 use super::outcome::Outcome;
 use super::space::Space;
+use super::stages::Stages;
 use super::study::{Member, Study};
 use super::{diagnostics, exactness, floor, inducing, stages, twins, widening};
 use crate::error::{Error, Result};
-use crate::kernel::Jitter;
-use crate::learn::objective::{Automatic, Criterion, Packer, Ranks, Set, Sets, noise_alone};
+use crate::learn::objective::{
+    Automatic, Criterion, Packer, Problem, Ranks, Set, Sets, noise_alone,
+};
 use crate::model::allowances::Allowances;
 use crate::numeric::linalg::Lower;
 use crate::optim::Stop;
@@ -90,6 +92,8 @@ pub(super) struct Fitter<'a> {
     packer: Packer,
     pub(super) local: LocalSearch<'a>,
     starts: Starts,
+    /// Whether the search goes on from any blocks to the likelihood of all the rows.
+    pub(super) ends_on_whole: bool,
     /// The `theta` of an earlier fit.
     warm: Option<Vec<f64>>,
     /// That, or else the initial values, of every parameter.
@@ -114,7 +118,10 @@ impl<'a> Fitter<'a> {
         let packer = Packer::for_learning(automatic, !options.is_plain);
         let space = Space::new(automatic, &packer, &study.model);
         let warm = earlier.map(|values| packer.pack(values));
+        let Problem { request, data, .. } = &study.members[0].problem;
+        let is_normal = study.model.family().is_normal();
         Ok(Self {
+            ends_on_whole: request.learns_on_whole(data.rows(), options.is_plain, is_normal),
             study,
             automatic,
             start_values: packer.unpack(warm.as_ref().unwrap_or(&packer.initial()))?,
@@ -180,12 +187,18 @@ impl<'a> Fitter<'a> {
         let mut optima = match &self.starts {
             _ if self.automatic.is_explained => Vec::new(),
             Starts::Screened => {
-                stages::search(local, criterion, self.automatic, self.warm.as_deref())?
+                let stages = Stages {
+                    local,
+                    whole: criterion,
+                    automatic: self.automatic,
+                    warm: self.warm.as_deref(),
+                    optima: Vec::new(),
+                };
+                stages.search(self.ends_on_whole)?
             }
-            Starts::Initial => from_each(local, criterion, &[start])?,
-            Starts::Medians => from_medians(local, criterion, start)?,
-            Starts::At(starts) => from_each(local, criterion, starts)?,
+            _ => self.run_from_given(criterion, start)?,
         };
+        let local = &mut self.local;
         if let Some(best) = optima.first_mut() {
             criterion.replan(&best.theta)?;
             *best = inducing::learn(local, criterion, self.automatic, best.clone())?;
@@ -195,6 +208,33 @@ impl<'a> Fitter<'a> {
             twins::order(&criterion.model, &local.space, &mut optimum.theta);
         }
         Ok(optima)
+    }
+
+    /// The end of a run from each of the user's starts, or from `start`, the best first.
+    fn run_from_given(
+        &mut self,
+        criterion: &mut Criterion,
+        start: Vec<f64>,
+    ) -> Result<Vec<Candidate>> {
+        let local = &mut self.local;
+        let is_cut = stages::has_blocks(criterion)? && !self.ends_on_whole;
+        let first = is_cut.then(|| criterion.cut(&start, 1)).transpose()?;
+        let optima = match &self.starts {
+            Starts::Medians => from_medians(local, criterion, start)?,
+            Starts::At(starts) => from_each(local, criterion, starts)?,
+            _ => from_each(local, criterion, &[start])?,
+        };
+        let mut stages = Stages {
+            local,
+            whole: criterion,
+            automatic: self.automatic,
+            warm: None,
+            optima,
+        };
+        if let Some(cut) = first.filter(|cut| !cut.is_final) {
+            stages.on_blocks(cut.sites as usize)?;
+        }
+        Ok(stages.optima)
     }
 
     /// `best` or its rival without noise, and the Hessian there if that is to be measured.
@@ -257,7 +297,7 @@ impl<'a> Fitter<'a> {
 }
 
 /// The posterior of one `member`, which was learnt on as `set`.
-fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterior> {
+fn conclude(member: &Member, set: Set, outcome: &Outcome) -> Result<Posterior> {
     let model = member.problem.model.clone();
     let allowances = Allowances {
         widening: outcome.report.widening,
@@ -266,7 +306,8 @@ fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterio
     };
     let allowances = allowances.unless_fixed(&model.settings)?;
     let estimates = member.problem.values(&outcome.values);
-    let draft = Draft::new(model.clone(), member.data.clone(), estimates, allowances)?;
+    let mut draft = Draft::new(model.clone(), member.data.clone(), estimates, allowances)?;
+    draft.request = member.problem.request;
     let mut report = outcome.report.clone();
     report.widening = allowances.widening;
     // A search that was stopped may have a value only for a subset.
@@ -278,14 +319,9 @@ fn conclude(member: &Member, mut set: Set, outcome: &Outcome) -> Result<Posterio
         )
     });
 
-    let mut posterior = if member.problem.request.is_for_learning {
-        let plan = draft.plan(Some(&set.plan))?;
-        drop(set);
-        draft.condition(plan)?
-    } else {
-        set.jitter = Jitter::default();
-        set.condition(draft)?
-    };
+    let plan = draft.plan(Some(&set.plan))?;
+    drop(set);
+    let mut posterior = draft.condition_cheaply(plan)?;
     if let Some(null) = null.transpose()? {
         let gain = posterior.log_marginal_likelihood() - null;
         report.no_better_than_noise = gain < diagnostics::MEANINGFUL;

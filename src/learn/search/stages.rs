@@ -1,9 +1,10 @@
-//! Large data: search on a subset, then carry the best optima through larger ones to the whole.
+//! Large data: search on a subset, then carry the best optima to more rows.
 //!
-//! The search itself always runs on an exact solver, since an approximation is only good near the
-//! values that its plan was chosen for. Each later stage plans afresh from the best values so far.
+//! Those are ever more blocks of near rows, until the values have all that they need. A solver that
+//! takes linear time goes through larger subsets to the whole instead. Each stage is planned afresh
+//! from the best values so far.
 
-use super::local::{Candidate, LocalSearch, ROUGH};
+use super::local::{Candidate, LocalSearch};
 use super::strategy::Search;
 use super::{inducing, moves, subsets};
 use crate::error::Result;
@@ -15,68 +16,135 @@ use crate::solver::policy;
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
 
-/// The nats a row by which the values for all rows may lose to a subset's own, on a subset.
-const SLACK: f64 = 0.002;
+/// The nats a row that new rows may lose, on average, because the values were learnt from a sample.
+const LOSS: f64 = 0.0015;
 
-/// The optima on the last stage, the best first. A `warm` start competes at every stage.
-pub(super) fn search(
-    local: &mut LocalSearch,
-    whole: &mut Criterion,
-    automatic: &Automatic,
-    warm: Option<&[f64]>,
-) -> Result<Vec<Candidate>> {
-    let mut optima: Vec<Candidate> = Vec::new();
-    let mut exact = None;
-    let mut earlier: Option<Criterion> = None;
-    // Larger stages are left to the runs that also move inducing points.
-    let most_rows = inducing::first_rows(whole).unwrap_or(usize::MAX);
-    let sizes = subset_sizes(whole)?.into_iter().map(Some).chain([None]);
-    for (stage, size) in sizes.enumerate() {
-        let problems = size.map(|size| subset(whole, automatic, size, stage));
-        let rows = problems.as_deref().map_or(whole.rows(), rows_in);
-        if local.is_stopped || (!optima.is_empty() && rows > most_rows) {
-            break;
+pub(super) struct Stages<'s, 'a, 'r> {
+    pub(super) local: &'s mut LocalSearch<'a>,
+    pub(super) whole: &'s mut Criterion<'r>,
+    pub(super) automatic: &'s Automatic<'s>,
+    /// A start that competes at every stage.
+    pub(super) warm: Option<&'s [f64]>,
+    /// Those of the latest stage, the best first.
+    pub(super) optima: Vec<Candidate>,
+}
+
+impl Stages<'_, '_, '_> {
+    /// The optima on the last stage, the best first. Where there are blocks, `whole` is left on them
+    /// unless the search `ends_on_whole`.
+    pub(super) fn search(mut self, ends_on_whole: bool) -> Result<Vec<Candidate>> {
+        // Larger stages are left to the runs that also move inducing points.
+        let most_rows = inducing::first_rows(self.whole).unwrap_or(usize::MAX);
+        let rows = self.whole.rows();
+        let searched = self.on_subsets(most_rows)?;
+        if has_blocks(self.whole)? {
+            self.on_blocks(searched)?;
+            if !ends_on_whole {
+                return Ok(self.optima);
+            }
+            let theta = self.best();
+            self.local.measure_hessian(self.whole, &theta)?;
+            self.whole.sets.join();
         }
-        let theta = optima
-            .first()
-            .map_or_else(|| whole.initial(), |best| best.theta.clone());
-        // A bound has quite another curvature than the exact likelihood that the search began on.
-        let is_bound = |criterion: &Criterion| criterion.reference().plan.is_lower_bound();
-        if let Some(mut earlier) = earlier
-            .take()
-            .filter(|stage| is_bound(stage) == is_bound(whole))
-        {
-            local.measure_hessian(&mut earlier, &theta)?;
+        if !self.local.is_stopped && (self.optima.is_empty() || rows <= most_rows) {
+            let theta = self.best();
+            self.whole.replan(&theta)?;
+            self.whole.steady_jitter()?;
+            self.advance()?;
         }
-        let found = match problems {
-            Some(problems) => {
-                let part = earlier.insert(whole.on(problems, &theta)?);
-                search_stage(local, part, automatic, &optima, warm)?
+        Ok(self.optima)
+    }
+
+    fn best(&self) -> Vec<f64> {
+        (self.optima.first()).map_or_else(|| self.whole.initial(), |best| best.theta.clone())
+    }
+
+    /// Learns on ever larger subsets of up to `most_rows`, and returns the rows of the last.
+    fn on_subsets(&mut self, most_rows: usize) -> Result<usize> {
+        let mut searched = 0;
+        for (stage, size) in subset_sizes(self.whole)?.into_iter().enumerate() {
+            let problems = subset(self.whole, self.automatic, size, stage);
+            if self.local.is_stopped || (stage > 0 && rows_in(&problems) > most_rows) {
+                break;
             }
-            None => {
-                whole.replan(&theta)?;
-                whole.steady_jitter()?;
-                search_stage(local, whole, automatic, &optima, warm)?
+            let mut part = self.whole.on(problems, &self.best())?;
+            let found = search_stage(
+                self.local,
+                &mut part,
+                self.automatic,
+                &self.optima,
+                self.warm,
+            )?;
+            if let Some(best) = found.first() {
+                // A bound has quite another curvature than the exact likelihood.
+                let is_bound = |criterion: &Criterion| criterion.reference().plan.is_lower_bound();
+                if is_bound(&part) == is_bound(self.whole) {
+                    self.local.measure_hessian(&mut part, &best.theta)?;
+                }
+                self.optima = found;
+                searched = part.rows();
             }
-        };
-        if let Some(best) = found.first() {
-            let is_exact = |criterion: &Criterion| criterion.reference().plan.is_exact();
-            if earlier.as_ref().map_or(is_exact(whole), is_exact) {
-                exact = Some(best.clone());
+        }
+        Ok(searched)
+    }
+
+    /// Learns on ever more blocks, from optima that were found on so many `searched` rows.
+    ///
+    /// If values from N′ sites gain g nats by moving to the optimum of N, then the errors of that
+    /// optimum cost new rows about g·N′/(N − N′) nats in N. And where the blocks differ in their
+    /// variance, by u in relative terms, taking it from B of them costs u/4B nats a row.
+    pub(super) fn on_blocks(&mut self, searched: usize) -> Result<()> {
+        let mut earlier = searched as f64;
+        for (stage, count) in policy::block_counts().enumerate() {
+            if self.local.is_stopped {
+                break;
             }
-            optima = found;
-        } else if size.is_none() && !local.is_stopped {
-            return Err(local.failure());
+            let cut = self.whole.cut(&self.best(), count)?;
+            self.local.reuse_hessian();
+            let gain = self.advance()?;
+            let loss = gain / cut.sites * earlier / (cut.sites - earlier).max(earlier);
+            let loss = loss.max(self.whole.sets.unevenness / (4 * count) as f64);
+            // The first blocks were cut to suit values from few rows.
+            if cut.is_final || (stage > 0 && (cut.is_complete || loss < LOSS)) {
+                break;
+            }
+            earlier = cut.sites;
+        }
+        Ok(())
+    }
+
+    /// Moves to the optima of `whole` as it now is, and returns the nats that this gained.
+    fn advance(&mut self) -> Result<f64> {
+        let steps = self.local.history.len();
+        let found = search_stage(
+            self.local,
+            self.whole,
+            self.automatic,
+            &self.optima,
+            self.warm,
+        )?;
+        match found.first() {
+            Some(best) => {
+                let start = self
+                    .local
+                    .history
+                    .get(steps)
+                    .map_or(best.value, |step| step.objective);
+                let gain = best.value - start;
+                self.optima = found;
+                Ok(gain)
+            }
+            None if self.local.is_stopped => Ok(0.0),
+            None => Err(self.local.failure()),
         }
     }
+}
+
+/// Whether blocks stand for the sets of `whole` while it learns.
+pub(super) fn has_blocks(whole: &Criterion) -> Result<bool> {
     let reference = whole.reference();
-    let was_approximate = reference.problem.request.is_for_learning && !reference.plan.is_exact();
-    if let (Some(last), Some(exact), true) = (optima.first(), &exact, was_approximate)
-        && let Some(better) = confirm(local, whole, automatic, last, exact)?
-    {
-        optima = vec![better];
-    }
-    Ok(optima)
+    let covariance = reference.covariance(&whole.packer.unpack(&whole.initial())?);
+    Ok(reference.job(&covariance).learns_on_blocks(&reference.plan))
 }
 
 /// The Hessian of the log likelihood. On large data it is scaled up from a subset's.
@@ -107,11 +175,10 @@ pub(super) fn hessian(
 fn subset_sizes(whole: &Criterion) -> Result<Vec<usize>> {
     let reference = whole.reference();
     let covariance = reference.covariance(&whole.packer.unpack(&whole.initial())?);
-    Ok(policy::subset_sizes(
-        &reference.plan,
-        &covariance,
-        whole.rows(),
-    ))
+    let rows = whole.rows().max(reference.rows());
+    Ok(reference
+        .job(&covariance)
+        .subset_sizes(&reference.plan, rows))
 }
 
 /// About `size` of this rank's rows: whole sets while they fit, or else a part of the first.
@@ -190,43 +257,4 @@ fn carried(
     let least = ranked.first().map_or(0.0, |best| best.value - local.margin);
     ranked.retain(|start| start.value >= least);
     Ok(ranked)
-}
-
-/// Values that suit an approximation may not suit the exact model. Where those of the `last` stage
-/// lose on it to those of an `exact` one, learning goes on from there instead.
-fn confirm(
-    local: &mut LocalSearch,
-    whole: &mut Criterion,
-    automatic: &Automatic,
-    last: &Candidate,
-    exact: &Candidate,
-) -> Result<Option<Candidate>> {
-    let reference = whole.reference();
-    let size = reference.problem.request.rows_to_check(reference.rows());
-    let mut problem = reference.subset(&subsets::with_patches(automatic, size));
-    problem.request = problem.request.exact();
-    let mut part = whole.on(vec![problem], &exact.theta)?;
-    let slack = SLACK * part.rows() as f64;
-    let space = local.space.clone();
-
-    let last = local
-        .rank(&mut part, &space.overall, [last.theta.clone()])?
-        .pop();
-    let Some(exact) = local
-        .rank(&mut part, &space.overall, [exact.theta.clone()])?
-        .pop()
-    else {
-        return Ok(None);
-    };
-    if last.is_some_and(|last| last.value + slack > exact.value) {
-        return Ok(None);
-    }
-    let best = local
-        .optimise_within(ROUGH, &mut part, &exact.theta, &[])?
-        .unwrap_or(exact);
-    let on_all = local.rank(whole, &[], [best.theta])?.pop();
-    Ok(on_all.map(|on_all| Candidate {
-        stop: best.stop,
-        ..on_all
-    }))
 }

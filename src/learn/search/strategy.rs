@@ -232,7 +232,7 @@ impl<'a, 'r> Search<'_, 'a, 'r> {
         if let Some(best) = self.optima.first() {
             let surprises = self.objective.surprises(&best.theta)?;
             for cycle in space.cycles.iter_mut().filter(|cycle| !cycle.is_given) {
-                let x = &self.objective.reference().problem.data.x;
+                let x = &self.objective.sets.terms()[0].problem.data.x;
                 cycle.likely = periods::likely(&self.local.space, cycle, x, &surprises);
             }
         }

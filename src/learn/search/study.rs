@@ -161,10 +161,7 @@ impl Member {
         };
         let copies_merged = weighed.unless_fixed(&model.settings)?.copies_merged;
         let (counted, _) = data.counted(copies_merged);
-        let mut problem = Problem::new(model.clone(), counted);
-        if model.family().is_normal() {
-            problem.request = (problem.request).for_learning(problem.data.rows(), options.is_plain);
-        }
+        let problem = Problem::new(model.clone(), counted);
         Ok(Self {
             place,
             data,

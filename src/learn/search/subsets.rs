@@ -29,8 +29,9 @@ pub(super) fn with_patches(automatic: &Automatic, size: usize) -> Vec<usize> {
 fn patch(automatic: &Automatic, middle: usize, size: usize) -> Vec<usize> {
     let units = automatic.spread.deviations();
     let order = automatic.spread.order();
-    // Along one column, neighbours are also near in the order.
-    let reach = if units.len() == 1 { size } else { order.len() };
+    // Near points are near in the order too, within the slab that holds the cube of a subset.
+    let slab = (size as f64 / order.len() as f64).powf((units.len().max(1) as f64).recip());
+    let reach = (2.0 * slab * order.len() as f64).max(size as f64) as usize;
     let near = middle.saturating_sub(reach)..order.len().min(middle + reach);
     let points = automatic.x.select(&order[near.clone()]);
     let squares = points.squared_distances(middle - near.start, &units);

@@ -21,6 +21,15 @@ pub(crate) fn columns(a: &Array2<f64>) -> std::slice::ChunksExact<'_, f64> {
     values.chunks_exact(a.nrows().max(1))
 }
 
+/// One of them.
+pub(crate) fn column(a: &Array2<f64>, j: usize) -> &[f64] {
+    a.column(j).to_slice().expect("column-major")
+}
+
+pub(crate) fn column_mut(a: &mut Array2<f64>, j: usize) -> &mut [f64] {
+    a.column_mut(j).into_slice().expect("column-major")
+}
+
 /// The rows of all `parts` in turn.
 pub(crate) fn stack_rows(parts: &[Array2<f64>], columns: usize) -> Array2<f64> {
     let values: Vec<f64> = parts.iter().flatten().copied().collect();

@@ -6,16 +6,13 @@ use crate::error::{Error, Result};
 use crate::kernel::Covariance;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::pieces;
+use crate::numeric::slices;
 use crate::solver::Design;
 use crate::solver::pivots::Pivots;
 
 /// The candidates for each inducing point, and the fewest in all.
 const CHOICE: usize = 4;
 const FEWEST_CANDIDATES: usize = 2048;
-
-/// Each variance is counted in steps of this fraction of its prior one, so that neither rounding
-/// nor the units of an output decide anything.
-const STEP: f64 = 1e-9;
 
 /// `count` distinct points of the data, or all if there are no more. They depend neither on the
 /// units nor on the order of the rows.
@@ -42,11 +39,11 @@ pub(crate) fn choose(
     if count >= order.len() {
         return Ok(x.select(&order));
     }
-    let size = (CHOICE * count).max(FEWEST_CANDIDATES).min(order.len());
-    let evenly =
-        |k: usize| order[(k as u64 * (order.len() - 1) as u64 / (size - 1) as u64) as usize];
-    let candidates = x.select(&Vec::from_iter((0..size).map(evenly)));
-    Ok(candidates.select(&greedy(count, covariance, &candidates, &units)))
+    let candidates = x.select(&slices::evenly(
+        &order,
+        (CHOICE * count).max(FEWEST_CANDIDATES),
+    ));
+    Ok(candidates.select(&among(count, covariance, &candidates, &units)))
 }
 
 pub(crate) fn check_noise(covariance: &Covariance, design: Design) -> Result<()> {
@@ -60,32 +57,22 @@ pub(crate) fn check_noise(covariance: &Covariance, design: Design) -> Result<()>
     }
 }
 
-/// Takes in turn the candidate with the most variance given those before it, which is a pivoted
-/// Cholesky factorisation (Burt, Rasmussen and van der Wilk, 2020). Among equals it takes the
-/// farthest from them, so the points still spread where the kernel's scale is far too short or
-/// long.
-fn greedy(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
+/// The places of `count` among the candidates `x`. Where fewer explain all, as they do if the
+/// kernel's scale is far too long, each of the rest is the farthest from those before it.
+fn among(count: usize, covariance: &Covariance, x: &Points, units: &[(usize, f64)]) -> Vec<usize> {
     let mut pivots = Pivots::new(covariance.signal(), x);
-    let size = x.rows();
-    let step = Vec::from_iter(
-        pivots
-            .variances
-            .iter()
-            .map(|k| STEP * k.max(f64::MIN_POSITIVE)),
-    );
-    let mut distances = vec![f64::INFINITY; size];
-    let mut chosen = Vec::with_capacity(count);
-    for _ in 0..count {
-        let steps = |i: usize| (pivots.variances[i] / step[i]).round() as u64;
-        let key = |&i: &usize| (steps(i), (distances[i] as f32).to_bits());
-        let next = (0..size).max_by_key(key).expect("there are candidates");
-        if steps(next) > 0 {
-            pivots.take(next);
+    while pivots.take(count - pivots.chosen.len()).is_some() {}
+    let mut chosen = pivots.chosen;
+    let mut distances = vec![f64::INFINITY; x.rows()];
+    for place in 0..count {
+        if place == chosen.len() {
+            // Single precision makes ties of distances that differ only by rounding.
+            chosen.extend((0..x.rows()).max_by_key(|&i| (distances[i] as f32).to_bits()));
         }
-        for (distance, new) in distances.iter_mut().zip(x.squared_distances(next, units)) {
+        let to_latest = x.squared_distances(chosen[place], units);
+        for (distance, new) in distances.iter_mut().zip(to_latest) {
             *distance = distance.min(new);
         }
-        chosen.push(next);
     }
     chosen
 }

@@ -1,6 +1,6 @@
 //! The caller's rows, in the order of a graph's sites.
 
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::Array2;
 
 use super::graph::Graph;
 use crate::numeric::slices;
@@ -31,36 +31,12 @@ impl Arranged {
 
     /// Marginals by site, in the caller's order.
     pub(super) fn restore(&self, solved: &Array2<f64>, precisions: &[f64]) -> Marginals {
-        let mut marginals = Marginals {
-            solved: Array2::zeros(solved.dim()),
-            precisions: vec![0.0; precisions.len()],
-            omitted: None,
-        };
-        for (site, &row) in self.origins.iter().enumerate() {
-            marginals.solved.row_mut(row).assign(&solved.row(site));
-            marginals.precisions[row] = precisions[site];
-        }
+        let mut marginals = Marginals::zeros(solved.dim());
+        marginals.fill(&self.origins, solved, precisions);
         marginals
     }
 
     pub(super) fn design<'a>(&'a self, graph: &'a Graph) -> Design<'a> {
         Design::new(&graph.x, self.noise.as_deref())
-    }
-
-    pub(super) fn rows(&self) -> Rows<'_> {
-        Rows::new(self.targets.view(), self.noise.as_deref())
-    }
-
-    /// Some of the sites, with their targets column-major.
-    pub(super) fn select(&self, sites: &[usize]) -> Self {
-        let shape = (sites.len(), self.targets.ncols()).f();
-        Self {
-            origins: sites.iter().map(|&site| self.origins[site]).collect(),
-            targets: Array2::from_shape_fn(shape, |(i, c)| self.targets[(sites[i], c)]),
-            noise: self
-                .noise
-                .as_ref()
-                .map(|noise| slices::select(noise, sites)),
-        }
     }
 }

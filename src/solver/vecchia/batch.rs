@@ -3,10 +3,12 @@
 //!
 //! With A the others' covariance matrix and k their covariances with the last point, the error of
 //! the prediction is uᵀy for u = (−A⁻¹k, 1). Its variance d is the last pivot of the Cholesky
-//! factorisation of the conditioning set's matrix.
+//! factorisation of the conditioning set's matrix. Beside features, these are the covariances that
+//! they leave.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 
+use super::features::Features;
 use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Evaluator, Gradient};
@@ -17,11 +19,15 @@ use crate::solver::functional::Functionals;
 /// Runs of pairs are padded to a multiple of this many vectors, as the kernels' loops are unrolled.
 const UNROLL: usize = 4;
 
+/// The factor on the variance of a member that only fills a place, which leaves it no weight.
+const UNHEARD: f64 = 1e40;
+
 /// The points that conditioning sets index, and the variance of the observation at each.
 #[derive(Clone, Copy)]
 pub(super) struct Observed<'a> {
     pub(super) x: Block<'a>,
     pub(super) variances: &'a [f64],
+    pub(super) features: Option<&'a Features>,
 }
 
 /// One conditioning set in each lane. Every list is interleaved, as [`Lanes`] takes them.
@@ -77,9 +83,11 @@ impl Batch {
         }
     }
 
-    /// The rough cost of one conditioning set of this size, in the operations of a matrix product.
-    pub(super) fn work(size: usize) -> usize {
-        size.saturating_mul(size).saturating_mul(size / 3 + 100)
+    /// The rough cost of one conditioning set of this size beside features of this `rank`, in the
+    /// operations of a matrix product.
+    pub(super) fn work(size: usize, rank: usize) -> usize {
+        size.saturating_mul(size)
+            .saturating_mul(size / 3 + rank + 100)
     }
 
     /// Krigs the last member of each of up to `width` `sets`, given end to end.
@@ -90,17 +98,21 @@ impl Batch {
         sets: &[u32],
     ) -> Result<()> {
         self.gather(observed, sets, self.size);
+        self.silence_repeats();
         self.fill(signal);
+        self.subtract_features(observed, sets, self.size, None);
         self.factorise(self.size)
     }
 
-    /// Krigs each of up to `width` `new` functionals from its `neighbours`.
+    /// Krigs each of up to `width` `new` functionals from its `neighbours`. Each has a column of
+    /// `features`.
     pub(super) fn krige_new(
         &mut self,
         prior: &Covariance,
         observed: Observed,
         neighbours: &[u32],
         new: Functionals,
+        features: ArrayView2<f64>,
     ) -> Result<()> {
         let last = self.size - 1;
         let count = self.size * self.width;
@@ -124,6 +136,7 @@ impl Batch {
         variances.copy_from_slice(&at(ring.slice(known..count)).variances(prior));
         let row = Vec::from_iter((0..self.size).map(|j| Lanes::place(last, j)));
         self.matrix.set(&row, &self.tile);
+        self.subtract_features(observed, neighbours, last, Some(features));
         self.factorise(last)
     }
 
@@ -244,6 +257,35 @@ impl Batch {
             for (to, &member) in to.iter_mut().zip(&self.members) {
                 *to = from[member as usize];
             }
+        }
+    }
+
+    /// Silences the last member wherever it also stands in for a neighbour.
+    fn silence_repeats(&mut self) {
+        let (others, own) = self.members.split_at((self.size - 1) * self.width);
+        for (lane, own) in own.iter().enumerate() {
+            let places = (lane..others.len()).step_by(self.width).rev();
+            for place in places.take_while(|&place| others[place] == *own) {
+                self.diagonal[place] *= UNHEARD;
+            }
+        }
+    }
+
+    /// K → K − ΦΦᵀ, for `sets` of `count` members and then any `new` point's features.
+    fn subtract_features(
+        &mut self,
+        observed: Observed,
+        sets: &[u32],
+        count: usize,
+        new: Option<ArrayView2<f64>>,
+    ) {
+        let Some(features) = observed.features.filter(|features| features.rank() > 0) else {
+            return;
+        };
+        for (lane, set) in sets.chunks(count).enumerate() {
+            let mut vectors = Vec::from_iter(set.iter().map(|&site| features.at(site)));
+            vectors.extend(new.and_then(|new| new.index_axis_move(Axis(1), lane).to_slice()));
+            self.matrix.subtract_products(lane, &vectors);
         }
     }
 

@@ -1,241 +1,268 @@
-//! Predictions, each from the observations nearest to it.
+//! Predictions from the features, and from the observations nearest to each point.
+//!
+//! The neighbours c predict the residual r with the weights b = R(c, c)⁻¹·R(c, x), which leave it
+//! the variance d. With v = φ(x) − Φ(c)ᵀb, the mean is bᵀY(c) + vᵀβ and the variance d + vᵀB⁻¹v.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::arranged::Arranged;
 use super::batch::{Batch, Observed};
-use super::factor::Factor;
 use super::graph::{Graph, SEARCH_WORK};
 use super::joint::{self, Kriging};
+use super::weights::Weights;
 use crate::data::points::Block;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::numeric::linalg;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::{self, pieces};
-use crate::solver::Design;
+use crate::numeric::{linalg, simd};
 use crate::solver::contract::{Conditioned, Correction, Marginals};
 use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 
-/// The points predicted in one task.
+/// The most points predicted in one task, and the tasks into which fewer are cut.
 const TASK: usize = 128;
+const FEWEST_TASKS: usize = 4;
+
+/// The least noise of a neighbour, as a share of its signal. Without noise, a prediction's
+/// conditioning set may be singular where the likelihood's are not.
+const STEADYING: f64 = 2000.0 * f64::EPSILON;
 
 #[derive(Debug, Clone)]
-pub(super) struct Local {
-    pub(super) graph: Arc<Graph>,
-    pub(super) limit: MemoryLimit,
+pub(super) struct Kriged {
+    covariance: Covariance,
+    rows: Arc<Arranged>,
+    weights: Weights,
     /// The number behind each prediction.
-    pub(super) neighbours: usize,
-    pub(super) covariance: Covariance,
-    /// From [`steady_diagonal`].
-    diagonal: Vec<f64>,
-    pub(super) rows: Arranged,
+    neighbours: usize,
+    /// The variance of each observation.
+    diagonal: Arc<[f64]>,
+    limit: MemoryLimit,
 }
 
-/// The variance of each observation, with just enough noise for any `neighbours` to factorise.
-/// Without noise, a prediction's conditioning set may be singular where the likelihood's are not.
-fn steady_diagonal(covariance: &Covariance, design: Design, neighbours: usize) -> Vec<f64> {
-    let least = 1.0 + 10.0 * neighbours as f64 * f64::EPSILON;
-    let signal = covariance.signal().variances(design.x.all());
-    let both = design.variances(covariance).into_iter().zip(signal);
-    both.map(|(total, signal)| total.max(least * signal))
-        .collect()
+/// The predictions at some points.
+struct Piece {
+    kriging: Kriging,
+    /// Points by columns of Y.
+    means: Array2<f64>,
+    /// v, with a column for each point.
+    unexplained: Array2<f64>,
 }
 
-impl Local {
+impl Kriged {
     /// Predictions from at `most` so many of the nearest `rows`.
     pub(super) fn new(
-        graph: &Arc<Graph>,
         covariance: &Covariance,
         rows: Arranged,
+        weights: Weights,
         most: usize,
         limit: MemoryLimit,
     ) -> Self {
-        let neighbours = most.min(graph.x.rows());
+        let design = rows.design(&weights.factor.graph);
+        let neighbours = most.min(design.rows());
+        let least = 1.0 + STEADYING.max(10.0 * neighbours as f64 * f64::EPSILON);
+        let signal = covariance.signal().variances(design.x.all());
+        let both = design.variances(covariance).into_iter().zip(signal);
         Self {
-            graph: graph.clone(),
-            limit,
-            neighbours,
             covariance: covariance.clone(),
-            diagonal: steady_diagonal(covariance, rows.design(graph), neighbours),
-            rows,
+            diagonal: both
+                .map(|(total, signal)| total.max(least * signal))
+                .collect(),
+            rows: Arc::new(rows),
+            weights,
+            neighbours,
+            limit,
         }
     }
 
-    /// The variance of each row's noise.
-    pub(super) fn noise(&self) -> Vec<f64> {
-        let design = self.rows.design(&self.graph);
-        design.row_noise(&self.covariance, 0..design.rows())
-    }
-
-    /// What the rows would read under a `draw` from the prior.
-    pub(super) fn simulate(&self, draw: &mut Simulation) -> Array1<f64> {
-        draw.observe(self.rows.design(&self.graph), &self.covariance)
-    }
-
-    /// The likelihood's approximation to K⁻¹.
-    pub(super) fn factor(&self) -> Result<Factor<'_>> {
-        let noise = self.rows.noise.as_deref();
-        Factor::new(&self.graph, &self.graph.sets, &self.covariance, noise)
+    fn graph(&self) -> &Graph {
+        &self.weights.factor.graph
     }
 
     fn observed(&self) -> Observed<'_> {
         Observed {
-            x: self.graph.x.all(),
+            x: self.graph().x.all(),
             variances: &self.diagonal,
+            features: Some(&self.weights.features),
         }
     }
 
-    fn krige(&self, functionals: Functionals) -> Result<Kriging> {
+    /// Runs `task` on ranges of so many `points`, on threads.
+    fn in_tasks<T: Send>(
+        &self,
+        points: usize,
+        task: impl Fn(Range<usize>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let rank = self.weights.features.rank();
+        let work = Batch::work(self.neighbours, rank)
+            .saturating_add(SEARCH_WORK.saturating_mul(self.neighbours))
+            .saturating_add(2 * rank * rank);
+        let size = points.div_ceil(FEWEST_TASKS).clamp(8, TASK);
+        let parts = parallel::map(pieces(0..points, size), work.saturating_mul(points), task);
+        parts.into_iter().collect()
+    }
+
+    fn krige(&self, functionals: Functionals) -> Result<Piece> {
         let x = functionals.x;
         let m = self.neighbours;
-        let sites = self.graph.neighbours(x, self.neighbours, None);
+        let features = &self.weights.features;
+        let sites = self.graph().neighbours(x, m, None);
+        let mut unexplained = features.of(&self.covariance, functionals);
         let mut batch = Batch::new(m + 1, x.columns());
         let mut weights = Vec::new();
         let mut variances = Vec::new();
         for rows in pieces(0..x.rows(), batch.width) {
-            let neighbours = &sites[rows.start * m..rows.end * m];
             batch.krige_new(
                 &self.covariance,
                 self.observed(),
-                neighbours,
+                &sites[rows.start * m..rows.end * m],
                 functionals.slice(rows.clone()),
+                unexplained.slice(s![.., rows.clone()]),
             )?;
             variances.extend(&batch.variances()[..rows.len()]);
             for lane in 0..rows.len() {
                 weights.extend(batch.weights(lane).take(m).map(|u| -u));
             }
         }
-        Ok(Kriging {
-            sites,
-            weights,
-            variances,
+
+        let targets = &self.rows.targets;
+        let mut means = Array2::zeros((x.rows(), targets.ncols()));
+        for (i, (sites, weights)) in sites.chunks(m).zip(weights.chunks(m)).enumerate() {
+            let v = linalg::column_mut(&mut unexplained, i);
+            for (&site, &b) in sites.iter().zip(weights) {
+                simd::add_scaled(v, -b, features.at(site));
+                (0..targets.ncols()).for_each(|c| means[(i, c)] += b * targets[(site as usize, c)]);
+            }
+        }
+        linalg::multiply_add(
+            means.view_mut(),
+            1.0,
+            unexplained.t(),
+            self.weights.mean.view(),
+        );
+        Ok(Piece {
+            kriging: Kriging {
+                sites,
+                weights,
+                variances,
+            },
+            means,
+            unexplained,
         })
     }
 
-    /// The gradient at the few points of one batch. The weights on a point's covariances with its
-    /// neighbours are A⁻¹Y·by_mean + 2·u·by_variance.
+    /// The gradient at the few points of one batch. Let c be `by_variance`, A = R(c, c), and
+    /// g = β·by_mean + 2c·B⁻¹v. The weights on a point's covariances with its neighbours are
+    /// ω = A⁻¹(Y·by_mean − Φg) − 2c·b, and those on its features g − 2c·φ − Φᵀω.
     fn batch_gradient(
         &self,
         batch: &mut Batch,
         x: Block,
         by_mean: ArrayView2<f64>,
-        by_variance: Option<&[f64]>,
+        by_variance: &[f64],
     ) -> Result<Array2<f64>> {
         let signal = self.covariance.signal();
-        let points = &self.graph.x;
+        let features = &self.weights.features;
         let m = self.neighbours;
-        let neighbours = self.graph.neighbours(x, self.neighbours, None);
         let width = batch.width;
+        let values = Functionals::values(signal.node, x);
+        let own = features.of(&self.covariance, values);
+        let neighbours = self.graph().neighbours(x, m, None);
         batch.krige_new(
             &self.covariance,
             self.observed(),
             &neighbours,
-            Functionals::values(signal.node, x),
+            values,
+            own.view(),
         )?;
+
+        let twice = 2.0 * &aview1(by_variance);
+        let mut g = own.clone();
+        for (lane, set) in neighbours.chunks(m).enumerate() {
+            for (&site, u) in set.iter().zip(batch.weights(lane)) {
+                simd::add_scaled(linalg::column_mut(&mut g, lane), u, features.at(site));
+            }
+        }
+        self.weights.precision.solve(g.view_mut());
+        self.weights.precision.solve_transposed(g.view_mut());
+        g *= &twice;
+        let by_column = by_mean.as_standard_layout();
+        linalg::multiply_add(g.view_mut(), 1.0, self.weights.mean.view(), by_column.t());
+
         let mut solved = vec![0.0; m * width];
         for (k, &site) in neighbours.iter().enumerate() {
             let lane = k / m;
-            let targets = self.rows.targets.row(site as usize);
-            solved[k % m * width + lane] = targets.dot(&by_mean.row(lane));
+            let reading = self.rows.targets.row(site as usize).dot(&by_mean.row(lane));
+            solved[k % m * width + lane] =
+                reading - simd::dot(features.at(site), linalg::column(&g, lane));
         }
         batch.solve(&mut solved);
-        let gradient = neighbours.chunks(m).enumerate().map(|(lane, set)| {
-            let twice = by_variance.map_or(0.0, |all| 2.0 * all[lane]);
-            let own = solved[lane..].iter().step_by(width);
-            let both = own.zip(batch.weights(lane));
-            let weights = Vec::from_iter(both.map(|(solved, u)| solved + twice * u));
+
+        g -= &(own * &twice);
+        let mut gradient = Vec::new();
+        for (lane, set) in neighbours.chunks(m).enumerate() {
+            let both = solved[lane..]
+                .iter()
+                .step_by(width)
+                .zip(batch.weights(lane));
+            let omega = Vec::from_iter(both.map(|(solved, u)| solved + twice[lane] * u));
+            for (&site, omega) in set.iter().zip(&omega) {
+                simd::add_scaled(linalg::column_mut(&mut g, lane), -omega, features.at(site));
+            }
             let rows = Vec::from_iter(set.iter().map(|&site| site as usize));
+            let set = self.graph().x.select(&rows);
             let point = x.slice(lane..lane + 1);
-            let set = points.select(&rows);
-            signal.slopes(point, set.all(), &weights, Some(&[twice]))
-        });
-        Ok(linalg::stack_rows(&Vec::from_iter(gradient), x.columns()))
-    }
-
-    /// The rough cost of predicting at `x`.
-    fn work(&self, x: Block) -> usize {
-        Batch::work(self.neighbours)
-            .saturating_add(SEARCH_WORK.saturating_mul(self.neighbours))
-            .saturating_mul(x.rows())
-    }
-
-    /// Krigs `x` piece by piece on threads, and keeps what `keep` makes of each piece.
-    fn krige_pieces<T: Send>(
-        &self,
-        functionals: Functionals,
-        keep: impl Fn(Kriging) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let x = functionals.x;
-        let task = |rows: Range<usize>| self.krige(functionals.slice(rows)).map(&keep);
-        let parts = parallel::map(pieces(0..x.rows(), TASK), self.work(x), task);
-        parts.into_iter().collect()
-    }
-
-    /// The predicted means, row-major.
-    fn kriged_means(&self, kriging: &Kriging) -> Vec<f64> {
-        let m = self.neighbours;
-        let points = kriging.sites.chunks(m).zip(kriging.weights.chunks(m));
-        let means =
-            points.flat_map(|(sites, weights)| combine(self.rows.targets.view(), sites, weights));
-        means.collect()
-    }
-
-    /// The same predictor for other `targets`, which are row-major.
-    pub(super) fn with_targets(&self, targets: Array2<f64>) -> Self {
-        let mut local = self.clone();
-        local.rows.targets = targets;
-        local
-    }
-
-    /// The same for one other column.
-    pub(super) fn given(&self, targets: Array1<f64>) -> Box<dyn Conditioned> {
-        Box::new(self.with_targets(targets.insert_axis(Axis(1))))
-    }
-
-    fn table(&self, means: Vec<f64>) -> Array2<f64> {
-        let q = self.rows.targets.ncols();
-        Array2::from_shape_vec((means.len() / q, q), means).expect("whole rows")
+            gradient.push(signal.slopes(point, set.all(), &omega, Some(&[twice[lane]])));
+        }
+        Ok(linalg::stack_rows(&gradient, x.columns()) + features.gradient(&self.covariance, x, &g))
     }
 }
 
-/// Σ w·y over some sites, for each column y of `targets`.
-fn combine(targets: ArrayView2<f64>, sites: &[u32], weights: &[f64]) -> Vec<f64> {
-    let sum = |c| {
-        let term = |(&site, w): (&u32, &f64)| w * targets[(site as usize, c)];
-        sites.iter().zip(weights).map(term).sum()
-    };
-    (0..targets.ncols()).map(sum).collect()
-}
-
-impl Conditioned for Local {
+impl Conditioned for Kriged {
     fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
-        let pieces = self.krige_pieces(functionals, |piece| {
-            (self.kriged_means(&piece), piece.variances)
+        let parts = self.in_tasks(functionals.count(), |rows| {
+            let mut piece = self.krige(functionals.slice(rows))?;
+            self.weights.precision.solve(piece.unexplained.view_mut());
+            let mut variances = piece.kriging.variances;
+            for (variance, v) in variances
+                .iter_mut()
+                .zip(linalg::columns(&piece.unexplained))
+            {
+                *variance += simd::dot(v, v);
+            }
+            Ok((piece.means, variances))
         })?;
-        let (means, variances): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
-        Ok((self.table(means.concat()), variances.concat()))
+        let (means, variances): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let means = linalg::stack_rows(&means, self.rows.targets.ncols());
+        Ok((means, variances.concat()))
     }
 
+    /// Under the whole kernel the neighbours' errors hold vᵀw, whose covariance goes from I to B⁻¹.
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
         let p = x.rows();
         let m = self.neighbours;
+        let rank = self.weights.features.rank();
         let what = || format!("the joint distribution of {p} points with {m} neighbours each");
-        self.limit.check_cross((p, 4 * m), what)?;
+        self.limit.check_cross((p, 4 * m + rank), what)?;
         let values = Functionals::values(&self.covariance.expression.signal, x);
-        let pieces = self.krige_pieces(values, |piece| piece)?;
-        let means = pieces
-            .iter()
-            .flat_map(|piece| self.kriged_means(piece))
-            .collect();
+        let mut krigings = Vec::new();
+        let mut means = Vec::new();
+        let mut v = linalg::matrix(rank, 0);
+        for piece in self.in_tasks(p, |rows| self.krige(values.slice(rows)))? {
+            krigings.push(piece.kriging);
+            means.push(piece.means);
+            (v.append(Axis(1), piece.unexplained.view())).expect("equal heights");
+        }
         let signal = self.covariance.signal();
-        let covariance =
-            joint::error_covariance(signal, &self.graph.x, &self.diagonal, x, &pieces, m);
-        Ok((self.table(means), covariance))
+        let sites = &self.graph().x;
+        let mut joint = joint::error_covariance(signal, sites, &self.diagonal, x, &krigings, m);
+        linalg::multiply_add(joint.view_mut(), -1.0, v.t(), v.view());
+        self.weights.precision.solve(v.view_mut());
+        linalg::multiply_add(joint.view_mut(), 1.0, v.t(), v.view());
+        Ok((linalg::stack_rows(&means, self.rows.targets.ncols()), joint))
     }
 
     /// Each point keeps its neighbours as it moves.
@@ -245,33 +272,55 @@ impl Conditioned for Local {
         by_mean: ArrayView2<f64>,
         by_variance: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
-        let tasks = parallel::map(pieces(0..x.rows(), TASK), self.work(x), |rows| {
+        let none = vec![0.0; x.rows()];
+        let by_variance = by_variance.unwrap_or(&none);
+        let tasks = self.in_tasks(x.rows(), |rows| {
             let mut batch = Batch::new(self.neighbours + 1, x.columns());
-            Vec::from_iter(pieces(rows, batch.width).map(|rows| {
+            let parts = pieces(rows, batch.width).map(|rows| {
                 let by_mean = by_mean.slice(s![rows.clone(), ..]);
-                let by_variance = by_variance.map(|all| &all[rows.clone()]);
-                self.batch_gradient(&mut batch, x.slice(rows), by_mean, by_variance)
-            }))
-        });
-        let parts = tasks.into_iter().flatten().collect::<Result<Vec<_>>>()?;
-        Ok(linalg::stack_rows(&parts, x.columns()))
+                self.batch_gradient(
+                    &mut batch,
+                    x.slice(rows.clone()),
+                    by_mean,
+                    &by_variance[rows],
+                )
+            });
+            Ok(linalg::stack_rows(
+                &parts.collect::<Result<Vec<_>>>()?,
+                x.columns(),
+            ))
+        })?;
+        Ok(linalg::stack_rows(&tasks, x.columns()))
     }
 
-    /// From K⁻¹ ≈ Σ uuᵀ/d.
     fn marginals(&self) -> Result<Marginals> {
-        let rows = &self.rows;
-        let factor = self.factor()?;
-        let mut solved = rows.targets.clone();
-        for mut column in solved.columns_mut() {
-            let targets = column.to_vec();
-            column.assign(&aview1(&factor.solve(&targets)));
-        }
-        Ok(rows.restore(&solved, &factor.precisions()))
+        let (solved, precisions) = self.weights.marginals(self.rows.targets.view());
+        Ok(self.rows.restore(&solved, &precisions))
     }
 
     fn correction(&self, weights: ArrayView1<f64>, draw: &mut Simulation) -> Result<Correction> {
-        let errors = mix(self.rows.targets.view(), weights) - self.simulate(draw);
-        Ok(Correction::Mean(self.given(errors)))
+        let simulated = draw.observe(self.rows.design(self.graph()), &self.covariance);
+        let errors = mix(self.rows.targets.view(), weights) - simulated;
+        let rows = Arranged {
+            targets: errors.insert_axis(Axis(1)),
+            ..Arranged::clone(&self.rows)
+        };
+        Ok(Correction::Mean(Box::new(Self {
+            weights: self.weights.given(rows.targets.view()),
+            rows: Arc::new(rows),
+            ..self.clone()
+        })))
+    }
+
+    fn predict_from(&mut self, neighbours: usize) {
+        let rows = Arranged::clone(&self.rows);
+        *self = Self::new(
+            &self.covariance,
+            rows,
+            self.weights.clone(),
+            neighbours,
+            self.limit,
+        );
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use super::metric::{Lattice, Neighbourhoods};
 use super::order::max_min;
 use super::tree::{Finder, Ranks, Tree};
 use crate::data::points::{Block, Points};
-use crate::numeric::{parallel, slices};
+use crate::numeric::parallel::{self, pieces};
+use crate::numeric::slices;
+use crate::solver::metric::{Lattice, Metric};
 
 /// The conditioning sets in one independent term of a sum.
 pub(super) const SHARD: usize = 512;
 
 /// The rough cost of finding one neighbour, in the operations of a matrix product.
 pub(super) const SEARCH_WORK: usize = 2000;
+
+const NOBODY: u32 = u32::MAX;
 
 /// The sites, ready to be searched by one measure.
 #[derive(Debug)]
@@ -43,27 +46,23 @@ pub(super) struct Graph {
     views: Vec<View>,
     /// The length of a conditioning set as it is stored: the neighbours, and then the site itself.
     pub(super) size: usize,
-    /// The first `size` sites of the ordering, whose neighbours are all the earlier ones.
-    pub(super) head: Vec<usize>,
-    /// The conditioning set of every other site, end to end.
+    /// The conditioning set of every site, end to end. One of the first few sites repeats itself in
+    /// place of the neighbours that it lacks.
     pub(super) sets: Vec<u32>,
-    /// The sites from the earliest to the latest.
-    pub(super) order: Vec<u32>,
     /// The caller's row at each site.
     pub(super) rows: Vec<usize>,
 }
 
 impl Graph {
-    /// The points must be distinct, and more than the neighbours.
-    pub(super) fn new(x: &Points, plan: &Neighbourhoods) -> Self {
+    /// The points must be distinct.
+    pub(super) fn new(x: &Points, metric: &Metric, neighbours: usize) -> Self {
         let sorted = x.sorted();
-        let lattice = Lattice::new(x, &plan.scales, &plan.frame);
+        let lattice = Lattice::new(x, &metric.scales, &metric.frame);
         let (tree, picks) = Tree::new(&lattice.places(x.select(&sorted).all()));
         let rows: Vec<usize> = picks.iter().map(|&pick| sorted[pick]).collect();
         let x = Arc::new(x.select(&rows));
 
         let order = max_min(&tree);
-        let size = plan.neighbours + 1;
         let mut ranks = vec![tree.ranks(&order)];
         let mut views = vec![View {
             lattice,
@@ -71,8 +70,8 @@ impl Graph {
             labels: Vec::new(),
             sites: Vec::new(),
         }];
-        for (labels, scales) in plan.labels.clone() {
-            let lattice = Lattice::new(&x, &scales, &plan.frame);
+        for (labels, scales) in metric.labels.clone() {
+            let lattice = Lattice::new(&x, &scales, &metric.frame);
             let (tree, sites) = Tree::new(&lattice.places(x.all()));
             let own = slices::order(sites.iter().map(|&site| f64::from(ranks[0].points[site])));
             ranks.push(tree.ranks(&Vec::from_iter(own.iter().map(|&point| point as u32))));
@@ -83,25 +82,20 @@ impl Graph {
                 sites,
             });
         }
-        let later =
-            Vec::from_iter((0..order.len()).filter(|&site| ranks[0].points[site] as usize >= size));
-        let head = order[..size].iter().map(|&site| site as usize).collect();
         let mut graph = Self {
-            head,
             sets: Vec::new(),
             x,
             views,
-            size,
-            order,
+            size: neighbours + 1,
             rows,
         };
-        graph.sets = graph.sets(&later, Some(&ranks));
+        graph.sets = graph.sets(&ranks);
         graph
     }
 
     /// The `count` neighbours of each point of `x`, end to end: the nearest, after a share that
     /// have the point's labels. With the ranks in each view, they are `earlier` than each point's
-    /// rank.
+    /// rank, and [`NOBODY`] makes up the number.
     pub(super) fn neighbours(
         &self,
         x: Block,
@@ -139,54 +133,34 @@ impl Graph {
                     }
                 }
             }
+            all.resize(first + count, NOBODY);
         }
         all
     }
 
-    /// The conditioning set of each of `sites`: its neighbours, which must be earlier if there are
-    /// `ranks`, and then itself.
-    fn sets(&self, sites: &[usize], ranks: Option<&[Ranks]>) -> Vec<u32> {
-        let size = self.size;
-        let count = self.size - usize::from(ranks.is_some());
-        let mut sets = vec![0; sites.len() * size];
+    /// The conditioning set of each site: its neighbours with lower `ranks`, and then itself.
+    fn sets(&self, ranks: &[Ranks]) -> Vec<u32> {
+        let count = self.size - 1;
+        let mut sets = vec![0; self.x.rows() * self.size];
         let work = sets.len().saturating_mul(SEARCH_WORK);
-        let shards = sites.chunks(SHARD).zip(sets.chunks_mut(SHARD * size));
+        let shards = pieces(0..self.x.rows(), SHARD).zip(sets.chunks_mut(SHARD * self.size));
         parallel::map(shards, work, |(sites, sets)| {
-            let own =
-                ranks.map(|ranks| Vec::from_iter(sites.iter().map(|&site| ranks[0].points[site])));
-            let found =
-                self.neighbours(self.x.select(sites).all(), count, ranks.zip(own.as_deref()));
-            for (k, set) in sets.chunks_mut(size).enumerate() {
-                let site = sites[k] as u32;
-                let others = found[k * count..][..count]
-                    .iter()
-                    .filter(|&&other| other != site);
-                for (slot, &other) in set.iter_mut().zip(others) {
+            let own = &ranks[0].points[sites.clone()];
+            let found = self.neighbours(self.x.block(sites.clone()), count, Some((ranks, own)));
+            for (site, (set, found)) in
+                sites.zip(sets.chunks_mut(self.size).zip(found.chunks(count)))
+            {
+                set.fill(site as u32);
+                for (slot, &other) in set
+                    .iter_mut()
+                    .zip(found)
+                    .filter(|(_, other)| **other != NOBODY)
+                {
                     *slot = other;
                 }
-                set[size - 1] = site;
             }
         });
         sets
-    }
-
-    /// The conditioning sets from the earliest to the latest.
-    pub(super) fn ordered_sets(&self) -> Vec<u32> {
-        let mut places = vec![0; self.order.len()];
-        for (place, set) in self.sets.chunks(self.size).enumerate() {
-            places[set[self.size - 1] as usize] = place * self.size;
-        }
-        let set = |&site: &u32| &self.sets[places[site as usize]..][..self.size];
-        self.order[self.size..]
-            .iter()
-            .flat_map(set)
-            .copied()
-            .collect()
-    }
-
-    /// For every site, a conditioning set of the nearest others, whether earlier or later.
-    pub(super) fn nearest_sets(&self) -> Vec<u32> {
-        self.sets(&Vec::from_iter(0..self.order.len()), None)
     }
 
     /// The conditioning sets in pieces that can be worked on independently.

@@ -1,6 +1,4 @@
-//! The product of conditional densities, and its gradient.
-
-use std::sync::Arc;
+//! The product of conditional densities without inducing points, and its gradient.
 
 use ndarray::{Array2, ArrayView2};
 
@@ -9,100 +7,50 @@ use super::batch::{Batch, Observed};
 use super::graph::Graph;
 use crate::error::Result;
 use crate::kernel::Covariance;
-use crate::numeric::memory::MemoryLimit;
 use crate::numeric::{linalg, parallel, simd};
-use crate::solver::contract::{Engine, Evidence};
-use crate::solver::dense::Dense;
+use crate::solver::contract::Evidence;
 use crate::solver::derivatives::Derivatives;
 
 /// The shards whose gradients by noise are held at once.
 const WAVE: usize = 64;
 
-/// Vecchia's likelihood on one graph, for any kernel and any rows.
-#[derive(Debug)]
-pub(super) struct Likelihood {
-    graph: Arc<Graph>,
-    /// The first sites are each conditioned on all those before, so their density is exact.
-    head: Dense,
-}
-
-impl Likelihood {
-    pub(super) fn new(graph: &Arc<Graph>, limit: MemoryLimit) -> Result<Self> {
-        Ok(Self {
-            graph: graph.clone(),
-            head: Dense::new(Arc::new(graph.x.select(&graph.head)), limit)?,
-        })
-    }
-
-    /// As [`Engine::evidence`].
-    pub(super) fn evidence(
-        &mut self,
-        covariance: &Covariance,
-        rows: &Arranged,
-        mut wanted: Option<Derivatives>,
-    ) -> Result<Evidence> {
-        let evidence = self.head_evidence(covariance, rows, wanted.as_mut())?;
-        self.add_sets(covariance, rows, evidence, wanted)
-    }
-
-    fn head_evidence(
-        &mut self,
-        covariance: &Covariance,
-        rows: &Arranged,
-        wanted: Option<&mut Derivatives>,
-    ) -> Result<Evidence> {
-        let first = rows.select(&self.graph.head);
-        let Some(wanted) = wanted else {
-            return self.head.evidence(covariance, first.rows(), None);
-        };
-        let mut by_noise = vec![0.0; first.origins.len()];
-        let of_head = wanted.by_parameter().with_noise(Some(&mut by_noise));
-        let evidence = self
-            .head
-            .evidence(covariance, first.rows(), Some(of_head))?;
-        if let Some(totals) = &mut wanted.noise {
-            for (&row, derivative) in first.origins.iter().zip(by_noise) {
-                totals[row] += derivative;
+/// As [`Engine::evidence`](crate::solver::Engine::evidence).
+pub(super) fn evidence(
+    graph: &Graph,
+    covariance: &Covariance,
+    rows: &Arranged,
+    mut wanted: Option<Derivatives>,
+) -> Result<Evidence> {
+    let task = Task {
+        graph,
+        covariance,
+        diagonal: rows.design(graph).variances(covariance),
+        targets: rows.targets.view(),
+        draws: wanted.as_ref().map(|wanted| wanted.draws),
+        wants_noise: wanted.as_ref().is_some_and(|wanted| wanted.noise.is_some()),
+    };
+    let mut evidence = Evidence {
+        log_determinant: 0.0,
+        gram: linalg::matrix(rows.targets.ncols(), rows.targets.ncols()),
+        trace: 0.0,
+    };
+    let work = graph.x.rows().saturating_mul(Batch::work(graph.size, 0));
+    let shards = Vec::from_iter(graph.shards());
+    let wave = if task.wants_noise { WAVE } else { usize::MAX };
+    for shards in shards.chunks(wave) {
+        let terms = parallel::map(shards, work, |shard| task.term(shard));
+        for (shard, term) in shards.iter().zip(terms) {
+            let term = term?;
+            evidence.log_determinant += term.log_determinant;
+            evidence.gram += &term.gram;
+            if let Some(wanted) = &mut wanted {
+                simd::add_scaled(wanted.parameters, 1.0, &term.by_parameter);
+                let members = shard.iter().map(|&site| rows.origins[site as usize]);
+                wanted.add_noise(covariance, members.zip(term.by_diagonal));
             }
         }
-        Ok(evidence)
     }
-
-    /// Adds the factors after the head to its `evidence`.
-    fn add_sets(
-        &self,
-        covariance: &Covariance,
-        rows: &Arranged,
-        mut evidence: Evidence,
-        mut wanted: Option<Derivatives>,
-    ) -> Result<Evidence> {
-        let graph = &*self.graph;
-        let task = Task {
-            graph,
-            covariance,
-            diagonal: rows.design(graph).variances(covariance),
-            targets: rows.targets.view(),
-            draws: wanted.as_ref().map(|wanted| wanted.draws),
-            wants_noise: wanted.as_ref().is_some_and(|wanted| wanted.noise.is_some()),
-        };
-        let work = graph.x.rows().saturating_mul(Batch::work(graph.size));
-        let shards = Vec::from_iter(graph.shards());
-        let wave = if task.wants_noise { WAVE } else { usize::MAX };
-        for shards in shards.chunks(wave) {
-            let terms = parallel::map(shards, work, |shard| task.term(shard));
-            for (shard, term) in shards.iter().zip(terms) {
-                let term = term?;
-                evidence.log_determinant += term.log_determinant;
-                evidence.gram += &term.gram;
-                if let Some(wanted) = &mut wanted {
-                    simd::add_scaled(wanted.parameters, 1.0, &term.by_parameter);
-                    let members = shard.iter().map(|&site| rows.origins[site as usize]);
-                    wanted.add_noise(covariance, members.zip(term.by_diagonal));
-                }
-            }
-        }
-        Ok(evidence)
-    }
+    Ok(evidence)
 }
 
 /// What every shard is given.
@@ -135,6 +83,7 @@ impl Task<'_> {
         let observed = Observed {
             x,
             variances: &self.diagonal,
+            features: None,
         };
         let size = self.graph.size;
         let q = self.targets.ncols();

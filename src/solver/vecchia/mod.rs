@@ -1,78 +1,113 @@
-//! Vecchia's approximation (1988): p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations).
+//! Vecchia's approximation (1988), of what any inducing points leave (Gyger, Furrer and Sigrist,
+//! 2025).
 //!
-//! Each factor is a normal density of an error eᵢ = uᵢᵀy with variance dᵢ, so ln |K| ≈ Σ ln dᵢ and
-//! K⁻¹ ≈ Σ uᵢuᵢᵀ/dᵢ. The first m + 1 factors are exact, and are left to the dense solver.
+//! The signal is φ(x)ᵀw + r(x), where φ are the features of the inducing points and w is standard
+//! normal. With R the covariance of r and the noise, each site is conditioned on the m nearest of the
+//! earlier ones. That gives an error uᵢᵀy with a variance dᵢ, and R⁻¹ ≈ P = Σ uᵢuᵢᵀ/dᵢ. With
+//! B = I + ΦᵀPΦ and β = B⁻¹ΦᵀPY, Woodbury's identity then gives
 //!
-//! `metric` says what is near, `order` what is earlier, and `graph` finds the neighbours in a
-//! `tree`. `batch` computes the factors, and `likelihood` sums them for `response`. Under much
-//! noise, `latent` approximates the signal in that way instead, and solves a `latent_system` with
-//! the sparse matrices of `factor`.
+//! ln |K| ≈ Σ ln dᵢ + ln |B| and YᵀK⁻¹Y ≈ YᵀPY − βᵀBβ.
 //!
-//! `conditioned` predicts from the nearest rows. `layered` leaves the terms of `low_rank` to
-//! inducing points, and `refined` solves for the means on the exact kernel where the errors that
-//! `sizing` measures call for that.
+//! Without inducing points Φ is empty, and this is Vecchia's likelihood itself.
+//!
+//! `order` says what is earlier, and `graph` finds the neighbours in a `tree`, once for each
+//! `layout` of the sites. `features` is Φ,
+//! `batch` computes u and d, and `factor` holds them as P. `weights` is the posterior of w, from
+//! which `conditioned` predicts. `likelihood` sums the plain approximation and its gradient
+//! without holding P.
 
+mod approximation;
 mod arranged;
 mod batch;
 mod conditioned;
 mod factor;
+mod features;
 mod graph;
 mod joint;
-mod latent;
-mod latent_system;
-mod layered;
+mod layout;
 mod likelihood;
-mod low_rank;
-mod metric;
 mod order;
-mod refined;
-mod response;
-mod sizing;
 mod tree;
+mod weights;
 
 use std::sync::Arc;
 
-use super::contract::Engine;
-use crate::data::points::Points;
+use super::contract::{Conditioned, Engine, Evidence, Rows};
+use super::derivatives::Derivatives;
 use crate::error::{Error, Result};
+use crate::kernel::Covariance;
 use crate::numeric::memory::MemoryLimit;
+use arranged::Arranged;
+use conditioned::Kriged;
+use factor::Factor;
+use features::Features;
 use graph::Graph;
-use latent::Latent;
-use response::Response;
+use weights::Weights;
 
-pub(crate) use metric::Neighbourhoods;
+pub(crate) use approximation::{Approximation, Inducing};
+pub(super) use layout::Layout;
 
-/// Refuses a `plan` on n distinct points, if its work space does not fit.
-pub(super) fn check_size(plan: &Neighbourhoods, n: usize, limit: MemoryLimit) -> Result<()> {
-    let check = |shape, m: usize| {
-        let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
-        limit.check(shape, what, "use fewer neighbours; 30 are usually enough")
-    };
-    let m = plan.neighbours;
-    let most = plan.prediction_neighbours;
-    // An index is half a number, and a batch holds up to eight triangles and their places. The
-    // signal's approximation holds up to two more lists of conditioning sets, and two of weights.
-    let lists = if plan.is_latent { 7 } else { 1 };
-    check((n.saturating_mul(lists) / 2 + 6 * m, m + 1), m)?;
-    check((5 * most.min(n), most.min(n)), most)
+#[derive(Debug)]
+struct Vecchia {
+    graph: Arc<Graph>,
+    plan: Approximation,
+    limit: MemoryLimit,
+    /// Those of the latest call. They do not depend on the noise.
+    features: Option<Arc<Features>>,
 }
 
-/// The engine that follows `plan` on the distinct points `x`.
-pub(super) fn engine(
-    plan: &Neighbourhoods,
-    x: &Arc<Points>,
-    limit: MemoryLimit,
-) -> Result<Box<dyn Engine>> {
-    let n = x.rows();
-    let most = plan.prediction_neighbours;
-    check_size(plan, n, limit)?;
-    if u32::try_from(n).is_err() {
-        let what = format!("the Vecchia solver cannot index {n} points");
-        return Err(Error::unsupported(what, "use a subset of the rows"));
+impl Vecchia {
+    fn features(&mut self, covariance: &Covariance) -> Result<Arc<Features>> {
+        let known = self.features.take();
+        let features = match known.filter(|known| known.values == covariance.values) {
+            Some(known) => known,
+            None => Arc::new(Features::new(
+                covariance,
+                &self.plan.inducing,
+                &self.graph.x,
+            )?),
+        };
+        Ok(self.features.insert(features).clone())
     }
-    let response = Response::new(Arc::new(Graph::new(x, plan)), most, plan.is_refined, limit)?;
-    Ok(match plan.is_latent {
-        true => Box::new(Latent::new(response)),
-        false => Box::new(response),
-    })
+}
+
+impl Engine for Vecchia {
+    fn evidence(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+        wanted: Option<Derivatives>,
+    ) -> Result<Evidence> {
+        if self.plan.inducing.is_empty() {
+            let wanted = wanted.map(Derivatives::without_points).transpose()?;
+            let rows = Arranged::new(&self.graph, rows);
+            return likelihood::evidence(&self.graph, covariance, &rows, wanted);
+        }
+        if wanted.is_some() {
+            return Err(Error::unsupported(
+                "Vecchia's approximation has no gradient beside inducing points",
+                "use `objective`, which takes none",
+            ));
+        }
+        Ok(self.condition(covariance, rows)?.0)
+    }
+
+    fn is_rough(&self) -> bool {
+        true
+    }
+
+    fn condition(
+        &mut self,
+        covariance: &Covariance,
+        rows: Rows,
+    ) -> Result<(Evidence, Box<dyn Conditioned>)> {
+        let rows = Arranged::new(&self.graph, rows);
+        let features = self.features(covariance)?;
+        let variances = rows.design(&self.graph).variances(covariance);
+        let factor = Factor::new(&self.graph, covariance, &features, &variances)?;
+        let (weights, evidence) = Weights::new(factor, features, rows.targets.view())?;
+        let neighbours = self.plan.prediction_neighbours;
+        let kriged = Kriged::new(covariance, rows, weights, neighbours, self.limit);
+        Ok((evidence, Box::new(kriged)))
+    }
 }

@@ -7,10 +7,16 @@
 use pulp::Simd;
 
 use crate::numeric::linalg::lower::{LINE, to_next_line};
+use crate::numeric::parallel::pieces;
 use crate::numeric::simd::with_simd;
 
 /// The rows stored together, and the side of the square that is held in registers.
 const STRIP: usize = 4;
+
+/// The columns of a tile of dot products, and the length at which a strip's vectors stay in the
+/// first-level cache.
+const TILE: usize = 3;
+const DEPTH: usize = 512;
 
 /// The lower triangles of [`Self::width`] matrices of one size.
 #[derive(Debug)]
@@ -49,6 +55,14 @@ impl Lanes {
     /// Writes the interleaved `values` to their [`Self::place`]s.
     pub(crate) fn set(&mut self, places: &[usize], values: &[f64]) {
         scatter(&mut self.storage[self.start..], places, values);
+    }
+
+    /// Takes from element (i, j) of one `lane` the dot product of `vectors` i and j.
+    pub(crate) fn subtract_products(&mut self, lane: usize, vectors: &[&[f64]]) {
+        for depth in pieces(0..vectors[0].len(), DEPTH) {
+            let parts = Vec::from_iter(vectors.iter().map(|vector| &vector[depth.clone()]));
+            subtract_products(&mut self.storage[self.start + lane..], &parts);
+        }
     }
 
     /// A → L, where LLᵀ = A, and writes each Lᵢᵢ² to `pivots`. The rows of a matrix that follow a
@@ -102,6 +116,56 @@ with_simd!(
         }
     }
 );
+
+with_simd!(
+    fn subtract_products<'a, S: Simd>(simd: S, lane: &'a mut [f64], vectors: &'a [&'a [f64]]) {
+        let n = vectors.len();
+        let split = |k: usize| S::as_simd_f64s(vectors[k.min(n - 1)]);
+        for top in (0..n).step_by(STRIP) {
+            let rows: [_; STRIP] = std::array::from_fn(|i| split(top + i));
+            for left in (0..n.min(top + STRIP)).step_by(TILE) {
+                let columns: [_; TILE] = std::array::from_fn(|j| split(left + j));
+                let products = dot_products(simd, rows, columns);
+                for (i, products) in (top..n).zip(products) {
+                    for (j, product) in (left..=i).zip(products) {
+                        lane[Lanes::place(i, j) * S::F64_LANES] -= simd.reduce_sum_f64s(product);
+                    }
+                }
+            }
+        }
+    }
+);
+
+/// The dot product of each of the `rows` with each of the `columns`, still to be summed across
+/// lanes. Each is given as whole vectors and the rest.
+#[inline(always)]
+fn dot_products<S: Simd>(
+    simd: S,
+    rows: [(&[S::f64s], &[f64]); STRIP],
+    columns: [(&[S::f64s], &[f64]); TILE],
+) -> [[S::f64s; TILE]; STRIP] {
+    let (whole, rest) = rows[0];
+    let [a0, a1, a2, a3] = rows.map(|row| &row.0[..whole.len()]);
+    let [b0, b1, b2] = columns.map(|column| &column.0[..whole.len()]);
+    let mut sums = [[simd.splat_f64s(0.0); TILE]; STRIP];
+    for k in 0..whole.len() {
+        let others = [b0[k], b1[k], b2[k]];
+        for (sums, a) in sums.iter_mut().zip([a0[k], a1[k], a2[k], a3[k]]) {
+            for (sum, b) in sums.iter_mut().zip(others) {
+                *sum = simd.mul_add_e_f64s(a, b, *sum);
+            }
+        }
+    }
+    if !rest.is_empty() {
+        for (sums, row) in sums.iter_mut().zip(rows) {
+            let a = simd.partial_load_f64s(row.1);
+            for (sum, column) in sums.iter_mut().zip(columns) {
+                *sum = simd.mul_add_e_f64s(a, simd.partial_load_f64s(column.1), *sum);
+            }
+        }
+    }
+    sums
+}
 
 with_simd!(
     fn lane_count<'a, S: Simd>(_simd: S, _nothing: &'a ()) -> usize {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::data::points::{Block, Points, Spread};
-use crate::error::{Error, Result};
 use crate::kernel::{Covariance, Frame, Node};
 use crate::numeric::simd;
 
@@ -16,37 +15,19 @@ const MOST_STEPS: f64 = (1_u64 << 40) as f64;
 /// Points further out than this many steps are searched for from there.
 const FURTHEST: f64 = 1e15;
 
-/// With the points, this determines the ordering and every neighbour.
+/// The distance under which a kernel's correlations fall about equally in every direction.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Neighbourhoods {
-    pub(crate) neighbours: usize,
-    pub(crate) prediction_neighbours: usize,
+pub(crate) struct Metric {
     /// What each column is multiplied by before distances are measured.
     pub(crate) scales: Vec<f64>,
     /// The columns of each kind of label that only some terms have, and scales that put it first.
     pub(crate) labels: Vec<(Vec<usize>, Vec<f64>)>,
     /// Some columns, and the axes that take their place.
     pub(crate) frame: Option<(Vec<usize>, Frame)>,
-    /// Whether it is the signal that is approximated, rather than the noisy observations.
-    pub(crate) is_latent: bool,
-    /// Whether the means are refined on the exact kernel.
-    pub(crate) is_refined: bool,
-    /// How far predictions from the nearest rows are from exact ones, in deviations of a new
-    /// reading, if that was checked.
-    pub(crate) closeness: Option<f64>,
 }
 
-impl Neighbourhoods {
-    pub(crate) fn new(
-        neighbours: usize,
-        prediction_neighbours: usize,
-        covariance: &Covariance,
-        x: &Points,
-    ) -> Result<Self> {
-        if neighbours.min(prediction_neighbours) == 0 {
-            let remedy = "give it at least one, as in `Solver::vecchia(30)`";
-            return Err(Error::argument("solver", "has no neighbours", remedy));
-        }
+impl Metric {
+    pub(super) fn new(covariance: &Covariance, x: &Points) -> Self {
         let signal = &covariance.expression.signal;
         let spread = Spread::new(x);
         let scales = column_scales(covariance, x, &spread);
@@ -61,29 +42,14 @@ impl Neighbourhoods {
                 with_labels_first(&scales, &labels, &spread),
             )
         };
-        Ok(Self {
+        Self {
             labels: kinds
                 .into_iter()
                 .filter(|labels| *labels != shared)
                 .map(view)
                 .collect(),
             frame: main_frame(covariance, x),
-            neighbours,
-            prediction_neighbours,
             scales: with_labels_first(&scales, &shared, &spread),
-            is_latent: false,
-            is_refined: false,
-            closeness: None,
-        })
-    }
-
-    /// The same for rows whose noise is too large for neighbours to screen each other. Their means
-    /// are always solved for on all rows.
-    pub(crate) fn for_noisy_rows(self) -> Self {
-        Self {
-            is_latent: true,
-            is_refined: false,
-            ..self
         }
     }
 }
