@@ -27,7 +27,7 @@ impl Fma {
 
     /// a·b + c, rounded once or twice.
     #[inline(always)]
-    pub(super) fn mul_add(self, a: f64, b: f64, c: f64) -> f64 {
+    pub(crate) fn mul_add(self, a: f64, b: f64, c: f64) -> f64 {
         if self.is_fused {
             a.mul_add(b, c)
         } else {

@@ -33,6 +33,8 @@ pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
     /// Predictions keep messages at every this many rows, and recompute the stretch between two. It
     /// divides [`Self::BLOCK`].
     const STRIDE: usize;
+    /// The steps after which a symmetric matrix is rid of the asymmetry that rounding gave it.
+    const MIRRORED_EVERY: usize;
 
     /// `value` times the identity.
     fn diagonal(size: usize, value: f64) -> Self;
@@ -42,10 +44,17 @@ pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
 
     fn entries_mut(&mut self) -> &mut [f64];
 
-    fn transposed(&self) -> Self;
-
     /// The lower triangle on both sides, for a matrix that is symmetric but for rounding.
     fn symmetric(self) -> Self;
+
+    /// The same, if that is due after this `step`.
+    #[inline(always)]
+    fn kept_symmetric(self, step: usize) -> Self {
+        match step.is_multiple_of(Self::MIRRORED_EVERY) {
+            true => self.symmetric(),
+            false => self,
+        }
+    }
 
     /// M + abᵀ.
     fn plus_outer(self, a: &Self::Vector, b: &Self::Vector) -> Self;
@@ -58,6 +67,12 @@ pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
 
     fn step(blocks: &Blocks, step: usize) -> Self::Step;
 
+    /// The same in place of another step of those `blocks`, whose room it may reuse.
+    #[inline(always)]
+    fn load(a: &mut Self::Step, blocks: &Blocks, step: usize) {
+        *a = Self::step(blocks, step);
+    }
+
     /// Av.
     fn forward(a: &Self::Step, v: &Self::Vector) -> Self::Vector;
 
@@ -65,10 +80,16 @@ pub(super) trait Matrix: Debug + Clone + Send + Sync + 'static {
     fn backward(a: &Self::Step, v: &Self::Vector) -> Self::Vector;
 
     /// AM.
-    fn moved(&self, a: &Self::Step) -> Self;
+    fn moved(self, a: &Self::Step) -> Self;
 
     /// AᵀM.
-    fn pulled(&self, a: &Self::Step) -> Self;
+    fn pulled(self, a: &Self::Step) -> Self;
+
+    /// MA, for a symmetric M.
+    fn times_step(self, a: &Self::Step) -> Self;
+
+    /// AMAᵀ, for a symmetric M.
+    fn sandwiched(self, a: &Self::Step) -> Self;
 
     /// M − A.
     fn minus(self, a: &Self::Step) -> Self;

@@ -69,8 +69,10 @@ impl<M: Matrix> Influence<M> {
         };
         let mut information = self.pull.matrix.clone();
         let q = self.pull.vectors.len();
+        let a = &mut M::step(&transitions.a, 0);
         for step in 0..steps {
-            carry = carry.moved(&M::step(&transitions.a, step));
+            M::load(a, &transitions.a, step);
+            carry = carry.moved(a);
             let seen = carry.transposed_times(h);
             let weighted = seen.scaled(tape.pivots[step].recip());
             information = information.plus_outer(&weighted, &seen);

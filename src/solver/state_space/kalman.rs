@@ -114,6 +114,8 @@ impl<M: Matrix> Messages<M> {
 pub(super) struct Tape<M: Matrix> {
     /// S and m after none, one, two and so on of the rows.
     pub(super) filtered: Messages<M>,
+    /// Whether a wide S is wanted only at the ends of a block, since copying it takes a while.
+    pub(super) keeps_only_ends: bool,
     pub(super) gains: Vec<M::Vector>,
     /// s, the variance of each observation given those before it.
     pub(super) pivots: Vec<f64>,
@@ -162,6 +164,7 @@ impl<M: Matrix> Tape<M> {
     pub(super) fn new(steps: usize, size: usize, columns: usize) -> Self {
         Self {
             filtered: Messages::empty(steps + 1, size, columns),
+            keeps_only_ends: false,
             gains: vec![Vector::padded(&vec![0.0; size]); steps],
             pivots: vec![0.0; steps],
             errors: vec![0.0; steps * columns],
@@ -186,6 +189,9 @@ impl<M: Matrix> Tape<M> {
         let q = means.len();
         self.filtered.set(0, start, means);
         let steps = noise.len();
+        if steps == 0 {
+            return;
+        }
         let variance = h.dot(g);
         let Messages {
             matrices, vectors, ..
@@ -196,8 +202,8 @@ impl<M: Matrix> Tape<M> {
         let gains = &mut self.gains[..steps];
         let pivots = &mut self.pivots[..steps];
         macro_rules! observe {
-            ($mean:ident, $a:expr, $gain:expr, $place:expr) => {
-                let error = targets[$place] - M::backward($a, h).dot(&$mean);
+            ($mean:ident, $a:expr, $seen:expr, $gain:expr, $place:expr) => {
+                let error = targets[$place] - $mean.dot($seen);
                 $mean = M::forward($a, &$mean).plus(error, $gain);
                 vectors[$place] = $mean.clone();
                 errors[$place] = error;
@@ -205,13 +211,14 @@ impl<M: Matrix> Tape<M> {
         }
         // Each step waits for the last one's S. So s is found by the shortest path from that, and
         // the first column's mean is done in the wait.
+        let a = &mut M::step(&transitions.a, 0);
         for step in 0..steps {
-            let a = &M::step(&transitions.a, step);
+            M::load(a, &transitions.a, step);
             let seen = M::backward(a, h);
             let shared = explained.transposed_times(&seen);
             let mut pivot = (variance + noise[step]) - seen.dot(&shared);
             let mut u = g.clone().plus(-1.0, &M::forward(a, &shared));
-            let mut moved = explained.moved(a).transposed().moved(a);
+            let mut moved = explained.sandwiched(a);
             if let Some(gained) = &transitions.q {
                 let gained = &M::step(gained, step);
                 let more = M::forward(gained, h);
@@ -220,16 +227,18 @@ impl<M: Matrix> Tape<M> {
                 moved = moved.minus(gained);
             }
             let gain = u.scaled(pivot.recip());
-            explained = moved.plus_outer(&gain, &u).symmetric();
-            observe!(mean, a, &gain, step * q);
-            matrices[step] = explained.clone();
+            explained = moved.plus_outer(&gain, &u).kept_symmetric(step);
+            observe!(mean, a, &seen, &gain, step * q);
+            if M::PADDED.is_some() || step + 1 == steps || !self.keeps_only_ends {
+                matrices[step].clone_from(&explained);
+            }
             gains[step] = gain;
             pivots[step] = pivot;
         }
         for (column, mut mean) in means.iter().cloned().enumerate().skip(1) {
             for (step, gain) in gains.iter().enumerate() {
-                let a = &M::step(&transitions.a, step);
-                observe!(mean, a, gain, step * q + column);
+                M::load(a, &transitions.a, step);
+                observe!(mean, a, &M::backward(a, h), gain, step * q + column);
             }
         }
     }
@@ -250,11 +259,15 @@ impl<M: Matrix> Tape<M> {
         steps: usize,
         mut visit: Visit<M>,
     ) {
+        if steps == 0 {
+            return;
+        }
         let h = &h.clone();
         let start = later.matrix.clone();
         let q = later.vectors.len();
         let gains = &self.gains[..steps];
         let pivots = &self.pivots[..steps];
+        let a = &mut M::step(&transitions.a, 0);
         for column in 0..q {
             if let (1.., Visit::Rows(visit)) = (column, &mut visit) {
                 self.smooth_scores(h, later, column, transitions, steps, visit);
@@ -273,17 +286,21 @@ impl<M: Matrix> Tape<M> {
                 information = (information.plus_outer(&pull.scaled(-1.0), h))
                     .plus_outer(h, &h.scaled(precision).plus(-1.0, &pull));
 
-                let a = &M::step(&transitions.a, step);
-                let moved = information.pulled(a).transposed();
+                M::load(a, &transitions.a, step);
                 let moved_score = M::backward(a, &score);
-                match &mut visit {
-                    Visit::Rows(visit) => visit(&Smoothed {
-                        step,
-                        column,
-                        score: &score.clone(),
-                        alpha,
-                        shared: Some((&information.clone(), precision)),
-                    }),
+                let moved = match &mut visit {
+                    Visit::Rows(visit) => {
+                        // A copy, so that a small matrix need not leave its registers.
+                        let copy = M::PADDED.map(|_| information.clone());
+                        visit(&Smoothed {
+                            step,
+                            column,
+                            score: &score.clone(),
+                            alpha,
+                            shared: Some((copy.as_ref().unwrap_or(&information), precision)),
+                        });
+                        information.times_step(a)
+                    }
                     Visit::Gradient(adjoints) => {
                         let share = adjoints.share;
                         let explained = &self.filtered.matrices[step];
@@ -294,17 +311,19 @@ impl<M: Matrix> Tape<M> {
                             .scaled(by_noise)
                             .plus(alpha, &later_score)
                             .plus(share, &pull);
-                        let by_a = &mut adjoints.transitions.a;
-                        moved.add_to(by_a, step, share, Some(explained), [&score, &smoothed]);
                         if let Some(by_q) = &mut adjoints.transitions.q {
                             let half = score.scaled(0.5);
                             information.add_to(by_q, step, -0.5 * share, None, [&score, &half]);
                         }
+                        let moved = information.times_step(a);
+                        let by_a = &mut adjoints.transitions.a;
+                        moved.add_to(by_a, step, share, Some(explained), [&score, &smoothed]);
                         adjoints.noise[step] += by_noise;
                         adjoints.g = by_u.plus(1.0, &adjoints.g);
+                        moved
                     }
-                }
-                information = moved.pulled(a).symmetric();
+                };
+                information = moved.pulled(a).kept_symmetric(step);
                 score = moved_score;
             }
             later.matrix = information;

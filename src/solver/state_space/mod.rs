@@ -7,7 +7,9 @@
 
 mod algebra;
 mod assembly;
+mod bands;
 mod chain;
+mod chunks;
 mod conditioned;
 mod influence;
 mod kalman;

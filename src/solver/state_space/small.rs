@@ -58,6 +58,11 @@ impl<const D: usize> Small<D> {
     }
 
     #[inline(always)]
+    fn transposed(&self) -> Self {
+        Self::from_fn(|i, j| self.0[j][i])
+    }
+
+    #[inline(always)]
     fn plain_product(&self, other: &Self) -> Self {
         let mut product = *self;
         for i in 0..D {
@@ -91,6 +96,7 @@ impl<const D: usize> Matrix for Small<D> {
     const PADDED: Option<usize> = Some(D);
     const BLOCK: usize = if D <= 4 { 504 } else { 72 };
     const STRIDE: usize = 24;
+    const MIRRORED_EVERY: usize = 1;
 
     fn diagonal(_: usize, value: f64) -> Self {
         Self::from_fn(|i, j| if i == j { value } else { 0.0 })
@@ -102,11 +108,6 @@ impl<const D: usize> Matrix for Small<D> {
 
     fn entries_mut(&mut self) -> &mut [f64] {
         self.0.as_flattened_mut()
-    }
-
-    #[inline(always)]
-    fn transposed(&self) -> Self {
-        Self::from_fn(|i, j| self.0[j][i])
     }
 
     #[inline(always)]
@@ -162,13 +163,23 @@ impl<const D: usize> Matrix for Small<D> {
     }
 
     #[inline(always)]
-    fn moved(&self, a: &Self) -> Self {
-        a.product(self)
+    fn moved(self, a: &Self) -> Self {
+        a.product(&self)
     }
 
     #[inline(always)]
-    fn pulled(&self, a: &Self) -> Self {
-        a.transposed().product(self)
+    fn pulled(self, a: &Self) -> Self {
+        a.transposed().product(&self)
+    }
+
+    #[inline(always)]
+    fn times_step(self, a: &Self) -> Self {
+        self.pulled(a).transposed()
+    }
+
+    #[inline(always)]
+    fn sandwiched(self, a: &Self) -> Self {
+        self.moved(a).transposed().moved(a)
     }
 
     #[inline(always)]

@@ -89,16 +89,19 @@ impl<M: Matrix> Chain<M> {
         let size = self.system.size;
         let cost = (size.pow(2) / 16).max(1);
         let segments_of = |rows: usize| n / (rows / cost).max(ROWS_A_STATE * size);
-        let count = (segments_of(USUAL_ROWS) / FEWEST_SEGMENTS).max(1) * FEWEST_SEGMENTS;
-        // Filtering twice in full pays only where there are threads to share it.
-        let pays = self.system.forgets() || parallel::threads(usize::MAX) > 1;
+        // Filtering twice in full pays only where there are threads to share it, and neither the first
+        // segment nor the last need be.
+        let count = match self.system.forgets() {
+            true => (segments_of(USUAL_ROWS) / FEWEST_SEGMENTS).max(1) * FEWEST_SEGMENTS,
+            false => parallel::threads(usize::MAX).min(segments_of(FEWEST_ROWS)),
+        };
         if segments_of(FEWEST_ROWS) >= FEWEST_SEGMENTS
-            && pays
+            && count > 1
             && let Some(found) = self.apart(targets, stride, count)
         {
             return Ok(found);
         }
-        let whole = vec![self.segment(0..n, targets, stride)?];
+        let whole = vec![self.segment(0..n, targets, stride, false)?];
         Ok((evidence(&whole, self.columns), whole))
     }
 
@@ -111,7 +114,8 @@ impl<M: Matrix> Chain<M> {
     ) -> Option<(Evidence, Vec<Segment<M>>)> {
         let length = self.rows().div_ceil(count).next_multiple_of(M::BLOCK);
         let segments = parallel::map(pieces(0..self.rows(), length), self.work(), |places| {
-            self.segment(places, targets, stride)
+            let is_idle = places.start > 0 && places.end == self.rows() && !self.system.forgets();
+            self.segment(places, targets, stride, is_idle)
         });
         let mut segments = segments.into_iter().collect::<Result<Vec<_>>>().ok()?;
         let mut starts = vec![segments[0].end.clone()];
@@ -141,8 +145,14 @@ impl<M: Matrix> Chain<M> {
         Some((evidence, segments))
     }
 
-    /// The rows at `places`, as if none came before.
-    fn segment(&self, places: Range<usize>, targets: &[f64], stride: usize) -> Result<Segment<M>> {
+    /// The rows at `places`, as if none came before. One that `is_idle` waits for its right start.
+    fn segment(
+        &self,
+        places: Range<usize>,
+        targets: &[f64],
+        stride: usize,
+        is_idle: bool,
+    ) -> Result<Segment<M>> {
         let empty = Message::empty(self.system.size, self.columns);
         let mut segment = Segment {
             earlier: self.messages(places.len() / stride + 1),
@@ -153,7 +163,9 @@ impl<M: Matrix> Chain<M> {
             memory: usize::MAX,
             places,
         };
-        self.scan(&mut segment, &empty, targets, stride)?;
+        if !is_idle {
+            self.scan(&mut segment, &empty, targets, stride)?;
+        }
         Ok(segment)
     }
 
@@ -175,6 +187,7 @@ impl<M: Matrix> Chain<M> {
             ..
         } = segment;
         let mut tape = self.tape(M::BLOCK.min(places.len()));
+        tape.keeps_only_ends = stride == M::BLOCK;
         let mut memory = 0;
         *influence = Influence::new(self.system.size, self.columns, places.start > 0);
         earlier.set(0, &start.matrix, &start.vectors);

@@ -1,30 +1,47 @@
-//! Vectors and matrices of any size D. With blocks of size b in the transition, a step takes
-//! O(b·D²) rather than O(D³).
+//! Vectors and matrices of any size D, padded with zeros to whole chunks. With blocks of size b in the
+//! transition, a step takes O(b·D²) rather than O(D³).
 
 use super::algebra::{Matrix, Vector};
+use super::bands::{Bands, Sides};
+use super::chunks::{self, Aligned, CHUNK, chunks, chunks_mut, mul_add};
 use super::stack::Blocks;
-use crate::numeric::simd;
+use crate::numeric::simd::{self, Fma};
 
 /// Row by row.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) struct Wide {
     size: usize,
-    values: Vec<f64>,
+    values: Aligned,
 }
 
-/// The row, column and value of each entry in the blocks.
-type Entries = Vec<(usize, usize, f64)>;
+impl Clone for Wide {
+    fn clone(&self) -> Self {
+        Self {
+            values: self.values.clone(),
+            ..*self
+        }
+    }
+
+    /// All the matrices of one system have one size.
+    fn clone_from(&mut self, other: &Self) {
+        self.values.copy_from_slice(&other.values);
+    }
+}
 
 #[inline(always)]
-fn add_scaled(out: &mut [f64], factor: f64, other: &[f64]) {
-    for (out, other) in out.iter_mut().zip(other) {
-        *out += factor * other;
+fn add_scaled(fma: Fma, out: &mut [f64], factor: f64, other: &[f64]) {
+    if factor != 0.0 {
+        for (out, &other) in chunks_mut(out).iter_mut().zip(chunks(other)) {
+            *out = mul_add(fma, [factor; CHUNK], other, *out);
+        }
     }
 }
 
 impl Vector for Vec<f64> {
     fn padded(values: &[f64]) -> Self {
-        values.to_vec()
+        let mut padded = values.to_vec();
+        padded.resize(values.len().next_multiple_of(CHUNK), 0.0);
+        padded
     }
 
     fn entries(&self) -> &[f64] {
@@ -40,7 +57,7 @@ impl Vector for Vec<f64> {
     }
 
     fn plus(mut self, factor: f64, other: &Self) -> Self {
-        add_scaled(&mut self, factor, other);
+        simd::add_scaled(&mut self, factor, other);
         self
     }
 }
@@ -51,42 +68,26 @@ impl Wide {
         &self.values[i * self.size..][..self.size]
     }
 
-    /// The sums of rows that `entries` give, each as a row of the result, a row here and a factor.
-    fn combined(
-        &self,
-        rows: usize,
-        entries: impl Iterator<Item = (usize, usize, f64)>,
-    ) -> Vec<f64> {
-        let size = self.size;
-        let mut sums = vec![0.0; rows * self.size];
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for (i, j, factor) in entries {
-                    if factor != 0.0 {
-                        add_scaled(&mut sums[i * size..][..size], factor, self.row(j));
-                    }
-                }
-            },
-        );
-        sums
+    fn transformed(mut self, a: &Bands, sides: Sides) -> Self {
+        a.transform(&mut self.values, self.size, sides);
+        self
     }
 }
 
 impl Matrix for Wide {
     type Vector = Vec<f64>;
-    type Step = Entries;
+    /// A and Aᵀ.
+    type Step = [Bands; 2];
 
     const PADDED: Option<usize> = None;
     const BLOCK: usize = 72;
     const STRIDE: usize = 72;
+    const MIRRORED_EVERY: usize = 24;
 
-    fn diagonal(size: usize, value: f64) -> Self {
-        let mut values = vec![0.0; size * size];
-        values
-            .iter_mut()
-            .step_by(size + 1)
-            .for_each(|entry| *entry = value);
+    fn diagonal(states: usize, value: f64) -> Self {
+        let size = states.next_multiple_of(CHUNK);
+        let mut values = Aligned::zeros(size * size);
+        (0..states).for_each(|i| values[i * size + i] = value);
         Self { size, values }
     }
 
@@ -96,14 +97,6 @@ impl Matrix for Wide {
 
     fn entries_mut(&mut self) -> &mut [f64] {
         &mut self.values
-    }
-
-    fn transposed(&self) -> Self {
-        let mut values = Vec::with_capacity(self.values.len());
-        for j in 0..self.size {
-            values.extend((0..self.size).map(|i| self.values[i * self.size + j]));
-        }
-        Self { values, ..*self }
     }
 
     fn symmetric(mut self) -> Self {
@@ -117,13 +110,14 @@ impl Matrix for Wide {
     }
 
     fn plus_outer(mut self, a: &Vec<f64>, b: &Vec<f64>) -> Self {
-        simd::vectorised(
+        let mut aligned = Aligned::zeros(self.size);
+        aligned.copy_from_slice(b);
+        simd::vectorised_with(
             #[inline(always)]
-            || {
+            |fma| {
+                let b = &aligned[..];
                 for (row, &a) in self.values.chunks_exact_mut(self.size).zip(a) {
-                    if a != 0.0 {
-                        add_scaled(row, a, b);
-                    }
+                    add_scaled(fma, row, a, b);
                 }
             },
         );
@@ -135,49 +129,66 @@ impl Matrix for Wide {
     }
 
     fn transposed_times(&self, v: &Vec<f64>) -> Vec<f64> {
-        self.combined(1, v.iter().enumerate().map(|(j, &v)| (0, j, v)))
-    }
-
-    fn step(blocks: &Blocks, step: usize) -> Entries {
-        let mut entries =
-            Vec::with_capacity(blocks.0.iter().map(|(_, block)| block.size.pow(2)).sum());
-        for (head, block) in &blocks.0 {
-            block
-                .places()
-                .for_each(|(i, j)| entries.push((head + i, head + j, block.entry(i, j)[step])));
-        }
-        entries
-    }
-
-    fn forward(a: &Entries, v: &Vec<f64>) -> Vec<f64> {
-        let mut product = vec![0.0; v.len()];
-        a.iter().for_each(|&(i, j, a)| product[i] += a * v[j]);
+        let mut product = v.clone();
+        let length = self.size / CHUNK;
+        simd::vectorised_with(
+            #[inline(always)]
+            |fma| {
+                let all = chunks(&self.values);
+                for (c, out) in chunks_mut(&mut product).iter_mut().enumerate() {
+                    // Separate sums do not wait for each other.
+                    let mut sums = [[0.0; CHUNK]; 4];
+                    for (rows, v) in all.chunks_exact(4 * length).zip(v.as_chunks::<4>().0) {
+                        for k in 0..4 {
+                            sums[k] = mul_add(fma, [v[k]; CHUNK], rows[k * length + c], sums[k]);
+                        }
+                    }
+                    let [a, b, c, d] = sums;
+                    *out = std::array::from_fn(|k| (a[k] + b[k]) + (c[k] + d[k]));
+                }
+            },
+        );
         product
     }
 
-    fn backward(a: &Entries, v: &Vec<f64>) -> Vec<f64> {
-        let mut product = vec![0.0; v.len()];
-        a.iter().for_each(|&(i, j, a)| product[j] += a * v[i]);
-        product
+    fn step(blocks: &Blocks, step: usize) -> [Bands; 2] {
+        Bands::with_transposed(blocks, step)
     }
 
-    fn moved(&self, a: &Entries) -> Self {
-        Self {
-            values: self.combined(self.size, a.iter().copied()),
-            ..*self
+    fn load(a: &mut [Bands; 2], blocks: &Blocks, step: usize) {
+        Bands::refill(a, blocks, step);
+    }
+
+    fn forward([a, _]: &[Bands; 2], v: &Vec<f64>) -> Vec<f64> {
+        a.times(v)
+    }
+
+    fn backward([_, transposed]: &[Bands; 2], v: &Vec<f64>) -> Vec<f64> {
+        transposed.times(v)
+    }
+
+    fn moved(self, [a, _]: &[Bands; 2]) -> Self {
+        self.transformed(a, Sides::Left)
+    }
+
+    fn pulled(self, [_, transposed]: &[Bands; 2]) -> Self {
+        self.transformed(transposed, Sides::Left)
+    }
+
+    fn times_step(self, [_, transposed]: &[Bands; 2]) -> Self {
+        self.transformed(transposed, Sides::Right)
+    }
+
+    fn sandwiched(self, [a, _]: &[Bands; 2]) -> Self {
+        self.transformed(a, Sides::Both)
+    }
+
+    fn minus(mut self, [a, _]: &[Bands; 2]) -> Self {
+        for rows in &a.blocks {
+            for (i, j) in rows.clone().flat_map(|i| rows.clone().map(move |j| (i, j))) {
+                self.values[i * self.size + j] -= a.entry(i, j);
+            }
         }
-    }
-
-    fn pulled(&self, a: &Entries) -> Self {
-        Self {
-            values: self.combined(self.size, a.iter().map(|&(i, j, a)| (j, i, a))),
-            ..*self
-        }
-    }
-
-    fn minus(mut self, a: &Entries) -> Self {
-        a.iter()
-            .for_each(|&(i, j, a)| self.values[i * self.size + j] -= a);
         self
     }
 
@@ -189,13 +200,21 @@ impl Matrix for Wide {
         other: Option<&Self>,
         [a, b]: [&Vec<f64>; 2],
     ) {
-        for (head, block) in &mut blocks.0 {
-            for (i, j) in block.places() {
-                let row = self.row(*head + i);
-                let column = *head + j;
-                let product = other.map_or(row[column], |other| simd::dot(row, other.row(column)));
-                block.entry_mut(i, j)[step] += factor * product + a[*head + i] * b[column];
-            }
-        }
+        simd::vectorised_with(
+            #[inline(always)]
+            |fma| {
+                for (head, block) in &mut blocks.0 {
+                    for (i, j) in block.places() {
+                        let row = self.row(*head + i);
+                        let column = *head + j;
+                        let product = match other {
+                            Some(other) => chunks::dot(fma, row, other.row(column)),
+                            None => row[column],
+                        };
+                        block.entry_mut(i, j)[step] += factor * product + a[*head + i] * b[column];
+                    }
+                }
+            },
+        );
     }
 }
