@@ -3,9 +3,11 @@
 //! The rows in one cell of a grid move to their centroid. That cancels the first-order change of f
 //! in their average, and leaves an error of the order of its curvature.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 
 use crate::data::points::{Block, Pairs, Points};
 use crate::kernel::Covariance;
@@ -105,21 +107,46 @@ impl<'a> Grid<'a> {
 
     /// Writes the `numbers` of the cells of some `rows` as they appear, and returns the first row in each.
     fn number(&self, rows: impl Iterator<Item = usize>, numbers: &mut [usize]) -> Vec<usize> {
-        let mut known = HashMap::<Box<[u64]>, usize>::default();
+        let state = RandomState::default();
+        let mut known = HashMap::default();
         let mut firsts = Vec::new();
-        let mut cell = Vec::new();
         for (row, number) in rows.zip(numbers) {
-            cell.clear();
-            cell.extend(self.cell(row));
-            *number = known.get(&cell[..]).copied().unwrap_or(firsts.len());
-            if *number == firsts.len() {
-                known.insert(cell[..].into(), *number);
+            let mut hasher = state.build_hasher();
+            self.cell(row).for_each(|place| hasher.write_u64(place));
+            let cell = Cell {
+                grid: self,
+                row,
+                hash: hasher.finish(),
+            };
+            *number = *known.entry(cell).or_insert_with(|| {
                 firsts.push(row);
-            }
+                firsts.len() - 1
+            });
         }
         firsts
     }
 }
+
+/// A cell, named by one of its rows so that a key takes no allocation.
+struct Cell<'a> {
+    grid: &'a Grid<'a>,
+    row: usize,
+    hash: u64,
+}
+
+impl Hash for Cell<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+impl PartialEq for Cell<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.grid.cell(self.row).eq(self.grid.cell(other.row))
+    }
+}
+
+impl Eq for Cell<'_> {}
 
 /// Each is summed around the first of its rows, so that the mean of equal coordinates is exact.
 fn centroids(x: &Points, site_of: &[usize], firsts: &[usize]) -> Points {

@@ -65,12 +65,15 @@ pub(super) fn one_column_shorter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> 
     each_column(scale, theta, |own| Some((own - 1.0).min(rung - 0.5)))
 }
 
-/// Each column that hardly matters in turn made to matter, with less noise to go with it.
-pub(super) fn one_column_for_noise(space: &Space, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+/// Each column that hardly matters in turn made to matter.
+pub(super) fn one_column_to_matter(scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
     let rung = scale.rung(theta) + 0.5;
-    each_column(scale, &quieter(space, theta), |own| {
-        (own > rung + 1.0).then_some(rung)
-    })
+    each_column(scale, theta, |own| (own > rung + 1.0).then_some(rung))
+}
+
+/// The same, with less noise to go with it.
+pub(super) fn one_column_for_noise(space: &Space, scale: &Scale, theta: &[f64]) -> Vec<Vec<f64>> {
+    one_column_to_matter(scale, &quieter(space, theta))
 }
 
 /// Whether `theta` passes through a few readings with next to no noise. The likelihood has many such

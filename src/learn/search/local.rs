@@ -26,7 +26,7 @@ const SPELL: usize = 4;
 const SAME_BASIN: f64 = 0.25;
 
 /// The nats for each parameter that are not worth a step on blocks.
-const ROUGH: f64 = 0.02;
+const ROUGH: f64 = 0.035;
 
 /// The most parameters whose Hessian is worth measuring before a run.
 const MOST_IN_HESSIAN: usize = 40;
@@ -183,14 +183,14 @@ impl<'a> LocalSearch<'a> {
     ) -> Result<Option<Candidate>> {
         let rows = criterion.rows();
         let is_normal = criterion.model.family().is_normal();
-        let mut tolerance = tolerance(rows).max(least);
+        let mut tolerance = tolerance(rows);
         // A bound is known only as well as its pseudo-observations are.
         if !is_normal {
             tolerance = (1e-7 * (rows as f64).powf(1.25)).max(1e-5);
         }
         let function =
             |theta: &[f64], gradient: &mut [f64]| criterion.value_and_gradient(theta, gradient);
-        self.run(lbfgs(tolerance), function, start, rows, rivals)
+        self.run(lbfgs(tolerance.max(least)), function, start, rows, rivals)
     }
 
     /// Optimises a function of `theta` and of any unbounded coordinates that follow it in `start`. The

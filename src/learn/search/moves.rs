@@ -163,6 +163,13 @@ pub(super) fn revived(space: &Space, theta: &[f64]) -> Vec<Vec<f64>> {
     proposals
 }
 
+/// `theta` with each column that hardly matters in turn made to matter. At a long length, a column
+/// whose effect is a hump has no gradient to bring it back.
+pub(super) fn overlooked(space: &Space, theta: &[f64]) -> Vec<Vec<f64>> {
+    let each = |scale| columns::one_column_to_matter(scale, theta);
+    space.scales.iter().flat_map(each).collect()
+}
+
 /// `theta` with more noise. A bound counts as noise what its inducing points cannot explain, and an
 /// optimiser that starts from too little would reduce that by switching columns off for good.
 pub(super) fn noisier(space: &Space, theta: &[f64]) -> Vec<Vec<f64>> {

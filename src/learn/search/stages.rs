@@ -110,6 +110,25 @@ impl Stages<'_, '_, '_> {
             }
             earlier = cut.sites;
         }
+        match self.whole.model.family().is_normal() {
+            true => Ok(()),
+            false => self.try_overlooked_columns(),
+        }
+    }
+
+    /// Optimises again from any better start with one more column. A few hundred labels say so little
+    /// that their search may have switched it off.
+    fn try_overlooked_columns(&mut self) -> Result<()> {
+        let space = self.local.space.clone();
+        let proposals = moves::overlooked(&space, &self.best());
+        let ranked = self.local.rank(self.whole, &space.overall, proposals)?;
+        if let (Some(start), Some(best)) = (ranked.first(), self.optima.first())
+            && start.value > best.value
+        {
+            self.local.reuse_hessian();
+            let end = self.local.optimise(self.whole, &start.theta, &[])?;
+            self.optima.splice(..0, end);
+        }
         Ok(())
     }
 

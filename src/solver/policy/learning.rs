@@ -12,16 +12,18 @@ use crate::solver::metric::Metric;
 use crate::solver::{Engine, Plan, Solver, state_space};
 
 /// Data up to this size are searched whole, and larger ones on a subset of the second size.
-const SEARCHED_WHOLE: usize = 700;
+const SEARCHED_WHOLE: usize = 620;
 const FIRST_SUBSET: usize = 500;
 
 /// The sites in a block, and the most that are left as one.
 const BLOCK: usize = 750;
 const ONE_BLOCK: usize = 1000;
 
-/// Each evaluation of pseudo-observations takes several factorisations, so their subsets and blocks
-/// are smaller by this share.
+/// Each evaluation of pseudo-observations takes several factorisations, so their subsets and first
+/// blocks are smaller by this share. But each row says less, so the later blocks, which take few
+/// evaluations, are larger.
 const PSEUDO_SHARE: f64 = 0.8;
+const LATER_PSEUDO_BLOCK: usize = 900;
 
 /// The blocks of near rows at first, and the most.
 const FIRST_BLOCKS: usize = 4;
@@ -101,9 +103,13 @@ impl Job<'_> {
     /// About `count` blocks, which fit the memory limit together.
     pub(crate) fn blocks(&self, count: usize) -> Blocks {
         let room = self.request.limit.side(2 * (count + 1));
+        let sites = match self.readings {
+            Readings::Pseudo { .. } if count > FIRST_BLOCKS => LATER_PSEUDO_BLOCK,
+            readings => readings.scaled(BLOCK),
+        };
         let sizes = Sizes {
             count,
-            sites: self.readings.scaled(BLOCK).min(room).max(2),
+            sites: sites.min(room).max(2),
             whole: ONE_BLOCK.min(self.request.limit.side(2)),
         };
         let widths = match self.x.rows() <= sizes.whole {

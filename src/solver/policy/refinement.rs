@@ -44,11 +44,12 @@ const CHEAP_RANK: usize = 512;
 const SETTLED: f64 = 0.12;
 
 /// Where none is close, an approximation this many times as far off as the finest is as good.
-const AS_GOOD: f64 = 1.1;
+const AS_GOOD: f64 = 1.02;
 
-/// Inducing points help if they cut what the further neighbours change to this share, and so does a doubling of
-/// neighbours alone if it cuts the distance to it.
+/// A doubling of neighbours helps if it cuts what the further half of them changes to the first
+/// share, and one of inducing points if to the second.
 const HELPFUL: f64 = 0.75;
+const POINTS_HELPFUL: f64 = 0.85;
 
 /// Beside neighbours that a user named: the most inducing points, and the distance that is sought.
 const MOST_IF_NAMED: usize = 512;
@@ -149,8 +150,10 @@ impl<'a, T: Checked> Refinement<'a, T> {
                 && let Some(mut finer) = self.with_more_points(&mut trial, most)?
             {
                 let left = finer.last_step(most)?;
-                do_points_help =
-                    left < finer.by_latest_points.max(HELPFUL * trial.last_step(most)?);
+                do_points_help = left
+                    < finer
+                        .by_latest_points
+                        .max(POINTS_HELPFUL * trial.last_step(most)?);
                 trial = finer;
             } else if can_double {
                 most *= 2;

@@ -1,23 +1,55 @@
 //! The max-min ordering (Guinness 2018): each point is the furthest from all those before it.
 
-use super::tree::{Finder, Tree, key};
+use super::tree::{Tree, key};
+use crate::numeric::{parallel, slices};
 
-/// The tree's points in max-min order, starting nearest to the centre.
+/// The most points that are ordered together.
+const REGION: usize = 16_384;
+
+/// The tree's points in max-min order. A large tree is ordered region by region, on threads, and
+/// those orders are merged by their distances. That differs only along the borders.
 pub(super) fn max_min(tree: &Tree) -> Vec<u32> {
     let n = tree.points.rows();
-    let d = tree.points.columns();
+    let count = n.div_ceil(REGION).next_power_of_two();
     let places = tree.points.all().to_rows();
+    let work = parallel::work([n, tree.points.columns(), 2000]);
+    let regions = parallel::map(count..2 * count, work, |root| within(tree, &places, root));
+    let taken = regions.concat();
+    let order = slices::order(taken.iter().map(|&(_, square)| -f64::from(square)));
+    order.into_iter().map(|place| taken[place].0).collect()
+}
+
+/// The points of the cell `root` in max-min order, from the one nearest to its centre, each with its
+/// squared distance from the earlier ones.
+fn within(tree: &Tree, places: &[f64], root: usize) -> Vec<(u32, f32)> {
+    let d = tree.points.columns();
+    let place = |point: usize| &places[point * d..][..d];
+    let own = tree.cells[root].clone();
     let mut gaps = Gaps {
         tree,
-        points: vec![u64::MAX; n],
-        cells: vec![u64::MAX; tree.cells.len()],
+        first: own.start,
+        points: vec![u64::MAX; own.len()],
+        cells: vec![u64::MAX; tree.cells.len() >> root.ilog2()],
     };
-    let mut order = Vec::from_iter(Finder::new(tree, 1).nearest(&tree.centre(), None));
-    while order.len() < n {
-        let latest = order[order.len() - 1] as usize;
-        gaps.points[latest] = 0;
-        gaps.shrink(1, latest, &places[latest * d..][..d]);
-        order.push(gaps.cells[1] as u32 - 1);
+    let centre = tree.centre(root);
+    let from_centre = |&point: &usize| {
+        let squares = place(point)
+            .iter()
+            .zip(&centre)
+            .map(|(x, c)| (x - c).powi(2));
+        key(squares.sum(), point)
+    };
+    let mut latest = own
+        .clone()
+        .min_by_key(from_centre)
+        .expect("a cell has points");
+    let mut order = vec![(latest as u32, f32::MAX)];
+    while order.len() < own.len() {
+        gaps.points[latest - own.start] = 0;
+        gaps.shrink(root, 1, latest, place(latest));
+        let widest = gaps.cells[1];
+        latest = widest as u32 as usize - 1;
+        order.push((latest as u32, f32::from_bits((widest >> 32) as u32)));
     }
     order
 }
@@ -26,38 +58,44 @@ pub(super) fn max_min(tree: &Tree) -> Vec<u32> {
 /// Keys count the points from 1, so that 0 can mark those taken.
 struct Gaps<'a> {
     tree: &'a Tree,
+    /// The first point of the region.
+    first: usize,
     points: Vec<u64>,
+    /// Numbered from the region's own root.
     cells: Vec<u64>,
 }
 
 impl Gaps<'_> {
-    /// Allows for the point just `taken`, which is at `place`.
-    fn shrink(&mut self, cell: usize, taken: usize, place: &[f64]) {
+    /// Allows for the point just `taken`, which is at `place`, in the tree's `cell` with this `own` number.
+    fn shrink(&mut self, cell: usize, own: usize, taken: usize, place: &[f64]) {
         let tree = self.tree;
         let points = self.tree.cells[cell].clone();
         if tree.is_leaf(cell) {
             let mut greatest = 0;
             for (point, square) in points.zip(tree.squares_to_points(place, cell)) {
-                self.points[point] = self.points[point].min(key(square, point + 1));
-                greatest = greatest.max(self.points[point]);
+                let gap = &mut self.points[point - self.first];
+                *gap = key(square, point + 1).min(*gap);
+                greatest = greatest.max(*gap);
             }
-            self.cells[cell] = greatest;
+            self.cells[own] = greatest;
             return;
         }
-        for child in [2 * cell, 2 * cell + 1] {
+        for (child, own) in [(2 * cell, 2 * own), (2 * cell + 1, 2 * own + 1)] {
             let points = &tree.cells[child];
             if points.contains(&taken)
-                || key(tree.square_to_cell(place, child), points.end) < self.cells[child]
+                || key(tree.square_to_cell(place, child), points.end) < self.cells[own]
             {
-                self.shrink(child, taken, place);
+                self.shrink(child, own, taken, place);
             }
         }
-        self.cells[cell] = self.cells[2 * cell].max(self.cells[2 * cell + 1]);
+        self.cells[own] = self.cells[2 * own].max(self.cells[2 * own + 1]);
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::super::tree::tests::{crowded, squares};
 
     #[test]
@@ -72,5 +110,17 @@ mod tests {
             gaps[point] = -1.0;
         }
         assert!(gaps.iter().all(|&gap| gap < 0.0));
+    }
+
+    #[test]
+    fn regions_give_every_point_once_and_the_distinct_ones_first() {
+        let tree = crowded(40_000);
+        let mut order = super::max_min(&tree);
+        let place = |&point: &u32| [0, 1, 2].map(|c| tree.points.column(c)[point as usize] as u8);
+        let distinct = |points: &[u32]| BTreeSet::from_iter(points.iter().map(place)).len();
+        let all = distinct(&order);
+        assert_eq!(distinct(&order[..4 * all]), all);
+        order.sort_unstable();
+        assert!(order.into_iter().eq(0..40_000));
     }
 }

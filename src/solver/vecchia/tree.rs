@@ -11,6 +11,12 @@ use crate::numeric::parallel;
 /// The most points in a cell that is not split.
 pub(super) const LEAF: usize = 24;
 
+/// Among more points and columns than these, an exact search visits much of the tree. A conditioning set
+/// then makes do with neighbours whose squared distances are within this factor of the best.
+const FEW_POINTS: usize = 16_384;
+const FEW_COLUMNS: usize = 3;
+const SLACK: f64 = 3.0;
+
 /// Cell 1 holds all the points, and cell i is split at its median into cells 2i and 2i + 1, so
 /// that neither clusters nor duplicates make the tree deep.
 #[derive(Debug)]
@@ -71,9 +77,9 @@ impl Tree {
         2 * cell >= self.cells.len()
     }
 
-    pub(super) fn centre(&self) -> Vec<f64> {
+    pub(super) fn centre(&self, cell: usize) -> Vec<f64> {
         let middle = |&(least, greatest): &(f64, f64)| 0.5 * (least + greatest);
-        self.bounds(1).iter().map(middle).collect()
+        self.bounds(cell).iter().map(middle).collect()
     }
 
     /// The ranks of the points when they are taken in this `order`.
@@ -157,6 +163,8 @@ pub(super) struct Finder<'a> {
     found: Vec<u64>,
     /// No greater key can be among the nearest.
     worst: u64,
+    /// A cell is passed over if this many times its squared distance would not be.
+    slack: f64,
 }
 
 impl<'a> Finder<'a> {
@@ -166,6 +174,7 @@ impl<'a> Finder<'a> {
             count,
             found: Vec::new(),
             worst: u64::MAX,
+            slack: 1.0,
         }
     }
 
@@ -177,6 +186,13 @@ impl<'a> Finder<'a> {
     ) -> impl Iterator<Item = u32> {
         self.found.clear();
         self.worst = u64::MAX;
+        let points = &self.tree.points;
+        let is_costly = points.columns() > FEW_COLUMNS && points.rows() > FEW_POINTS;
+        self.slack = if before.is_some() && is_costly {
+            SLACK
+        } else {
+            1.0
+        };
         self.visit(place, before, 1);
         if self.found.len() > self.count {
             self.keep_nearest();
@@ -198,7 +214,10 @@ impl<'a> Finder<'a> {
         if !tree.is_leaf(cell) {
             let best = |cell| {
                 (
-                    key(tree.square_to_cell(place, cell), tree.cells[cell].start),
+                    key(
+                        self.slack * tree.square_to_cell(place, cell),
+                        tree.cells[cell].start,
+                    ),
                     cell,
                 )
             };
