@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array2, Axis, s};
-use gaussproc::{GaussianProcess, Likelihood, Solver};
+use gaussproc::{GaussianProcess, Likelihood};
 use tables::{Result, read};
 
 /// The rows to train on and those to score, each with the target last.
@@ -67,7 +67,6 @@ fn main() -> Result<()> {
     );
     let of = |kernel: Term, likelihood| GaussianProcess::new(kernel).with_likelihood(likelihood);
     let rough = Term::new(Matern32::new());
-    let nearby = Solver::vecchia(30);
     let jobs = [
         (
             "mcycle",
@@ -81,18 +80,23 @@ fn main() -> Result<()> {
         ),
         (
             "magic",
-            of(Term::new(Matern32::new().ard()), Likelihood::Bernoulli).with_solver(nearby),
+            of(Term::new(Matern32::new().ard()), Likelihood::Bernoulli),
             published("magic")?,
         ),
         (
             "rainforest",
-            of(rough, Likelihood::Poisson).with_solver(nearby),
+            of(rough, Likelihood::Poisson),
             every_fifth("rainforest_counts", 0)?,
         ),
         (
             "satellite",
             of(Term::new(Rbf::new()), Likelihood::Categorical),
             published("satellite")?,
+        ),
+        (
+            "letter",
+            of(Term::new(Matern32::new()), Likelihood::Categorical),
+            published("letter")?,
         ),
     ];
     let unit = unit()?;

@@ -64,16 +64,14 @@
 //!
 //! ## Map a large field
 //!
-//! [`Solver::Auto`] answers at any size. On thousands of rows of a map, naming the approximation is
-//! quicker still.
+//! [`Solver::Auto`] answers at any size. Past 2,000 rows it may approximate, and then says how closely.
 //!
 //! ```
 //! use gaussproc::kernel::{Matern12, Noise};
 //! use gaussproc::{GaussianProcess, Mean, Solver};
 //!
-//! let gp = GaussianProcess::new(Matern12::new() + Noise::new())
-//!     .with_mean(Mean::Linear)
-//!     .with_solver(Solver::vecchia(30));
+//! let gp = GaussianProcess::new(Matern12::new() + Noise::new()).with_mean(Mean::Linear);
+//! let exact_or_an_error = gp.clone().with_solver(Solver::Dense);
 //! ```
 //!
 //! ## Classify

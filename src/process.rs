@@ -77,8 +77,8 @@ impl GaussianProcess {
         self
     }
 
-    /// Sets the most bytes that one job's matrices may take, 8 GiB by default. A larger job is
-    /// refused at once.
+    /// Sets the most bytes that one job's matrices may take, 8 GiB by default. [`Solver::Auto`]
+    /// approximates within it, and any larger job is refused at once.
     #[must_use]
     pub fn with_memory_limit(mut self, bytes: u64) -> Self {
         self.settings.memory_limit = MemoryLimit(bytes);

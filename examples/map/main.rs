@@ -1,4 +1,4 @@
-//! Fills the gaps of a large field with the Vecchia solver, and draws its mean and deviation.
+//! Fills the gaps of a large field, and draws its mean and deviation.
 //!
 //! `cargo run --release --example map [FILE [COLUMN]]`
 //!
@@ -24,7 +24,7 @@ use field::Field;
 use gaussproc::kernel::{Matern32, Noise};
 use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
-use gaussproc::{GaussianProcess, Mean, Solver};
+use gaussproc::{GaussianProcess, Mean};
 
 /// The pixels along each side of a map.
 const SIDE: usize = 80;
@@ -53,7 +53,6 @@ fn run() -> Result {
     let kernel = Matern32::new() + Matern32::new() + Noise::new();
     let posterior = GaussianProcess::new(kernel)
         .with_mean(Mean::Linear)
-        .with_solver(Solver::vecchia(30))
         .fit(&field.places, &field.values)?;
     println!("{posterior}");
     let scores = posterior.leave_one_out()?.score(&field.values)?;

@@ -100,6 +100,10 @@ impl Posterior {
     /// likelihood that is not normal it is a variational bound too, which averages over a mean's
     /// coefficients. For several classes it is the sum of each class's against the rest.
     /// After a fit it is that of the model that predicts, with its [allowances](Self::parameters).
+    ///
+    /// Where the [`solver`](Self::solver) is Vecchia's, this is the likelihood of that approximation,
+    /// and can be off by more than two kernels differ. Compare those by held-out scores, or with
+    /// [`Solver::Dense`].
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.solutions
             .iter()

@@ -4,9 +4,12 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Solver {
-    /// The fastest exact solver for the kernel and the data, while that fits the memory limit. Past
-    /// that, and from 5,000 rows of classes, counts or outliers, it is Vecchia's approximation.
-    /// That is sized by a check on the data. With normal noise, `fit` learns on it from 6,000 rows.
+    /// Exact up to 2,000 rows, and in state space. Past that it is the cheapest way that a check on
+    /// the data finds close to exact: the means of f within 0.3 of a posterior deviation, and the
+    /// deviations within 20 %. On some large tables nothing affordable is that close. The printed
+    /// summary of a posterior says what ran, and how close it came.
+    ///
+    /// From 1,000 rows, `fit` learns on blocks of near rows.
     #[default]
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
@@ -64,9 +67,10 @@ impl Solver {
     /// Vecchia's approximation, p(y) ≈ Π p(yᵢ | the m nearest of the earlier observations), with
     /// m `neighbours`. It takes O(n·m³) time and O(n·m) memory, and 30 are usually enough.
     ///
-    /// Rows at one point are merged exactly. Predictions leave seasons and other smooth terms to
-    /// inducing points, and for the rest use the 5·m nearest sites, but at most m + 120. With m ≥ n
-    /// − 1 all answers are those of [`Solver::Dense`]. Using a model with m = 0 is an error.
+    /// Rows at one point are merged exactly. A posterior leaves the broad shape of f to up to 512
+    /// inducing points where that helps, and predicts the rest from the 5·m nearest sites, but at
+    /// most m + 120. With m ≥ n − 1 all answers are those of [`Solver::Dense`]. Using a model with
+    /// m = 0 is an error.
     ///
     /// ```
     /// use gaussproc::Solver;

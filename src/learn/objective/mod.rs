@@ -42,6 +42,10 @@ pub(crate) use sets::Sets;
 /// that of [`FitOptions::maximum_likelihood`](crate::FitOptions::maximum_likelihood) where the mean
 /// has none, and not quite that of `fit`.
 ///
+/// Under [`Solver::Auto`](crate::Solver::Auto) it is exact while its matrix fits the memory limit, and
+/// for up to 5,000 classes, counts or outliers. Past that it is Vecchia's likelihood for normal rows,
+/// and for the others a sum over blocks of near rows.
+///
 /// `theta` holds the free parameters in the order of [`Self::names`], positive ones as natural
 /// logarithms. Which parameters are free never depends on the data's values.
 ///

@@ -4,7 +4,7 @@
 //! what they do: each `scale`, `cycle` and `scan`. `starts` and `periods` propose candidates, and
 //! `screen` chooses among them. `moves`, `columns`, `period_moves` and `aliases` propose changes to
 //! an optimum, `local` scores and optimises them, and `strategy` puts that together. On large data
-//! `stages` does all that on a subset, and carries the best optima up to the whole. `inducing` then
+//! `stages` does all that on a subset, and carries the best optima to blocks or to the whole. `inducing` then
 //! moves the points of a sparse solver.
 //!
 //! `exactness` weighs a model without noise, `floor` looks for very faint noise,

@@ -68,7 +68,8 @@ impl<'a> FitOptions<'a> {
     /// Seeks the highest likelihood times your own priors, with no default priors and no allowance
     /// for few rows. A mean's coefficients are still integrated out (the restricted likelihood).
     ///
-    /// Use it to compare with other software. On few rows its bands are too narrow.
+    /// Use it to compare with other software. On few rows its bands are too narrow. Past 2,000
+    /// rows, name [`Solver::Dense`](crate::Solver::Dense) for the exact optimum.
     #[must_use]
     pub fn maximum_likelihood(mut self) -> Self {
         self.is_plain = true;
