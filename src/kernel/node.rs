@@ -161,10 +161,13 @@ impl Node {
         matches!(self, Self::Sum(terms) if terms.is_empty())
     }
 
-    /// Whether it is one term without a cycle, so that near points say the most about each other.
+    /// Whether it is one term whose factors all fade over a length, so that near points say the most
+    /// about each other.
     pub(crate) fn is_local(&self, values: &[f64]) -> bool {
-        let has_period = |leaf: &&Leaf| leaf.with_roles(&[Role::Period], values).next().is_some();
-        self.terms().len() == 1 && !self.leaves().iter().any(has_period)
+        let has = |leaf: &Leaf, role: Role| leaf.with_roles(&[role], values).next().is_some();
+        let fades = |leaf: &Leaf| has(leaf, Role::Length) && !has(leaf, Role::Period);
+        let is_local = |leaf: &&Leaf| fades(leaf) || leaf.is_label() || !leaf.reads_columns();
+        self.terms().len() == 1 && self.leaves().iter().all(is_local)
     }
 
     /// The number of leaves.

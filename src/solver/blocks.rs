@@ -12,22 +12,19 @@ use super::metric::{Lattice, Metric};
 use crate::data::points::{Points, Spread};
 use crate::numeric::{simd, slices};
 
-/// The most rows in a block.
-const MOST_ROWS: usize = 24_000;
-
 /// The spread block takes one site in so many, and at least a third as many as another block. Its
 /// rows are far apart, so where the kernel does not quite fit they pull it from what predicts best.
 const SPREAD_ONE_IN: usize = 24;
 
 /// Some rows, each with the point at which it is taken to lie.
-pub(crate) struct Block {
+pub(crate) struct NearRows {
     pub(crate) rows: Vec<usize>,
     pub(crate) x: Points,
     pub(crate) sites: usize,
 }
 
 pub(crate) struct Blocks {
-    pub(crate) blocks: Vec<Block>,
+    pub(crate) blocks: Vec<NearRows>,
     /// Whether they hold every site, so that more would add nothing.
     pub(crate) are_complete: bool,
     /// Whether any row was moved to the centroid of a cell.
@@ -39,7 +36,9 @@ pub(crate) struct Blocks {
 pub(super) struct Sizes {
     pub(super) count: usize,
     pub(super) sites: usize,
-    /// Up to this many sites are one block.
+    /// The most rows in each.
+    pub(super) rows: usize,
+    /// Up to this many sites are one block, with all their rows.
     pub(super) whole: usize,
 }
 
@@ -64,12 +63,13 @@ pub(super) fn sample(x: &Arc<Points>, metric: &Metric, widths: &[f64], sizes: Si
         let spread = (order.len() / SPREAD_ONE_IN).clamp(sizes.sites / 3, sizes.sites);
         chosen.push(slices::evenly(&order, spread.max(1)));
     }
+    let most_rows = if is_whole { x.rows() } else { sizes.rows };
     let blocks = rows_at(x, &cells, &chosen).into_iter().zip(&chosen);
     Blocks {
         are_complete: is_whole || sizes.count * sizes.sites >= cells.sites.rows(),
         are_merged: !cells.widths.is_empty(),
         blocks: blocks
-            .map(|(rows, sites)| block(&cells, &rows, sites.len()))
+            .map(|(rows, sites)| block(&cells, &rows, sites.len(), most_rows))
             .collect(),
     }
 }
@@ -150,11 +150,11 @@ fn rows_at(x: &Points, cells: &Cells, groups: &[Vec<usize>]) -> Vec<Vec<usize>> 
     rows
 }
 
-/// The block of these `rows`, which are at so many `sites`, or of as many as say enough.
-fn block(cells: &Cells, rows: &[usize], sites: usize) -> Block {
-    let rows = slices::evenly(rows, MOST_ROWS);
+/// The block of these `rows`, which are at so many `sites`, or of at `most` so many of them.
+fn block(cells: &Cells, rows: &[usize], sites: usize, most: usize) -> NearRows {
+    let rows = slices::evenly(rows, most);
     let own = Vec::from_iter(rows.iter().map(|&row| cells.site_of[row]));
-    Block {
+    NearRows {
         x: cells.sites.select(&own),
         sites,
         rows,

@@ -18,6 +18,9 @@ use crate::numeric::{simd, slices};
 /// of a lattice do not fall on the walls.
 const OFFSET: f64 = 0.381_966_011_250_105;
 
+/// The most cells across the data that can be counted from their least coordinate.
+const MOST_ACROSS: f64 = 1e12;
+
 /// However little f varies, the bounding box holds this many cells where they may have this share of
 /// the noise, and more where less.
 const FEWEST_CELLS: f64 = 1024.0;
@@ -74,7 +77,14 @@ impl Cells {
     /// The same, but with only equal rows merged if the cells would save little.
     pub(super) fn if_worthwhile(x: &Arc<Points>, widths: &[f64]) -> Self {
         let mut cells = Self::new(x, widths);
-        if cells.sites.rows() == x.rows() {
+        let is_unmoved = |c: usize| {
+            let sites = cells
+                .site_of
+                .iter()
+                .map(|&site| cells.sites.column(c)[site]);
+            sites.eq(x.column(c).iter().copied())
+        };
+        if (0..x.columns()).all(is_unmoved) {
             cells.widths.clear();
         } else if cells.sites.rows() as f64 > MOST_KEPT * x.rows() as f64 {
             cells = Self::new(x, &[]);
@@ -90,7 +100,10 @@ impl<'a> Grid<'a> {
     fn new(x: &'a Points, widths: &[f64]) -> Self {
         let axis = |c: usize| {
             let width = widths.get(c).copied().unwrap_or(0.0);
-            (x.column(c), ends(x.column(c)).0, width)
+            let (least, greatest) = ends(x.column(c));
+            // Measured from one wild coordinate, all the others would round to the same.
+            let is_wild = greatest - least > MOST_ACROSS * width;
+            (x.column(c), if is_wild { 0.0 } else { least }, width)
         };
         Self((0..x.columns()).map(axis).collect())
     }
@@ -98,8 +111,8 @@ impl<'a> Grid<'a> {
     fn cell(&self, row: usize) -> impl Iterator<Item = u64> {
         self.0
             .iter()
-            .map(move |&(x, least, width)| match width > 0.0 {
-                true => ((x[row] - least) / width + OFFSET) as u64,
+            .map(move |&(x, origin, width)| match width > 0.0 {
+                true => ((x[row] - origin) / width + OFFSET).floor().to_bits(),
                 // Adding zero makes the two zeros one.
                 false => (x[row] + 0.0).to_bits(),
             })

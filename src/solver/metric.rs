@@ -30,12 +30,17 @@ impl Metric {
     pub(super) fn new(covariance: &Covariance, x: &Points) -> Self {
         let signal = &covariance.expression.signal;
         let spread = Spread::new(x);
-        let scales = column_scales(covariance, x, &spread);
+        let mut scales = column_scales(covariance, x, &spread);
         let shared = shared_labels(signal);
-        let kinds = signal.leaves().into_iter().filter(|leaf| leaf.is_label());
-        let kinds = BTreeSet::from_iter(
-            kinds.map(|leaf| &shared | &BTreeSet::from_iter(leaf.columns.clone())),
-        );
+        let labelled = signal.leaves().into_iter().filter(|leaf| leaf.is_label());
+        let mut kinds = Vec::from_iter(labelled.map(|leaf| leaf.columns.clone()));
+        // Outputs tell of each other, so near rows are of any, and a share are of a row's own.
+        if let Some(outputs) = covariance.expression.outputs {
+            scales[outputs.column] = 0.0;
+            kinds.push(vec![outputs.column]);
+        }
+        let with_shared = |columns: Vec<usize>| &shared | &BTreeSet::from_iter(columns);
+        let kinds = BTreeSet::from_iter(kinds.into_iter().map(with_shared));
         let view = |labels: BTreeSet<usize>| {
             (
                 labels.iter().copied().collect(),

@@ -5,7 +5,9 @@ use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::{RngExt, SeedableRng};
-use gaussproc::{FitOptions, GaussianProcess, Likelihood, Posterior, Prediction, Result, Solver};
+use gaussproc::{
+    FitOptions, GaussianProcess, Likelihood, Mean, Posterior, Prediction, Result, Solver, Transform,
+};
 use rand_distr::{Poisson, StandardNormal};
 
 use crate::common::*;
@@ -244,5 +246,102 @@ fn a_saved_approximation_predicts_as_it_did() -> Result<()> {
     assert_eq!(loaded.to_string(), summary);
     let new = uniform(rng, 50, 2);
     assert_same_prediction(&loaded.predict(&new)?, &posterior.predict(&new)?, 1e-12);
+    Ok(())
+}
+
+#[test]
+fn a_steep_mean_is_not_learnt_as_noise_within_cells() -> Result<()> {
+    let rng = &mut rng();
+    let x = uniform(rng, 30_000, 2);
+    let y = 1000.0 * &x.column(0) + (4.0 * &x.column(1)).sin() + 0.1 * normal(rng, 30_000);
+    for mean in [Mean::Linear, Mean::function(|x| 1000.0 * x[0])] {
+        let gp = GaussianProcess::new(Matern52::new() + Noise::new()).with_mean(mean);
+        assert_close(gp.fit(&x, &y)?.parameter("noise.variance")?, 0.01, 1e-3);
+    }
+    Ok(())
+}
+
+#[test]
+fn blocks_learn_a_transform_and_a_long_scale_as_all_the_rows_do() -> Result<()> {
+    let rng = &mut rng();
+    let x = uniform(rng, 1800, 2);
+    let truth = GaussianProcess::new(Matern32::new().variance(1.0).length_scale(0.5));
+    let y = (&truth.sample(&x, 1, rng)?.row(0) + 0.2 * normal(rng, 1800)).exp();
+    let gp =
+        GaussianProcess::new(Matern32::new() + Noise::new()).with_transform(Transform::BoxCox);
+    let exact = gp.clone().with_solver(Solver::Dense).fit(&x, &y)?;
+    let loss = exact.log_marginal_likelihood() - gp.fit(&x, &y)?.log_marginal_likelihood();
+    assert!(loss < 3.0, "{loss}");
+    Ok(())
+}
+
+#[test]
+fn walks_from_one_origin_keep_their_noise_on_blocks() -> Result<()> {
+    let rng = &mut rng();
+    let x = Array2::from_shape_fn((3000, 2), |(i, c)| [i % 100, i / 100][c] as f64);
+    let mut y = 1.0 + normal(rng, 3000);
+    for mut walk in y.exact_chunks_mut(100) {
+        walk[0] = 0.0;
+        walk.accumulate_axis_inplace(Axis(0), |before, own| *own += before);
+    }
+    let walks = RandomWalk::new().on_columns([0]) * Categories::new().on_columns([1]);
+    let gp = GaussianProcess::new(walks + Noise::new());
+    let found = gp.fit(&x, &(y + 0.5 * normal(rng, 3000)))?;
+    assert!(found.parameter("noise.variance")? < 0.4, "{found}");
+    Ok(())
+}
+
+#[test]
+fn a_noisy_output_learns_from_a_precise_one() -> Result<()> {
+    let rng = &mut rng();
+    let mut x = uniform(rng, 4200, 3);
+    (x.column_mut(2)).assign(&series(4200, |i| (i % 2) as f64));
+    let rough = Matern12::new().length_scale(0.3).on_columns([0, 1]);
+    let f = GaussianProcess::new(rough).sample(&x, 1, rng)?;
+    let y = &f.row(0) + x.column(2).mapv(|output| [1.0, 0.05][output as usize]) * normal(rng, 4200);
+    let gp = GaussianProcess::new(Coregional::new(2) * Matern12::new() + Noise::new());
+    let old = x.slice(s![..4000, ..]);
+    let y = y.slice(s![..4000]);
+    let found = gp.fit(&old, &y)?;
+    let gp = gp
+        .with_values(found.parameters())
+        .with_solver(Solver::Dense);
+    let new = x.slice(s![4000.., ..]);
+    assert_near_exact(
+        &found.predict(&new)?,
+        &gp.condition(&old, &y)?.predict(&new)?,
+    );
+    assert!(found.predict(&new)?.score(&f.slice(s![0, 4000..]))?.rmse < 0.3);
+    Ok(())
+}
+
+#[test]
+fn one_wild_coordinate_does_not_merge_a_whole_column() -> Result<()> {
+    let rng = &mut rng();
+    let mut x = uniform(rng, 9000, 2);
+    let y = field(&x) + 0.3 * normal(rng, 9000);
+    x[(4321, 0)] = -3.4e38;
+    let new = uniform(rng, 200, 2);
+    let found = given(1.0, 0.15, 0.09).condition(&x, &y)?;
+    assert!(
+        rmse(&found.predict_mean(&new)?, &field(&new)) < 0.1,
+        "{found}"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_large_set_beside_a_more_telling_small_one_is_learnt_on_blocks() -> Result<()> {
+    let rng = &mut rng();
+    let mut large = uniform(rng, 9000, 3);
+    large.column_mut(2).fill(0.5);
+    let sets = [uniform(rng, 300, 3), large].map(|x| {
+        let y = field(&x) + 0.3 * normal(rng, x.nrows());
+        (x, y)
+    });
+    let found = GaussianProcess::new(Matern52::new().ard() + Noise::new()).fit_sets(&sets)?;
+    let history = &found[1].report().unwrap().history;
+    assert!(history.iter().all(|step| step.rows != 9300));
+    assert_close(found[1].parameter("noise.variance")?, 0.09, 0.01);
     Ok(())
 }

@@ -35,12 +35,25 @@ pub(super) fn of(set: &Set, values: &[f64], count: usize) -> Result<(Vec<Set>, C
     };
     let is_alone = found.blocks.len() == 1;
     let blocks = found.blocks.into_iter().map(|block| {
-        let mut problem = set.subset_at(&block.rows, block.x);
-        // All the rows determine the mean, which is then integrated out as usual.
-        if is_alone && block.rows.len() == set.rows() {
-            problem = problem.with_own_mean();
+        let mut problem = set.subset(&block.rows);
+        problem.sites = Some(block.x.into());
+        let new = |problem| Set::new(problem, values, Some(policy::FOR_BLOCKS));
+        if is_alone {
+            return new(problem.with_own_mean());
         }
-        Set::new(problem, values, Some(policy::FOR_BLOCKS))
+        if has_known_mean(set) {
+            return new(problem);
+        }
+        // Near rows may be too few for a slope in every column.
+        new(problem.clone().with_own_mean().with_unknown_level()).or_else(|_| new(problem))
     });
     Ok((blocks.collect::<Result<_>>()?, cut))
+}
+
+/// Whether blocks can take the mean of all the rows of `set`. Otherwise that has unknown coefficients
+/// or moves with the values, and each block integrates out its own.
+fn has_known_mean(set: &Set) -> bool {
+    let trend = &set.targets()[0].trend;
+    let is_settled = trend.unknowns() == 0 || trend.prior_variances.is_some();
+    is_settled && set.problem.model.moving_targets().next().is_none()
 }

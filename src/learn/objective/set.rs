@@ -7,9 +7,10 @@ use crate::data::points::Points;
 use crate::error::{Error, Result};
 use crate::inference::{self, Inference, Purpose, Score, Wanted};
 use crate::kernel::{Covariance, Jitter};
+use crate::model::mean::Mean;
 use crate::model::{LatentTargets, Model};
 use crate::posterior::{Draft, Posterior};
-use crate::solver::policy::{self, Job, Request};
+use crate::solver::policy::{self, Job, Learning, Request};
 use crate::solver::{self, Engine, Plan, TOO_MANY_STATES};
 
 /// Rows that are independent of any others, and what a solver needs to know of them.
@@ -23,6 +24,8 @@ pub(crate) struct Problem {
     pub(crate) own: Vec<(usize, f64)>,
     /// If the rows are a few of many, the targets with the mean of them all.
     inherited: Option<Vec<LatentTargets>>,
+    /// Where the kernel takes each row to lie, if that is not quite its point. The mean is not moved.
+    pub(super) sites: Option<Arc<Points>>,
 }
 
 impl Problem {
@@ -33,6 +36,7 @@ impl Problem {
             data,
             own: Vec::new(),
             inherited: None,
+            sites: None,
         }
     }
 
@@ -42,6 +46,14 @@ impl Problem {
             inherited: None,
             ..self
         }
+    }
+
+    /// The same with its level integrated out, where it would have taken an average.
+    pub(super) fn with_unknown_level(mut self) -> Self {
+        if let Mean::Average = self.model.settings.mean {
+            Arc::make_mut(&mut self.model).settings.mean = Mean::Constant;
+        }
+        self
     }
 
     /// The `shared` values, with its own in their places.
@@ -73,7 +85,8 @@ impl Problem {
 
     fn engine(&self, plan: &Plan) -> Result<Box<dyn Engine>> {
         let is_normal = self.model.family().is_normal();
-        policy::objective_engine(plan, &self.data.x, is_normal, self.request.limit)
+        let x = self.sites.as_ref().unwrap_or(&self.data.x);
+        policy::objective_engine(plan, x, is_normal, self.request.limit)
     }
 }
 
@@ -127,22 +140,16 @@ impl Set {
         )
     }
 
-    /// The problem of a small share of its rows.
-    pub(crate) fn subset(&self, rows: &[usize]) -> Problem {
-        self.subset_at(rows, self.problem.data.x.select(rows))
+    /// How it would be learnt alone, by a search that `is_plain` or not.
+    pub(super) fn learning(&self, is_plain: bool) -> Learning {
+        let covariance = self.covariance(&self.targets_at);
+        self.job(&covariance).learning(&self.plan, is_plain)
     }
 
-    /// The same, with the rows moved to the points `x`.
-    pub(crate) fn subset_at(&self, rows: &[usize], x: Points) -> Problem {
-        let data = Data {
-            x: x.into(),
-            y: self.problem.data.y.select(rows).into(),
-        };
-        let select = |targets: &LatentTargets| {
-            let mut own = targets.select(rows, &data.y).for_subset();
-            own.data.x = data.x.clone();
-            own
-        };
+    /// The problem of a small share of its rows.
+    pub(crate) fn subset(&self, rows: &[usize]) -> Problem {
+        let data = self.problem.data.select(rows);
+        let select = |targets: &LatentTargets| targets.select(rows, &data.y).for_subset();
         Problem {
             inherited: Some(self.targets.iter().map(select).collect()),
             data,

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::inference::{Purpose, Score};
 use crate::model::Model;
 use crate::numeric::{parallel, simd};
+use crate::solver::policy::Learning;
 
 pub(crate) struct Sets<'r> {
     /// Those on this rank. On the leading one, the first is the one that tells the most.
@@ -23,6 +24,8 @@ pub(crate) struct Sets<'r> {
     pub(crate) rows: usize,
     /// The relative variance among those terms of the factor on K that each would like, in the latest sum.
     pub(crate) unevenness: f64,
+    /// How the sets on all ranks are learnt by default, and by a plain search.
+    learning: [Learning; 2],
     model: Arc<Model>,
     ranks: Ranks<'r>,
 }
@@ -57,7 +60,17 @@ impl Order {
 impl<'r> Sets<'r> {
     /// Every rank must call this.
     pub(crate) fn new(model: Arc<Model>, own: Vec<Set>, ranks: Ranks<'r>) -> Self {
+        let learning = [false, true].map(|is_plain| {
+            let ways = Vec::from_iter(own.iter().map(|set| set.learning(is_plain)));
+            let is_needed = |way: &Learning| ranks.total(f64::from(ways.contains(way))) > 0.0;
+            let with_blocks = [Learning::Blocks, Learning::WholeAfterBlocks];
+            with_blocks
+                .into_iter()
+                .find(is_needed)
+                .unwrap_or(Learning::Whole)
+        });
         let mut sets = Self {
+            learning,
             own,
             blocks: Vec::new(),
             rows: 0,
@@ -67,6 +80,11 @@ impl<'r> Sets<'r> {
         };
         sets.count_rows();
         sets
+    }
+
+    /// How they are learnt by a search that `is_plain`, or not.
+    pub(crate) fn learning(&self, is_plain: bool) -> Learning {
+        self.learning[usize::from(is_plain)]
     }
 
     /// Whether no other rank has a part in them.

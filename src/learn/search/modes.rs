@@ -30,7 +30,7 @@ pub(crate) fn modes(model: Arc<Model>, data: Data, margin: f64) -> Result<Modes>
     let mut fitter = Fitter::new(&study, &automatic, None, FitOptions::new())?;
     fitter.local.margin = margin;
     // Chains sample the likelihood of all the rows, so its modes are wanted.
-    fitter.ends_on_whole = true;
+    fitter.needs_whole = true;
     let sets = study.sets(&fitter.start_values)?;
     let facts = Facts::new(&study, &sets);
     let mut criterion = fitter.criterion(sets, &facts);

@@ -8,14 +8,13 @@ use super::stages::Stages;
 use super::study::{Member, Study};
 use super::{diagnostics, exactness, floor, inducing, stages, twins, widening};
 use crate::error::{Error, Result};
-use crate::learn::objective::{
-    Automatic, Criterion, Packer, Problem, Ranks, Set, Sets, noise_alone,
-};
+use crate::learn::objective::{Automatic, Criterion, Packer, Ranks, Set, Sets, noise_alone};
 use crate::model::allowances::Allowances;
 use crate::numeric::linalg::Lower;
 use crate::optim::Stop;
 use crate::posterior::report::FitReport;
 use crate::posterior::{Draft, Posterior};
+use crate::solver::policy::Learning;
 
 /// The posterior of each of this rank's sets. Any `earlier` values of the parameters are one more start.
 pub(crate) fn fit(
@@ -92,8 +91,8 @@ pub(super) struct Fitter<'a> {
     packer: Packer,
     pub(super) local: LocalSearch<'a>,
     starts: Starts,
-    /// Whether the search goes on from any blocks to the likelihood of all the rows.
-    pub(super) ends_on_whole: bool,
+    /// Whether the search must go on from any blocks to the likelihood of all the rows.
+    pub(super) needs_whole: bool,
     /// The `theta` of an earlier fit.
     warm: Option<Vec<f64>>,
     /// That, or else the initial values, of every parameter.
@@ -118,10 +117,8 @@ impl<'a> Fitter<'a> {
         let packer = Packer::for_learning(automatic, !options.is_plain);
         let space = Space::new(automatic, &packer, &study.model);
         let warm = earlier.map(|values| packer.pack(values));
-        let Problem { request, data, .. } = &study.members[0].problem;
-        let is_normal = study.model.family().is_normal();
         Ok(Self {
-            ends_on_whole: request.learns_on_whole(data.rows(), options.is_plain, is_normal),
+            needs_whole: false,
             study,
             automatic,
             start_values: packer.unpack(warm.as_ref().unwrap_or(&packer.initial()))?,
@@ -173,6 +170,7 @@ impl<'a> Fitter<'a> {
     /// The optima, the best first, or none if there is nothing to learn. `criterion` is left on the
     /// plans that suit the best.
     pub(super) fn search(&mut self, criterion: &mut Criterion) -> Result<Vec<Candidate>> {
+        let learning = self.learning(criterion);
         let local = &mut self.local;
         let start = self.warm.clone().unwrap_or_else(|| criterion.initial());
         if start.is_empty() {
@@ -194,7 +192,7 @@ impl<'a> Fitter<'a> {
                     warm: self.warm.as_deref(),
                     optima: Vec::new(),
                 };
-                stages.search(self.ends_on_whole)?
+                stages.search(learning)?
             }
             _ => self.run_from_given(criterion, start)?,
         };
@@ -210,14 +208,21 @@ impl<'a> Fitter<'a> {
         Ok(optima)
     }
 
+    fn learning(&self, criterion: &Criterion) -> Learning {
+        match criterion.sets.learning(self.local.is_plain) {
+            Learning::Blocks if self.needs_whole => Learning::WholeAfterBlocks,
+            learning => learning,
+        }
+    }
+
     /// The end of a run from each of the user's starts, or from `start`, the best first.
     fn run_from_given(
         &mut self,
         criterion: &mut Criterion,
         start: Vec<f64>,
     ) -> Result<Vec<Candidate>> {
+        let is_cut = self.learning(criterion) == Learning::Blocks;
         let local = &mut self.local;
-        let is_cut = stages::has_blocks(criterion)? && !self.ends_on_whole;
         let first = is_cut.then(|| criterion.cut(&start, 1)).transpose()?;
         let optima = match &self.starts {
             Starts::Medians => from_medians(local, criterion, start)?,
@@ -278,8 +283,8 @@ impl<'a> Fitter<'a> {
         let local = &mut self.local;
         report.stop = best.stop;
         report.active_bounds = diagnostics::active_bounds(criterion, &best.theta);
-        report.no_better_than_noise =
-            diagnostics::is_no_better_than_noise(criterion, &local.space, best)?;
+        report.no_better_than_noise = !local.is_stopped
+            && diagnostics::is_no_better_than_noise(criterion, &local.space, best)?;
         if let Some(hessian) = hessian {
             report.undetermined = diagnostics::undetermined(local, criterion, best, hessian)?;
         }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::learn::objective::{Automatic, Criterion, Problem};
 use crate::numeric::linalg::Lower;
 use crate::numeric::simd;
-use crate::solver::policy;
+use crate::solver::policy::{self, Learning};
 
 /// The optima carried from one stage to the next.
 const CARRIED: usize = 3;
@@ -30,16 +30,16 @@ pub(super) struct Stages<'s, 'a, 'r> {
 }
 
 impl Stages<'_, '_, '_> {
-    /// The optima on the last stage, the best first. Where there are blocks, `whole` is left on them
-    /// unless the search `ends_on_whole`.
-    pub(super) fn search(mut self, ends_on_whole: bool) -> Result<Vec<Candidate>> {
+    /// The optima on the last stage, the best first. If the `learning` ends on blocks, `whole` is left on
+    /// them.
+    pub(super) fn search(mut self, learning: Learning) -> Result<Vec<Candidate>> {
         // Larger stages are left to the runs that also move inducing points.
         let most_rows = inducing::first_rows(self.whole).unwrap_or(usize::MAX);
         let rows = self.whole.rows();
         let searched = self.on_subsets(most_rows)?;
-        if has_blocks(self.whole)? {
+        if learning != Learning::Whole {
             self.on_blocks(searched)?;
-            if !ends_on_whole {
+            if learning == Learning::Blocks {
                 return Ok(self.optima);
             }
             let theta = self.best();
@@ -157,13 +157,6 @@ impl Stages<'_, '_, '_> {
             None => Err(self.local.failure()),
         }
     }
-}
-
-/// Whether blocks stand for the sets of `whole` while it learns.
-pub(super) fn has_blocks(whole: &Criterion) -> Result<bool> {
-    let reference = whole.reference();
-    let covariance = reference.covariance(&whole.packer.unpack(&whole.initial())?);
-    Ok(reference.job(&covariance).learns_on_blocks(&reference.plan))
 }
 
 /// The Hessian of the log likelihood. On large data it is scaled up from a subset's.

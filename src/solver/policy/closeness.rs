@@ -84,7 +84,10 @@ impl Probes {
             let ratio = (coarse.variances[i].max(floor) / variance).sqrt();
             of_deviations += (DEVIATIONS * ratio.ln()).powi(2);
         }
-        (of_means.max(of_deviations) / count as f64).sqrt()
+        match (of_means + of_deviations).is_finite() {
+            true => (of_means.max(of_deviations) / count as f64).sqrt(),
+            false => f64::INFINITY,
+        }
     }
 }
 

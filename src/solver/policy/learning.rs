@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Job, MOST_EXACT, Readings, Request};
+use super::{Job, MOST_EXACT, Readings};
 use crate::data::points::Points;
 use crate::error::Result;
 use crate::numeric::memory::MemoryLimit;
 use crate::solver::blocks::{self, Blocks, Sizes};
 use crate::solver::independent::Independent;
 use crate::solver::metric::Metric;
-use crate::solver::{Engine, Plan, Solver, state_space};
+use crate::solver::{Engine, Plan, state_space};
 
 /// Data up to this size are searched whole, and larger ones on a subset of the second size.
 const SEARCHED_WHOLE: usize = 620;
@@ -24,6 +24,10 @@ const ONE_BLOCK: usize = 1000;
 /// evaluations, are larger.
 const PSEUDO_SHARE: f64 = 0.8;
 const LATER_PSEUDO_BLOCK: usize = 900;
+
+/// The most rows that are merged into the sites of one block, and of one of those later ones.
+const MERGED_ROWS: usize = 24_000;
+const LATER_PSEUDO_ROWS: usize = 100_000;
 
 /// The blocks of near rows at first, and the most.
 const FIRST_BLOCKS: usize = 4;
@@ -43,17 +47,14 @@ const LARGE: usize = 10_000;
 const ROWS_PER_POINT: usize = 8;
 const FEWEST_TO_MOVE_POINTS: usize = 4000;
 
-impl Request {
-    /// Whether a search on so many `rows` goes on from blocks to the likelihood of them all. One that
-    /// `is_plain` seeks that likelihood's own maximum. Vecchia's is only for rows that `are_normal`.
-    pub(crate) fn learns_on_whole(self, rows: usize, is_plain: bool, are_normal: bool) -> bool {
-        let is_exact = is_plain && rows <= MOST_EXACT;
-        match self.solver {
-            Solver::Auto => is_exact,
-            Solver::Vecchia { .. } => is_exact || are_normal,
-            _ => true,
-        }
-    }
+/// What a search ends on. Several sets take the last of their ways in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Learning {
+    /// The likelihood of all the rows.
+    Whole,
+    /// The same, after blocks have found most of the way.
+    WholeAfterBlocks,
+    Blocks,
 }
 
 /// The numbers of blocks that are learnt on in turn, until one is enough.
@@ -63,16 +64,31 @@ pub(crate) fn block_counts() -> impl Iterator<Item = usize> {
 }
 
 impl Job<'_> {
-    /// Whether its rows, on `plan`, are learnt on blocks. Vecchia's likelihood that a user named takes
-    /// linear time, and needs none.
-    pub(crate) fn learns_on_blocks(&self, plan: &Plan) -> bool {
+    /// How its rows are learnt on `plan`. A search that `is_plain` seeks the likelihood's own maximum.
+    pub(crate) fn learning(&self, plan: &Plan, is_plain: bool) -> Learning {
+        let is_automatic = self.request.is_automatic();
         match plan {
-            Plan::Dense | Plan::DenseOnSites => self.x.rows() > ONE_BLOCK,
-            Plan::Vecchia(_) => {
-                self.request.is_automatic() || !matches!(self.readings, Readings::Normal)
+            Plan::Dense | Plan::DenseOnSites if self.x.rows() <= ONE_BLOCK => Learning::Whole,
+            Plan::Dense | Plan::DenseOnSites
+                if !is_automatic || (is_plain && self.stays_exact()) =>
+            {
+                Learning::WholeAfterBlocks
             }
-            _ => false,
+            Plan::Dense | Plan::DenseOnSites => Learning::Blocks,
+            // Vecchia's likelihood that a user named takes linear time, but is only for normal rows.
+            Plan::Vecchia(_) if !is_automatic && matches!(self.readings, Readings::Normal) => {
+                Learning::Whole
+            }
+            Plan::Vecchia(_) if is_plain && self.x.rows() <= MOST_EXACT => {
+                Learning::WholeAfterBlocks
+            }
+            Plan::Vecchia(_) => Learning::Blocks,
+            _ => Learning::Whole,
         }
+    }
+
+    pub(crate) fn learns_on_blocks(&self, plan: &Plan) -> bool {
+        self.learning(plan, false) != Learning::Whole
     }
 
     /// The sizes of the subsets on which a search starts, before it comes to blocks or to all its
@@ -103,13 +119,16 @@ impl Job<'_> {
     /// About `count` blocks, which fit the memory limit together.
     pub(crate) fn blocks(&self, count: usize) -> Blocks {
         let room = self.request.limit.side(2 * (count + 1));
-        let sites = match self.readings {
-            Readings::Pseudo { .. } if count > FIRST_BLOCKS => LATER_PSEUDO_BLOCK,
-            readings => readings.scaled(BLOCK),
+        let (sites, rows) = match self.readings {
+            Readings::Pseudo { .. } if count > FIRST_BLOCKS => {
+                (LATER_PSEUDO_BLOCK, LATER_PSEUDO_ROWS)
+            }
+            readings => (readings.scaled(BLOCK), MERGED_ROWS),
         };
         let sizes = Sizes {
             count,
             sites: sites.min(room).max(2),
+            rows,
             whole: ONE_BLOCK.min(self.request.limit.side(2)),
         };
         let widths = match self.x.rows() <= sizes.whole {

@@ -1,8 +1,8 @@
 //! Every choice of a solver or a size. An engine does what its [`Plan`] says, or fails.
 //!
 //! Here is the plan for an objective, which is exact while it can be. `refinement` goes on from that
-//! to the cheapest one for a posterior, within a `budget`, by the `closeness` of each `trial`. `learning` sizes the subsets
-//! and blocks of a search.
+//! to the cheapest one for a posterior, within a `budget`, by the `closeness` of each `trial`.
+//! `learning` sizes the subsets and blocks of a search.
 
 mod budget;
 mod closeness;
@@ -22,7 +22,7 @@ use crate::numeric::memory::MemoryLimit;
 use crate::numeric::slices;
 
 pub(crate) use closeness::Answers;
-pub(crate) use learning::{block_counts, objective_engine, rows_to_move};
+pub(crate) use learning::{Learning, block_counts, objective_engine, rows_to_move};
 pub(crate) use trial::Checked;
 
 /// Up to this many rows, `Solver::Auto` predicts exactly.
@@ -33,7 +33,7 @@ const NEIGHBOURS: usize = 30;
 const FEW_TO_PREDICT: usize = 150;
 
 /// The most neighbours that a user may ask for. Time grows with their cube.
-const MOST_NEIGHBOURS: usize = 300;
+const MOST_IN_LIKELIHOOD: usize = 300;
 const MOST_TO_PREDICT: usize = 2000;
 
 /// The most pseudo-observations whose objective `Solver::Auto` takes exactly, since each evaluation
@@ -125,6 +125,12 @@ impl Job<'_> {
         };
         request.check_classes(&plan, x.rows(), readings.latents())?;
         Ok(plan)
+    }
+
+    /// Whether `Solver::Auto` keeps to a dense plan. A series has one only where that is quicker than
+    /// its exact filter.
+    fn stays_exact(&self) -> bool {
+        self.x.rows() <= MOST_EXACT || state_space::states(self.covariance).is_ok()
     }
 
     fn least_noise(&self) -> f64 {
@@ -277,7 +283,7 @@ impl Request {
     fn vecchia_or_dense(self, plan: Approximation, x: &Points, readings: Readings) -> Result<Plan> {
         let m = plan.neighbours;
         let to_predict = plan.prediction_neighbours;
-        let is_costly = |n: usize| m > MOST_NEIGHBOURS || to_predict.min(n) > MOST_TO_PREDICT;
+        let is_costly = |n: usize| m > MOST_IN_LIKELIHOOD || to_predict.min(n) > MOST_TO_PREDICT;
         let most_if_costly = 10 * to_predict.max(m).min(1000);
         let dense = |plan: Plan, n: usize| {
             let what = || format!("the Vecchia solver with {m} neighbours on {n} points");
@@ -308,7 +314,7 @@ impl Request {
                 "solver",
                 format!("has {m} neighbours, and {to_predict} to predict"),
                 format!(
-                    "give it at most {MOST_NEIGHBOURS}, and {MOST_TO_PREDICT} to predict; 30 are \
+                    "give it at most {MOST_IN_LIKELIHOOD}, and {MOST_TO_PREDICT} to predict; 30 are \
                      usually enough"
                 ),
             ));

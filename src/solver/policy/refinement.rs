@@ -11,7 +11,7 @@ use std::rc::Rc;
 use super::budget::Budget;
 use super::closeness::{CellCost, MOST_LEFT, Probes, left_by_points};
 use super::trial::{Checked, Choice, Trial};
-use super::{FEW_TO_PREDICT, Job, MOST_EXACT, NEIGHBOURS, Readings};
+use super::{FEW_TO_PREDICT, Job, NEIGHBOURS, Readings};
 use crate::data::points::Points;
 use crate::error::Result;
 use crate::numeric::simd;
@@ -70,7 +70,7 @@ impl Job<'_> {
         let x = self.x;
         let follow = |plan: Plan| attempt(plan.clone(), plan.engine(x, self.request.limit)?);
         let plain = match &plan {
-            Plan::Dense if self.request.is_automatic() && x.rows() > MOST_EXACT => {
+            Plan::Dense if self.request.is_automatic() && !self.stays_exact() => {
                 Approximation::plain(NEIGHBOURS, FEW_TO_PREDICT, self.covariance, x)?
             }
             Plan::Vecchia(plain) if x.rows() >= 2 * FIRST_RANK => plain.clone(),
@@ -79,10 +79,18 @@ impl Job<'_> {
         let refinement = Refinement::new(self, plain, attempt);
         match refinement.run() {
             Ok(Some(posterior)) => Ok(posterior),
-            Err(error) if !refinement.budget.affords_dense() => Err(error),
+            Err(error) if plan != Plan::Dense && !refinement.budget.affords_dense() => Err(error),
             _ => follow(Plan::Dense),
         }
     }
+}
+
+enum Step<T> {
+    MorePoints(Box<Trial<T>>),
+    MoreNeighbours,
+    Dense,
+    /// Nothing finer can be afforded.
+    Settle,
 }
 
 struct Refinement<'a, T> {
@@ -135,6 +143,9 @@ impl<'a, T: Checked> Refinement<'a, T> {
     /// none if the dense solver can be.
     fn run(&self) -> Result<Option<T>> {
         let mut trial = self.settle_cells()?;
+        if !self.do_neighbours_tell {
+            trial.by_points = f64::INFINITY;
+        }
         let mut most = self.plain.prediction_neighbours;
         if self.do_neighbours_tell
             && (trial.sites() > FEW_SITES || trial.last_step(most)? < SETTLED)
@@ -144,31 +155,55 @@ impl<'a, T: Checked> Refinement<'a, T> {
         }
         let mut do_points_help = true;
         loop {
-            let can_double = self.can_double(&trial, most) && trial.lacks_neighbours(most)?;
-            let is_last_hope = !(can_double || self.budget.affords_dense());
-            if (do_points_help || is_last_hope)
-                && let Some(mut finer) = self.with_more_points(&mut trial, most)?
-            {
-                let left = finer.last_step(most)?;
-                do_points_help = left
-                    < finer
-                        .by_latest_points
-                        .max(POINTS_HELPFUL * trial.last_step(most)?);
-                trial = finer;
-            } else if can_double {
-                most *= 2;
-            } else if self.budget.affords_dense() {
-                return Ok(None);
-            } else {
-                let finest = trial.judge(most, most)?;
-                let choice = trial.fewest(self.counts(most), most, AS_GOOD * finest.closeness)?;
-                return Ok(Some(trial.conclude(choice.unwrap_or(finest))));
+            match self.next_step(&mut trial, most, do_points_help)? {
+                Step::MorePoints(mut finer) => {
+                    let enough = POINTS_HELPFUL * trial.last_step(most)?;
+                    do_points_help = finer.last_step(most)? < enough.max(finer.by_latest_points);
+                    trial = *finer;
+                }
+                Step::MoreNeighbours => most *= 2,
+                Step::Dense => return Ok(None),
+                Step::Settle => {
+                    let choice = self.best_choice(&mut trial, most)?;
+                    return Ok(Some(trial.conclude(choice)));
+                }
             }
             let close = self.close(&mut trial)?;
             if let Some(choice) = trial.fewest(self.counts(most), most, close)? {
                 return Ok(Some(trial.conclude(choice)));
             }
         }
+    }
+
+    /// What follows a `trial` that is not close with the `most` neighbours.
+    fn next_step(
+        &self,
+        trial: &mut Trial<T>,
+        most: usize,
+        do_points_help: bool,
+    ) -> Result<Step<T>> {
+        let otherwise = if self.can_double(trial, most) && trial.lacks_neighbours(most)? {
+            Step::MoreNeighbours
+        } else if self.budget.affords_dense() {
+            Step::Dense
+        } else {
+            Step::Settle
+        };
+        if !do_points_help && !matches!(otherwise, Step::Settle) {
+            return Ok(otherwise);
+        }
+        let finer = self.with_more_points(trial, most)?;
+        Ok(finer.map_or(otherwise, |finer| Step::MorePoints(finer.into())))
+    }
+
+    /// The fewest neighbours that are as good as the `most`, in the finest `trial` that there can be.
+    fn best_choice(&self, trial: &mut Trial<T>, most: usize) -> Result<Choice> {
+        let finest = trial.judge(most, most)?;
+        if finest.closeness.is_infinite() {
+            return Ok(finest);
+        }
+        let fewer = trial.fewest(self.counts(most), most, AS_GOOD * finest.closeness)?;
+        Ok(fewer.unwrap_or(finest))
     }
 
     /// The falling numbers of neighbours that may predict beside inducing points, from the `most`.

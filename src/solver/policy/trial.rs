@@ -20,7 +20,8 @@ pub(super) struct Trial<T> {
     pub(super) layout: Rc<Layout>,
     /// The distance from exact that its cells seem to cost.
     pub(super) by_cells: f64,
-    /// What its latest inducing points changed, and what more of them would.
+    /// What its latest inducing points changed, and what more of them would, which is infinite
+    /// while nothing has shown it.
     pub(super) by_latest_points: f64,
     pub(super) by_points: f64,
     posterior: T,
@@ -100,7 +101,7 @@ impl<T: Checked> Trial<T> {
 
     /// Whether more than so many `neighbours` would show it to be closer.
     pub(super) fn lacks_neighbours(&mut self, neighbours: usize) -> Result<bool> {
-        Ok(self.beyond(neighbours)? > self.by_points)
+        Ok(self.by_points.is_infinite() || self.beyond(neighbours)? > self.by_points)
     }
 
     /// How close it is with so many `neighbours`, as its answers from up to the `most` show.
@@ -136,7 +137,7 @@ impl<T: Checked> Trial<T> {
 
     pub(super) fn conclude(mut self, choice: Choice) -> T {
         self.plan.prediction_neighbours = choice.neighbours;
-        self.plan.closeness = Some(choice.closeness);
+        self.plan.closeness = Some(choice.closeness).filter(|distance| distance.is_finite());
         self.posterior.adopt(&self.plan);
         self.posterior
     }

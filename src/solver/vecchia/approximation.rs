@@ -15,6 +15,9 @@ use crate::solver::pivots::Pivots;
 const CHOICE: usize = 2;
 const FEWEST_CANDIDATES: usize = 512;
 
+/// The distance from exact past which a summary warns.
+const PROMISED: f64 = 0.3;
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Approximation {
     pub(crate) neighbours: usize,
@@ -124,9 +127,13 @@ impl fmt::Display for Approximation {
         if !self.cells.is_empty() {
             f.write_str(", with near rows merged")?;
         }
-        if let Some(closeness) = self.closeness {
-            write!(f, ", about {closeness:.2} deviations of f from exact")?;
+        let Some(closeness) = self.closeness else {
+            return f.write_str(", not checked against exact");
+        };
+        write!(f, ", about {closeness:.2} deviations of f from exact")?;
+        match closeness > PROMISED {
+            true => f.write_str(" (not close; `Solver::Dense` is exact)"),
+            false => Ok(()),
         }
-        Ok(())
     }
 }
