@@ -267,8 +267,7 @@ fn blocks_learn_a_transform_and_a_long_scale_as_all_the_rows_do() -> Result<()> 
     let x = uniform(rng, 1800, 2);
     let truth = GaussianProcess::new(Matern32::new().variance(1.0).length_scale(0.5));
     let y = (&truth.sample(&x, 1, rng)?.row(0) + 0.2 * normal(rng, 1800)).exp();
-    let gp =
-        GaussianProcess::new(Matern32::new() + Noise::new()).with_transform(Transform::BoxCox);
+    let gp = GaussianProcess::new(Matern32::new() + Noise::new()).with_transform(Transform::BoxCox);
     let exact = gp.clone().with_solver(Solver::Dense).fit(&x, &y)?;
     let loss = exact.log_marginal_likelihood() - gp.fit(&x, &y)?.log_marginal_likelihood();
     assert!(loss < 3.0, "{loss}");
@@ -318,15 +317,13 @@ fn a_noisy_output_learns_from_a_precise_one() -> Result<()> {
 #[test]
 fn one_wild_coordinate_does_not_merge_a_whole_column() -> Result<()> {
     let rng = &mut rng();
-    let mut x = uniform(rng, 9000, 2);
-    let y = field(&x) + 0.3 * normal(rng, 9000);
+    let mut x = uniform(rng, 5000, 2);
+    let y = field(&x) + 0.3 * normal(rng, 5000);
     x[(4321, 0)] = -3.4e38;
     let new = uniform(rng, 200, 2);
-    let found = given(1.0, 0.15, 0.09).condition(&x, &y)?;
-    assert!(
-        rmse(&found.predict_mean(&new)?, &field(&new)) < 0.1,
-        "{found}"
-    );
+    let gp = given(1.0, 0.15, 0.09);
+    let exact = gp.clone().with_solver(Solver::Dense).condition(&x, &y)?;
+    assert_near_exact(&gp.condition(&x, &y)?.predict(&new)?, &exact.predict(&new)?);
     Ok(())
 }
 
