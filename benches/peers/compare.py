@@ -7,11 +7,13 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 from jobs import Array, Job, every_job
+from matplotlib.colors import TABLEAU_COLORS
 from python_peers import CONTESTANTS
 from threadpoolctl import threadpool_info
 
@@ -58,7 +60,7 @@ def judge(job: Job, contestant: str, answer: Array, ours: Array) -> str:
 
 def contest(driver: Path, name: str, job: Job) -> list[Entry]:
     flat = {key: getattr(job, key).ravel("F").tolist() for key in ("x", "y", "new")}
-    rest = {key: getattr(job, key) for key in ("task", "kernel", "values", "size")}
+    rest = {key: getattr(job, key) for key in ("task", "kernel", "values", "size", "settings")}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "job.json")
         path.write_text(json.dumps(flat | rest))
@@ -88,9 +90,9 @@ def draw(entries: list[Entry], path: Path) -> None:
     jobs = list(dict.fromkeys(entry.job for entry in entries))
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "peers"})
     figure, axes = plt.subplots(figsize=(9, 1.5 + 0.3 * len(jobs)), layout="constrained")
-    for peer, marker in zip(
-        dict.fromkeys(e.contestant for e in entries), "osD^vP*Xph<", strict=False
-    ):
+    axes.set_prop_cycle(color=[*TABLEAU_COLORS, "black", "gold"])
+    peers = dict.fromkeys(entry.contestant for entry in entries)
+    for peer, marker in zip(peers, cycle("osD^vP*Xph<>")):
         own = [entry for entry in entries if entry.contestant == peer]
         axes.scatter(
             [e.ratio for e in own], [jobs.index(e.job) for e in own], label=peer, marker=marker

@@ -1,13 +1,15 @@
 """The jobs: their inputs, who runs them, and how answers are judged.
 
-A task is a family and an action. Its answer is a flat list:
+A task is a family and an action. The families `dense`, `vecchia` and `sparse` name this crate's
+solver, and the others leave the choice to it. An action's answer is a flat list:
 
 - `value`: the log marginal likelihood, at zero mean.
 - `gradient`: that, then its gradient by the logarithm of each of `values`.
 - `predict`: the observed means at `new`, then their variances.
 - `krige`: the same around a constant mean, estimated by generalised least squares.
 - `step`: the sparse bound, with its gradient by every parameter and inducing point computed too.
-- `map`: a default fit with a linear mean, then as `predict`.
+- `regress`: a default fit, then as `predict`.
+- `map`: the same with a linear mean.
 - `classify`: a default fit to classes, then the probability of each at `new`, row by row.
 - `count`: a default fit to Poisson counts, then the expected count at `new`.
 - `fit`: the fitted `values`, by maximum likelihood.
@@ -15,9 +17,10 @@ A task is a family and an action. Its answer is a flat list:
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +31,16 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 Array = NDArray[np.float64]
+
+
+class Settings(TypedDict, total=False):
+    """GPBoost's approximation and the tolerance of its L-BFGS, in its own words."""
+
+    gp_approx: str
+    num_neighbors: int
+    num_neighbors_pred: int
+    num_ind_points: int
+    delta_rel_conv: float
 
 
 @dataclass
@@ -42,6 +55,8 @@ class Job:
     new: Array = field(default_factory=lambda: np.zeros((0, 1)))
     size: int = 0
     """The neighbours or inducing points."""
+    settings: Settings | None = None
+    """GPBoost's, in a whole fit."""
     tolerance: float = 1e-6
     """The difference allowed between answers, relative to their largest element."""
     patience: float = 30.0
@@ -121,6 +136,50 @@ def read(name: str) -> tuple[Array, Array]:
 def real_fit(name: str) -> Job:
     x, y = read(f"{name}_train")
     return fit("matern52", standardised(x), standardised(y), ["scikit-learn"])
+
+
+def whole_fit(kernel: str, x: Array, y: Array, new: Array, truth: Array, unit: float) -> Job:
+    """Everyone is given standardised data. Only scikit-learn starts from `values`.
+
+    The error is in multiples of `unit`.
+    """
+
+    def score(answer: Array) -> str:
+        mean = y.mean() + y.std() * answer[: len(truth)]
+        return f"RMSE {np.sqrt(np.mean((mean - truth) ** 2)) / unit:.4f}"
+
+    centre = x.mean(axis=0)
+    scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
+    # scikit-learn holds several arrays of n × n × columns numbers at once.
+    peers = ["GPBoost", "scikit-learn"] if len(x) * x.size < 4e8 else ["GPBoost"]
+    lengths = [np.sqrt(x.shape[1])] * (1 if "isotropic" in kernel else x.shape[1])
+    start = [1.0, *lengths, 0.1]
+    job = Job("default regress", kernel, (x - centre) / scale, standardised(y), start, peers)
+    job.new = (new - centre) / scale
+    job.patience = 12.0
+    job.score = score
+    return job
+
+
+def whole_field(rows: int, settings: Settings) -> Job:
+    """Scored against the true function, away from the edges."""
+
+    def truth(x: Array) -> Array:
+        a, b = x.T
+        return np.asarray(np.sin(4 * a) + np.cos(5 * b) + 0.3 * np.sin(40 * a * b))
+
+    rng = np.random.default_rng(0)
+    new = rng.uniform(0.1, 0.9, size=(10_000, 2))
+    x = rng.uniform(size=(rows, 2))
+    y = truth(x) + 0.3 * rng.normal(size=rows)
+    return replace(whole_fit("isotropic matern52", x, y, new, truth(new), 1.0), settings=settings)
+
+
+def whole_table(name: str, rows: int, settings: Settings) -> Job:
+    """The first rows of a published split, with the error over the deviation of the test rows."""
+    x, y = (a[:rows] for a in read(f"{name}_train"))
+    new, truth = (a[:1500] for a in read(f"{name}_test"))
+    return replace(whole_fit("matern52", x, y, new, truth, float(truth.std())), settings=settings)
 
 
 def series(action: str, peer: str) -> Job:
@@ -215,9 +274,33 @@ def monthly_series() -> Job:
     return Job("series forecast", "rbf", x[past], y[past], [], ["AutoETS"], x[future], score=score)
 
 
+def vecchia(learning: int, predicting: int, tolerance: float) -> Settings:
+    return Settings(
+        gp_approx="vecchia",
+        num_neighbors=learning,
+        num_neighbors_pred=predicting,
+        delta_rel_conv=tolerance,
+    )
+
+
+def fitc(points: int, tolerance: float) -> Settings:
+    return Settings(gp_approx="fitc", num_ind_points=points, delta_rel_conv=tolerance)
+
+
+# Of the Vecchia, FITC and VIF settings tried, these are GPBoost's fastest within about 3 % of our
+# error. On kin40k none that ends in 20 s comes so near, and the most accurate of those is kept.
+WHOLE_FIELDS = {3000: fitc(300, tolerance=1e-2), 30_000: fitc(340, tolerance=1e-2)}
+WHOLE_TABLES = {
+    ("kin40k", 3000): vecchia(learning=20, predicting=600, tolerance=1e-2),
+    ("kin40k", 6000): vecchia(learning=20, predicting=600, tolerance=1e-2),
+    ("elevators", 3000): vecchia(learning=5, predicting=60, tolerance=1e-2),
+    ("elevators", 6000): vecchia(learning=10, predicting=200, tolerance=1e-3),
+}
+
+
 def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
     """Names and makers. Jobs on real data need the folder GAUSSPROC_DATA."""
-    everyone = ["scikit-learn", "GPyTorch", "gprx", "LAPACK alone"]
+    everyone = ["scikit-learn", "GPyTorch", "gprx", "LAPACK alone", "faer alone"]
     everyone += ["faer's product", "OpenBLAS's product"]
     for n in (100, 400, 1000, 2000, 4000):
         yield f"likelihood and gradient, n = {n:,}", partial(dense, "gradient", n, everyone)
@@ -234,7 +317,11 @@ def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
     yield "sparse step, n = 36,000", sparse_step
     for name in ("iris", "wine"):
         yield f"classification, {name}", partial(bundled_classes, name)
+    for n, settings in WHOLE_FIELDS.items():
+        yield f"whole fit, field, n = {n:,}", partial(whole_field, n, settings)
     if "GAUSSPROC_DATA" in os.environ:
+        for (name, n), settings in WHOLE_TABLES.items():
+            yield f"whole fit, {name}, n = {n:,}", partial(whole_table, name, n, settings)
         for name in ("yacht", "energy", "concrete"):
             yield f"fit, {name}", partial(real_fit, name)
         for name in ("ripley_synth", "pima"):

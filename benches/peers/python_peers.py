@@ -31,16 +31,19 @@ def scikit_learn(job: Job) -> Turn:
         return lambda: classifier.fit(job.x, job.y).predict_proba(job.new).ravel()
     if job.task == "dense fit":
         return lambda: np.exp(GaussianProcessRegressor(kernel).fit(job.x, job.y).kernel_.theta)
-    model = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(job.x, job.y)
 
-    def predict() -> Array:
-        mean, deviation = model.predict(job.new, return_std=True)
+    def predict(fitted: Any) -> Array:
+        mean, deviation = fitted.predict(job.new, return_std=True)
         return np.concatenate([mean, deviation**2])
+
+    if job.task == "default regress":
+        return lambda: predict(GaussianProcessRegressor(kernel).fit(job.x, job.y))
+    model = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(job.x, job.y)
 
     def gradient() -> Array:
         return np.hstack(model.log_marginal_likelihood(kernel.theta, True, clone_kernel=False))
 
-    return predict if job.task == "dense predict" else gradient
+    return partial(predict, model) if job.task == "dense predict" else gradient
 
 
 def gpytorch_exact(job: Job) -> Turn:
@@ -127,7 +130,7 @@ def celerite(job: Job) -> Turn:
 def tiny(job: Job) -> Turn:
     import jax
 
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
     import tinygp
 
     def log_likelihood(theta: Any, t: Any, y: Any) -> Any:
@@ -161,6 +164,22 @@ def boost(job: Job) -> Turn:
         basis = np.ones((len(job.new), 1))
         return np.asarray(fitted.predict(X_pred=basis, gp_coords_pred=job.new)["mu"])
 
+    def regress() -> Array:
+        function = "matern" if "isotropic" in job.kernel else "matern_ard"
+        options = dict(job.settings or {})
+        neighbours = options.pop("num_neighbors_pred", None)
+        search = {"optimizer_cov": "lbfgs", "delta_rel_conv": options.pop("delta_rel_conv")}
+        varies = np.ptp(job.x, axis=0) > 0  # It refuses a constant column.
+        fitted = GPModel(
+            gp_coords=job.x[:, varies], cov_function=function, cov_fct_shape=2.5, **options
+        )
+        fitted.fit(y=job.y, params=search)
+        fitted.set_prediction_data(num_neighbors_pred=neighbours)
+        prediction = fitted.predict(gp_coords_pred=job.new[:, varies], predict_var=True)
+        return np.concatenate([prediction["mu"], prediction["var"]])
+
+    if job.task == "default regress":
+        return regress
     if job.task == "vecchia count":
         return counts
     if job.task == "vecchia map":

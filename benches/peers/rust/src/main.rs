@@ -66,6 +66,7 @@ fn main() -> Result<()> {
         "gaussproc" => ours::run(&job),
         "gprx" => theirs::gprx(&job),
         "egobox-gp" => theirs::egobox(&job),
+        "faer alone" => theirs::factorise_and_invert(&job),
         "faer's product" => theirs::product(&job),
         other => Err(format!("no contestant is called {other}").into()),
     };

@@ -12,6 +12,7 @@ fn signal(job: &Job) -> Result<Term> {
         "rbf" => Term::new(Rbf::new().ard()),
         "matern12" => Term::new(Matern12::new()),
         "matern32" => Term::new(Matern32::new()),
+        "isotropic matern52" => Term::new(Matern52::new()),
         "matern52" => Term::new(Matern52::new().ard()),
         "co2" => {
             let season = Rbf::new() * Periodic::new();
@@ -41,12 +42,12 @@ pub fn run(job: &Job) -> Result<Timed> {
     let new = view(&job.new)?;
     let gp = GaussianProcess::new(signal(job)? + Noise::new());
     let (family, task) = job.task.split_once(' ').unwrap_or_default();
-    let gp = gp.with_solver(match family {
-        "dense" => Solver::Dense,
-        "vecchia" => Solver::vecchia(job.size),
-        "sparse" => Solver::sparse(job.size),
-        _ => Solver::Auto,
-    });
+    let gp = match family {
+        "dense" => gp.with_solver(Solver::Dense),
+        "vecchia" => gp.with_solver(Solver::vecchia(job.size)),
+        "sparse" => gp.with_solver(Solver::sparse(job.size)),
+        _ => gp,
+    };
     let zero_mean = gp.clone().with_mean(Mean::Zero);
     let plain = || FitOptions::new().maximum_likelihood();
     match task {
@@ -121,6 +122,7 @@ pub fn run(job: &Job) -> Result<Timed> {
             }
             Ok(medians)
         }),
+        "regress" => timed(|_| Ok(flatten(gp.fit(&x, y)?.predict_observed(&new)?))),
         "map" => {
             let gp = gp.with_mean(Mean::Linear);
             timed(|_| Ok(flatten(gp.fit(&x, y)?.predict_observed(&new)?)))

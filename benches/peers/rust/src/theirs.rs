@@ -1,6 +1,10 @@
-//! The other Rust crates, and the floor that a matrix product sets.
+//! The other Rust crates, and the floors that faer's algebra sets.
+
+use std::time::Instant;
 
 use egobox_gp::{Kriging, ParamTuning, ThetaOptimizer, ThetaTuning};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::{factor, inverse};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 use gprx::kernel::{ConstantKernel, KernelSpec, RbfArdKernel};
@@ -80,6 +84,58 @@ pub fn egobox(job: &Job) -> Result<Timed> {
     let fitted = params.noise_ratio(ParamTuning::Fixed(ratio)).fit(&data)?;
     let new = matrix(&job.new)?;
     timed(|_| Ok(fitted.predict_valvar(&new)?.0.to_vec()))
+}
+
+/// The job's ARD RBF kernel plus noise.
+fn covariance(job: &Job) -> Mat<f64> {
+    let n = job.y.len();
+    let d = job.columns();
+    let values = &job.values;
+    Mat::from_fn(n, n, |i, j| {
+        let columns = job.x.chunks(n).zip(&values[1..=d]);
+        let squares = columns.map(|(x, length)| ((x[i] - x[j]) / length).powi(2));
+        let noise = if i == j { values[d + 1] } else { 0.0 };
+        values[0] * (-squares.sum::<f64>() / 2.0).exp() + noise
+    })
+}
+
+/// faer's Cholesky factorisation and inverse of a ready matrix, with its scratch ready too, on one
+/// thread or on all, whichever is quicker. The answer is the log marginal likelihood they give.
+pub fn factorise_and_invert(job: &Job) -> Result<Timed> {
+    let n = job.y.len();
+    let matrix = covariance(job);
+    let mut lower = matrix.clone();
+    let mut precision = matrix.clone();
+    let mut seconds = f64::MAX;
+    for par in [Par::Seq, Par::rayon(0)] {
+        let factorising = factor::cholesky_in_place_scratch::<f64>(n, par, Default::default());
+        let mut scratch = MemBuffer::new(factorising.or(inverse::inverse_scratch::<f64>(n, par)));
+        let stack = MemStack::new(&mut scratch);
+        timed(|_| {
+            lower.copy_from(&matrix);
+            let start = Instant::now();
+            factor::cholesky_in_place(
+                lower.as_mut(),
+                Default::default(),
+                par,
+                stack,
+                Default::default(),
+            )?;
+            inverse::inverse(precision.as_mut(), lower.as_ref(), par, stack);
+            seconds = seconds.min(start.elapsed().as_secs_f64());
+            Ok(Vec::new())
+        })?;
+    }
+    let y = &job.y;
+    let mut deviance = n as f64 * std::f64::consts::TAU.ln();
+    for j in 0..n {
+        let below: f64 = (j + 1..n).map(|i| precision[(i, j)] * y[i]).sum();
+        deviance += y[j] * (precision[(j, j)] * y[j] + 2.0 * below) + 2.0 * lower[(j, j)].ln();
+    }
+    Ok(Timed {
+        seconds,
+        answer: vec![-deviance / 2.0],
+    })
 }
 
 /// The time of n³ floating-point operations at faer's rate on a large product.
