@@ -29,6 +29,10 @@ const LEAST_PRECISION: f64 = 1e-8;
 /// mean happens to pass through would otherwise drown the others in rounding.
 const LEAST_START: f64 = 1e-8;
 
+/// A variance under this share of its pseudo-observation's is rounding error, as beside a wild
+/// outlier. Taken for a negative variance, it would weaken the row further at every step.
+const UNRESOLVED: f64 = 1e-13;
+
 const MOST_STEPS: usize = 2000;
 
 /// The distance is summed row by row, so it is far too small where many weak rows pull together, as
@@ -262,9 +266,16 @@ impl<'a> Problem<'a> {
         for (k, place) in places.enumerate() {
             let lambda = given.noise[place];
             let precision = marginals.precisions[place] - by_trend[k];
+            let share_left = 1.0 - lambda * precision;
+            let is_resolved = share_left.abs() > UNRESOLVED;
+            let variance = if is_resolved {
+                lambda * share_left
+            } else {
+                0.0
+            };
             let g = Normal {
                 mean: columns[(k, estimate.beta.len())] - lambda * alpha[k],
-                variance: lambda * (1.0 - lambda * precision) + self.omitted(given, place),
+                variance: variance + self.omitted(given, place),
             };
             let row = Row {
                 naturals: naturals[k],

@@ -465,6 +465,9 @@ fn students_t_ignores_outliers_and_names_them() -> Result<()> {
         (vec![7, 29, 53, 54, 88], 3.0),
         (vec![53], 50.0),
         (vec![0, 70], -1e9),
+        (vec![0, 70], -2e9),
+        (vec![0, 71], -1e9),
+        (vec![1, 70], 1e12),
     ] {
         let y = series(100, |i| {
             (x[i] / 8.0).sin() + 0.05 * noise(i) + size * f64::from(rows.contains(&i))
