@@ -17,6 +17,12 @@ pub(crate) fn evenly(items: &[usize], count: usize) -> Vec<usize> {
     (0..count).map(within).collect()
 }
 
+/// The least and the greatest of `values`.
+pub(crate) fn ends(values: &[f64]) -> (f64, f64) {
+    let widen = |(least, greatest): (f64, f64), x: &f64| (x.min(least), x.max(greatest));
+    values.iter().fold((f64::MAX, f64::MIN), widen)
+}
+
 /// The indices that sort `values` upwards, with ties in their given order.
 pub(crate) fn order(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
     let values = Vec::from_iter(values);

@@ -100,7 +100,7 @@ impl<'a> Grid<'a> {
     fn new(x: &'a Points, widths: &[f64]) -> Self {
         let axis = |c: usize| {
             let width = widths.get(c).copied().unwrap_or(0.0);
-            let (least, greatest) = ends(x.column(c));
+            let (least, greatest) = slices::ends(x.column(c));
             // Measured from one wild coordinate, all the others would round to the same.
             let is_wild = greatest - least > MOST_ACROSS * width;
             (x.column(c), if is_wild { 0.0 } else { least }, width)
@@ -179,11 +179,6 @@ fn centroids(x: &Points, site_of: &[usize], firsts: &[usize]) -> Points {
     Points::from_columns(columns.concat(), x.columns())
 }
 
-fn ends(values: &[f64]) -> (f64, f64) {
-    let widen = |(least, greatest): (f64, f64), x: &f64| (x.min(least), x.max(greatest));
-    values.iter().fold((f64::MAX, f64::MIN), widen)
-}
-
 /// The widest cells in which f has this `share` of the `noise` around its value at the centre, as judged
 /// at a `sample` of the points. Each column that the signal reads has an equal share of it.
 pub(super) fn widths(covariance: &Covariance, sample: &Points, noise: f64, share: f64) -> Vec<f64> {
@@ -193,7 +188,7 @@ pub(super) fn widths(covariance: &Covariance, sample: &Points, noise: f64, share
     places.retain(|c| !labels.contains(c));
     let count = places.len().max(1) as f64;
     let width = |c: usize| {
-        let (least, greatest) = ends(sample.column(c));
+        let (least, greatest) = slices::ends(sample.column(c));
         let widest =
             (greatest - least) * (share / USUAL_SHARE).sqrt() / FEWEST_CELLS.powf(count.recip());
         let tried = (-DOUBLINGS * STEPS_IN_A_DOUBLING..=0)

@@ -222,9 +222,7 @@ impl<'a> Automatic<'a> {
 
     /// The least and greatest of a parameter's coordinates.
     fn ends(&self, index: usize) -> (f64, f64) {
-        self.coordinates(index)
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(a, b), x| (x.min(a), x.max(b)))
+        slices::ends(self.coordinates(index))
     }
 
     /// The columns of `x` that a parameter belongs to.

@@ -48,7 +48,7 @@ const ROWS_PER_POINT: usize = 8;
 const FEWEST_TO_MOVE_POINTS: usize = 4000;
 
 /// What a search ends on. Several sets take the last of their ways in this order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Learning {
     /// The likelihood of all the rows.
     Whole,
