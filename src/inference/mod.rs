@@ -18,7 +18,9 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::kernel::Covariance;
+use crate::model::likelihood::Normal;
 use crate::model::{LatentTargets, Model};
+use crate::numeric::simd;
 use crate::solver::Engine;
 use crate::solver::policy::{Job, Readings, Request};
 use regression::Regression;
@@ -39,6 +41,29 @@ pub(crate) fn inference(
         true => Box::new(Regression::new(&targets[0], engine)?),
         false => Box::new(Variational::new(model, targets, engine)?),
     })
+}
+
+/// Σ 1/λ: what all the rows together say of a shift in f. For classes and counts it is judged at their
+/// overall rate.
+pub(crate) fn information(model: &Model, targets: &LatentTargets, covariance: &Covariance) -> f64 {
+    let rows = 0..targets.rows();
+    if model.is_of_measurements() {
+        let noise = targets.design().row_noise(covariance, rows);
+        return noise.into_iter().map(f64::recip).sum();
+    }
+    let y = &targets.data.y;
+    let level = simd::mean(&targets.family.levels(y));
+    let reading = model.reading(&covariance.values, 0.0);
+    let precision = |row: usize| {
+        let exposure = y.exposure.as_ref().map_or(1.0, |all| all[row]);
+        let g = Normal {
+            mean: level + exposure.ln(),
+            variance: 0.0,
+        };
+        let density = targets.family.density();
+        density.expect(targets.observed(row, reading), g).precision
+    };
+    rows.map(precision).sum()
 }
 
 /// What that inference will bring to a solver, for the policy to choose one.

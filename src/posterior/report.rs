@@ -5,6 +5,9 @@ use std::fmt;
 use crate::optim::Stop;
 use crate::parameter::Parameters;
 
+/// A smaller factor would print as 1.00.
+pub(super) const NOTABLE_WIDENING: f64 = 1.005;
+
 /// What [`GaussianProcess::fit`](crate::GaussianProcess::fit) did and found. The library never
 /// prints, so look here for anything that another would warn about.
 #[derive(Debug, Clone, PartialEq)]
@@ -77,17 +80,17 @@ pub struct FitStep {
 impl fmt::Display for FitReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} after {} evaluations", self.stop, self.evaluations)?;
+        if self.no_better_than_noise {
+            f.write_str("; no better than noise")?;
+        }
         if !self.active_bounds.is_empty() {
             write!(f, "; on a bound: {}", self.active_bounds.join(", "))?;
         }
         if !self.undetermined.is_empty() {
             write!(f, "; undetermined: {}", self.undetermined.join(", "))?;
         }
-        if self.widening >= 1.005 {
+        if self.widening >= NOTABLE_WIDENING {
             write!(f, "; variances widened {:.2} times", self.widening)?;
-        }
-        if self.no_better_than_noise {
-            f.write_str("; no better than noise")?;
         }
         if self.lower_bound {
             f.write_str("; the likelihood is a lower bound")?;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Posterior;
+use super::report::NOTABLE_WIDENING;
 use crate::model::mean::Mean;
 use crate::numeric::rounded::Rounded;
 
@@ -66,7 +67,7 @@ impl fmt::Display for Posterior {
         }
         if !self.model.family().is_normal() {
             let likelihood = self.model.settings.likelihood;
-            write!(f, "\nlikelihood: {likelihood:?}, by a variational bound")?;
+            write!(f, "\nlikelihood: {likelihood:?}")?;
             if let Some(index) = self.model.places.likelihood {
                 write!(f, "; {}", self.assignment(index))?;
             }
@@ -86,7 +87,7 @@ impl fmt::Display for Posterior {
         }
         match &self.report {
             Some(report) => write!(f, "\nfit: {report}"),
-            None if self.allowances.widening == 1.0 => Ok(()),
+            None if self.allowances.widening < NOTABLE_WIDENING => Ok(()),
             None => write!(
                 f,
                 "\nvariances widened {:.2} times",

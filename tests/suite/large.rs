@@ -42,13 +42,34 @@ fn is_approximate(posterior: &Posterior) -> bool {
     matches!(posterior.solver(), Solver::Vecchia { .. })
 }
 
+/// Moves most rows into towns of many sizes, or on to narrow roads across the first two columns.
+fn gather(rng: &mut StdRng, x: &mut Array2<f64>, is_along_roads: bool) {
+    let count = rng.random_range(3..30);
+    let centres = uniform(rng, count, x.ncols());
+    let radii = uniform(rng, count, 1).mapv(|u| 0.001 * 20f64.powf(u));
+    let share = [0.9, 1.0][rng.random_range(0..2)];
+    for mut row in x.rows_mut() {
+        if rng.random_bool(share) {
+            let own = rng.random_range(0..count);
+            let along = row[own % 2];
+            row.assign(&(normal(rng, centres.ncols()) * radii[(own, 0)] + centres.row(own)));
+            if is_along_roads {
+                row[own % 2] = along;
+            }
+        }
+    }
+}
+
 /// A random kernel, likelihood and design for each seed, with readings drawn from the model.
 fn compare_with_dense(seed: u64, most_rows: usize) -> Result<bool> {
     let rng = &mut StdRng::seed_from_u64(seed);
     let columns = [2, 2, 3, 6][rng.random_range(0..4)];
     let rows = rng.random_range(2100..most_rows);
     let power = rng.random_range(1.0..2.0);
-    let all = uniform(rng, rows + 300, columns).powf(power);
+    let mut all = uniform(rng, rows + 300, columns).powf(power);
+    if !seed.is_multiple_of(3) {
+        gather(rng, &mut all, seed % 3 == 2);
+    }
     let length = columns as f64 * 10f64.powf(rng.random_range(-1.5..-0.3));
     let signal = match rng.random_range(0..4) {
         0 => Term::new(Matern12::new().variance(1.0).length_scale(length)),
@@ -100,7 +121,7 @@ fn approximations_keep_their_promise_on_random_problems() -> Result<()> {
 #[test]
 #[ignore = "slow"]
 fn approximations_keep_their_promise_on_many_random_problems() -> Result<()> {
-    let tried = (100..140).map(|seed| compare_with_dense(seed, 7000));
+    let tried = (100..160).map(|seed| compare_with_dense(seed, 7000));
     assert!(tried.collect::<Result<Vec<_>>>()?.contains(&true));
     Ok(())
 }
@@ -340,5 +361,51 @@ fn a_large_set_beside_a_more_telling_small_one_is_learnt_on_blocks() -> Result<(
     let history = &found[1].report().unwrap().history;
     assert!(history.iter().all(|step| step.rows != 9300));
     assert_close(found[1].parameter("noise.variance")?, 0.09, 0.01);
+    Ok(())
+}
+
+/// A town can lie within one cell, where no cell beside it shows the slope that its rows would.
+#[test]
+fn noisy_readings_in_towns_and_along_roads_are_near_exact() -> Result<()> {
+    const ROWS: usize = 5000;
+    for seed in 0..6 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut all = uniform(rng, ROWS + 300, 2);
+        gather(rng, &mut all, seed % 3 == 2);
+        let x = all.slice(s![..ROWS, ..]);
+        let new = all.slice(s![ROWS.., ..]);
+        let signal = Matern32::new().variance(1.0).length_scale(0.1);
+        let gp = GaussianProcess::new(signal + Noise::new().variance(1.0));
+        let y = field(&(&x * 2.0)) + normal(rng, ROWS);
+        let posterior = gp.condition(&x, &y)?;
+        assert!(is_approximate(&posterior));
+        let exact = gp.with_solver(Solver::Dense).condition(&x, &y)?;
+        assert_near_exact(&posterior.predict(&new)?, &exact.predict(&new)?);
+    }
+    Ok(())
+}
+
+/// A block holds only a few events, so nearly all that they say lies between blocks.
+#[test]
+fn rare_events_in_a_table_are_learnt_as_well_as_the_true_values_explain_them() -> Result<()> {
+    const ROWS: usize = 12_000;
+    let mut lost = 0.0;
+    for seed in 0..3 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let x = uniform(rng, ROWS, 5);
+        let truth = Matern52::new()
+            .variance(1.7)
+            .length_scales([0.5, 0.7, 1.0, 3.0, 100.0]);
+        let truth = GaussianProcess::new(truth);
+        let far = truth.condition(&[[1e6; 5]], &[0.0])?;
+        let f = far.sample_function(rng)?.evaluate(&x)?;
+        let level = 4.0 + f.mean().unwrap();
+        let y = f.mapv(|f| f64::from(rng.random::<f64>() * (1.0 + (level - f).exp()) < 1.0));
+        let gp = GaussianProcess::new(Matern52::new().ard()).with_likelihood(Likelihood::Bernoulli);
+        let truth = truth.with_likelihood(Likelihood::Bernoulli);
+        lost += truth.condition(&x, &y)?.log_marginal_likelihood()
+            - gp.fit(&x, &y)?.log_marginal_likelihood();
+    }
+    assert!(lost < 0.0, "{lost}");
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use super::set::Set;
 use crate::error::Result;
+use crate::inference;
 use crate::solver::policy;
 
 /// What some blocks hold.
@@ -13,6 +14,8 @@ pub(crate) struct Cut {
     pub(crate) is_final: bool,
     /// Whether they have every site, so that more of them would not.
     pub(crate) is_complete: bool,
+    /// Whether inducing points stand in for them. Those are as good as the values that chose them.
+    pub(crate) is_bound: bool,
 }
 
 /// About `count` blocks of `set` that suit these `values`, or a copy of it if it is learnt whole.
@@ -24,14 +27,30 @@ pub(super) fn of(set: &Set, values: &[f64], count: usize) -> Result<(Vec<Set>, C
             sites: set.rows() as f64,
             is_final: true,
             is_complete: true,
+            is_bound: false,
         };
         return Ok((vec![Set::new(set.problem.clone(), values, None)?], cut));
     }
     let found = job.blocks(count);
+    let information = || {
+        let of_one = |own| inference::information(&set.problem.model, own, &covariance);
+        set.targets().iter().map(of_one).sum::<f64>() / set.targets().len() as f64
+    };
+    if let Some((rows, plan)) = job.in_place_of(&found, count, information) {
+        let cut = Cut {
+            sites: rows.len() as f64,
+            is_final: false,
+            is_complete: true,
+            is_bound: true,
+        };
+        let problem = set.subset(&rows).with_own_mean();
+        return Ok((vec![Set::new(problem, values, Some(plan))?], cut));
+    }
     let cut = Cut {
         sites: found.blocks.iter().map(|block| block.sites as f64).sum(),
         is_final: found.blocks.len() == 1 && !found.are_merged,
         is_complete: found.are_complete,
+        is_bound: false,
     };
     let is_alone = found.blocks.len() == 1;
     let blocks = found.blocks.into_iter().map(|block| {

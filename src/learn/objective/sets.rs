@@ -280,6 +280,7 @@ impl<'r> Sets<'r> {
             sites: total(|cut| cut.sites),
             is_final: total(|cut| f64::from(!cut.is_final)) == 0.0,
             is_complete: total(|cut| f64::from(!cut.is_complete)) == 0.0,
+            is_bound: total(|cut| f64::from(cut.is_bound)) > 0.0,
         };
         self.blocks = each.into_iter().flat_map(|(blocks, _)| blocks).collect();
         self.count_rows();

@@ -19,6 +19,9 @@ const CARRIED: usize = 3;
 /// The nats a row that new rows may lose, on average, because the values were learnt from a sample.
 const LOSS: f64 = 0.0015;
 
+/// Inducing points need not be chosen again for values that gained under so many nats on them.
+const SETTLED: f64 = 1.5;
+
 pub(super) struct Stages<'s, 'a, 'r> {
     pub(super) local: &'s mut LocalSearch<'a>,
     pub(super) whole: &'s mut Criterion<'r>,
@@ -104,8 +107,12 @@ impl Stages<'_, '_, '_> {
             let gain = self.advance()?;
             let loss = gain / cut.sites * earlier / (cut.sites - earlier).max(earlier);
             let loss = loss.max(self.whole.sets.unevenness / (4 * count) as f64);
+            let is_enough = match cut.is_bound {
+                true => gain < SETTLED,
+                false => cut.is_complete || loss < LOSS,
+            };
             // The first blocks were cut to suit values from few rows.
-            if cut.is_final || (stage > 0 && (cut.is_complete || loss < LOSS)) {
+            if cut.is_final || (stage > 0 && is_enough) {
                 break;
             }
             earlier = cut.sites;
