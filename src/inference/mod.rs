@@ -43,18 +43,23 @@ pub(crate) fn inference(
     })
 }
 
-/// Σ 1/λ: what all the rows together say of a shift in f. For classes and counts it is judged at their
-/// overall rate.
-pub(crate) fn information(model: &Model, targets: &LatentTargets, covariance: &Covariance) -> f64 {
-    let rows = 0..targets.rows();
+/// 1/λ: what each of some `rows` says of f there. For classes and counts it is judged at their overall
+/// rate.
+pub(crate) fn precisions(
+    model: &Model,
+    targets: &LatentTargets,
+    covariance: &Covariance,
+    rows: &[usize],
+) -> Vec<f64> {
     if model.is_of_measurements() {
-        let noise = targets.design().row_noise(covariance, rows);
-        return noise.into_iter().map(f64::recip).sum();
+        let data = targets.data.select(rows);
+        let noise = covariance.row_noise(data.x.all(), data.y.noise.as_deref());
+        return noise.into_iter().map(f64::recip).collect();
     }
     let y = &targets.data.y;
     let level = simd::mean(&targets.family.levels(y));
     let reading = model.reading(&covariance.values, 0.0);
-    let precision = |row: usize| {
+    let precision = |&row: &usize| {
         let exposure = y.exposure.as_ref().map_or(1.0, |all| all[row]);
         let g = Normal {
             mean: level + exposure.ln(),
@@ -63,7 +68,7 @@ pub(crate) fn information(model: &Model, targets: &LatentTargets, covariance: &C
         let density = targets.family.density();
         density.expect(targets.observed(row, reading), g).precision
     };
-    rows.map(precision).sum()
+    rows.iter().map(precision).collect()
 }
 
 /// What that inference will bring to a solver, for the policy to choose one.

@@ -81,14 +81,6 @@ impl<'a> Pivots<'a> {
         explained
     }
 
-    /// The mean variance that the chosen points leave at the other candidates.
-    pub(super) fn variance_left(&self) -> f64 {
-        let all = self.left.iter().zip(&self.scales);
-        let varying = all.filter(|(left, _)| **left > KNOWN);
-        let total: f64 = varying.map(|(left, scale)| left / (scale * scale)).sum();
-        total / (self.x.rows() - self.chosen.len()).max(1) as f64
-    }
-
     /// Systematic sampling, from a start that differs in each round.
     fn propose(&self, count: usize) -> Vec<usize> {
         let weight = |&left: &f64| if left > KNOWN { left } else { 0.0 };

@@ -3,6 +3,8 @@
 use super::set::Set;
 use crate::error::Result;
 use crate::inference;
+use crate::kernel::Covariance;
+use crate::numeric::simd;
 use crate::solver::policy;
 
 /// What some blocks hold.
@@ -18,8 +20,8 @@ pub(crate) struct Cut {
     pub(crate) is_bound: bool,
 }
 
-/// About `count` blocks of `set` that suit these `values`, or a copy of it if it is learnt whole.
-pub(super) fn of(set: &Set, values: &[f64], count: usize) -> Result<(Vec<Set>, Cut)> {
+/// The `share` of `set` in about `count` blocks that suit these `values`, or a copy of it if it is learnt whole.
+pub(super) fn of(set: &Set, values: &[f64], count: usize, share: f64) -> Result<(Vec<Set>, Cut)> {
     let covariance = set.covariance(values);
     let job = set.job(&covariance);
     if !job.learns_on_blocks(&set.plan) {
@@ -31,12 +33,10 @@ pub(super) fn of(set: &Set, values: &[f64], count: usize) -> Result<(Vec<Set>, C
         };
         return Ok((vec![Set::new(set.problem.clone(), values, None)?], cut));
     }
-    let found = job.blocks(count);
-    let information = || {
-        let of_one = |own| inference::information(&set.problem.model, own, &covariance);
-        set.targets().iter().map(of_one).sum::<f64>() / set.targets().len() as f64
-    };
-    if let Some((rows, plan)) = job.in_place_of(&found, count, information) {
+    let found = job.blocks((share * count as f64).ceil() as usize);
+    if let Some((rows, plan)) =
+        job.in_place_of(&found, count, |rows| precisions(set, &covariance, rows))
+    {
         let cut = Cut {
             sites: rows.len() as f64,
             is_final: false,
@@ -67,6 +67,17 @@ pub(super) fn of(set: &Set, values: &[f64], count: usize) -> Result<(Vec<Set>, C
         new(problem.clone().with_own_mean().with_unknown_level()).or_else(|_| new(problem))
     });
     Ok((blocks.collect::<Result<_>>()?, cut))
+}
+
+/// What each of some `rows` says of a latent function, on average over those.
+fn precisions(set: &Set, covariance: &Covariance, rows: &[usize]) -> Vec<f64> {
+    let share = (set.targets().len() as f64).recip();
+    let mut means = vec![0.0; rows.len()];
+    for targets in set.targets() {
+        let own = inference::precisions(&set.problem.model, targets, covariance, rows);
+        simd::add_scaled(&mut means, share, &own);
+    }
+    means
 }
 
 /// Whether blocks can take the mean of all the rows of `set`. Otherwise that has unknown coefficients

@@ -268,11 +268,10 @@ impl<'r> Sets<'r> {
         let all = self
             .ranks
             .total(self.own.iter().map(Set::rows).sum::<usize>() as f64);
-        let share = |set: &Set| (count as f64 * set.rows() as f64 / all).ceil() as usize;
         let each = self
             .own
             .iter()
-            .map(|set| blocks::of(set, values, share(set)));
+            .map(|set| blocks::of(set, values, count, set.rows() as f64 / all));
         let each: Vec<(Vec<Set>, Cut)> = self.ranks.agree(each.collect())?;
         let total =
             |of: fn(&Cut) -> f64| self.ranks.total(each.iter().map(|(_, cut)| of(cut)).sum());

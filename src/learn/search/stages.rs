@@ -107,10 +107,7 @@ impl Stages<'_, '_, '_> {
             let gain = self.advance()?;
             let loss = gain / cut.sites * earlier / (cut.sites - earlier).max(earlier);
             let loss = loss.max(self.whole.sets.unevenness / (4 * count) as f64);
-            let is_enough = match cut.is_bound {
-                true => gain < SETTLED,
-                false => cut.is_complete || loss < LOSS,
-            };
+            let is_enough = (cut.is_complete || loss < LOSS) && (!cut.is_bound || gain < SETTLED);
             // The first blocks were cut to suit values from few rows.
             if cut.is_final || (stage > 0 && is_enough) {
                 break;

@@ -11,7 +11,10 @@ use crate::numeric::{parallel, simd, slices};
 
 /// The scatter Σ(x − x̄)² that a piece may lose along a column, in squared widths. It is that of four
 /// rows spread over a whole cell.
-const MOST_SCATTER: f64 = 4.0 / 12.0;
+const MOST_SCATTER: f32 = 4.0 / 12.0;
+
+/// A cut is this share of a width from the mean, so that the middle line of a lattice does not fall on it.
+const OFF_CENTRE: f64 = 1e-6;
 
 /// A cell is sheltered along a column by one so many steps away, with one part in so many of its
 /// rows. The very next cell might only hold the other half of the same town.
@@ -96,12 +99,17 @@ fn halve(grid: &Grid, cell: Exposed) -> Vec<Vec<usize>> {
             let axis = &grid.axes[column];
             let x = slices::select(axis.coordinates, &rows);
             let scatter = rows.len() as f64 * simd::variance(&x) / axis.width.powi(2);
-            (scatter, axis, simd::mean(&x))
+            // Single precision makes ties of scatters that differ only by rounding.
+            (
+                scatter as f32,
+                axis,
+                simd::mean(&x) + OFF_CENTRE * axis.width,
+            )
         };
         let widest = (cell.columns.iter().map(along)).max_by(|a, b| a.0.total_cmp(&b.0));
-        let (scatter, axis, mean) = widest.expect("it is exposed along a column");
+        let (scatter, axis, cut) = widest.expect("it is exposed along a column");
         let (below, above): (Vec<_>, Vec<_>) =
-            rows.iter().partition(|&&row| axis.coordinates[row] < mean);
+            rows.iter().partition(|&&row| axis.coordinates[row] < cut);
         if scatter > MOST_SCATTER && !below.is_empty() && !above.is_empty() {
             pending.extend([below, above]);
         } else {

@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use super::{Job, MOST_EXACT, Readings};
-use crate::data::points::{Points, Spread};
+use crate::data::points::Points;
 use crate::error::Result;
 use crate::numeric::memory::MemoryLimit;
-use crate::numeric::slices;
 use crate::solver::blocks::{self, Blocks, Sizes};
 use crate::solver::independent::Independent;
 use crate::solver::metric::Metric;
-use crate::solver::pivots::Pivots;
 use crate::solver::{Engine, Plan, state_space};
 
 /// Data up to this size are searched whole, and larger ones on a subset of the second size.
@@ -32,17 +30,8 @@ const MERGED_ROWS: usize = 24_000;
 const LATER_PSEUDO_ROWS: usize = 100_000;
 
 /// The blocks of near rows at first, and the most.
-const FIRST_BLOCKS: usize = 4;
+pub(super) const FIRST_BLOCKS: usize = 4;
 const MOST_BLOCKS: usize = 32;
-
-/// The inducing points that may stand in for blocks, and the most rows that they take.
-const FEWEST_POINTS: usize = 96;
-const MOST_POINTS: usize = 256;
-const ROWS_ON_POINTS: usize = 30_000;
-
-/// The nats by which their bound should lie under the likelihood, and the most by which it may.
-const TIGHT: f64 = 2.0;
-const LOOSEST: f64 = 10.0;
 
 /// The variance of f within a cell, over that of a row's noise.
 const MERGED: f64 = 0.01;
@@ -125,39 +114,6 @@ impl Job<'_> {
             _ if rows <= ONE_BLOCK || self.learns_on_blocks(plan) => vec![first],
             _ => growing(first, GROWTH),
         }
-    }
-
-    /// Rows from all over the data and a plan for them, to take the place of `count` `blocks`. There is
-    /// one if the rows say so little that a few inducing points carry it all. Blocks would then lose
-    /// most of it, since it lies between rows far apart. But only they can find detail, so they come
-    /// first.
-    ///
-    /// The sparse bound lies about ½·v·Σ 1/λ under the likelihood, where the points leave a variance v.
-    /// The `information` is that sum over all the rows.
-    pub(crate) fn in_place_of(
-        &self,
-        blocks: &Blocks,
-        count: usize,
-        information: impl FnOnce() -> f64,
-    ) -> Option<(Vec<usize>, Plan)> {
-        let all = self.x.rows();
-        let rows = all.min(ROWS_ON_POINTS);
-        let in_blocks: usize = blocks.blocks.iter().map(|block| block.rows.len()).sum();
-        let says_more = blocks.blocks.len() > 1 && (rows == all || rows > in_blocks);
-        if count <= FIRST_BLOCKS || !says_more || self.request.limit.side(8) < MOST_POINTS {
-            return None;
-        }
-        let information = information() * rows as f64 / all as f64;
-        let gap = |pivots: &Pivots| 0.5 * information * pivots.variance_left();
-        let candidates = self.sample();
-        let mut pivots = Pivots::new(self.covariance.signal(), &candidates);
-        while (pivots.chosen.len() < FEWEST_POINTS || gap(&pivots) > TIGHT)
-            && pivots.take(MOST_POINTS - pivots.chosen.len()).is_some()
-        {}
-        (gap(&pivots) < LOOSEST && !pivots.chosen.is_empty()).then(|| {
-            let plan = Plan::Sparse(candidates.select(&pivots.chosen).into());
-            (slices::evenly(Spread::new(self.x).order(), rows), plan)
-        })
     }
 
     /// About `count` blocks, which fit the memory limit together.

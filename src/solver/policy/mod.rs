@@ -2,13 +2,14 @@
 //!
 //! Here is the plan for an objective, which is exact while it can be. `refinement` goes on from that
 //! to the cheapest one for a posterior, within a `budget`, by the `closeness` of each `trial`.
-//! `learning` sizes the subsets and blocks of a search.
+//! `learning` sizes the subsets and blocks of a search, and `weak_rows` says where inducing points replace those.
 
 mod budget;
 mod closeness;
 mod learning;
 mod refinement;
 mod trial;
+mod weak_rows;
 
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -24,11 +24,22 @@ use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::numeric::memory::MemoryLimit;
 use crate::solver::Design;
+use basis::Basis;
 use conditioned::Variational;
 use factors::Factors;
 use selection::check_size;
 
 pub(super) use selection::{check_noise, choose};
+
+/// ½·Σ (kᵢᵢ − vᵢᵀvᵢ)/λᵢ over the rows of a `design`, which is about how far their bound lies under the
+/// likelihood.
+pub(super) fn gap(covariance: &Covariance, inducing: &Arc<Points>, design: Design) -> Result<f64> {
+    let basis = Basis::new(covariance, inducing, design)?;
+    let (_, omitted) = basis.split(basis.values(design.x.all()));
+    let noise = design.row_noise(covariance, 0..design.rows());
+    let ratios = omitted.iter().zip(noise).map(|(v, noise)| v.abs() / noise);
+    Ok(0.5 * ratios.sum::<f64>())
+}
 
 #[derive(Debug)]
 pub(super) struct Sparse {
