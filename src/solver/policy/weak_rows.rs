@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::learning::FIRST_BLOCKS;
-use super::{Job, SAMPLE};
+use super::{Job, MOST_EXACT, SAMPLE};
 use crate::data::points::{Points, Spread};
 use crate::numeric::slices;
 use crate::solver::blocks::Blocks;
@@ -38,7 +38,8 @@ impl Job<'_> {
         // Blocks of merged rows may hold far more than the bound would.
         let in_a_block = blocks.blocks[0].rows.len();
         let has_enough = size == self.x.rows() || size > 2 * FIRST_BLOCKS * in_a_block;
-        if count <= FIRST_BLOCKS || blocks.blocks.len() == 1 || !has_enough {
+        let loses_little = blocks.blocks.len() == 1 || size <= MOST_EXACT;
+        if count <= FIRST_BLOCKS || loses_little || !has_enough {
             return None;
         }
         let rows = slices::evenly(Spread::new(self.x).order(), size);
