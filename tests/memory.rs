@@ -100,3 +100,28 @@ fn every_job_keeps_its_work_space_under_the_limit() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_later_reading_and_its_forecast_hold_nothing_of_the_size_of_the_series() -> Result<()> {
+    const ROWS: usize = 200_000;
+    let gp = GaussianProcess::new(Matern52::new().length_scale(50.0) + Noise::new());
+    // The series is made and dropped while no other test counts.
+    let mut posterior = {
+        let _alone = POOL.lock().unwrap();
+        let t = Array1::range(0.0, ROWS as f64, 1.0);
+        let mut posterior = gp.condition(&t, &(&t / 80.0).sin())?;
+        posterior.add(&[ROWS as f64], &[0.0])?;
+        posterior
+    };
+    let numbers = peak(|| {
+        for time in (1..=100).map(|step| (ROWS + step) as f64) {
+            posterior.predict_cdf(&[time], &[0.0])?;
+            posterior.add(&[time], &[0.0])?;
+        }
+        Ok(())
+    });
+    assert!(numbers < 0.1 * ROWS as f64, "{numbers} numbers");
+    let _alone = POOL.lock().unwrap();
+    drop(posterior);
+    Ok(())
+}

@@ -7,6 +7,7 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
+use crate::data::points::Block;
 use crate::error::{Result, check_finite};
 use crate::model::mean::Trend;
 use crate::numeric::linalg::{self, Lower};
@@ -109,6 +110,34 @@ impl Estimate {
         }
         targets.column_mut(p).assign(&self.residuals(columns));
         targets
+    }
+
+    /// With μ a solver's `means` at `x` and R = h − μ_H, the mean is baseline + μ_r + Rβ and the
+    /// covariance gains R·A⁻¹·Rᵀ (2.42), of which this gives the [`Self::spread`].
+    pub(super) fn add_trend(
+        &self,
+        trend: &Trend,
+        x: Block,
+        means: Array2<f64>,
+    ) -> Result<(Array1<f64>, Array2<f64>)> {
+        let unexplained = means - trend.basis_beside(x, &vec![0.0; x.rows()]);
+        let mean = self.residuals(unexplained.view()) + Array1::from(trend.baseline(x)?);
+        Ok((mean, self.spread(unexplained.view())))
+    }
+
+    /// The same for marginal `variances`.
+    pub(super) fn predict(
+        &self,
+        trend: &Trend,
+        x: Block,
+        means: Array2<f64>,
+        mut variances: Vec<f64>,
+    ) -> Result<(Array1<f64>, Vec<f64>)> {
+        let (mean, spread) = self.add_trend(trend, x, means)?;
+        for (variance, u) in variances.iter_mut().zip(spread.columns()) {
+            *variance += u.dot(&u);
+        }
+        Ok((mean, variances))
     }
 
     /// [H, r] → r − Hβ.

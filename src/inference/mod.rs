@@ -2,7 +2,7 @@
 //!
 //! An [`Inference`] joins a solver to a likelihood and a mean, as exact `regression` or
 //! `variational`. Both end in a [`Solution`], which is what a posterior predicts from, and
-//! `estimate` gives both a mean's unknown coefficients.
+//! `estimate` gives both a mean's unknown coefficients. A `stream` goes on from a series' solution.
 
 mod acceleration;
 mod consistency;
@@ -12,6 +12,7 @@ mod pseudo_observations;
 mod regression;
 mod row;
 mod solution;
+mod stream;
 mod variational;
 
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub(crate) use consistency::check_consistent;
 pub(crate) use contract::{Inference, Purpose, Wanted};
 pub(crate) use estimate::Score;
 pub(crate) use solution::Solution;
+pub(crate) use stream::Stream;
 
 /// The inference that suits the likelihood of `model`.
 pub(crate) fn inference(

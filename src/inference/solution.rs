@@ -28,8 +28,8 @@ pub(crate) struct Solution {
     pub(crate) targets: LatentTargets,
     /// In the user's units.
     pub(crate) log_likelihood: f64,
-    conditioned: Box<dyn Conditioned>,
-    estimate: Estimate,
+    pub(super) conditioned: Box<dyn Conditioned>,
+    pub(super) estimate: Estimate,
     /// What was conditioned on in place of rows that are not Gaussian.
     pub(crate) pseudo_observations: Option<PseudoObservations>,
 }
@@ -90,12 +90,13 @@ impl Solution {
 
     /// The mean and variance of the trend plus `part` at `x`.
     pub(crate) fn predict(&self, part: &Node, x: Block) -> Result<(Array1<f64>, Vec<f64>)> {
-        let (means, mut variances) = self.conditioned.predict(part, x)?;
-        let (mean, spread) = self.add_trend(x, means)?;
-        for (variance, u) in variances.iter_mut().zip(spread.columns()) {
-            *variance += u.dot(&u);
-        }
-        Ok((mean, variances))
+        let (means, variances) = self.conditioned.predict(part, x)?;
+        (self.estimate).predict(&self.targets.trend, x, means, variances)
+    }
+
+    /// As [`Conditioned::ends_before`].
+    pub(crate) fn ends_before(&self, x: Block) -> bool {
+        self.conditioned.ends_before(x)
     }
 
     /// The same of the whole `signal`, but without the baseline, which is the same on every solver.
@@ -231,12 +232,7 @@ impl Solution {
         Ok((errors, variances))
     }
 
-    /// With μ the solver's means and R = h − μ_H, the mean is baseline + μ_r + Rβ and the
-    /// covariance gains R·A⁻¹·Rᵀ (2.42).
     fn add_trend(&self, x: Block, means: Array2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
-        let trend = &self.targets.trend;
-        let unexplained = means - trend.basis_beside(x, &vec![0.0; x.rows()]);
-        let mean = self.estimate.residuals(unexplained.view()) + Array1::from(trend.baseline(x)?);
-        Ok((mean, self.estimate.spread(unexplained.view())))
+        self.estimate.add_trend(&self.targets.trend, x, means)
     }
 }

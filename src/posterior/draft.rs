@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Posterior;
+use super::{Given, Posterior};
 use crate::data::Data;
 use crate::data::points::Block;
 use crate::error::Result;
@@ -99,13 +99,16 @@ impl Draft {
         let solutions = with_jitter(&mut self.covariance, self.targets[0].design(), attempt)?;
         Ok(Posterior {
             model: self.model,
-            data: self.data,
             estimates: self.estimates,
             allowances: self.allowances,
-            places: self.places,
             covariance: self.covariance,
             plan,
-            solutions,
+            first: Given {
+                data: self.data,
+                places: self.places,
+                solutions,
+            },
+            recent: None,
             report: None,
         })
     }
@@ -114,7 +117,7 @@ impl Draft {
 impl Checked for Posterior {
     fn answers(&self, x: Block) -> Result<Answers> {
         let mut answers = Answers::default();
-        for solution in &self.solutions {
+        for solution in &self.first.solutions {
             let (means, variances) = solution.departure(&self.model.expression.signal, x)?;
             answers.means.extend(means);
             answers.variances.extend(variances);
@@ -123,7 +126,7 @@ impl Checked for Posterior {
     }
 
     fn adopt(&mut self, plan: &Approximation) {
-        for solution in &mut self.solutions {
+        for solution in &mut self.first.solutions {
             solution.predict_from(plan.prediction_neighbours);
         }
         self.plan = Plan::Vecchia(plan.clone());

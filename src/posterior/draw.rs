@@ -78,7 +78,7 @@ impl Posterior {
         if features == 0 {
             return Err(Error::argument("features", "is 0", "ask for at least one"));
         }
-        let x = &*self.data.x;
+        let x = &*self.data().x;
         let signal = self.covariance.signal();
         let expression = &self.model.expression;
         let limit = self.model.settings.memory_limit;

@@ -1,6 +1,7 @@
 //! A model given data.
 
 mod assumptions;
+mod chances;
 mod components;
 mod draft;
 mod draw;
@@ -8,6 +9,7 @@ mod gradient;
 mod observed;
 mod predict;
 mod prediction;
+mod recent;
 pub(crate) mod report;
 mod scores;
 mod summary;
@@ -32,6 +34,7 @@ use crate::model::allowances::Allowances;
 use crate::model::transform::Warp;
 use crate::numeric::normal::MultivariateNormal;
 use crate::solver::{Plan, Solver};
+use recent::Recent;
 use report::FitReport;
 
 /// A Gaussian process given observations, from
@@ -42,43 +45,58 @@ use report::FitReport;
 #[derive(Clone)]
 pub struct Posterior {
     pub(crate) model: Arc<Model>,
-    /// Every row, as it was given.
-    pub(crate) data: Data,
     /// The value of each of the model's parameters.
     pub(crate) estimates: Vec<f64>,
     pub(crate) allowances: Allowances,
-    /// If copies are merged, the place of each row among those that count.
-    places: Option<Arc<[usize]>>,
     /// The kernel at the estimates, widened.
     pub(crate) covariance: Covariance,
     pub(crate) plan: Plan,
-    /// One for each latent function.
-    pub(crate) solutions: Vec<Solution>,
+    /// The model given all the rows but the `recent` ones. [`Self::given`] has them all.
+    first: Given,
+    recent: Option<Box<Recent>>,
     report: Option<FitReport>,
 }
 
-impl Posterior {
+/// Some rows, and what follows from them.
+#[derive(Clone)]
+pub(crate) struct Given {
+    /// As they were given.
+    data: Data,
+    /// If copies are merged, the place of each row among those that count.
+    places: Option<Arc<[usize]>>,
+    /// One for each latent function.
+    pub(crate) solutions: Vec<Solution>,
+}
+
+impl Given {
     /// The place of a `row` among those that count.
     fn place_of(&self, row: usize) -> usize {
         self.places.as_ref().map_or(row, |places| places[row])
     }
+}
 
+impl Posterior {
     /// The map from the units of `y` to the scale of the process, if they differ.
     pub(crate) fn warp(&self) -> Option<Warp> {
-        self.solutions[0].targets.warp
+        self.first.solutions[0].targets.warp
     }
 
     /// The only latent function.
     pub(crate) fn solution(&self) -> Result<&Solution> {
-        let [only] = &self.solutions[..] else {
+        self.check_one_latent()?;
+        Ok(&self.given()?.solutions[0])
+    }
+
+    fn check_one_latent(&self) -> Result<()> {
+        if self.model.latents > 1 {
             let remedy = "use `predict_probabilities`, `predict_quantiles` or `score`, or fit \
                           one class with `Likelihood::Bernoulli`";
             return Err(Error::unsupported(
                 "`Likelihood::Categorical` has a latent function for each class",
                 remedy,
             ));
-        };
-        Ok(only)
+        }
+        Ok(())
     }
 
     /// Attaches `report`, with what it says of the posterior itself.
@@ -105,10 +123,12 @@ impl Posterior {
     /// and can be off by more than two kernels differ. Compare those by held-out scores, or with
     /// [`Solver::Dense`].
     pub fn log_marginal_likelihood(&self) -> f64 {
-        self.solutions
-            .iter()
-            .map(|solution| solution.log_likelihood)
-            .sum()
+        match &self.recent {
+            Some(recent) => recent.stream.log_likelihood,
+            None => (self.first.solutions.iter())
+                .map(|solution| solution.log_likelihood)
+                .sum(),
+        }
     }
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
@@ -192,7 +212,7 @@ impl Posterior {
 
     /// The number of observations.
     pub fn rows(&self) -> usize {
-        self.data.rows()
+        self.first.data.rows() + self.recent.as_ref().map_or(0, |recent| recent.rows())
     }
 
     /// How the fit went, or none if the hyperparameters were not learnt.

@@ -7,6 +7,7 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1};
 use super::Posterior;
 use super::predict::{each_chunk, in_chunks};
 use super::prediction::Prediction;
+use crate::data::observations::Observations;
 use crate::data::points::{Block, Inputs};
 use crate::error::{Error, Result, check_finite, check_values};
 use crate::model::likelihood::{Likelihood, Normal, Reading};
@@ -106,7 +107,8 @@ impl Posterior {
     /// # Errors
     /// With another likelihood.
     pub fn outliers(&self) -> Result<Vec<usize>> {
-        let solution = &self.solutions[0];
+        let given = self.given()?;
+        let solution = &given.solutions[0];
         let (Likelihood::StudentT, Some(pseudo)) = (
             self.model.settings.likelihood,
             &solution.pseudo_observations,
@@ -123,7 +125,7 @@ impl Posterior {
         let is_outlier =
             |i: usize| (nu + 1.0) * pseudo.noise[i] / noise[i] - nu > OUTLYING * OUTLYING;
         Ok(Vec::from_iter(
-            (0..self.rows()).filter(|&row| is_outlier(self.place_of(row))),
+            (0..self.rows()).filter(|&row| is_outlier(given.place_of(row))),
         ))
     }
 
@@ -160,6 +162,25 @@ impl Posterior {
         Ok(all)
     }
 
+    /// What `answer` makes of the number and the distribution of each new reading of `y`, with its own
+    /// exposure, trials or noise.
+    pub(super) fn each_reading<T: Send>(
+        &self,
+        x: ArrayView2<f64>,
+        y: &Observations,
+        answer: impl Fn(usize, Predictive) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let z = self.warp().map(|warp| warp.apply(y).0);
+        let z = z.as_deref().unwrap_or(y);
+        self.each_row(0, x, |i, mut row| {
+            row.reading.y = z.values[i];
+            row.reading.trials = z.trials(i);
+            row.reading.noise += z.noise.as_ref().map_or(0.0, |noise| noise[i]);
+            row.g.mean += z.exposure.as_ref().map_or(0.0, |exposure| exposure[i].ln());
+            answer(i, row)
+        })
+    }
+
     /// The mean and variance of a reading. Heavy tails would make those of an exponential endless,
     /// so under a transform the noise counts as normal, with its own scale.
     pub(super) fn moments_of(&self, Predictive { reading, g }: Predictive) -> (f64, f64) {
@@ -176,7 +197,7 @@ impl Posterior {
     }
 
     fn moments(&self, x: ArrayView2<f64>) -> Result<Prediction> {
-        self.solution()?;
+        self.check_one_latent()?;
         in_chunks(x, |x| {
             let rows = self.new_rows(0, x)?.into_iter();
             Prediction::from_moments(rows.map(|row| self.moments_of(row)))

@@ -132,7 +132,11 @@ impl Posterior {
     fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
         let mut all = Vec::with_capacity(x.nrows());
         each_chunk(x, |x| {
-            all.extend(self.solution()?.mean(&self.model.expression.signal, x)?);
+            let signal = &self.model.expression.signal;
+            all.extend(match self.stream_at(x) {
+                Some(stream) => stream.predict(signal, x)?.0,
+                None => self.solution()?.mean(signal, x)?,
+            });
             Ok(())
         })?;
         check_finite("a prediction", &all)?;
@@ -141,7 +145,11 @@ impl Posterior {
 
     /// The prediction of one of the latent functions.
     pub(super) fn of_latent(&self, latent: usize, x: Block) -> Result<Prediction> {
-        let (mean, variance) = self.solutions[latent].predict(&self.model.expression.signal, x)?;
+        let signal = &self.model.expression.signal;
+        let (mean, variance) = match self.stream_at(x) {
+            Some(stream) => stream.predict(signal, x)?,
+            None => self.given()?.solutions[latent].predict(signal, x)?,
+        };
         let mut prediction = Prediction::checked(mean, variance.into())?;
         self.lift(prediction.variance.view_mut(), x);
         Ok(prediction)
@@ -157,7 +165,7 @@ impl Posterior {
     }
 
     fn latent(&self, x: CowArray<f64, IxDyn>) -> Result<Prediction> {
-        self.solution()?;
+        self.check_one_latent()?;
         in_chunks(self.model.accept(x)?.view(), |x| self.of_latent(0, x))
     }
 

@@ -43,9 +43,10 @@ impl Posterior {
     /// # Errors
     /// If some row is needed to estimate the mean, or the likelihood is `Categorical`.
     pub fn leave_one_out(&self) -> Result<Prediction> {
-        self.solution()?;
+        self.check_one_latent()?;
+        let given = self.given()?;
         let rows = self.left_out(0)?;
-        let of_row = |row: usize| self.moments_of(rows[self.place_of(row)]);
+        let of_row = |row: usize| self.moments_of(rows[given.place_of(row)]);
         Prediction::from_moments((0..self.rows()).map(of_row))
     }
 
@@ -70,9 +71,10 @@ impl Posterior {
     /// # Errors
     /// If some row is needed to estimate the mean.
     pub fn leave_one_out_scores(&self) -> Result<Scores> {
-        let y = &self.data.y.values;
-        let mut readings = vec![0.0; self.solutions[0].targets.rows()];
-        (0..self.rows()).for_each(|row| readings[self.place_of(row)] = y[row]);
+        let given = self.given()?;
+        let y = &given.data.y.values;
+        let mut readings = vec![0.0; given.solutions[0].targets.rows()];
+        (0..self.rows()).for_each(|row| readings[given.place_of(row)] = y[row]);
         if self.model.latents > 1 {
             let of_class = |class| {
                 Ok(each(&self.left_out(class)?, |_, row| {
@@ -87,11 +89,12 @@ impl Posterior {
 
     /// The distribution of each counted row given the others, under one latent function.
     fn left_out(&self, latent: usize) -> Result<Vec<Predictive>> {
-        let solution = &self.solutions[latent];
+        let given = self.given()?;
+        let solution = &given.solutions[latent];
         let targets = &solution.targets;
         let (errors, variances) = solution.leave_one_out()?;
         if let Some(place) = variances.iter().position(|v| v.is_infinite()) {
-            let row = (0..self.rows()).position(|row| self.place_of(row) == place);
+            let row = (0..self.rows()).position(|row| given.place_of(row) == place);
             let what = format!(
                 "without row {} the mean cannot be estimated",
                 row.unwrap_or(place)
@@ -136,15 +139,7 @@ impl Posterior {
             check_values("y", &y.values, |label| label < classes as f64, &remedy)?;
             return class_scores(self.probabilities(x)?, &y.values);
         }
-        let z = self.warp().map(|warp| warp.apply(y).0);
-        let z = z.as_deref().unwrap_or(y);
-        let outcomes = self.each_row(0, x, |i, mut row| {
-            row.reading.y = z.values[i];
-            row.reading.trials = z.trials(i);
-            row.reading.noise += z.noise.as_ref().map_or(0.0, |noise| noise[i]);
-            row.g.mean += z.exposure.as_ref().map_or(0.0, |exposure| exposure[i].ln());
-            self.outcome(y.values[i], row)
-        })?;
+        let outcomes = self.each_reading(x, y, |i, row| self.outcome(y.values[i], row))?;
         check_finite(
             "a prediction",
             outcomes.iter().map(|outcome| &outcome.error),

@@ -16,7 +16,10 @@ impl Posterior {
 
     fn write_mean(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let model = &self.model;
-        let solution = &self.solutions[0];
+        let Ok(given) = self.given() else {
+            return f.write_str("not known");
+        };
+        let solution = &given.solutions[0];
         if model.latents > 1 {
             return f.write_str("one for each class");
         }
@@ -73,9 +76,9 @@ impl fmt::Display for Posterior {
             }
         }
         write!(f, "\nsolver: {}, on {} points", self.plan, self.rows())?;
-        let counted = self.solutions[0].targets.rows();
-        if counted < self.rows() {
-            write!(f, ", or {counted} without copies")?;
+        let copies = self.first.data.rows() - self.first.solutions[0].targets.rows();
+        if copies > 0 {
+            write!(f, ", or {} without copies", self.rows() - copies)?;
         }
         if self.jitter() > 0.0 {
             write!(f, ", with jitter {:.1e} of the diagonal", self.jitter())?;

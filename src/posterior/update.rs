@@ -25,7 +25,9 @@ impl Posterior {
     /// and the old together. Several classes never become fewer. Rows without known noise count as
     /// having none, and rows without an exposure or trials have 1. The fit report is dropped.
     ///
-    /// The dense solver takes O(n²) for each point, unless it needs jitter. Other solvers and
+    /// In state space, a normal reading that is later than all others takes constant time, and so do
+    /// predictions from then on; any other question then conditions on all the rows once. The
+    /// dense solver takes O(n²) for each point, unless it needs jitter. Other solvers and
     /// likelihoods are conditioned afresh. The sparse solver keeps its inducing points, unless it
     /// has room for more or a new choice raises its bound.
     ///
@@ -49,7 +51,8 @@ impl Posterior {
     }
 
     /// Removes the observations in `rows`, which count from 0 and may come in any order. The others
-    /// keep their order. What stays, and what it costs, is as for [`Self::add`].
+    /// keep their order. What stays is as for [`Self::add`], and so is the cost, except that a
+    /// series in state space is conditioned afresh.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -73,25 +76,25 @@ impl Posterior {
         }
         let kept = Vec::from_iter((0..self.rows()).filter(|row| gone.binary_search(row).is_err()));
         self.update(
-            self.data.x.select(&kept),
-            self.data.y.select(&kept),
+            self.data().x.select(&kept),
+            self.data().y.select(&kept),
             Change::Removed(&gone),
         )
     }
 
     /// The points of the observations, one a row.
     pub fn inputs(&self) -> ArrayView2<'_, f64> {
-        self.data.x.view()
+        self.data().x.view()
     }
 
     /// The target of each observation.
     pub fn targets(&self) -> ArrayView1<'_, f64> {
-        aview1(&self.data.y.values)
+        aview1(&self.data().y.values)
     }
 
     /// What is asked of the solvers for a model of so many `readings` that is to replace this one.
     pub(crate) fn request_beside(&self, readings: usize) -> Result<Request> {
-        let held = self.solutions[0].targets.data.readings();
+        let held = self.first.solutions[0].targets.data.readings();
         (self.model.settings.request()).beside(&self.plan, held, readings)
     }
 
@@ -116,8 +119,12 @@ impl Posterior {
         if added == 0 {
             return Ok(());
         }
-        let x = self.data.x.followed_by(x.all());
-        let y = self.data.y.followed_by(y)?;
+        if y.gradients.is_none() && self.stream(x, y)? {
+            self.report = None;
+            return Ok(());
+        }
+        let x = self.data().x.followed_by(x.all());
+        let y = self.data().y.followed_by(y)?;
         // The caller counts rows within the arguments.
         let recount = |mut error| {
             if let Error::InvalidValue { row, .. } = &mut error {
@@ -139,8 +146,8 @@ impl Posterior {
         let mut draft = Draft::new(model, data, self.estimates.clone(), allowances)?;
         let plan = draft.plan(Some(&self.plan))?;
         if plan == self.plan && plan.is_exact() && self.follow(&draft, change)? {
-            self.data = draft.data;
-            self.places = draft.places;
+            self.first.data = draft.data;
+            self.first.places = draft.places;
             self.report = None;
         } else {
             draft.request = self.request_beside(draft.targets[0].data.readings())?;
@@ -163,10 +170,10 @@ impl Posterior {
 
     /// Moves the solution to `draft` in place, and says whether that could be done.
     fn follow(&mut self, draft: &Draft, change: Change) -> Result<bool> {
-        if draft.allowances != self.allowances || draft.model.latents > 1 {
+        if self.recent.is_some() || draft.allowances != self.allowances || draft.model.latents > 1 {
             return Ok(false);
         }
-        let before = self.solutions[0].targets.rows();
+        let before = self.first.solutions[0].targets.rows();
         let after = draft.targets[0].rows();
         let gone: Vec<usize>;
         let among_counted = match change {
@@ -175,7 +182,7 @@ impl Posterior {
                 // The old place of each row that still counts. They ascend, unless a copy has taken over.
                 let mut is_kept = vec![false; before];
                 let kept = (0..self.rows()).filter(|row| rows.binary_search(row).is_err());
-                let places = kept.map(|row| self.place_of(row));
+                let places = kept.map(|row| self.first.place_of(row));
                 let firsts = Vec::from_iter(
                     places.filter(|&place| !std::mem::replace(&mut is_kept[place], true)),
                 );
@@ -187,7 +194,7 @@ impl Posterior {
             }
         };
         let targets = draft.targets[0].linearised(&draft.tangents);
-        Ok(after == before || self.solutions[0].update(targets, among_counted)?)
+        Ok(after == before || self.first.solutions[0].update(targets, among_counted)?)
     }
 
     /// Rows far from every inducing point would have no effect on predictions.
@@ -197,7 +204,7 @@ impl Posterior {
         }
         let draft = Draft::new(
             self.model.clone(),
-            self.data.clone(),
+            self.data().clone(),
             self.estimates.clone(),
             self.allowances,
         )?;

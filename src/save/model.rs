@@ -30,13 +30,14 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
     kernel::check_size(&kernel, model.columns)?;
     checked_values(&model.parameters, &values)?;
     let Jitter { relative, floor } = posterior.covariance.jitter;
-    let y = &posterior.data.y;
+    let given = posterior.given()?;
+    let y = &posterior.data().y;
     Ok(File {
         format: format::NAME.into(),
         version: format::VERSION,
         values,
         mean: match settings.mean {
-            Mean::Average => format::Mean::Average(known_levels(posterior)),
+            Mean::Average => format::Mean::Average(known_levels(posterior)?),
             Mean::Zero => format::Mean::Zero,
             Mean::Constant => format::Mean::Constant,
             Mean::Linear => format::Mean::Linear,
@@ -57,7 +58,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
         fit: posterior.report().map(describe_fit),
         kernel,
         data: format::Data {
-            x: solver::rows(&posterior.data.x),
+            x: solver::rows(&posterior.data().x),
             y: y.values.clone(),
             noise: y.noise.clone(),
             gradients: y
@@ -75,8 +76,8 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
         },
         fingerprint: fingerprint(
             model,
-            &posterior.data.x,
-            &posterior.solutions[0].targets.trend,
+            &posterior.data().x,
+            &given.solutions[0].targets.trend,
             &posterior.covariance,
         )?,
         approximation: solver::describe_approximation(&posterior.plan),
@@ -85,14 +86,12 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
 }
 
 /// The averages, if predictions take them as known.
-fn known_levels(posterior: &Posterior) -> Vec<Option<f64>> {
-    match &posterior.solutions[..] {
-        [only] if only.targets.trend.unknowns() == 0 => only
-            .targets
-            .trend
-            .levels(posterior.model.expression.outputs),
+fn known_levels(posterior: &Posterior) -> Result<Vec<Option<f64>>> {
+    let outputs = posterior.model.expression.outputs;
+    Ok(match &posterior.given()?.solutions[..] {
+        [only] if only.targets.trend.unknowns() == 0 => only.targets.trend.levels(outputs),
         _ => Vec::new(),
-    }
+    })
 }
 
 /// All that was said about the parameters that the kernel in a file does not describe.

@@ -12,6 +12,7 @@ use super::pathwise::Simulation;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Evaluator, Node};
+use crate::numeric::memory::MemoryLimit;
 
 /// Gaussian readings of a zero-mean process, one row for each of an engine's points.
 #[derive(Debug, Clone, Copy)]
@@ -169,6 +170,16 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
         Ok(false)
     }
 
+    /// Whether it is of a series that ends before the first point of `x`.
+    fn ends_before(&self, _x: Block) -> bool {
+        false
+    }
+
+    /// The filter at the end of that series, given Y or some other `targets`.
+    fn filter(&self, _targets: Option<ArrayView2<f64>>) -> Result<Option<Box<dyn Filter>>> {
+        Ok(None)
+    }
+
     /// Takes this many `neighbours` for each prediction, if it predicts from neighbours.
     fn predict_from(&mut self, _neighbours: usize) {}
 
@@ -176,6 +187,36 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
 }
 
 impl Clone for Box<dyn Conditioned> {
+    fn clone(&self) -> Self {
+        self.clone_box()
+    }
+}
+
+/// The process along a series, at and after its latest row. No call depends on the number of rows.
+pub(crate) trait Filter: Debug + Send + Sync {
+    /// Whether no point of `x` is before the latest row.
+    fn reaches(&self, x: Block) -> bool;
+
+    /// Whether each point of `x` is later than all before it.
+    fn takes(&self, x: Block) -> bool;
+
+    /// Takes `rows` at such points, if `accept` takes the evidence of all the rows. Otherwise all is
+    /// as it was.
+    fn observe(
+        &mut self,
+        x: Block,
+        rows: Rows,
+        limit: MemoryLimit,
+        accept: &mut dyn FnMut(&Evidence) -> Result<()>,
+    ) -> Result<()>;
+
+    /// As [`Conditioned::predict`], at points that it reaches.
+    fn predict(&self, part: &Node, x: Block) -> (Array2<f64>, Vec<f64>);
+
+    fn clone_box(&self) -> Box<dyn Filter>;
+}
+
+impl Clone for Box<dyn Filter> {
     fn clone(&self) -> Self {
         self.clone_box()
     }

@@ -32,7 +32,9 @@ mod tests;
 mod vecchia;
 
 pub use choice::Solver;
-pub(crate) use contract::{Change, Conditioned, Correction, Engine, Evidence, Marginals, Rows};
+pub(crate) use contract::{
+    Change, Conditioned, Correction, Engine, Evidence, Filter, Marginals, Rows,
+};
 pub(crate) use derivatives::{Derivatives, Movable};
 pub(crate) use design::Design;
 pub(crate) use functional::Functionals;

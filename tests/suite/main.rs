@@ -3,6 +3,7 @@
 mod acquisition;
 mod allowances;
 mod bad_input;
+mod chances;
 mod common;
 mod components;
 mod conformance;
@@ -20,6 +21,7 @@ mod latent;
 mod leave_one_out;
 mod levels;
 mod likelihoods;
+mod live;
 #[cfg(feature = "mcmc")]
 mod mcmc;
 mod means;

@@ -39,11 +39,11 @@ impl Posterior {
     /// # Errors
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     pub fn refit_with(&self, options: FitOptions) -> Result<Self> {
-        let request = self.request_beside(self.data.readings())?;
+        let request = self.request_beside(self.data().readings())?;
         // A draw of the sampler takes more of its parameters as known than the user does.
-        let mut model = Model::new(&self.model.settings, &self.data)?;
+        let mut model = Model::new(&self.model.settings, self.data())?;
         model.latents = self.model.latents;
-        let mut study = Study::of_one(model.into(), self.data.clone(), &options)?;
+        let mut study = Study::of_one(model.into(), self.data().clone(), &options)?;
         study.members[0].problem.request = request;
         Ok(fit(&study, Some(&self.estimates), options)?.remove(0))
     }

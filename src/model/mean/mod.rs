@@ -107,6 +107,16 @@ impl Mean {
         }
     }
 
+    /// The coefficients that it has on so many `columns`, if the data determine them all.
+    pub(crate) fn coefficients(&self, columns: usize) -> usize {
+        match self {
+            Self::Constant => 1,
+            Self::Linear => 1 + columns,
+            Self::LinearOn(columns) => 1 + columns.len(),
+            _ => 0,
+        }
+    }
+
     /// The columns that have a slope, among this many.
     pub(crate) fn sloping(&self, count: usize) -> Result<Vec<usize>> {
         match self {

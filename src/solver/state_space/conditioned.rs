@@ -5,11 +5,12 @@ use ndarray::{Array2, ArrayView1, ArrayView2, aview1};
 use super::algebra::{Matrix, Vector};
 use super::chain::Chain;
 use super::kalman::{Readout, Smoothed};
+use super::latest::Latest;
 use super::smoother::{Local, Smoother, Tie};
 use crate::data::points::Block;
 use crate::error::Result;
 use crate::numeric::parallel::{self, pieces};
-use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::contract::{Conditioned, Correction, Filter, Marginals};
 use crate::solver::functional::{Functionals, Operator};
 use crate::solver::pathwise::{Simulation, mix};
 
@@ -105,6 +106,9 @@ impl<M: Matrix> Conditioned for Smoother<M> {
     fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
         let Functionals { part, x, operator } = functionals;
         Ok(match operator {
+            Operator::Value if x.rows() <= BATCH && self.latest.reaches(x) => {
+                self.latest.predict(part, x)
+            }
             Operator::Value => {
                 let readout = self.chain.readout_of(part);
                 self.read(x, &|_| readout.clone())
@@ -235,6 +239,17 @@ impl<M: Matrix> Conditioned for Smoother<M> {
             - draw.observe(chain.design(), &chain.covariance);
         let (_, smoother) = Self::new(chain, errors.to_vec())?;
         Ok(Correction::Mean(Box::new(smoother)))
+    }
+
+    fn ends_before(&self, x: Block) -> bool {
+        self.latest.takes(x)
+    }
+
+    fn filter(&self, targets: Option<ArrayView2<f64>>) -> Result<Option<Box<dyn Filter>>> {
+        Ok(Some(Box::new(match targets {
+            Some(targets) => Latest::given(&self.chain, targets)?,
+            None => self.latest.clone(),
+        })))
     }
 
     fn clone_box(&self) -> Box<dyn Conditioned> {

@@ -4,6 +4,7 @@
 //! `transition`, `system` and `assembly` turn a kernel into transitions, and `series` puts the rows
 //! in order. `kalman` holds the recursions, `sweep` runs them along a `chain` for the evidence and
 //! its gradient, and `smoother` runs them around new points, for the predictions in `conditioned`.
+//! `latest` goes on from the last row.
 
 mod algebra;
 mod assembly;
@@ -13,6 +14,7 @@ mod chunks;
 mod conditioned;
 mod influence;
 mod kalman;
+mod latest;
 mod series;
 mod small;
 mod smoother;

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::algebra::{Matrix, Vector};
 use super::chain::Chain;
 use super::kalman::{Message, Messages, Readout, Smoothed, Tape, Visit};
+use super::latest::Latest;
 use super::stack::Steps;
 use super::sweep::Segment;
 use crate::data::points::Block;
@@ -29,6 +30,7 @@ pub(super) struct Smoother<M: Matrix> {
     /// The message into each stretch from the left, and from the right.
     earlier: Messages<M>,
     later: Messages<M>,
+    pub(super) latest: Latest<M>,
 }
 
 /// Where a point stands among readings at its own time. Only the slope at a kink depends on it.
@@ -81,11 +83,13 @@ impl<M: Matrix> Passage<M> {
 impl<M: Matrix> Smoother<M> {
     pub(super) fn new(chain: Chain<M>, targets: Vec<f64>) -> Result<(Evidence, Self)> {
         let (evidence, segments) = chain.forward(&targets, M::STRIDE)?;
+        let end = segments[segments.len() - 1].end.clone();
         let parts = |segment: Segment<M>| (segment.earlier, (segment.places, segment.later));
         let (earlier, ends): (_, Vec<_>) = segments.into_iter().map(parts).unzip();
         let mut smoother = Self {
             earlier: Messages::joined(earlier),
             later: chain.messages(0),
+            latest: Latest::new(chain.clone(), end, evidence.clone()),
             chain,
             targets,
         };

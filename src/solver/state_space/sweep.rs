@@ -44,7 +44,7 @@ pub(super) struct Segment<M: Matrix> {
     /// The message from the left before every so many rows.
     pub(super) earlier: Messages<M>,
     /// The messages from either side at its end.
-    end: Message<M>,
+    pub(super) end: Message<M>,
     pub(super) later: Message<M>,
     /// One for each block.
     terms: Vec<Term>,
@@ -55,11 +55,11 @@ pub(super) struct Segment<M: Matrix> {
 
 /// A block's share of the evidence.
 #[derive(Clone, Default)]
-struct Term {
+pub(super) struct Term {
     /// Σ ln s.
-    log_determinant: f64,
+    pub(super) log_determinant: f64,
     /// Σ eeᵀ/s.
-    gram: Array2<f64>,
+    pub(super) gram: Array2<f64>,
 }
 
 /// ln |K| = Σ ln s and YᵀK⁻¹Y = Σ eeᵀ/s.
@@ -200,7 +200,7 @@ impl<M: Matrix> Chain<M> {
                 let (explained, means) = tape.filtered.get(k * stride);
                 earlier.set(first + k, explained, means);
             }
-            terms[block] = self.term(&tape, noise, &transitions)?;
+            terms[block] = self.term(&tape, noise, &transitions, self.rows())?;
             memory += usize::from(!influence.is_forgotten());
             influence.follow(&self.readout.h, &tape, &transitions, steps);
             if block + 1 == terms.len() {
@@ -214,10 +214,16 @@ impl<M: Matrix> Chain<M> {
     }
 
     /// The term of the block on `tape`, whose rows have this `noise`. As in a dense factorisation, it
-    /// fails if a pivot is within its own rounding error.
-    fn term(&self, tape: &Tape<M>, mut noise: Vec<f64>, transitions: &Steps) -> Result<Term> {
+    /// fails if a pivot is within its own rounding error among so many `rows`.
+    pub(super) fn term(
+        &self,
+        tape: &Tape<M>,
+        mut noise: Vec<f64>,
+        transitions: &Steps,
+        rows: usize,
+    ) -> Result<Term> {
         let variance = self.readout.variance();
-        let rounding = self.rows() as f64 * f64::EPSILON;
+        let rounding = rows as f64 * f64::EPSILON;
         simd::add_scaled(&mut noise, 1.0, &transitions.rounded);
         let pivots = &tape.pivots[..noise.len()];
         let is_sound = |all, (s, noise): (&f64, &f64)| all & (*s > rounding * (variance + noise));
