@@ -258,20 +258,46 @@ def rainforest() -> Job:
     return Job("vecchia count", "matern32", x[~held], y[~held], [], peers, x[held], 30, score=score)
 
 
-def monthly_series() -> Job:
-    """Every 28th monthly series of the M3 competition. Each has its number in a second column."""
-    path = Path(os.environ["GAUSSPROC_DATA"], "m3_monthly.csv")
-    t, y, held = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(1, 2, 3), unpack=True)
+def band_scores(y: Array, scales: Array, name: str) -> Callable[[Array], str]:
+    """Scores a lower end, a median and an upper end for each of `y`, over its scale."""
+
+    def score(answer: Array) -> str:
+        low, median, high = answer.reshape(-1, 3).T
+        interval = high - low + 40 * (np.maximum(low - y, 0) + np.maximum(y - high, 0))
+        error = np.mean(np.abs(median - y) / scales)
+        return f"{name} {error:.3f}, interval score {np.mean(interval / scales):.3g}"
+
+    return score
+
+
+def competition(files: list[str], every: int, seasons: list[float], task: str, peer: str) -> Job:
+    """Every so many series of a competition. Each has its number in a second column."""
+    paths = [Path(os.environ["GAUSSPROC_DATA"], f"{name}.csv") for name in files]
+    parts = [np.loadtxt(path, delimiter=",", skiprows=1, usecols=(1, 2, 3)) for path in paths]
+    t, y, held = np.concatenate(parts).T
     number = np.cumsum(t == 0)
-    x, chosen = np.column_stack([t, number]), number % 28 == 0
+    x, chosen = np.column_stack([t, number]), number % every == 0
     past, future = chosen & (held == 0), chosen & (held == 1)
     each = [y[past & (number == k)] for k in number[future]]
-    naive = np.array([np.abs(own[12:] - own[:-12]).mean() for own in each])
+    lag = int(seasons[0])
+    naive = np.array([np.abs(own[lag:] - own[:-lag]).mean() for own in each])
+    score = band_scores(y[future], naive, "MASE")
+    return Job(task, "rbf", x[past], y[past], seasons, [peer], x[future], score=score)
 
-    def score(medians: Array) -> str:
-        return f"MASE {np.mean(np.abs(medians - y[future]) / naive):.3f}"
 
-    return Job("series forecast", "rbf", x[past], y[past], [], ["AutoETS"], x[future], score=score)
+def electricity(weeks: int) -> Job:
+    """A day ahead from 20 origins, each with so many `weeks` of half hours before it."""
+    path = Path(os.environ["GAUSSPROC_DATA"], "vic_electricity_halfhourly.csv")
+    y = np.loadtxt(path, delimiter=",", skiprows=1, usecols=1)
+    origins = 48 * (60 + 16 * np.arange(20))
+
+    def rows(first: int, last: int) -> Array:
+        return np.array([[i, k] for k, at in enumerate(origins) for i in range(at + first, at + last)])
+
+    past, future = rows(-336 * weeks, 0), rows(0, 48)
+    score = band_scores(y[future[:, 0]], np.ones(len(future)), "MAE")
+    x, new = past.astype(float), future.astype(float)
+    return Job("series unaided", "rbf", x, y[past[:, 0]], [48, 336], ["MSTL"], new, score=score)
 
 
 def vecchia(learning: int, predicting: int, tolerance: float) -> Settings:
@@ -326,7 +352,12 @@ def every_job() -> Iterator[tuple[str, Callable[[], Job]]]:
             yield f"fit, {name}", partial(real_fit, name)
         for name in ("ripley_synth", "pima"):
             yield f"classification, {name}", partial(published_classes, name)
-        yield "forecasts, 51 monthly series", monthly_series
+        monthly = partial(competition, ["m3_monthly"], 28, [12], "series forecast", "AutoETS")
+        yield "forecasts, 51 monthly series", monthly
+        hourly = ["m4_hourly_part1", "m4_hourly_part2"]
+        unaided = partial(competition, hourly, 13, [24, 168], "series unaided", "MSTL")
+        yield "forecasts, 31 hourly series", unaided
+        yield "forecasts, 20 days of electricity", partial(electricity, weeks=8)
         yield "Vecchia counts, rainforest", rainforest
         yield "Vecchia likelihood, satellite", satellite_likelihood
         yield "Vecchia fit and map, satellite", satellite_map

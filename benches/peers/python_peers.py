@@ -193,7 +193,21 @@ def exponential_smoothing(job: Job) -> Turn:
 
     def forecast(number: float) -> Array:
         y, horizon = job.y[job.x[:, 1] == number], int((job.new[:, 1] == number).sum())
-        return np.asarray(AutoETS(season_length=12).forecast(y, horizon, level=[95])["mean"])
+        found = AutoETS(season_length=12).forecast(y, horizon, level=[95])
+        return np.column_stack([found["lo-95"], found["mean"], found["hi-95"]]).ravel()
+
+    return lambda: np.concatenate([forecast(number) for number in np.unique(job.x[:, 1])])
+
+
+def decomposition(job: Job) -> Turn:
+    """MSTL is given the seasons, which are in the job's values."""
+    from statsforecast.models import MSTL
+
+    def forecast(number: float) -> Array:
+        y, horizon = job.y[job.x[:, 1] == number], int((job.new[:, 1] == number).sum())
+        model = MSTL(season_length=[int(period) for period in job.values])
+        found = model.forecast(y, horizon, level=[95])
+        return np.column_stack([found["lo-95"], found["mean"], found["hi-95"]]).ravel()
 
     return lambda: np.concatenate([forecast(number) for number in np.unique(job.x[:, 1])])
 
@@ -207,6 +221,7 @@ CONTESTANTS: dict[str, Callable[[Job], Turn]] = {
     "tinygp": tiny,
     "GPBoost": boost,
     "AutoETS": exponential_smoothing,
+    "MSTL": decomposition,
 }
 
 

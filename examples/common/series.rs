@@ -46,6 +46,11 @@ impl Series {
             table.check_shape(row, 1..2)?;
             readings.extend(values.value(row)?.map(|value| (day, value)));
         }
+        if readings.is_empty() {
+            return Err(
+                "the second column is blank in every row; put the measurements there".into(),
+            );
+        }
         let present = readings.len();
         readings.sort_by(|a, b| a.partial_cmp(b).expect("the numbers are finite"));
         readings.dedup();
@@ -73,6 +78,11 @@ fn days(rows: &[Row]) -> Result<Vec<f64>> {
         && month_first.len() == rows.len()
         && let Some(i) = (0..rows.len()).find(|&i| day_first[i] != month_first[i])
     {
+        match [&day_first, &month_first].map(|days| is_evenly_spaced(days)) {
+            [true, false] => return Ok(day_first),
+            [false, true] => return Ok(month_first),
+            _ => {}
+        }
         let problem = "could have the day or the month first; write dates as year-month-day";
         return rows[i].fail(0, problem);
     }
@@ -84,6 +94,17 @@ fn days(rows: &[Row]) -> Result<Vec<f64>> {
         ),
         None => Ok(days),
     }
+}
+
+/// Whether no gap between the `days` is over thrice the least, which lets a month or two be missing. Monthly
+/// dates that are read the wrong way round come a day apart, and then a year.
+fn is_evenly_spaced(days: &[f64]) -> bool {
+    let mut days = days.to_vec();
+    days.sort_by(f64::total_cmp);
+    days.dedup();
+    let gaps = Vec::from_iter(days.windows(2).map(|pair| pair[1] - pair[0]));
+    let least = gaps.iter().copied().fold(f64::MAX, f64::min);
+    gaps.iter().all(|&gap| gap < 3.5 * least)
 }
 
 fn is_dated(row: &Row) -> bool {
@@ -165,6 +186,22 @@ mod tests {
     fn an_unsettled_order_of_day_and_month_is_refused() {
         assert!(error("01/08/2016,1\n02/08/2016,2").contains("day or the month first"));
         assert!(error("13/08/2016,1\n08/14/2016,2").starts_with("line 2:"));
+    }
+
+    #[test]
+    fn monthly_dates_are_read_the_way_that_spaces_them_evenly() {
+        let file = |date: fn(usize, usize) -> String| {
+            let rows = (0..18).map(|k| format!("{},{k}\n", date(1 + k % 12, 2016 + k / 12)));
+            Series::parse(rows.collect::<String>().as_bytes()).unwrap()
+        };
+        let clean = file(|month, year| format!("{year}-{month:02}-01"));
+        assert_eq!(file(|month, year| format!("01/{month:02}/{year}")), clean);
+        assert_eq!(file(|month, year| format!("{month}/1/{year}")), clean);
+    }
+
+    #[test]
+    fn a_blank_column_is_named() {
+        assert!(error("date,sales\n2016-08-01,\n2016-08-02,\n").contains("second column is blank"));
     }
 
     #[test]

@@ -11,6 +11,7 @@ use super::coregional::Coregional;
 use super::damped_slope::DampedSlope;
 use super::function::Function;
 use super::gate::Gate;
+use super::harmonics::Harmonics;
 use super::linear::Linear;
 use super::matern::{Matern, Matern12, Matern32, Matern52};
 use super::noise::Noise;
@@ -81,6 +82,7 @@ built_in!(
     Coregional,
     Cosine,
     DampedSlope,
+    Harmonics,
     IntegratedRandomWalk,
     Linear,
     Matern,

@@ -31,6 +31,7 @@
 mod contract;
 mod frame;
 mod frequencies;
+mod harmonics;
 mod jet;
 mod profile;
 mod spectrum;
@@ -86,6 +87,7 @@ pub use coregional::Coregional;
 pub use damped_slope::DampedSlope;
 pub use frequencies::Frequencies;
 pub use function::Function;
+pub use harmonics::Harmonics;
 pub use jet::{Jet, JetInputs};
 pub use linear::Linear;
 pub use matern::{Matern, Matern12, Matern32, Matern52};

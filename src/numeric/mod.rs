@@ -14,6 +14,7 @@ pub(crate) mod simd;
 pub(crate) mod slices;
 pub(crate) mod special;
 pub(crate) mod stack;
+pub(crate) mod toeplitz;
 
 pub use block::Block;
 pub(crate) use block::compose;

@@ -7,13 +7,18 @@ pub(crate) struct Rounded(pub(crate) f64);
 
 impl fmt::Display for Rounded {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let value: f64 = format!("{:.4e}", self.0).parse().unwrap_or(self.0);
+        let value = significant(self.0, 5);
         if value == 0.0 || (1e-3..1e6).contains(&value.abs()) {
             f.pad(&format!("{value}"))
         } else {
             f.pad(&format!("{value:e}"))
         }
     }
+}
+
+/// `value` to so many significant `digits`.
+pub(crate) fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
 /// The place of the last decimal digit of `value`, which is how finely it seems to have been

@@ -1,9 +1,9 @@
 //! Prior distributions of hyperparameters.
 
-use crate::numeric::special::normal_cdf;
-use std::f64::consts::{LN_2, TAU};
+use std::f64::consts::{LN_2, PI, TAU};
 
 use crate::error::{Error, Result};
+use crate::numeric::special::{normal_cdf, softplus};
 
 /// A prior on one hyperparameter v, in that parameter's own units. It takes the place of
 /// the weak default one, and `fit` finds the most probable values (a MAP fit).
@@ -21,6 +21,7 @@ pub struct Prior(pub(crate) Family);
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Family {
     LogNormal { mu: f64, sigma: f64 },
+    LogLogistic { mu: f64, scale: f64 },
     Gamma { shape: f64, rate: f64 },
     InverseGamma { shape: f64, scale: f64 },
     HalfNormal { scale: f64 },
@@ -38,6 +39,13 @@ impl Prior {
     /// ln v is normal with mean `mu` and standard deviation `sigma`.
     pub fn log_normal(mu: f64, sigma: f64) -> Self {
         Self(Family::LogNormal { mu, sigma })
+    }
+
+    /// ln v is logistic with mean `mu` and this `scale`, and so has a deviation of 1.8 times that. Its tails
+    /// are heavier than those of [`Self::log_normal`], so a few rows can overrule it, as where a term
+    /// turns out to be absent.
+    pub fn log_logistic(mu: f64, scale: f64) -> Self {
+        Self(Family::LogLogistic { mu, scale })
     }
 
     /// p(v) ∝ v^(shape − 1)·exp(−rate·v), with mean shape/rate.
@@ -106,6 +114,11 @@ impl ThetaPrior {
     pub(crate) fn log_density(&self, theta: f64) -> (f64, f64) {
         match self.family {
             Family::LogNormal { mu, sigma } => normal(theta, mu, sigma),
+            Family::LogLogistic { mu, scale } => {
+                let z = (theta - mu) / scale;
+                let value = -softplus(z) - softplus(-z) - scale.ln();
+                (value, -(0.5 * z).tanh() / scale)
+            }
             Family::Normal { mean, deviation } if self.is_positive => {
                 let (value, slope) = normal(theta.exp(), mean, deviation);
                 (
@@ -132,6 +145,7 @@ impl ThetaPrior {
         let spread = |shape: f64| shape.recip().max(shape.sqrt().recip());
         match self.family {
             Family::LogNormal { mu, sigma } => (mu, sigma),
+            Family::LogLogistic { mu, scale } => (mu, PI / 3_f64.sqrt() * scale),
             Family::Normal { mean, deviation } if self.is_positive => {
                 let mode = 0.5 * (mean + mean.hypot(2.0 * deviation));
                 (mode.ln(), deviation / mode.hypot(deviation))

@@ -51,10 +51,10 @@ impl Posterior {
         }
 
         let density = self.model.family().density();
-        let is_positive = self.warp().is_some();
+        let is_unreachable = |y: f64| self.warp().is_some_and(|warp| warp.is_under_all(y));
         let chances = self.each_reading(x, y, |i, mut row| {
             let y = y.values[i];
-            if (is_whole && y < 0.0) || (is_positive && y <= 0.0) {
+            if (is_whole && y < 0.0) || is_unreachable(y) {
                 return 0.0;
             }
             if is_whole {

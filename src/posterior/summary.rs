@@ -38,6 +38,8 @@ impl Posterior {
             };
         };
         write!(f, "{}", Rounded(intercept))?;
+        let is_basis = matches!(model.settings.mean, Mean::Basis(_));
+        let letter = if is_basis { 'h' } else { 'x' };
         for c in model
             .settings
             .mean
@@ -45,7 +47,7 @@ impl Posterior {
             .unwrap_or_default()
         {
             let sign = if slopes[c] < 0.0 { '-' } else { '+' };
-            write!(f, " {sign} {} x[{c}]", Rounded(slopes[c].abs()))?;
+            write!(f, " {sign} {} {letter}[{c}]", Rounded(slopes[c].abs()))?;
         }
         Ok(())
     }

@@ -68,6 +68,17 @@ strict! {
     pub(super) enum Transform {
         Log,
         BoxCox,
+        Fixed { curve: Curve, centre: f64, spread: f64 },
+    }
+
+    pub(super) enum Curve {
+        Identity,
+        Root,
+        Log,
+        BoxCox { power: f64, centre: f64, knot: f64 },
+        YeoJohnson { power: f64 },
+        Asinh { scale: f64 },
+        Shifted { power: f64, shift: f64 },
     }
 
     pub(super) enum Mean {
@@ -93,6 +104,7 @@ strict! {
         Auto,
         Dense,
         StateSpace,
+        Toeplitz,
         Sparse { inducing: usize, points: Vec<Vec<f64>> },
         Vecchia {
             neighbours: usize,
@@ -168,6 +180,7 @@ strict! {
         DampedSlope { variance: Param, length_scale: Param },
         ChangePoint { location: Param, width: Param, along: usize, sides: Box<[Kernel; 2]> },
         Periodic { variance: Param, length_scale: PerColumn, period: Param },
+        Harmonics { count: usize, variance: Param, corner: Param, decay: Param, period: Param },
         Cosine { variance: Param, period: Param },
         Oscillator { variance: Param, period: Param, quality: Param },
         Linear { variance: PerColumn, centre: Centre },
@@ -225,6 +238,7 @@ strict! {
 
     pub(super) enum Prior {
         LogNormal { mu: f64, sigma: f64 },
+        LogLogistic { mu: f64, scale: f64 },
         Gamma { shape: f64, rate: f64 },
         InverseGamma { shape: f64, scale: f64 },
         HalfNormal { scale: f64 },

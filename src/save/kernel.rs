@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::format::{self, Centre, Form};
 use crate::error::{Error, Result};
 use crate::kernel::{
-    self, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, DampedSlope,
+    self, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, DampedSlope, Harmonics,
     IntegratedRandomWalk, Kernel, Linear, MOST_OUTPUTS, Matern, Matern12, Matern32, Matern52,
     Noise, NoiseShape, Oscillator, PerColumn, Periodic, Radial, RandomWalk, RationalQuadratic, Rbf,
     Term,
@@ -88,6 +88,13 @@ fn describe_built_in(kernel: &dyn Kernel) -> Option<Form> {
         Periodic(k) => Form::Periodic {
             variance: k.variance.into(),
             length_scale: (&k.lengths).into(),
+            period: k.period.into(),
+        },
+        Harmonics(k) => Form::Harmonics {
+            count: k.count,
+            variance: k.variance.into(),
+            corner: k.corner.into(),
+            decay: k.decay.into(),
             period: k.period.into(),
         },
         Cosine(k) => Form::Cosine { variance: k.variance.into(), period: k.period.into() },
@@ -182,6 +189,9 @@ fn restore_form(form: Form, own: &mut Vec<Arc<dyn Kernel>>) -> Result<Term> {
             lengths: length_scale.into(),
             period: period.into(),
         }),
+        Form::Harmonics { count, variance, corner, decay, period } => Term::new(
+            Harmonics::new(count).variance(variance).corner(corner).decay(decay).period(period),
+        ),
         Form::Cosine { variance, period } => {
             Term::new(Cosine::new().variance(variance).period(period))
         }
@@ -306,6 +316,7 @@ impl From<Param> for format::Param {
             }),
             prior: param.prior.map(|Prior(family)| match family {
                 Family::LogNormal { mu, sigma } => format::Prior::LogNormal { mu, sigma },
+                Family::LogLogistic { mu, scale } => format::Prior::LogLogistic { mu, scale },
                 Family::Gamma { shape, rate } => format::Prior::Gamma { shape, rate },
                 Family::InverseGamma { shape, scale } => {
                     format::Prior::InverseGamma { shape, scale }
@@ -330,6 +341,7 @@ impl From<format::Param> for Param {
             }),
             prior: param.prior.map(|prior| match prior {
                 format::Prior::LogNormal { mu, sigma } => Prior::log_normal(mu, sigma),
+                format::Prior::LogLogistic { mu, scale } => Prior::log_logistic(mu, scale),
                 format::Prior::Gamma { shape, rate } => Prior::gamma(shape, rate),
                 format::Prior::InverseGamma { shape, scale } => Prior::inverse_gamma(shape, scale),
                 format::Prior::HalfNormal { scale } => Prior::half_normal(scale),

@@ -12,6 +12,7 @@ mod model;
 mod replace;
 mod solver;
 mod text;
+pub(crate) mod transform;
 mod wrapped;
 
 pub(crate) use wrapped::{load, save};

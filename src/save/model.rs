@@ -14,7 +14,6 @@ use crate::model::allowances::Allowances;
 use crate::model::likelihood::{Likelihood, MOST_CLASSES};
 use crate::model::mean::{Mean, Trend};
 use crate::model::settings::{Settings, is_allowance};
-use crate::model::transform::Transform;
 use crate::numeric::slices;
 use crate::optim::Stop;
 use crate::parameter::{Param, Parameters};
@@ -42,7 +41,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Mean::Constant => format::Mean::Constant,
             Mean::Linear => format::Mean::Linear,
             Mean::LinearOn(ref columns) => format::Mean::LinearOn(columns.clone()),
-            Mean::Function(_) | Mean::Parametric(_) => format::Mean::Own,
+            Mean::Function(_) | Mean::Parametric(_) | Mean::Basis(_) => format::Mean::Own,
         },
         likelihood: match settings.likelihood {
             Likelihood::Gaussian => format::Likelihood::Gaussian,
@@ -69,11 +68,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             trials: y.trials.clone(),
         },
         params: params(model),
-        transform: match settings.transform {
-            Transform::Identity => None,
-            Transform::Log => Some(format::Transform::Log),
-            Transform::BoxCox => Some(format::Transform::BoxCox),
-        },
+        transform: super::transform::describe(settings.transform),
         fingerprint: fingerprint(
             model,
             &posterior.data().x,
@@ -191,11 +186,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         },
         solver: solver::restore(&file.solver),
         memory_limit: given.memory_limit,
-        transform: match file.transform {
-            None => Transform::Identity,
-            Some(format::Transform::Log) => Transform::Log,
-            Some(format::Transform::BoxCox) => Transform::BoxCox,
-        },
+        transform: super::transform::restore(file.transform)?,
         params: file
             .params
             .into_iter()

@@ -17,6 +17,7 @@ pub(super) fn describe(solver: Solver, plan: &Plan) -> format::Solver {
     match (solver, plan) {
         (Solver::Auto, _) => format::Solver::Auto,
         (_, Plan::StateSpace { .. }) => format::Solver::StateSpace,
+        (_, Plan::Toeplitz) => format::Solver::Toeplitz,
         (_, Plan::Sparse(points)) => format::Solver::Sparse {
             inducing: match solver {
                 Solver::Sparse { inducing } => inducing,
@@ -55,6 +56,7 @@ pub(super) fn restore(solver: &format::Solver) -> Solver {
         format::Solver::Auto => Solver::Auto,
         format::Solver::Dense => Solver::Dense,
         format::Solver::StateSpace => Solver::StateSpace,
+        format::Solver::Toeplitz => Solver::Toeplitz,
         format::Solver::Sparse { inducing, .. } => Solver::sparse(inducing),
         format::Solver::Vecchia {
             neighbours,

@@ -9,8 +9,6 @@ use super::disk;
 use super::text::{self, Kind};
 use crate::error::Result;
 
-const VERSION: u64 = 1;
-
 #[derive(Serialize, Deserialize)]
 struct File<T> {
     format: String,
@@ -19,20 +17,22 @@ struct File<T> {
 }
 
 /// Writes `contents` as a file of this `format`, as safely as a model's.
-pub(crate) fn save(path: &Path, format: &str, contents: &impl Serialize) -> Result<()> {
+pub(crate) fn save(
+    path: &Path,
+    format: &str,
+    version: u64,
+    contents: &impl Serialize,
+) -> Result<()> {
     let bytes = text::write(&File {
         format: format.into(),
-        version: VERSION,
+        version,
         contents,
     })?;
     disk::write(path, &bytes)
 }
 
-/// The contents of a file of this `format`.
-pub(crate) fn load<T: DeserializeOwned>(path: &Path, format: &str) -> Result<T> {
-    let kind = Kind {
-        format,
-        version: VERSION,
-    };
+/// The contents of a file of this `format`, in this `version` or an earlier one.
+pub(crate) fn load<T: DeserializeOwned>(path: &Path, format: &str, version: u64) -> Result<T> {
+    let kind = Kind { format, version };
     disk::open(path, kind).map(|file: File<T>| file.contents)
 }

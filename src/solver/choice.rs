@@ -18,6 +18,11 @@ pub enum Solver {
     /// `Cosine`, `Oscillator`, `Constant`, `Linear`, `DampedSlope`, random walks and change points
     /// on one column, with any noise.
     StateSpace,
+    /// Levinson's recursion: exact in O(n²) time and O(n) memory, for normal readings in order at even steps
+    /// and with equal noise. It takes stationary kernels, walks, lines and their sums. It suits kernels
+    /// that have no state-space form, or one with hundreds of states. [`Solver::Auto`] does not choose it,
+    /// since it loses more digits than the others where the noise is under a millionth of the signal.
+    Toeplitz,
     /// Inducing points: see [`Solver::sparse`].
     #[non_exhaustive]
     Sparse {

@@ -29,6 +29,7 @@ mod state_space;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod toeplitz;
 mod vecchia;
 
 pub use choice::Solver;

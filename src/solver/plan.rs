@@ -8,6 +8,7 @@ use super::contract::Engine;
 use super::dense::{self, Dense};
 use super::sparse::Sparse;
 use super::state_space::StateSpace;
+use super::toeplitz::Toeplitz;
 use super::vecchia::{Approximation, Layout};
 use super::{Solver, merged};
 use crate::data::points::Points;
@@ -26,6 +27,7 @@ pub(crate) enum Plan {
     /// The inducing points.
     Sparse(Arc<Points>),
     Vecchia(Approximation),
+    Toeplitz,
     /// Values that need more states fail with [`TOO_MANY_STATES`](super::TOO_MANY_STATES).
     StateSpace {
         most_states: usize,
@@ -54,6 +56,7 @@ impl Plan {
             Self::Vecchia(plan) => {
                 Layout::new(Cells::new(x, &plan.cells), plan, limit)?.engine(x, plan, limit)
             }
+            Self::Toeplitz => Ok(Box::new(Toeplitz::new(x.clone(), limit))),
             Self::StateSpace { most_states } => {
                 Ok(Box::new(StateSpace::new(x.clone(), *most_states, limit)))
             }
@@ -84,6 +87,7 @@ impl Plan {
                 prediction_neighbours: plan.prediction_neighbours,
             },
             Self::StateSpace { .. } => Solver::StateSpace,
+            Self::Toeplitz => Solver::Toeplitz,
         }
     }
 }
@@ -96,6 +100,7 @@ impl fmt::Display for Plan {
             Self::Sparse(points) => write!(f, "sparse with {} inducing points", points.rows()),
             Self::Vecchia(plan) => plan.fmt(f),
             Self::StateSpace { .. } => f.write_str("state-space"),
+            Self::Toeplitz => f.write_str("Toeplitz"),
         }
     }
 }

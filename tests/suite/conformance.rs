@@ -1,7 +1,7 @@
 //! The conformance check passes right kernels, and names the fault in wrong ones.
 
 use gaussproc::kernel::*;
-use gaussproc::{Param, Result};
+use gaussproc::{GaussianProcess, Mean, Param, Result};
 
 use crate::common::*;
 
@@ -211,5 +211,22 @@ fn a_profile_with_a_shape_parameter_is_the_rational_quadratic_that_it_copies()
     let built_in =
         gaussproc::GaussianProcess::new(RationalQuadratic::new().alpha(2.0)).prior(&x)?;
     assert_all_close(own.covariance(), built_in.covariance(), 1e-14);
+    Ok(())
+}
+
+#[test]
+fn harmonics_conform_and_sum_to_their_formula() -> Result<()> {
+    check(Harmonics::new(7), 1)?;
+    let kernel = Harmonics::new(2)
+        .variance(3.0)
+        .corner(2.0)
+        .decay(1.0)
+        .period(8.0);
+    let prior = GaussianProcess::new(kernel)
+        .with_mean(Mean::Zero)
+        .condition(&[0.0], &[3.0])?;
+    // The weights are as 1/1.25 to 1/2, and the mean is 3·k(Δ)/k(0).
+    let expected = 3.0 * (0.8 * std::f64::consts::FRAC_1_SQRT_2 + 0.5 * 0.0) / 1.3;
+    assert_close(prior.predict_mean(&[1.0])?[0], expected, 1e-9);
     Ok(())
 }

@@ -12,15 +12,20 @@ use crate::common::*;
 /// Where in the contents to put which value, and a word of the error.
 type Edit = (&'static str, Value, &'static str);
 
-/// Each of the `edits` to the fixture `name` is refused, by `load` and by `Deserialize`.
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/version_2")
+        .join(name)
+}
+
+/// Each of the `edits` to a `file` is refused, by `load` and by `Deserialize`.
 fn assert_each_refused<T: DeserializeOwned + Debug>(
-    name: &str,
+    file: &Path,
     load: fn(PathBuf) -> Result<T>,
     edits: &[Edit],
 ) {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version_2");
-    let whole: Value =
-        serde_json::from_slice(&std::fs::read(fixtures.join(name)).unwrap()).unwrap();
+    let whole: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    let name = file.file_name().unwrap().display();
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("damaged-{name}"));
     for (pointer, value, word) in edits {
         println!("{pointer}");
@@ -34,42 +39,51 @@ fn assert_each_refused<T: DeserializeOwned + Debug>(
 }
 
 #[test]
-fn a_damaged_forecast_is_refused() {
-    let edits = [
-        ("/scale/spread", json!(0.0), "spread"),
-        ("/scale/spread", json!(-1.0), "spread"),
-        ("/scale/spread", json!(1e-300), "scale"),
-        ("/scale/spread", json!(1e300), "scale"),
-        ("/scale/centre", json!(15.0), "scale"),
-        ("/scale/curve", json!("log"), "scale"),
+fn a_damaged_forecast_is_refused() -> Result<()> {
+    let of_any_version = [
         ("/y", json!([1.0, 2.0]), "each row"),
-        ("/y/3", json!(250.0), "targets"),
-        ("/y/3", json!(-1.0), "`y`"),
-        ("/y/20", json!(1e300), "row 20"),
         ("/x", json!([]), "each row"),
-        ("/x", json!(vec![[0.0, 1.0]; 49]), "inputs"),
         ("/x/5", json!([5.0, 1.0]), "columns"),
-        ("/x/5/0", json!(5.5), "inputs"),
-        ("/outliers", json!([]), "outliers"),
-        ("/outliers", json!([49]), "outliers"),
-        ("/outliers", json!([20, 20]), "outliers"),
-        ("/outliers", json!(Vec::from_iter(0..49)), "outliers"),
         ("/forecaster/seasons", json!([-12.0]), "season"),
-        ("/forecaster/is_signed", json!(true), "signed"),
         ("/forecaster", json!({"season": [12.0]}), "unknown field"),
     ];
-    assert_each_refused("forecast_root.json", Forecast::load, &edits);
-}
+    assert_each_refused(
+        &fixture("forecast_root.json"),
+        Forecast::load,
+        &of_any_version,
+    );
 
-#[test]
-fn a_forecast_with_another_model_of_its_readings_is_refused() -> Result<()> {
-    let (t, y) = sine();
-    let forecast = Forecaster::new().fit(&t, &y)?;
-    let other = automatic().condition(&t, &forecast.posterior().targets())?;
-    let mut contents = json!(forecast);
-    contents["posterior"] = json!(other);
-    let error = serde_json::from_value::<Forecast>(contents).unwrap_err();
-    assert!(error.to_string().contains("level and seasons"), "{error}");
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("whole_forecast.json");
+    Forecast::load(fixture("forecast_root.json"))?.save(&path)?;
+    assert_each_refused(&path, Forecast::load, &of_any_version);
+    let edits = [
+        ("/state", json!(null), "state"),
+        ("/state/given", json!(3), "numbers"),
+        ("/state/numbers/3", json!(4), "numbers"),
+        (
+            "/state/model/measured/warp/fixed/spread",
+            json!(0.0),
+            "spread",
+        ),
+        ("/state/model/measured/wild/0/row", json!(49), "wild"),
+        (
+            "/state/model/measured/volatility/factor",
+            json!(-1.0),
+            "volatility",
+        ),
+        (
+            "/state/model/measured/structure/step",
+            json!(0.0),
+            "structure",
+        ),
+        (
+            "/state/model/measured/structure/seasons/0/harmonics",
+            json!(1_000_000),
+            "harmonics",
+        ),
+        ("/state/model/measured/values/0/1", json!(-1.0), "variance"),
+    ];
+    assert_each_refused(&path, Forecast::load, &edits);
     Ok(())
 }
 
@@ -118,5 +132,5 @@ fn a_damaged_experiment_is_refused() {
         ),
         ("/sequence", json!([1]), "length"),
     ];
-    assert_each_refused("experiment.json", Experiment::load, &edits);
+    assert_each_refused(&fixture("experiment.json"), Experiment::load, &edits);
 }

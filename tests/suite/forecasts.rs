@@ -302,21 +302,6 @@ fn equal_readings_get_a_band_as_wide_as_their_rounding() -> Result<()> {
 }
 
 #[test]
-fn the_warp_carries_readings_to_the_posterior_and_back() -> Result<()> {
-    let (t, y) = history();
-    let forecast = Forecaster::new().fit(&t, &y)?;
-    let roots = y.sqrt();
-    let standard = (&roots - roots.mean().unwrap()) / roots.std(0.0);
-    assert_all_close(&forecast.warp().transform(&y)?, &standard, 1e-12);
-    assert_all_close(
-        &forecast.warp().invert(forecast.posterior().targets())?,
-        &y,
-        1e-9,
-    );
-    Ok(())
-}
-
-#[test]
 fn paths_from_a_few_readings_scatter_as_their_band_says() -> Result<()> {
     // So few rows widen the noise well beyond its estimate.
     let t = series(8, |i| i as f64);
@@ -337,24 +322,5 @@ fn rows_before_those_that_are_learnt_from_still_count() -> Result<()> {
     let forecast = Forecaster::new().without_seasons().fit(&t, &y)?;
     let early = grid(10.0, 490.0, 7);
     assert_all_close(&medians(&forecast, &early), &early.mapv(level), 0.6);
-    Ok(())
-}
-
-#[test]
-fn the_level_is_widened_as_the_noise_is() -> Result<()> {
-    let t = series(12, |i| i as f64);
-    let forecast = Forecaster::new()
-        .without_seasons()
-        .fit(&t, &series(12, noise))?;
-    let value = |name| forecast.posterior().parameter(name);
-    // Four of the five parameters count as learnt.
-    assert_close(value("widening")?, (3.0 * 4.0 / 15.0_f64).exp(), 1e-12);
-    // At the first time the walks have no variance, which leaves the constant and the line.
-    let of_line = value("level.linear.variance")? * value("widening")? * 5.5 * 5.5;
-    assert_close(
-        forecast.posterior().prior_variance(&[0.0])?[0],
-        100.0 + of_line,
-        1e-9,
-    );
     Ok(())
 }

@@ -149,6 +149,7 @@ fn slopes_in_state_space_are_those_of_the_dense_solver() -> Result<()> {
         Term::new(Matern52::new() * Cosine::new().period(1.7) + Constant::new()),
         Term::new(Oscillator::new().period(3.0).quality(2.0)),
         Term::new(Periodic::new().period(2.2)),
+        Term::new(Harmonics::new(3).period(2.2)),
         Term::new(IntegratedRandomWalk::new() + Linear::new()),
         Term::new(IntegratedRandomWalk::new() * Matern32::new() + Matern52::new()),
         Term::new(change),

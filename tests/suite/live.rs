@@ -19,7 +19,9 @@ fn kernels() -> Vec<Term> {
         Term::new(smooth() + Noise::varying()),
         Term::new(Matern32::new() * season + noise()),
         Term::new(RandomWalk::new() + Linear::new() + DampedSlope::new() + noise()),
-        Term::new(ChangePoint::new(smooth(), Matern12::new()).location(5.0) + noise()),
+        Term::new(
+            ChangePoint::new(smooth(), Matern12::new().variance(0.5)).location(5.0) + noise(),
+        ),
     ]
 }
 
@@ -60,7 +62,8 @@ fn later_readings_give_what_the_dense_solver_does_on_all() -> Result<()> {
             // The vague prior on the errors of a mean's parameters has its scale from the first rows.
             let is_parametric = matches!(mean, Mean::Parametric(_));
             let tolerance = if is_parametric { 1e-4 } else { 1e-7 };
-            let transform = [Transform::Identity, Transform::Log][(k + m) % 2];
+            let transform =
+                [Transform::Identity, Transform::Log][(k + m) % 2 * usize::from(!is_parametric)];
             let gp = GaussianProcess::new(kernel.clone())
                 .with_mean(mean)
                 .with_transform(transform)

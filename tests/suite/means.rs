@@ -1,6 +1,6 @@
 //! Means and known noise, against closed forms and limits.
 
-use gaussproc::kernel::{Constant, Linear, Noise, Rbf};
+use gaussproc::kernel::{Constant, Linear, Matern32, Noise, Rbf};
 use gaussproc::ndarray::{Array2, array, s};
 use gaussproc::{GaussianProcess, Mean, Observations, Param, Result};
 
@@ -145,5 +145,39 @@ fn a_row_with_huge_known_noise_is_as_good_as_absent() -> Result<()> {
         let found = gp.condition(&x, &Observations::new(&y).with_noise(&known))?;
         assert_same_prediction(&found.predict(&x)?, &expected.predict(&x)?, 1e-12);
     }
+    Ok(())
+}
+
+#[test]
+fn a_basis_is_a_linear_mean_on_its_functions() -> Result<()> {
+    let (t, y) = sine();
+    let t = Vec::from_iter(t.iter().copied());
+    let functions: [fn(&[f64]) -> f64; 2] = [|x| x[0].cos(), |x| x[0] * x[0]];
+    let beside = |t: &[f64]| Vec::from_iter(t.iter().map(|&t| [t, t.cos(), t * t]));
+    let kernel = Matern32::new()
+        .variance(0.5)
+        .length_scale(1.0)
+        .on_columns([0]);
+    let gp = GaussianProcess::new(kernel + Noise::new().variance(0.01));
+    let found = gp
+        .clone()
+        .with_mean(Mean::basis(functions))
+        .condition(&t, &y)?;
+    let expected = gp
+        .with_mean(Mean::linear_on([1, 2]))
+        .condition(&beside(&t), &y)?;
+    let new = [-1.0, 2.2, 20.0];
+    assert_same_prediction(
+        &found.predict(&new)?,
+        &expected.predict(&beside(&new))?,
+        1e-8,
+    );
+    assert_close(
+        found.log_marginal_likelihood(),
+        expected.log_marginal_likelihood(),
+        1e-8,
+    );
+    let slope = (found.predict_mean(&[2.2001])?[0] - found.predict_mean(&[2.1999])?[0]) / 2e-4;
+    assert_close(found.predict_slope(&[2.2])?.mean[(0, 0)], slope, 1e-5);
     Ok(())
 }

@@ -14,6 +14,11 @@ fn each_density_integrates_to_one_and_has_its_textbook_mean() -> Result<()> {
     let mut flat = white(Param::auto()).objective(&[0.0], &[0.0])?;
     for (prior, mean) in [
         (Prior::log_normal(0.5, 0.8), f64::exp(0.5 + 0.32)),
+        // The mean is exp(μ)·πs/sin(πs).
+        (
+            Prior::log_logistic(0.5, 0.25),
+            f64::exp(0.5) * 1.110_720_734_539_591_6,
+        ),
         (Prior::gamma(3.0, 2.0), 1.5),
         (Prior::inverse_gamma(4.0, 6.0), 2.0),
         (

@@ -28,6 +28,7 @@ fn every_kernel() -> Vec<Term> {
         RandomWalk::new().on_columns([0]),
         IntegratedRandomWalk::new().on_columns([0]),
         Term::new(Periodic::new()),
+        Term::new(Harmonics::new(4).on_columns([0])),
         Term::new(Periodic::new().ard()),
         Term::new(Cosine::new()),
         Term::new(Oscillator::new()),

@@ -33,6 +33,7 @@ fn signals() -> Vec<Term> {
         Term::new(smooth() + medium()),
         Term::new(Matern::new().smoothness(Param::fixed(1.5))),
         Term::new(Periodic::new().period(1.3).length_scale(0.9)),
+        Term::new(Harmonics::new(6).period(1.3).corner(2.0).decay(1.4) * medium()),
         Term::new(medium() * Periodic::new().period(2.0).length_scale(1.5)),
         Term::new(RandomWalk::new()),
         Term::new(

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use gaussproc::{Curve, Result, Warp};
+use gaussproc::{Curve, Result, Transform, Warp};
 
 use crate::common::*;
 
@@ -84,5 +84,39 @@ fn bad_parts_and_targets_are_refused() -> Result<()> {
     assert_refused(warp.invert(&[f64::NAN]), &["not finite"]);
     assert_refused(warp.mean(&[0.0], &[-1.0]), &["variances"]);
     assert_refused(warp.mean(&[0.0], &[1.0, 1.0]), &["each mean"]);
+    Ok(())
+}
+
+#[test]
+fn a_fixed_transform_is_its_warp_applied_by_hand() -> Result<()> {
+    let t = grid(0.0, 9.0, 30);
+    let y = series(30, |i| (3.0 * t[i].sin() + noise(i)).max(0.0));
+    let curves = [0.0, 0.5].map(|power| Curve::Shifted { power, shift: 0.2 });
+    for curve in curves {
+        let warp = Warp::standardising(curve, &y)?;
+        let found = automatic()
+            .with_transform(Transform::Fixed(warp))
+            .condition(&t, &y)?;
+        let by_hand = automatic().condition(&t, &warp.transform(&y)?)?;
+        let expected = by_hand.log_marginal_likelihood() + warp.log_jacobian(&y)?;
+        assert_close(found.log_marginal_likelihood(), expected, 1e-9);
+        let levels = [0.01, 0.9];
+        let quantiles = warp.invert(&by_hand.predict_quantiles(&t, &levels)?)?;
+        assert_all_close(&found.predict_quantiles(&t, &levels)?, &quantiles, 1e-9);
+        let at_zero = by_hand.predict_cdf(&[4.5], &warp.transform(&[0.0])?)?;
+        assert_all_close(&found.predict_cdf(&[4.5], &[0.0])?, &at_zero, 1e-9);
+        #[cfg(feature = "serde")]
+        {
+            let loaded: gaussproc::Posterior =
+                serde_json::from_value(serde_json::json!(found)).unwrap();
+            assert_all_close(&loaded.predict_quantiles(&t, &levels)?, &quantiles, 1e-9);
+        }
+    }
+    let plain = Transform::Fixed(Warp::new(Curve::Identity, 5.0, 2.0)?);
+    let signed = automatic()
+        .with_transform(plain)
+        .condition(&t, &(&y - 9.0))?;
+    let median = signed.predict_quantiles(&[4.5], &[0.5])?[(0, 0)];
+    assert_close(signed.predict_cdf(&[4.5], &[median])?[0], 0.5, 1e-9);
     Ok(())
 }

@@ -42,6 +42,9 @@ pub enum Mean {
     /// The same with slopes along some columns only: see [`Self::linear_on`].
     #[non_exhaustive]
     LinearOn(Vec<usize>),
+    /// The same with a coefficient for each of some functions: see [`Self::basis`].
+    #[non_exhaustive]
+    Basis(Vec<MeanFunction>),
     /// A function with parameters to learn: see [`Self::parametric`].
     Parametric(ParametricMean),
     /// A known function of the input: see [`Self::function`].
@@ -64,6 +67,26 @@ impl Mean {
     /// covariance.
     pub fn linear_on(columns: impl IntoIterator<Item = usize>) -> Self {
         Self::LinearOn(columns.into_iter().collect())
+    }
+
+    /// An unknown constant plus Σ βₖ·hₖ(x), for some `functions` h of one point's coordinates (Rasmussen and
+    /// Williams, section 2.7). The coefficients are estimated like those of [`Self::Linear`].
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern32, Noise};
+    /// use gaussproc::{GaussianProcess, Mean};
+    ///
+    /// let t: Vec<f64> = (0..60).map(f64::from).collect();
+    /// let y: Vec<f64> = t.iter().map(|&t| (t / 9.0).sin() + 5.0 * f64::from(t >= 40.0) + 0.1 * (t * t).sin()).collect();
+    /// let steps = [20.0, 40.0].map(|time| move |x: &[f64]| f64::from(x[0] >= time));
+    /// let gp = GaussianProcess::new(Matern32::new() + Noise::new()).with_mean(Mean::basis(steps));
+    /// assert!((gp.fit(&t, &y)?.coefficients()?.mean()[2] - 5.0).abs() < 0.3);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub fn basis(
+        functions: impl IntoIterator<Item = impl Fn(&[f64]) -> f64 + Send + Sync + 'static>,
+    ) -> Self {
+        Self::Basis(functions.into_iter().map(MeanFunction::new).collect())
     }
 
     /// A `function` of one point's coordinates and of the values of some named `parameters`, which
@@ -113,14 +136,16 @@ impl Mean {
             Self::Constant => 1,
             Self::Linear => 1 + columns,
             Self::LinearOn(columns) => 1 + columns.len(),
+            Self::Basis(functions) => 1 + functions.len(),
             _ => 0,
         }
     }
 
-    /// The columns that have a slope, among this many.
+    /// The columns that have a slope, among this many. Those of a basis are its functions.
     pub(crate) fn sloping(&self, count: usize) -> Result<Vec<usize>> {
         match self {
             Self::Linear => Ok((0..count).collect()),
+            Self::Basis(functions) => Ok((0..functions.len()).collect()),
             Self::LinearOn(columns)
                 if columns
                     .iter()
@@ -149,6 +174,9 @@ impl Mean {
     /// Whether it is the user's own code.
     #[cfg(feature = "serde")]
     pub(crate) fn is_code(&self) -> bool {
-        matches!(self, Self::Function(_) | Self::Parametric(_))
+        matches!(
+            self,
+            Self::Function(_) | Self::Parametric(_) | Self::Basis(_)
+        )
     }
 }

@@ -1,12 +1,12 @@
 //! The functions that a mean is a sum of, with their gradients as points by coordinates.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array2, aview1};
+use ndarray::{Array2, Axis, aview1};
 
 use crate::data::points::{Block, Points};
-use crate::kernel::Outputs;
 use crate::numeric::difference::Difference;
 use crate::numeric::simd;
 
@@ -87,6 +87,8 @@ pub(super) struct Affine {
     pub(super) centre: Vec<f64>,
     /// A column and a value. Where the column has another, the function is zero.
     pub(super) only: Option<(usize, f64)>,
+    /// If there are any, these functions of x take the place of its columns.
+    pub(super) functions: Option<Arc<[Curve]>>,
 }
 
 impl Affine {
@@ -108,7 +110,12 @@ impl Affine {
         }
         let mut out = vec![0.0; x.rows()];
         for (c, (slope, centre)) in self.slopes.iter().zip(&self.centre).enumerate() {
-            for (out, x) in out.iter_mut().zip(x.column(c)) {
+            let column = match &self.functions {
+                Some(_) if *slope == 0.0 => continue,
+                Some(functions) => Cow::Owned(functions[c].function.values(x)),
+                None => Cow::Borrowed(x.column(c)),
+            };
+            for (out, x) in out.iter_mut().zip(&*column) {
                 *out += slope * (x - centre);
             }
         }
@@ -131,6 +138,12 @@ impl Affine {
         };
         let applies = mask.at(x);
         let mut gradient = Array2::zeros((x.rows(), x.columns()));
+        if let Some(functions) = &self.functions {
+            for (function, &slope) in functions.iter().zip(&self.slopes) {
+                gradient.scaled_add(slope, &function.gradient(x));
+            }
+            return gradient * aview1(&applies).insert_axis(Axis(1));
+        }
         for (mut column, &slope) in gradient.columns_mut().into_iter().zip(&self.slopes) {
             column.scaled_add(slope, &aview1(&applies));
         }
@@ -149,11 +162,11 @@ pub(super) struct Curve {
 }
 
 impl Curve {
-    pub(super) fn new(function: MeanFunction, training: &Points, outputs: Option<Outputs>) -> Self {
+    pub(super) fn new(function: MeanFunction, training: &Points, outputs: Option<usize>) -> Self {
         Self {
             function,
             scales: Vec::from_iter((0..training.columns()).map(|c| scale(training, c))),
-            outputs: outputs.map(|outputs| outputs.column),
+            outputs,
         }
     }
 

@@ -1,10 +1,12 @@
 //! A mean that has met the data: a known baseline, and functions with unknown coefficients.
 
+use std::sync::Arc;
+
 use ndarray::{Array2, ArrayView2, Axis, aview1};
 
-use super::Mean;
 use super::parametric::Tangent;
 use super::part::{Affine, Curve, Part};
+use super::{Mean, MeanFunction};
 use crate::data::points::{Block, Points};
 use crate::error::{Error, Result, check_values};
 use crate::kernel::Outputs;
@@ -12,6 +14,8 @@ use crate::numeric::{linalg, simd, slices};
 
 /// A column this near to a combination of earlier ones, relative to its size, adds nothing to them.
 const DEPENDENT: f64 = 1e-7;
+
+const NOT_FINITE: &str = "make the mean function finite at every point";
 
 /// m(x) = baseline(x) + h(x)·β, with β unknown.
 ///
@@ -40,7 +44,7 @@ impl Trend {
         let mut trend = Self::default();
         match (mean, outputs) {
             (Mean::Function(function), _) => {
-                let curve = Curve::new(function.clone(), x, outputs);
+                let curve = Curve::new(function.clone(), x, outputs.map(|outputs| outputs.column));
                 trend.baseline.push(Part::Curve(curve));
             }
             (_, None) => trend.add_affine(mean, x, y, None)?,
@@ -63,6 +67,7 @@ impl Trend {
     ) -> Result<()> {
         let mut baseline = Affine::level(simd::mean(y));
         let mut basis = vec![Affine::level(1.0)];
+        let mut functions = None;
         match mean {
             _ if y.is_empty() => return Ok(()),
             Mean::Zero | Mean::Function(_) | Mean::Parametric(_) => return Ok(()),
@@ -71,8 +76,25 @@ impl Trend {
             Mean::Linear | Mean::LinearOn(_) => {
                 basis.extend(baseline.add_slopes(x, y, &mean.sloping(x.columns())?)?);
             }
+            Mean::Basis(given) if given.is_empty() => {}
+            Mean::Basis(given) => {
+                let values = Vec::from_iter(given.iter().flat_map(|h| h.values(x.all())));
+                for column in values.chunks(x.rows()) {
+                    check_values("mean", column, f64::is_finite, NOT_FINITE)?;
+                }
+                let columns = Points::from_columns(values, given.len());
+                basis.extend(baseline.add_slopes(&columns, y, &mean.sloping(0)?)?);
+                let curve = |h: &MeanFunction| Curve::new(h.clone(), x, only.map(|only| only.0));
+                functions = Some(given.iter().map(curve).collect::<Arc<[_]>>());
+            }
         }
-        let masked = |part: Affine| Part::Affine(Affine { only, ..part });
+        let masked = |part: Affine| {
+            Part::Affine(Affine {
+                only,
+                functions: functions.clone(),
+                ..part
+            })
+        };
         self.baseline.push(masked(baseline));
         self.basis.extend(basis.into_iter().map(masked));
         Ok(())
@@ -144,11 +166,15 @@ impl Trend {
 
     /// Fails unless what a user's function gave for each point is finite.
     fn check(&self, results: &[f64]) -> Result<()> {
-        let Some(Part::Curve(_)) = self.baseline.first() else {
-            return Ok(());
-        };
-        let remedy = "make the mean function finite at every point";
-        check_values("mean", results, f64::is_finite, remedy)
+        match self.baseline.first() {
+            Some(
+                Part::Curve(_)
+                | Part::Affine(Affine {
+                    functions: Some(_), ..
+                }),
+            ) => check_values("mean", results, f64::is_finite, NOT_FINITE),
+            _ => Ok(()),
+        }
     }
 
     /// The columns h(x), then `last`.

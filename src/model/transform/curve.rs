@@ -35,6 +35,14 @@ pub enum Curve {
         /// s, which is positive.
         scale: f64,
     },
+    /// h = (y + s)^λ, or ln(y + s) at λ = 0, for y > −s. A small shift s lets roots and logarithms take
+    /// zeros. Its inverse takes every h under that of 0 to 0.
+    Shifted {
+        /// λ, from 0 to 1.
+        power: f64,
+        /// s, which is positive.
+        shift: f64,
+    },
 }
 
 impl Curve {
@@ -49,6 +57,7 @@ impl Curve {
             } => [power.abs(), centre, knot].into_iter().all(is_positive),
             Self::YeoJohnson { power } => power.is_finite(),
             Self::Asinh { scale } => is_positive(scale),
+            Self::Shifted { power, shift } => (0.0..=1.0).contains(&power) && is_positive(shift),
         };
         let remedy =
             "give finite values, positive sizes, and `Curve::Log` for a Box-Cox power of 0";
@@ -79,6 +88,8 @@ impl Curve {
             }
             Self::YeoJohnson { power } => box_cox(y.abs().ln_1p(), on_side(y, power)).copysign(y),
             Self::Asinh { scale } => (y / scale).clamp(-FARTHEST, FARTHEST).asinh(),
+            Self::Shifted { power: 0.0, shift } => (y + shift).ln(),
+            Self::Shifted { power, shift } => (power * (y + shift).ln()).exp(),
         }
     }
 
@@ -98,6 +109,8 @@ impl Curve {
             }
             Self::YeoJohnson { power } => (on_side(y, power) - 1.0) * y.abs().ln_1p(),
             Self::Asinh { scale } => -y.hypot(scale).ln(),
+            Self::Shifted { power: 0.0, shift } => -(y + shift).ln(),
+            Self::Shifted { power, shift } => power.ln() + (power - 1.0) * (y + shift).ln(),
         }
     }
 
@@ -125,6 +138,8 @@ impl Curve {
                 .exp_m1()
                 .copysign(h),
             Self::Asinh { scale } => scale * h.sinh(),
+            Self::Shifted { power: 0.0, shift } => (h.exp() - shift).max(0.0),
+            Self::Shifted { power, shift } => (h.max(0.0).powf(power.recip()) - shift).max(0.0),
         }
     }
 }

@@ -48,6 +48,8 @@ pub enum Transform {
     /// That formula cannot reach every z. So with λ > 0 it goes on as a logarithm under a tenth of
     /// the least training target, and with λ < 0 as a line over the greatest.
     BoxCox,
+    /// A [`Warp`] with given values. `y` may be whatever its curve takes.
+    Fixed(Warp),
 }
 
 impl Transform {
@@ -77,6 +79,10 @@ impl Transform {
         if self == Self::Identity {
             return Ok(());
         }
+        if let Self::Fixed(warp) = self {
+            let remedy = "give targets that the curve takes and has a slope at, or choose another";
+            return check_values("y", &y.values, |y| warp.takes(y), remedy);
+        }
         let remedy = format!(
             "give `Transform::{self:?}` positive targets, or model counts with `Likelihood::Poisson`"
         );
@@ -87,6 +93,7 @@ impl Transform {
     pub(crate) fn with_values(self, values: &[f64]) -> Option<Warp> {
         let curve = match (self, values) {
             (Self::Identity, _) => return None,
+            (Self::Fixed(warp), _) => return Some(warp),
             (Self::BoxCox, &[power, centre, least, greatest]) if power != 0.0 => Curve::BoxCox {
                 power,
                 centre,

@@ -38,6 +38,9 @@ pub struct Warp {
     spread: f64,
 }
 
+/// Its numbers are all finite.
+impl Eq for Warp {}
+
 impl Warp {
     /// The warp with these parts.
     ///
@@ -179,6 +182,21 @@ impl Warp {
 
     fn value(&self, y: f64) -> f64 {
         (self.curve.value(y) - self.centre) / self.spread
+    }
+
+    /// Whether `y` has a z and a slope. Any finite y that has not lies at or below the curve's lower end.
+    pub(crate) fn takes(&self, y: f64) -> bool {
+        let (z, log_derivative) = self.forward(y);
+        z.is_finite() && log_derivative.is_finite()
+    }
+
+    /// Whether `y` is less than any value that a z is carried back to.
+    pub(crate) fn is_under_all(&self, y: f64) -> bool {
+        match self.curve {
+            Curve::Log | Curve::BoxCox { .. } => y <= 0.0,
+            Curve::Root | Curve::Shifted { .. } => y < 0.0,
+            _ => false,
+        }
     }
 
     /// z and ln(dz/dy).

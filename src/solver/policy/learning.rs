@@ -102,6 +102,8 @@ impl Job<'_> {
         };
         let first = self.readings.scaled(FIRST_SUBSET);
         match plan {
+            // A subset would not be evenly spaced.
+            Plan::Toeplitz => Vec::new(),
             Plan::StateSpace { .. } if rows <= ONE_BLOCK => Vec::new(),
             Plan::StateSpace { .. } => {
                 // In rows with up to four states.

@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::vecchia::Approximation;
-use super::{Design, Plan, Solver, cells, sparse, state_space};
+use super::{Design, Plan, Solver, cells, sparse, state_space, toeplitz};
 use crate::data::points::{Points, Spread};
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
@@ -113,6 +113,10 @@ impl Job<'_> {
         let plan = match readings {
             Readings::WithGradients => return request.plan_with_gradients(covariance, x),
             Readings::Normal => request.choose(covariance, design, usize::MAX, earlier)?,
+            Readings::Pseudo { .. } if request.solver == Solver::Toeplitz => {
+                let what = "`Solver::Toeplitz` takes only `Likelihood::Gaussian`";
+                return Err(Error::unsupported(what, "use `Solver::Auto`"));
+            }
             Readings::Pseudo { latents, .. } => {
                 // Pseudo-observations always have some noise.
                 let some = vec![1.0; x.rows()];
@@ -238,6 +242,7 @@ impl Request {
                 state_space::check_size(state_space::states(covariance)?, n, self.limit)?;
                 Ok(Plan::FILTER)
             }
+            (Solver::Toeplitz, _) => toeplitz::check(covariance, design).map(|()| Plan::Toeplitz),
             (Solver::Sparse { inducing }, _) => {
                 let points = sparse::choose(inducing, covariance, design, self.limit)?;
                 Ok(Plan::Sparse(Arc::new(points)))

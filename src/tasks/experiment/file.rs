@@ -12,6 +12,7 @@ use crate::save;
 use crate::tasks::search::Variable;
 
 const FORMAT: &str = "gaussproc experiment";
+const VERSION: u64 = 1;
 
 impl Experiment {
     /// Writes all of it to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs
@@ -20,7 +21,7 @@ impl Experiment {
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        save::save(path.as_ref(), FORMAT, self)
+        save::save(path.as_ref(), FORMAT, VERSION, self)
     }
 
     /// Resumes what [`Self::save`] wrote.
@@ -28,7 +29,7 @@ impl Experiment {
     /// # Errors
     /// If the file cannot be read, or is damaged or not such a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        save::load(path.as_ref(), FORMAT)
+        save::load(path.as_ref(), FORMAT, VERSION)
     }
 }
 

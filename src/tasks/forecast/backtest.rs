@@ -31,7 +31,7 @@ impl Forecaster {
         horizon: usize,
         origins: usize,
     ) -> Result<Backtest> {
-        let series = Series::new(t, y)?;
+        let series = Series::new(t, y, 0)?;
         let rows = series.rows();
         let last = rows.saturating_sub(horizon);
         if horizon == 0 || origins == 0 || last < origins.saturating_add(2) {
@@ -39,13 +39,12 @@ impl Forecaster {
             let remedy = "make both positive, and together at least two fewer than the readings";
             return Err(Error::argument("horizon", problem, remedy));
         }
-        let order = series.order();
         let stride = (last.saturating_sub(rows / 2) / origins).max(1);
         let mut errors = Array1::zeros(horizon);
         let mut covered = Array1::zeros(horizon);
         for origin in (0..origins).map(|k| last - k * stride) {
-            let forecast = Forecast::new(self, series.select(&order[..origin]))?;
-            let next = series.select(&order[origin..origin + horizon]);
+            let forecast = Forecast::new(self, series.slice(0..origin))?;
+            let next = series.slice(origin..origin + horizon);
             let bands = forecast.predict_quantiles(&next.x, &[0.025, 0.5, 0.975])?;
             errors += &(&next.y - &bands.column(1)).abs();
             for (ahead, band) in bands.outer_iter().enumerate() {

@@ -1,61 +1,69 @@
-//! A forecast in a file.
+//! A forecast in a file: its readings, and what was learnt of them.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::forecaster::Forecaster;
-use super::outlook::Forecast;
+use super::forecaster::{Forecaster, Sign};
+use super::measured;
+use super::measured::events::Event;
+use super::model::Learnt;
+use super::monitor::Monitor;
+use super::outlook::{Forecast, outliers};
 use super::series::Series;
-use super::structure::{LEVEL, season_name};
 use crate::error::{Error, Result};
-use crate::{Curve, Likelihood, Posterior, Warp, save};
+use crate::save;
 
 const FORMAT: &str = "gaussproc forecast";
-
-/// The relative error with which another machine may compute a target.
-const ROUNDING: f64 = 1e-14;
+const VERSION: u64 = 2;
 
 impl Forecast {
-    /// Writes it with its data to a JSON file, as [`Posterior::save`] does. Needs the feature
-    /// `serde`.
+    /// Writes it with its data to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs
+    /// the feature `serde`.
     ///
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        save::save(path.as_ref(), FORMAT, self)
+        save::save(path.as_ref(), FORMAT, VERSION, self)
     }
 
-    /// Reads what [`Self::save`] wrote.
+    /// Reads what [`Self::save`] wrote. The readings in a file of version 1 are learnt afresh.
     ///
     /// # Errors
-    /// If the file cannot be read, or is not such a file; or if it is damaged, as when its readings
-    /// and its model disagree.
+    /// If the file cannot be read, or is not such a file, or is damaged.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        save::load(path.as_ref(), FORMAT)
+        save::load(path.as_ref(), FORMAT, VERSION)
     }
 }
 
 /// Writes the contents of a file, in any format.
 impl Serialize for Forecast {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let curve = match self.warp.curve() {
-            Curve::Identity => SavedCurve::Identity,
-            Curve::Root => SavedCurve::Root,
-            Curve::Log => SavedCurve::Log,
-            other => return Err(ser::Error::custom(format!("a file cannot hold {other:?}"))),
-        };
+        let Forecaster {
+            seasons,
+            sign,
+            keep,
+        } = self.forecaster.clone();
         let saved = Saved {
-            forecaster: self.forecaster.clone(),
+            forecaster: Settings {
+                seasons,
+                sign,
+                keep,
+                is_signed: false,
+            },
             x: self.series.x.outer_iter().map(|row| row.to_vec()).collect(),
             y: self.series.y.to_vec(),
-            outliers: self.outliers.clone(),
-            scale: Scale {
-                curve,
-                centre: self.warp.centre(),
-                spread: self.warp.spread(),
-            },
-            posterior: &self.posterior,
+            state: Some(State {
+                numbers: self.series.numbers.clone(),
+                given: self.given,
+                model: self.model.learnt(),
+                monitor: self.monitor,
+            }),
+            outliers: None,
+            scale: None,
+            posterior: None,
         };
         saved.serialize(serializer)
     }
@@ -70,109 +78,114 @@ impl<'de> Deserialize<'de> for Forecast {
     }
 }
 
-/// The posterior is borrowed for writing, and owned when it is read.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename = "Forecast")]
-struct Saved<P> {
-    forecaster: Forecaster,
+struct Saved {
+    forecaster: Settings,
     x: Vec<Vec<f64>>,
     y: Vec<f64>,
-    outliers: Vec<usize>,
-    scale: Scale,
-    posterior: P,
+    #[serde(default)]
+    state: Option<State>,
+    /// Version 1 has these in its place, of a model that is no longer used.
+    #[serde(default, skip_serializing)]
+    outliers: Option<IgnoredAny>,
+    #[serde(default, skip_serializing)]
+    scale: Option<IgnoredAny>,
+    #[serde(default, skip_serializing)]
+    posterior: Option<IgnoredAny>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename = "Forecaster")]
+pub(super) struct Settings {
+    seasons: Option<Vec<f64>>,
+    #[serde(default)]
+    sign: Option<Sign>,
+    #[serde(default)]
+    keep: Option<usize>,
+    /// The `sign` of version 1.
+    #[serde(default, skip_serializing)]
+    is_signed: bool,
+}
+
+impl From<Settings> for Forecaster {
+    fn from(saved: Settings) -> Self {
+        Self {
+            seasons: saved.seasons,
+            sign: saved.sign.or(saved.is_signed.then_some(Sign::Signed)),
+            keep: saved.keep,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Scale {
-    curve: SavedCurve,
-    centre: f64,
-    spread: f64,
+struct State {
+    numbers: Vec<usize>,
+    given: usize,
+    model: Learnt,
+    monitor: Monitor,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Curve", rename_all = "snake_case")]
-enum SavedCurve {
-    Identity,
-    Root,
-    Log,
-}
-
-impl Saved<Posterior> {
+impl Saved {
     fn restore(self) -> Result<Forecast> {
-        self.forecaster.check()?;
-        let curve = match self.scale.curve {
-            SavedCurve::Identity => Curve::Identity,
-            _ if self.forecaster.is_signed => {
-                return Err(damaged("curve", "is not for a signed series"));
-            }
-            SavedCurve::Root => Curve::Root,
-            SavedCurve::Log => Curve::Log,
+        let forecaster = Forecaster::from(self.forecaster);
+        let mut series = Series::new(&self.x, &self.y, 0)?;
+        let is_of_version_1 =
+            self.outliers.is_some() && self.scale.is_some() && self.posterior.is_some();
+        let mut state = match self.state {
+            Some(state) => state,
+            None if is_of_version_1 => return Forecast::new(&forecaster, series),
+            None => return Err(damaged("state", "is missing")),
         };
-        let forecast = Forecast {
-            forecaster: self.forecaster,
-            series: Series::new(&self.x, &self.y)?,
-            outliers: self.outliers,
-            warp: Warp::new(curve, self.scale.centre, self.scale.spread)?,
-            posterior: self.posterior,
-        };
-        check_rows(&forecast)?;
-        check_terms(&forecast)?;
-        Ok(forecast)
+        forecaster.check()?;
+        let numbers = HashSet::<&usize>::from_iter(&state.numbers);
+        let is_each_once = numbers.len() == series.rows() && state.numbers.len() == series.rows();
+        if !is_each_once
+            || numbers.iter().any(|&&number| number >= state.given)
+            || state.given > isize::MAX as usize
+        {
+            return Err(damaged("numbers", "does not number each row once"));
+        }
+        if let Some(learnt) = state.model.measured() {
+            check(learnt, &numbers)?;
+        }
+        series.numbers = series
+            .numbers
+            .iter()
+            .map(|&row| state.numbers[row])
+            .collect();
+        let model = state.model.given(&series, false)?;
+        Ok(Forecast {
+            outliers: outliers(&model),
+            given: state.given,
+            monitor: state.monitor,
+            forecaster,
+            series,
+            model,
+        })
     }
 }
 
-/// The posterior's rows must be the readings that are not wild, through the warp.
-fn check_rows(
-    Forecast {
-        series,
-        outliers,
-        warp,
-        posterior,
-        ..
-    }: &Forecast,
-) -> Result<()> {
-    let is_in_range = outliers.iter().all(|&row| row < series.rows());
-    if !(is_in_range && outliers.is_sorted_by(|a, b| a < b)) {
-        return Err(damaged("outliers", "is not an ascending list of rows"));
+/// Checks what conditioning does not, for rows with these `numbers`.
+fn check(learnt: &measured::Learnt, numbers: &HashSet<&usize>) -> Result<()> {
+    let rows = HashSet::<&usize>::from_iter(learnt.wild.iter().map(|wild| &wild.row));
+    if rows.len() < learnt.wild.len() || !rows.is_subset(numbers) {
+        return Err(damaged("wild", "does not list rows once each"));
     }
-    let mut kept = series.order();
-    kept.retain(|row| outliers.binary_search(row).is_err());
-    let readings = series.select(&kept);
-    let modelled = Series::new(&posterior.inputs(), &posterior.targets())?;
-    let modelled = modelled.select(&modelled.order());
-    if readings.x != modelled.x {
-        return Err(damaged(
-            "x",
-            "less the `outliers` is not the posterior's inputs",
-        ));
+    if !learnt.volatility.is_valid() {
+        return Err(damaged("volatility", "is out of range"));
     }
-    let offset = (warp.centre() / warp.spread()).abs();
-    let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= ROUNDING * (1.0 + b.abs() + offset);
-    match warp
-        .transform(&readings.y)?
-        .iter()
-        .zip(&modelled.y)
-        .all(agree)
+    let is_cyclic = |event: &Event| !matches!(event, Event::Pulse { period, .. } if *period <= 0.0);
+    let structure = &learnt.structure;
+    let is_sound =
+        structure.step > 0.0 && structure.span >= 0.0 && learnt.events.iter().all(is_cyclic);
+    match is_sound
+        && structure.seasons.len() <= 8
+        && structure.seasons.iter().all(|season| season.doubt >= 0.0)
     {
         true => Ok(()),
-        false => Err(damaged(
-            "y",
-            "on its `scale` is not the posterior's targets",
-        )),
-    }
-}
-
-fn check_terms(forecast: &Forecast) -> Result<()> {
-    let mut terms = vec![LEVEL.to_owned()];
-    terms.extend((0..forecast.seasons().len()).map(season_name));
-    let posterior = &forecast.posterior;
-    match posterior.component_names() == terms && posterior.likelihood() == Likelihood::Gaussian {
-        true => Ok(()),
-        false => Err(damaged(
-            "posterior",
-            "is not a level and seasons with normal noise",
-        )),
+        false => Err(damaged("structure", "is out of range")),
     }
 }
 

@@ -1,10 +1,12 @@
 //! What a user may say about a series.
 
+use super::saved;
 use crate::error::{Error, Result};
 
 const MOST_SEASONS: usize = 4;
 
-/// Forecasts a series as a level, a damped slope and seasons that drift, on a scale that suits it.
+/// Forecasts a series as a level with a short memory, growth and seasons that drift, on a scale that
+/// suits it. Small counts and sparse amounts get models of their own.
 ///
 /// ```
 /// use gaussproc::Forecaster;
@@ -23,13 +25,23 @@ const MOST_SEASONS: usize = 4;
 #[cfg_attr(
     feature = "serde",
     derive(serde::Serialize, serde::Deserialize),
-    serde(deny_unknown_fields)
+    serde(from = "super::file::Settings")
 )]
 pub struct Forecaster {
     /// None if they are to be found.
     pub(super) seasons: Option<Vec<f64>>,
-    #[cfg_attr(feature = "serde", serde(default))]
-    pub(super) is_signed: bool,
+    /// None if the readings are to show it.
+    pub(super) sign: Option<Sign>,
+    /// The most rows that a forecast holds.
+    pub(super) keep: Option<usize>,
+}
+
+saved! {
+    #[derive(Debug, Clone, Copy, PartialEq)]
+    pub(super) enum Sign {
+        Signed,
+        Amount,
+    }
 }
 
 impl Forecaster {
@@ -54,15 +66,34 @@ impl Forecaster {
     }
 
     /// Says that the series may go below zero, as a temperature or a balance can, even if it has
-    /// not yet. Otherwise a series without negative readings is taken for an amount, and no
-    /// forecast is negative.
+    /// not yet. Otherwise that follows from the readings: it may if one has, or if their noise does not
+    /// shrink towards zero and they are not counts.
     #[must_use]
     pub fn signed(mut self) -> Self {
-        self.is_signed = true;
+        self.sign = Some(Sign::Signed);
+        self
+    }
+
+    /// Says the opposite of [`Self::signed`]: no forecast is negative.
+    #[must_use]
+    pub fn amount(mut self) -> Self {
+        self.sign = Some(Sign::Amount);
+        self
+    }
+
+    /// Lets a forecast hold no more than so many of the latest `rows`, which bounds its memory and its
+    /// file. When it is full, [`add`](super::Forecast::add) forgets the oldest eighth at once.
+    #[must_use]
+    pub fn keep(mut self, rows: usize) -> Self {
+        self.keep = Some(rows);
         self
     }
 
     pub(super) fn check(&self) -> Result<()> {
+        if self.keep == Some(0) {
+            let remedy = "keep at least one row, and several cycles of any season";
+            return Err(Error::argument("keep", "is 0", remedy));
+        }
         let given = self.seasons.as_deref().unwrap_or_default();
         let is_period = |period: &f64| period.is_normal() && *period > 0.0;
         if given.len() <= MOST_SEASONS && given.iter().all(is_period) {

@@ -1,19 +1,36 @@
 //! Forecasts with no kernel to write.
 //!
-//! `seasons` finds periods, and `structure` is the kernel and its priors. `learning` fits them and
-//! chooses the scale, `wild` picks the readings to set aside, and `outlook` answers.
+//! A `series` gets the `model` that `learning` finds best: `measured`, `counted`, or one of each for sparse
+//! amounts. Any may have a `season`. `outlook` answers, and `live` takes new readings, under a `monitor`
+//! that says when to learn again.
 
 mod backtest;
+mod counted;
 #[cfg(feature = "serde")]
 mod file;
 mod forecaster;
 mod learning;
+mod live;
+mod measured;
+mod model;
+mod monitor;
 mod outlook;
-mod seasons;
+mod season;
 mod series;
-mod structure;
-mod wild;
 
 pub use backtest::Backtest;
 pub use forecaster::Forecaster;
 pub use outlook::{Components, Forecast};
+
+/// Makes each item part of a file, where the feature `serde` is on.
+macro_rules! saved {
+    ($($item:item)*) => {$(
+        #[cfg_attr(
+            feature = "serde",
+            derive(serde::Serialize, serde::Deserialize),
+            serde(deny_unknown_fields, rename_all = "snake_case")
+        )]
+        $item
+    )*};
+}
+use saved;

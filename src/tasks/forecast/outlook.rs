@@ -2,30 +2,31 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, s};
-use rand::{Rng, RngExt};
-use rand_distr::StandardNormal;
+use ndarray::{Array1, Array2, CowArray, Ix2};
+use rand::Rng;
 
 use super::forecaster::Forecaster;
-use super::learning::{self, Learnt};
-use super::series::Series;
-use super::structure::{LEVEL, period_name, season_name};
-use super::wild::WILD;
-use crate::error::Result;
-use crate::numeric::rounded::Rounded;
-use crate::{Curve, Inputs, Posterior, Targets, Warp};
+use super::learning;
+use super::measured::events::Event;
+use super::model::{Learnt, Model};
+use super::monitor::Monitor;
+use super::series::{self, Series};
+use crate::data::points::table;
+use crate::error::{Result, check_count};
+use crate::numeric::rounded::{Rounded, significant};
+use crate::{Curve, Inputs, Posterior, Targets};
 
 impl Forecaster {
     /// Learns from the readings `y` at the times `t`, which may be in any unit, spacing and order.
     ///
     /// `t` may have more columns after the first: covariates, such as 1 on a holiday, which get a
-    /// slope each and must be given for every prediction too. A few wild readings are set aside.
+    /// slope each and must be given for every prediction too.
     ///
     /// # Errors
-    /// If the data are empty, not finite or of different lengths, or a season is not positive and
-    /// finite.
+    /// If the data are empty, not finite or of different lengths, a season is not positive and
+    /// finite, or no rows are to be kept.
     pub fn fit(&self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<Forecast> {
-        Forecast::new(self, Series::new(t, y)?)
+        Forecast::new(self, Series::new(t, y, 0)?)
     }
 }
 
@@ -36,14 +37,18 @@ impl Forecaster {
 #[derive(Debug, Clone)]
 pub struct Forecast {
     pub(super) forecaster: Forecaster,
-    /// Every row, as it was given.
+    /// Every row that is kept.
     pub(super) series: Series,
+    /// The rows that were ever given.
+    pub(super) given: usize,
+    pub(super) model: Model,
+    pub(super) monitor: Monitor,
+    /// The numbers of the model's wild rows, in ascending order.
     pub(super) outliers: Vec<usize>,
-    pub(super) warp: Warp,
-    pub(super) posterior: Posterior,
 }
 
-/// The parts of a forecast at some times, in the units of `y`. They add up to its median.
+/// The parts of a forecast at some times, in the units of `y`. They add up to its median, or for small
+/// counts and sparse amounts to its mean.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Components {
@@ -54,21 +59,40 @@ pub struct Components {
 }
 
 impl Forecast {
-    pub(super) fn new(forecaster: &Forecaster, series: Series) -> Result<Self> {
+    pub(super) fn new(forecaster: &Forecaster, all: Series) -> Result<Self> {
         forecaster.check()?;
-        let (
-            Learnt {
-                warp, posterior, ..
-            },
-            outliers,
-        ) = learning::without_wild(forecaster, &series)?;
+        let given = all.rows();
+        let series = match forecaster.keep {
+            Some(rows) => all.last(rows),
+            None => all,
+        };
+        let mut learnt = learning::choose(forecaster, &series)?;
+        if let Learnt::Measured(learnt) = &mut learnt {
+            let older = learning::older_wild(&series, learnt)?;
+            learnt.wild.extend(older);
+        }
+        let model = learnt.given(&series, false)?;
         Ok(Self {
             forecaster: forecaster.clone(),
+            monitor: Monitor::new(model.interval(series.rows())),
+            outliers: outliers(&model),
             series,
-            outliers,
-            warp,
-            posterior,
+            given,
+            model,
         })
+    }
+
+    pub(super) fn accept<'a>(
+        &self,
+        t: &'a (impl Inputs + ?Sized),
+    ) -> Result<CowArray<'a, f64, Ix2>> {
+        let x = table("t", t.to_array()?)?;
+        if x.is_empty() {
+            return Ok(Array2::zeros((0, self.series.x.ncols())).into());
+        }
+        let remedy = "give each row its time and the covariates that the fit had";
+        check_count("t", "columns", x.ncols(), self.series.x.ncols(), remedy)?;
+        Ok(x)
     }
 
     /// The quantiles of a reading at each time, as times by `levels`.
@@ -80,14 +104,26 @@ impl Forecast {
         t: &(impl Inputs + ?Sized),
         levels: &[f64],
     ) -> Result<Array2<f64>> {
-        self.warp
-            .invert(&self.posterior.predict_quantiles(t, levels)?)
+        (self.model).quantiles(&self.series, self.accept(t)?.view(), levels)
     }
 
-    /// The expected reading at each time.
+    /// The chance that a reading at each time is at or under its `y`. Ask before you [`add`](Self::add) a
+    /// reading, and a chance near 0 or 1 marks it as an anomaly.
+    ///
+    /// # Errors
+    /// Also if `y` is not finite, or does not match `t`.
+    pub fn predict_cdf(
+        &self,
+        t: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+    ) -> Result<Array1<f64>> {
+        let x = self.accept(t)?;
+        (self.model).cdf(&self.series, x.view(), &series::plain(y, x.nrows())?)
+    }
+
+    /// The expected reading at each time, with any wild tail left out.
     pub fn predict_mean(&self, t: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
-        let z = self.posterior.predict_observed(t)?;
-        self.warp.mean(&z.mean, &z.variance)
+        self.model.means(&self.series, self.accept(t)?.view())
     }
 
     /// `count` whole paths of readings at the times `t`, one path a row, for totals and peaks.
@@ -97,109 +133,95 @@ impl Forecast {
         count: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
-        let deviation = self.noise_variance()?.sqrt();
-        let mut paths = self.posterior.sample(t, count, rng)?;
-        paths.mapv_inplace(|z| z + deviation * rng.sample::<f64, _>(StandardNormal));
-        self.warp.invert(&paths)
-    }
-
-    /// What predictions add for a new reading. It is the same at all times, and keeps most digits at
-    /// the data.
-    fn noise_variance(&self) -> Result<f64> {
-        let last = self.posterior.inputs().slice_move(s![-1.., ..]);
-        let observed = self.posterior.predict_observed(&last)?.variance[0];
-        Ok((observed - self.posterior.predict(&last)?.variance[0]).max(0.0))
+        (self.model).sample(&self.series, self.accept(t)?.view(), count, rng)
     }
 
     /// The level and the seasons at each time.
     pub fn components(&self, t: &(impl Inputs + ?Sized)) -> Result<Components> {
-        let component = |name: &str| self.posterior.predict_component(name, t);
-        let mut z = self.posterior.predict_trend(t)?.mean + component(LEVEL)?.mean;
-        let level = self.warp.invert(&z)?;
-        let mut seasons = Vec::new();
-        for k in 0..self.seasons().len() {
-            let before = self.warp.invert(&z)?;
-            z += &component(&season_name(k))?.mean;
-            seasons.push(self.warp.invert(&z)? - before);
-        }
-        Ok(Components { level, seasons })
+        let totals = self.model.totals(&self.series, self.accept(t)?.view())?;
+        let season = |k: usize| &totals.column(k) - &totals.column(k - 1);
+        Ok(Components {
+            level: totals.column(0).to_owned(),
+            seasons: (1..totals.ncols()).map(season).collect(),
+        })
     }
 
     /// The period of each season, in the units of time.
     pub fn seasons(&self) -> Vec<f64> {
-        (0..)
-            .map_while(|k| self.posterior.parameter(&period_name(k)).ok())
+        self.model
+            .seasons()
+            .iter()
+            .map(|season| season.period)
             .collect()
     }
 
-    /// The rows that were set aside as wild, counted from 0 as they were given.
+    /// The rows that the model takes for wild, and so discounts. They count from 0 over all that were
+    /// ever given.
     pub fn outliers(&self) -> &[usize] {
         &self.outliers
     }
 
-    /// The model behind it. Its targets are the readings through [`Self::warp`], and its rows are in
-    /// order of time, without the wild ones.
+    /// The process behind it, with its rows in order of time. Its scores, quantiles and observed
+    /// predictions are in the units of the readings, as under any [`Transform`](crate::Transform), but
+    /// have no heavy tails. For sparse amounts it is the classifier of whether there is any.
     pub fn posterior(&self) -> &Posterior {
-        &self.posterior
+        self.model.posterior(&self.series)
     }
+}
 
-    /// What turns readings into the targets of [`Self::posterior`], and its answers back: it
-    /// standardises them, or their square roots or logarithms.
-    pub fn warp(&self) -> Warp {
-        self.warp
-    }
+pub(super) fn outliers(model: &Model) -> Vec<usize> {
+    let mut rows = Vec::from_iter(model.wild().iter().map(|wild| wild.row));
+    rows.sort_unstable();
+    rows
+}
 
-    /// Takes new readings. The hyperparameters stay, unless the rows pass a power of two, or one of
-    /// these is far from its forecast: then all is learnt again.
-    ///
-    /// # Errors
-    /// As [`Forecaster::fit`]. The forecast is then as it was.
-    pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
-        let new = Series::new(t, y)?;
-        let expected = self.posterior.predict_observed(&new.x)?;
-        let is_usual = |z: &Array1<f64>| {
-            let surprises = (z - &expected.mean) / expected.deviation();
-            surprises.iter().all(|surprise| surprise.abs() < WILD)
-        };
-        let rows = self.series.rows();
-        let is_due = rows.ilog2() != (rows + new.rows()).ilog2();
-        match self.warp.transform(&new.y) {
-            Ok(z) if !is_due && is_usual(&z) => {
-                self.posterior.add(&new.x, &z)?;
-                self.series.append(&new);
-            }
-            _ => {
-                let mut all = self.series.clone();
-                all.append(&new);
-                *self = Self::new(&self.forecaster, all)?;
-            }
-        }
-        Ok(())
+/// Some numbers with commas between them, or "none".
+fn listed(values: impl Iterator<Item = impl fmt::Display>) -> String {
+    let all = Vec::from_iter(values.map(|value| value.to_string()));
+    if all.is_empty() {
+        "none".into()
+    } else {
+        all.join(", ")
     }
 }
 
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let scale = match self.warp.curve() {
-            Curve::Root => "as square roots",
-            Curve::Log => "as logarithms",
-            _ => "as they are",
+        let (kind, events) = match &self.model {
+            Model::Counts(_) => ("as counts", &[][..]),
+            Model::Sparse(..) => ("as sparse amounts", &[][..]),
+            Model::Measured(model) => {
+                let scale = match model.learnt.warp.curve() {
+                    Curve::Identity => "as they are",
+                    Curve::Log | Curve::Shifted { power: 0.0, .. } => "as logarithms",
+                    _ => "as square roots",
+                };
+                (scale, &model.learnt.events[..])
+            }
         };
         let readings = self.series.rows();
         let wild = self.outliers.len();
         writeln!(
             f,
-            "readings: {readings}, modelled {scale}; {wild} set aside as wild"
+            "readings: {readings}, modelled {kind}; {wild} discounted as wild"
         )?;
-        let seasons = Vec::from_iter(
-            self.seasons()
-                .iter()
-                .map(|&period| Rounded(period).to_string()),
-        );
-        match seasons.is_empty() {
-            true => writeln!(f, "seasons: none")?,
-            false => writeln!(f, "seasons: {}", seasons.join(", "))?,
+        writeln!(
+            f,
+            "seasons: {}",
+            listed(self.seasons().into_iter().map(Rounded))
+        )?;
+        let shifts = events.iter().filter_map(|event| match event {
+            Event::Shift { time } | Event::Growth { time, .. } => Some(*time),
+            Event::Pulse { .. } => None,
+        });
+        writeln!(
+            f,
+            "shifts of level: {}",
+            listed(shifts.map(|time| significant(time, 12)))
+        )?;
+        match &self.model {
+            Model::Measured(model) => model.recent_posterior().fmt(f),
+            _ => self.posterior().fmt(f),
         }
-        self.posterior.fmt(f)
     }
 }

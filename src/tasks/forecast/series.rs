@@ -1,80 +1,157 @@
 //! Readings, with their times and covariates.
 
-use ndarray::{Array1, Array2, Axis, s};
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use crate::data::points::table;
 use crate::error::{Error, Result};
+use crate::numeric::rounded::resolution;
 use crate::numeric::slices;
 use crate::{Inputs, Observations, Targets};
 
-/// At least one row, and all of them finite.
+/// The share of the gaps that are shorter than the one which stands for all. It is over half, so that
+/// readings in close pairs do not set the step.
+const TYPICAL_GAP: f64 = 0.6;
+
+/// Gaps within this share of that one are the same step, as months are.
+const SAME_GAP: f64 = 0.2;
+
+/// Finite rows in order of time, with ties as they were given.
 #[derive(Debug, Clone)]
 pub(super) struct Series {
     /// The time of each row, and then any covariates.
     pub(super) x: Array2<f64>,
     pub(super) y: Array1<f64>,
+    /// The number of each row among all that were ever given.
+    pub(super) numbers: Vec<usize>,
 }
 
 impl Series {
-    pub(super) fn new(t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<Self> {
+    /// At least one row, numbered from `first`.
+    pub(super) fn new(
+        t: &(impl Inputs + ?Sized),
+        y: &(impl Targets + ?Sized),
+        first: usize,
+    ) -> Result<Self> {
         let x = table("t", t.to_array()?)?;
-        let y = y.to_observations();
-        y.check(x.nrows())?;
+        let y = plain(y, x.nrows())?;
         if x.is_empty() {
-            return Err(Error::argument(
-                "t",
-                "has no rows",
-                "pass at least one reading",
-            ));
+            let remedy = "pass at least one reading";
+            return Err(Error::argument("t", "has no rows", remedy));
         }
-        if y != Observations::new(&y.values) {
-            let remedy = "pass the values alone, or write a kernel";
-            return Err(Error::unsupported(
-                "a forecaster takes plain readings",
-                remedy,
-            ));
+        let given = Self {
+            numbers: (first..first + y.len()).collect(),
+            x: x.as_standard_layout().into_owned(),
+            y,
+        };
+        Ok(given.sorted())
+    }
+
+    pub(super) fn sorted(self) -> Self {
+        match self.times().iter().is_sorted() {
+            true => self,
+            false => self.select(&slices::order(self.times().iter().copied())),
         }
-        Ok(Self {
-            x: x.into_owned(),
-            y: y.values.into(),
-        })
     }
 
     pub(super) fn rows(&self) -> usize {
         self.y.len()
     }
 
-    pub(super) fn has_covariates(&self) -> bool {
-        self.x.ncols() > 1
+    pub(super) fn times(&self) -> ArrayView1<'_, f64> {
+        self.x.column(0)
     }
 
-    /// The rows from the earliest to the latest, with ties as they were given.
-    pub(super) fn order(&self) -> Vec<usize> {
-        slices::order(self.x.column(0).iter().copied())
+    pub(super) fn latest(&self) -> f64 {
+        self.times()[self.rows() - 1]
     }
 
     pub(super) fn select(&self, rows: &[usize]) -> Self {
         Self {
             x: self.x.select(Axis(0), rows),
             y: self.y.select(Axis(0), rows),
+            numbers: rows.iter().map(|&row| self.numbers[row]).collect(),
         }
     }
 
-    /// The rows from `first` on.
-    pub(super) fn since(&self, first: usize) -> Self {
+    pub(super) fn slice(&self, rows: Range<usize>) -> Self {
         Self {
-            x: self.x.slice(s![first.., ..]).to_owned(),
-            y: self.y.slice(s![first..]).to_owned(),
+            x: self.x.slice(s![rows.clone(), ..]).to_owned(),
+            y: self.y.slice(s![rows.clone()]).to_owned(),
+            numbers: self.numbers[rows].to_vec(),
         }
     }
 
-    /// Adds the rows of `other`, which has the same columns.
-    pub(super) fn append(&mut self, other: &Self) {
-        self.x
-            .append(Axis(0), other.x.view())
-            .expect("the columns agree");
-        self.y
-            .append(Axis(0), other.y.view())
-            .expect("there is one axis");
+    /// At most so many of the latest `rows`.
+    pub(super) fn last(&self, rows: usize) -> Self {
+        self.slice(self.rows().saturating_sub(rows)..self.rows())
     }
+
+    /// The rows from `time` on, and at least the last.
+    pub(super) fn since(&self, time: f64) -> Self {
+        let later = self.times().into_iter().rev().take_while(|&&t| t >= time);
+        self.last(later.count().max(1))
+    }
+
+    /// The rows that are not zero, if there are any.
+    pub(super) fn without_zeros(&self) -> Option<Self> {
+        let rows = Vec::from_iter((0..self.rows()).filter(|&row| self.y[row] != 0.0));
+        (!rows.is_empty()).then(|| self.select(&rows))
+    }
+
+    /// Adds the rows of `other`, which has the same columns, at the end.
+    pub(super) fn append(&mut self, other: &Self) {
+        (self.x.append(Axis(0), other.x.view())).expect("the columns agree");
+        (self.y.append(Axis(0), other.y.view())).expect("there is one axis");
+        self.numbers.extend(&other.numbers);
+    }
+
+    /// The usual gap between times.
+    pub(super) fn step(&self) -> f64 {
+        let gaps = self
+            .times()
+            .windows(2)
+            .into_iter()
+            .map(|pair| pair[1] - pair[0])
+            .collect::<Vec<_>>();
+        let gaps = Vec::from_iter(gaps.into_iter().filter(|&gap| gap > 0.0));
+        if gaps.is_empty() {
+            return 1.0;
+        }
+        let typical = slices::ranked(gaps.clone(), (TYPICAL_GAP * gaps.len() as f64) as usize);
+        let usual = gaps
+            .into_iter()
+            .filter(|gap| (gap / typical - 1.0).abs() < SAME_GAP);
+        Array1::from_iter(usual).mean().unwrap_or(typical)
+    }
+
+    /// The finest last digit of any reading, which is 1 for whole numbers.
+    pub(super) fn digit(&self) -> f64 {
+        let rows = slices::evenly(&Vec::from_iter(0..self.rows()), 64);
+        let digits = rows.into_iter().map(|row| resolution(self.y[row]));
+        digits.fold(1.0, f64::min)
+    }
+
+    pub(super) fn is_of_counts(&self) -> bool {
+        self.y.iter().all(|&y| is_count(y))
+    }
+}
+
+pub(super) fn is_count(y: f64) -> bool {
+    y >= 0.0 && y.fract() == 0.0
+}
+
+/// The values of `y`, which must be so many finite ones with nothing else said of them.
+pub(super) fn plain(y: &(impl Targets + ?Sized), rows: usize) -> Result<Array1<f64>> {
+    let y = y.to_observations();
+    y.check(rows)?;
+    if y != Observations::new(&y.values) {
+        let remedy = "pass the values alone, or write a kernel";
+        return Err(Error::unsupported(
+            "a forecaster takes plain readings",
+            remedy,
+        ));
+    }
+    Ok(y.values.into())
 }

@@ -96,8 +96,12 @@ pub fn run(job: &Job) -> Result<Timed> {
             let gp = gp.with_solver(Solver::vecchia(job.size));
             timed(|_| Ok(gp.fit(&x, y)?.predict_observed(&new)?.mean.to_vec()))
         }
-        "forecast" => timed(|_| {
-            let mut medians = Vec::new();
+        task @ ("forecast" | "unaided") => timed(|_| {
+            let forecaster = match task {
+                "forecast" => gaussproc::Forecaster::new().season(job.values[0]),
+                _ => gaussproc::Forecaster::new(),
+            };
+            let mut bands = Vec::new();
             let numbers = x.column(1).to_vec();
             for number in numbers.chunk_by(|a, b| a == b).map(|run| run[0]) {
                 let own = |all: &[f64], of: &[f64]| {
@@ -108,19 +112,13 @@ pub fn run(job: &Job) -> Result<Timed> {
                             .map(|pair| *pair.0),
                     )
                 };
-                let forecast = gaussproc::Forecaster::new()
-                    .season(12.0)
-                    .fit(&own(&job.x, &numbers), &own(y, &numbers))?;
-                medians.extend(
-                    forecast
-                        .predict_quantiles(
-                            &own(&job.new, &job.new[new.nrows()..]),
-                            &[0.025, 0.5, 0.975],
-                        )?
-                        .column(1),
-                );
+                let forecast = forecaster.fit(&own(&job.x, &numbers), &own(y, &numbers))?;
+                bands.extend(forecast.predict_quantiles(
+                    &own(&job.new, &job.new[new.nrows()..]),
+                    &[0.025, 0.5, 0.975],
+                )?);
             }
-            Ok(medians)
+            Ok(bands)
         }),
         "regress" => timed(|_| Ok(flatten(gp.fit(&x, y)?.predict_observed(&new)?))),
         "map" => {

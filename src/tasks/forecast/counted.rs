@@ -1,0 +1,192 @@
+//! A series of small counts, or of whether there was any amount: a normal process under a link.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use rand::{Rng, RngExt};
+use rand_distr::{Distribution, Gamma, Poisson};
+
+use super::saved;
+use super::season::{LEVEL, Season, longest, season_name};
+use super::series::Series;
+use crate::error::{Error, Result};
+use crate::kernel::{Constant, Harmonics, Matern12, Sum};
+use crate::numeric::special::logistic;
+use crate::optim::Lbfgs;
+use crate::{FitOptions, GaussianProcess, Likelihood, Mean, Param, Posterior, Starts};
+
+/// The rows that are learnt from: enough for so many cycles of the longest season, within these limits.
+const CYCLES: f64 = 4.0;
+const LEAST_WINDOW: usize = 500;
+const GREATEST_WINDOW: usize = 3000;
+
+/// The most harmonics of a season. Counts show less of its detail than measurements do.
+const MOST_HARMONICS: usize = 12;
+
+saved! {
+    #[derive(Debug, Clone, Copy, PartialEq)]
+    pub(super) enum Tally {
+        /// The readings themselves, which are negative binomial.
+        Counts,
+        /// Whether each is over zero.
+        Occurrences,
+    }
+
+    /// All that was learnt of a series.
+    #[derive(Debug, Clone)]
+    pub(super) struct Learnt {
+        pub(super) tally: Tally,
+        pub(super) seasons: Vec<Season>,
+        step: f64,
+        values: Vec<(String, f64)>,
+        /// The time of the first row that it is conditioned on.
+        since: f64,
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Counted {
+    pub(super) learnt: Learnt,
+    pub(super) posterior: Posterior,
+}
+
+impl Learnt {
+    fn process(&self, columns: usize) -> GaussianProcess {
+        let memory = Matern12::new()
+            .variance(Param::about(1.0, 1.0))
+            .length_scale(Param::about(60.0 * self.step, 0.7));
+        let level = Constant::new().variance(Param::fixed(1.0)) + memory;
+        let mut terms = vec![level.named(LEVEL)];
+        for (index, season) in self.seasons.iter().enumerate() {
+            let cycle = Harmonics::new(season.harmonics.min(MOST_HARMONICS))
+                .variance(Param::about(0.3, 1.5))
+                .corner(Param::about(1.5, 1.0))
+                .decay(Param::fixed(1.2))
+                .period(Param::fixed(season.period));
+            terms.push(cycle.named(season_name(index)));
+        }
+        let gp = GaussianProcess::new(Sum::new(terms).on_columns([0]));
+        let gp = if columns > 1 {
+            gp.with_mean(Mean::linear_on(1..columns))
+        } else {
+            gp
+        };
+        match self.tally {
+            Tally::Counts => (gp.with_likelihood(Likelihood::NegativeBinomial))
+                .with_param("likelihood.dispersion", Param::about(1.0, 1.5)),
+            Tally::Occurrences => gp.with_likelihood(Likelihood::Bernoulli),
+        }
+    }
+
+    fn targets(&self, y: &Array1<f64>) -> Array1<f64> {
+        match self.tally {
+            Tally::Counts => y.clone(),
+            Tally::Occurrences => y.mapv(|y| f64::from(y > 0.0)),
+        }
+    }
+}
+
+impl Counted {
+    /// The model of the latest rows of `series`, with these `seasons`.
+    pub(super) fn learn(
+        series: &Series,
+        tally: Tally,
+        seasons: &[Season],
+        step: f64,
+    ) -> Result<Self> {
+        let longest = longest(seasons).unwrap_or(0.0);
+        let rows =
+            series.last(((CYCLES * longest / step) as usize).clamp(LEAST_WINDOW, GREATEST_WINDOW));
+        let mut learnt = Learnt {
+            tally,
+            seasons: seasons.to_vec(),
+            step,
+            values: Vec::new(),
+            since: rows.times()[0],
+        };
+        let optimiser = Lbfgs::new()
+            .max_step(2.0)
+            .value_tolerance(0.03)
+            .max_iterations(40);
+        let options = FitOptions::new()
+            .starts(Starts::Medians)
+            .optimiser(optimiser);
+        let gp = learnt.process(series.x.ncols());
+        learnt.values = gp
+            .fit_with(&rows.x, &learnt.targets(&rows.y), options)?
+            .parameters();
+        Self::new(learnt, series)
+    }
+
+    /// The model that was `learnt`, given `series`.
+    pub(super) fn new(learnt: Learnt, series: &Series) -> Result<Self> {
+        let rows = series.since(learnt.since);
+        let gp = learnt
+            .process(series.x.ncols())
+            .with_values(learnt.values.clone());
+        Ok(Self {
+            posterior: gp.condition(&rows.x, &learnt.targets(&rows.y))?,
+            learnt,
+        })
+    }
+
+    /// The logarithm of the chance of a row given the others, on average.
+    pub(super) fn score(&self) -> Result<f64> {
+        Ok(self
+            .posterior
+            .leave_one_out_scores()?
+            .log_predictive_density)
+    }
+
+    pub(super) fn observe(&mut self, row: &Series) -> Result<()> {
+        self.posterior.add(&row.x, &self.learnt.targets(&row.y))
+    }
+
+    /// The expected count, or the chance of any amount.
+    pub(super) fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
+        Ok(self.posterior.predict_observed(&x)?.mean)
+    }
+
+    /// `count` paths of counts, or of 0 and 1, one a row.
+    pub(super) fn sample(
+        &self,
+        x: ArrayView2<f64>,
+        count: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<Array2<f64>> {
+        let latent = self.posterior.sample(&x, count, rng)?;
+        if self.learnt.tally == Tally::Occurrences {
+            return Ok(latent.mapv_into(|f| f64::from(rng.random::<f64>() < logistic(f).0)));
+        }
+        let shape = self.posterior.parameter("likelihood.dispersion")?.recip();
+        let what = "a drawn count";
+        let gamma = Gamma::new(shape, shape.recip()).map_err(|_| Error::NotFinite { what })?;
+        let mut paths = latent;
+        for value in &mut paths {
+            let rate = (value.exp() * gamma.sample(rng)).max(f64::MIN_POSITIVE);
+            *value = Poisson::new(rate)
+                .map_err(|_| Error::NotFinite { what })?
+                .sample(rng);
+        }
+        Ok(paths)
+    }
+
+    /// For the level, and then that with each further season, the share that it is of the whole rate or
+    /// chance.
+    pub(super) fn shares(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
+        let mut total = self.posterior.predict_trend(&x)?.mean;
+        let mut totals = Array2::zeros((x.nrows(), 0));
+        for name in self.posterior.component_names() {
+            total += &self.posterior.predict_component(&name, &x)?.mean;
+            totals
+                .push_column(total.view())
+                .expect("a value for each row");
+        }
+        let link = |f: f64| {
+            if self.learnt.tally == Tally::Counts {
+                f.exp()
+            } else {
+                logistic(f).0
+            }
+        };
+        Ok(totals.mapv(link) / total.mapv(link).insert_axis(Axis(1)))
+    }
+}

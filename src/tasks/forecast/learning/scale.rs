@@ -1,0 +1,90 @@
+//! The choice of a scale by evidence.
+
+use super::super::forecaster::{Forecaster, Sign};
+use super::super::series::Series;
+use super::fitted::{Account, Fitted};
+use crate::Curve;
+use crate::error::Result;
+
+/// The nats by which the plain scale must beat square roots, and those for logarithms. Roots are the
+/// prior's choice since they extrapolate safely either way. Logarithms may fit the noise better, but they
+/// compound any growth, which evidence from one step ahead hardly sees.
+const PLAIN_COST: f64 = 2.0;
+const LOG_COST: f64 = 8.0;
+const LOG_COST_A_ROW: f64 = 0.25;
+
+/// On more rows than this, a scale is not learnt if it loses so many nats a row at the present values.
+const FEW_ROWS: usize = 300;
+const HOPELESS: f64 = 0.03;
+
+/// The curves that `series` may be modelled through, the likeliest first.
+pub(super) fn curves(forecaster: &Forecaster, series: &Series) -> Vec<Curve> {
+    let least = series.y.fold(f64::MAX, |least, &y| y.min(least));
+    let least_above_zero = series
+        .y
+        .iter()
+        .copied()
+        .filter(|&y| y > 0.0)
+        .reduce(f64::min);
+    match least_above_zero {
+        _ if forecaster.sign == Some(Sign::Signed) || least < 0.0 => vec![Curve::Identity],
+        None => vec![Curve::Identity],
+        Some(_) if least > 0.0 => vec![Curve::Root, Curve::Identity, Curve::Log],
+        Some(above) => {
+            // Zeros are ties, whose density would grow without end as the shift fell.
+            let shift = (0.5 * above).max(1e-3 * series.y.mean().unwrap_or(0.0));
+            let shifted = |power| Curve::Shifted { power, shift };
+            vec![shifted(0.5), Curve::Identity, shifted(0.0)]
+        }
+    }
+}
+
+/// The account of `fitted` on whichever of some `curves` has the best evidence.
+pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a>> {
+    let rows = fitted.window.rows();
+    let merit = |fitted: &Fitted| Ok(fitted.evidence()? - price(fitted.account.curve, rows));
+    let present: Result<f64> = merit(&fitted);
+    let present = present?;
+    let mut best = (present, None);
+    for &curve in curves
+        .iter()
+        .filter(|&&curve| curve != fitted.account.curve)
+    {
+        let account = Account {
+            curve,
+            ..fitted.account.clone()
+        };
+        let values = fitted.values_on(curve)?;
+        if rows > FEW_ROWS
+            && merit(&Fitted::at(fitted.window, account.clone(), &values)?)?
+                < present - HOPELESS * rows as f64
+        {
+            continue;
+        }
+        let trial = Fitted::new(fitted.window, account, Some(&values))?;
+        if merit(&trial)? > best.0 {
+            best = (merit(&trial)?, Some(trial));
+        }
+    }
+    Ok(best.1.unwrap_or(fitted))
+}
+
+/// The nats by which a `curve` must beat square roots on so many `rows`.
+fn price(curve: Curve, rows: usize) -> f64 {
+    match curve {
+        Curve::Identity => PLAIN_COST,
+        Curve::Log | Curve::Shifted { power: 0.0, .. } => LOG_COST + LOG_COST_A_ROW * rows as f64,
+        _ => 0.0,
+    }
+}
+
+/// Whether no forecast of `series` may be negative. Noise that shrinks towards zero says so, and so do
+/// counts and readings that rest at zero.
+pub(super) fn is_amount(forecaster: &Forecaster, series: &Series, curve: Curve) -> bool {
+    let zeros = series.y.iter().filter(|&&y| y == 0.0).count();
+    match forecaster.sign {
+        Some(sign) => sign == Sign::Amount,
+        None if series.y.iter().any(|&y| y < 0.0) => false,
+        None => curve != Curve::Identity || series.is_of_counts() || zeros > 1,
+    }
+}

@@ -1,0 +1,159 @@
+//! What was learnt of a measured series, and the posterior that this gives any rows.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use ndarray::{Array1, Array2, ArrayView2};
+
+use super::super::monitor::Volatility;
+use super::super::saved;
+use super::super::season::{LEVEL, season_name};
+use super::super::series::Series;
+use super::events::{Event, Wild};
+use super::structure::Structure;
+use crate::error::Result;
+use crate::{Mean, Observations, Posterior, Solver, Transform, Warp};
+
+saved! {
+    /// All that was learnt of a series.
+    #[derive(Debug, Clone)]
+    pub(crate) struct Learnt {
+        #[cfg_attr(feature = "serde", serde(with = "crate::save::transform::warp"))]
+        pub(crate) warp: Warp,
+        pub(crate) is_amount: bool,
+        /// Whether it is of the sizes of sparse amounts, and so leaves zeros to another model.
+        pub(crate) is_of_sizes: bool,
+        pub(crate) structure: Structure,
+        pub(crate) values: Vec<(String, f64)>,
+        pub(crate) events: Vec<Event>,
+        pub(crate) wild: Vec<Wild>,
+        pub(crate) volatility: Volatility,
+        /// The time of the first row that forecasts are conditioned on.
+        pub(crate) since: f64,
+        /// The logarithm of the chance of each reading given the others, on average.
+        #[cfg_attr(feature = "serde", serde(skip))]
+        pub(crate) score: f64,
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Conditioned {
+    pub(super) posterior: Posterior,
+    /// The events with a coefficient, which follow those of the covariates that vary.
+    events: Vec<Event>,
+    /// Each covariate that has had only one value, with that.
+    pub(super) unseen: Vec<(usize, f64)>,
+}
+
+impl Learnt {
+    /// The rows of `series` that it describes. Once all sizes have been forgotten, a zero stands for them.
+    pub(super) fn own_rows<'a>(&self, series: &'a Series) -> Cow<'a, Series> {
+        match self.is_of_sizes {
+            true => Cow::Owned(series.without_zeros().unwrap_or_else(|| series.last(1))),
+            false => Cow::Borrowed(series),
+        }
+    }
+
+    /// The z of a reading and ln(dz/dy), if the scale takes it.
+    pub(super) fn scaled(&self, y: f64) -> Option<(f64, f64)> {
+        let slope = self.warp.log_jacobian(&[y]).ok()?;
+        Some((self.warp.transform(&[y]).ok()?[0], slope))
+    }
+
+    /// The noise of a wild reading `y`, in its own units. It is as large as the `error`, which
+    /// leaves the reading next to no weight.
+    pub(super) fn noise(&self, y: f64, error: f64) -> f64 {
+        let slope = self.scaled(y).map_or(0.0, |(_, slope)| slope);
+        (error * (-slope).exp()).powi(2).min(1e200)
+    }
+
+    pub(super) fn errors(&self) -> HashMap<usize, f64> {
+        self.wild
+            .iter()
+            .map(|wild| (wild.row, wild.error))
+            .collect()
+    }
+
+    pub(super) fn condition(&self, series: &Series, solver: Solver) -> Result<Conditioned> {
+        let errors = self.errors();
+        let error = |row: usize| errors.get(&series.numbers[row]);
+        let is_taken = |&row: &usize| error(row).is_none() || self.scaled(series.y[row]).is_some();
+        let rows = Vec::from_iter((0..series.rows()).filter(is_taken));
+        let noise =
+            |&row: &usize| error(row).map_or(0.0, |&error| self.noise(series.y[row], error));
+        let noise = Vec::from_iter(rows.iter().map(noise));
+        let series = series.select(&rows);
+
+        let x = &series.x;
+        let is_steady = |&c: &usize| x.column(c).iter().all(|&value| value == x[(0, c)]);
+        let (unseen, covariates): (Vec<_>, Vec<_>) = (1..x.ncols()).partition(is_steady);
+        let varies = |event: &Event| {
+            x.column(0)
+                .iter()
+                .any(|&t| event.at(t) != event.at(x[(0, 0)]))
+        };
+        let events = Vec::from_iter(self.events.iter().copied().filter(varies));
+        let gp = (self.structure.process())
+            .with_values(self.values.clone())
+            .with_transform(Transform::Fixed(self.warp))
+            .with_mean(mean(covariates, &events))
+            .with_solver(solver);
+        Ok(Conditioned {
+            posterior: gp.condition(x, &Observations::new(&series.y).with_noise(&noise))?,
+            unseen: unseen.into_iter().map(|c| (c, x[(0, c)])).collect(),
+            events,
+        })
+    }
+}
+
+/// A coefficient for each of these `covariates` and `events`.
+fn mean(covariates: Vec<usize>, events: &[Event]) -> Mean {
+    match (covariates.is_empty(), events.is_empty()) {
+        (true, true) => Mean::Zero,
+        (false, true) => Mean::linear_on(covariates),
+        _ => {
+            let all = (covariates.into_iter().map(|c| (c, None)))
+                .chain(events.iter().map(|&e| (0, Some(e))));
+            Mean::basis(
+                all.map(|(c, event)| move |x: &[f64]| event.map_or(x[c], |event| event.at(x[c]))),
+            )
+        }
+    }
+}
+
+impl Conditioned {
+    /// Each event with its size.
+    pub(super) fn sizes(&self) -> Result<Vec<(Event, f64)>> {
+        if self.events.is_empty() {
+            return Ok(Vec::new());
+        }
+        let all = self.posterior.coefficients()?.mean().to_vec();
+        let own = all[all.len() - self.events.len()..].iter();
+        Ok(self.events.iter().copied().zip(own.copied()).collect())
+    }
+
+    /// The level and then each season, as a column for each. A pulse is part of its season.
+    pub(super) fn components(
+        &self,
+        structure: &Structure,
+        x: ArrayView2<f64>,
+    ) -> Result<Array2<f64>> {
+        let component = |name: &str| Ok(self.posterior.predict_component(name, &x)?.mean);
+        let mut parts = Array2::zeros((x.nrows(), 1 + structure.seasons.len()));
+        let level: Result<Array1<f64>> = component(LEVEL);
+        let mut level = level? + self.posterior.predict_trend(&x)?.mean;
+        for (index, season) in structure.seasons.iter().enumerate() {
+            let mut own = component(&season_name(index))?;
+            for (event, size) in self.sizes()? {
+                if matches!(event, Event::Pulse { period, .. } if period == season.period) {
+                    let effect = x.column(0).mapv(|t| size * event.at(t));
+                    own += &effect;
+                    level -= &effect;
+                }
+            }
+            parts.column_mut(1 + index).assign(&own);
+        }
+        parts.column_mut(0).assign(&level);
+        Ok(parts)
+    }
+}

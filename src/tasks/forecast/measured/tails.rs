@@ -1,0 +1,93 @@
+//! The chances that a new reading is wild, or on another level than the model's.
+
+use super::mixture::{Mixture, Part};
+use crate::numeric::slices;
+
+/// The odds that one odd last reading is a new level, where none was wild before, and the factor on
+/// them for each further one on the same side.
+const NEW_LEVEL: f64 = 0.25;
+const CONFIRMING: f64 = 10.0;
+
+/// The chance that a shift is only an outage is this over the cube of the readings since, up to so many.
+const OUTAGE: f64 = 2.0;
+const LATEST_RETURN: usize = 5;
+
+/// What the recent rows say of the heavy tails.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Tails {
+    pub(super) rows: usize,
+    /// The first error of each run of wild readings, and their median square.
+    episodes: Vec<f64>,
+    variance: f64,
+    /// The errors of the wild readings at the very end.
+    odd: Vec<f64>,
+    /// The readings since the latest shift, and the level before it.
+    pub(super) shift: Option<(usize, f64)>,
+    pub(super) latest: f64,
+}
+
+impl Tails {
+    /// Takes one more reading, and its error if it is `wild`.
+    pub(super) fn observe(&mut self, time: f64, wild: Option<f64>) {
+        self.rows += 1;
+        self.latest = time;
+        self.shift = self.shift.map(|(age, level)| (age + 1, level));
+        match wild {
+            Some(error) => self.odd.push(error),
+            None if self.odd.is_empty() => {}
+            None => {
+                self.episodes.push(self.odd[0]);
+                self.odd.clear();
+                self.variance = slices::median(self.episodes.iter().map(|error| error * error));
+            }
+        }
+    }
+
+    /// The chance that the level is really elsewhere from now on, and how far off it then is.
+    fn other_level(&self) -> (f64, f64) {
+        if let Some(&last) = self.odd.last() {
+            let alike = self
+                .odd
+                .iter()
+                .rev()
+                .take_while(|error| *error * last > 0.0)
+                .count();
+            let odds = NEW_LEVEL / (1 + self.episodes.len()) as f64
+                * CONFIRMING.powi(alike.min(4) as i32 - 1);
+            return (odds / (1.0 + odds), last);
+        }
+        match self.shift {
+            Some((age @ 2..=LATEST_RETURN, level)) => (OUTAGE / (age as f64).powi(3), level),
+            _ => (0.0, 0.0),
+        }
+    }
+
+    /// The distribution of a reading at `time`, where an ordinary one on the present level would be `own`.
+    pub(super) fn around(&self, own: Part, time: f64) -> Mixture {
+        let (chance, offset) = match time > self.latest {
+            true => self.other_level(),
+            false => (0.0, 0.0),
+        };
+        let wild = self.episodes.len() as f64 / self.rows as f64;
+        let other = Part {
+            weight: (1.0 - wild) * chance,
+            mean: own.mean + offset,
+            variance: 2.0 * own.variance,
+        };
+        let own = Part {
+            weight: (1.0 - wild) * (1.0 - chance),
+            ..own
+        };
+        let [likelier, other] = if chance > 0.5 {
+            [other, own]
+        } else {
+            [own, other]
+        };
+        let wild = Part {
+            weight: wild,
+            mean: likelier.mean,
+            variance: likelier.variance + self.variance,
+        };
+        Mixture([likelier, other, wild])
+    }
+}
