@@ -71,8 +71,8 @@ pub fn run(family: Family, seed: u64) -> Result<Outcome> {
     t.column_mut(0).mapv_inplace(|time| start + unit * time);
 
     let mut forecast = Forecaster::new().fit(&t.slice(s![..fitted, ..]), &y[..fitted])?;
-    for row in fitted..y.len() {
-        forecast.add(&t.slice(s![row..=row, ..]), &[y[row]])?;
+    for (row, &y) in y.iter().enumerate().skip(fitted) {
+        forecast.add(&t.slice(s![row..=row, ..]), &[y])?;
     }
     let bands = forecast.predict_quantiles(&t.slice(s![y.len().., ..]), &[0.025, 0.975])?;
     let mut ours = 0.0;

@@ -42,8 +42,8 @@ fn every_answer_is_the_dense_solvers() -> Result<()> {
             );
             let joint = found.predict_joint(&new)?;
             assert_all_close(
-                &joint.covariance(),
-                &expected.predict_joint(&new)?.covariance(),
+                joint.covariance(),
+                expected.predict_joint(&new)?.covariance(),
                 1e-7,
             );
 

@@ -15,19 +15,20 @@ const REGULAR: f64 = 0.1;
 /// The wander of a series that is steady, beside its noise.
 const STEADY: f64 = 0.01;
 
+/// Where the level wanders at all, changes of growth keep at least this share of the line's own variance.
+const SHARE_OF_A_LINE: f64 = 0.1;
+
 /// The nats that it costs to say that a series is quiet, and that it is steady.
 const QUIET_COST: f64 = 3.0;
 const STEADY_COST: f64 = 4.0;
 
 /// `fitted`, or the same with a level that is as quiet as its noise, or one that hardly moves.
 pub(super) fn if_better(fitted: Fitted) -> Result<Fitted> {
-    let noise = fitted.posterior.parameter("noise.variance")? / USUAL_NOISE;
+    let noise = variance_of(&fitted, &["noise", "level.memory", "level.swell"])? / USUAL_NOISE;
     if noise > REGULAR {
         return Ok(fitted);
     }
-    // Where the level wanders at all, its growth may change by a share of itself.
-    let slope = fitted.posterior.parameter("level.linear.variance")?;
-    let of_line = slope * fitted.structure.span.powi(2) / 12.0;
+    let of_line = variance_of(&fitted, &["level.linear"])? * fitted.structure.span.powi(2) / 12.0;
     let quiet = Loudness {
         noise,
         wander: noise,
@@ -44,9 +45,24 @@ pub(super) fn if_better(fitted: Fitted) -> Result<Fitted> {
             loudness,
             ..fitted.account.clone()
         })?;
+        if loudness.growth < SHARE_OF_A_LINE * of_line && wanders(&trial)? {
+            continue;
+        }
         if trial.evidence()? - cost > best.0 {
             best = (trial.evidence()? - cost, Some(trial));
         }
     }
     Ok(best.1.unwrap_or(fitted))
+}
+
+/// Whether the level strays from its line by more than the noise does, in one unit of time.
+fn wanders(fitted: &Fitted) -> Result<bool> {
+    let of_walk = variance_of(fitted, &["level.random_walk"])? * fitted.structure.unit();
+    let reverting = variance_of(fitted, &["level.spells", "level.memory", "level.swell"])?;
+    Ok(of_walk + reverting > variance_of(fitted, &["noise"])?)
+}
+
+fn variance_of(fitted: &Fitted, terms: &[&str]) -> Result<f64> {
+    let of_one = |term: &&str| fitted.posterior.parameter(&format!("{term}.variance"));
+    terms.iter().map(of_one).sum()
 }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The nats that are not worth another step of the optimiser, and the most steps.
-const TOLERANCE: f64 = 0.03;
+const TOLERANCE: f64 = 0.025;
 const MOST_STEPS: usize = 60;
 
 /// The variance of a line beside that of rounding, where all readings are equal.
@@ -168,14 +168,16 @@ impl<'a> Fitted<'a> {
         Ok(values)
     }
 
-    /// The learnt values. Origins and centres belong to the window's own times.
+    /// The learnt values. The rest follow from the window's own times.
     pub(super) fn values(&self) -> Values {
+        const NOT_LEARNT: [&str; 4] = [
+            ".origin",
+            ".centre",
+            ".constant.variance",
+            ".spells.length_scale",
+        ];
         let mut named = self.posterior.parameters();
-        named.retain(|(name, _)| {
-            ![".origin", ".centre", ".constant."]
-                .iter()
-                .any(|part| name.contains(part))
-        });
+        named.retain(|(name, _)| !NOT_LEARNT.iter().any(|end| name.ends_with(end)));
         Values {
             named,
             spread: self.warp.spread(),

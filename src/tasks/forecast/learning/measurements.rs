@@ -12,7 +12,7 @@ use crate::Curve;
 use crate::error::Result;
 
 /// The rows that are learnt from: enough for so many cycles of the longest season, within these limits.
-const CYCLES: f64 = 7.0;
+const CYCLES: f64 = 4.0;
 pub(super) const LEAST_WINDOW: usize = 1500;
 const GREATEST_WINDOW: usize = 30_000;
 

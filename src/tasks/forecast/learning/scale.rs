@@ -8,7 +8,7 @@ use crate::error::Result;
 
 /// The nats by which the plain scale must beat square roots, and those for logarithms. Roots are the
 /// prior's choice since they extrapolate safely either way. Logarithms may fit the noise better, but they
-/// compound any growth, which evidence from one step ahead hardly sees.
+/// compound any lasting growth, which evidence from one step ahead hardly sees.
 const PLAIN_COST: f64 = 2.0;
 const LOG_COST: f64 = 8.0;
 const LOG_COST_A_ROW: f64 = 0.25;
@@ -42,7 +42,7 @@ pub(super) fn curves(forecaster: &Forecaster, series: &Series) -> Vec<Curve> {
 /// The account of `fitted` on whichever of some `curves` has the best evidence.
 pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a>> {
     let rows = fitted.window.rows();
-    let merit = |fitted: &Fitted| Ok(fitted.evidence()? - price(fitted.account.curve, rows));
+    let merit = |fitted: &Fitted| Ok(fitted.evidence()? - price(fitted));
     let present: Result<f64> = merit(&fitted);
     let present = present?;
     let mut best = (present, None);
@@ -69,11 +69,12 @@ pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a
     Ok(best.1.unwrap_or(fitted))
 }
 
-/// The nats by which a `curve` must beat square roots on so many `rows`.
-fn price(curve: Curve, rows: usize) -> f64 {
-    match curve {
+/// The nats by which the scale of `fitted` must beat square roots.
+fn price(fitted: &Fitted) -> f64 {
+    let rows = fitted.window.rows() as f64 * fitted.structure.lasting();
+    match fitted.account.curve {
         Curve::Identity => PLAIN_COST,
-        Curve::Log | Curve::Shifted { power: 0.0, .. } => LOG_COST + LOG_COST_A_ROW * rows as f64,
+        Curve::Log | Curve::Shifted { power: 0.0, .. } => LOG_COST + LOG_COST_A_ROW * rows,
         _ => 0.0,
     }
 }

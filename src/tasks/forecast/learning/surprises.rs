@@ -33,6 +33,9 @@ const ROWS_FOR_EACH: usize = 5;
 /// The most rows between two shifts that are an outage if they cancel.
 const LONGEST_OUTAGE: usize = 24;
 
+/// A wild reading is on another level if it is within this share of the distance to that.
+const ALIKE: f64 = 0.25;
+
 /// The share of its cycles in which a pulse must have shown.
 const RECURRING: f64 = 0.6;
 
@@ -211,13 +214,35 @@ fn paying(trial: &Fitted, may_add_season: bool) -> Result<Account> {
                 wild.extend(read.map(|place| (place, -sizes.mean()[*k])));
                 rest = &later[1..];
             }
-            _ => account.events.push(trial.account.events[*k]),
+            _ => {
+                let place = nudged(*start, sizes.mean()[*k], &mut wild, window.rows());
+                let time = window.given_times[place - 1].midpoint(window.given_times[place]);
+                account.events.push(Event::Shift { time });
+            }
         }
     }
     wild.sort_by_key(|&(place, _)| place);
     recognise_pulses(trial, &mut account, &mut wild, may_add_season);
     account.wild = wild.into_iter().map(|(place, _)| place).collect();
     Ok(account)
+}
+
+/// The first of some `rows` after a shift, if a `wild` reading beside its `place` is really on the other
+/// side. That is then no longer wild. The level before it is higher by `size`.
+fn nudged(place: usize, size: f64, wild: &mut Vec<(usize, f64)>, rows: usize) -> usize {
+    for (own, error, moved) in [(place - 1, -size, place - 1), (place, size, place + 1)] {
+        let is_like =
+            |&(other, found): &(usize, f64)| other == own && (found / error - 1.0).abs() < ALIKE;
+        if let Some(index) = wild
+            .iter()
+            .position(is_like)
+            .filter(|_| (1..rows).contains(&moved))
+        {
+            wild.remove(index);
+            return moved;
+        }
+    }
+    place
 }
 
 /// Whether two shifts, so many `rows` apart among `all`, return to the same level soon.

@@ -19,7 +19,7 @@ const GAPS_ONE_IN: usize = 8;
 const LONG_GAP: f64 = 30.0;
 
 /// Up to this many rows for the square of the states, Levinson's recursion is quicker than a filter.
-const ROWS_A_SQUARE: usize = 12;
+const ROWS_A_SQUARE: usize = 40;
 
 #[derive(Debug, Clone)]
 pub(super) struct Window {

@@ -3,7 +3,7 @@
 use super::super::saved;
 use super::super::season::{LEVEL, Season, longest, season_name};
 use crate::kernel::{
-    Constant, DampedSlope, Harmonics, Linear, Matern12, Noise, RandomWalk, Sum, Term,
+    Constant, DampedSlope, Harmonics, Linear, Matern12, Matern32, Noise, RandomWalk, Sum, Term,
 };
 use crate::{GaussianProcess, Mean, Param, Prior};
 
@@ -50,11 +50,17 @@ saved! {
 
 impl Structure {
     /// The time that the priors are stated in: the longest season, or a tenth of the span.
-    fn unit(&self) -> f64 {
+    pub(crate) fn unit(&self) -> f64 {
         let span = self.span;
         let unit =
             longest(&self.seasons).map_or(span / 10.0, |longest| longest.clamp(span / 40.0, span));
         unit.max(self.step)
+    }
+
+    /// A factor on the changes that last. Series with many readings in a cycle, as of weather or traffic,
+    /// owe less to those.
+    pub(crate) fn lasting(&self) -> f64 {
+        (MONTHS * self.step / self.unit()).min(1.0)
     }
 
     pub(crate) fn least_noise(&self) -> f64 {
@@ -63,7 +69,7 @@ impl Structure {
 
     /// About the number of states of its filter.
     pub(crate) fn states(&self) -> usize {
-        8 + 2 * self
+        10 + 2 * self
             .seasons
             .iter()
             .map(|season| season.harmonics)
@@ -85,7 +91,7 @@ impl Structure {
     }
 
     /// A line, a walk and growth that fades, which last. Beside them are spells of about one unit and a
-    /// memory of a few steps, which revert.
+    /// memory of a few steps, rough or as a smooth swell, which revert.
     fn level(&self) -> Term {
         let unit = self.unit();
         let Loudness {
@@ -93,22 +99,32 @@ impl Structure {
             wander,
             growth,
         } = self.loudness;
-        // Series with many readings in a cycle, as of weather or traffic, owe less to changes that last.
-        let lasting = (MONTHS * self.step / unit).min(1.0);
+        let lasting = self.lasting();
         let line = Linear::new().variance(roughly(0.082 / unit.powi(2), 0.75));
         let walk = RandomWalk::new().variance(roughly(0.22 * lasting * wander / unit, 0.75));
+        // A slope that faded within a few steps would be a memory that never reverts.
         let slope = DampedSlope::new()
             .variance(roughly(0.135 * lasting * growth / unit.powi(2), 0.75))
-            .length_scale(Param::about(unit, 1.0));
+            .length_scale(Param::about(unit, lasting.sqrt().max(0.3)));
         let spells = Matern12::new()
             .variance(roughly(0.03 * wander, 0.75))
             .length_scale(Param::fixed(unit));
+        let few_steps = Param::about(4.0 * self.step, 1.0);
         let memory = Matern12::new()
-            .variance(roughly(0.02 * noise, 1.0))
-            .length_scale(Param::about(4.0 * self.step, 1.0));
+            .variance(roughly(0.01 * noise, 1.0))
+            .length_scale(few_steps);
+        let swell = Matern32::new()
+            .variance(roughly(0.005 * noise, 1.0))
+            .length_scale(few_steps);
         let constant = Constant::new().variance(Param::fixed(100.0));
-        (constant + line + walk + slope + spells.named("spells") + memory.named("memory"))
-            .named(LEVEL)
+        (constant
+            + line
+            + walk
+            + slope
+            + spells.named("spells")
+            + memory.named("memory")
+            + swell.named("swell"))
+        .named(LEVEL)
     }
 
     /// A cycle that drifts slowly.
