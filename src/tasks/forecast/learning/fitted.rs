@@ -177,7 +177,7 @@ impl<'a> Fitted<'a> {
             ".spells.length_scale",
         ];
         let mut named = self.posterior.parameters();
-        named.retain(|(name, _)| !NOT_LEARNT.iter().any(|end| name.ends_with(end)));
+        named.retain(|(name, _)| !NOT_LEARNT.iter().any(|part| name.contains(part)));
         Values {
             named,
             spread: self.warp.spread(),
