@@ -155,14 +155,40 @@ fn a_stream_of_every_kind_resumes_from_its_file() -> Result<()> {
         let mut loaded: Forecast = serde_json::from_str(&text).unwrap();
         for row in 200..260 {
             let at = [row as f64];
-            assert_all_close(
-                &loaded.predict_mean(&at)?,
-                &forecast.predict_mean(&at)?,
-                1e-4,
-            );
+            let ratio = loaded.predict_mean(&at)? / forecast.predict_mean(&at)?;
+            assert_close(ratio[0], 1.0, 1e-4);
             forecast.add(&at, &[y[row]])?;
             loaded.add(&at, &[y[row]])?;
         }
     }
+    Ok(())
+}
+
+#[test]
+fn late_and_tied_readings_may_be_wild_too() -> Result<()> {
+    let (_, y) = sensor(300);
+    let mut forecast = start(Forecaster::new(), &y, 300)?;
+    let before = forecast.predict_mean(&[301.0])?[0];
+    forecast.add(&[299.0, 290.5, 280.5], &[1e4, -3.0, 0.0])?;
+    assert_eq!(forecast.outliers(), [300, 301, 302]);
+    assert_close(forecast.predict_mean(&[301.0])?[0], before, 0.1);
+    Ok(())
+}
+
+#[test]
+fn a_first_zero_near_zero_is_an_ordinary_reading() -> Result<()> {
+    let y = (0.55 + 0.25 * normals(200, &mut rng())).pow2();
+    let mut forecast = start(Forecaster::new(), &y, 200)?;
+    forecast.add(&[200.0], &[0.0])?;
+    assert!(forecast.outliers().is_empty(), "{forecast}");
+    Ok(())
+}
+
+#[test]
+fn a_change_of_step_before_the_window_is_no_trouble() -> Result<()> {
+    let t = series(3500, |i| (i + i.saturating_sub(2000)) as f64);
+    let y = 50.0 + 10.0 * (TAU / 1500.0 * &t).sin() + normals(3500, &mut rng());
+    let forecast = Forecaster::new().season(1500.0).fit(&t, &y)?;
+    assert_close(forecast.predict_mean(&[5625.0])?[0], 40.0, 2.0);
     Ok(())
 }

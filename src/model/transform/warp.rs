@@ -20,8 +20,7 @@ const NODES: std::ops::RangeInclusive<i32> = -64..=112;
 
 /// A fitted transform of the targets, z = (h(y) − centre)/spread, with h a [`Curve`].
 ///
-/// [`Forecast::warp`](crate::Forecast::warp) gives the one that a forecast is modelled through. Or
-/// make your own, and model z.
+/// Model z yourself, or let [`Transform::Fixed`](crate::Transform::Fixed) apply it.
 ///
 /// ```
 /// use gaussproc::{Curve, Warp};

@@ -9,7 +9,7 @@ use super::season::{LEVEL, Season, longest, season_name};
 use super::series::Series;
 use crate::error::{Error, Result};
 use crate::kernel::{Constant, Harmonics, Matern12, Sum};
-use crate::numeric::special::logistic;
+use crate::numeric::special::{logistic, softplus};
 use crate::optim::Lbfgs;
 use crate::{FitOptions, GaussianProcess, Likelihood, Mean, Param, Posterior, Starts};
 
@@ -180,13 +180,10 @@ impl Counted {
                 .push_column(total.view())
                 .expect("a value for each row");
         }
-        let link = |f: f64| {
-            if self.learnt.tally == Tally::Counts {
-                f.exp()
-            } else {
-                logistic(f).0
-            }
+        let logarithm = |f: f64| match self.learnt.tally {
+            Tally::Counts => f,
+            Tally::Occurrences => -softplus(-f),
         };
-        Ok(totals.mapv(link) / total.mapv(link).insert_axis(Axis(1)))
+        Ok((totals.mapv(logarithm) - total.mapv(logarithm).insert_axis(Axis(1))).exp())
     }
 }

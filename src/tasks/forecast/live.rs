@@ -13,7 +13,7 @@ use crate::{Inputs, Targets};
 const FORGOTTEN_ONE_IN: usize = 8;
 
 impl Forecast {
-    /// Takes new readings. One that is later than all others takes constant time, however many came
+    /// Takes new readings. One that is later than all others takes constant time on average, however many came
     /// before.
     ///
     /// A reading far from its forecast is discounted as wild, and meanwhile the outer quantiles allow
@@ -26,13 +26,14 @@ impl Forecast {
     pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
         let new = Series::new(&self.accept(t)?, y, self.given)?;
         let is_later = new.times()[0] > self.series.latest();
-        let is_possible = new.y.iter().all(|&y| self.model.allows(y));
+        let is_possible = new.y.iter().all(|&y| self.model.allows(y))
+            && !(0..new.rows()).any(|row| self.model.needs_other_scale(&new.slice(row..row + 1)));
         if !is_possible || 2 * new.rows() > self.model.rows() + 1 {
             return self.learn_again(self.with(&new), new.rows());
         }
         if !is_later {
             let series = self.with(&new);
-            let model = self.condition(self.model.learnt(), &series)?;
+            let model = self.condition(self.model.learnt_with(&self.series, &new)?, &series)?;
             (0..new.rows()).for_each(|_| self.monitor.observe(1.0));
             self.replace(series, model, new.rows());
         } else if new.rows() == 1 && self.model.is_ready_for(&new) {
@@ -85,6 +86,10 @@ impl Forecast {
             .filter(|&keep| self.series.rows() > keep);
         let kept = keep.map(|keep| self.series.last(keep - keep / FORGOTTEN_ONE_IN));
         if self.monitor.is_due() {
+            // Should this fail, it is not tried again at once.
+            self.monitor = self
+                .monitor
+                .renewed(self.model.interval(self.series.rows()));
             return self.learn_again(kept.unwrap_or_else(|| self.series.clone()), 0);
         }
         if let Some(series) = kept {
@@ -107,7 +112,6 @@ impl Forecast {
     /// Moves to a fresh model of `series`, in which so many rows were `added`. Wild readings that are too
     /// old to be looked at again stay wild.
     fn learn_again(&mut self, series: Series, added: usize) -> Result<()> {
-        self.monitor = self.monitor.renewed(self.model.interval(series.rows()));
         let mut learnt = learning::choose(&self.forecaster, &series)?;
         if let (Learnt::Measured(learnt), Model::Measured(_)) = (&mut learnt, &self.model) {
             let recent = HashSet::<usize>::from_iter(series.since(learnt.since).numbers);

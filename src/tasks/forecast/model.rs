@@ -116,11 +116,26 @@ impl Model {
         }
     }
 
+    /// Whether a `row` would be an ordinary one, were it not that the scale cannot take it.
+    pub(super) fn needs_other_scale(&self, row: &Series) -> bool {
+        matches!(self, Self::Measured(model) if model.needs_other_scale(row))
+    }
+
+    /// What was learnt, with any of some `new` rows that are wild beside `series`.
+    pub(super) fn learnt_with(&self, series: &Series, new: &Series) -> Result<Learnt> {
+        let mut learnt = self.learnt();
+        if let (Self::Measured(model), Learnt::Measured(learnt)) = (self, &mut learnt) {
+            learnt.wild.extend(model.wild_among(series, new)?);
+        }
+        Ok(learnt)
+    }
+
     /// Whether it can take `row` without being conditioned afresh.
     pub(super) fn is_ready_for(&self, row: &Series) -> bool {
         match self {
             Self::Measured(model) => model.is_ready_for(row),
-            _ => true,
+            Self::Sparse(_, size, _) => row.y[0] == 0.0 || size.is_ready_for(row),
+            Self::Counts(_) => true,
         }
     }
 

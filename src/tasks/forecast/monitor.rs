@@ -18,6 +18,9 @@ const CHANGE: f64 = 4.0;
 const MOST_FROM_ONE: f64 = 4.0;
 const ALARM: f64 = 11.0;
 
+/// Bands that are too wide for a while do less harm.
+const QUIET_ALARM: f64 = 44.0;
+
 /// The readings that earn one more learning after an alarm, and the most that can be saved up.
 const EARNING: usize = 256;
 const MOST_SAVED: usize = 4;
@@ -115,7 +118,7 @@ impl Monitor {
     }
 
     fn is_alarmed(self) -> bool {
-        self.louder > ALARM || self.quieter > 4.0 * ALARM
+        self.louder > ALARM || self.quieter > QUIET_ALARM
     }
 
     pub(super) fn is_due(self) -> bool {

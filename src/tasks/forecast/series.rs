@@ -126,7 +126,7 @@ impl Series {
         Array1::from_iter(usual).mean().unwrap_or(typical)
     }
 
-    /// The finest last digit of any reading, which is 1 for whole numbers.
+    /// The finest last digit among some readings from all over, which is 1 for whole numbers.
     pub(super) fn digit(&self) -> f64 {
         let rows = slices::evenly(&Vec::from_iter(0..self.rows()), 64);
         let digits = rows.into_iter().map(|row| resolution(self.y[row]));

@@ -104,6 +104,10 @@ fn log_chance(warp: Warp, window: &Window, place: usize, error: f64, variance: f
         warp.transform(&[end])
             .map(|end| normal_cdf((error + end[0] - z) / deviation))
     };
-    let below = if y == 0.0 { 0.0 } else { up_to(y - half)? };
+    let below = if y == 0.0 {
+        0.0
+    } else {
+        up_to(y - half).unwrap_or(0.0)
+    };
     Ok((up_to(y + half)? - below).max(1e-12).ln())
 }

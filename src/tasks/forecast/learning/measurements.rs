@@ -120,7 +120,7 @@ pub(crate) fn older_wild(series: &Series, learnt: &Learnt) -> Result<Vec<Wild>> 
     let size = window_rows(&learnt.structure.seasons, learnt.structure.step);
     let mut all = Vec::new();
     for first in (0..end).step_by(size) {
-        let window = Window::new(&series.slice(first..first + size));
+        let window = Window::new(&series.slice(first..series.rows().min(first + size)));
         let account = Account::new(warp.curve(), learnt.structure.seasons.clone());
         let keep_values = |_: &Fitted, account| Fitted::at(&window, account, &values);
         let fitted =

@@ -10,7 +10,7 @@ use crate::error::Result;
 /// prior's choice since they extrapolate safely either way. Logarithms may fit the noise better, but they
 /// compound any lasting growth, which evidence from one step ahead hardly sees.
 const PLAIN_COST: f64 = 2.0;
-const LOG_COST: f64 = 8.0;
+const LOG_COST: f64 = 6.0;
 const LOG_COST_A_ROW: f64 = 0.25;
 
 /// On more rows than this, a scale is not learnt if it loses so many nats a row at the present values.

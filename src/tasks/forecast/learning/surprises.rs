@@ -3,7 +3,7 @@
 //! With α = K⁻¹y, the score for a wild reading is its own element of α, and that for a shift is the sum of
 //! all from there on (de Jong and Penzer, 1998).
 
-use ndarray::Array1;
+use ndarray::{Array1, ArrayView1};
 
 use super::super::measured::events::{Event, offset};
 use super::super::season::Season;
@@ -118,6 +118,11 @@ fn proposals(fitted: &Fitted, tried: &mut Vec<(Kind, usize)>) -> Result<Account>
         scores.extend(places.map(|place| (sizes[place], kind, place)));
     }
     scores.retain(|&(size, _, place)| size > WORTH_A_TRIAL && window.numbers[place].is_some());
+    let z = fitted.posterior.targets();
+    let wild = scores.iter().filter(|&&(_, kind, _)| kind == Kind::Wild);
+    let at_jumps =
+        wild.filter_map(|&(size, _, place)| Some((size, Kind::Shift, jump_beside(z, place)?)));
+    scores.extend(Vec::from_iter(at_jumps));
     scores.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let least = scores
@@ -147,6 +152,16 @@ fn proposals(fitted: &Fitted, tried: &mut Vec<(Kind, usize)>) -> Result<Account>
         }
     }
     Ok(account)
+}
+
+/// The place after a jump of `z` on just one side of a `place`. A model that has been fitted around a
+/// great shift takes the readings on either side of it for wild.
+fn jump_beside(z: ArrayView1<f64>, place: usize) -> Option<usize> {
+    let before = (z[place] - z.get(place.checked_sub(1)?)?).abs();
+    let after = (z.get(place + 1)? - z[place]).abs();
+    let jump = if before > after { place } else { place + 1 };
+    let is_one_sided = before.min(after) < ALIKE * before.max(after);
+    (is_one_sided && (2..z.len() - 1).contains(&jump)).then_some(jump)
 }
 
 /// The robust deviation of `scores` around each place. Where that changes, it is the greater.

@@ -30,6 +30,9 @@ pub(super) use learnt::Learnt;
 /// The deviations from its forecast past which a new reading is likelier wild than ordinary.
 const WILD: f64 = 4.5;
 
+/// A variance under this many times that of rounding is hardly more.
+const NEAR_ROUNDING: f64 = 2.0;
+
 /// The variance of an effect that was never seen, in that of the series.
 const UNSEEN: f64 = 4.0;
 
@@ -92,16 +95,48 @@ impl Measured {
             && self.recent.unseen.iter().all(is_seen)
     }
 
+    /// How far a reading `y` is from what was `expected`. One that the scale cannot take is far below.
+    fn error(&self, y: f64, expected: Part) -> f64 {
+        let far_below = -2.0 * WILD * expected.variance.sqrt();
+        (self.learnt.scaled(y)).map_or(far_below, |(z, _)| z - expected.mean)
+    }
+
+    /// Whether the scale cannot take the reading of `row`, though that is no surprise in its own units.
+    pub(super) fn needs_other_scale(&self, row: &Series) -> bool {
+        let y = row.y[0];
+        let reaches = |expected: Vec<Part>| {
+            let Part { mean, variance, .. } = expected[0];
+            let [middle, high] =
+                [0.0, WILD].map(|z| self.learnt.warp.invert(&[mean + z * variance.sqrt()]));
+            Ok(middle.clone()?[0] - y < high?[0] - middle?[0])
+        };
+        self.learnt.scaled(y).is_none()
+            && self.ordinary(&self.recent, row.x.view()).and_then(reaches) == Ok(true)
+    }
+
+    /// Those of some `new` rows, at any times, that are wild beside `series`.
+    pub(super) fn wild_among(&self, series: &Series, new: &Series) -> Result<Vec<Wild>> {
+        let mixtures = self.mixtures(series, new.x.view())?;
+        let if_wild = |(row, Mixture([expected, ..])): (usize, Mixture)| {
+            let error = self.error(new.y[row], expected);
+            let row = new.numbers[row];
+            (error.abs() > WILD * expected.variance.sqrt()).then_some(Wild { row, error })
+        };
+        Ok(mixtures
+            .into_iter()
+            .enumerate()
+            .filter_map(if_wild)
+            .collect())
+    }
+
     /// Takes one `row`, and returns the square of its surprise in deviations.
     pub(super) fn observe(&mut self, row: &Series) -> Result<f64> {
         let y = row.y[0];
         let expected = self.ordinary(&self.recent, row.x.view())?[0];
-        let scaled = self.learnt.scaled(y);
-        let far_below = -2.0 * WILD * expected.variance.sqrt();
-        let error = scaled.map_or(far_below, |(z, _)| z - expected.mean);
+        let error = self.error(y, expected);
         let square = error * error / expected.variance;
         let wild = (square > WILD * WILD).then_some(error);
-        if scaled.is_some() {
+        if self.learnt.scaled(y).is_some() {
             let noise = wild.map_or(0.0, |error| self.learnt.noise(y, error));
             let reading = Observations::new(&row.y).with_noise(&[noise]);
             self.recent.posterior.add(&row.x, &reading)?;
@@ -116,7 +151,9 @@ impl Measured {
         }
         self.tails.observe(row.latest(), wild);
         self.whole.as_mut().map(OnceLock::take);
-        Ok(square)
+        // A series cannot become quieter than its rounding.
+        let is_quietest = expected.variance < NEAR_ROUNDING * self.learnt.structure.rounding;
+        Ok(if is_quietest { square.max(1.0) } else { square })
     }
 
     /// The model of all the rows of `series`.
