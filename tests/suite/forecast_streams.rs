@@ -192,3 +192,48 @@ fn a_change_of_step_before_the_window_is_no_trouble() -> Result<()> {
     assert_close(forecast.predict_mean(&[5625.0])?[0], 40.0, 2.0);
     Ok(())
 }
+
+#[test]
+fn a_spike_among_small_counts_is_discounted_now_and_when_they_are_learnt_again() -> Result<()> {
+    let [_, mut y, _] = each_kind(400);
+    y[320] = 1000.0;
+    let mut forecast = start(Forecaster::new(), &y, 300)?;
+    for row in 300..400 {
+        forecast.add(&[row as f64], &[y[row]])?;
+        assert_close(forecast.predict_mean(&[row as f64 + 1.0])?[0], 2.0, 0.8);
+    }
+    for forecast in [forecast, start(Forecaster::new(), &y, 400)?] {
+        assert_eq!(forecast.outliers(), [320]);
+        assert!(forecast.to_string().contains("as counts"), "{forecast}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_code_for_a_missing_amount_does_not_make_it_signed() -> Result<()> {
+    let [_, counts, amounts] = each_kind(300);
+    for (mut y, code) in [(counts, -1.0), (amounts, -999.0)] {
+        y[250] = code;
+        let mut forecast = start(Forecaster::new(), &y, 240)?;
+        (240..300).try_for_each(|row| forecast.add(&[row as f64], &[y[row]]))?;
+        assert_eq!(forecast.predict_quantiles(&[301.0], &[0.001])?[(0, 0)], 0.0);
+        assert_eq!(forecast.outliers(), [250]);
+    }
+    Ok(())
+}
+
+#[test]
+fn sales_after_a_launch_are_not_sparse() -> Result<()> {
+    let rng = &mut rng();
+    for before in [1e-9, 0.5] {
+        let rates = series(100, |i| if i < 70 { before } else { 200.0 });
+        let y = rates.mapv(|rate| rng.sample(Poisson::new(rate).unwrap()));
+        let forecast = start(Forecaster::new(), &y, 100)?;
+        let band = forecast.predict_quantiles(&[100.0, 130.0], &[0.025, 0.5])?;
+        assert!(
+            band.iter().all(|y| (140.0..220.0).contains(y)),
+            "{band}\n{forecast}"
+        );
+    }
+    Ok(())
+}

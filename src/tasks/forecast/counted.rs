@@ -1,9 +1,12 @@
 //! A series of small counts, or of whether there was any amount: a normal process under a link.
 
+use std::collections::HashSet;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::{Rng, RngExt};
 use rand_distr::{Distribution, Gamma, Poisson};
 
+use super::measured::events::Wild;
 use super::saved;
 use super::season::{LEVEL, Season, longest, season_name};
 use super::series::Series;
@@ -17,6 +20,9 @@ use crate::{FitOptions, GaussianProcess, Likelihood, Mean, Param, Posterior, Sta
 const CYCLES: f64 = 4.0;
 const LEAST_WINDOW: usize = 500;
 const GREATEST_WINDOW: usize = 3000;
+
+/// A count is wild if one as great has less than this chance.
+const WILD_CHANCE: f64 = 1e-6;
 
 /// The most harmonics of a season. Counts show less of its detail than measurements do.
 const MOST_HARMONICS: usize = 12;
@@ -39,6 +45,8 @@ saved! {
         values: Vec<(String, f64)>,
         /// The time of the first row that it is conditioned on.
         since: f64,
+        /// The rows that it leaves out, as no count near them could be.
+        pub(super) wild: Vec<Wild>,
     }
 }
 
@@ -101,6 +109,7 @@ impl Counted {
             step,
             values: Vec::new(),
             since: rows.times()[0],
+            wild: Vec::new(),
         };
         let optimiser = Lbfgs::new()
             .max_step(2.0)
@@ -119,6 +128,8 @@ impl Counted {
     /// The model that was `learnt`, given `series`.
     pub(super) fn new(learnt: Learnt, series: &Series) -> Result<Self> {
         let rows = series.since(learnt.since);
+        let wild = HashSet::<usize>::from_iter(learnt.wild.iter().map(|wild| wild.row));
+        let rows = rows.only(|row, _| !wild.contains(&row)).unwrap_or(rows);
         let gp = learnt
             .process(series.x.ncols())
             .with_values(learnt.values.clone());
@@ -136,7 +147,26 @@ impl Counted {
             .log_predictive_density)
     }
 
+    /// Those of some `rows` whose counts are too great for it.
+    pub(super) fn wild_among(&self, rows: &Series) -> Result<Vec<Wild>> {
+        if self.learnt.tally == Tally::Occurrences {
+            return Ok(Vec::new());
+        }
+        let under = self.posterior.predict_cdf(&rows.x, &(&rows.y - 1.0))?;
+        let wild = (0..rows.rows()).filter(|&row| under[row] > 1.0 - WILD_CHANCE);
+        Ok(wild
+            .map(|row| Wild {
+                row: rows.numbers[row],
+                error: rows.y[row],
+            })
+            .collect())
+    }
+
     pub(super) fn observe(&mut self, row: &Series) -> Result<()> {
+        if let Some(wild) = self.wild_among(row)?.pop() {
+            self.learnt.wild.push(wild);
+            return Ok(());
+        }
         self.posterior.add(&row.x, &self.learnt.targets(&row.y))
     }
 

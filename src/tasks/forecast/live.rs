@@ -114,7 +114,8 @@ impl Forecast {
     fn learn_again(&mut self, series: Series, added: usize) -> Result<()> {
         let mut learnt = learning::choose(&self.forecaster, &series)?;
         if let (Learnt::Measured(learnt), Model::Measured(_)) = (&mut learnt, &self.model) {
-            let recent = HashSet::<usize>::from_iter(series.since(learnt.since).numbers);
+            let mut recent = HashSet::<usize>::from_iter(series.since(learnt.since).numbers);
+            recent.extend(learnt.wild.iter().map(|wild| wild.row));
             let older = self
                 .model
                 .wild()
@@ -130,9 +131,9 @@ impl Forecast {
 
     /// What was `learnt`, given `series` and without any wild row that it no longer has.
     fn condition(&self, mut learnt: Learnt, series: &Series) -> Result<Model> {
-        if let (Some(learnt), Some(_)) = (learnt.measured(), self.forecaster.keep) {
+        if self.forecaster.keep.is_some() {
             let kept = HashSet::<&usize>::from_iter(&series.numbers);
-            learnt.wild.retain(|wild| kept.contains(&wild.row));
+            learnt.wild().retain(|wild| kept.contains(&wild.row));
         }
         learnt.given(series, true)
     }

@@ -33,11 +33,20 @@ saved! {
 
 impl Learnt {
     /// What was learnt of measurements, if anything.
+    #[cfg(feature = "serde")]
     pub(super) fn measured(&mut self) -> Option<&mut measured::Learnt> {
         match self {
             Self::Measured(learnt) => Some(learnt),
             Self::Sparse(_, learnt) => Some(learnt),
             Self::Counts(_) => None,
+        }
+    }
+
+    pub(super) fn wild(&mut self) -> &mut Vec<Wild> {
+        match self {
+            Self::Measured(learnt) => &mut learnt.wild,
+            Self::Sparse(_, learnt) => &mut learnt.wild,
+            Self::Counts(learnt) => &mut learnt.wild,
         }
     }
 
@@ -51,7 +60,7 @@ impl Learnt {
             Self::Sparse(occurrences, of_sizes) => Model::Sparse(
                 Counted::new(occurrences, series)?,
                 Measured::new(*of_sizes, series, is_live)?.into(),
-                series.is_of_counts(),
+                series.y.iter().all(|&y| y < 0.0 || is_count(y)),
             ),
         })
     }
@@ -96,7 +105,7 @@ impl Model {
         match self {
             Self::Measured(model) => &model.learnt.wild,
             Self::Sparse(_, model, _) => &model.learnt.wild,
-            Self::Counts(_) => &[],
+            Self::Counts(model) => &model.learnt.wild,
         }
     }
 
@@ -124,9 +133,14 @@ impl Model {
     /// What was learnt, with any of some `new` rows that are wild beside `series`.
     pub(super) fn learnt_with(&self, series: &Series, new: &Series) -> Result<Learnt> {
         let mut learnt = self.learnt();
-        if let (Self::Measured(model), Learnt::Measured(learnt)) = (self, &mut learnt) {
-            learnt.wild.extend(model.wild_among(series, new)?);
-        }
+        learnt.wild().extend(match self {
+            Self::Measured(model) => model.wild_among(series, new)?,
+            Self::Counts(model) => model.wild_among(new)?,
+            Self::Sparse(_, size, _) => match new.sizes() {
+                Some(sizes) => size.wild_among(series, &sizes)?,
+                None => Vec::new(),
+            },
+        });
         Ok(learnt)
     }
 

@@ -221,7 +221,15 @@ impl fmt::Display for Forecast {
         )?;
         match &self.model {
             Model::Measured(model) => model.recent_posterior().fmt(f),
-            _ => self.posterior().fmt(f),
+            Model::Counts(model) => model.posterior.fmt(f),
+            Model::Sparse(any, size, _) => {
+                let size = size.recent_posterior();
+                write!(
+                    f,
+                    "whether there is any:\n{}\nits size:\n{size}",
+                    any.posterior
+                )
+            }
         }
     }
 }

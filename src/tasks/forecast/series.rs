@@ -94,10 +94,21 @@ impl Series {
         self.last(later.count().max(1))
     }
 
-    /// The rows that are not zero, if there are any.
-    pub(super) fn without_zeros(&self) -> Option<Self> {
-        let rows = Vec::from_iter((0..self.rows()).filter(|&row| self.y[row] != 0.0));
+    /// The rows that are `wanted`, given their number and reading, if there are any.
+    pub(super) fn only(&self, wanted: impl Fn(usize, f64) -> bool) -> Option<Self> {
+        let rows = (0..self.rows()).filter(|&row| wanted(self.numbers[row], self.y[row]));
+        let rows = Vec::from_iter(rows);
         (!rows.is_empty()).then(|| self.select(&rows))
+    }
+
+    /// The rows that are over zero, if there are any.
+    pub(super) fn sizes(&self) -> Option<Self> {
+        self.only(|_, y| y > 0.0)
+    }
+
+    /// The share of the readings that are zero.
+    pub(super) fn zeros(&self) -> f64 {
+        self.y.iter().filter(|&&y| y == 0.0).count() as f64 / self.rows() as f64
     }
 
     /// Adds the rows of `other`, which has the same columns, at the end.

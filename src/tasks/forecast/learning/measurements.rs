@@ -1,5 +1,7 @@
 //! The search for the best account of a series as measurements.
 
+use std::collections::HashSet;
+
 use super::super::forecaster::Forecaster;
 use super::super::measured::Learnt;
 use super::super::measured::events::Wild;
@@ -112,12 +114,16 @@ pub(crate) fn older_wild(series: &Series, learnt: &Learnt) -> Result<Vec<Wild>> 
         named: learnt.values.clone(),
         spread: warp.spread(),
     };
+    let size = window_rows(&learnt.structure.seasons, learnt.structure.step);
+    let known = HashSet::<usize>::from_iter(learnt.wild.iter().map(|wild| wild.row));
+    let series = &series
+        .only(|row, _| !known.contains(&row))
+        .unwrap_or_else(|| series.clone());
     let end = series
         .times()
         .iter()
         .filter(|&&time| time < learnt.since)
         .count();
-    let size = window_rows(&learnt.structure.seasons, learnt.structure.step);
     let mut all = Vec::new();
     for first in (0..end).step_by(size) {
         let window = Window::new(&series.slice(first..series.rows().min(first + size)));

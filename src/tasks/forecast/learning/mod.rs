@@ -21,6 +21,8 @@ mod window;
 
 use super::counted::{Counted, Tally};
 use super::forecaster::{Forecaster, Sign};
+use super::measured;
+use super::measured::events::{Event, Wild};
 use super::model::Learnt;
 use super::series::Series;
 use crate::error::Result;
@@ -41,58 +43,133 @@ const FEW_RUNS: usize = 3;
 /// The nats by which the prior prefers counts to sparse amounts, and those to measurements.
 const PREFERENCE: f64 = 2.0;
 
-/// The model of `series` that gives each row the best chance, given the others.
+/// Up to one row in so many may be a wild count, or a negative reading of an amount.
+const WILD_ONE_IN: usize = 50;
+
+/// The fewest rows since a shift of level that speak for the series from now on.
+const SINCE_A_SHIFT: usize = 12;
+
+/// What a wild count takes from a score, in nats.
+const WILD_COST: f64 = 14.0;
+
+/// The error, in deviations of the series, that a negative reading of an amount counts as.
+const FAR_BELOW: f64 = -1.0;
+
+/// The model of `series`. Where that often rests at zero, a few readings below are faults, and do not make
+/// it a signed one.
 pub(super) fn choose(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
+    let negative = series.only(|_, y| y < 0.0).filter(|negative| {
+        let are_few = negative.rows() * WILD_ONE_IN <= series.rows();
+        are_few && series.zeros() > FEW_ZEROS && forecaster.sign != Some(Sign::Signed)
+    });
+    let Some((negative, rest)) =
+        negative.and_then(|negative| Some((negative, series.only(|_, y| y >= 0.0)?)))
+    else {
+        return best_rival(forecaster, series);
+    };
+    let mut learnt = best_rival(forecaster, &rest)?;
+    let error = FAR_BELOW;
+    (learnt.wild()).extend(negative.numbers.into_iter().map(|row| Wild { row, error }));
+    Ok(learnt)
+}
+
+/// The model that gives each row of `series` the best chance, given the others.
+fn best_rival(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
     let measured = measurements::learn(series, forecaster)?;
-    let recent = series.last(JUDGED);
-    let rows = recent.rows() as f64;
-    let zeros = recent.y.iter().filter(|&&y| y == 0.0).count() as f64 / rows;
     let is_amount = forecaster.sign != Some(Sign::Signed) && series.y.iter().all(|&y| y >= 0.0);
-    let is_steady = recent.y.iter().all(|&y| y == recent.y[0]);
-    if !is_amount || is_steady {
+    let recent = on_present_level(series, &measured);
+    if !is_amount || recent.y.iter().all(|&y| y == recent.y[0]) {
         return Ok(Learnt::Measured(measured));
     }
-    let structure = measured.structure.clone();
-    let count = |tally| Counted::learn(series, tally, &structure.seasons, structure.step);
+    let preference = PREFERENCE / series.rows().min(JUDGED) as f64;
     let mut rivals = Vec::new();
-
     if series.is_of_counts() && slices::median(recent.y.iter().copied()) <= SMALL_COUNT {
-        let counts = count(Tally::Counts)?;
-        rivals.push((
-            counts.score()? + PREFERENCE / rows,
-            Learnt::Counts(counts.learnt),
-        ));
+        let (score, learnt) = as_counts(series, &measured)?;
+        rivals.push((score + preference, learnt));
     }
+    let zeros = recent.zeros();
     let runs = recent
         .y
         .windows(2)
         .into_iter()
         .filter(|pair| pair[0] == 0.0 && pair[1] > 0.0);
     let is_intermittent = zeros > 0.5 || (zeros > FEW_ZEROS && runs.count() >= FEW_RUNS);
-    if is_intermittent && let Some(sizes) = series.without_zeros() {
-        let occurrences = count(Tally::Occurrences)?;
-        let with_seasons = Forecaster {
-            seasons: Some(
-                structure
-                    .seasons
-                    .iter()
-                    .map(|season| season.period)
-                    .collect(),
-            ),
-            ..forecaster.clone().amount()
-        };
-        let mut of_sizes = measurements::learn(&sizes, &with_seasons)?;
-        of_sizes.is_of_sizes = true;
-        let score = occurrences.score()? + (1.0 - zeros) * of_sizes.score;
-        rivals.push((score, Learnt::Sparse(occurrences.learnt, of_sizes.into())));
+    if is_intermittent && let Some(sizes) = series.sizes() {
+        rivals.push(as_sparse(forecaster, series, &sizes, &measured)?);
     }
     // Where most readings are zeros, all the rest would pass for wild.
-    if rivals.is_empty() || zeros <= 0.5 || !structure.seasons.is_empty() {
-        rivals.push((
-            measured.score - PREFERENCE / rows,
-            Learnt::Measured(measured),
-        ));
+    if zeros <= 0.5 || !measured.structure.seasons.is_empty() {
+        rivals.push((measured.score - preference, Learnt::Measured(measured)));
     }
     let best = rivals.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(best.expect("there is a rival").1)
+    Ok(best.expect("sparse amounts or measurements are a rival").1)
+}
+
+/// The latest rows of `series`, since any shift that was `measured`.
+fn on_present_level(series: &Series, measured: &measured::Learnt) -> Series {
+    let recent = series.last(JUDGED);
+    let since = measured.events.iter().filter_map(|event| match *event {
+        Event::Shift { time } | Event::Growth { time, .. } => Some(recent.since(time)),
+        Event::Pulse { .. } => None,
+    });
+    let latest = since
+        .filter(|rows| rows.rows() >= SINCE_A_SHIFT)
+        .min_by_key(Series::rows);
+    latest.unwrap_or(recent)
+}
+
+/// `series` as counts, with its score. The greatest of what was `measured` as wild is left out at first,
+/// and stays out if it is wild as a count too.
+fn as_counts(series: &Series, measured: &measured::Learnt) -> Result<(f64, Learnt)> {
+    let structure = &measured.structure;
+    let mut doubtful = measured.wild.clone();
+    doubtful.sort_by(|a, b| b.error.total_cmp(&a.error));
+    doubtful.truncate(series.rows() / WILD_ONE_IN);
+    let is_doubtful = |row: usize| doubtful.iter().any(|wild| wild.row == row);
+    let without = |is_out: &dyn Fn(usize) -> bool| {
+        let rest = series
+            .only(|row, _| !is_out(row))
+            .expect("few rows are wild");
+        Counted::learn(&rest, Tally::Counts, &structure.seasons, structure.step)
+    };
+    let mut counts = without(&is_doubtful)?;
+    if let Some(rows) = series.only(|row, _| is_doubtful(row)) {
+        let wild = counts.wild_among(&rows)?;
+        if wild.len() < rows.rows() {
+            counts = without(&|row| wild.iter().any(|wild| wild.row == row))?;
+        }
+        counts.learnt.wild = wild;
+    }
+    let of_wild = WILD_COST * counts.learnt.wild.len() as f64 / series.rows().min(JUDGED) as f64;
+    Ok((counts.score()? - of_wild, Learnt::Counts(counts.learnt)))
+}
+
+/// `series` as whether there is any amount, and its `sizes`, with its score.
+fn as_sparse(
+    forecaster: &Forecaster,
+    series: &Series,
+    sizes: &Series,
+    measured: &measured::Learnt,
+) -> Result<(f64, Learnt)> {
+    let structure = &measured.structure;
+    let occurrences = Counted::learn(
+        series,
+        Tally::Occurrences,
+        &structure.seasons,
+        structure.step,
+    )?;
+    let with_seasons = Forecaster {
+        seasons: Some(
+            structure
+                .seasons
+                .iter()
+                .map(|season| season.period)
+                .collect(),
+        ),
+        ..forecaster.clone().amount()
+    };
+    let mut of_sizes = measurements::learn(sizes, &with_seasons)?;
+    of_sizes.is_of_sizes = true;
+    let score = occurrences.score()? + (1.0 - series.last(JUDGED).zeros()) * of_sizes.score;
+    Ok((score, Learnt::Sparse(occurrences.learnt, of_sizes.into())))
 }

@@ -131,16 +131,22 @@ fn candidates(fitted: &Fitted) -> Result<Vec<Comb>> {
     let part_of = |whole: Comb| {
         let is_part = |part: &&Comb| {
             let cycles = whole.period / part.period;
-            cycles > 4.5 && cycles.fract() == 0.0 && part.gain > OF_THE_WHOLE * whole.gain
+            cycles > 4.5
+                && (cycles / cycles.round() - 1.0).abs() <= whole.doubt
+                && part.gain > OF_THE_WHOLE * whole.gain
         };
         best(all.iter().filter(is_part).copied().collect())
     };
     let mut combs = Vec::from_iter(usual.map(|whole| part_of(whole).unwrap_or(whole)));
-    for comb in [other, wave].into_iter().flatten() {
+    for comb in [other.map(|whole| part_of(whole).unwrap_or(whole)), wave]
+        .into_iter()
+        .flatten()
+    {
         // A period that is in doubt by over half a step may be better than the likely one near it.
         let is_sharp = comb.doubt * comb.period < 0.5;
         let is_same = |tried: &Comb| {
-            (tried.period / comb.period - 1.0).abs() < comb.doubt && (is_sharp || tried.doubt > 0.0)
+            (tried.period / comb.period - 1.0).abs() <= comb.doubt
+                && (is_sharp || tried.doubt > 0.0)
         };
         if !combs.iter().any(is_same) {
             combs.push(comb);

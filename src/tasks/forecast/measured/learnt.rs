@@ -49,7 +49,7 @@ impl Learnt {
     /// The rows of `series` that it describes. Once all sizes have been forgotten, a zero stands for them.
     pub(super) fn own_rows<'a>(&self, series: &'a Series) -> Cow<'a, Series> {
         match self.is_of_sizes {
-            true => Cow::Owned(series.without_zeros().unwrap_or_else(|| series.last(1))),
+            true => Cow::Owned(series.sizes().unwrap_or_else(|| series.last(1))),
             false => Cow::Borrowed(series),
         }
     }
@@ -77,7 +77,8 @@ impl Learnt {
     pub(super) fn condition(&self, series: &Series, solver: Solver) -> Result<Conditioned> {
         let errors = self.errors();
         let error = |row: usize| errors.get(&series.numbers[row]);
-        let is_taken = |&row: &usize| error(row).is_none() || self.scaled(series.y[row]).is_some();
+        let is_possible = |y: f64| self.scaled(y).is_some() && (y >= 0.0 || !self.is_amount);
+        let is_taken = |&row: &usize| error(row).is_none() || is_possible(series.y[row]);
         let rows = Vec::from_iter((0..series.rows()).filter(is_taken));
         let noise =
             |&row: &usize| error(row).map_or(0.0, |&error| self.noise(series.y[row], error));
