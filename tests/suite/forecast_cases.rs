@@ -353,3 +353,18 @@ fn a_sensor_that_wakes_gets_a_band_as_wide_as_its_noise() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_step_in_every_long_cycle_is_part_of_its_season() -> Result<()> {
+    let errors = normals(4200, &mut rng());
+    let truth = |i| 60.0 + 10.0 * wave(i, 1000.0) - 25.0 * f64::from(i % 1000 >= 713);
+    let forecast = fit(Forecaster::new().season(1000.0), 4200, |i| {
+        truth(i) + 2.0 * errors[i]
+    })?;
+    assert_follows(&forecast, 4200..5200, truth, 0.8);
+    assert!(
+        mean_width(&bands(&forecast, 4200..5200)) < 12.0,
+        "{forecast}"
+    );
+    Ok(())
+}

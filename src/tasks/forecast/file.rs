@@ -176,7 +176,7 @@ fn check(learnt: &measured::Learnt, numbers: &HashSet<&usize>) -> Result<()> {
     if !learnt.volatility.is_valid() {
         return Err(damaged("volatility", "is out of range"));
     }
-    let is_cyclic = |event: &Event| !matches!(event, Event::Pulse { period, .. } if *period <= 0.0);
+    let is_cyclic = |event: &Event| event.period().is_none_or(|period| period > 0.0);
     let structure = &learnt.structure;
     let is_sound =
         structure.step > 0.0 && structure.span >= 0.0 && learnt.events.iter().all(is_cyclic);

@@ -212,7 +212,7 @@ impl fmt::Display for Forecast {
         )?;
         let shifts = events.iter().filter_map(|event| match event {
             Event::Shift { time } | Event::Growth { time, .. } => Some(*time),
-            Event::Pulse { .. } => None,
+            Event::Pulse { .. } | Event::Edge { .. } => None,
         });
         writeln!(
             f,

@@ -17,6 +17,9 @@ use crate::{
 const TOLERANCE: f64 = 0.025;
 const MOST_STEPS: usize = 60;
 
+/// That grows with each hundred rows up to this factor. More rows say no more of the slow terms.
+const LOOSEST: f64 = 15.0;
+
 /// The variance of a line beside that of rounding, where all readings are equal.
 const STILL: f64 = 1e-6;
 
@@ -87,7 +90,7 @@ impl<'a> Fitted<'a> {
         Self::by(window, account, earlier, |gp, z| {
             let optimiser = Lbfgs::new()
                 .max_step(2.0)
-                .value_tolerance(TOLERANCE * (window.rows() as f64 / 100.0).max(1.0))
+                .value_tolerance(TOLERANCE * (window.rows() as f64 / 100.0).clamp(1.0, LOOSEST))
                 .max_iterations(MOST_STEPS);
             let options = FitOptions::new()
                 .starts(Starts::Medians)

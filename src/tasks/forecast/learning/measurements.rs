@@ -9,7 +9,7 @@ use super::super::season::{Season, longest};
 use super::super::series::Series;
 use super::fitted::{Account, Fitted, Values};
 use super::window::Window;
-use super::{calm, conclusion, growth, long_seasons, scale, seasons, surprises};
+use super::{calm, conclusion, edges, growth, long_seasons, scale, seasons, surprises};
 use crate::Curve;
 use crate::error::Result;
 
@@ -90,7 +90,7 @@ pub(super) fn explain<'a>(
         if is_searching {
             fitted = seasons::add_all(seasons::settle_periods(fitted)?)?;
         }
-        fitted = scale::best(fitted, curves)?;
+        fitted = scale::best(edges::add_all(fitted)?, curves)?;
         let before = fitted.evidence()?;
         if before <= settled {
             break;

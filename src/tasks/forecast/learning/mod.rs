@@ -3,12 +3,13 @@
 //! Every series is learnt as `measurements`, on a `window` of its latest rows. Each account of those is
 //! `fitted` by one local optimisation, and accounts are compared by their evidence. `seasons` tries the
 //! periods that the `spectrum` suggests, `long_seasons` those that only averages show, `scale` the curves,
-//! and `surprises` and `growth` the events. `calm` tries quieter priors, and the best is then made a `conclusion`.
+//! and `surprises`, `edges` and `growth` the events. `calm` tries quieter priors, and the best is then made a `conclusion`.
 //!
 //! Counts and sparse amounts are rivals to that, with its seasons.
 
 mod calm;
 mod conclusion;
+mod edges;
 mod fitted;
 mod growth;
 mod long_seasons;
@@ -47,7 +48,7 @@ const PREFERENCE: f64 = 2.0;
 const WILD_ONE_IN: usize = 50;
 
 /// The fewest rows since a shift of level that speak for the series from now on.
-const SINCE_A_SHIFT: usize = 12;
+const SINCE_A_SHIFT: usize = 3;
 
 /// What a wild count takes from a score, in nats.
 const WILD_COST: f64 = 14.0;
@@ -110,7 +111,7 @@ fn on_present_level(series: &Series, measured: &measured::Learnt) -> Series {
     let recent = series.last(JUDGED);
     let since = measured.events.iter().filter_map(|event| match *event {
         Event::Shift { time } | Event::Growth { time, .. } => Some(recent.since(time)),
-        Event::Pulse { .. } => None,
+        Event::Pulse { .. } | Event::Edge { .. } => None,
     });
     let latest = since
         .filter(|rows| rows.rows() >= SINCE_A_SHIFT)

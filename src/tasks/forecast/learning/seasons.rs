@@ -228,10 +228,9 @@ fn settle_period(learnt: Fitted, index: usize) -> Result<Fitted> {
 pub(super) fn without_idle(mut fitted: Fitted) -> Result<Fitted> {
     for index in (0..fitted.account.seasons.len()).rev() {
         let period = fitted.account.seasons[index].period;
-        let is_of_pulse =
-            |event: &Event| matches!(*event, Event::Pulse { period: own, .. } if own == period);
+        let is_its_own = |event: &Event| event.period() == Some(period);
         let steps = period / fitted.window.step;
-        if is_likely(&fitted, steps) || fitted.account.events.iter().any(is_of_pulse) {
+        if is_likely(&fitted, steps) || fitted.account.events.iter().any(is_its_own) {
             continue;
         }
         let fewer = without(&fitted, index)?;

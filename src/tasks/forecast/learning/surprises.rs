@@ -48,7 +48,7 @@ const LEAST_ROBUST: f64 = 0.2;
 const STILL_STEADY: f64 = 1.25;
 
 /// The deviation of a normal distribution over its median absolute deviation.
-const NORMAL_DEVIATION: f64 = 1.4826;
+pub(super) const NORMAL_DEVIATION: f64 = 1.4826;
 
 /// How another account is brought to the readings.
 pub(super) type Revise<'r, 'a> = &'r dyn Fn(&Fitted<'a>, Account) -> Result<Fitted<'a>>;
@@ -211,6 +211,7 @@ fn paying(trial: &Fitted, may_add_season: bool) -> Result<Account> {
             {
                 account.events.push(event);
             }
+            Event::Edge { .. } => account.events.push(event),
             _ => {}
         }
     }

@@ -13,6 +13,8 @@ saved! {
         Shift { time: f64 },
         /// The level moves along a logistic curve around this time, which rises by 1/4 in each `width` there.
         Growth { time: f64, width: f64 },
+        /// Every cycle has a step at this time, which is too sharp for its harmonics.
+        Edge { time: f64, period: f64 },
         /// One reading of every cycle stands out: that within half a `width` of `time`.
         Pulse { time: f64, period: f64, width: f64 },
     }
@@ -28,11 +30,20 @@ saved! {
 }
 
 impl Event {
+    /// The period of the season that it is part of, if any.
+    pub(crate) fn period(self) -> Option<f64> {
+        match self {
+            Self::Edge { period, .. } | Self::Pulse { period, .. } => Some(period),
+            Self::Shift { .. } | Self::Growth { .. } => None,
+        }
+    }
+
     /// What it adds at `t`, for a size of 1. A shift is measured back from the present level.
     pub(crate) fn at(self, t: f64) -> f64 {
         match self {
             Self::Shift { time } => f64::from(t < time),
             Self::Growth { time, width } => logistic((time - t) / width).0,
+            Self::Edge { time, period } => ((t - time) / period).rem_euclid(1.0) - 0.5,
             Self::Pulse {
                 time,
                 period,

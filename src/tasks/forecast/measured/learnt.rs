@@ -133,7 +133,7 @@ impl Conditioned {
         Ok(self.events.iter().copied().zip(own.copied()).collect())
     }
 
-    /// The level and then each season, as a column for each. A pulse is part of its season.
+    /// The level and then each season, as a column for each. A pulse or an edge is part of its season.
     pub(super) fn components(
         &self,
         structure: &Structure,
@@ -146,7 +146,7 @@ impl Conditioned {
         for (index, season) in structure.seasons.iter().enumerate() {
             let mut own = component(&season_name(index))?;
             for (event, size) in self.sizes()? {
-                if matches!(event, Event::Pulse { period, .. } if period == season.period) {
+                if event.period() == Some(season.period) {
                     let effect = x.column(0).mapv(|t| size * event.at(t));
                     own += &effect;
                     level -= &effect;
