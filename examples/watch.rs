@@ -26,7 +26,7 @@ const END: usize = 600;
 
 /// A reading is flagged if one further out on its side has less than this chance. Wild readings are
 /// in the model too, so no chance is much under their share of the past.
-const RARE: f64 = 1e-3;
+const RARE: f64 = 2e-3;
 
 fn main() -> ExitCode {
     common::report(run())

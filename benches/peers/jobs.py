@@ -292,12 +292,16 @@ def electricity(weeks: int) -> Job:
     origins = 48 * (60 + 16 * np.arange(20))
 
     def rows(first: int, last: int) -> Array:
-        return np.array([[i, k] for k, at in enumerate(origins) for i in range(at + first, at + last)])
+        return np.array(
+            [[i, k] for k, at in enumerate(origins) for i in range(at + first, at + last)]
+        )
 
     past, future = rows(-336 * weeks, 0), rows(0, 48)
-    score = band_scores(y[future[:, 0]], np.ones(len(future)), "MAE")
+    score = band_scores(y[future[:, 0].astype(int)], np.ones(len(future)), "MAE")
     x, new = past.astype(float), future.astype(float)
-    return Job("series unaided", "rbf", x, y[past[:, 0]], [48, 336], ["MSTL"], new, score=score)
+    return Job(
+        "series unaided", "rbf", x, y[past[:, 0].astype(int)], [48, 336], ["MSTL"], new, score=score
+    )
 
 
 def vecchia(learning: int, predicting: int, tolerance: float) -> Settings:

@@ -8,6 +8,9 @@ use super::surprises::NORMAL_DEVIATION;
 use crate::error::Result;
 use crate::numeric::slices;
 
+/// With fewer readings than this for each harmonic, a step is smoothed over only a few of them.
+const COARSE: usize = 8;
+
 /// The most edges that are added at once.
 const MOST: usize = 6;
 
@@ -22,7 +25,7 @@ const SIDE: usize = 4;
 pub(super) fn add_all(mut fitted: Fitted) -> Result<Fitted> {
     for season in fitted.account.seasons.clone() {
         let steps = season.period / fitted.window.step;
-        if season.doubt > 0.0 || steps < (4 * season.harmonics) as f64 {
+        if season.doubt > 0.0 || steps < (COARSE * season.harmonics) as f64 {
             continue;
         }
         for _ in 0..MOST {
