@@ -12,7 +12,7 @@ use crate::solver::metric::Metric;
 use crate::solver::{Engine, Plan, state_space};
 
 /// Data up to this size are searched whole, and larger ones on a subset of the second size.
-const SEARCHED_WHOLE: usize = 620;
+const SEARCHED_WHOLE: usize = 540;
 const FIRST_SUBSET: usize = 500;
 
 /// The sites in a block, and the most that are left as one.
