@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array1, Array2, Axis, s};
 use gaussproc::rand::RngExt;
-use gaussproc::{GaussianProcess, Mean, Observations, Param, Result, Solver};
+use gaussproc::{GaussianProcess, Likelihood, Mean, Observations, Param, Result, Solver};
 use rand_distr::StandardNormal;
 
 use crate::common::*;
@@ -67,6 +67,27 @@ fn bands_hold_on_few_real_rows() -> Result<()> {
         .iter()
         .filter(|(problem, _)| matches!(problem.source, Source::File(_)));
     real.try_for_each(|(problem, loss)| assert_calibrated(problem, *loss))
+}
+
+#[test]
+fn a_weak_signal_in_a_few_columns_is_not_flattened() -> Result<()> {
+    let rng = &mut rng();
+    let trials = 60;
+    let mut covered = 0.0;
+    for trial in 0..trials {
+        let columns = 2 + trial % 5;
+        let x = Array2::from_shape_simple_fn((400, columns), || rng.sample(StandardNormal));
+        let length = rng.random_range(1.0..3.0) * (columns as f64).sqrt();
+        let truth = GaussianProcess::new(Matern52::new().variance(2.0).length_scale(length));
+        let f = truth.sample(&x, 1, rng)?.row(0).to_owned();
+        let y = f.mapv(|f| f64::from(rng.random::<f64>() < 1.0 / (1.0 + (-f).exp())));
+        let gp = GaussianProcess::new(Matern52::new().ard()).with_likelihood(Likelihood::Bernoulli);
+        let posterior = gp.fit(&x.slice(s![..200, ..]), &y.slice(s![..200]))?;
+        let found = posterior.predict(&x.slice(s![200.., ..]))?;
+        covered += coverage(&found, &f.slice(s![200..]).to_owned()) / trials as f64;
+    }
+    assert!((0.9..0.985).contains(&covered), "{covered}");
+    Ok(())
 }
 
 #[test]

@@ -174,11 +174,7 @@ impl<'a> Automatic<'a> {
                     return Range::new(SHORTEST, 1.0, LONGEST);
                 };
                 // With a length for each of d columns, r² sums d terms.
-                let shared_by = match parameter.column {
-                    Some(_) => self.spread.varying(&self.leaf(index).columns).len(),
-                    None => 1,
-                };
-                let typical = extent.deviation * (shared_by as f64).sqrt();
+                let typical = extent.deviation * (self.sharing(index) as f64).sqrt();
                 Range::new(SHORTEST * extent.gap, typical, LONGEST * extent.span)
             }
             Role::Shape => Range::new(LEAST_SHAPE, parameter.typical, GREATEST_SHAPE),
@@ -191,6 +187,14 @@ impl<'a> Automatic<'a> {
             Role::Angle => Range::new(-TAU, 0.0, TAU),
             Role::Real => REALS,
             Role::Centre => Range::only(simd::mean(self.coordinates(index))),
+        }
+    }
+
+    /// The number of lengths, one for each column that varies, among which the one at `index` is.
+    pub(super) fn sharing(&self, index: usize) -> usize {
+        match self.parameters[index].column {
+            Some(_) => self.spread.varying(&self.leaf(index).columns).len().max(1),
+            None => 1,
         }
     }
 

@@ -56,8 +56,12 @@ impl Weak {
                 Self::Plain(Prior::gamma(1.0, (-typical).exp()).of_theta(true))
             }
             Role::Variance => tent(0.0, 0.5, 0.5),
-            // Among many columns some fit the noise by chance, so each must earn a short length.
-            Role::Length if automatic.parameters[index].column.is_some() => tent(1.5, 3.0, 0.7),
+            // The more columns, the more of them fit the noise by chance, and the more each must do
+            // to earn a short length. To ask as much of a few would flatten a weak signal.
+            Role::Length if automatic.parameters[index].column.is_some() => {
+                let log_columns = (automatic.sharing(index) as f64).ln();
+                tent(0.35 * log_columns, 1.0 + log_columns, 0.7)
+            }
             Role::Length => tent(0.0, 1.0, 0.5),
             Role::Period => tent(0.0, 0.5, 1.0),
             Role::Shape => tent(0.0, 1.0, 0.5),
