@@ -6,6 +6,8 @@ use gaussproc::ndarray::{Array2, s};
 use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::{RngExt, SeedableRng};
 use gaussproc::{Forecast, Forecaster, Result};
+use jiff::ToSpan;
+use jiff::civil::date;
 use rand_distr::{Poisson, StandardNormal, StudentT};
 
 /// The draws of each future reading, from which its true band and both scores come.
@@ -32,7 +34,7 @@ pub struct Outcome {
 
 pub type Family = fn(&mut StdRng) -> Case;
 
-pub const FAMILIES: [(&str, Family); 27] = [
+pub const FAMILIES: [(&str, Family); 29] = [
     ("daily weather", weather),
     ("hours with a short memory", hours_with_memory),
     ("a peak in each cycle", peaks),
@@ -60,6 +62,8 @@ pub const FAMILIES: [(&str, Family); 27] = [
     ("sunshine", sunshine),
     ("a duty cycle", duty_cycle),
     ("noise alone", noise_alone),
+    ("a day of each month", day_of_the_month),
+    ("counts that take off", take_off),
 ];
 
 /// Forecasts one series of a `family`, in random units of time.
@@ -454,4 +458,31 @@ fn noise_alone(rng: &mut StdRng) -> Case {
     let past = rng.random_range(30..600);
     let level = [0.0, 5.0, 1e6][rng.random_range(0..3)];
     Case::around(rng, (past, past / 3), move |_| level, 1.0, 0.0)
+}
+
+fn day_of_the_month(rng: &mut StdRng) -> Case {
+    let past = rng.random_range(400..1400);
+    // No reading can say whether the next February is a long one, so the forecasts end before it.
+    let last = date(2024, 3, 1) + rng.random_range(0..250).days();
+    let day = [1, 15, 25, -1][rng.random_range(0..4)];
+    let height = size(rng, 25.0, 900.0);
+    let week = wave(rng, 7.0);
+    let swing = [0.0, 30.0][rng.random_range(0..2)];
+    Case::even(rng, past, 62, move |t, rng| {
+        let today = last + (t as i64 - past as i64).days();
+        let is_the_day = [today.day(), today.day() - today.days_in_month() - 1].contains(&day);
+        100.0 + swing * week(t) + height * f64::from(is_the_day) + 5.0 * normal(rng)
+    })
+}
+
+fn take_off(rng: &mut StdRng) -> Case {
+    let quiet = rng.random_range(60..400);
+    let past = quiet + rng.random_range(15..100);
+    let before = size(rng, 0.2, 5.0);
+    let after = size(rng, 50.0, 1000.0);
+    let mut case = Case::even(rng, past, 12, move |t, rng| {
+        count(rng, if t < quiet as f64 { before } else { after })
+    });
+    case.fitted = if rng.random() { past } else { quiet };
+    case
 }

@@ -1,5 +1,7 @@
 //! Selecting from, ordering and measuring plain lists of numbers.
 
+use super::simd;
+
 /// The `values` at `indices`, in that order.
 pub(crate) fn select(values: &[f64], indices: &[usize]) -> Vec<f64> {
     indices.iter().map(|&index| values[index]).collect()
@@ -88,6 +90,17 @@ pub(crate) fn common_step(values: &[f64]) -> f64 {
     } else {
         0.0
     }
+}
+
+/// What is left of `y` by its least-squares line on `x`.
+pub(crate) fn off_line(x: &[f64], y: &[f64]) -> Vec<f64> {
+    let [x, mut rest] = [x, y].map(|values| {
+        let mean = simd::mean(values);
+        Vec::from_iter(values.iter().map(|value| value - mean))
+    });
+    let slope = simd::dot(&x, &rest) / simd::dot(&x, &x);
+    simd::add_scaled(&mut rest, -slope, &x);
+    rest
 }
 
 #[cfg(test)]

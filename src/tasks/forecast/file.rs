@@ -176,7 +176,10 @@ fn check(learnt: &measured::Learnt, numbers: &HashSet<&usize>) -> Result<()> {
     if !learnt.volatility.is_valid() {
         return Err(damaged("volatility", "is out of range"));
     }
-    let is_cyclic = |event: &Event| event.period().is_none_or(|period| period > 0.0);
+    let is_cyclic = |event: &Event| match *event {
+        Event::Monthly { day, .. } => day > 0.0,
+        _ => event.period().is_none_or(|period| period > 0.0),
+    };
     let structure = &learnt.structure;
     let is_sound =
         structure.step > 0.0 && structure.span >= 0.0 && learnt.events.iter().all(is_cyclic);

@@ -26,8 +26,7 @@ impl Forecast {
     pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
         let new = Series::new(&self.accept(t)?, y, self.given)?;
         let is_later = new.times()[0] > self.series.latest();
-        let is_possible = new.y.iter().all(|&y| self.model.allows(y))
-            && !(0..new.rows()).any(|row| self.model.needs_other_scale(&new.slice(row..row + 1)));
+        let is_possible = new.y.iter().all(|&y| self.model.allows(y)) && !self.model.needs_other_scale(&new);
         if !is_possible || 2 * new.rows() > self.model.rows() + 1 {
             return self.learn_again(self.with(&new), new.rows());
         }
@@ -86,11 +85,9 @@ impl Forecast {
             .filter(|&keep| self.series.rows() > keep);
         let kept = keep.map(|keep| self.series.last(keep - keep / FORGOTTEN_ONE_IN));
         if self.monitor.is_due() {
-            // Should this fail, it is not tried again at once.
-            self.monitor = self
-                .monitor
-                .renewed(self.model.interval(self.series.rows()));
-            return self.learn_again(kept.unwrap_or_else(|| self.series.clone()), 0);
+            let outcome = self.learn_again(kept.unwrap_or_else(|| self.series.clone()), 0);
+            // What has failed is not tried again at once.
+            return outcome.inspect_err(|_| self.renew_monitor());
         }
         if let Some(series) = kept {
             match self.condition(self.model.learnt(), &series) {
@@ -124,9 +121,14 @@ impl Forecast {
             learnt.wild.extend(older);
         }
         let model = self.condition(learnt, &series)?;
-        self.monitor = self.monitor.renewed(model.interval(series.rows()));
         self.replace(series, model, added);
+        self.renew_monitor();
         Ok(())
+    }
+
+    fn renew_monitor(&mut self) {
+        let interval = self.model.interval(self.series.rows());
+        self.monitor = self.monitor.renewed(interval);
     }
 
     /// What was `learnt`, given `series` and without any wild row that it no longer has.

@@ -81,15 +81,19 @@ impl Model {
     pub(super) fn rows(&self) -> usize {
         match self {
             Self::Measured(model) => model.rows(),
-            Self::Counts(model) | Self::Sparse(model, ..) => model.posterior.rows(),
+            Self::Counts(model) | Self::Sparse(model, ..) => model.rows(),
         }
     }
 
     /// The readings after which it is learnt again, in a series of so many `rows`. Learning looks over all
-    /// those for long seasons, so it comes the more seldom. But each count costs more than the last.
+    /// those for long seasons, so it comes the more seldom. But each count costs more than the last, and
+    /// little is known yet of a new level.
     pub(super) fn interval(&self, rows: usize) -> usize {
         match self {
-            Self::Measured(model) => (model.rows() / 2).max(rows / 32),
+            Self::Measured(model) => {
+                let of_level = model.rows_since_shift().map_or(usize::MAX, |age| 3 * age);
+                (model.rows() / 2).max(rows / 32).min(of_level)
+            }
             _ => self.rows() / 2,
         }
     }
@@ -125,9 +129,9 @@ impl Model {
         }
     }
 
-    /// Whether a `row` would be an ordinary one, were it not that the scale cannot take it.
-    pub(super) fn needs_other_scale(&self, row: &Series) -> bool {
-        matches!(self, Self::Measured(model) if model.needs_other_scale(row))
+    /// Whether any of some `rows` would be an ordinary one, were it not that the scale cannot take it.
+    pub(super) fn needs_other_scale(&self, rows: &Series) -> bool {
+        matches!(self, Self::Measured(model) if model.needs_other_scale(rows))
     }
 
     /// What was learnt, with any of some `new` rows that are wild beside `series`.
@@ -159,8 +163,12 @@ impl Model {
             return model.observe(row);
         }
         // A reading that has a chance of its own is taken to lie in the middle of that.
-        let up_to = self.cdf(series, row.x.view(), &row.y)?[0];
-        let below = self.cdf(series, row.x.view(), &(&row.y - 1e-9 * row.y[0].max(1.0)))?[0];
+        let ordinary = |y: &Array1<f64>| match &*self {
+            Self::Counts(model) => model.posterior.predict_cdf(&row.x, y),
+            _ => self.cdf(series, row.x.view(), y),
+        };
+        let up_to = ordinary(&row.y)?[0];
+        let below = ordinary(&(&row.y - 1e-9 * row.y[0].max(1.0)))?[0];
         let square = normal_quantile(up_to.midpoint(below).clamp(1e-12, 1.0 - 1e-12)).powi(2);
         match self {
             Self::Sparse(any, size, _) if row.y[0] > 0.0 => {
@@ -186,7 +194,7 @@ impl Model {
         check_values("levels", levels, |level| 0.0 < level && level < 1.0, remedy)?;
         let shape = (x.nrows(), levels.len());
         match self {
-            Self::Counts(model) => model.posterior.predict_quantiles(&x, levels),
+            Self::Counts(model) => model.quantiles(x, levels),
             Self::Measured(model) => {
                 let mixtures = model.mixtures(series, x)?;
                 model.invert(&Array2::from_shape_fn(shape, |(i, k)| {
@@ -215,7 +223,7 @@ impl Model {
         y: &Array1<f64>,
     ) -> Result<Array1<f64>> {
         match self {
-            Self::Counts(model) => model.posterior.predict_cdf(&x, y),
+            Self::Counts(model) => model.cdf(x, y),
             Self::Measured(model) => {
                 let mixtures = model.mixtures(series, x)?;
                 Ok(mixtures

@@ -8,8 +8,12 @@ const DISCOUNTS: [f64; 2] = [0.995, 0.98];
 /// The nats by which a changing loudness must beat a steady one.
 const CHANGING: f64 = 10.0;
 
+/// A new level may have a new loudness. So all that came before a shift counts as a few readings, or for
+/// some nats more as next to none.
+const BEFORE_A_SHIFT: [(f64, f64); 2] = [(4.0, 0.0), (0.25, 3.0)];
+
 /// The least and the greatest loudness, and the most that one squared surprise counts for.
-const QUIETEST: f64 = 0.05;
+const QUIETEST: f64 = 0.01;
 const LOUDEST: f64 = 20.0;
 
 /// A test for a change (Page, 1954) compares the variance with this many times more and less. One reading
@@ -32,8 +36,9 @@ saved! {
     /// The factor on a model's variances that its latest errors show, by discounting (West and Harrison, 1997).
     #[derive(Debug, Clone, Copy)]
     pub(crate) struct Volatility {
-        /// At 1 the factor never changes.
-        pub(super) discount: f64,
+        /// The weight that each reading leaves to the earlier ones, and the share of the latest.
+        discount: f64,
+        gain: f64,
         pub(super) factor: f64,
     }
 
@@ -52,37 +57,45 @@ saved! {
 impl Volatility {
     const STEADY: Self = Self {
         discount: 1.0,
+        gain: 0.0,
         factor: 1.0,
     };
 
-    /// The one with the best evidence, after errors with these `squares`, each over its variance.
-    pub(super) fn learn(squares: &[f64]) -> Self {
-        let run = |discount: f64| {
+    /// The one with the best evidence, after errors with these `squares`, each over its variance. So many
+    /// came before any `shift`.
+    pub(super) fn learn(squares: &[f64], shift: Option<usize>) -> Self {
+        let run = |discount: f64, (readings, cost): (f64, f64)| {
             let mut volatility = Self {
                 discount,
+                gain: 1.0 - discount,
                 ..Self::STEADY
             };
             let mut evidence = if discount < 1.0 { -CHANGING } else { 0.0 };
-            for &square in squares {
+            for (place, &square) in squares.iter().enumerate() {
+                if Some(place) == shift {
+                    volatility.gain = readings.recip();
+ evidence -= cost;
+                }
                 evidence -=
                     0.5 * (volatility.factor.ln() + square.min(LOUDEST) / volatility.factor);
                 volatility.observe(square);
             }
             (evidence, volatility)
         };
-        let all = DISCOUNTS.into_iter().chain([1.0]).map(run);
+        let all = DISCOUNTS.into_iter().chain([1.0]).flat_map(|discount| BEFORE_A_SHIFT.map(|before| run(discount, before)));
         all.max_by(|a, b| a.0.total_cmp(&b.0))
             .map_or(Self::STEADY, |(_, best)| best)
     }
 
     pub(super) fn observe(&mut self, square: f64) {
-        let change = (1.0 - self.discount) * (square.min(LOUDEST) - self.factor);
+        self.gain /= self.discount + self.gain;
+        let change = self.gain * (square.min(LOUDEST) - self.factor);
         self.factor = (self.factor + change).clamp(QUIETEST, LOUDEST);
     }
 
     #[cfg(feature = "serde")]
     pub(super) fn is_valid(self) -> bool {
-        (0.0..=1.0).contains(&self.discount) && (QUIETEST..=LOUDEST).contains(&self.factor)
+        self.discount > 0.0 && self.discount <= 1.0 && (0.0..=1.0).contains(&self.gain) && (QUIETEST..=LOUDEST).contains(&self.factor)
     }
 }
 

@@ -7,7 +7,6 @@ use rand::Rng;
 
 use super::forecaster::Forecaster;
 use super::learning;
-use super::measured::events::Event;
 use super::model::{Learnt, Model};
 use super::monitor::Monitor;
 use super::series::{self, Series};
@@ -210,10 +209,7 @@ impl fmt::Display for Forecast {
             "seasons: {}",
             listed(self.seasons().into_iter().map(Rounded))
         )?;
-        let shifts = events.iter().filter_map(|event| match event {
-            Event::Shift { time } | Event::Growth { time, .. } => Some(*time),
-            Event::Pulse { .. } | Event::Edge { .. } => None,
-        });
+        let shifts = events.iter().filter_map(|event| event.shift());
         writeln!(
             f,
             "shifts of level: {}",

@@ -5,6 +5,9 @@ use super::saved;
 /// The most harmonics of a season. Time grows with their square.
 const MOST_HARMONICS: usize = 84;
 
+/// The cycles of the longest season that are learnt from.
+const CYCLES: f64 = 4.0;
+
 /// The name of the terms that are not seasons.
 pub(super) const LEVEL: &str = "level";
 
@@ -43,4 +46,9 @@ impl Season {
 
 pub(super) fn longest(seasons: &[Season]) -> Option<f64> {
     seasons.iter().map(|season| season.period).reduce(f64::max)
+}
+
+/// The rows, a `step` apart, that hold enough cycles of some `seasons` to learn them from.
+pub(super) fn rows_to_learn(seasons: &[Season], step: f64) -> usize {
+    (CYCLES * longest(seasons).unwrap_or(0.0) / step) as usize
 }

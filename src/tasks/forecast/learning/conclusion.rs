@@ -3,20 +3,17 @@
 use ndarray::Array1;
 
 use super::super::measured::Learnt;
-use super::super::measured::events::Wild;
+use super::super::measured::events::{Wild, log_chance_of_wild};
 use super::super::measured::structure::{Structure, of_cycle};
 use super::super::monitor::Volatility;
 use super::fitted::{Account, Fitted};
 use super::window::Window;
 use crate::Warp;
 use crate::error::Result;
-use crate::numeric::special::normal_cdf;
+use crate::numeric::special::{normal_cdf, normal_log_density};
 
 /// The share of the noise under which a season's last harmonics together are left out.
 const NEGLIGIBLE: f64 = 0.003;
-
-/// What a wild reading counts for in a score, in nats, beside the width of its tail.
-const WILD_COST: f64 = 7.0;
 
 /// The structure of `fitted`, without the harmonics that are lost in its noise.
 pub(super) fn significant(fitted: &Fitted) -> Result<Structure> {
@@ -50,13 +47,11 @@ pub(super) fn of(fitted: &Fitted, is_amount: bool) -> Result<Learnt> {
     let squares = ordinary
         .iter()
         .map(|&place| errors[place].powi(2) / variances[place]);
+    let shifts = fitted.account.events.iter().filter_map(|event| event.shift());
+    let before = |time: f64| ordinary.partition_point(|&place| window.given_times[place] < time);
+    let latest_shift = shifts.map(before).max();
     let wild = wild_rows(fitted)?;
-    let of_wild = |wild: &Wild| {
-        -WILD_COST
-            - (wild.error.abs() * fitted.warp.spread() / window.digit)
-                .ln()
-                .max(0.0)
-    };
+    let of_wild = |wild: &Wild| log_chance_of_wild(wild.error * fitted.warp.spread() / window.digit);
     let chance =
         |&place: &usize| log_chance(fitted.warp, window, place, errors[place], variances[place]);
     let total =
@@ -67,7 +62,7 @@ pub(super) fn of(fitted: &Fitted, is_amount: bool) -> Result<Learnt> {
         structure: significant(fitted)?,
         values: fitted.values().named,
         events: fitted.account.events.clone(),
-        volatility: Volatility::learn(&Vec::from_iter(squares)),
+        volatility: Volatility::learn(&Vec::from_iter(squares), latest_shift),
         since: window.given_times[0],
         is_amount,
         is_of_sizes: false,
@@ -98,7 +93,7 @@ fn log_chance(warp: Warp, window: &Window, place: usize, error: f64, variance: f
     let z = warp.transform(&[y])?[0];
     let width = window.digit * warp.log_jacobian(&[y + half])?.exp() / deviation;
     if y != 0.0 && width < 0.1 {
-        return Ok(width.ln() - 0.5 * (error * error / variance + std::f64::consts::TAU.ln()));
+        return Ok(width.ln() + normal_log_density(error / deviation, 1.0));
     }
     let up_to = |end: f64| {
         warp.transform(&[end])

@@ -4,7 +4,7 @@
 use super::super::measured::events::Event;
 use super::super::season::Season;
 use super::fitted::Fitted;
-use super::surprises::NORMAL_DEVIATION;
+use super::scores::NORMAL_DEVIATION;
 use crate::error::Result;
 use crate::numeric::slices;
 
@@ -32,9 +32,7 @@ pub(super) fn add_all(mut fitted: Fitted) -> Result<Fitted> {
             let Some(edge) = steepest(&fitted, season)? else {
                 break;
             };
-            let mut account = fitted.account.clone();
-            account.events.push(edge);
-            let trial = fitted.revised(account)?;
+            let trial = fitted.with_event(edge)?;
             if trial.evidence()? < fitted.evidence()? + COST {
                 break;
             }

@@ -157,6 +157,13 @@ impl<'a> Fitted<'a> {
         Self::new(self.window, account, Some(&self.values()))
     }
 
+    /// The same with one more `event`.
+    pub(super) fn with_event(&self, event: Event) -> Result<Self> {
+        let mut account = self.account.clone();
+        account.events.push(event);
+        self.revised(account)
+    }
+
     /// The learnt values for another `curve`, where they hold for readings of the same spread.
     pub(super) fn values_on(&self, curve: Curve) -> Result<Values> {
         let typical = [slices::median(self.window.y.iter().copied())];

@@ -5,6 +5,7 @@ use ndarray::Array1;
 use super::super::measured::events::Event;
 use super::super::season::longest;
 use super::fitted::Fitted;
+use super::scale;
 use crate::Curve;
 use crate::error::Result;
 use crate::numeric::{simd, slices};
@@ -40,7 +41,7 @@ pub(super) fn add(fitted: Fitted) -> Result<Fitted> {
     if fitted.account.curve != Curve::Identity {
         scales.push((Curve::Identity, fitted.warp.invert(&z)?));
     }
-    let mut best = (fitted.evidence()? + COST, None);
+    let mut best = (scale::merit(&fitted)? + COST, None);
     for (curve, level) in scales {
         let Some(growth) = closest(&times, &level.to_vec(), window.step) else {
             continue;
@@ -49,8 +50,8 @@ pub(super) fn add(fitted: Fitted) -> Result<Fitted> {
         account.curve = curve;
         account.events.push(growth);
         let trial = Fitted::new(window, account, None)?;
-        if trial.evidence()? > best.0 {
-            best = (trial.evidence()?, Some(trial));
+        if scale::merit(&trial)? > best.0 {
+            best = (scale::merit(&trial)?, Some(trial));
         }
     }
     Ok(best.1.unwrap_or(fitted))
@@ -92,8 +93,5 @@ fn closest(times: &[f64], z: &[f64], step: f64) -> Option<Event> {
 
 /// The variance of `z` around its best line on `x`.
 fn unexplained(x: &[f64], z: &[f64]) -> f64 {
-    let middle = simd::mean(x);
-    let centred = Vec::from_iter(x.iter().map(|x| x - middle));
-    let explained = simd::dot(&centred, z).powi(2) / simd::dot(&centred, &centred);
-    simd::variance(z) - explained / z.len() as f64
+    simd::variance(&slices::off_line(x, z))
 }

@@ -5,16 +5,15 @@ use std::collections::HashSet;
 use super::super::forecaster::Forecaster;
 use super::super::measured::Learnt;
 use super::super::measured::events::Wild;
-use super::super::season::{Season, longest};
+use super::super::season::{Season, rows_to_learn};
 use super::super::series::Series;
 use super::fitted::{Account, Fitted, Values};
 use super::window::Window;
-use super::{calm, conclusion, edges, growth, long_seasons, scale, seasons, surprises};
+use super::{calm, conclusion, edges, growth, long_seasons, months, scale, seasons, surprises};
 use crate::Curve;
 use crate::error::Result;
 
-/// The rows that are learnt from: enough for so many cycles of the longest season, within these limits.
-const CYCLES: f64 = 4.0;
+/// The fewest and the most rows that are learnt from.
 pub(super) const LEAST_WINDOW: usize = 1500;
 const GREATEST_WINDOW: usize = 30_000;
 
@@ -54,7 +53,8 @@ pub(super) fn learn(series: &Series, forecaster: &Forecaster) -> Result<Learnt> 
         wider = Window::new(&series.last(rows));
         fitted = on_more_rows(&wider, account, &fitted.values(), &curves)?;
     }
-    let fitted = calm::if_better(growth::add(fitted)?)?;
+    // A calm level leaves less doubt about a period.
+    let fitted = seasons::settle_periods(calm::if_better(growth::add(fitted)?)?)?;
     conclusion::of(
         &fitted,
         scale::is_amount(forecaster, series, fitted.account.curve),
@@ -74,8 +74,7 @@ fn on_more_rows<'a>(
 }
 
 fn window_rows(seasons: &[Season], step: f64) -> usize {
-    ((CYCLES * longest(seasons).unwrap_or(0.0) / step) as usize)
-        .clamp(LEAST_WINDOW, GREATEST_WINDOW)
+    rows_to_learn(seasons, step).clamp(LEAST_WINDOW, GREATEST_WINDOW)
 }
 
 /// `fitted` on the best of some `curves` and with its events, and with further seasons if it
@@ -87,9 +86,10 @@ pub(super) fn explain<'a>(
 ) -> Result<Fitted<'a>> {
     let mut settled = f64::MIN;
     for _ in 0..ROUNDS {
-        if is_searching {
-            fitted = seasons::add_all(seasons::settle_periods(fitted)?)?;
-        }
+        fitted = match is_searching {
+            true => seasons::add_all(seasons::settle_periods(fitted)?)?,
+            false => months::add_all(fitted)?,
+        };
         fitted = scale::best(edges::add_all(fitted)?, curves)?;
         let before = fitted.evidence()?;
         if before <= settled {
@@ -109,6 +109,9 @@ pub(super) fn explain<'a>(
 
 /// The wild readings among the rows of `series` that are older than those that were `learnt` from.
 pub(crate) fn older_wild(series: &Series, learnt: &Learnt) -> Result<Vec<Wild>> {
+    if series.times()[0] >= learnt.since {
+        return Ok(Vec::new());
+    }
     let warp = learnt.warp;
     let values = Values {
         named: learnt.values.clone(),

@@ -3,7 +3,8 @@
 //! Every series is learnt as `measurements`, on a `window` of its latest rows. Each account of those is
 //! `fitted` by one local optimisation, and accounts are compared by their evidence. `seasons` tries the
 //! periods that the `spectrum` suggests, `long_seasons` those that only averages show, `scale` the curves,
-//! and `surprises`, `edges` and `growth` the events. `calm` tries quieter priors, and the best is then made a `conclusion`.
+//! and `surprises`, `edges`, `months` and `growth` the events, mostly from their `scores`. `calm` tries quieter
+//! priors, and the best is then made a `conclusion`.
 //!
 //! Counts and sparse amounts are rivals to that, with its seasons.
 
@@ -14,7 +15,9 @@ mod fitted;
 mod growth;
 mod long_seasons;
 mod measurements;
+mod months;
 mod scale;
+mod scores;
 mod seasons;
 mod spectrum;
 mod surprises;
@@ -23,7 +26,7 @@ mod window;
 use super::counted::{Counted, Tally};
 use super::forecaster::{Forecaster, Sign};
 use super::measured;
-use super::measured::events::{Event, Wild};
+use super::measured::events::Wild;
 use super::model::Learnt;
 use super::series::Series;
 use crate::error::Result;
@@ -44,14 +47,11 @@ const FEW_RUNS: usize = 3;
 /// The nats by which the prior prefers counts to sparse amounts, and those to measurements.
 const PREFERENCE: f64 = 2.0;
 
-/// Up to one row in so many may be a wild count, or a negative reading of an amount.
+/// Up to one row in so many may be a negative reading of an amount.
 const WILD_ONE_IN: usize = 50;
 
 /// The fewest rows since a shift of level that speak for the series from now on.
 const SINCE_A_SHIFT: usize = 3;
-
-/// What a wild count takes from a score, in nats.
-const WILD_COST: f64 = 14.0;
 
 /// The error, in deviations of the series, that a negative reading of an amount counts as.
 const FAR_BELOW: f64 = -1.0;
@@ -60,7 +60,7 @@ const FAR_BELOW: f64 = -1.0;
 /// it a signed one.
 pub(super) fn choose(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
     let negative = series.only(|_, y| y < 0.0).filter(|negative| {
-        let are_few = negative.rows() * WILD_ONE_IN <= series.rows();
+        let are_few = negative.rows() <= series.rows().div_ceil(WILD_ONE_IN);
         are_few && series.zeros() > FEW_ZEROS && forecaster.sign != Some(Sign::Signed)
     });
     let Some((negative, rest)) =
@@ -109,40 +109,34 @@ fn best_rival(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
 /// The latest rows of `series`, since any shift that was `measured`.
 fn on_present_level(series: &Series, measured: &measured::Learnt) -> Series {
     let recent = series.last(JUDGED);
-    let since = measured.events.iter().filter_map(|event| match *event {
-        Event::Shift { time } | Event::Growth { time, .. } => Some(recent.since(time)),
-        Event::Pulse { .. } | Event::Edge { .. } => None,
-    });
-    let latest = since
+    let shifts = measured.events.iter().filter_map(|event| event.shift());
+    let latest = shifts
+        .map(|time| recent.since(time))
         .filter(|rows| rows.rows() >= SINCE_A_SHIFT)
         .min_by_key(Series::rows);
     latest.unwrap_or(recent)
 }
 
-/// `series` as counts, with its score. The greatest of what was `measured` as wild is left out at first,
-/// and stays out if it is wild as a count too.
+/// `series` as counts, with its score. What was `measured` as wild is left out at first, and stays out if it
+/// is wild as a count too.
 fn as_counts(series: &Series, measured: &measured::Learnt) -> Result<(f64, Learnt)> {
     let structure = &measured.structure;
-    let mut doubtful = measured.wild.clone();
-    doubtful.sort_by(|a, b| b.error.total_cmp(&a.error));
-    doubtful.truncate(series.rows() / WILD_ONE_IN);
-    let is_doubtful = |row: usize| doubtful.iter().any(|wild| wild.row == row);
-    let without = |is_out: &dyn Fn(usize) -> bool| {
-        let rest = series
-            .only(|row, _| !is_out(row))
-            .expect("few rows are wild");
+    let without = |wild: &[Wild]| {
+        let rest = series.only(|row, _| wild.iter().all(|wild| wild.row != row));
+        let rest = rest.expect("few rows are wild");
         Counted::learn(&rest, Tally::Counts, &structure.seasons, structure.step)
     };
-    let mut counts = without(&is_doubtful)?;
-    if let Some(rows) = series.only(|row, _| is_doubtful(row)) {
-        let wild = counts.wild_among(&rows)?;
-        if wild.len() < rows.rows() {
-            counts = without(&|row| wild.iter().any(|wild| wild.row == row))?;
+    let mut counts = without(&measured.wild)?;
+    let errors = measured.errors();
+    if let Some(doubtful) = series.only(|row, _| errors.contains_key(&row)) {
+        let wild = counts.wild_among(&doubtful)?;
+        if wild.len() < doubtful.rows() {
+            counts = without(&wild)?;
         }
         counts.learnt.wild = wild;
+        counts = Counted::new(counts.learnt, series)?;
     }
-    let of_wild = WILD_COST * counts.learnt.wild.len() as f64 / series.rows().min(JUDGED) as f64;
-    Ok((counts.score()? - of_wild, Learnt::Counts(counts.learnt)))
+    Ok((counts.score()?, Learnt::Counts(counts.learnt)))
 }
 
 /// `series` as whether there is any amount, and its `sizes`, with its score.

@@ -2,13 +2,14 @@
 
 use super::super::forecaster::{Forecaster, Sign};
 use super::super::series::Series;
+use super::calm;
 use super::fitted::{Account, Fitted};
 use crate::Curve;
 use crate::error::Result;
 
 /// The nats by which the plain scale must beat square roots, and those for logarithms. Roots are the
 /// prior's choice since they extrapolate safely either way. Logarithms may fit the noise better, but they
-/// compound any lasting growth, which evidence from one step ahead hardly sees.
+/// compound any changes of growth, which evidence from one step ahead hardly sees. A calm level has few.
 const PLAIN_COST: f64 = 2.0;
 const LOG_COST: f64 = 6.0;
 const LOG_COST_A_ROW: f64 = 0.25;
@@ -42,9 +43,7 @@ pub(super) fn curves(forecaster: &Forecaster, series: &Series) -> Vec<Curve> {
 /// The account of `fitted` on whichever of some `curves` has the best evidence.
 pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a>> {
     let rows = fitted.window.rows();
-    let merit = |fitted: &Fitted| Ok(fitted.evidence()? - price(fitted));
-    let present: Result<f64> = merit(&fitted);
-    let present = present?;
+    let present = merit(&fitted)?;
     let mut best = (present, None);
     for &curve in curves
         .iter()
@@ -61,7 +60,10 @@ pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a
         {
             continue;
         }
-        let trial = Fitted::new(fitted.window, account, Some(&values))?;
+        let mut trial = Fitted::new(fitted.window, account, Some(&values))?;
+        if merit(&trial)? <= best.0 && trial.evidence()? - LOG_COST > best.0 {
+            trial = calm::if_better(trial)?;
+        }
         if merit(&trial)? > best.0 {
             best = (merit(&trial)?, Some(trial));
         }
@@ -69,14 +71,15 @@ pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a
     Ok(best.1.unwrap_or(fitted))
 }
 
-/// The nats by which the scale of `fitted` must beat square roots.
-fn price(fitted: &Fitted) -> f64 {
-    let rows = fitted.window.rows() as f64 * fitted.structure.lasting();
-    match fitted.account.curve {
+/// The evidence of `fitted`, less the nats by which its scale must beat square roots.
+pub(super) fn merit(fitted: &Fitted) -> Result<f64> {
+    let rows = fitted.window.rows() as f64 * fitted.structure.lasting() * fitted.account.loudness.growth;
+    let price = match fitted.account.curve {
         Curve::Identity => PLAIN_COST,
         Curve::Log | Curve::Shifted { power: 0.0, .. } => LOG_COST + LOG_COST_A_ROW * rows,
         _ => 0.0,
-    }
+    };
+    Ok(fitted.evidence()? - price)
 }
 
 /// Whether no forecast of `series` may be negative. Noise that shrinks towards zero says so, and so do

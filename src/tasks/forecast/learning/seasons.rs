@@ -3,6 +3,7 @@
 use super::super::measured::events::Event;
 use super::super::season::Season;
 use super::fitted::Fitted;
+use super::months;
 use super::spectrum::{Comb, Spectrum, USUAL};
 use crate::error::Result;
 use crate::numeric::rounded::significant;
@@ -40,6 +41,8 @@ const USUAL_BONUS: f64 = 3.0;
 /// `fitted` with every further season that the evidence supports.
 pub(super) fn add_all(mut fitted: Fitted) -> Result<Fitted> {
     while fitted.account.seasons.len() < MOST_FOUND && fitted.window.rows() >= FEWEST_ROWS {
+        // A season would stand in for the months, on the wrong days.
+        fitted = months::add_all(fitted)?;
         let evidence = fitted.evidence()?;
         let mut best = None;
         for comb in candidates(&fitted)? {

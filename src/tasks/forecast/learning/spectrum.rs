@@ -6,7 +6,7 @@
 use std::f64::consts::LN_2;
 
 use crate::numeric::periodogram::{Frequencies, Periodogram, Phasors};
-use crate::numeric::simd;
+use crate::numeric::{simd, slices};
 
 /// The frequencies in the spectrum for each that the span can tell apart, and the most in all.
 const FINENESS: f64 = 3.0;
@@ -115,13 +115,7 @@ impl<'a> Spectrum<'a> {
     /// One wave that explains much of `z` beside its straight line and the known seasons. A smooth level can follow it too,
     /// which leaves no line among the scores.
     pub(super) fn dominant_wave(&self, z: &[f64]) -> Option<Comb> {
-        let middle = simd::mean(self.times);
-        let centred = Vec::from_iter(self.times.iter().map(|t| t - middle));
-        let level = simd::mean(z);
-        let mut rest = Vec::from_iter(z.iter().map(|z| z - level));
-        let slope = simd::dot(z, &centred) / simd::dot(&centred, &centred);
-        simd::add_scaled(&mut rest, -slope, &centred);
-
+        let rest = slices::off_line(self.times, z);
         let frequencies = self.periodogram.frequencies;
         let periodogram = Periodogram::lomb(self.times, &rest, frequencies);
         let is_new = |&k: &usize| !self.is_known(frequencies.at(k));

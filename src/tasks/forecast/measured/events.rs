@@ -6,6 +6,24 @@
 use super::super::saved;
 use crate::numeric::special::logistic;
 
+/// The days in four years.
+pub(crate) const LEAP_CYCLE: usize = 1461;
+
+/// The day on which each of their months starts, from the March after a leap day.
+pub(crate) const MONTHS: [usize; 48] = {
+    let mut starts = [0; 48];
+    let mut month = 0;
+    while month < starts.len() {
+        // From March on, every five months have 153 days.
+        starts[month] = 365 * (month / 12) + (153 * (month % 12) + 2) / 5;
+        month += 1;
+    }
+    starts
+};
+
+/// The nats that it costs to say that a reading is wild, beside those of its size.
+const WILD_COST: f64 = 7.0;
+
 saved! {
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub(crate) enum Event {
@@ -17,6 +35,9 @@ saved! {
         Edge { time: f64, period: f64 },
         /// One reading of every cycle stands out: that within half a `width` of `time`.
         Pulse { time: f64, period: f64, width: f64 },
+        /// One `day` of every calendar month stands out, or else `is_edge` to a step. That of the first of
+        /// the `MONTHS` starts at this time.
+        Monthly { time: f64, day: f64, is_edge: bool },
     }
 
     /// A reading whose noise comes from the heavy tail.
@@ -34,7 +55,15 @@ impl Event {
     pub(crate) fn period(self) -> Option<f64> {
         match self {
             Self::Edge { period, .. } | Self::Pulse { period, .. } => Some(period),
-            Self::Shift { .. } | Self::Growth { .. } => None,
+            Self::Shift { .. } | Self::Growth { .. } | Self::Monthly { .. } => None,
+        }
+    }
+
+    /// The time at which it moves the level for good, if it does.
+    pub(crate) fn shift(self) -> Option<f64> {
+        match self {
+            Self::Shift { time } | Self::Growth { time, .. } => Some(time),
+            Self::Edge { .. } | Self::Pulse { .. } | Self::Monthly { .. } => None,
         }
     }
 
@@ -49,8 +78,21 @@ impl Event {
                 period,
                 width,
             } => f64::from(offset(t - time, period).abs() < 0.5 * width),
+            Self::Monthly { time, day, is_edge } => {
+                let days = ((t - time) / day).rem_euclid(LEAP_CYCLE as f64);
+                let month = MONTHS[1..].partition_point(|&start| start as f64 <= days);
+                match is_edge {
+                    true => days * MONTHS.len() as f64 / LEAP_CYCLE as f64 - month as f64 - 0.5,
+                    false => f64::from(days < (MONTHS[month] + 1) as f64),
+                }
+            }
         }
     }
+}
+
+/// The logarithm of the chance of a wild reading whose error is so many of its last `digits`.
+pub(crate) fn log_chance_of_wild(digits: f64) -> f64 {
+    -WILD_COST - digits.abs().ln().max(0.0)
 }
 
 /// How far a `lag` is from the nearest whole number of cycles of this `period`.

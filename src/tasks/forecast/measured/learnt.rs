@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2};
 
 use super::super::monitor::Volatility;
 use super::super::saved;
-use super::super::season::{LEVEL, season_name};
+use super::super::season::season_name;
 use super::super::series::Series;
 use super::events::{Event, Wild};
 use super::structure::Structure;
 use crate::error::Result;
-use crate::{Mean, Observations, Posterior, Solver, Transform, Warp};
+use crate::{Mean, Observations, Param, Posterior, Solver, Transform, Warp};
+
+/// The time that the line turns about. It would otherwise move with every new reading.
+const CENTRE: &str = "level.linear.centre[0]";
 
 saved! {
     /// All that was learnt of a series.
@@ -60,6 +63,11 @@ impl Learnt {
         Some((self.warp.transform(&[y]).ok()?[0], slope))
     }
 
+    /// Whether `y` could be an ordinary reading at all. A wild one that could not says nothing of the level.
+    pub(super) fn is_possible(&self, y: f64) -> bool {
+        self.scaled(y).is_some() && (y >= 0.0 || !self.is_amount)
+    }
+
     /// The noise of a wild reading `y`, in its own units. It is as large as the `error`, which
     /// leaves the reading next to no weight.
     pub(super) fn noise(&self, y: f64, error: f64) -> f64 {
@@ -67,7 +75,7 @@ impl Learnt {
         (error * (-slope).exp()).powi(2).min(1e200)
     }
 
-    pub(super) fn errors(&self) -> HashMap<usize, f64> {
+    pub(crate) fn errors(&self) -> HashMap<usize, f64> {
         self.wild
             .iter()
             .map(|wild| (wild.row, wild.error))
@@ -77,8 +85,7 @@ impl Learnt {
     pub(super) fn condition(&self, series: &Series, solver: Solver) -> Result<Conditioned> {
         let errors = self.errors();
         let error = |row: usize| errors.get(&series.numbers[row]);
-        let is_possible = |y: f64| self.scaled(y).is_some() && (y >= 0.0 || !self.is_amount);
-        let is_taken = |&row: &usize| error(row).is_none() || is_possible(series.y[row]);
+        let is_taken = |&row: &usize| error(row).is_none() || self.is_possible(series.y[row]);
         let rows = Vec::from_iter((0..series.rows()).filter(is_taken));
         let noise =
             |&row: &usize| error(row).map_or(0.0, |&error| self.noise(series.y[row], error));
@@ -96,6 +103,7 @@ impl Learnt {
         let events = Vec::from_iter(self.events.iter().copied().filter(varies));
         let gp = (self.structure.process())
             .with_values(self.values.clone())
+            .with_param(CENTRE, Param::fixed(self.since + 0.5 * self.structure.span))
             .with_transform(Transform::Fixed(self.warp))
             .with_mean(mean(covariates, &events))
             .with_solver(solver);
@@ -133,28 +141,19 @@ impl Conditioned {
         Ok(self.events.iter().copied().zip(own.copied()).collect())
     }
 
-    /// The level and then each season, as a column for each. A pulse or an edge is part of its season.
-    pub(super) fn components(
-        &self,
-        structure: &Structure,
-        x: ArrayView2<f64>,
-    ) -> Result<Array2<f64>> {
-        let component = |name: &str| Ok(self.posterior.predict_component(name, &x)?.mean);
-        let mut parts = Array2::zeros((x.nrows(), 1 + structure.seasons.len()));
-        let level: Result<Array1<f64>> = component(LEVEL);
-        let mut level = level? + self.posterior.predict_trend(&x)?.mean;
+    /// Each season as a column, with its pulses and edges.
+    pub(super) fn seasons(&self, structure: &Structure, x: ArrayView2<f64>) -> Result<Array2<f64>> {
+        let sizes = self.sizes()?;
+        let mut parts = Array2::zeros((x.nrows(), structure.seasons.len()));
         for (index, season) in structure.seasons.iter().enumerate() {
-            let mut own = component(&season_name(index))?;
-            for (event, size) in self.sizes()? {
+            let mut own = parts.column_mut(index);
+            own += &self.posterior.predict_component(&season_name(index), &x)?.mean;
+            for (event, size) in &sizes {
                 if event.period() == Some(season.period) {
-                    let effect = x.column(0).mapv(|t| size * event.at(t));
-                    own += &effect;
-                    level -= &effect;
+                    own += &x.column(0).mapv(|t| size * event.at(t));
                 }
             }
-            parts.column_mut(1 + index).assign(&own);
         }
-        parts.column_mut(0).assign(&level);
         Ok(parts)
     }
 }

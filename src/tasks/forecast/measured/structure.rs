@@ -49,12 +49,14 @@ saved! {
 }
 
 impl Structure {
-    /// The time that the priors are stated in: the longest season, or a tenth of the span.
+    /// The time that the priors are stated in: the longest season, or else a tenth of the span and at least
+    /// a few steps.
     pub(crate) fn unit(&self) -> f64 {
         let span = self.span;
-        let unit =
-            longest(&self.seasons).map_or(span / 10.0, |longest| longest.clamp(span / 40.0, span));
-        unit.max(self.step)
+        match longest(&self.seasons) {
+            Some(longest) => longest.clamp(span / 40.0, span).max(self.step),
+            None => (span / 10.0).max(3.0 * self.step),
+        }
     }
 
     /// A factor on the changes that last. Series with many readings in a cycle, as of weather or traffic,

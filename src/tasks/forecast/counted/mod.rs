@@ -1,4 +1,7 @@
-//! A series of small counts, or of whether there was any amount: a normal process under a link.
+//! A series of small counts, or of whether there was any amount: a normal process under a link, with a
+//! heavy `tail` beside it.
+
+mod tail;
 
 use std::collections::HashSet;
 
@@ -8,16 +11,16 @@ use rand_distr::{Distribution, Gamma, Poisson};
 
 use super::measured::events::Wild;
 use super::saved;
-use super::season::{LEVEL, Season, longest, season_name};
+use super::season::{LEVEL, Season, rows_to_learn, season_name};
 use super::series::Series;
 use crate::error::{Error, Result};
 use crate::kernel::{Constant, Harmonics, Matern12, Sum};
 use crate::numeric::special::{logistic, softplus};
 use crate::optim::Lbfgs;
 use crate::{FitOptions, GaussianProcess, Likelihood, Mean, Param, Posterior, Starts};
+use tail::Tail;
 
-/// The rows that are learnt from: enough for so many cycles of the longest season, within these limits.
-const CYCLES: f64 = 4.0;
+/// The fewest and the most rows that are learnt from.
 const LEAST_WINDOW: usize = 500;
 const GREATEST_WINDOW: usize = 3000;
 
@@ -45,7 +48,7 @@ saved! {
         values: Vec<(String, f64)>,
         /// The time of the first row that it is conditioned on.
         since: f64,
-        /// The rows that it leaves out, as no count near them could be.
+        /// The rows that are of the heavy tail, and so say nothing of the rate.
         pub(super) wild: Vec<Wild>,
     }
 }
@@ -53,7 +56,9 @@ saved! {
 #[derive(Debug, Clone)]
 pub(super) struct Counted {
     pub(super) learnt: Learnt,
+    /// Of the counts that are not wild.
     pub(super) posterior: Posterior,
+    tail: Tail,
 }
 
 impl Learnt {
@@ -100,9 +105,7 @@ impl Counted {
         seasons: &[Season],
         step: f64,
     ) -> Result<Self> {
-        let longest = longest(seasons).unwrap_or(0.0);
-        let rows =
-            series.last(((CYCLES * longest / step) as usize).clamp(LEAST_WINDOW, GREATEST_WINDOW));
+        let rows = series.last(rows_to_learn(seasons, step).clamp(LEAST_WINDOW, GREATEST_WINDOW));
         let mut learnt = Learnt {
             tally,
             seasons: seasons.to_vec(),
@@ -129,22 +132,49 @@ impl Counted {
     pub(super) fn new(learnt: Learnt, series: &Series) -> Result<Self> {
         let rows = series.since(learnt.since);
         let wild = HashSet::<usize>::from_iter(learnt.wild.iter().map(|wild| wild.row));
+        let mut tail = Tail::default();
+        for (row, &y) in rows.numbers.iter().zip(&rows.y) {
+            tail.observe((y > 0.0 && wild.contains(row)).then_some(y));
+        }
         let rows = rows.only(|row, _| !wild.contains(&row)).unwrap_or(rows);
         let gp = learnt
             .process(series.x.ncols())
             .with_values(learnt.values.clone());
         Ok(Self {
             posterior: gp.condition(&rows.x, &learnt.targets(&rows.y))?,
+            tail,
             learnt,
         })
     }
 
     /// The logarithm of the chance of a row given the others, on average.
     pub(super) fn score(&self) -> Result<f64> {
-        Ok(self
-            .posterior
-            .leave_one_out_scores()?
-            .log_predictive_density)
+        let ordinary = self.posterior.leave_one_out_scores()?;
+        Ok(self.tail.score(ordinary.log_predictive_density))
+    }
+
+    /// The rows that forecasts are conditioned on.
+    pub(super) fn rows(&self) -> usize {
+        self.tail.rows
+    }
+
+    pub(super) fn cdf(&self, x: ArrayView2<f64>, y: &Array1<f64>) -> Result<Array1<f64>> {
+        let ordinary = self.tail.ordinary();
+        let of_wild = y.mapv(|y| 1.0 - ordinary - self.tail.over(y));
+        Ok((ordinary * self.posterior.predict_cdf(&x, y)? + of_wild).clamp(0.0, 1.0))
+    }
+
+    pub(super) fn quantiles(&self, x: ArrayView2<f64>, levels: &[f64]) -> Result<Array2<f64>> {
+        let ordinary = self.tail.ordinary();
+        let among_ordinary = |&level: &f64| (level / ordinary).min(1.0 - WILD_CHANCE).max(level);
+        let inner = Vec::from_iter(levels.iter().map(among_ordinary));
+        let mut all = self.posterior.predict_quantiles(&x, &inner)?;
+        for (mut column, &level) in all.columns_mut().into_iter().zip(levels) {
+            if let Some(wild) = self.tail.quantile(level) {
+                column.mapv_inplace(|count| count.max(wild));
+            }
+        }
+        Ok(all)
     }
 
     /// Those of some `rows` whose counts are too great for it.
@@ -163,11 +193,13 @@ impl Counted {
     }
 
     pub(super) fn observe(&mut self, row: &Series) -> Result<()> {
-        if let Some(wild) = self.wild_among(row)?.pop() {
-            self.learnt.wild.push(wild);
-            return Ok(());
+        let wild = self.wild_among(row)?.pop();
+        if wild.is_none() {
+            self.posterior.add(&row.x, &self.learnt.targets(&row.y))?;
         }
-        self.posterior.add(&row.x, &self.learnt.targets(&row.y))
+        self.learnt.wild.extend(wild);
+        self.tail.observe(wild.map(|_| row.y[0]));
+        Ok(())
     }
 
     /// The expected count, or the chance of any amount.
@@ -192,9 +224,9 @@ impl Counted {
         let mut paths = latent;
         for value in &mut paths {
             let rate = (value.exp() * gamma.sample(rng)).max(f64::MIN_POSITIVE);
-            *value = Poisson::new(rate)
-                .map_err(|_| Error::NotFinite { what })?
-                .sample(rng);
+            let ordinary = Poisson::new(rate).map_err(|_| Error::NotFinite { what })?;
+            let wild = self.tail.quantile(rng.random());
+            *value = wild.unwrap_or_else(|| ordinary.sample(rng));
         }
         Ok(paths)
     }

@@ -1,0 +1,105 @@
+//! Which of the events and wild readings on trial pay for themselves.
+
+use super::super::super::measured::events::Event;
+use super::super::fitted::{Account, Fitted};
+use super::super::scores::local_deviations;
+use super::{ALIKE, ROWS_FOR_EACH, pulses};
+use crate::MultivariateNormal;
+use crate::error::Result;
+
+/// The nats that it costs to say where a shift or a wild reading is and how large, and the same for
+/// a pulse, which has only the places of one cycle.
+const COST: f64 = 10.0;
+const PULSE_COST: f64 = 6.0;
+
+/// The most rows between two shifts that are an outage if they cancel.
+const LONGEST_OUTAGE: usize = 24;
+
+/// Errors that are up to this many times their deviation around a place may be so by chance.
+const STILL_STEADY: f64 = 1.25;
+
+/// The account of `trial` without what does not pay, and with outages and pulses recognised.
+pub(super) fn paying(trial: &Fitted, may_add_season: bool) -> Result<Account> {
+    let window = trial.window;
+    let n = window.rows() as f64;
+    let sizes = trial.sizes()?;
+    let (errors, variances) = trial.errors()?;
+    let loudness = local_deviations(&(errors / variances.sqrt()));
+    let gain = |k: usize, place: usize| {
+        let variance =
+            sizes.covariance()[(k, k)] * (loudness[place] / STILL_STEADY).max(1.0).powi(2);
+        0.5 * n * (sizes.mean()[k].powi(2) / variance / n).ln_1p()
+    };
+    let place_of = |time: f64| window.given_times.partition_point(|&t| t < time);
+
+    let mut shifts = Vec::new();
+    let mut account = trial.account.clone();
+    account.events.clear();
+    for (k, &event) in trial.account.events.iter().enumerate() {
+        match event {
+            Event::Shift { time } if gain(k, place_of(time)) > COST => {
+                shifts.push((k, place_of(time)))
+            }
+            Event::Pulse { time, .. }
+                if gain(k, place_of(time).min(window.rows() - 1)) > PULSE_COST =>
+            {
+                account.events.push(event);
+            }
+            Event::Edge { .. } | Event::Monthly { .. } => account.events.push(event),
+            _ => {}
+        }
+    }
+    let wild = (trial.account.events.len()..).zip(trial.account.wild.iter().copied());
+    let wild = wild.filter(|&(k, place)| gain(k, place) > COST);
+    let mut wild = Vec::from_iter(wild.map(|(k, place)| (place, sizes.mean()[k])));
+
+    shifts.sort_by_key(|&(_, place)| place);
+    let mut rest = &shifts[..];
+    while let [(k, start), later @ ..] = rest {
+        rest = later;
+        match later.first() {
+            Some(&(other, end)) if is_outage(&sizes, [*k, other], end - start, window.rows()) => {
+                wild.retain(|(place, _)| !(*start..end).contains(place));
+                let read = (*start..end).filter(|&place| window.numbers[place].is_some());
+                wild.extend(read.map(|place| (place, -sizes.mean()[*k])));
+                rest = &later[1..];
+            }
+            _ => {
+                let place = nudged(*start, sizes.mean()[*k], &mut wild, window.rows());
+                let time = window.given_times[place - 1].midpoint(window.given_times[place]);
+                account.events.push(Event::Shift { time });
+            }
+        }
+    }
+    wild.sort_by_key(|&(place, _)| place);
+    pulses::recognise(trial, &mut account, &mut wild, may_add_season);
+    account.wild = wild.into_iter().map(|(place, _)| place).collect();
+    Ok(account)
+}
+
+/// The first of some `rows` after a shift, if a `wild` reading beside its `place` is really on the other
+/// side. That is then no longer wild. The level before it is higher by `size`.
+fn nudged(place: usize, size: f64, wild: &mut Vec<(usize, f64)>, rows: usize) -> usize {
+    for (own, error, moved) in [(place - 1, -size, place - 1), (place, size, place + 1)] {
+        let is_like =
+            |&(other, found): &(usize, f64)| other == own && (found / error - 1.0).abs() < ALIKE;
+        if let Some(index) = wild
+            .iter()
+            .position(is_like)
+            .filter(|_| (1..rows).contains(&moved))
+        {
+            wild.remove(index);
+            return moved;
+        }
+    }
+    place
+}
+
+/// Whether two shifts, so many `rows` apart among `all`, return to the same level soon.
+fn is_outage(sizes: &MultivariateNormal, [a, b]: [usize; 2], rows: usize, all: usize) -> bool {
+    let covariance = sizes.covariance();
+    let variance = covariance[(a, a)] + covariance[(b, b)] + 2.0 * covariance[(a, b)];
+    let left = (sizes.mean()[a] + sizes.mean()[b]).abs();
+    let allowed = (3.0 * variance.sqrt()).max(0.1 * sizes.mean()[a].abs());
+    rows <= LONGEST_OUTAGE.min(all / ROWS_FOR_EACH) && left < allowed
+}
