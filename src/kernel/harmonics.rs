@@ -20,6 +20,9 @@ use crate::parameter::{Param, Parameter, Role};
 /// The most harmonics. Each takes two states, and a pass over every pair of points.
 const MOST: usize = 500;
 
+/// The pairs that are summed together, few enough to stay in vector registers.
+const GROUP: usize = 32;
+
 /// A cycle along one column, k = v·Σ wⱼ·cos(2π·j·Δ/p), over its first few harmonics j. The weights add up
 /// to 1, and are in proportion to (1 + (j/c)²)^(−d).
 ///
@@ -113,35 +116,39 @@ impl Harmonics {
         }
         weights
     }
+}
 
-    /// Shows `visit` the cosines and the sines of each harmonic in turn, at these `cycles`.
-    fn each(&self, cycles: &[f64], mut visit: impl FnMut(usize, &[f64], &[f64])) {
-        let mut first = [(); 2].map(|()| vec![0.0; cycles.len()]);
-        simd::vectorised_with(
-            #[inline(always)]
-            |fma| {
-                let [cosines, sines] = &mut first;
-                for ((cosine, sine), &t) in cosines.iter_mut().zip(sines).zip(cycles) {
+/// The real and imaginary parts of Σ cⱼ·exp(2πi·j·t) at each t of `cycles`, by Horner's rule. The
+/// `coefficients` c are from j = 1.
+fn series(coefficients: &[f64], cycles: &[f64]) -> [Vec<f64>; 2] {
+    let mut parts = [(); 2].map(|()| Vec::with_capacity(cycles.len() + GROUP));
+    simd::vectorised_with(
+        #[inline(always)]
+        |fma| {
+            for group in cycles.chunks(GROUP) {
+                let mut cosines = [0.0; GROUP];
+                let mut sines = [0.0; GROUP];
+                for ((cosine, sine), &t) in cosines.iter_mut().zip(&mut sines).zip(group) {
                     let (s, c) = sin_cos_pi(fma, t);
                     *cosine = 1.0 - 2.0 * s * s;
                     *sine = 2.0 * s * c;
                 }
-            },
-        );
-        let [mut cosines, mut sines] = first.clone();
-        for index in 0..self.count {
-            visit(index, &cosines, &sines);
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    let turns = first[0].iter().zip(&first[1]);
-                    for ((x, y), (c, s)) in cosines.iter_mut().zip(&mut sines).zip(turns) {
-                        (*x, *y) = (*x * c - *y * s, *x * s + *y * c);
+                let mut real = [0.0; GROUP];
+                let mut imaginary = [0.0; GROUP];
+                for &coefficient in coefficients.iter().rev() {
+                    for k in 0..GROUP {
+                        let x = real[k] + coefficient;
+                        let y = imaginary[k];
+                        real[k] = fma.mul_add(x, cosines[k], -y * sines[k]);
+                        imaginary[k] = fma.mul_add(x, sines[k], y * cosines[k]);
                     }
-                },
-            );
-        }
-    }
+                }
+                parts[0].extend_from_slice(&real[..group.len()]);
+                parts[1].extend_from_slice(&imaginary[..group.len()]);
+            }
+        },
+    );
+    parts
 }
 
 impl Kernel for Harmonics {
@@ -178,10 +185,8 @@ impl Kernel for Harmonics {
         let weights = self.weights(values);
         let mut cycles = vec![0.0; out.len()];
         simd::differences(&pairs, 0, values[3].recip(), &mut cycles);
-        out.fill(0.0);
-        self.each(&cycles, |index, cosines, _| {
-            simd::add_scaled(out, values[0] * weights[index].value, cosines);
-        });
+        let coefficients = Vec::from_iter(weights.iter().map(|w| values[0] * w.value));
+        out.copy_from_slice(&series(&coefficients, &cycles)[0]);
     }
 
     /// With t = Δ/p, ∂k/∂t = −2πv·Σ j·wⱼ·sin 2πjt.
@@ -191,19 +196,16 @@ impl Kernel for Harmonics {
         let own = self.weights(values);
         let mut cycles = vec![0.0; weights.len()];
         simd::differences(&pairs, 0, frequency, &mut cycles);
-        let mut slopes = vec![0.0; weights.len()];
-        self.each(&cycles, |index, cosines, sines| {
-            let Weight { value, by_shape } = own[index];
-            let total = value * simd::dot(weights, cosines);
-            gradient.parameters[0] += total;
-            gradient.parameters[1] += v * total * by_shape[0];
-            gradient.parameters[2] += v * total * by_shape[1];
-            simd::add_scaled(
-                &mut slopes,
-                -TAU * v * frequency * (index + 1) as f64 * value,
-                sines,
-            );
-        });
+        let total = |coefficient: &dyn Fn(&Weight) -> f64| {
+            let coefficients = Vec::from_iter(own.iter().map(coefficient));
+            simd::dot(weights, &series(&coefficients, &cycles)[0])
+        };
+        gradient.parameters[0] += total(&|w| w.value);
+        gradient.parameters[1] += v * total(&|w| w.value * w.by_shape[0]);
+        gradient.parameters[2] += v * total(&|w| w.value * w.by_shape[1]);
+
+        let steepness = |(w, j): (&Weight, u32)| -TAU * v * frequency * f64::from(j) * w.value;
+        let [_, mut slopes] = series(&Vec::from_iter(own.iter().zip(1..).map(steepness)), &cycles);
         if let Some(totals) = gradient.input(0) {
             simd::add_by_left(totals, 1.0, weights, &slopes);
         }

@@ -92,6 +92,13 @@ pub(crate) fn common_step(values: &[f64]) -> f64 {
     }
 }
 
+/// The sum of `values` from each place on.
+pub(crate) fn tail_sums(values: &[f64]) -> Vec<f64> {
+    let mut sums = values.to_vec();
+    (1..sums.len()).rev().for_each(|i| sums[i - 1] += sums[i]);
+    sums
+}
+
 /// What is left of `y` by its least-squares line on `x`.
 pub(crate) fn off_line(x: &[f64], y: &[f64]) -> Vec<f64> {
     let [x, mut rest] = [x, y].map(|values| {

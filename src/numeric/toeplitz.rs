@@ -57,10 +57,15 @@ impl Convolver {
         values
     }
 
-    /// Σⱼ aⱼ·bⱼ₊ₗ for each lag l.
-    pub(crate) fn correlate(&self, a: &[f64], b: &[f64]) -> Vec<f64> {
-        let both = self.spectrum(a).into_iter().zip(self.spectrum(b));
-        self.values(both.map(|(a, b)| a.conj() * b))
+    /// Σ c·Σⱼ vⱼ·vⱼ₊ₗ for each lag l, over some `terms` (c, v).
+    pub(crate) fn autocorrelate(&self, terms: &[(f64, &[f64])]) -> Vec<f64> {
+        let mut powers = self.forward.make_output_vec();
+        for &(factor, v) in terms {
+            for (power, own) in powers.iter_mut().zip(self.spectrum(v)) {
+                *power += factor * own.norm_sqr();
+            }
+        }
+        self.values(powers.into_iter())
     }
 }
 
@@ -126,13 +131,17 @@ impl Inverse {
 
     /// The sum along each diagonal of T⁻¹, from the main one outwards.
     pub(crate) fn diagonal_sums(&self) -> Vec<f64> {
-        let [mut first, second] = self.factors.each_ref().map(|factor| {
-            let counts = (1..=factor.len()).rev();
-            let counted = Vec::from_iter(counts.zip(factor).map(|(count, l)| count as f64 * l));
-            self.convolver.correlate(factor, &counted)
+        let [first, second] = [0, 1].map(|k| {
+            let counts = (1..=self.factors[k].len()).rev().zip(&self.factors[k]);
+            let counted = Vec::from_iter(counts.map(|(count, l)| count as f64 * l));
+            let both = self
+                .convolver
+                .spectrum(&counted)
+                .into_iter()
+                .zip(&self.spectra[k]);
+            both.map(|(counted, l)| l.conj() * counted)
         });
-        simd::add_scaled(&mut first, -1.0, &second);
-        first
+        (self.convolver).values(first.zip(second).map(|(first, second)| first - second))
     }
 
     /// The diagonal of T⁻¹ that is `lag` from the main one.

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::error::{Error, Result};
 use crate::numeric::toeplitz::{self, Convolver};
-use crate::numeric::{linalg, parallel, simd};
+use crate::numeric::{linalg, parallel, simd, slices};
 
 #[derive(Debug, Clone)]
 pub(super) struct Inverse {
@@ -25,13 +25,6 @@ pub(super) fn changes(y: &[f64]) -> Vec<f64> {
 fn spread(u: &[f64]) -> Vec<f64> {
     let earlier = u.windows(2).map(|pair| pair[0] - pair[1]);
     earlier.chain(u.last().copied()).collect()
-}
-
-/// The u for which `values` is Dᵀu.
-fn tail_sums(values: &[f64]) -> Vec<f64> {
-    let mut sums = values.to_vec();
-    (1..sums.len()).rev().for_each(|i| sums[i - 1] += sums[i]);
-    sums
 }
 
 impl Inverse {
@@ -87,17 +80,13 @@ impl Inverse {
     ) -> Array2<f64> {
         let n = self.border.len();
         let mut by_first = vec![0.0; n];
-        let mut by_lag = vec![0.0; n];
-        let mut add_outer = |factor: f64, v: &[f64]| {
+        let sums = Vec::from_iter(linalg::columns(solved).map(slices::tail_sums));
+        let mut later = Vec::new();
+        for (factor, v) in (sums.iter().map(|v| (1.0, v))).chain([(-draws, &self.border)]) {
             simd::add_scaled(&mut by_first, factor * v[0], v);
-            simd::add_scaled(
-                &mut by_lag[1..],
-                factor,
-                &convolver.correlate(&v[1..], &v[1..]),
-            );
-        };
-        linalg::columns(solved).for_each(|solved| add_outer(1.0, &tail_sums(solved)));
-        add_outer(-draws, &self.border);
+            later.push((factor, &v[1..]));
+        }
+        let mut by_lag = [&[0.0], &convolver.autocorrelate(&later)[..]].concat();
         simd::add_scaled(&mut by_lag[1..], -draws, &self.of_changes.diagonal_sums());
         // The diagonal is not mirrored.
         by_first[0] *= 0.5;

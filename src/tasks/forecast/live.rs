@@ -26,7 +26,8 @@ impl Forecast {
     pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
         let new = Series::new(&self.accept(t)?, y, self.given)?;
         let is_later = new.times()[0] > self.series.latest();
-        let is_possible = new.y.iter().all(|&y| self.model.allows(y)) && !self.model.needs_other_scale(&new);
+        let is_possible =
+            new.y.iter().all(|&y| self.model.allows(y)) && !self.model.needs_other_scale(&new);
         if !is_possible || 2 * new.rows() > self.model.rows() + 1 {
             return self.learn_again(self.with(&new), new.rows());
         }

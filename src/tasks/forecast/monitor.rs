@@ -74,7 +74,7 @@ impl Volatility {
             for (place, &square) in squares.iter().enumerate() {
                 if Some(place) == shift {
                     volatility.gain = readings.recip();
- evidence -= cost;
+                    evidence -= cost;
                 }
                 evidence -=
                     0.5 * (volatility.factor.ln() + square.min(LOUDEST) / volatility.factor);
@@ -82,7 +82,10 @@ impl Volatility {
             }
             (evidence, volatility)
         };
-        let all = DISCOUNTS.into_iter().chain([1.0]).flat_map(|discount| BEFORE_A_SHIFT.map(|before| run(discount, before)));
+        let all = DISCOUNTS
+            .into_iter()
+            .chain([1.0])
+            .flat_map(|discount| BEFORE_A_SHIFT.map(|before| run(discount, before)));
         all.max_by(|a, b| a.0.total_cmp(&b.0))
             .map_or(Self::STEADY, |(_, best)| best)
     }
@@ -95,7 +98,10 @@ impl Volatility {
 
     #[cfg(feature = "serde")]
     pub(super) fn is_valid(self) -> bool {
-        self.discount > 0.0 && self.discount <= 1.0 && (0.0..=1.0).contains(&self.gain) && (QUIETEST..=LOUDEST).contains(&self.factor)
+        self.discount > 0.0
+            && self.discount <= 1.0
+            && (0.0..=1.0).contains(&self.gain)
+            && (QUIETEST..=LOUDEST).contains(&self.factor)
     }
 }
 

@@ -31,7 +31,12 @@ impl Tail {
         let last = self.wild.last().filter(|_| self.is_last_wild);
         let new_level = last.map(|&count| (count, NEW_LEVEL / self.wild.len() as f64));
         let each = (1.0 - new_level.map_or(0.0, |(_, chance)| chance)) / self.rows as f64;
-        let mut all = Vec::from_iter(self.wild.iter().map(|&count| (count, each)).chain(new_level));
+        let mut all = Vec::from_iter(
+            self.wild
+                .iter()
+                .map(|&count| (count, each))
+                .chain(new_level),
+        );
         all.sort_by(|a, b| b.0.total_cmp(&a.0));
         all
     }

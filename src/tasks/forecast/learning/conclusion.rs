@@ -47,11 +47,16 @@ pub(super) fn of(fitted: &Fitted, is_amount: bool) -> Result<Learnt> {
     let squares = ordinary
         .iter()
         .map(|&place| errors[place].powi(2) / variances[place]);
-    let shifts = fitted.account.events.iter().filter_map(|event| event.shift());
+    let shifts = fitted
+        .account
+        .events
+        .iter()
+        .filter_map(|event| event.shift());
     let before = |time: f64| ordinary.partition_point(|&place| window.given_times[place] < time);
     let latest_shift = shifts.map(before).max();
     let wild = wild_rows(fitted)?;
-    let of_wild = |wild: &Wild| log_chance_of_wild(wild.error * fitted.warp.spread() / window.digit);
+    let of_wild =
+        |wild: &Wild| log_chance_of_wild(wild.error * fitted.warp.spread() / window.digit);
     let chance =
         |&place: &usize| log_chance(fitted.warp, window, place, errors[place], variances[place]);
     let total =

@@ -20,7 +20,7 @@ const OVER: f64 = 3.0;
 const PROMISING: f64 = 0.25;
 
 /// The most rows that the curve is sought on.
-const ROWS: usize = 256;
+const ROWS: usize = 96;
 
 /// The values of the time and of the width on each side of the best so far, and the times that this grid
 /// is made finer.

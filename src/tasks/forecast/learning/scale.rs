@@ -73,7 +73,8 @@ pub(super) fn best<'a>(fitted: Fitted<'a>, curves: &[Curve]) -> Result<Fitted<'a
 
 /// The evidence of `fitted`, less the nats by which its scale must beat square roots.
 pub(super) fn merit(fitted: &Fitted) -> Result<f64> {
-    let rows = fitted.window.rows() as f64 * fitted.structure.lasting() * fitted.account.loudness.growth;
+    let rows =
+        fitted.window.rows() as f64 * fitted.structure.lasting() * fitted.account.loudness.growth;
     let price = match fitted.account.curve {
         Curve::Identity => PLAIN_COST,
         Curve::Log | Curve::Shifted { power: 0.0, .. } => LOG_COST + LOG_COST_A_ROW * rows,

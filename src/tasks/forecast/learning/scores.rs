@@ -29,8 +29,7 @@ pub(super) enum Kind {
 /// The score of each kind at each place, in robust deviations.
 pub(super) fn of(fitted: &Fitted) -> Result<[(Kind, Array1<f64>); 2]> {
     let (errors, variances) = fitted.errors()?;
-    let mut sums = &errors / &variances;
-    (1..sums.len()).rev().for_each(|i| sums[i - 1] += sums[i]);
+    let sums = Array1::from(slices::tail_sums(&(&errors / &variances).to_vec()));
     Ok([
         (Kind::Wild, standardised(errors / variances.sqrt())),
         (Kind::Shift, standardised(sums)),

@@ -92,8 +92,7 @@ impl Measured {
         let mut parts = self.recent.seasons(structure, x)?;
         let old = self.old_rows(x);
         if !old.is_empty() {
-            let found =
-                (self.whole(series)?).seasons(structure, x.select(Axis(0), &old).view())?;
+            let found = (self.whole(series)?).seasons(structure, x.select(Axis(0), &old).view())?;
             old.into_iter()
                 .zip(found.rows())
                 .for_each(|(row, own)| parts.row_mut(row).assign(&own));

@@ -147,7 +147,10 @@ impl Conditioned {
         let mut parts = Array2::zeros((x.nrows(), structure.seasons.len()));
         for (index, season) in structure.seasons.iter().enumerate() {
             let mut own = parts.column_mut(index);
-            own += &self.posterior.predict_component(&season_name(index), &x)?.mean;
+            own += &self
+                .posterior
+                .predict_component(&season_name(index), &x)?
+                .mean;
             for (event, size) in &sizes {
                 if event.period() == Some(season.period) {
                     own += &x.column(0).mapv(|t| size * event.at(t));

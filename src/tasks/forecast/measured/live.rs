@@ -40,7 +40,10 @@ impl Measured {
             return false;
         };
         let reaches = |(Part { mean, variance, .. }, y): (Part, &f64)| {
-            let ends = self.learnt.warp.invert(&[mean, mean + WILD * variance.sqrt()]);
+            let ends = self
+                .learnt
+                .warp
+                .invert(&[mean, mean + WILD * variance.sqrt()]);
             ends.is_ok_and(|ends| ends[0] - y < ends[1] - ends[0])
         };
         let expected = self.ordinary(&self.recent, rows.x.view());
