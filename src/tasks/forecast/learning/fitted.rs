@@ -180,7 +180,8 @@ impl<'a> Fitted<'a> {
 
     /// The learnt values. The rest follow from the window's own times.
     pub(super) fn values(&self) -> Values {
-        const NOT_LEARNT: [&str; 4] = [
+        const NOT_LEARNT: [&str; 5] = [
+            ".matern12.variance",
             ".origin",
             ".centre",
             ".constant.variance",
