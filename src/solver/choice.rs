@@ -20,8 +20,7 @@ pub enum Solver {
     StateSpace,
     /// Levinson's recursion: exact in O(n²) time and O(n) memory, for normal readings in order at even steps
     /// and with equal noise. It takes stationary kernels, walks, lines and their sums. It suits kernels
-    /// that have no state-space form, or one with hundreds of states. [`Solver::Auto`] does not choose it,
-    /// since it loses more digits than the others where the noise is under a millionth of the signal.
+    /// that have no state-space form, or one with hundreds of states. [`Solver::Auto`] does not choose it.
     Toeplitz,
     /// Inducing points: see [`Solver::sparse`].
     #[non_exhaustive]

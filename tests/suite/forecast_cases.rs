@@ -368,3 +368,67 @@ fn a_step_in_every_long_cycle_is_part_of_its_season() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_balance_rises_on_each_pay_day_of_the_calendar() -> Result<()> {
+    // The days since 1970 of the first of each month, from 2015 on.
+    let first = |month: i32| {
+        let date = jiff::civil::date(2015 + (month / 12) as i16, 1 + (month % 12) as i8, 1);
+        (date - jiff::civil::date(1970, 1, 1)).get_days() as usize
+    };
+    let start = first(0);
+    let paid = |day: usize| (0..30).filter(|&month| first(month) <= day).count() as f64;
+    let balance = |day: usize| 3000.0 * paid(day) - 98.0 * (day - start) as f64;
+    let past = start..first(13) - 5;
+    let y = Array1::from_iter(past.clone().map(|day| balance(day) + 20.0 * noise(day)));
+    let forecast = Forecaster::new().fit(&times(past.clone()), &y)?;
+    // That takes in a leap day.
+    assert_follows(&forecast, past.end..past.end + 70, balance, 25.0);
+    Ok(())
+}
+
+#[test]
+fn a_switch_in_a_long_cycle_is_expected_again() -> Result<()> {
+    for period in [288, 365, 600] {
+        let level = |i: usize| 100.0 + 30.0 * f64::from(i % period > 90);
+        let errors = normals(4 * period, &mut rng());
+        let forecast = fit(Forecaster::new(), 4 * period, |i| {
+            level(i) + 2.0 * errors[i]
+        })?;
+        assert_follows(&forecast, 4 * period..5 * period, level, 1.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn days_without_a_signal_leave_the_band_as_it_was() -> Result<()> {
+    let errors = normals(400, &mut rng());
+    let usual = |i: usize| 100.0 + 20.0 * wave(i, 24.0) + 2.0 * errors[i];
+    let clean = mean_width(&bands(&fit(Forecaster::new(), 400, usual)?, 400..424));
+    for outage in [200..280, 355..395] {
+        let y = |i: usize| if outage.contains(&i) { 0.0 } else { usual(i) };
+        let forecast = fit(Forecaster::new(), 400, y)?;
+        assert_eq!(forecast.outliers(), Vec::from_iter(outage));
+        assert_close(mean_width(&bands(&forecast, 400..424)) / clean, 1.0, 0.2);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_wild_count_widens_only_the_far_tail_unless_it_is_the_last() -> Result<()> {
+    for rows in [15, 30, 200] {
+        let with_wild = |wild: usize| {
+            let count = |i: usize| (2.0 + 1.5 * noise(i)).round().max(0.0);
+            fit(Forecaster::new(), rows, |i| {
+                if i == wild { 900.0 } else { count(i) }
+            })
+        };
+        let upper = |forecast: &Forecast| bands(forecast, rows..rows + 1)[(0, 2)];
+        let forecast = with_wild(9)?;
+        assert_eq!(forecast.outliers(), [9]);
+        assert!(upper(&forecast) < 15.0, "{forecast}");
+        assert!(forecast.predict_quantiles(&[rows as f64], &[0.9999])?[(0, 0)] > 100.0);
+        assert!(upper(&with_wild(rows - 1)?) > 100.0);
+    }
+    Ok(())
+}

@@ -156,7 +156,7 @@ fn a_stream_of_every_kind_resumes_from_its_file() -> Result<()> {
         for row in 200..260 {
             let at = [row as f64];
             let ratio = loaded.predict_mean(&at)? / forecast.predict_mean(&at)?;
-            assert_close(ratio[0], 1.0, 1e-4);
+            assert_close(ratio[0], 1.0, 1e-6);
             forecast.add(&at, &[y[row]])?;
             loaded.add(&at, &[y[row]])?;
         }

@@ -1,6 +1,6 @@
 //! The heavy tail of a series of counts: a new reading may be any of the wild ones so far.
 
-use super::super::measured::events::log_chance_of_wild;
+use super::super::measured::events::{chance_of_each_wild, log_chance_of_wild};
 
 /// The chance that a wild last reading began a new level, where it is the only wild one.
 const NEW_LEVEL: f64 = 0.2;
@@ -30,7 +30,8 @@ impl Tail {
     fn chances(&self) -> Vec<(f64, f64)> {
         let last = self.wild.last().filter(|_| self.is_last_wild);
         let new_level = last.map(|&count| (count, NEW_LEVEL / self.wild.len() as f64));
-        let each = (1.0 - new_level.map_or(0.0, |(_, chance)| chance)) / self.rows as f64;
+        let each =
+            (1.0 - new_level.map_or(0.0, |(_, chance)| chance)) * chance_of_each_wild(self.rows);
         let mut all = Vec::from_iter(
             self.wild
                 .iter()

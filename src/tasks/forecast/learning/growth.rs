@@ -14,7 +14,7 @@ use crate::numeric::{simd, slices};
 const COST: f64 = 10.0;
 
 /// The widths from its middle after which growth is over.
-const OVER: f64 = 3.0;
+const OVER: f64 = 2.5;
 
 /// It is worth a trial if it leaves under this share of what a straight line does.
 const PROMISING: f64 = 0.25;

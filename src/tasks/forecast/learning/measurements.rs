@@ -90,12 +90,14 @@ pub(super) fn explain<'a>(
             true => seasons::add_all(seasons::settle_periods(fitted)?)?,
             false => months::add_all(fitted)?,
         };
-        fitted = scale::best(edges::add_all(fitted)?, curves)?;
-        let before = fitted.evidence()?;
+        fitted = edges::add_all(fitted)?;
+        let rescaled = scale::best(fitted.clone(), curves)?;
+        let before = rescaled.evidence()?;
         if before <= settled {
+            fitted = rescaled;
             break;
         }
-        fitted = surprises::settle(fitted, is_searching, &Fitted::revised)?;
+        fitted = with_surprises(fitted, rescaled, is_searching)?;
         settled = fitted.evidence()?;
         if settled - before < HIDING * fitted.window.rows() as f64 {
             break;
@@ -105,6 +107,29 @@ pub(super) fn explain<'a>(
         true => seasons::without_idle(fitted),
         false => Ok(fitted),
     }
+}
+
+/// The better of an `earlier` account and its `rescaled` one, once each has its surprises. A few wild
+/// readings alone would call for logarithms.
+fn with_surprises<'a>(
+    earlier: Fitted<'a>,
+    rescaled: Fitted<'a>,
+    is_searching: bool,
+) -> Result<Fitted<'a>> {
+    let settle = |fitted| surprises::settle(fitted, is_searching, &Fitted::revised);
+    let rescaled = settle(rescaled)?;
+    if rescaled.account.curve == earlier.account.curve {
+        return Ok(rescaled);
+    }
+    let earlier = settle(earlier)?;
+    let merit = |fitted: &Fitted| -> Result<f64> {
+        Ok(scale::merit(fitted)? - surprises::COST * fitted.account.count() as f64)
+    };
+    Ok(if merit(&earlier)? > merit(&rescaled)? {
+        earlier
+    } else {
+        rescaled
+    })
 }
 
 /// The wild readings among the rows of `series` that are older than those that were `learnt` from.

@@ -24,6 +24,9 @@ pub(crate) const MONTHS: [usize; 48] = {
 /// The nats that it costs to say that a reading is wild, beside those of its size.
 const WILD_COST: f64 = 7.0;
 
+/// The ordinary readings that the prior on the share of wild ones is worth.
+const PRIOR_ROWS: usize = 50;
+
 saved! {
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub(crate) enum Event {
@@ -67,6 +70,17 @@ impl Event {
         }
     }
 
+    /// Whether it and an `other` are both pulses or both edges, within half a `step` of one phase.
+    pub(crate) fn is_like(self, other: Self, step: f64) -> bool {
+        match (self, other) {
+            (Self::Pulse { time, period, .. }, Self::Pulse { time: other, .. })
+            | (Self::Edge { time, period }, Self::Edge { time: other, .. }) => {
+                offset(other - time, period).abs() < 0.5 * step
+            }
+            _ => false,
+        }
+    }
+
     /// What it adds at `t`, for a size of 1. A shift is measured back from the present level.
     pub(crate) fn at(self, t: f64) -> f64 {
         match self {
@@ -93,6 +107,11 @@ impl Event {
 /// The logarithm of the chance of a wild reading whose error is so many of its last `digits`.
 pub(crate) fn log_chance_of_wild(digits: f64) -> f64 {
     -WILD_COST - digits.abs().ln().max(0.0)
+}
+
+/// The chance that a new reading is like any one wild one among so many `rows`.
+pub(crate) fn chance_of_each_wild(rows: usize) -> f64 {
+    ((rows + PRIOR_ROWS) as f64).recip()
 }
 
 /// How far a `lag` is from the nearest whole number of cycles of this `period`.

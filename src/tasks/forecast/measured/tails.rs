@@ -1,5 +1,6 @@
 //! The chances that a new reading is wild, or on another level than the model's.
 
+use super::events::chance_of_each_wild;
 use super::mixture::{Mixture, Part};
 use crate::numeric::slices;
 
@@ -68,7 +69,7 @@ impl Tails {
             true => self.other_level(),
             false => (0.0, 0.0),
         };
-        let wild = self.episodes.len() as f64 / self.rows as f64;
+        let wild = self.episodes.len() as f64 * chance_of_each_wild(self.rows);
         let other = Part {
             weight: (1.0 - wild) * chance,
             mean: own.mean + offset,

@@ -1,14 +1,17 @@
 //! The search for events and wild readings: make `proposals`, learn with them, and reach a `verdict` on each.
-//! Those that recur are `pulses`.
+//! Those that are `recurring` join a season.
 
 mod proposals;
-mod pulses;
+mod recurring;
 mod verdict;
 
 use super::fitted::{Account, Fitted};
 use crate::error::Result;
 
 const ROUNDS: usize = 5;
+
+/// The nats that it costs to say where a shift or a wild reading is, and how large.
+pub(super) const COST: f64 = 10.0;
 
 /// The fewest rows for each event or wild reading.
 const ROWS_FOR_EACH: usize = 5;

@@ -1,19 +1,25 @@
 //! Which of the events and wild readings on trial pay for themselves.
 
+use std::ops::Range;
+
 use super::super::super::measured::events::Event;
 use super::super::fitted::{Account, Fitted};
-use super::super::scores::local_deviations;
-use super::{ALIKE, ROWS_FOR_EACH, pulses};
+use super::super::scores::{Kind, local_deviations};
+use super::super::window::Window;
+use super::{ALIKE, COST, ROWS_FOR_EACH, recurring};
 use crate::MultivariateNormal;
 use crate::error::Result;
 
-/// The nats that it costs to say where a shift or a wild reading is and how large, and the same for
-/// a pulse, which has only the places of one cycle.
-const COST: f64 = 10.0;
+/// The nats that a pulse costs, which has only the places of one cycle.
 const PULSE_COST: f64 = 6.0;
 
 /// The most rows between two shifts that are an outage if they cancel.
-const LONGEST_OUTAGE: usize = 24;
+const LONGEST_OUTAGE: usize = 240;
+
+/// They cancel if they leave this share of the first. A stuck sensor misses any season meanwhile, and so
+/// may leave more.
+const LEFT: f64 = 0.1;
+const LEFT_IF_STUCK: f64 = 0.5;
 
 /// Errors that are up to this many times their deviation around a place may be so by chance.
 const STILL_STEADY: f64 = 1.25;
@@ -53,28 +59,51 @@ pub(super) fn paying(trial: &Fitted, may_add_season: bool) -> Result<Account> {
     let wild = wild.filter(|&(k, place)| gain(k, place) > COST);
     let mut wild = Vec::from_iter(wild.map(|(k, place)| (place, sizes.mean()[k])));
 
-    shifts.sort_by_key(|&(_, place)| place);
-    let mut rest = &shifts[..];
-    while let [(k, start), later @ ..] = rest {
-        rest = later;
-        match later.first() {
-            Some(&(other, end)) if is_outage(&sizes, [*k, other], end - start, window.rows()) => {
-                wild.retain(|(place, _)| !(*start..end).contains(place));
-                let read = (*start..end).filter(|&place| window.numbers[place].is_some());
-                wild.extend(read.map(|place| (place, -sizes.mean()[*k])));
-                rest = &later[1..];
-            }
-            _ => {
-                let place = nudged(*start, sizes.mean()[*k], &mut wild, window.rows());
-                let time = window.given_times[place - 1].midpoint(window.given_times[place]);
-                account.events.push(Event::Shift { time });
-            }
-        }
+    for (k, place) in &mut shifts {
+        *place = nudged(*place, sizes.mean()[*k], &mut wild, window.rows());
     }
+    shifts.sort_by_key(|&(_, place)| place);
+    let mut single = Vec::from_iter(shifts.iter().map(|&(k, place)| (place, sizes.mean()[k])));
+    recurring::recognise(
+        window,
+        &mut account,
+        Kind::Shift,
+        &mut single,
+        may_add_season,
+    );
+    shifts.retain(|&(_, place)| single.iter().any(|own| own.0 == place));
+
+    (account.events).extend(without_outages(window, &sizes, &shifts, &mut wild));
     wild.sort_by_key(|&(place, _)| place);
-    pulses::recognise(trial, &mut account, &mut wild, may_add_season);
+    recurring::recognise(window, &mut account, Kind::Wild, &mut wild, may_add_season);
     account.wild = wild.into_iter().map(|(place, _)| place).collect();
     Ok(account)
+}
+
+/// Those of some `shifts` that last, which are given by their place among the `sizes` and in the window.
+/// The readings between the others become `wild`.
+fn without_outages(
+    window: &Window,
+    sizes: &MultivariateNormal,
+    mut shifts: &[(usize, usize)],
+    wild: &mut Vec<(usize, f64)>,
+) -> Vec<Event> {
+    let mut lasting = Vec::new();
+    while let &[(k, start), ref later @ ..] = shifts {
+        shifts = later;
+        match later.first() {
+            Some(&(other, end)) if is_outage(window, sizes, [k, other], start..end) => {
+                wild.retain(|(place, _)| !(start..end).contains(place));
+                let read = (start..end).filter(|&place| window.numbers[place].is_some());
+                wild.extend(read.map(|place| (place, -sizes.mean()[k])));
+                shifts = &later[1..];
+            }
+            _ => lasting.push(Event::Shift {
+                time: window.given_times[start - 1].midpoint(window.given_times[start]),
+            }),
+        }
+    }
+    lasting
 }
 
 /// The first of some `rows` after a shift, if a `wild` reading beside its `place` is really on the other
@@ -95,11 +124,20 @@ fn nudged(place: usize, size: f64, wild: &mut Vec<(usize, f64)>, rows: usize) ->
     place
 }
 
-/// Whether two shifts, so many `rows` apart among `all`, return to the same level soon.
-fn is_outage(sizes: &MultivariateNormal, [a, b]: [usize; 2], rows: usize, all: usize) -> bool {
+/// Whether two shifts, with these `places` between them, return to the same level soon.
+fn is_outage(
+    window: &Window,
+    sizes: &MultivariateNormal,
+    [a, b]: [usize; 2],
+    places: Range<usize>,
+) -> bool {
     let covariance = sizes.covariance();
     let variance = covariance[(a, a)] + covariance[(b, b)] + 2.0 * covariance[(a, b)];
     let left = (sizes.mean()[a] + sizes.mean()[b]).abs();
-    let allowed = (3.0 * variance.sqrt()).max(0.1 * sizes.mean()[a].abs());
-    rows <= LONGEST_OUTAGE.min(all / ROWS_FOR_EACH) && left < allowed
+    let is_stuck = places
+        .clone()
+        .all(|place| window.y[place] == window.y[places.start]);
+    let share = if is_stuck { LEFT_IF_STUCK } else { LEFT };
+    let allowed = (3.0 * variance.sqrt()).max(share * sizes.mean()[a].abs());
+    places.len() <= LONGEST_OUTAGE.min(window.rows() / ROWS_FOR_EACH) && left < allowed
 }
