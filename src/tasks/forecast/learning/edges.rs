@@ -9,14 +9,15 @@ use crate::error::Result;
 use crate::numeric::slices;
 
 /// With fewer readings than this for each harmonic, a step is smoothed over only a few of them.
-const COARSE: usize = 8;
+const COARSE: usize = 3;
 
 /// The most edges that are added at once.
 const MOST: usize = 6;
 
 /// The robust deviations from which the step at a phase is worth a trial, and the nats that it must gain.
+/// Those are many, since beside any peak that the harmonics miss an edge gains some, and forecasts worse.
 const WORTH_A_TRIAL: f64 = 6.0;
-const COST: f64 = 20.0;
+const COST: f64 = 60.0;
 
 /// The readings on each side of a phase whose means are compared.
 const SIDE: usize = 4;
