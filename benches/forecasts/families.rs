@@ -7,7 +7,7 @@ use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::{RngExt, SeedableRng};
 use gaussproc::{Forecast, Forecaster, Result};
 use jiff::ToSpan;
-use jiff::civil::date;
+use jiff::civil::{Date, date};
 use rand_distr::{Poisson, StandardNormal, StudentT};
 
 /// The draws of each future reading, from which its true band and both scores come.
@@ -34,7 +34,7 @@ pub struct Outcome {
 
 pub type Family = fn(&mut StdRng) -> Case;
 
-pub const FAMILIES: [(&str, Family); 29] = [
+pub const FAMILIES: [(&str, Family); 35] = [
     ("daily weather", weather),
     ("hours with a short memory", hours_with_memory),
     ("a peak in each cycle", peaks),
@@ -64,6 +64,12 @@ pub const FAMILIES: [(&str, Family); 29] = [
     ("noise alone", noise_alone),
     ("a day of each month", day_of_the_month),
     ("counts that take off", take_off),
+    ("a working week of minutes", working_week),
+    ("counts that grow", growing_counts),
+    ("rent among sparse payments", rent),
+    ("a louder level", louder_level),
+    ("a burst that is over", burst),
+    ("a working day of each month", working_day),
 ];
 
 /// Forecasts one series of a `family`, in random units of time.
@@ -462,8 +468,8 @@ fn noise_alone(rng: &mut StdRng) -> Case {
 
 fn day_of_the_month(rng: &mut StdRng) -> Case {
     let past = rng.random_range(400..1400);
-    // No reading can say whether the next February is a long one, so the forecasts end before it.
-    let last = date(2024, 3, 1) + rng.random_range(0..250).days();
+    // No reading can say whether the next February is a long one, so the forecasts cross none.
+    let last = date(2024, 4, 1) + rng.random_range(0..220).days();
     let day = [1, 15, 25, -1][rng.random_range(0..4)];
     let height = size(rng, 25.0, 900.0);
     let week = wave(rng, 7.0);
@@ -485,4 +491,84 @@ fn take_off(rng: &mut StdRng) -> Case {
     });
     case.fitted = if rng.random() { past } else { quiet };
     case
+}
+
+fn working_week(rng: &mut StdRng) -> Case {
+    let day = one_of(rng, &[96, 144, 288]);
+    let past = (day as f64 * rng.random_range(21.0..42.0)) as usize;
+    let first_day = rng.random_range(0..7);
+    let hours = rng.random_range(6.0..9.0)..rng.random_range(16.0..20.0);
+    let deviation = size(rng, 0.5, 4.0);
+    Case::even(rng, past, 7 * day, move |t, rng| {
+        let is_workday = (t as usize / day + first_day) % 7 < 5;
+        let is_on = is_workday && hours.contains(&(24.0 * (t / day as f64).fract()));
+        20.0 + 60.0 * f64::from(is_on) + deviation * normal(rng)
+    })
+}
+
+fn growing_counts(rng: &mut StdRng) -> Case {
+    let past = rng.random_range(80..250);
+    let first = size(rng, 0.3, 10.0);
+    let rate = rng.random_range(3.0..5.5) / past as f64;
+    Case::even(rng, past, past / 10, move |t, rng| {
+        count(rng, first * (rate * t).exp())
+    })
+}
+
+fn rent(rng: &mut StdRng) -> Case {
+    let past = rng.random_range(500..1200);
+    let last = date(2024, 4, 1) + rng.random_range(0..220).days();
+    let chance = [0.0, 0.1, 0.3][rng.random_range(0..3)];
+    let spread = [1.0, 40.0][rng.random_range(0..2)];
+    Case::even(rng, past, 62, move |t, rng| {
+        let is_due = (last + (t as i64 - past as i64).days()).day() == 1;
+        let other = f64::from(rng.random_bool(chance)) * 50.0 * (0.5 * normal(rng)).exp();
+        other + f64::from(is_due) * (1200.0 + spread * normal(rng))
+    })
+}
+
+fn louder_level(rng: &mut StdRng) -> Case {
+    let quiet = rng.random_range(150..800);
+    let past = quiet + rng.random_range(20..100);
+    let step = [-100.0, 150.0][rng.random_range(0..2)];
+    let deviation = size(rng, 3.0, 10.0);
+    let mut case = Case::even(rng, past, 20, move |t, rng| match t < quiet as f64 {
+        true => 300.0 + normal(rng),
+        false => 300.0 + step + deviation * normal(rng),
+    });
+    case.fitted = if rng.random() { past } else { quiet };
+    case
+}
+
+fn burst(rng: &mut StdRng) -> Case {
+    let start = rng.random_range(100..400);
+    let end = start + rng.random_range(3..20);
+    let past = end + rng.random_range(8..40);
+    let usual = size(rng, 0.5, 8.0);
+    let peak = usual * size(rng, 15.0, 100.0);
+    let mut case = Case::even(rng, past, 12, move |t, rng| {
+        let is_in_burst = (start..end).contains(&(t as usize));
+        count(rng, if is_in_burst { peak } else { usual })
+    });
+    case.fitted = if rng.random() { past } else { start };
+    case
+}
+
+fn working_day(rng: &mut StdRng) -> Case {
+    let past = rng.random_range(500..1400);
+    let last = date(2024, 4, 1) + rng.random_range(0..220).days();
+    let is_first = rng.random();
+    let height = size(rng, 50.0, 900.0);
+    let at_weekends = [0.0, -50.0][rng.random_range(0..2)];
+    let is_weekend = |day: Date| day.weekday().to_monday_zero_offset() >= 5;
+    Case::even(rng, past, 92, move |t, rng| {
+        let today = last + (t as i64 - past as i64).days();
+        let mut days = match is_first {
+            true => today.first_of_month().series(1.day()),
+            false => today.last_of_month().series(-1.day()),
+        };
+        let is_the_day = days.find(|&day| !is_weekend(day)) == Some(today);
+        let usual = 100.0 + at_weekends * f64::from(is_weekend(today));
+        usual + height * f64::from(is_the_day) + 5.0 * normal(rng)
+    })
 }

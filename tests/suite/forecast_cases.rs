@@ -9,7 +9,9 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use gaussproc::ndarray::{Array1, Array2, s};
+use gaussproc::rand::RngExt;
 use gaussproc::{Forecast, Forecaster, Result};
+use rand_distr::Poisson;
 
 use crate::common::*;
 
@@ -389,7 +391,7 @@ fn a_balance_rises_on_each_pay_day_of_the_calendar() -> Result<()> {
 
 #[test]
 fn a_switch_in_a_long_cycle_is_expected_again() -> Result<()> {
-    for period in [288, 365, 600] {
+    for period in [288, 350, 600] {
         let level = |i: usize| 100.0 + 30.0 * f64::from(i % period > 90);
         let errors = normals(4 * period, &mut rng());
         let forecast = fit(Forecaster::new(), 4 * period, |i| {
@@ -429,6 +431,56 @@ fn a_wild_count_widens_only_the_far_tail_unless_it_is_the_last() -> Result<()> {
         assert!(upper(&forecast) < 15.0, "{forecast}");
         assert!(forecast.predict_quantiles(&[rows as f64], &[0.9999])?[(0, 0)] > 100.0);
         assert!(upper(&with_wild(rows - 1)?) > 100.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_payment_on_each_first_and_nothing_between_is_expected() -> Result<()> {
+    let is_first = |day: usize| {
+        (jiff::civil::date(1970, 1, 1) + jiff::Span::new().days(day as i64)).day() == 1
+    };
+    let paid = |day: usize| 3000.0 * f64::from(is_first(day));
+    assert_follows(&fit(Forecaster::new(), 730, paid)?, 730..800, paid, 10.0);
+    Ok(())
+}
+
+#[test]
+fn a_few_whole_degrees_that_pass_zero_may_fall_further() -> Result<()> {
+    let forecast = fit(Forecaster::new(), 7, |i| 5.0 - i as f64)?;
+    assert!(forecast.outliers().is_empty() && bands(&forecast, 7..8)[(0, 1)] < 0.0);
+    let short = fit(Forecaster::new().season(3.0), 12, |i| (i % 3) as f64 + 10.5)?;
+    assert_follows(&short, 12..15, |i| (i % 3) as f64 + 10.5, 0.1);
+    Ok(())
+}
+
+#[test]
+fn quantiles_of_counts_with_a_heavy_tail_invert_their_chances() -> Result<()> {
+    let rate = |i: usize| if i % 24 < 12 { 0.2 } else { 30.0 };
+    let rng = &mut rng();
+    let mut y = Array1::from_shape_fn(245, |i| rng.sample(Poisson::new(rate(i)).unwrap()));
+    y[100] = 500.0;
+    let mut forecast = Forecaster::new().season(24.0).fit(&times(0..245), &y)?;
+    forecast.add(&[245.0], &[15.0])?;
+    assert!(forecast.to_string().contains("as counts"));
+    let t = times(236..260);
+    for level in [0.1, 0.5, 0.9, 0.97, 0.999] {
+        let found = forecast
+            .predict_quantiles(&t, &[level])?
+            .column(0)
+            .to_owned();
+        assert!(
+            forecast
+                .predict_cdf(&t, &found)?
+                .iter()
+                .all(|&p| p >= level)
+        );
+        assert!(
+            forecast
+                .predict_cdf(&t, &(found - 1.0))?
+                .iter()
+                .all(|&p| p < level)
+        );
     }
     Ok(())
 }

@@ -147,8 +147,13 @@ impl Saved {
         {
             return Err(damaged("numbers", "does not number each row once"));
         }
+        let wild = state.model.wild();
+        let rows = HashSet::<&usize>::from_iter(wild.iter().map(|wild| &wild.row));
+        if rows.len() < wild.len() || !rows.is_subset(&numbers) {
+            return Err(damaged("wild", "does not list rows once each"));
+        }
         if let Some(learnt) = state.model.measured() {
-            check(learnt, &numbers)?;
+            check(learnt)?;
         }
         series.numbers = series
             .numbers
@@ -167,19 +172,12 @@ impl Saved {
     }
 }
 
-/// Checks what conditioning does not, for rows with these `numbers`.
-fn check(learnt: &measured::Learnt, numbers: &HashSet<&usize>) -> Result<()> {
-    let rows = HashSet::<&usize>::from_iter(learnt.wild.iter().map(|wild| &wild.row));
-    if rows.len() < learnt.wild.len() || !rows.is_subset(numbers) {
-        return Err(damaged("wild", "does not list rows once each"));
-    }
+/// Checks what conditioning does not.
+fn check(learnt: &measured::Learnt) -> Result<()> {
     if !learnt.volatility.is_valid() {
         return Err(damaged("volatility", "is out of range"));
     }
-    let is_cyclic = |event: &Event| match *event {
-        Event::Monthly { day, .. } => day > 0.0,
-        _ => event.period().is_none_or(|period| period > 0.0),
-    };
+    let is_cyclic = |event: &Event| event.day().or(event.period()).is_none_or(|own| own > 0.0);
     let structure = &learnt.structure;
     let is_sound =
         structure.step > 0.0 && structure.span >= 0.0 && learnt.events.iter().all(is_cyclic);

@@ -92,7 +92,7 @@ impl Model {
         match self {
             Self::Measured(model) => {
                 let of_level = model.rows_since_shift().map_or(usize::MAX, |age| 3 * age);
-                (model.rows() / 2).max(rows / 32).min(of_level)
+                (model.rows() / 2).min(of_level).max(rows / 32)
             }
             _ => self.rows() / 2,
         }

@@ -12,9 +12,12 @@ const CHANGING: f64 = 10.0;
 /// some nats more as next to none.
 const BEFORE_A_SHIFT: [(f64, f64); 2] = [(4.0, 0.0), (0.25, 3.0)];
 
-/// The least and the greatest loudness, and the most that one squared surprise counts for.
+/// The least and the greatest loudness.
 const QUIETEST: f64 = 0.01;
-const LOUDEST: f64 = 20.0;
+const LOUDEST: f64 = 1e4;
+
+/// The most that one squared surprise counts for, beside a loudness of 1 or more.
+const MOST_SURPRISING: f64 = 20.0;
 
 /// A test for a change (Page, 1954) compares the variance with this many times more and less. One reading
 /// gives it at most the first number of nats, and it sounds at the second.
@@ -77,7 +80,7 @@ impl Volatility {
                     evidence -= cost;
                 }
                 evidence -=
-                    0.5 * (volatility.factor.ln() + square.min(LOUDEST) / volatility.factor);
+                    0.5 * (volatility.factor.ln() + volatility.limited(square) / volatility.factor);
                 volatility.observe(square);
             }
             (evidence, volatility)
@@ -90,9 +93,13 @@ impl Volatility {
             .map_or(Self::STEADY, |(_, best)| best)
     }
 
+    fn limited(self, square: f64) -> f64 {
+        square.min(MOST_SURPRISING * self.factor.max(1.0))
+    }
+
     pub(super) fn observe(&mut self, square: f64) {
         self.gain /= self.discount + self.gain;
-        let change = self.gain * (square.min(LOUDEST) - self.factor);
+        let change = self.gain * (self.limited(square) - self.factor);
         self.factor = (self.factor + change).clamp(QUIETEST, LOUDEST);
     }
 

@@ -1,6 +1,10 @@
 //! The period of a season and how well it is known, and the names of a model's terms.
 
 use super::saved;
+use crate::numeric::rounded::significant;
+
+/// The significant digits of a whole number of steps. The rest are the rounding of the times.
+pub(super) const DIGITS: usize = 11;
 
 /// The most harmonics of a season. Time grows with their square.
 const MOST_HARMONICS: usize = 84;
@@ -33,6 +37,15 @@ impl Season {
             period,
             doubt,
             harmonics: harmonics.clamp(1, MOST_HARMONICS),
+        }
+    }
+
+    /// The same with a period of exactly so many `steps` of this length.
+    pub(super) fn of_steps(self, steps: f64, step: f64) -> Self {
+        Self {
+            period: significant(steps * step, DIGITS),
+            doubt: 0.0,
+            ..self
         }
     }
 

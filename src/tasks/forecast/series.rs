@@ -137,9 +137,10 @@ impl Series {
         Array1::from_iter(usual).mean().unwrap_or(typical)
     }
 
-    /// The finest last digit among some readings from all over, which is 1 for whole numbers.
+    /// The finest last digit among some readings from all over, which is 1 for whole numbers. Zeros show none.
     pub(super) fn digit(&self) -> f64 {
-        let rows = slices::evenly(&Vec::from_iter(0..self.rows()), 64);
+        let rows = Vec::from_iter((0..self.rows()).filter(|&row| self.y[row] != 0.0));
+        let rows = slices::evenly(&rows, 64);
         let digits = rows.into_iter().map(|row| resolution(self.y[row]));
         digits.fold(1.0, f64::min)
     }

@@ -1,23 +1,22 @@
 //! A series of small counts, or of whether there was any amount: a normal process under a link, with a
-//! heavy `tail` beside it.
+//! heavy `tail` beside it. Its `answers` mix the two.
 
+mod answers;
 mod tail;
 
 use std::collections::HashSet;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
-use rand::{Rng, RngExt};
-use rand_distr::{Distribution, Gamma, Poisson};
+use ndarray::Array1;
 
-use super::measured::events::Wild;
+use super::measured;
+use super::measured::events::{self, Event, Wild};
 use super::saved;
 use super::season::{LEVEL, Season, rows_to_learn, season_name};
 use super::series::Series;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Constant, Harmonics, Matern12, Sum};
-use crate::numeric::special::{logistic, softplus};
 use crate::optim::Lbfgs;
-use crate::{FitOptions, GaussianProcess, Likelihood, Mean, Param, Posterior, Starts};
+use crate::{FitOptions, GaussianProcess, Likelihood, Param, Posterior, Starts};
 use tail::Tail;
 
 /// The fewest and the most rows that are learnt from.
@@ -44,6 +43,8 @@ saved! {
     pub(super) struct Learnt {
         pub(super) tally: Tally,
         pub(super) seasons: Vec<Season>,
+        /// Those that follow the calendar.
+        events: Vec<Event>,
         step: f64,
         values: Vec<(String, f64)>,
         /// The time of the first row that it is conditioned on.
@@ -77,10 +78,9 @@ impl Learnt {
             terms.push(cycle.named(season_name(index)));
         }
         let gp = GaussianProcess::new(Sum::new(terms).on_columns([0]));
-        let gp = if columns > 1 {
-            gp.with_mean(Mean::linear_on(1..columns))
-        } else {
-            gp
+        let gp = match columns > 1 || !self.events.is_empty() {
+            true => gp.with_mean(events::mean((1..columns).collect(), &self.events)),
+            false => gp,
         };
         match self.tally {
             Tally::Counts => (gp.with_likelihood(Likelihood::NegativeBinomial))
@@ -98,17 +98,19 @@ impl Learnt {
 }
 
 impl Counted {
-    /// The model of the latest rows of `series`, with these `seasons`.
+    /// The model of the latest rows of `series`, with the seasons and monthly events that were `measured`.
     pub(super) fn learn(
         series: &Series,
         tally: Tally,
-        seasons: &[Season],
-        step: f64,
+        measured: &measured::Learnt,
     ) -> Result<Self> {
+        let seasons = &measured.structure.seasons;
+        let step = measured.structure.step;
         let rows = series.last(rows_to_learn(seasons, step).clamp(LEAST_WINDOW, GREATEST_WINDOW));
         let mut learnt = Learnt {
             tally,
             seasons: seasons.to_vec(),
+            events: measured.monthly(),
             step,
             values: Vec::new(),
             since: rows.times()[0],
@@ -133,8 +135,8 @@ impl Counted {
         let rows = series.since(learnt.since);
         let wild = HashSet::<usize>::from_iter(learnt.wild.iter().map(|wild| wild.row));
         let mut tail = Tail::default();
-        for (row, &y) in rows.numbers.iter().zip(&rows.y) {
-            tail.observe((y > 0.0 && wild.contains(row)).then_some(y));
+        for ((row, &y), &time) in rows.numbers.iter().zip(&rows.y).zip(rows.times()) {
+            tail.observe(time, (y > 0.0 && wild.contains(row)).then_some(y));
         }
         let rows = rows.only(|row, _| !wild.contains(&row)).unwrap_or(rows);
         let gp = learnt
@@ -158,25 +160,6 @@ impl Counted {
         self.tail.rows
     }
 
-    pub(super) fn cdf(&self, x: ArrayView2<f64>, y: &Array1<f64>) -> Result<Array1<f64>> {
-        let ordinary = self.tail.ordinary();
-        let of_wild = y.mapv(|y| 1.0 - ordinary - self.tail.over(y));
-        Ok((ordinary * self.posterior.predict_cdf(&x, y)? + of_wild).clamp(0.0, 1.0))
-    }
-
-    pub(super) fn quantiles(&self, x: ArrayView2<f64>, levels: &[f64]) -> Result<Array2<f64>> {
-        let ordinary = self.tail.ordinary();
-        let among_ordinary = |&level: &f64| (level / ordinary).min(1.0 - WILD_CHANCE).max(level);
-        let inner = Vec::from_iter(levels.iter().map(among_ordinary));
-        let mut all = self.posterior.predict_quantiles(&x, &inner)?;
-        for (mut column, &level) in all.columns_mut().into_iter().zip(levels) {
-            if let Some(wild) = self.tail.quantile(level) {
-                column.mapv_inplace(|count| count.max(wild));
-            }
-        }
-        Ok(all)
-    }
-
     /// Those of some `rows` whose counts are too great for it.
     pub(super) fn wild_among(&self, rows: &Series) -> Result<Vec<Wild>> {
         if self.learnt.tally == Tally::Occurrences {
@@ -198,54 +181,7 @@ impl Counted {
             self.posterior.add(&row.x, &self.learnt.targets(&row.y))?;
         }
         self.learnt.wild.extend(wild);
-        self.tail.observe(wild.map(|_| row.y[0]));
+        self.tail.observe(row.latest(), wild.map(|_| row.y[0]));
         Ok(())
-    }
-
-    /// The expected count, or the chance of any amount.
-    pub(super) fn means(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
-        Ok(self.posterior.predict_observed(&x)?.mean)
-    }
-
-    /// `count` paths of counts, or of 0 and 1, one a row.
-    pub(super) fn sample(
-        &self,
-        x: ArrayView2<f64>,
-        count: usize,
-        rng: &mut (impl Rng + ?Sized),
-    ) -> Result<Array2<f64>> {
-        let latent = self.posterior.sample(&x, count, rng)?;
-        if self.learnt.tally == Tally::Occurrences {
-            return Ok(latent.mapv_into(|f| f64::from(rng.random::<f64>() < logistic(f).0)));
-        }
-        let shape = self.posterior.parameter("likelihood.dispersion")?.recip();
-        let what = "a drawn count";
-        let gamma = Gamma::new(shape, shape.recip()).map_err(|_| Error::NotFinite { what })?;
-        let mut paths = latent;
-        for value in &mut paths {
-            let rate = (value.exp() * gamma.sample(rng)).max(f64::MIN_POSITIVE);
-            let ordinary = Poisson::new(rate).map_err(|_| Error::NotFinite { what })?;
-            let wild = self.tail.quantile(rng.random());
-            *value = wild.unwrap_or_else(|| ordinary.sample(rng));
-        }
-        Ok(paths)
-    }
-
-    /// For the level, and then that with each further season, the share that it is of the whole rate or
-    /// chance.
-    pub(super) fn shares(&self, x: ArrayView2<f64>) -> Result<Array2<f64>> {
-        let mut total = self.posterior.predict_trend(&x)?.mean;
-        let mut totals = Array2::zeros((x.nrows(), 0));
-        for name in self.posterior.component_names() {
-            total += &self.posterior.predict_component(&name, &x)?.mean;
-            totals
-                .push_column(total.view())
-                .expect("a value for each row");
-        }
-        let logarithm = |f: f64| match self.learnt.tally {
-            Tally::Counts => f,
-            Tally::Occurrences => -softplus(-f),
-        };
-        Ok((totals.mapv(logarithm) - total.mapv(logarithm).insert_axis(Axis(1))).exp())
     }
 }

@@ -1,23 +1,32 @@
 //! The heavy tail of a series of counts: a new reading may be any of the wild ones so far.
 
-use super::super::measured::events::{chance_of_each_wild, log_chance_of_wild};
+use rand::{Rng, RngExt};
 
-/// The chance that a wild last reading began a new level, where it is the only wild one.
-const NEW_LEVEL: f64 = 0.2;
+use super::super::measured::events::{
+    chance_of_each_wild, chance_of_new_level, log_chance_of_wild,
+};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Tail {
     pub(super) rows: usize,
+    /// The wild counts, and the first of each run of them that is over.
     wild: Vec<f64>,
-    is_last_wild: bool,
+    episodes: Vec<f64>,
+    /// How many are at the very end.
+    odd: usize,
+    pub(super) latest: f64,
 }
 
 impl Tail {
     /// Takes one more reading, and its count if it is `wild`.
-    pub(super) fn observe(&mut self, wild: Option<f64>) {
+    pub(super) fn observe(&mut self, time: f64, wild: Option<f64>) {
         self.rows += 1;
+        self.latest = time;
+        if wild.is_none() && self.odd > 0 {
+            self.episodes.push(self.wild[self.wild.len() - self.odd]);
+        }
         self.wild.extend(wild);
-        self.is_last_wild = wild.is_some();
+        self.odd = wild.map_or(0, |_| self.odd + 1);
     }
 
     /// The logarithm of the chance of a row on average, where that of the others is `ordinary`.
@@ -26,39 +35,26 @@ impl Tail {
         ordinary + self.wild.iter().map(beyond).sum::<f64>() / self.rows as f64
     }
 
-    /// Each wild count with its chance, the greatest first.
-    fn chances(&self) -> Vec<(f64, f64)> {
-        let last = self.wild.last().filter(|_| self.is_last_wild);
-        let new_level = last.map(|&count| (count, NEW_LEVEL / self.wild.len() as f64));
-        let each =
-            (1.0 - new_level.map_or(0.0, |(_, chance)| chance)) * chance_of_each_wild(self.rows);
-        let mut all = Vec::from_iter(
-            self.wild
-                .iter()
-                .map(|&count| (count, each))
-                .chain(new_level),
-        );
-        all.sort_by(|a, b| b.0.total_cmp(&a.0));
+    /// The last count, if it is wild, with the chance that later ones stay there.
+    pub(super) fn new_level(&self) -> Option<(f64, f64)> {
+        let &last = self.wild.last().filter(|_| self.odd > 0)?;
+        Some((last, chance_of_new_level(self.odd, self.episodes.len())))
+    }
+
+    /// Each wild count with its chance at a `time`, in ascending order.
+    pub(super) fn chances(&self, time: f64) -> Vec<(f64, f64)> {
+        let new_level = self.new_level().filter(|_| time > self.latest);
+        let same_level = 1.0 - new_level.map_or(0.0, |(_, chance)| chance);
+        let each = same_level * chance_of_each_wild(self.rows);
+        let spikes = self.episodes.iter().map(|&count| (count, each));
+        let mut all = Vec::from_iter(spikes.chain(new_level));
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
         all
     }
 
-    /// The chance of a wild reading over `y`.
-    pub(super) fn over(&self, y: f64) -> f64 {
-        let greater = self.chances().into_iter().filter(|&(count, _)| count > y);
-        greater.map(|(_, chance)| chance).sum()
-    }
-
-    /// The chance of an ordinary reading.
-    pub(super) fn ordinary(&self) -> f64 {
-        1.0 - self.over(f64::MIN)
-    }
-
-    /// The quantile at this `level`, if that is among the wild counts. They lie above all ordinary ones.
-    pub(super) fn quantile(&self, level: f64) -> Option<f64> {
-        let mut below = 1.0;
-        self.chances().into_iter().find_map(|(count, chance)| {
-            below -= chance;
-            (below < level).then_some(count)
-        })
+    /// Now and then a wild count, on the present level.
+    pub(super) fn spike(&self, rng: &mut (impl Rng + ?Sized)) -> Option<f64> {
+        let place = rng.random::<f64>() / chance_of_each_wild(self.rows);
+        self.episodes.get(place as usize).copied()
     }
 }

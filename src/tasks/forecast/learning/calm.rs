@@ -56,7 +56,7 @@ pub(super) fn if_better(fitted: Fitted) -> Result<Fitted> {
 }
 
 /// Whether the level strays from its line by more than the noise does, in one unit of time.
-fn wanders(fitted: &Fitted) -> Result<bool> {
+pub(super) fn wanders(fitted: &Fitted) -> Result<bool> {
     let of_walk = variance_of(fitted, &["level.random_walk"])? * fitted.structure.unit();
     let reverting = variance_of(fitted, &["level.spells", "level.memory", "level.swell"])?;
     Ok(of_walk + reverting > variance_of(fitted, &["noise"])?)

@@ -22,18 +22,25 @@ const COST: f64 = 60.0;
 /// The readings on each side of a phase whose means are compared.
 const SIDE: usize = 4;
 
-/// `fitted` with every edge that pays.
+/// `fitted` with every edge that pays. One at the same step of each cycle settles any doubt about its period.
 pub(super) fn add_all(mut fitted: Fitted) -> Result<Fitted> {
-    for season in fitted.account.seasons.clone() {
-        let steps = season.period / fitted.window.step;
-        if season.doubt > 0.0 || steps < (COARSE * season.harmonics) as f64 {
+    let step = fitted.window.step;
+    for (index, mut season) in fitted.account.seasons.clone().into_iter().enumerate() {
+        let steps = season.period / step;
+        if steps < (COARSE * season.harmonics.max(SIDE)) as f64 {
             continue;
+        }
+        if season.doubt > 0.0 {
+            season = season.of_steps(steps.round(), step);
         }
         for _ in 0..MOST {
             let Some(edge) = steepest(&fitted, season)? else {
                 break;
             };
-            let trial = fitted.with_event(edge)?;
+            let mut account = fitted.account.clone();
+            account.seasons[index] = season;
+            account.events.push(edge);
+            let trial = fitted.revised(account)?;
             if trial.evidence()? < fitted.evidence()? + COST {
                 break;
             }

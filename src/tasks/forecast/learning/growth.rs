@@ -1,11 +1,11 @@
-//! Growth that has stopped, as one logistic curve in the level.
+//! Growth as one curve in the level: a logistic one if it has stopped, and else a compound one.
 
 use ndarray::Array1;
 
 use super::super::measured::events::Event;
 use super::super::season::longest;
 use super::fitted::Fitted;
-use super::scale;
+use super::{calm, scale};
 use crate::Curve;
 use crate::error::Result;
 use crate::numeric::{simd, slices};
@@ -27,6 +27,10 @@ const ROWS: usize = 96;
 const REACH: i32 = 4;
 const REFINEMENTS: i32 = 6;
 
+/// The rates of compound growth that are tried, and the step between them as a logarithm over all the rows.
+const RATES: u32 = 60;
+const RATE_STEP: f64 = 0.1;
+
 /// `fitted` with a spell of growth if that pays, on its own scale or on the plain one.
 pub(super) fn add(fitted: Fitted) -> Result<Fitted> {
     let window = fitted.window;
@@ -41,15 +45,22 @@ pub(super) fn add(fitted: Fitted) -> Result<Fitted> {
     if fitted.account.curve != Curve::Identity {
         scales.push((Curve::Identity, fitted.warp.invert(&z)?));
     }
+    let mut rivals = Vec::from_iter(scales.into_iter().filter_map(|(curve, level)| {
+        Some((curve, closest(&times, &level.to_vec(), window.step)?))
+    }));
+    if rivals.is_empty() {
+        rivals.extend(compound(&times, &z.to_vec()).map(|growth| (fitted.account.curve, growth)));
+    }
     let mut best = (scale::merit(&fitted)? + COST, None);
-    for (curve, level) in scales {
-        let Some(growth) = closest(&times, &level.to_vec(), window.step) else {
-            continue;
-        };
+    for (curve, growth) in rivals {
         let mut account = fitted.account.clone();
         account.curve = curve;
         account.events.push(growth);
         let trial = Fitted::new(window, account, None)?;
+        // Growth is only sure to go on if nothing else has moved the level.
+        if growth.shift().is_none() && calm::wanders(&trial)? {
+            continue;
+        }
         if scale::merit(&trial)? > best.0 {
             best = (scale::merit(&trial)?, Some(trial));
         }
@@ -89,6 +100,19 @@ fn closest(times: &[f64], z: &[f64], step: f64) -> Option<Event> {
     }
     let (time, width) = best;
     (least < allowed && time + OVER * width < last).then_some(Event::Growth { time, width })
+}
+
+/// The compound growth that fits `z` by least squares, if it is promising.
+fn compound(times: &[f64], z: &[f64]) -> Option<Event> {
+    let (first, time) = slices::ends(times);
+    let with = |k: u32| {
+        let width = (time - first) / (RATE_STEP * f64::from(k));
+        let growth = Event::Compound { time, width };
+        let shape = Vec::from_iter(times.iter().map(|&t| growth.at(t)));
+        (unexplained(&shape, z), growth)
+    };
+    let (least, growth) = (1..=RATES).map(with).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    (least < PROMISING * unexplained(times, z) && z[0] < z[z.len() - 1]).then_some(growth)
 }
 
 /// The variance of `z` around its best line on `x`.

@@ -30,6 +30,7 @@ pub(super) fn add(series: &Series, account: &mut Account, step: f64) -> Result<(
         calendar_step = cycle.unwrap_or(calendar_step);
         let mut window = Window::new(&averages(series, account.curve, width)?);
         window.calendar_step = calendar_step;
+        window.is_of_averages = true;
         let known = account
             .seasons
             .iter()
@@ -40,20 +41,14 @@ pub(super) fn add(series: &Series, account: &mut Account, step: f64) -> Result<(
                 .map(|season| Season::new(season.period, 0.0, width))
                 .collect(),
         );
-        let count = coarse.seasons.len();
         let found = explain(Fitted::new(&window, coarse, None)?, true, &[])?;
-        let found = conclusion::significant(&found)?
-            .seasons
-            .into_iter()
-            .skip(count);
-        account.seasons.extend(
-            found
-                .filter(|season| season.period > searched)
-                .map(|season| Season {
-                    doubt: season.doubt.max(0.1 * width / span),
-                    ..season
-                }),
-        );
+        for season in conclusion::significant(&found)?.seasons {
+            let is_new = (account.seasons.iter()).all(|known| known.period != season.period);
+            if is_new && season.period > searched {
+                let doubt = season.doubt.max(0.1 * width / span);
+                account.seasons.push(Season { doubt, ..season });
+            }
+        }
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::super::forecaster::Forecaster;
 use super::super::measured::Learnt;
-use super::super::measured::events::Wild;
+use super::super::measured::events::{Event, Wild};
 use super::super::season::{Season, rows_to_learn};
 use super::super::series::Series;
 use super::fitted::{Account, Fitted, Values};
@@ -26,8 +26,13 @@ const ROUNDS: usize = 3;
 /// Events that gain under so many nats for each row cannot have hidden anything.
 const HIDING: f64 = 0.15;
 
-/// The model of `series`, with the seasons of `forecaster` or else those that it finds.
-pub(super) fn learn(series: &Series, forecaster: &Forecaster) -> Result<Learnt> {
+/// The model of `series`, with the seasons of `forecaster` or else those that it finds. Some `events` may
+/// be known.
+pub(super) fn learn(
+    series: &Series,
+    forecaster: &Forecaster,
+    events: Vec<Event>,
+) -> Result<Learnt> {
     let is_searching = forecaster.seasons.is_none();
     let step = series.last(LEAST_WINDOW).step();
     let given = forecaster
@@ -38,8 +43,10 @@ pub(super) fn learn(series: &Series, forecaster: &Forecaster) -> Result<Learnt> 
     let given = Vec::from_iter(given.map(|&period| Season::new(period, 0.0, step)));
     let curves = scale::curves(forecaster, series);
     let window = Window::new(&series.last(window_rows(&given, step)));
-    let first = Fitted::new(&window, Account::new(curves[0], given), None)?;
-    let mut fitted = explain(first, is_searching, &curves)?;
+    let mut first = Account::new(curves[0], given);
+    let varies = |event: &Event| event.varies_over(window.given_times.iter().copied());
+    first.events.extend(events.into_iter().filter(varies));
+    let mut fitted = explain(Fitted::new(&window, first, None)?, is_searching, &curves)?;
 
     let mut account = fitted.account.clone();
     if is_searching {
@@ -123,7 +130,7 @@ fn with_surprises<'a>(
     }
     let earlier = settle(earlier)?;
     let merit = |fitted: &Fitted| -> Result<f64> {
-        Ok(scale::merit(fitted)? - surprises::COST * fitted.account.count() as f64)
+        Ok(scale::merit(fitted)? - surprises::COST * fitted.account.episodes() as f64)
     };
     Ok(if merit(&earlier)? > merit(&rescaled)? {
         earlier

@@ -26,7 +26,7 @@ mod window;
 use super::counted::{Counted, Tally};
 use super::forecaster::{Forecaster, Sign};
 use super::measured;
-use super::measured::events::Wild;
+use super::measured::events::{Event, Wild};
 use super::model::Learnt;
 use super::series::Series;
 use crate::error::Result;
@@ -61,7 +61,9 @@ const FAR_BELOW: f64 = -1.0;
 pub(super) fn choose(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
     let negative = series.only(|_, y| y < 0.0).filter(|negative| {
         let are_few = negative.rows() <= series.rows().div_ceil(WILD_ONE_IN);
-        are_few && series.zeros() > FEW_ZEROS && forecaster.sign != Some(Sign::Signed)
+        let zeros = series.zeros();
+        let rests = zeros > FEW_ZEROS && zeros * series.rows() as f64 > FEW_RUNS as f64;
+        are_few && rests && forecaster.sign != Some(Sign::Signed)
     });
     let Some((negative, rest)) =
         negative.and_then(|negative| Some((negative, series.only(|_, y| y >= 0.0)?)))
@@ -76,7 +78,7 @@ pub(super) fn choose(forecaster: &Forecaster, series: &Series) -> Result<Learnt>
 
 /// The model that gives each row of `series` the best chance, given the others.
 fn best_rival(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
-    let measured = measurements::learn(series, forecaster)?;
+    let measured = measurements::learn(series, forecaster, Vec::new())?;
     let is_amount = forecaster.sign != Some(Sign::Signed) && series.y.iter().all(|&y| y >= 0.0);
     let recent = on_present_level(series, &measured);
     if !is_amount || recent.y.iter().all(|&y| y == recent.y[0]) {
@@ -84,6 +86,10 @@ fn best_rival(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
     }
     let preference = PREFERENCE / series.rows().min(JUDGED) as f64;
     let mut rivals = Vec::new();
+    let compounds = (measured.events.iter()).any(|event| matches!(event, Event::Compound { .. }));
+    if compounds {
+        return Ok(Learnt::Measured(measured));
+    }
     if series.is_of_counts() && slices::median(recent.y.iter().copied()) <= SMALL_COUNT {
         let (score, learnt) = as_counts(series, &measured)?;
         rivals.push((score + preference, learnt));
@@ -98,8 +104,9 @@ fn best_rival(forecaster: &Forecaster, series: &Series) -> Result<Learnt> {
     if is_intermittent && let Some(sizes) = series.sizes() {
         rivals.push(as_sparse(forecaster, series, &sizes, &measured)?);
     }
-    // Where most readings are zeros, all the rest would pass for wild.
-    if zeros <= 0.5 || !measured.structure.seasons.is_empty() {
+    // Where most readings are zeros, all the rest would pass for wild, unless they recur.
+    let recurs = !measured.structure.seasons.is_empty() || !measured.monthly().is_empty();
+    if zeros <= 0.5 || recurs {
         rivals.push((measured.score - preference, Learnt::Measured(measured)));
     }
     let best = rivals.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
@@ -120,11 +127,10 @@ fn on_present_level(series: &Series, measured: &measured::Learnt) -> Series {
 /// `series` as counts, with its score. What was `measured` as wild is left out at first, and stays out if it
 /// is wild as a count too.
 fn as_counts(series: &Series, measured: &measured::Learnt) -> Result<(f64, Learnt)> {
-    let structure = &measured.structure;
     let without = |wild: &[Wild]| {
         let rest = series.only(|row, _| wild.iter().all(|wild| wild.row != row));
         let rest = rest.expect("few rows are wild");
-        Counted::learn(&rest, Tally::Counts, &structure.seasons, structure.step)
+        Counted::learn(&rest, Tally::Counts, measured)
     };
     let mut counts = without(&measured.wild)?;
     let errors = measured.errors();
@@ -146,24 +152,17 @@ fn as_sparse(
     sizes: &Series,
     measured: &measured::Learnt,
 ) -> Result<(f64, Learnt)> {
-    let structure = &measured.structure;
-    let occurrences = Counted::learn(
-        series,
-        Tally::Occurrences,
-        &structure.seasons,
-        structure.step,
-    )?;
+    let occurrences = Counted::learn(series, Tally::Occurrences, measured)?;
+    let periods = measured
+        .structure
+        .seasons
+        .iter()
+        .map(|season| season.period);
     let with_seasons = Forecaster {
-        seasons: Some(
-            structure
-                .seasons
-                .iter()
-                .map(|season| season.period)
-                .collect(),
-        ),
+        seasons: Some(periods.collect()),
         ..forecaster.clone().amount()
     };
-    let mut of_sizes = measurements::learn(sizes, &with_seasons)?;
+    let mut of_sizes = measurements::learn(sizes, &with_seasons, measured.monthly())?;
     of_sizes.is_of_sizes = true;
     let score = occurrences.score()? + (1.0 - series.last(JUDGED).zeros()) * of_sizes.score;
     Ok((score, Learnt::Sparse(occurrences.learnt, of_sizes.into())))

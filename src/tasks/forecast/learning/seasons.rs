@@ -1,7 +1,7 @@
 //! The choice of seasons by evidence, one at a time.
 
 use super::super::measured::events::Event;
-use super::super::season::Season;
+use super::super::season::{DIGITS, Season};
 use super::fitted::Fitted;
 use super::months;
 use super::spectrum::{Comb, Spectrum, USUAL};
@@ -23,9 +23,6 @@ const MISFIT: f64 = 0.02;
 
 /// A shorter season is tried before a multiple of it if it promises this share as much.
 const OF_THE_WHOLE: f64 = 0.3;
-
-/// The significant digits of a whole number of steps. The rest are the rounding of the times.
-const DIGITS: usize = 11;
 
 /// The share of those that the spectrum must promise for a trial.
 const PROMISING: f64 = 0.4;
@@ -194,11 +191,7 @@ fn settle_period(learnt: Fitted, index: usize) -> Result<Fitted> {
     let period = season.period / window.step;
     let with = |period: f64| {
         let mut account = learnt.account.clone();
-        account.seasons[index] = Season {
-            period: significant(period * window.step, DIGITS),
-            doubt: 0.0,
-            ..season
-        };
+        account.seasons[index] = season.of_steps(period, window.step);
         Fitted::at(window, account, &values)
     };
     let evidence = learnt.evidence()?;

@@ -33,6 +33,7 @@ pub(super) struct Window {
     pub(super) step: f64,
     /// The time in which calendars count their periods. It is the step, unless rows are averages.
     pub(super) calendar_step: f64,
+    pub(super) is_of_averages: bool,
     pub(super) digit: f64,
     is_even: bool,
 }
@@ -72,6 +73,7 @@ impl Window {
             given_times,
             step,
             calendar_step: step,
+            is_of_averages: false,
             digit: series.digit(),
             is_even: even.is_some(),
         }

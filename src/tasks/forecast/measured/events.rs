@@ -3,7 +3,10 @@
 //! Each event has a size with a flat prior, and is in the model only where its evidence pays for saying
 //! where it is.
 
+use std::ops::Range;
+
 use super::super::saved;
+use crate::Mean;
 use crate::numeric::special::logistic;
 
 /// The days in four years.
@@ -21,11 +24,19 @@ pub(crate) const MONTHS: [usize; 48] = {
     starts
 };
 
+/// Compound growth ends at so many times all that it has brought so far.
+const CEILING: f64 = 1000.0;
+
 /// The nats that it costs to say that a reading is wild, beside those of its size.
 const WILD_COST: f64 = 7.0;
 
 /// The ordinary readings that the prior on the share of wild ones is worth.
 const PRIOR_ROWS: usize = 50;
+
+/// The odds that one odd last reading is a new level, where none was wild before, and the factor on
+/// them for each further one.
+const NEW_LEVEL: f64 = 0.25;
+const CONFIRMING: f64 = 10.0;
 
 saved! {
     #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,6 +45,8 @@ saved! {
         Shift { time: f64 },
         /// The level moves along a logistic curve around this time, which rises by 1/4 in each `width` there.
         Growth { time: f64, width: f64 },
+        /// The level grows e times in each `width`, and by 1 up to this time.
+        Compound { time: f64, width: f64 },
         /// Every cycle has a step at this time, which is too sharp for its harmonics.
         Edge { time: f64, period: f64 },
         /// One reading of every cycle stands out: that within half a `width` of `time`.
@@ -41,6 +54,9 @@ saved! {
         /// One `day` of every calendar month stands out, or else `is_edge` to a step. That of the first of
         /// the `MONTHS` starts at this time.
         Monthly { time: f64, day: f64, is_edge: bool },
+        /// The same for a day that stands out, but moves off a weekend to the Monday after, or else
+        /// `is_early` on the Friday before. The first Saturday is so many days after `time`.
+        Workday { time: f64, day: f64, saturday: u8, is_early: bool },
     }
 
     /// A reading whose noise comes from the heavy tail.
@@ -58,7 +74,15 @@ impl Event {
     pub(crate) fn period(self) -> Option<f64> {
         match self {
             Self::Edge { period, .. } | Self::Pulse { period, .. } => Some(period),
-            Self::Shift { .. } | Self::Growth { .. } | Self::Monthly { .. } => None,
+            _ => None,
+        }
+    }
+
+    /// The length of a day, if it follows the calendar.
+    pub(crate) fn day(self) -> Option<f64> {
+        match self {
+            Self::Monthly { day, .. } | Self::Workday { day, .. } => Some(day),
+            _ => None,
         }
     }
 
@@ -66,7 +90,7 @@ impl Event {
     pub(crate) fn shift(self) -> Option<f64> {
         match self {
             Self::Shift { time } | Self::Growth { time, .. } => Some(time),
-            Self::Edge { .. } | Self::Pulse { .. } | Self::Monthly { .. } => None,
+            _ => None,
         }
     }
 
@@ -81,11 +105,22 @@ impl Event {
         }
     }
 
+    /// Whether it differs between some `times`, so that they can show its size.
+    pub(crate) fn varies_over(self, times: impl Iterator<Item = f64>) -> bool {
+        let mut values = times.map(|t| self.at(t));
+        values
+            .next()
+            .is_some_and(|first| values.any(|value| value != first))
+    }
+
     /// What it adds at `t`, for a size of 1. A shift is measured back from the present level.
     pub(crate) fn at(self, t: f64) -> f64 {
         match self {
             Self::Shift { time } => f64::from(t < time),
             Self::Growth { time, width } => logistic((time - t) / width).0,
+            Self::Compound { time, width } => {
+                CEILING * logistic((t - time) / width - CEILING.ln()).0
+            }
             Self::Edge { time, period } => ((t - time) / period).rem_euclid(1.0) - 0.5,
             Self::Pulse {
                 time,
@@ -100,7 +135,29 @@ impl Event {
                     false => f64::from(days < (MONTHS[month] + 1) as f64),
                 }
             }
+            Self::Workday {
+                time,
+                day,
+                saturday,
+                is_early,
+            } => {
+                let is_edge = false;
+                let due = |days: f64| Self::Monthly { time, day, is_edge }.at(t + days * day);
+                let weekday = ((t - time) / day - f64::from(saturday)).rem_euclid(7.0);
+                (due_on(weekday as usize, is_early).map(|days| due(days as f64))).sum()
+            }
         }
+    }
+}
+
+/// The days, counted from a `weekday`, whose business falls on that. Saturday is 0, and a weekend's is done
+/// after it unless it `is_early`.
+pub(crate) fn due_on(weekday: usize, is_early: bool) -> Range<isize> {
+    match weekday {
+        0 | 1 => 0..0,
+        2 if !is_early => -2..1,
+        6 if is_early => 0..3,
+        _ => 0..1,
     }
 }
 
@@ -114,7 +171,28 @@ pub(crate) fn chance_of_each_wild(rows: usize) -> f64 {
     ((rows + PRIOR_ROWS) as f64).recip()
 }
 
+/// The chance that the last so many `odd` readings are on a new level, after so many `earlier` wild ones.
+pub(crate) fn chance_of_new_level(odd: usize, earlier: usize) -> f64 {
+    let odds = NEW_LEVEL / (1 + earlier) as f64 * CONFIRMING.powi(odd.min(4) as i32 - 1);
+    odds / (1.0 + odds)
+}
+
 /// How far a `lag` is from the nearest whole number of cycles of this `period`.
 pub(crate) fn offset(lag: f64, period: f64) -> f64 {
     lag - period * (lag / period).round()
+}
+
+/// A coefficient for each of these `covariates` and `events`.
+pub(crate) fn mean(covariates: Vec<usize>, events: &[Event]) -> Mean {
+    match (covariates.is_empty(), events.is_empty()) {
+        (true, true) => Mean::Zero,
+        (false, true) => Mean::linear_on(covariates),
+        _ => {
+            let all = (covariates.into_iter().map(|c| (c, None)))
+                .chain(events.iter().map(|&e| (0, Some(e))));
+            Mean::basis(
+                all.map(|(c, event)| move |x: &[f64]| event.map_or(x[c], |event| event.at(x[c]))),
+            )
+        }
+    }
 }

@@ -9,10 +9,10 @@ use super::super::monitor::Volatility;
 use super::super::saved;
 use super::super::season::season_name;
 use super::super::series::Series;
-use super::events::{Event, Wild};
+use super::events::{Event, Wild, mean};
 use super::structure::Structure;
 use crate::error::Result;
-use crate::{Mean, Observations, Param, Posterior, Solver, Transform, Warp};
+use crate::{Observations, Param, Posterior, Solver, Transform, Warp};
 
 /// The time that the line turns about. It would otherwise move with every new reading.
 const CENTRE: &str = "level.linear.centre[0]";
@@ -75,6 +75,12 @@ impl Learnt {
         (error * (-slope).exp()).powi(2).min(1e200)
     }
 
+    /// The events that follow the calendar.
+    pub(crate) fn monthly(&self) -> Vec<Event> {
+        let all = self.events.iter().copied();
+        all.filter(|event| event.day().is_some()).collect()
+    }
+
     pub(crate) fn errors(&self) -> HashMap<usize, f64> {
         self.wild
             .iter()
@@ -95,11 +101,7 @@ impl Learnt {
         let x = &series.x;
         let is_steady = |&c: &usize| x.column(c).iter().all(|&value| value == x[(0, c)]);
         let (unseen, covariates): (Vec<_>, Vec<_>) = (1..x.ncols()).partition(is_steady);
-        let varies = |event: &Event| {
-            x.column(0)
-                .iter()
-                .any(|&t| event.at(t) != event.at(x[(0, 0)]))
-        };
+        let varies = |event: &Event| event.varies_over(x.column(0).into_iter().copied());
         let events = Vec::from_iter(self.events.iter().copied().filter(varies));
         let gp = (self.structure.process())
             .with_values(self.values.clone())
@@ -112,21 +114,6 @@ impl Learnt {
             unseen: unseen.into_iter().map(|c| (c, x[(0, c)])).collect(),
             events,
         })
-    }
-}
-
-/// A coefficient for each of these `covariates` and `events`.
-fn mean(covariates: Vec<usize>, events: &[Event]) -> Mean {
-    match (covariates.is_empty(), events.is_empty()) {
-        (true, true) => Mean::Zero,
-        (false, true) => Mean::linear_on(covariates),
-        _ => {
-            let all = (covariates.into_iter().map(|c| (c, None)))
-                .chain(events.iter().map(|&e| (0, Some(e))));
-            Mean::basis(
-                all.map(|(c, event)| move |x: &[f64]| event.map_or(x[c], |event| event.at(x[c]))),
-            )
-        }
     }
 }
 

@@ -1,13 +1,8 @@
 //! The chances that a new reading is wild, or on another level than the model's.
 
-use super::events::chance_of_each_wild;
+use super::events::{chance_of_each_wild, chance_of_new_level};
 use super::mixture::{Mixture, Part};
 use crate::numeric::slices;
-
-/// The odds that one odd last reading is a new level, where none was wild before, and the factor on
-/// them for each further one on the same side.
-const NEW_LEVEL: f64 = 0.25;
-const CONFIRMING: f64 = 10.0;
 
 /// The chance that a shift is only an outage is this over the cube of the readings since, up to so many.
 const OUTAGE: f64 = 2.0;
@@ -53,9 +48,7 @@ impl Tails {
                 .rev()
                 .take_while(|error| *error * last > 0.0)
                 .count();
-            let odds = NEW_LEVEL / (1 + self.episodes.len()) as f64
-                * CONFIRMING.powi(alike.min(4) as i32 - 1);
-            return (odds / (1.0 + odds), last);
+            return (chance_of_new_level(alike, self.episodes.len()), last);
         }
         match self.shift {
             Some((age @ 2..=LATEST_RETURN, level)) => (OUTAGE / (age as f64).powi(3), level),

@@ -57,6 +57,11 @@ impl Account {
         self.events.len() + self.wild.len()
     }
 
+    /// The same, with each run of wild readings as one.
+    pub(crate) fn episodes(&self) -> usize {
+        self.events.len() + self.wild.chunk_by(|a, b| a + 1 == *b).count()
+    }
+
     fn has_events_of(&self, other: &Self) -> bool {
         (&self.events, &self.wild) == (&other.events, &other.wild)
     }

@@ -47,7 +47,11 @@ pub(super) fn of(fitted: &Fitted, tried: &mut Vec<(Kind, usize)>) -> Result<Acco
         let is_explained = taken
             .iter()
             .any(|&(own, other)| own == kind && other.abs_diff(place) <= SHADOW);
-        if size < least || is_explained || account.count() >= most {
+        if size < least
+            || is_explained
+            || account.episodes() >= most
+            || 2 * account.count() >= n.saturating_sub(unknowns)
+        {
             continue;
         }
         taken.push((kind, place));

@@ -30,7 +30,7 @@ pub(super) fn paying(trial: &Fitted, may_add_season: bool) -> Result<Account> {
     let n = window.rows() as f64;
     let sizes = trial.sizes()?;
     let (errors, variances) = trial.errors()?;
-    let loudness = local_deviations(&(errors / variances.sqrt()));
+    let loudness = local_deviations(trial, &(errors / variances.sqrt()));
     let gain = |k: usize, place: usize| {
         let variance =
             sizes.covariance()[(k, k)] * (loudness[place] / STILL_STEADY).max(1.0).powi(2);
@@ -51,8 +51,8 @@ pub(super) fn paying(trial: &Fitted, may_add_season: bool) -> Result<Account> {
             {
                 account.events.push(event);
             }
-            Event::Edge { .. } | Event::Monthly { .. } => account.events.push(event),
-            _ => {}
+            Event::Shift { .. } | Event::Pulse { .. } => {}
+            _ => account.events.push(event),
         }
     }
     let wild = (trial.account.events.len()..).zip(trial.account.wild.iter().copied());
