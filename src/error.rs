@@ -209,6 +209,12 @@ pub(crate) fn check_values(
     }
 }
 
+/// Fails unless each of the `levels` is that of a finite quantile.
+pub(crate) fn check_levels(levels: &[f64]) -> Result<()> {
+    let remedy = "give a probability strictly between 0 and 1, such as 0.975";
+    check_values("levels", levels, |level| 0.0 < level && level < 1.0, remedy)
+}
+
 /// Fails with [`Error::NotFinite`] unless all of `results` are finite.
 pub(crate) fn check_finite<'a>(
     what: &'static str,

@@ -92,6 +92,7 @@
 //!
 //! | To | See |
 //! |---|---|
+//! | Learn from labels and gaps, with no kernel to write | [`Table`], [`Regressor`], [`Classifier`] |
 //! | Model counts, outliers or changing noise | [`Likelihood`], [`kernel::Noise::varying`] |
 //! | Get quantiles, or score held-out rows | [`Posterior::predict_quantiles`], [`Posterior::score`] |
 //! | Tune an experiment | [`Experiment`], [`Acquisition`] |
@@ -109,7 +110,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `threads` (default) | Work on the caller's rayon pool. Without it the crate builds for WebAssembly |
-//! | `serde` | `save` and `load`, for a `Posterior`, a `Forecast` or an `Experiment` |
+//! | `serde` | `save` and `load`, for a `Posterior`, a `Forecast`, an `Experiment` or the model of a `Table` |
 //! | `mcmc` | `GaussianProcess::sample_hyperparameters` |
 //! | `mpi` | `GaussianProcess::fit_sets_across`, on the system's MPI |
 //! | `lapack` | Factorisations by the LAPACK that you link, through ndarray-linalg |
@@ -164,4 +165,7 @@ pub use tasks::experiment::{Best, Experiment, Trial};
 pub use tasks::forecast::{Backtest, Components, Forecast, Forecaster};
 pub use tasks::gplvm::{Embedding, Gplvm, Reconstruction};
 pub use tasks::search::Variable;
+pub use tasks::tables::{
+    Cell, Classification, Classifier, Effect, Regression, Regressor, Table, Values,
+};
 pub use {ndarray, rand};

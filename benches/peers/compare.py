@@ -58,12 +58,17 @@ def judge(job: Job, contestant: str, answer: Array, ours: Array) -> str:
     return f"{verdict} {max(difference, 1e-16):.0e}"
 
 
-def contest(driver: Path, name: str, job: Job) -> list[Entry]:
+def write(job: Job, folder: str) -> Path:
     flat = {key: getattr(job, key).ravel("F").tolist() for key in ("x", "y", "new")}
-    rest = {key: getattr(job, key) for key in ("task", "kernel", "values", "size", "settings")}
+    others = ("task", "kernel", "values", "size", "settings", "labels")
+    path = Path(folder, "job.json")
+    path.write_text(json.dumps(flat | {key: getattr(job, key) for key in others}))
+    return path
+
+
+def contest(driver: Path, name: str, job: Job) -> list[Entry]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "job.json")
-        path.write_text(json.dumps(flat | rest))
+        path = write(job, folder)
         own_time, ours = run(driver, OURS, path, None)
         entries = [Entry(name, OURS, own_time, 1.0, judge(job, OURS, ours, ours))]
         limit = max(job.patience * own_time, 20.0)

@@ -13,6 +13,8 @@ solver, and the others leave the choice to it. An action's answer is a flat list
 - `classify`: a default fit to classes, then the probability of each at `new`, row by row.
 - `count`: a default fit to Poisson counts, then the expected count at `new`.
 - `fit`: the fitted `values`, by maximum likelihood.
+- `of numbers`: a default fit to a table, then a row for each of `new` that starts with its mean.
+- `of classes`: the same as `classify`, for a table.
 """
 
 import os
@@ -31,6 +33,8 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 Array = NDArray[np.float64]
+GAP = 1e300
+"""What stands for a missing cell of a table, since JSON has no NaN."""
 
 
 class Settings(TypedDict, total=False):
@@ -63,6 +67,8 @@ class Job:
     """A peer is stopped after this many times our own time."""
     score: Callable[[Array], str] | None = None
     """Describes an answer, where contestants need not agree."""
+    labels: list[int] = field(default_factory=list)
+    """The columns of a table whose numbers stand for labels."""
 
 
 def standardised(a: Array) -> Array:

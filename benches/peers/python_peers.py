@@ -5,6 +5,7 @@ so that no other's threads compete with it.
 """
 
 import json
+import os
 import sys
 import time
 import warnings
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jobs import Array, Job, covariance
+from jobs import GAP, Array, Job, covariance
 
 Turn = Callable[[], Any]
 
@@ -212,6 +213,37 @@ def decomposition(job: Job) -> Turn:
     return lambda: np.concatenate([forecast(number) for number in np.unique(job.x[:, 1])])
 
 
+def catboost(job: Job) -> Turn:
+    from catboost import CatBoostClassifier, CatBoostRegressor, Pool
+
+    def cells(x: Array) -> Any:
+        table = np.where(x == GAP, np.nan, x).astype(object)
+        table[:, job.labels] = x[:, job.labels].astype(str)
+        return table
+
+    training = Pool(cells(job.x), job.y, cat_features=job.labels)
+    new = Pool(cells(job.new), cat_features=job.labels)
+    threads = int(os.environ["OMP_NUM_THREADS"])
+    options = {"verbose": False, "allow_writing_files": False, "thread_count": threads}
+    if job.task == "table of classes":
+        return lambda: CatBoostClassifier(**options).fit(training).predict_proba(new).ravel()
+    return lambda: CatBoostRegressor(**options).fit(training).predict(new)
+
+
+def histogram_boosting(job: Job) -> Turn:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    x, new = (np.where(cells == GAP, np.nan, cells) for cells in (job.x, job.new))
+    # It fails on a column with no known cell.
+    known = ~np.isnan(x).all(axis=0)
+    x, new = x[:, known], new[:, known]
+    options = {"categorical_features": np.isin(np.flatnonzero(known), job.labels)}
+    if job.task == "table of classes":
+        classifier = HistGradientBoostingClassifier(**options)
+        return lambda: classifier.fit(x, job.y).predict_proba(new).ravel()
+    return lambda: HistGradientBoostingRegressor(**options).fit(x, job.y).predict(new)
+
+
 CONTESTANTS: dict[str, Callable[[Job], Turn]] = {
     "scikit-learn": scikit_learn,
     "GPyTorch": gpytorch_exact,
@@ -222,6 +254,8 @@ CONTESTANTS: dict[str, Callable[[Job], Turn]] = {
     "GPBoost": boost,
     "AutoETS": exponential_smoothing,
     "MSTL": decomposition,
+    "CatBoost": catboost,
+    "scikit-learn's boosting": histogram_boosting,
 }
 
 

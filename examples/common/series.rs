@@ -41,7 +41,7 @@ impl Series {
         )?;
         let data = &table.rows;
         let mut readings = Vec::new();
-        let [values] = table.numbers([1]);
+        let values = table.numbers(&[1]).remove(0);
         for (row, day) in data.iter().zip(days(data)?) {
             table.check_shape(row, 1..2)?;
             readings.extend(values.value(row)?.map(|value| (day, value)));

@@ -31,11 +31,7 @@ impl Table {
         is_title: fn(&Row) -> bool,
     ) -> Option<Self> {
         // Dates and numbers are ASCII, so the encoding of the titles does not matter.
-        let text = String::from_utf8_lossy(bytes)
-            .replace("\r\n", "\n")
-            .replace('\r', "\n");
-        // The last wins a tie, as commas may lie within the numbers of the others.
-        let tables = [b',', b';', b'\t'].map(|separator| (separator, rows(&text, separator)));
+        let tables = with_each_separator(&String::from_utf8_lossy(bytes));
         let (separator, mut rows) = (tables.into_iter())
             .max_by_key(|(_, rows)| rows.iter().filter(|row| is_data(row)).count())?;
         let before = &rows[..rows.iter().position(is_data)?];
@@ -53,6 +49,31 @@ impl Table {
             separator,
             width: width.filter(|&width| width > 1),
         })
+    }
+
+    /// The table under the first row that has this `name` among others. That is its one title.
+    pub fn under_header(text: &str, name: &str) -> Result<Self> {
+        let with_header = |(separator, mut rows): (u8, Vec<Row>)| {
+            let named = |row: &Row| row.fields.iter().filter(|field| !field.is_empty()).count();
+            let header = rows
+                .iter()
+                .position(|row| named(row) > 1 && row.place_of(name).is_some())?;
+            let titles = Vec::from_iter(rows.drain(..=header).skip(header));
+            let width = Some(titles[0].fields.len());
+            Some(Self {
+                titles,
+                rows,
+                separator,
+                width,
+            })
+        };
+        let tables = with_each_separator(text)
+            .into_iter()
+            .filter_map(with_header);
+        let problem = || {
+            format!("has no header with {name:?} and another column; give the name as it is there")
+        };
+        Ok(tables.max_by_key(|table| table.width).ok_or_else(problem)?)
     }
 
     /// Catches a row that would otherwise be misread in silence, with `numbers` in these columns.
@@ -85,14 +106,14 @@ impl Table {
 
     /// A reader for each of these columns. One such as 1,005 needs the other numbers to say
     /// whether its mark is a decimal one.
-    pub fn numbers<const N: usize>(&self, columns: [usize; N]) -> [Numbers; N] {
+    pub fn numbers(&self, columns: &[usize]) -> Vec<Numbers> {
         let shown = |columns: &[usize]| {
             let cells = (self.rows.iter())
                 .flat_map(|row| columns.iter().filter_map(|&c| row.fields.get(c)));
             BTreeSet::from_iter(cells.filter_map(Mark::shown_by))
         };
-        let in_table = Vec::from_iter(shown(&columns));
-        columns.map(|column| {
+        let in_table = Vec::from_iter(shown(columns));
+        let reader = |&column: &usize| {
             let own = Vec::from_iter(shown(&[column]));
             // Columns may come from different sources, so another's decimal comma is too little
             // to make thousands of 1.005.
@@ -108,7 +129,8 @@ impl Table {
                 point,
                 comma,
             }
-        })
+        };
+        columns.iter().map(reader).collect()
     }
 }
 
@@ -211,6 +233,13 @@ pub struct Row {
     pub fields: csv::StringRecord,
 }
 
+/// Each usual separator, with the rows that it gives. The last should win a tie, as commas may lie within the
+/// numbers of the others.
+fn with_each_separator(text: &str) -> [(u8, Vec<Row>); 3] {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    [b',', b';', b'\t'].map(|separator| (separator, rows(&text, separator)))
+}
+
 /// The rows that are not empty.
 fn rows(text: &str, separator: u8) -> Vec<Row> {
     let mut format = csv::ReaderBuilder::new();
@@ -245,6 +274,22 @@ pub fn is_number(text: &str) -> bool {
 }
 
 impl Row {
+    /// The column that holds this `name`, in any letter case if none has it exactly.
+    pub fn place_of(&self, name: &str) -> Option<usize> {
+        let is_alike = |field: &str| field.to_lowercase() == name.to_lowercase();
+        let exact = self.fields.iter().position(|field| field == name);
+        exact.or_else(|| self.fields.iter().position(is_alike))
+    }
+
+    /// Fails if it has text past so many `columns`.
+    pub fn check_width(&self, columns: usize) -> Result {
+        let problem = "lies past the header's last column; quote any cell that holds the separator";
+        match (columns..self.fields.len()).find(|&c| !self.fields[c].is_empty()) {
+            Some(column) => self.fail(column, problem),
+            None => Ok(()),
+        }
+    }
+
     pub fn fail<T>(&self, column: usize, problem: &str) -> Result<T> {
         let text: String = self.fields[column].chars().take(40).collect();
         Err(format!("line {}: {text:?} {problem}", self.line).into())

@@ -66,7 +66,8 @@ impl Field {
             names: columns.map(name),
             ..Self::default()
         };
-        let [x, y, value] = table.numbers(columns);
+        let readers = table.numbers(&columns);
+        let [x, y, value] = [0, 1, 2].map(|k| &readers[k]);
         for row in &table.rows {
             table.check_shape(row, 0..columns.into_iter().fold(0, usize::max) + 1)?;
             if table.width.is_none() && row.fields.iter().skip(3).any(|f| !f.is_empty()) {

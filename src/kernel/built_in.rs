@@ -9,6 +9,7 @@ use super::constant::Constant;
 use super::contract::Kernel;
 use super::coregional::Coregional;
 use super::damped_slope::DampedSlope;
+use super::fields::{Additive, Mixed};
 use super::function::Function;
 use super::gate::Gate;
 use super::harmonics::Harmonics;
@@ -77,6 +78,7 @@ macro_rules! built_in {
 }
 
 built_in!(
+    Additive,
     Categories,
     Constant,
     Coregional,
@@ -89,6 +91,7 @@ built_in!(
     Matern12,
     Matern32,
     Matern52,
+    Mixed,
     Noise,
     Oscillator,
     Periodic,

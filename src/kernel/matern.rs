@@ -60,7 +60,7 @@ radial_kernel! {
     Matern32(OnceSmooth)
 }
 
-struct OnceSmooth;
+pub(super) struct OnceSmooth;
 
 impl Evaluation<Self> for OnceSmooth {
     #[inline(always)]

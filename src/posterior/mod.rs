@@ -6,6 +6,7 @@ mod components;
 mod draft;
 mod draw;
 mod gradient;
+mod importances;
 mod observed;
 mod predict;
 mod prediction;
@@ -17,7 +18,9 @@ mod update;
 
 pub use draw::FunctionDraw;
 pub use gradient::{PredictionGradient, SlopePrediction};
+pub(crate) use prediction::Outcome;
 pub use prediction::{Prediction, Scores};
+pub(crate) use scores::class_scores;
 
 pub(crate) use draft::Draft;
 

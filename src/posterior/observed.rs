@@ -9,7 +9,7 @@ use super::predict::{each_chunk, in_chunks};
 use super::prediction::Prediction;
 use crate::data::observations::Observations;
 use crate::data::points::{Block, Inputs};
-use crate::error::{Error, Result, check_finite, check_values};
+use crate::error::{Error, Result, check_finite, check_levels};
 use crate::model::likelihood::{Likelihood, Normal, Reading};
 use crate::numeric::parallel::{self, pieces};
 
@@ -235,8 +235,7 @@ impl Posterior {
     }
 
     fn quantiles(&self, x: ArrayView2<f64>, levels: &[f64]) -> Result<Array2<f64>> {
-        let remedy = "give a probability strictly between 0 and 1, such as 0.975";
-        check_values("levels", levels, |level| 0.0 < level && level < 1.0, remedy)?;
+        check_levels(levels)?;
         let density = self.model.family().density();
         let of_reading = |_, Predictive { reading, g }| {
             let quantiles = levels

@@ -86,14 +86,14 @@ impl Prediction {
 }
 
 /// How one prediction fared.
-pub(super) struct Outcome {
-    pub(super) error: f64,
-    pub(super) log_density: f64,
-    pub(super) is_covered: bool,
+pub(crate) struct Outcome {
+    pub(crate) error: f64,
+    pub(crate) log_density: f64,
+    pub(crate) is_covered: bool,
 }
 
 impl Scores {
-    pub(super) fn new(outcomes: &[Outcome]) -> Result<Self> {
+    pub(crate) fn new(outcomes: &[Outcome]) -> Result<Self> {
         if outcomes.is_empty() {
             return Err(Error::argument("y", "is empty", "score at least one point"));
         }

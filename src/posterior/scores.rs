@@ -165,7 +165,7 @@ impl Posterior {
 }
 
 /// The scores of `probabilities`, as points by classes, against the true `labels`.
-fn class_scores(probabilities: Array2<f64>, labels: &[f64]) -> Result<Scores> {
+pub(crate) fn class_scores(probabilities: Array2<f64>, labels: &[f64]) -> Result<Scores> {
     let rows = probabilities.axis_iter(Axis(0)).zip(labels);
     Scores::new(&Vec::from_iter(rows.map(|(chances, &label)| {
         let chance = chances[label as usize];

@@ -177,6 +177,8 @@ strict! {
         RandomWalk { variance: Param },
         IntegratedRandomWalk { variance: Param },
         Categories { variance: Param },
+        Mixed { fields: Vec<Field>, variance: Param, roughness: Param, length_scale: Param },
+        Additive { fields: Vec<Field>, variance: Param },
         DampedSlope { variance: Param, length_scale: Param },
         ChangePoint { location: Param, width: Param, along: usize, sides: Box<[Kernel; 2]> },
         Periodic { variance: Param, length_scale: PerColumn, period: Param },
@@ -189,6 +191,11 @@ strict! {
         Noise { variance: Param },
         NoiseShape {},
         Own { name: String },
+    }
+
+    pub(super) enum Field {
+        Number { missing: f64 },
+        Label,
     }
 
     pub(super) struct Radial {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::format::{self, Centre, Form};
 use crate::error::{Error, Result};
 use crate::kernel::{
-    self, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, DampedSlope, Harmonics,
-    IntegratedRandomWalk, Kernel, Linear, MOST_OUTPUTS, Matern, Matern12, Matern32, Matern52,
-    Noise, NoiseShape, Oscillator, PerColumn, Periodic, Radial, RandomWalk, RationalQuadratic, Rbf,
-    Term,
+    self, Additive, Axes, Categories, ChangePoint, Constant, Coregional, Cosine, DampedSlope,
+    Field, Harmonics, IntegratedRandomWalk, Kernel, Linear, MOST_OUTPUTS, Matern, Matern12,
+    Matern32, Matern52, Mixed, Noise, NoiseShape, Oscillator, PerColumn, Periodic, Radial,
+    RandomWalk, RationalQuadratic, Rbf, Term,
 };
 use crate::parameter::Param;
 use crate::parameter::prior::{Family, Prior};
@@ -81,6 +81,16 @@ fn describe_built_in(kernel: &dyn Kernel) -> Option<Form> {
         RandomWalk(k) => Form::RandomWalk { variance: k.variance.into() },
         IntegratedRandomWalk(k) => Form::IntegratedRandomWalk { variance: k.variance.into() },
         Categories(k) => Form::Categories { variance: k.variance.into() },
+        Mixed(k) => Form::Mixed {
+            fields: k.fields.iter().map(|&field| field.into()).collect(),
+            variance: k.variance.into(),
+            roughness: k.roughness.into(),
+            length_scale: k.length.into(),
+        },
+        Additive(k) => Form::Additive {
+            fields: k.fields.iter().map(|&field| field.into()).collect(),
+            variance: k.variance.into(),
+        },
         DampedSlope(k) => Form::DampedSlope {
             variance: k.variance.into(),
             length_scale: k.length.into(),
@@ -181,6 +191,12 @@ fn restore_form(form: Form, own: &mut Vec<Arc<dyn Kernel>>) -> Result<Term> {
             Term::new(IntegratedRandomWalk::new().variance(variance))
         }
         Form::Categories { variance } => Term::new(Categories::new().variance(variance)),
+        Form::Mixed { fields, variance, roughness, length_scale } => Term::new(
+            Mixed::new(fields.into_iter().map(Field::from)).variance(variance).roughness(roughness).length_scale(length_scale),
+        ),
+        Form::Additive { fields, variance } => {
+            Term::new(Additive::new(fields.into_iter().map(Field::from)).variance(variance))
+        }
         Form::DampedSlope { variance, length_scale } => {
             Term::new(DampedSlope::new().variance(variance).length_scale(length_scale))
         }
@@ -278,6 +294,24 @@ impl From<Axes> for format::Axes {
             Axes::Columns => Self::Columns,
             Axes::Rotated => Self::Rotated,
             Axes::Sphere => Self::Sphere,
+        }
+    }
+}
+
+impl From<Field> for format::Field {
+    fn from(field: Field) -> Self {
+        match field {
+            Field::Number { missing } => Self::Number { missing },
+            Field::Label => Self::Label,
+        }
+    }
+}
+
+impl From<format::Field> for Field {
+    fn from(field: format::Field) -> Self {
+        match field {
+            format::Field::Number { missing } => Self::Number { missing },
+            format::Field::Label => Self::Label,
         }
     }
 }

@@ -4,4 +4,19 @@ pub(crate) mod acquisition;
 pub(crate) mod experiment;
 pub(crate) mod forecast;
 pub(crate) mod gplvm;
+mod scales;
 pub(crate) mod search;
+pub(crate) mod tables;
+
+/// Makes each item part of a file, where the feature `serde` is on.
+macro_rules! saved {
+    ($($item:item)*) => {$(
+        #[cfg_attr(
+            feature = "serde",
+            derive(serde::Serialize, serde::Deserialize),
+            serde(deny_unknown_fields, rename_all = "snake_case")
+        )]
+        $item
+    )*};
+}
+use saved;

@@ -155,7 +155,7 @@ pub fn assert_gradient_is_right_over(step: f64, objective: &mut Objective) {
 }
 
 /// A CSV file in the folder that `GAUSSPROC_DATA` names.
-fn open(file: &str) -> csv::Reader<std::fs::File> {
+pub fn open(file: &str) -> csv::Reader<std::fs::File> {
     let folder = std::env::var_os("GAUSSPROC_DATA").expect("GAUSSPROC_DATA names the data folder");
     csv::Reader::from_path(PathBuf::from(folder).join(file)).unwrap()
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::common::*;
 
 /// Where in the contents to put which value, and a word of the error.
-type Edit = (&'static str, Value, &'static str);
+pub type Edit = (&'static str, Value, &'static str);
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -19,7 +19,7 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 /// Each of the `edits` to a `file` is refused, by `load` and by `Deserialize`.
-fn assert_each_refused<T: DeserializeOwned + Debug>(
+pub fn assert_each_refused<T: DeserializeOwned + Debug>(
     file: &Path,
     load: fn(PathBuf) -> Result<T>,
     edits: &[Edit],

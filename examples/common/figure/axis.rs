@@ -13,6 +13,8 @@ pub struct Axis {
     pub label: String,
     pub range: Option<Range>,
     pub dates: bool,
+    /// If there are any, the ticks are these, at 0, 1, 2 and so on.
+    pub names: Vec<String>,
 }
 
 /// The range of the finite `values`, widened on each side by the share `margin`. It is never empty.
@@ -32,10 +34,23 @@ pub fn extent(values: impl Iterator<Item = f64>, margin: f64) -> Range {
 }
 
 impl Axis {
+    /// The pixels that it needs at the side of a panel.
+    pub fn margin(&self) -> f64 {
+        let longest = self.names.iter().map(|name| name.chars().count()).max();
+        let of_numbers = if self.dates { 108.0 } else { 74.0 };
+        (20.0 + 7.0 * longest.unwrap_or(0) as f64).max(of_numbers)
+    }
+
     /// The places and labels of at most about `count` ticks.
     pub fn ticks(&self, range: Range, count: usize) -> Vec<(f64, String)> {
         if self.dates {
             return date_ticks(range, count.max(3));
+        }
+        if !self.names.is_empty() {
+            return (0..)
+                .map(f64::from)
+                .zip(self.names.iter().cloned())
+                .collect();
         }
         let places = RangedCoordf64::from(range.0..range.1).key_points(count.max(5) + 1);
         let step = (range.1 - range.0) / places.len() as f64;

@@ -85,7 +85,8 @@ impl Frame {
     }
 
     fn shows(&self, (x, y): Point) -> bool {
-        (self.x.0..=self.x.1).contains(&x) && (self.y.0..=self.y.1).contains(&y)
+        let is_within = |value: f64, (from, to): Range| (value - from) * (value - to) <= 0.0;
+        is_within(x, self.x) && is_within(y, self.y)
     }
 }
 
@@ -114,7 +115,7 @@ impl Canvas<'_> {
         let heights = points.filter(|p| (x.0..=x.1).contains(&p.0)).map(|p| p.1);
         let has_legend = panel.layers.iter().any(|layer| layer.label.is_some());
         let frame = Frame {
-            left: corner.0 + if panel.y.dates { 108.0 } else { 74.0 },
+            left: corner.0 + panel.y.margin(),
             right: corner.0 + size.0 - if panel.heat_map.is_some() { 90.0 } else { 40.0 },
             top: corner.1 + if has_legend { 56.0 } else { 38.0 },
             bottom: corner.1 + size.1 - 48.0,

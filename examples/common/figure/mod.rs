@@ -97,6 +97,15 @@ impl Panel {
         self
     }
 
+    /// Shows y = 0, 1, 2 and so on as these `names`, from the top down. Long ones are cut.
+    pub fn y_names(mut self, names: Vec<String>) -> Self {
+        self.y.names = names
+            .iter()
+            .map(|name| name.chars().take(24).collect())
+            .collect();
+        self.y_range((names.len() as f64 - 0.5, -0.5))
+    }
+
     /// Fixes the range of x, which otherwise covers the data.
     pub fn x_range(mut self, range: Range) -> Self {
         self.x.range = Some(range);

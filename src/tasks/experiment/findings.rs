@@ -15,9 +15,6 @@ use crate::numeric::rounded::Rounded;
 /// The random points that importances are averaged over.
 const SAMPLE: usize = 2048;
 
-/// A mean whose variance is under this is flat.
-const FLAT: f64 = 1e-12;
-
 /// The trial that [`Experiment::best`] chose.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -62,28 +59,18 @@ impl Experiment {
     }
 
     /// For each variable, the share of the variance of that model's mean that it has a part in:
-    /// Sobol's total index, by Jansen's estimate. Near 0 it does not matter.
+    /// see [`Posterior::importances`]. Near 0 it does not matter.
     ///
     /// # Errors
     /// As [`Self::posterior`].
     pub fn importances(&self) -> Result<Vec<f64>> {
         let posterior = self.posterior()?;
         let mut rng = StdRng::seed_from_u64(0);
-        let mut sample = || {
-            let shape = (SAMPLE, self.variables.len());
-            Array2::from_shape_fn(shape, |(_, c)| self.variables[c].quantile(rng.random()))
-        };
-        let x = sample();
-        let others = sample();
-        let means = posterior.predict_mean(&x)?;
-        let variance = means.var(0.0).max(FLAT);
-        let share = |c: usize| {
-            let mut moved = x.clone();
-            moved.column_mut(c).assign(&others.column(c));
-            let changes = posterior.predict_mean(&moved)? - &means;
-            Ok((0.5 * changes.pow2().sum() / SAMPLE as f64 / variance).min(1.0))
-        };
-        (0..self.variables.len()).map(share).collect()
+        let value = |(_, c): (usize, usize)| self.variables[c].quantile(rng.random());
+        posterior.importances(&Array2::from_shape_fn(
+            (SAMPLE, self.variables.len()),
+            value,
+        ))
     }
 }
 

@@ -22,15 +22,4 @@ pub use backtest::Backtest;
 pub use forecaster::Forecaster;
 pub use outlook::{Components, Forecast};
 
-/// Makes each item part of a file, where the feature `serde` is on.
-macro_rules! saved {
-    ($($item:item)*) => {$(
-        #[cfg_attr(
-            feature = "serde",
-            derive(serde::Serialize, serde::Deserialize),
-            serde(deny_unknown_fields, rename_all = "snake_case")
-        )]
-        $item
-    )*};
-}
-use saved;
+use super::saved;

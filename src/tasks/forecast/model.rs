@@ -10,7 +10,7 @@ use super::saved;
 use super::season::Season;
 use super::series::{Series, is_count};
 use crate::Posterior;
-use crate::error::{Result, check_values};
+use crate::error::{Result, check_levels};
 use crate::numeric::special::normal_quantile;
 
 #[derive(Debug, Clone)]
@@ -190,8 +190,7 @@ impl Model {
         x: ArrayView2<f64>,
         levels: &[f64],
     ) -> Result<Array2<f64>> {
-        let remedy = "give a probability strictly between 0 and 1, such as 0.975";
-        check_values("levels", levels, |level| 0.0 < level && level < 1.0, remedy)?;
+        check_levels(levels)?;
         let shape = (x.nrows(), levels.len());
         match self {
             Self::Counts(model) => model.quantiles(x, levels),

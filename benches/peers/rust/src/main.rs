@@ -4,6 +4,7 @@
 mod ours;
 #[path = "../../../common/stopwatch.rs"]
 mod stopwatch;
+mod tables;
 mod theirs;
 
 use std::time::{Duration, Instant};
@@ -21,6 +22,8 @@ struct Job {
     /// The variance, the length scales and the noise variance.
     values: Vec<f64>,
     size: usize,
+    /// The columns whose numbers stand for labels.
+    labels: Vec<usize>,
 }
 
 impl Job {
@@ -63,6 +66,8 @@ fn main() -> Result<()> {
     };
     let job: Job = serde_json::from_slice(&std::fs::read(path)?)?;
     let result = match contestant.as_str() {
+        "gaussproc" if job.task == "table of numbers" => tables::numbers(&job),
+        "gaussproc" if job.task == "table of classes" => tables::classes(&job),
         "gaussproc" => ours::run(&job),
         "gprx" => theirs::gprx(&job),
         "egobox-gp" => theirs::egobox(&job),

@@ -6,6 +6,7 @@ use super::calm;
 use super::fitted::{Account, Fitted};
 use crate::Curve;
 use crate::error::Result;
+use crate::tasks::scales::root_and_log;
 
 /// The nats by which the plain scale must beat square roots, and those for logarithms. Roots are the
 /// prior's choice since they extrapolate safely either way. Logarithms may fit the noise better, but they
@@ -20,23 +21,12 @@ const HOPELESS: f64 = 0.03;
 
 /// The curves that `series` may be modelled through, the likeliest first.
 pub(super) fn curves(forecaster: &Forecaster, series: &Series) -> Vec<Curve> {
-    let least = series.y.fold(f64::MAX, |least, &y| y.min(least));
-    let least_above_zero = series
-        .y
-        .iter()
-        .copied()
-        .filter(|&y| y > 0.0)
-        .reduce(f64::min);
-    match least_above_zero {
-        _ if forecaster.sign == Some(Sign::Signed) || least < 0.0 => vec![Curve::Identity],
-        None => vec![Curve::Identity],
-        Some(_) if least > 0.0 => vec![Curve::Root, Curve::Identity, Curve::Log],
-        Some(above) => {
-            // Zeros are ties, whose density would grow without end as the shift fell.
-            let shift = (0.5 * above).max(1e-3 * series.y.mean().unwrap_or(0.0));
-            let shifted = |power| Curve::Shifted { power, shift };
-            vec![shifted(0.5), Curve::Identity, shifted(0.0)]
+    let least_shift = 1e-3 * series.y.mean().unwrap_or(0.0);
+    match root_and_log(&series.y, least_shift) {
+        Some([root, log]) if forecaster.sign != Some(Sign::Signed) => {
+            vec![root, Curve::Identity, log]
         }
+        _ => vec![Curve::Identity],
     }
 }
 

@@ -6,9 +6,9 @@ use rand_distr::StandardNormal;
 
 use super::super::series::Series;
 use super::Measured;
-use super::mixture::{Mixture, Part};
 use crate::Curve;
 use crate::error::Result;
+use crate::numeric::mixture::{Mixture, Part};
 use crate::numeric::special::{normal_cdf, normal_log_density};
 
 /// The deviations of an ordinary reading past which its mean is not allowed.

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use super::super::series::Series;
 use super::Measured;
 use super::events::Wild;
-use super::mixture::{Mixture, Part};
 use crate::error::Result;
+use crate::numeric::mixture::{Mixture, Part};
 use crate::{Observations, Solver};
 
 /// The deviations from its forecast past which a new reading is likelier wild than ordinary.

@@ -1,14 +1,13 @@
 //! A series of measurements: a normal process on some scale, with heavy tails beside it.
 //!
 //! `structure` is its kernel, and `events` are the shifts and wild readings that were found. With the scale
-//! they are all that was `learnt`. The `tails` make a `mixture` of each prediction, from which come the
+//! they are all that was `learnt`. The `tails` make a mixture of each prediction, from which come the
 //! `answers`. `live` takes new readings.
 
 mod answers;
 pub(super) mod events;
 mod learnt;
 mod live;
-mod mixture;
 pub(super) mod structure;
 mod tails;
 
@@ -18,10 +17,10 @@ use ndarray::{ArrayView2, Axis};
 
 use super::series::Series;
 use crate::error::Result;
+use crate::numeric::mixture::{Mixture, Part};
 use crate::{Posterior, Solver};
 use events::Event;
 use learnt::Conditioned;
-use mixture::{Mixture, Part};
 use structure::of_cycle;
 use tails::Tails;
 

@@ -1,7 +1,7 @@
 //! The chances that a new reading is wild, or on another level than the model's.
 
 use super::events::{chance_of_each_wild, chance_of_new_level};
-use super::mixture::{Mixture, Part};
+use crate::numeric::mixture::{Mixture, Part};
 use crate::numeric::slices;
 
 /// The chance that a shift is only an outage is this over the cube of the readings since, up to so many.

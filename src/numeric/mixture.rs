@@ -1,6 +1,6 @@
-//! The distribution of one reading on a model's scale: a mixture of normal ones.
+//! A mixture of three normal distributions.
 
-use crate::numeric::special::{normal_cdf, normal_log_density, normal_quantile};
+use super::special::{normal_cdf, normal_log_density, normal_quantile};
 
 /// The most steps towards a quantile, and the error in deviations at which they stop.
 const MOST_STEPS: usize = 200;
@@ -26,6 +26,11 @@ impl Mixture {
         let of_part =
             |part: &Part| part.weight * normal_cdf((z - part.mean) / part.variance.sqrt());
         self.parts().map(of_part).sum::<f64>().min(1.0)
+    }
+
+    /// The logarithm of each part's weight times its density at `z`.
+    pub(crate) fn log_densities(&self, z: f64) -> [f64; 3] {
+        (self.0).map(|part| part.weight.ln() + normal_log_density(z - part.mean, part.variance))
     }
 
     /// It lies between the parts' own, and is found by Newton's steps, or by halving where those stray.

@@ -1,0 +1,24 @@
+//! Tables as they come, with no kernel to write.
+//!
+//! An `encoding` turns a `table` into points, with each column of numbers on a `scale` of its own, and without
+//! idle `serials`. One `process` models those, for `regression` or `classification`. `ranking` says which columns
+//! matter, and `effect` what each does.
+
+mod classification;
+mod effect;
+mod encoding;
+#[cfg(feature = "serde")]
+mod file;
+mod process;
+mod ranking;
+mod regression;
+mod scale;
+mod serials;
+mod table;
+
+pub use classification::{Classification, Classifier};
+pub use effect::{Effect, Values};
+pub use regression::{Regression, Regressor};
+pub use table::{Cell, Table};
+
+use super::saved;

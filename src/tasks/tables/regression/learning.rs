@@ -1,0 +1,245 @@
+//! The choice of a scale for the target, and of the weight of each row.
+
+use ndarray::{Array1, ArrayView1, ArrayView2, Axis};
+
+use super::super::encoding::Encoding;
+use super::super::process::{self, Progress};
+use super::Model;
+use super::gaps::Gap;
+use super::shape::{Shape, is_wild};
+use super::spread::Spread;
+use super::units::Units;
+use crate::error::Result;
+use crate::numeric::special::normal_log_density;
+use crate::{Observations, Param, Posterior, Prediction, Solver};
+
+/// The rows on which scales are compared.
+const COMPARED: usize = 300;
+
+/// The deviations past which a target is drawn in until it is known not to be wild.
+const FURTHEST: f64 = 8.0;
+
+/// The nats by which a scale must beat a plainer one.
+const SCALE_COST: f64 = 2.0;
+
+/// The most fits with new weights. Those must suit the errors better by so many nats, and promise to save this
+/// share of their squares.
+const ROUNDS: usize = 2;
+const SIGNIFICANT: f64 = 10.0;
+const WORTHWHILE: f64 = 0.03;
+
+/// The share of rows that may be held out to set the bands, and the fewest and most that are.
+const HELD_ONE_IN: usize = 8;
+const FEWEST_HELD: usize = 800;
+const MOST_HELD: usize = 2000;
+
+/// The targets `y` at the points `x`.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    encoding: &'a Encoding,
+    x: ArrayView2<'a, f64>,
+    y: ArrayView1<'a, f64>,
+}
+
+/// A model on some rows, with what it says of each given the others.
+struct Trial {
+    model: Model,
+    /// The log density of the targets, in their own units.
+    score: f64,
+    /// The squared error of each row on the model's scale, unless it is wild.
+    squares: Vec<Option<f64>>,
+    /// Whether other weights should make them smaller.
+    is_promising: bool,
+    /// Those weights, as the targets with their noise.
+    reweighted: Observations,
+}
+
+/// The model of the targets `y` at the points `x`.
+pub(super) fn learn(
+    encoding: &Encoding,
+    x: ArrayView2<f64>,
+    y: &Array1<f64>,
+    progress: Progress,
+) -> Result<Model> {
+    let rows = Rows {
+        encoding,
+        x: x.view(),
+        y: y.view(),
+    };
+    let mut trial = on_best_scale(rows, progress)?;
+    for _ in 0..ROUNDS {
+        if !trial.is_promising {
+            break;
+        }
+        let Model {
+            units, posterior, ..
+        } = &trial.model;
+        let weighted = Trial::new(rows, *units, &trial.reweighted, Some(posterior), progress)?;
+        if !weighted.is_closer_than(&trial) {
+            break;
+        }
+        trial = weighted;
+    }
+    let mut model = trial.model;
+    if matches!(model.posterior.solver(), Solver::Vecchia { .. })
+        && y.len() >= HELD_ONE_IN * FEWEST_HELD
+    {
+        model.shape = shape_of_held_rows(&model, rows)?;
+    }
+    model.shape.widen(process::optimism(&model.posterior));
+    Ok(model)
+}
+
+/// The shape of the errors on some `rows` that are taken out of a `model`. An approximation predicts those from
+/// more neighbours than it does each of its own rows from the others, and so may do much better.
+fn shape_of_held_rows(model: &Model, Rows { x, y, .. }: Rows) -> Result<Shape> {
+    let held = process::some(y.len(), MOST_HELD.min(y.len() / HELD_ONE_IN));
+    let mut without = model.clone();
+    without.posterior.remove(&held)?;
+    let (centres, deviations) = without.predict(x.select(Axis(0), &held).view())?;
+    let z = model.units.transform(y.select(Axis(0), &held).view())?;
+    Ok(Shape::learn(&((z - centres) / deviations).to_vec()))
+}
+
+/// The trial with equal weights, on the scale that predicts some of the `rows` best.
+fn on_best_scale(rows: Rows, progress: Progress) -> Result<Trial> {
+    let (plain, others) = Units::of(rows.y)?;
+    if others.is_empty() {
+        return Trial::unweighted(rows, plain, None, progress);
+    }
+    let some = process::some(rows.y.len(), COMPARED);
+    let x = rows.x.select(Axis(0), &some);
+    let y = rows.y.select(Axis(0), &some);
+    let few = Rows {
+        encoding: rows.encoding,
+        x: x.view(),
+        y: y.view(),
+    };
+    let mut best = Trial::unweighted(few, plain, None, progress)?;
+    for units in others {
+        let trial = Trial::unweighted(few, units, Some(&best.model.posterior), progress)?;
+        if trial.score > best.score + SCALE_COST {
+            best = trial;
+        }
+    }
+    match some.len() == rows.y.len() {
+        true => Ok(best),
+        false => Trial::unweighted(
+            rows,
+            best.model.units,
+            Some(&best.model.posterior),
+            progress,
+        ),
+    }
+}
+
+impl Trial {
+    fn unweighted(
+        rows: Rows,
+        units: Units,
+        earlier: Option<&Posterior>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let z = units.transform(rows.y)?.clamp(-FURTHEST, FURTHEST);
+        Self::new(rows, units, &Observations::new(&z), earlier, progress)
+    }
+
+    /// Learnt from these `targets` in place of those of the `rows`, starting from any `earlier` values.
+    fn new(
+        rows: Rows,
+        units: Units,
+        targets: &Observations,
+        earlier: Option<&Posterior>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let mut gp = process::with_noise(&rows.encoding.fields());
+        if let Some(earlier) = earlier {
+            gp = gp.with_values(earlier.parameters());
+        }
+        if targets.noise.is_some() {
+            gp = gp.with_param("noise.variance", Param::fixed(1e-6));
+        }
+        let posterior = gp.fit_with(&rows.x, targets, process::options(progress))?;
+        Self::of_posterior(rows, units, targets, posterior)
+    }
+
+    /// Whether its errors are smaller than those of an `other`, on the rows that neither finds wild.
+    fn is_closer_than(&self, other: &Self) -> bool {
+        let gain = |(own, other): (&Option<f64>, &Option<f64>)| Some((*other)? - (*own)?);
+        self.squares
+            .iter()
+            .zip(&other.squares)
+            .filter_map(gain)
+            .sum::<f64>()
+            > 0.0
+    }
+
+    fn of_posterior(
+        Rows { encoding, x, y }: Rows,
+        units: Units,
+        targets: &Observations,
+        posterior: Posterior,
+    ) -> Result<Self> {
+        let z = units.transform(y)?;
+        let others = posterior.leave_one_out()?;
+        let known = Array1::from(targets.noise.clone().unwrap_or(vec![0.0; y.len()]));
+        let noise = known + posterior.parameter("noise.variance")?;
+        let latent = Prediction {
+            variance: (&others.variance - &noise).mapv(|v| v.max(0.0)),
+            mean: others.mean,
+        };
+        let errors = (&z - &latent.mean).clamp(-1e50, 1e50);
+        let gaps = Gap::seen(&posterior, &encoding.gaps())?;
+        let spread = Spread::learn(&encoding.fields(), gaps, x, &latent, &errors)?;
+        let variances = spread.variances(x, &latent);
+        let deviations = Array1::from_iter(
+            variances
+                .iter()
+                .map(|(latent, noise)| (latent + noise).sqrt()),
+        );
+        let surprises = &errors / &deviations;
+        let shape = Shape::learn(&surprises.to_vec());
+
+        let model = Model {
+            units,
+            posterior,
+            spread,
+            shape,
+        };
+
+        let mut score = 0.0;
+        let mut nats = 0.0;
+        let mut values = Vec::new();
+        let mut weights = Vec::new();
+        for (row, &(of_latent, noise)) in variances.iter().enumerate() {
+            let surprise = surprises[row];
+            score += model.log_density(
+                y[row],
+                latent.mean[row],
+                deviations[row],
+                Shape::log_density_if_wild,
+            )?;
+            let variance = model.shape.variance_given(surprise) * (of_latent + noise);
+            let own = (variance - of_latent).max(0.5 * noise);
+            nats += normal_log_density(errors[row], latent.variance[row] + own)
+                - normal_log_density(errors[row], others.variance[row]);
+            weights.push(own.min(1e6));
+            values.push(if is_wild(surprise) {
+                z[row].clamp(-FURTHEST, FURTHEST)
+            } else {
+                z[row]
+            });
+        }
+        // Weights make each row say more, which lessens only the latent function's part of an error.
+        let saving = -(-2.0 * nats / y.len() as f64).exp_m1() * latent.variance.sum()
+            / others.variance.sum();
+        let square = |(error, &surprise): (&f64, &f64)| (!is_wild(surprise)).then(|| error * error);
+        Ok(Self {
+            model,
+            score,
+            squares: errors.iter().zip(&surprises).map(square).collect(),
+            is_promising: nats > SIGNIFICANT && saving > WORTHWHILE,
+            reweighted: Observations::new(&values).with_noise(&weights),
+        })
+    }
+}

@@ -1,0 +1,301 @@
+//! A number from the rest of its row.
+//!
+//! `learning` fits the process in some `units`. Its errors on each row given the others show their `spread` and
+//! their `shape`, which make the bands. What `gaps` cost is part of the spread.
+
+mod gaps;
+mod learning;
+mod shape;
+mod spread;
+mod units;
+
+use std::fmt;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+
+use super::effect::{Effect, Settings};
+use super::encoding::Encoding;
+use super::ranking;
+use super::saved;
+use super::scale::{self, Scale};
+use super::serials;
+use super::table::Table;
+use crate::error::{Error, Result, check_count, check_finite, check_levels, check_values};
+use crate::posterior::Outcome;
+use crate::{FitStep, Observations, Posterior, Scores, Targets};
+use gaps::Gap;
+use shape::Shape;
+use spread::Spread;
+use units::Units;
+
+/// The tail on either side of a central 95 % band.
+const TAIL: f64 = 0.025;
+
+/// Learns a number from a [`Table`], with nothing to choose.
+///
+/// ```
+/// use gaussproc::{Regressor, Table};
+///
+/// let area: Vec<f64> = (0..60).map(|i| f64::from(40 + i * 37 % 90)).collect();
+/// let town: Vec<&str> = (0..60).map(|i| ["Leeds", "York", "Hull"][i % 3]).collect();
+/// let price = |i: usize| area[i] * [3.0, 4.0, 2.0][i % 3] + 5.0 * ((i * i) as f64).sin();
+/// let prices: Vec<f64> = (0..60).map(price).collect();
+///
+/// let table = Table::new().numbers("area", &area).labels("town", &town);
+/// let model = Regressor::new().fit(&table, &prices)?;
+///
+/// let new = Table::new().labels("town", ["York", "Bath"]).numbers("area", [100.0, 100.0]);
+/// assert!((model.predict_mean(&new)?[0] - 400.0).abs() < 15.0);
+/// let bands = model.predict_quantiles(&new, &[0.025, 0.975])?;
+/// assert!(bands[(1, 1)] - bands[(1, 0)] > bands[(0, 1)] - bands[(0, 0)]);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Regressor {}
+
+/// What a [`Regressor`] has learnt. It prints its columns in order of importance.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Regression {
+    pub(super) encoding: Encoding,
+    pub(super) model: Model,
+}
+
+saved! {
+    #[derive(Debug, Clone)]
+    pub(super) struct Model {
+        units: Units,
+        spread: Spread,
+        shape: Shape,
+        /// Of the targets on the scale of the units.
+        pub(super) posterior: Posterior,
+    }
+}
+
+impl Regressor {
+    /// The regressor.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Learns the targets `y`, one for each row of `table`, in any units. The same data give the same model.
+    ///
+    /// # Errors
+    /// If the table is empty or has over 5,000 columns, a name is repeated, lengths differ, a cell is infinite,
+    /// or a target is missing or infinite.
+    pub fn fit(&self, table: &Table, y: &(impl Targets + ?Sized)) -> Result<Regression> {
+        self.fit_with_progress(table, y, |_| ())
+    }
+
+    /// [`Self::fit`], which tells `progress` of each step of its several searches.
+    ///
+    /// # Errors
+    /// As [`Self::fit`].
+    pub fn fit_with_progress(
+        &self,
+        table: &Table,
+        y: &(impl Targets + ?Sized),
+        mut progress: impl FnMut(&FitStep),
+    ) -> Result<Regression> {
+        let mut encoding = Encoding::learn(table)?;
+        let y = targets(y, table)?;
+        if let Some(scale) = Scale::learn(&y.to_vec()) {
+            serials::drop_idle(
+                &mut encoding,
+                table,
+                &[y.mapv(|y| scale.encode(y))],
+                &mut progress,
+            )?;
+        }
+        let model = learning::learn(&encoding, encoding.encode(table)?.view(), &y, &mut progress)?;
+        Ok(Regression { encoding, model })
+    }
+}
+
+/// The values of `y`, which has one for each row of `table`.
+fn targets(y: &(impl Targets + ?Sized), table: &Table) -> Result<Array1<f64>> {
+    let y = y.to_observations();
+    check_count(
+        "y",
+        "targets",
+        y.values.len(),
+        table.rows(),
+        "give one for each row of the table",
+    )?;
+    check_values(
+        "y",
+        &y.values,
+        f64::is_finite,
+        "leave out the rows whose target is missing",
+    )?;
+    if y != Observations::new(&y.values) {
+        let remedy = "pass the values alone, or use the kernels `Mixed` and `Additive`";
+        return Err(Error::unsupported(
+            "a regressor takes plain targets",
+            remedy,
+        ));
+    }
+    Ok(y.values.into())
+}
+
+impl Model {
+    /// The centre of a target at each point of `x`, and the deviation of its errors, on the model's scale.
+    fn predict(&self, x: ArrayView2<f64>) -> Result<(Array1<f64>, Array1<f64>)> {
+        let latent = self.posterior.predict(&x)?;
+        let variances = self.spread.variances(x, &latent);
+        let variances = Array1::from_iter(variances.iter().map(|(latent, noise)| latent + noise));
+        let deviations = (variances + self.doubts(x, &latent.mean)?).sqrt();
+        Ok((latent.mean, deviations))
+    }
+
+    /// The variance that each point of `x` has from cells unlike any in training: a first gap in its column, or a
+    /// number where its scale levels off. A trend may go on there, so that adds half the square of what it would
+    /// change in their `centres`.
+    fn doubts(&self, x: ArrayView2<f64>, centres: &Array1<f64>) -> Result<Array1<f64>> {
+        let straight = x.mapv(scale::straightened);
+        let far = Vec::from_iter((0..x.nrows()).filter(|&row| straight.row(row) != x.row(row)));
+        let otherwise = self
+            .posterior
+            .predict_mean(&straight.select(Axis(0), &far))?;
+        let gaps = Gap::unseen(&self.posterior, x)?;
+        let mut doubts = x.map_axis(Axis(1), |point| {
+            gaps.iter().filter_map(|gap| gap.at(point)).sum::<f64>()
+        });
+        for (row, other) in far.into_iter().zip(otherwise) {
+            doubts[row] += 0.5 * (other - centres[row]).powi(2);
+        }
+        Ok(doubts)
+    }
+
+    /// The targets that have each of some `errors` around those, as points by errors.
+    fn with_errors(
+        &self,
+        (centres, deviations): &(Array1<f64>, Array1<f64>),
+        errors: &[f64],
+    ) -> Result<Array2<f64>> {
+        let z = |(row, k): (usize, usize)| centres[row] + deviations[row] * errors[k];
+        self.units
+            .invert(&Array2::from_shape_fn((centres.len(), errors.len()), z))
+    }
+
+    /// The log density of a target `y`, or the log probability of a zero where those are tied.
+    fn log_density(
+        &self,
+        y: f64,
+        centre: f64,
+        deviation: f64,
+        of_error: fn(&Shape, f64) -> f64,
+    ) -> Result<f64> {
+        if let (0.0, Some(as_zero)) = (y, self.units.as_zero) {
+            let error = (self.units.at(as_zero)?.0 - centre) / deviation;
+            return Ok(self.shape.mixture().cdf(error).max(f64::MIN_POSITIVE).ln());
+        }
+        let (z, log_slope) = self.units.at(y)?;
+        Ok(of_error(&self.shape, (z - centre) / deviation) - deviation.ln() + log_slope)
+    }
+
+    fn means(&self, predicted: &(Array1<f64>, Array1<f64>)) -> Result<Array1<f64>> {
+        let nodes = &self.shape.nodes;
+        let means = (self.with_errors(predicted, nodes)? / nodes.len() as f64).sum_axis(Axis(1));
+        check_finite("a prediction", &means)?;
+        Ok(means)
+    }
+
+    #[cfg(feature = "serde")]
+    pub(super) fn is_valid(&self) -> bool {
+        self.spread.suits(self.posterior.inputs().ncols()) && self.shape.is_valid()
+    }
+}
+
+impl Regression {
+    /// The expected target of each row of `table`, with any wild tail left out.
+    ///
+    /// # Errors
+    /// If a column that it was fitted on is not there or is of the other kind, a name is repeated, lengths
+    /// differ, or a cell is infinite.
+    pub fn predict_mean(&self, table: &Table) -> Result<Array1<f64>> {
+        let x = self.encoding.encode(table)?;
+        self.model.means(&self.model.predict(x.view())?)
+    }
+
+    /// The quantiles of each row's target, as rows by `levels`. A gap or an unseen label widens them.
+    ///
+    /// # Errors
+    /// As [`Self::predict_mean`], or if a level is not strictly between 0 and 1.
+    pub fn predict_quantiles(&self, table: &Table, levels: &[f64]) -> Result<Array2<f64>> {
+        check_levels(levels)?;
+        let x = self.encoding.encode(table)?;
+        let mixture = self.model.shape.mixture();
+        let errors = Vec::from_iter(levels.iter().map(|&level| mixture.quantile(level)));
+        self.model
+            .with_errors(&self.model.predict(x.view())?, &errors)
+    }
+
+    /// How well it predicts the targets `y` of the rows of `table`, in their own units.
+    ///
+    /// # Errors
+    /// As [`Self::predict_mean`], or unless there is a finite target for each row.
+    pub fn score(&self, table: &Table, y: &(impl Targets + ?Sized)) -> Result<Scores> {
+        let x = self.encoding.encode(table)?;
+        let y = targets(y, table)?;
+        let predicted = self.model.predict(x.view())?;
+        let means = self.model.means(&predicted)?;
+        let ends = [TAIL, 1.0 - TAIL].map(|level| self.model.shape.mixture().quantile(level));
+        let bands = self.model.with_errors(&predicted, &ends)?;
+        let (centres, deviations) = predicted;
+        let log_density = |row: usize| {
+            self.model
+                .log_density(y[row], centres[row], deviations[row], Shape::log_density)
+        };
+        let outcome = |row: usize| Outcome {
+            error: y[row] - means[row],
+            log_density: log_density(row).unwrap_or(f64::NEG_INFINITY),
+            is_covered: (bands[(row, 0)]..=bands[(row, 1)]).contains(&y[row]),
+        };
+        Scores::new(&Vec::from_iter((0..y.len()).map(outcome)))
+    }
+
+    /// Each column with the share of the model's variation that it has a part in, the greatest first. They are
+    /// [`Posterior::importances`] over the training rows.
+    ///
+    /// # Errors
+    /// If a prediction is not finite.
+    pub fn importances(&self) -> Result<Vec<(String, f64)>> {
+        let posterior = &self.model.posterior;
+        let shares = posterior.importances(&ranking::sample(std::slice::from_ref(posterior)))?;
+        Ok(ranking::ranked(&self.encoding, &shares))
+    }
+
+    /// What one `column` does to the typical target, in its units.
+    ///
+    /// # Errors
+    /// If it was fitted on no such column.
+    pub fn effect(&self, column: &str) -> Result<Effect> {
+        let posterior = &self.model.posterior;
+        let Some(settings) = Settings::new(&self.encoding, posterior, column)? else {
+            return Ok(Effect::none());
+        };
+        let centres = posterior.predict_mean(&settings.x)?;
+        settings.effect(|shifts| self.model.units.invert(&(&centres + shifts)))
+    }
+}
+
+impl fmt::Display for Regression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Model {
+            units,
+            posterior,
+            shape,
+            ..
+        } = &self.model;
+        let scale = units.name();
+        let tails = 100.0 * shape.tails();
+        write!(
+            f,
+            "targets: {}, modelled {scale}; {tails:.0} % of errors in heavy tails",
+            posterior.rows()
+        )?;
+        ranking::write_ranking(f, self.importances())
+    }
+}

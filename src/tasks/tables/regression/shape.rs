@@ -1,0 +1,141 @@
+//! The distribution of errors that have been divided by their deviations.
+
+use super::super::saved;
+use crate::numeric::mixture::{Mixture, Part};
+use crate::numeric::special::normal_log_density;
+use crate::numeric::{simd, slices};
+
+/// The variance of each part over the first's, and the errors that the prior gives it.
+const VARIANCES: [f64; 3] = [1.0, 5.0, 25.0];
+const PRIOR_COUNTS: [f64; 3] = [20.0, 0.5, 0.05];
+
+/// The errors of zero that the prior adds to the mean of each part.
+const CENTRED: f64 = 5.0;
+
+/// An error past so many deviations is wild: it comes from a tail that bands and means leave out.
+const WILD: f64 = 15.0;
+
+/// The steps of expectation and maximisation.
+const STEPS: usize = 30;
+
+/// The most errors that stand for all in a mean.
+const NODES: usize = 128;
+
+saved! {
+    /// A mixture of a narrow normal distribution and two wide ones, whose means give it any skew.
+    #[derive(Debug, Clone)]
+    pub(super) struct Shape {
+        weights: [f64; 3],
+        means: [f64; 3],
+        /// That of the narrow one.
+        variance: f64,
+        /// The means of equal shares of the errors, in order (Duan, 1983).
+        pub(super) nodes: Vec<f64>,
+    }
+}
+
+impl Shape {
+    /// That of some `errors`, which are mostly of about size 1.
+    pub(super) fn learn(errors: &[f64]) -> Self {
+        let mut errors = slices::sorted(errors);
+        errors.retain(|error| error.abs() < WILD);
+        let mut shape = Self {
+            weights: [0.9, 0.09, 0.01],
+            means: [0.0; 3],
+            variance: 1.0,
+            nodes: nodes(&errors),
+        };
+        (0..STEPS).for_each(|_| shape.improve(&errors));
+        shape
+    }
+
+    fn improve(&mut self, errors: &[f64]) {
+        let mut counts = [0.0; 3];
+        let mut sums = [0.0; 3];
+        let mut squares = 0.0;
+        for &error in errors {
+            for (k, share) in self.shares(error).into_iter().enumerate() {
+                counts[k] += share;
+                sums[k] += share * error;
+                squares += share * (error - self.means[k]).powi(2) / VARIANCES[k];
+            }
+        }
+        let count = errors.len() as f64;
+        self.weights =
+            [0, 1, 2].map(|k| (counts[k] + PRIOR_COUNTS[k]) / (count + simd::sum(&PRIOR_COUNTS)));
+        self.means = [0, 1, 2].map(|k| sums[k] / (counts[k] + CENTRED));
+        self.variance = (squares + 1.0) / (count + 1.0);
+    }
+
+    /// Multiplies the square of every error by this `factor`.
+    pub(super) fn widen(&mut self, factor: f64) {
+        self.variance *= factor;
+        simd::scale(&mut self.means, factor.sqrt());
+    }
+
+    pub(super) fn mixture(&self) -> Mixture {
+        Mixture([0, 1, 2].map(|k| Part {
+            weight: self.weights[k],
+            mean: self.means[k],
+            variance: self.variance * VARIANCES[k],
+        }))
+    }
+
+    /// The chance that an `error` came from each part.
+    fn shares(&self, error: f64) -> [f64; 3] {
+        let logs = self.mixture().log_densities(error);
+        let total = log_sum(logs);
+        logs.map(|log| (log - total).exp())
+    }
+
+    pub(super) fn log_density(&self, error: f64) -> f64 {
+        log_sum(self.mixture().log_densities(error))
+    }
+
+    /// The same, but a wild `error` costs no more than it takes to say how large it is.
+    pub(super) fn log_density_if_wild(&self, error: f64) -> f64 {
+        let of_wild = normal_log_density(5.0, 1.0) - error.abs().max(1.0).ln();
+        self.log_density(error).max(of_wild)
+    }
+
+    /// The variance with which a reading that has this `error` should count.
+    pub(super) fn variance_given(&self, error: f64) -> f64 {
+        let shares = self.shares(error);
+        match is_wild(error) {
+            true => error * error,
+            false => self.variance / (0..3).map(|k| shares[k] / VARIANCES[k]).sum::<f64>(),
+        }
+    }
+
+    /// The share of errors that come from the wide parts.
+    pub(super) fn tails(&self) -> f64 {
+        1.0 - self.weights[0]
+    }
+
+    #[cfg(feature = "serde")]
+    pub(super) fn is_valid(&self) -> bool {
+        let is_whole = (simd::sum(&self.weights) - 1.0).abs() < 1e-9;
+        is_whole
+            && self.weights.iter().all(|&w| w > 0.0)
+            && self.variance > 0.0
+            && !self.nodes.is_empty()
+    }
+}
+
+pub(super) fn is_wild(error: f64) -> bool {
+    error.abs() >= WILD
+}
+
+fn log_sum(logs: [f64; 3]) -> f64 {
+    let most = logs.into_iter().fold(f64::MIN, f64::max);
+    most + logs.iter().map(|log| (log - most).exp()).sum::<f64>().ln()
+}
+
+fn nodes(sorted: &[f64]) -> Vec<f64> {
+    if sorted.is_empty() {
+        return vec![0.0];
+    }
+    let count = sorted.len().min(NODES);
+    let start = |k: usize| k * sorted.len() / count;
+    Vec::from_iter((0..count).map(|k| simd::mean(&sorted[start(k)..start(k + 1)])))
+}

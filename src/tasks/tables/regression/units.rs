@@ -1,0 +1,84 @@
+//! From the targets' own units to a scale that the process suits, and back.
+
+use ndarray::{Array, Array1, ArrayView1, Dimension, aview1};
+
+use super::super::saved;
+use super::super::scale::without_ends;
+use crate::error::Result;
+use crate::numeric::slices;
+use crate::tasks::scales::root_and_log;
+use crate::{Curve, Warp};
+
+saved! {
+    /// A warp up to the greatest target, and its tangent from there. Nothing shows how the curve goes on, and a
+    /// wide band on a logarithm would reach absurd heights.
+    #[derive(Debug, Clone, Copy)]
+    pub(super) struct Units {
+        #[cfg_attr(feature = "serde", serde(with = "crate::save::transform::warp"))]
+        warp: Warp,
+        greatest: f64,
+        /// If the targets rest at zero and never go under it, half of the least that is not zero. Any less is a
+        /// zero, and no answer is negative.
+        pub(super) as_zero: Option<f64>,
+    }
+}
+
+impl Units {
+    /// The plain scale of `y`, and any others that it may be modelled on. Each standardises all but its ends.
+    pub(super) fn of(y: ArrayView1<f64>) -> Result<(Self, Vec<Self>)> {
+        let sorted = slices::sorted(&y.to_vec());
+        let inner = without_ends(&sorted);
+        let above_zero = sorted.iter().find(|&&y| y > 0.0);
+        let with = |curve: Curve| {
+            Ok(Self {
+                warp: Warp::standardising(curve, inner)?,
+                greatest: sorted[sorted.len() - 1],
+                as_zero: above_zero
+                    .filter(|_| sorted.starts_with(&[0.0; 2]))
+                    .map(|least| 0.5 * least),
+            })
+        };
+        let (least, greatest) = slices::ends(inner);
+        let curves = root_and_log(&sorted, 0.01 * greatest).filter(|_| least < greatest);
+        let others = curves
+            .into_iter()
+            .flatten()
+            .map(with)
+            .collect::<Result<_>>()?;
+        Ok((with(Curve::Identity)?, others))
+    }
+
+    /// How a summary names it.
+    pub(super) fn name(self) -> &'static str {
+        match self.warp.curve() {
+            Curve::Identity => "as they are",
+            Curve::Root | Curve::Shifted { power: 0.5, .. } => "as square roots",
+            _ => "as logarithms",
+        }
+    }
+
+    /// z and ln dz/dy, at one target `y`.
+    pub(super) fn at(self, y: f64) -> Result<(f64, f64)> {
+        let within = [y.min(self.greatest)];
+        let z = self.warp.transform(aview1(&within))?[0];
+        let log_slope = self.warp.log_jacobian(aview1(&within))?;
+        Ok((z + log_slope.exp() * (y - within[0]), log_slope))
+    }
+
+    pub(super) fn transform(self, y: ArrayView1<f64>) -> Result<Array1<f64>> {
+        y.iter().map(|&y| Ok(self.at(y)?.0)).collect()
+    }
+
+    pub(super) fn invert<D: Dimension>(self, z: &Array<f64, D>) -> Result<Array<f64, D>> {
+        let (last, log_slope) = self.at(self.greatest)?;
+        let slope = log_slope.exp();
+        let least = if self.as_zero.is_some() {
+            0.0
+        } else {
+            f64::MIN
+        };
+        let mut y = self.warp.invert(&z.mapv(|z| z.min(last)))?;
+        y.zip_mut_with(z, |y, z| *y = (*y + (z - last).max(0.0) / slope).max(least));
+        Ok(y)
+    }
+}

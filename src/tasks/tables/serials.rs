@@ -1,0 +1,81 @@
+//! Columns that rise with every row, as an id or a time does.
+//!
+//! New rows lie beyond all the old ones there, where a column that does nothing would still add errors and widen
+//! the bands. So such a column is used only if a small fit shows an effect.
+
+use ndarray::{Array1, Axis, concatenate};
+
+use super::encoding::{Code, Encoding};
+use super::process::{self, Progress};
+use super::ranking::some_rows;
+use super::table::{Cells, Table};
+use crate::Posterior;
+use crate::error::Result;
+
+/// The rows of that fit, and those of them that an effect is averaged over.
+const FITTED: usize = 500;
+const AVERAGED: usize = 64;
+
+/// Fewer rows may rise by chance, and could show no effect.
+const FEWEST: usize = 20;
+
+/// Takes out of an `encoding` each such column of the `table` that does nothing to any of some `targets`, which
+/// have a deviation of about 1.
+pub(super) fn drop_idle(
+    encoding: &mut Encoding,
+    table: &Table,
+    targets: &[Array1<f64>],
+    progress: Progress,
+) -> Result<()> {
+    let cells = table.by_name()?;
+    let rises = |name: &str| matches!(cells[name], Cells::Numbers(x) if x.len() >= FEWEST && x.is_sorted_by(|a, b| a < b));
+    let serials = encoding
+        .used()
+        .enumerate()
+        .filter(|(_, (name, _))| rises(name));
+    let serials = Vec::from_iter(serials.map(|(column, (name, _))| (column, name.clone())));
+    if serials.is_empty() {
+        return Ok(());
+    }
+    let x = encoding.encode(table)?;
+    let posteriors = process::fit_some(&encoding.fields(), x.view(), targets, FITTED, progress)?;
+    let mut idle = Vec::new();
+    for (column, name) in serials {
+        let clarities = posteriors
+            .iter()
+            .map(|posterior| clarity(posterior, column));
+        if clarities
+            .collect::<Result<Vec<f64>>>()?
+            .iter()
+            .all(|&clarity| clarity < 1.0)
+        {
+            idle.push(name);
+        }
+    }
+    for (_, code) in encoding
+        .columns
+        .iter_mut()
+        .filter(|(name, _)| idle.contains(name))
+    {
+        *code = Code::Unused;
+    }
+    Ok(())
+}
+
+/// The mean square of the change in f when a row takes this `column` from a far one, over its mean variance.
+fn clarity(posterior: &Posterior, column: usize) -> Result<f64> {
+    let rows = some_rows(posterior, AVERAGED);
+    let count = rows.nrows();
+    let mut both = concatenate![Axis(0), rows, rows];
+    for i in 0..count {
+        both[(count + i, column)] = rows[((i + count / 2) % count, column)];
+    }
+    let joint = posterior.predict_joint(&both)?;
+    let (mean, covariance) = (joint.mean(), joint.covariance());
+    let square = |i: usize| (mean[i] - mean[count + i]).powi(2);
+    let variance = |i: usize| {
+        covariance[(i, i)] + covariance[(count + i, count + i)] - 2.0 * covariance[(i, count + i)]
+    };
+    Ok((0..count).map(square).sum::<f64>()
+        / (0..count).map(variance).sum::<f64>().max(f64::MIN_POSITIVE))
+}

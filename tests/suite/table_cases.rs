@@ -1,0 +1,213 @@
+//! Tables with gaps, useless columns, skew and wild cells.
+
+use gaussproc::ndarray::{Array1, Axis};
+use gaussproc::{Classifier, Regression, Regressor, Result, Table};
+
+use crate::common::*;
+use crate::tables::{Houses, NOISE};
+
+fn fit(table: &Table, y: &Array1<f64>) -> Result<Regression> {
+    Regressor::new().fit(table, y)
+}
+
+fn widths(model: &Regression, table: &Table) -> Result<Array1<f64>> {
+    let bands = model.predict_quantiles(table, &[0.025, 0.975])?;
+    Ok(&bands.column(1) - &bands.column(0))
+}
+
+#[test]
+fn useless_columns_do_no_harm() -> Result<()> {
+    let cluttered = |houses: &Houses, first: usize| {
+        let rows = first..first + houses.area.len();
+        (houses.table())
+            .numbers("number", rows.clone())
+            .labels("id", rows.clone().map(|i| format!("house {i}")))
+            .labels("street", rows.clone().map(|i| (i * i % 2003).to_string()))
+            .numbers("constant", rows.clone().map(|_| 7))
+            .numbers("blank", rows.map(|_| f64::NAN))
+            .numbers("copy", &houses.area)
+    };
+    for seed in 0..3 {
+        let known = Houses::new(200, seed);
+        let new = Houses::new(500, 50 + seed);
+        let clean = fit(&known.table(), &known.prices())?.score(&new.table(), &new.prices())?;
+        let found = fit(&cluttered(&known, 0), &known.prices())?
+            .score(&cluttered(&new, 200), &new.prices())?;
+        assert!(found.rmse < 1.1 * clean.rmse, "{found:?} {clean:?}");
+        assert!(
+            found.log_predictive_density > clean.log_predictive_density - 0.15,
+            "{found:?} {clean:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rising_column_is_kept_if_it_has_an_effect() -> Result<()> {
+    for seed in 0..3 {
+        let houses = Houses::new(200, seed);
+        let table = houses.table().numbers("day", 0..200);
+        let drift = series(200, |i| 3.0 * NOISE * i as f64 / 200.0);
+        let effect = fit(&table, &(houses.prices() + drift))?.effect("day")?;
+        assert_close(effect.mean[24] - effect.mean[0], 3.0 * NOISE, NOISE);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_band_far_past_the_data_holds_a_trend_that_goes_on() -> Result<()> {
+    let known = Houses::new(200, 14);
+    let mut new = Houses::new(100, 15);
+    new.worth += &(2.0 * (6.0 - &new.area));
+    new.area.fill(6.0);
+    let scores = fit(&known.table(), &known.prices())?.score(&new.table(), &new.prices())?;
+    assert!(scores.coverage > 0.9, "{scores:?}");
+    Ok(())
+}
+
+#[test]
+fn skew_and_wild_cells_do_no_harm() -> Result<()> {
+    for seed in 0..3 {
+        let mut known = Houses::new(250, seed);
+        let mut new = Houses::new(500, 50 + seed);
+        for houses in [&mut known, &mut new] {
+            houses.area.mapv_inplace(|area| 1e6 * (1.5 * area).exp());
+        }
+        known.age[3] = 9999.0;
+        known.area[8] = -1e30;
+        let mut prices = known.prices();
+        prices[20] = 1e9;
+        let scores = fit(&known.table(), &prices)?.score(&new.table(), &new.prices())?;
+        assert!(
+            scores.rmse < 1.6 * NOISE && scores.coverage > 0.91,
+            "{scores:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn bands_hold_on_rows_with_gaps_whether_or_not_training_had_any() -> Result<()> {
+    for every in [5, 40, 1000] {
+        let mut known = Houses::new(300, every as u64);
+        let mut new = Houses::new(600, 9);
+        known
+            .area
+            .iter_mut()
+            .skip(every - 1)
+            .step_by(every)
+            .for_each(|area| *area = f64::NAN);
+        let model = fit(&known.table(), &known.prices())?;
+        let usual = widths(&model, &new.table())?.mean().unwrap();
+        assert!(usual < 6.0 * NOISE, "{every} {usual}");
+
+        new.area.fill(f64::NAN);
+        let scores = model.score(&new.table(), &new.prices())?;
+        // The area adds a deviation of 2.
+        let width = widths(&model, &new.table())?.mean().unwrap();
+        assert!(
+            scores.coverage > 0.88 && width < 12.0,
+            "{every} {scores:?} {width}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn an_unseen_label_gets_a_band_that_holds_the_others() -> Result<()> {
+    let known = Houses::new(200, 5);
+    let mut new = Houses::new(500, 6);
+    let model = fit(&known.table(), &known.prices())?;
+    for label in ["Bath", ""] {
+        new.town.fill(label);
+        assert!(model.score(&new.table(), &new.prices())?.coverage > 0.9);
+    }
+    Ok(())
+}
+
+#[test]
+fn skewed_targets_get_logarithms_and_true_means() -> Result<()> {
+    let known = Houses::new(300, 7);
+    let new = Houses::new(500, 8);
+    let price = |houses: &Houses| (0.3 * &houses.worth + 0.6 * &houses.errors).exp();
+    let model = fit(&known.table(), &price(&known))?;
+    assert!(model.to_string().contains("logarithms"));
+    let expected = (0.3 * &new.worth + 0.18).exp();
+    assert_close(
+        (model.predict_mean(&new.table())? / expected)
+            .mean()
+            .unwrap(),
+        1.0,
+        0.1,
+    );
+    Ok(())
+}
+
+#[test]
+fn bands_follow_noise_that_varies() -> Result<()> {
+    let known = Houses::new(400, 10);
+    let mut new = Houses::new(200, 11);
+    let y = &known.worth + &(0.5 * (0.7 * &known.luck).exp() * &known.errors);
+    let model = fit(&known.table(), &y)?;
+    for luck in [-1.0, 1.0] {
+        new.luck.fill(luck);
+        let of_noise = 3.92 * 0.5 * (0.7 * luck).exp();
+        let ratio = widths(&model, &new.table())?.mean().unwrap() / of_noise;
+        assert!((0.8..1.5).contains(&ratio), "{luck} {ratio}");
+    }
+    Ok(())
+}
+
+#[test]
+fn an_amount_that_rests_at_zero_is_never_negative() -> Result<()> {
+    let known = Houses::new(200, 12);
+    let model = fit(&known.table(), &known.prices().mapv(|y| y.max(0.0)))?;
+    let bands = model.predict_quantiles(&Houses::new(200, 13).table(), &[0.001])?;
+    assert!(bands.iter().all(|&y| y >= 0.0));
+    Ok(())
+}
+
+#[test]
+fn tiny_and_flat_tables_give_finite_answers() -> Result<()> {
+    let new = Houses::new(20, 0).table();
+    for rows in [1, 2, 3, 5] {
+        let known = Houses::new(rows, 1);
+        let model = fit(&known.table(), &known.prices())?;
+        assert!(widths(&model, &new)?.iter().all(|width| width.is_finite()));
+        assert!(
+            model
+                .importances()?
+                .iter()
+                .all(|(_, share)| share.is_finite())
+        );
+        assert!(
+            model
+                .effect("area")?
+                .mean
+                .iter()
+                .all(|mean| mean.is_finite())
+        );
+    }
+    let known = Houses::new(30, 1);
+    for level in [0.0_f64, -4.0, 1e200] {
+        let means = fit(&known.table(), &Array1::from_elem(30, level))?.predict_mean(&new)?;
+        assert_all_close(&means, &[level; 20], 1e-6 * level.abs().max(1.0));
+    }
+
+    let nothing = Table::new().numbers("same", [1; 40]);
+    let labels = Vec::from_iter((0..40).map(|i| if i % 4 == 0 { "a" } else { "b" }));
+    let chances = Classifier::new()
+        .fit(&nothing, &labels)?
+        .predict_probabilities(&nothing)?;
+    assert!((chances.mean_axis(Axis(0)).unwrap()[0] - 0.25).abs() < 0.05);
+
+    let pair = Table::new().numbers("size", [1, 2]);
+    let chances = Classifier::new()
+        .fit(&pair, &["a", "b"])?
+        .predict_probabilities(&pair)?;
+    assert!(
+        chances.iter().all(|chance| (0.05..0.95).contains(chance)),
+        "{chances}"
+    );
+    Ok(())
+}
