@@ -1,6 +1,6 @@
 //! Reads columns of numbers, dates and labels from a CSV file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -9,10 +9,11 @@ use crate::common::dates::{self, Order};
 use crate::common::table::{self, Numbers, Row, Table, is_number};
 
 /// How people write a gap, in any letter case.
-const GAPS: [&str; 8] = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null"];
+const GAPS: [&str; 7] = ["", "?", "na", "n/a", "#n/a", "nan", "null"];
 
-/// Text in a column with this share of numbers is taken for a slip.
+/// Text in a column with this share of numbers is taken for a slip, unless it has so few values that all are labels.
 const MOSTLY: f64 = 0.9;
+const FEW: usize = 12;
 
 /// The rows of a file that have a target.
 pub struct Sheet {
@@ -50,7 +51,14 @@ impl Sheet {
             row.check_width(names.len())?;
         }
         let all = table.rows.len();
-        table.rows.retain(|row| cell(row, place).is_some());
+        let has_numbers = table
+            .rows
+            .iter()
+            .filter_map(|row| cell(row, place))
+            .any(is_number);
+        table
+            .rows
+            .retain(|row| cell(row, place).is_some_and(|text| !has_numbers || text != "-"));
 
         let readers = table.numbers(&Vec::from_iter(0..names.len()));
         let mut columns = Vec::new();
@@ -111,10 +119,13 @@ fn cell(row: &Row, column: usize) -> Option<&str> {
 
 /// Those in one `column` of the `rows`. Dates become days.
 fn cells(rows: &[Row], column: usize, reader: &Numbers) -> Result<Cells> {
-    let known = Vec::from_iter(rows.iter().filter_map(|row| cell(row, column)));
+    // A dash is a gap among numbers, and otherwise may be a label.
+    let filled = |row| cell(row, column).filter(|&text| text != "-");
+    let known = Vec::from_iter(rows.iter().filter_map(filled));
     let numbers = known.iter().filter(|text| is_number(text)).count();
-    if numbers as f64 >= MOSTLY * known.len() as f64 {
-        let number = |row: &Row| match cell(row, column) {
+    let is_mostly = numbers as f64 >= MOSTLY * known.len() as f64;
+    if numbers == known.len() || (is_mostly && BTreeSet::from_iter(&known).len() > FEW) {
+        let number = |row| match filled(row) {
             Some(_) => Ok(reader.value(row)?.unwrap_or(f64::NAN)),
             None => Ok(f64::NAN),
         };
@@ -123,7 +134,7 @@ fn cells(rows: &[Row], column: usize, reader: &Numbers) -> Result<Cells> {
         ));
     }
     let days = |order: Order| -> Option<Vec<f64>> {
-        let day = |row| cell(row, column).map_or(Some(f64::NAN), |text| dates::parse(text, order));
+        let day = |row| filled(row).map_or(Some(f64::NAN), |text| dates::parse(text, order));
         rows.iter().map(day).collect()
     };
     match [Order::DayFirst, Order::MonthFirst].map(days) {
@@ -135,12 +146,18 @@ fn cells(rows: &[Row], column: usize, reader: &Numbers) -> Result<Cells> {
             None => Ok(Cells::Numbers(a)),
         },
         [Some(days), None] | [None, Some(days)] => Ok(Cells::Numbers(days)),
-        [None, None] => Ok(Cells::Labels(
-            rows.iter()
-                .map(|row| cell(row, column).unwrap_or("").into())
-                .collect(),
-        )),
+        [None, None] => Ok(Cells::Labels(labels(rows, column))),
     }
+}
+
+/// Labels that differ only in letter case all take the spelling that comes first.
+fn labels(rows: &[Row], column: usize) -> Vec<String> {
+    let mut spellings = BTreeMap::new();
+    let label = |row| {
+        let text = cell(row, column).unwrap_or("");
+        String::from(*spellings.entry(text.to_lowercase()).or_insert(text))
+    };
+    rows.iter().map(label).collect()
 }
 
 impl fmt::Display for Sheet {
@@ -190,8 +207,25 @@ mod tests {
     }
 
     #[test]
+    fn signs_and_open_ended_counts_are_labels_in_any_letter_case() {
+        let text = format!("children,town,y\n{}3+,YORK,-\n", "1,York,+\n".repeat(20));
+        let sheet = Sheet::parse(text.as_bytes(), "y").unwrap();
+        let last = |column: &Column| match &column.cells {
+            Cells::Labels(labels) => labels[20].clone(),
+            Cells::Numbers(_) => panic!("{} holds numbers", column.name),
+        };
+        assert_eq!(
+            [&sheet.columns[0], &sheet.columns[1], &sheet.target].map(last),
+            ["3+", "York", "-"]
+        );
+    }
+
+    #[test]
     fn a_doubtful_file_gets_a_message_that_names_the_cause() {
-        let slip = format!("a,y\n{}12 kg,3\n", "1,2\n".repeat(20));
+        let slip = format!(
+            "a,y\n{}12 kg,3\n",
+            String::from_iter((0..20).map(|i| format!("{i},2\n")))
+        );
         let cases = [
             ("a,b\n1,2\n", "\"y\""),
             ("a,y\n1,2\n1,5,2\n", "line 3"),

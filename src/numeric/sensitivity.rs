@@ -35,7 +35,7 @@ pub(crate) fn total_indices(
     let size = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
     let values = values / size;
     let mean_square = |changes: Array2<f64>| changes.pow2().sum() / changes.nrows() as f64;
-    let of_all = mean_square(values.select(Axis(0), &next) - &values).max(FLAT);
+    let of_all = mean_square(values.select(Axis(0), &next) - &values).max(FLAT * FLAT);
     let index = |c: usize, count: usize| {
         let mut moved = x.slice(s![..count, ..]).to_owned();
         moved

@@ -20,7 +20,7 @@ pub use draw::FunctionDraw;
 pub use gradient::{PredictionGradient, SlopePrediction};
 pub(crate) use prediction::Outcome;
 pub use prediction::{Prediction, Scores};
-pub(crate) use scores::class_scores;
+pub(crate) use scores::{TAIL, class_scores};
 
 pub(crate) use draft::Draft;
 

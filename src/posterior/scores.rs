@@ -11,7 +11,7 @@ use crate::error::{Error, Result, check_finite, check_values};
 use crate::model::likelihood::{Normal, Reading};
 
 /// The tail on either side of a central 95 % interval.
-const TAIL: f64 = 0.025;
+pub(crate) const TAIL: f64 = 0.025;
 
 impl Posterior {
     /// Scores held-out rows under the model's own predictive distribution, each row on its own. The

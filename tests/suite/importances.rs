@@ -15,6 +15,12 @@ fn shares_over_a_box_are_the_total_indices() -> Result<()> {
     for (found, expected) in shares.iter().zip([3.0, 4.0, 4.0, 0.0]) {
         assert!((found - expected / 7.0).abs() < 0.05, "{shares:?}");
     }
+    let raised = GaussianProcess::new(Rbf::new().ard() + Noise::new()).fit(&x, &(y + 1e7))?;
+    assert_all_close(
+        &raised.importances_within(&[(-1.0, 1.0); 4])?,
+        &shares,
+        0.01,
+    );
     assert_refused(posterior.importances_within(&[(0.0, 1.0)]), &["bounds"]);
     assert_refused(posterior.importances(&scatter(0, 0, 4)), &["x"]);
     Ok(())

@@ -22,7 +22,7 @@ fn useless_columns_do_no_harm() -> Result<()> {
         (houses.table())
             .numbers("number", rows.clone())
             .labels("id", rows.clone().map(|i| format!("house {i}")))
-            .labels("street", rows.clone().map(|i| (i * i % 2003).to_string()))
+            .labels("street", rows.clone().map(|i| (i * i % 251).to_string()))
             .numbers("constant", rows.clone().map(|_| 7))
             .numbers("blank", rows.map(|_| f64::NAN))
             .numbers("copy", &houses.area)
@@ -46,10 +46,20 @@ fn useless_columns_do_no_harm() -> Result<()> {
 fn a_rising_column_is_kept_if_it_has_an_effect() -> Result<()> {
     for seed in 0..3 {
         let houses = Houses::new(200, seed);
-        let table = houses.table().numbers("day", 0..200);
+        let table = houses
+            .table()
+            .numbers("day", 0..200)
+            .numbers("id", 1001..1201);
         let drift = series(200, |i| 3.0 * NOISE * i as f64 / 200.0);
-        let effect = fit(&table, &(houses.prices() + drift))?.effect("day")?;
-        assert_close(effect.mean[24] - effect.mean[0], 3.0 * NOISE, NOISE);
+        let model = fit(&table, &(houses.prices() + drift))?;
+        let on = |day: usize| {
+            houses
+                .table()
+                .numbers("day", [day; 200])
+                .numbers("id", [1001 + day; 200])
+        };
+        let rise = model.predict_mean(&on(199))? - model.predict_mean(&on(0))?;
+        assert_close(rise.mean().unwrap(), 3.0 * NOISE, NOISE);
     }
     Ok(())
 }
@@ -76,7 +86,7 @@ fn skew_and_wild_cells_do_no_harm() -> Result<()> {
         known.age[3] = 9999.0;
         known.area[8] = -1e30;
         let mut prices = known.prices();
-        prices[20] = 1e9;
+        prices.iter_mut().step_by(40).for_each(|price| *price = 1e9);
         let scores = fit(&known.table(), &prices)?.score(&new.table(), &new.prices())?;
         assert!(
             scores.rmse < 1.6 * NOISE && scores.coverage > 0.91,
@@ -106,7 +116,7 @@ fn bands_hold_on_rows_with_gaps_whether_or_not_training_had_any() -> Result<()> 
         // The area adds a deviation of 2.
         let width = widths(&model, &new.table())?.mean().unwrap();
         assert!(
-            scores.coverage > 0.88 && width < 12.0,
+            scores.coverage > 0.91 && width < 12.0,
             "{every} {scores:?} {width}"
         );
     }
@@ -121,6 +131,8 @@ fn an_unseen_label_gets_a_band_that_holds_the_others() -> Result<()> {
     for label in ["Bath", ""] {
         new.town.fill(label);
         assert!(model.score(&new.table(), &new.prices())?.coverage > 0.9);
+        // The towns add a deviation of 1.
+        assert!(widths(&model, &new.table())?.mean().unwrap() < 8.0);
     }
     Ok(())
 }
@@ -209,5 +221,88 @@ fn tiny_and_flat_tables_give_finite_answers() -> Result<()> {
         chances.iter().all(|chance| (0.05..0.95).contains(chance)),
         "{chances}"
     );
+    Ok(())
+}
+
+#[test]
+fn rare_claims_among_zeros_count_in_the_mean() -> Result<()> {
+    for (seed, threshold) in [(0, 1.3), (1, 1.9), (2, 2.4)] {
+        let known = Houses::new(600, seed);
+        let y = known
+            .errors
+            .mapv(|error| 1000.0 * f64::from(error > threshold));
+        let means = fit(&known.table(), &y)?.predict_mean(&Houses::new(500, 9).table())?;
+        assert_close(means.mean().unwrap() / y.mean().unwrap(), 1.0, 0.25);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rare_flag_with_a_vast_effect_is_believed() -> Result<()> {
+    let houses = Houses::new(400, 16);
+    let flag = series(400, |i| f64::from(i % 100 == 0));
+    let model = fit(
+        &houses.table().numbers("flag", &flag),
+        &(houses.prices() + 200.0 * &flag),
+    )?;
+    let effect = model.effect("flag")?;
+    assert_eq!(effect.mean.len(), 2);
+    assert_close(effect.mean[1] - effect.mean[0], 200.0, 10.0);
+    Ok(())
+}
+
+#[test]
+fn many_columns_are_ranked() -> Result<()> {
+    let houses = Houses::new(150, 17);
+    let rng = &mut rng();
+    let table = (0..40).fold(houses.table(), |table, c| {
+        table.numbers(c.to_string(), normals(150, rng))
+    });
+    let shares = fit(&table, &houses.prices())?.importances()?;
+    assert_eq!([&shares[0].0, &shares[1].0], ["area", "town"]);
+    assert_close(shares[0].1, 0.72, 0.12);
+    Ok(())
+}
+
+#[test]
+fn a_class_of_one_row_and_a_table_of_none_are_taken() -> Result<()> {
+    let houses = Houses::new(100, 18);
+    let mut labels = houses.classes(&["no", "yes"]).0;
+    labels[7] = "odd";
+    let model = Classifier::new().fit(&houses.table(), &labels)?;
+    let chances = model.predict_probabilities(&Houses::new(200, 19).table())?;
+    assert!((0.002..0.04).contains(&chances.column(1).mean().unwrap()));
+    assert_eq!(
+        model
+            .predict_probabilities(&Houses::new(0, 0).table())?
+            .dim(),
+        (0, 3)
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_large_table_keeps_the_effects_of_a_thousand_labels() -> Result<()> {
+    let premiums = normals(1000, &mut rng());
+    let with_streets = |count: usize, seed: u64| {
+        let mut houses = Houses::new(count, seed);
+        houses.worth += &series(count, |i| premiums[i % 1000]);
+        let streets = (0..count).map(|i| (i % 1000).to_string());
+        (houses.table().labels("street", streets), houses)
+    };
+    let (table, known) = with_streets(18_000, 20);
+    let (new_table, new) = with_streets(2000, 21);
+    let scores = fit(&table, &known.prices())?.score(&new_table, &new.prices())?;
+    assert!(
+        scores.rmse < 1.3 * NOISE && (0.93..0.97).contains(&scores.coverage),
+        "{scores:?}"
+    );
+
+    let names = ["no", "yes"];
+    let model = Classifier::new().fit(&table, &known.classes(&names).0)?;
+    let (labels, chances) = new.classes(&names);
+    let found = model.score(&new_table, &labels)?.log_predictive_density;
+    assert!(found > chances.ln().mean().unwrap() - 0.03, "{found}");
     Ok(())
 }

@@ -18,7 +18,7 @@ const MOST_VALUES: usize = 25;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Effect {
-    /// The values of the column. There are none if it is constant or an id.
+    /// The values of the column. There are none if it is constant, an id or a copy.
     pub values: Values,
     /// The average at each.
     pub mean: Array1<f64>,
@@ -31,7 +31,7 @@ pub struct Effect {
 /// Up to 25 values of one column.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Values {
-    /// Its quantiles, in order.
+    /// Quantiles of its distinct numbers, in order.
     Numbers(Vec<f64>),
     /// Its commonest labels, in order of their text. An empty one stands for the gaps.
     Labels(Vec<String>),
@@ -136,6 +136,7 @@ fn values(code: &Code, cells: ArrayView1<f64>) -> (Values, Vec<f64>) {
     match code {
         Code::Numbers(scale) => {
             sorted.retain(|&cell| cell != code.missing());
+            sorted.dedup();
             let quantile = |k: usize| {
                 sorted
                     .get((2 * k + 1) * sorted.len() / (2 * MOST_VALUES))

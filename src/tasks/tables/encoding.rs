@@ -28,7 +28,7 @@ saved! {
         Numbers(Scale),
         /// The code of each label. Those have a deviation of about 1 over the rows, like the numbers.
         Labels(BTreeMap<String, f64>),
-        /// It says nothing of new rows: it is constant or an id.
+        /// It says nothing of new rows: it is constant, an id or a copy.
         Unused,
     }
 }
@@ -130,13 +130,23 @@ impl Encoding {
                 format!("give at most {MOST_COLUMNS}"),
             ));
         }
-        let learn = |(name, cells): &(String, Cells)| {
+        let mut columns = Vec::new();
+        for (c, (name, cells)) in table.columns.iter().enumerate() {
             if let Cells::Numbers(numbers) = cells {
                 check_numbers(name, numbers)?;
             }
-            Ok((name.clone(), Code::learn(cells)))
-        };
-        let columns = table.columns.iter().map(learn).collect::<Result<_>>()?;
+            let is_copy = table.columns[..c]
+                .iter()
+                .any(|(_, earlier)| earlier.is_same_as(cells));
+            columns.push((
+                name.clone(),
+                if is_copy {
+                    Code::Unused
+                } else {
+                    Code::learn(cells)
+                },
+            ));
+        }
         Ok(Self { columns })
     }
 

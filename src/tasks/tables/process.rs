@@ -7,8 +7,9 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::index;
 
+use super::encoding::{Code, Encoding};
 use crate::error::Result;
-use crate::kernel::{Additive, Field, Mixed, Noise, Sum};
+use crate::kernel::{Additive, Categories, Mixed, Noise, Sum};
 use crate::optim::Lbfgs;
 use crate::{FitOptions, FitStep, GaussianProcess, Param, Posterior, Starts};
 
@@ -23,6 +24,9 @@ const MOST_OPTIMISM: f64 = 3.0;
 
 /// What a value counts for there if it only went towards turning its column off, which fits little of the noise.
 const OF_STIFFER: f64 = 0.15;
+
+/// Past so many levels, a row has few neighbours with its own label by chance.
+const MANY_LEVELS: usize = 100;
 
 /// What is told of each step of the optimiser.
 pub(super) type Progress<'a> = &'a mut dyn FnMut(&FitStep);
@@ -53,14 +57,27 @@ impl Prior {
     }
 }
 
-/// All columns together, and each alone.
-pub(super) fn signal(fields: &[Field]) -> Sum {
+/// All columns together, and each alone. A label with many levels is named again as `Categories`, which on large
+/// tables makes rows that share it neighbours.
+pub(super) fn signal(encoding: &Encoding) -> Sum {
+    let fields = encoding.fields();
     let param = |name| Prior::of(name, fields.len()).param();
     let together = Mixed::new(fields.to_vec())
         .variance(param("mixed.variance"))
         .roughness(param("mixed.roughness"))
         .length_scale(param("mixed.length_scale"));
-    together + Additive::new(fields.to_vec()).variance(param("additive.variance"))
+    let alone = Additive::new(fields.to_vec()).variance(param("additive.variance"));
+    let has_many = |code: &Code| matches!(code, Code::Labels(codes) if codes.len() > MANY_LEVELS);
+    let with_many = encoding
+        .used()
+        .enumerate()
+        .filter(|(_, (_, code))| has_many(code));
+    let groups = |c: usize| {
+        Categories::new()
+            .variance(param("categories.variance"))
+            .on_columns([c])
+    };
+    with_many.fold(together + alone, |sum, (c, _)| sum + groups(c))
 }
 
 /// The process with this `kernel`, for rows of a table. Equal ones are common there, and each is a reading.
@@ -69,10 +86,10 @@ pub(super) fn of_rows(kernel: Sum) -> GaussianProcess {
 }
 
 /// The process of measurements. Its bands are set afterwards, by how it predicts each row from the others.
-pub(super) fn with_noise(fields: &[Field]) -> GaussianProcess {
-    let noise = Prior::of("noise.variance", fields.len()).param();
+pub(super) fn with_noise(encoding: &Encoding) -> GaussianProcess {
+    let noise = Prior::of("noise.variance", encoding.fields().len()).param();
     let noise = Noise::new().variance(noise.bounds(1e-6, f64::INFINITY));
-    of_rows(signal(fields) + noise).with_param("widening", Param::fixed(1.0))
+    of_rows(signal(encoding) + noise).with_param("widening", Param::fixed(1.0))
 }
 
 /// At `most` so many of some `rows`, in order. They are drawn at random, since a table may be sorted or repeat a
@@ -101,7 +118,7 @@ pub(super) fn options(progress: Progress) -> FitOptions {
 
 /// The regression of each of some `targets` on at `most` so many of the points `x`. They all have the same values.
 pub(super) fn fit_some(
-    fields: &[Field],
+    encoding: &Encoding,
     x: ArrayView2<f64>,
     targets: &[Array1<f64>],
     most: usize,
@@ -110,7 +127,7 @@ pub(super) fn fit_some(
     let rows = some(x.nrows(), most);
     let x = x.select(Axis(0), &rows);
     let sets = Vec::from_iter(targets.iter().map(|y| (x.view(), y.select(Axis(0), &rows))));
-    with_noise(fields).fit_sets_with(&sets, options(progress))
+    with_noise(encoding).fit_sets_with(&sets, options(progress))
 }
 
 /// The factor by which squared errors on new rows pass those on each training row given the others, since that
@@ -133,7 +150,11 @@ pub(super) fn optimism(posterior: &Posterior) -> f64 {
 
 /// The names and values of the parameters of [`signal`] in a `posterior`.
 pub(super) fn of_signal(posterior: &Posterior) -> impl Iterator<Item = (String, f64)> {
-    let is_of_signal = |name: &str| name.starts_with("mixed.") || name.starts_with("additive.");
+    let is_of_signal = |name: &str| {
+        ["mixed", "additive", "categories"]
+            .iter()
+            .any(|term| name.starts_with(term))
+    };
     posterior
         .parameters()
         .into_iter()

@@ -1,4 +1,4 @@
-//! Columns that rise with every row, as an id or a time does.
+//! Columns that rise or fall with every row, as an id or a time does.
 //!
 //! New rows lie beyond all the old ones there, where a column that does nothing would still add errors and widen
 //! the bands. So such a column is used only if a small fit shows an effect.
@@ -19,7 +19,7 @@ const AVERAGED: usize = 64;
 /// Fewer rows may rise by chance, and could show no effect.
 const FEWEST: usize = 20;
 
-/// Takes out of an `encoding` each such column of the `table` that does nothing to any of some `targets`, which
+/// Takes out of an `encoding` such columns of the `table`, if together they do nothing to any of some `targets`, which
 /// have a deviation of about 1.
 pub(super) fn drop_idle(
     encoding: &mut Encoding,
@@ -28,47 +28,44 @@ pub(super) fn drop_idle(
     progress: Progress,
 ) -> Result<()> {
     let cells = table.by_name()?;
-    let rises = |name: &str| matches!(cells[name], Cells::Numbers(x) if x.len() >= FEWEST && x.is_sorted_by(|a, b| a < b));
     let serials = encoding
         .used()
         .enumerate()
-        .filter(|(_, (name, _))| rises(name));
-    let serials = Vec::from_iter(serials.map(|(column, (name, _))| (column, name.clone())));
+        .filter(|(_, (name, _))| is_serial(cells[name.as_str()]));
+    let serials = Vec::from_iter(serials.map(|(column, _)| column));
     if serials.is_empty() {
         return Ok(());
     }
     let x = encoding.encode(table)?;
-    let posteriors = process::fit_some(&encoding.fields(), x.view(), targets, FITTED, progress)?;
-    let mut idle = Vec::new();
-    for (column, name) in serials {
-        let clarities = posteriors
-            .iter()
-            .map(|posterior| clarity(posterior, column));
-        if clarities
-            .collect::<Result<Vec<f64>>>()?
-            .iter()
-            .all(|&clarity| clarity < 1.0)
-        {
-            idle.push(name);
+    for posterior in process::fit_some(encoding, x.view(), targets, FITTED, progress)? {
+        if clarity(&posterior, &serials)? >= 1.0 {
+            return Ok(());
         }
     }
-    for (_, code) in encoding
-        .columns
-        .iter_mut()
-        .filter(|(name, _)| idle.contains(name))
-    {
-        *code = Code::Unused;
+    for (name, code) in &mut encoding.columns {
+        if is_serial(cells[name.as_str()]) {
+            *code = Code::Unused;
+        }
     }
     Ok(())
 }
 
-/// The mean square of the change in f when a row takes this `column` from a far one, over its mean variance.
-fn clarity(posterior: &Posterior, column: usize) -> Result<f64> {
+fn is_serial(cells: &Cells) -> bool {
+    let Cells::Numbers(x) = cells else {
+        return false;
+    };
+    x.len() >= FEWEST && (x.is_sorted_by(|a, b| a < b) || x.is_sorted_by(|a, b| a > b))
+}
+
+/// The mean square of the change in f when a row takes these `columns` from a far one, over its mean variance.
+fn clarity(posterior: &Posterior, columns: &[usize]) -> Result<f64> {
     let rows = some_rows(posterior, AVERAGED);
     let count = rows.nrows();
     let mut both = concatenate![Axis(0), rows, rows];
     for i in 0..count {
-        both[(count + i, column)] = rows[((i + count / 2) % count, column)];
+        for &c in columns {
+            both[(count + i, c)] = rows[((i + count / 2) % count, c)];
+        }
     }
     let joint = posterior.predict_joint(&both)?;
     let (mean, covariance) = (joint.mean(), joint.covariance());

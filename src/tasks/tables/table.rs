@@ -69,6 +69,17 @@ impl Cells {
         }
     }
 
+    /// Whether an `other` of as many rows has the same cells and gaps.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Numbers(a), Self::Numbers(b)) => {
+                a.iter().zip(b).all(|(a, b)| a.total_cmp(b).is_eq())
+            }
+            (Self::Labels(a), Self::Labels(b)) => a == b,
+            _ => false,
+        }
+    }
+
     /// The first row that is not a gap.
     pub(super) fn first_known(&self) -> Option<usize> {
         match self {

@@ -3,11 +3,11 @@
 
 use ndarray::{Array1, ArrayView2};
 
+use super::super::encoding::Encoding;
 use super::super::process::{self, Progress};
 use super::calibration::Calibration;
 use super::{Model, log_odds, scores};
 use crate::error::Result;
-use crate::kernel::Field;
 use crate::{GaussianProcess, Likelihood, Mean, Posterior, Solver};
 
 /// The variance of the log odds that stands for that of the regression's errors: a little over the logistic
@@ -26,7 +26,7 @@ const NEIGHBOURS: usize = 20;
 
 /// The model of the `classes` at the points `x`, which are numbered from 0 to under `count`.
 pub(super) fn learn(
-    fields: &[Field],
+    encoding: &Encoding,
     x: ArrayView2<f64>,
     classes: &[usize],
     count: usize,
@@ -34,9 +34,9 @@ pub(super) fn learn(
 ) -> Result<Model> {
     let signs = signs(classes, count);
     let rows = FEWEST_LEARNT.max(LEARNT / signs.len());
-    let regression = process::fit_some(fields, x, &signs, rows, progress)?.swap_remove(0);
+    let regression = process::fit_some(encoding, x, &signs, rows, progress)?.swap_remove(0);
     let optimism = process::optimism(&regression);
-    let mut gp = in_log_odds(fields, regression)?;
+    let mut gp = in_log_odds(encoding, regression)?;
     if classes.len() > MOST_EXACT {
         gp = gp.with_solver(Solver::vecchia(NEIGHBOURS));
     }
@@ -56,13 +56,13 @@ pub(super) fn learn(
 }
 
 /// The process of two classes that has the values of a `regression`.
-fn in_log_odds(fields: &[Field], regression: Posterior) -> Result<GaussianProcess> {
+fn in_log_odds(encoding: &Encoding, regression: Posterior) -> Result<GaussianProcess> {
     let of_errors = regression.leave_one_out()?.variance.mean().unwrap_or(1.0);
     let scaled = |(name, value): (String, f64)| match name.contains("variance") {
         true => (name, value * LOGISTIC_VARIANCE / of_errors),
         false => (name, value),
     };
-    Ok(process::of_rows(process::signal(fields))
+    Ok(process::of_rows(process::signal(encoding))
         .with_values(process::of_signal(&regression).map(scaled))
         .with_likelihood(Likelihood::Bernoulli)
         .with_mean(Mean::Constant))

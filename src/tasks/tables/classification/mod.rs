@@ -18,6 +18,7 @@ use super::table::Table;
 use super::{saved, serials};
 use crate::error::{Error, Result, check_count};
 use crate::numeric::sensitivity::total_indices;
+use crate::numeric::special::softplus;
 use crate::posterior::class_scores;
 use crate::{FitStep, Posterior, Prediction, Scores};
 use calibration::Calibration;
@@ -108,13 +109,7 @@ impl Classifier {
         let signs = learning::signs(&numbers, classes.len());
         serials::drop_idle(&mut encoding, table, &signs, &mut progress)?;
         let x = encoding.encode(table)?;
-        let model = learning::learn(
-            &encoding.fields(),
-            x.view(),
-            &numbers,
-            classes.len(),
-            &mut progress,
-        )?;
+        let model = learning::learn(&encoding, x.view(), &numbers, classes.len(), &mut progress)?;
         Ok(Classification {
             encoding,
             classes,
@@ -188,7 +183,7 @@ fn scores(log_odds: ArrayView2<f64>) -> Array2<f64> {
         1 => &log_odds * &aview1(&[-1.0, 1.0]),
         _ => log_odds.to_owned(),
     };
-    of_each.mapv(|s| s.min(0.0) - (-s.abs()).exp().ln_1p())
+    of_each.mapv(|s| -softplus(-s))
 }
 
 impl Model {

@@ -6,18 +6,21 @@ use super::super::encoding::Encoding;
 use super::super::process::{self, Progress};
 use super::Model;
 use super::gaps::Gap;
-use super::shape::{Shape, is_wild};
+use super::shape::{Shape, freedom};
 use super::spread::Spread;
 use super::units::Units;
 use crate::error::Result;
+use crate::numeric::slices;
 use crate::numeric::special::normal_log_density;
 use crate::{Observations, Param, Posterior, Prediction, Solver};
 
 /// The rows on which scales are compared.
 const COMPARED: usize = 300;
 
-/// The deviations past which a target is drawn in until it is known not to be wild.
+/// The deviations past which a target is drawn in until it is known not to be wild, and those past which no
+/// column is asked to explain it.
 const FURTHEST: f64 = 8.0;
+const FURTHEST_EXPLAINED: f64 = 1e5;
 
 /// The nats by which a scale must beat a plainer one.
 const SCALE_COST: f64 = 2.0;
@@ -67,6 +70,11 @@ pub(super) fn learn(
         y: y.view(),
     };
     let mut trial = on_best_scale(rows, progress)?;
+    if let Some(whole) = with_far_targets(rows, trial.model.units, progress)?
+        && whole.score > trial.score + SCALE_COST
+    {
+        trial = whole;
+    }
     for _ in 0..ROUNDS {
         if !trial.is_promising {
             break;
@@ -90,6 +98,18 @@ pub(super) fn learn(
     Ok(model)
 }
 
+/// The trial that takes at their word the targets of `rows` which are far out in some `units`, if there are any.
+/// A column may explain them.
+fn with_far_targets(rows: Rows, units: Units, progress: Progress) -> Result<Option<Trial>> {
+    let furthest = slices::largest(&units.transform(rows.y)?.to_vec());
+    if !(FURTHEST..FURTHEST_EXPLAINED).contains(&furthest) {
+        return Ok(None);
+    }
+    let units = units.standardising(&rows.y.to_vec())?;
+    let z = units.transform(rows.y)?;
+    Trial::new(rows, units, &Observations::new(&z), None, progress).map(Some)
+}
+
 /// The shape of the errors on some `rows` that are taken out of a `model`. An approximation predicts those from
 /// more neighbours than it does each of its own rows from the others, and so may do much better.
 fn shape_of_held_rows(model: &Model, Rows { x, y, .. }: Rows) -> Result<Shape> {
@@ -98,7 +118,8 @@ fn shape_of_held_rows(model: &Model, Rows { x, y, .. }: Rows) -> Result<Shape> {
     without.posterior.remove(&held)?;
     let (centres, deviations) = without.predict(x.select(Axis(0), &held).view())?;
     let z = model.units.transform(y.select(Axis(0), &held).view())?;
-    Ok(Shape::learn(&((z - centres) / deviations).to_vec()))
+    let errors = (z - centres) / deviations;
+    Ok(Shape::learn(&errors.to_vec(), freedom(&y.to_vec())))
 }
 
 /// The trial with equal weights, on the scale that predicts some of the `rows` best.
@@ -152,7 +173,7 @@ impl Trial {
         earlier: Option<&Posterior>,
         progress: Progress,
     ) -> Result<Self> {
-        let mut gp = process::with_noise(&rows.encoding.fields());
+        let mut gp = process::with_noise(rows.encoding);
         if let Some(earlier) = earlier {
             gp = gp.with_values(earlier.parameters());
         }
@@ -190,7 +211,8 @@ impl Trial {
         };
         let errors = (&z - &latent.mean).clamp(-1e50, 1e50);
         let gaps = Gap::seen(&posterior, &encoding.gaps())?;
-        let spread = Spread::learn(&encoding.fields(), gaps, x, &latent, &errors)?;
+        let freedom = freedom(&y.to_vec());
+        let spread = Spread::learn(&encoding.fields(), gaps, x, &latent, &errors, freedom)?;
         let variances = spread.variances(x, &latent);
         let deviations = Array1::from_iter(
             variances
@@ -198,7 +220,7 @@ impl Trial {
                 .map(|(latent, noise)| (latent + noise).sqrt()),
         );
         let surprises = &errors / &deviations;
-        let shape = Shape::learn(&surprises.to_vec());
+        let shape = Shape::learn(&surprises.to_vec(), freedom);
 
         let model = Model {
             units,
@@ -224,7 +246,7 @@ impl Trial {
             nats += normal_log_density(errors[row], latent.variance[row] + own)
                 - normal_log_density(errors[row], others.variance[row]);
             weights.push(own.min(1e6));
-            values.push(if is_wild(surprise) {
+            values.push(if model.shape.is_wild(surprise) {
                 z[row].clamp(-FURTHEST, FURTHEST)
             } else {
                 z[row]
@@ -233,11 +255,13 @@ impl Trial {
         // Weights make each row say more, which lessens only the latent function's part of an error.
         let saving = -(-2.0 * nats / y.len() as f64).exp_m1() * latent.variance.sum()
             / others.variance.sum();
-        let square = |(error, &surprise): (&f64, &f64)| (!is_wild(surprise)).then(|| error * error);
+        let square = |(error, &surprise): (&f64, &f64)| {
+            (!model.shape.is_wild(surprise)).then(|| error * error)
+        };
         Ok(Self {
+            squares: errors.iter().zip(&surprises).map(square).collect(),
             model,
             score,
-            squares: errors.iter().zip(&surprises).map(square).collect(),
             is_promising: nats > SIGNIFICANT && saving > WORTHWHILE,
             reweighted: Observations::new(&values).with_noise(&weights),
         })

@@ -21,15 +21,12 @@ use super::scale::{self, Scale};
 use super::serials;
 use super::table::Table;
 use crate::error::{Error, Result, check_count, check_finite, check_levels, check_values};
-use crate::posterior::Outcome;
+use crate::posterior::{Outcome, TAIL};
 use crate::{FitStep, Observations, Posterior, Scores, Targets};
 use gaps::Gap;
 use shape::Shape;
 use spread::Spread;
 use units::Units;
-
-/// The tail on either side of a central 95 % band.
-const TAIL: f64 = 0.025;
 
 /// Learns a number from a [`Table`], with nothing to choose.
 ///

@@ -12,7 +12,8 @@ const PRIOR_COUNTS: [f64; 3] = [20.0, 0.5, 0.05];
 /// The errors of zero that the prior adds to the mean of each part.
 const CENTRED: f64 = 5.0;
 
-/// An error past so many deviations is wild: it comes from a tail that bands and means leave out.
+/// The degrees of freedom of errors where few targets are tied, and the deviations past which one is wild there.
+const FREEDOM: f64 = 6.0;
 const WILD: f64 = 15.0;
 
 /// The steps of expectation and maximisation.
@@ -29,20 +30,24 @@ saved! {
         means: [f64; 3],
         /// That of the narrow one.
         variance: f64,
+        /// The size from which an error comes from a tail that bands and means leave out.
+        wild: f64,
         /// The means of equal shares of the errors, in order (Duan, 1983).
         pub(super) nodes: Vec<f64>,
     }
 }
 
 impl Shape {
-    /// That of some `errors`, which are mostly of about size 1.
-    pub(super) fn learn(errors: &[f64]) -> Self {
+    /// That of some `errors`, which are mostly of about size 1, and have this `freedom`.
+    pub(super) fn learn(errors: &[f64], freedom: f64) -> Self {
+        let wild = WILD * (freedom / FREEDOM).sqrt();
         let mut errors = slices::sorted(errors);
-        errors.retain(|error| error.abs() < WILD);
+        errors.retain(|error| error.abs() < wild);
         let mut shape = Self {
             weights: [0.9, 0.09, 0.01],
             means: [0.0; 3],
             variance: 1.0,
+            wild,
             nodes: nodes(&errors),
         };
         (0..STEPS).for_each(|_| shape.improve(&errors));
@@ -101,10 +106,14 @@ impl Shape {
     /// The variance with which a reading that has this `error` should count.
     pub(super) fn variance_given(&self, error: f64) -> f64 {
         let shares = self.shares(error);
-        match is_wild(error) {
+        match self.is_wild(error) {
             true => error * error,
             false => self.variance / (0..3).map(|k| shares[k] / VARIANCES[k]).sum::<f64>(),
         }
+    }
+
+    pub(super) fn is_wild(&self, error: f64) -> bool {
+        error.abs() >= self.wild
     }
 
     /// The share of errors that come from the wide parts.
@@ -122,8 +131,15 @@ impl Shape {
     }
 }
 
-pub(super) fn is_wild(error: f64) -> bool {
-    error.abs() >= WILD
+/// The degrees of freedom ν of the errors of the targets `y`. Student's t shrinks onto a tie that has a share of
+/// ν/(ν + 1), and takes all else for wild, as it would the claims among policies. So ν stays well above that.
+pub(super) fn freedom(y: &[f64]) -> f64 {
+    let tied = slices::sorted(y)
+        .chunk_by(|a, b| a == b)
+        .map(<[f64]>::len)
+        .max()
+        .unwrap_or(0);
+    FREEDOM.max(4.0 * tied as f64 / (y.len() - tied + 1) as f64)
 }
 
 fn log_sum(logs: [f64; 3]) -> f64 {

@@ -14,9 +14,6 @@ use crate::kernel::Field;
 use crate::numeric::slices;
 use crate::optim::{Lbfgs, Optimiser, Problem};
 
-/// The degrees of freedom of the errors while this is learnt, so that no wild one has much say.
-const FREEDOM: f64 = 6.0;
-
 /// The rows that a label needs for a weight of its own.
 const COMMON: usize = 10;
 
@@ -110,13 +107,15 @@ impl Features {
 }
 
 impl Spread {
-    /// The most probable one, given the `errors` of some `latent` predictions at the points `x`.
+    /// The most probable one, given the `errors` of some `latent` predictions at the points `x`. Those
+    /// follow Student's t with this `freedom`, so that no wild one has much say.
     pub(super) fn learn(
         fields: &[Field],
         gaps: Vec<Gap>,
         x: ArrayView2<f64>,
         latent: &Prediction,
         errors: &Array1<f64>,
+        freedom: f64,
     ) -> Result<Self> {
         let columns = fields.iter().zip(x.columns());
         let mut spread = Self {
@@ -144,9 +143,9 @@ impl Spread {
                 let [of_latent, noise, of_gaps] = row.terms(weights);
                 let variance = of_latent + noise + of_gaps;
                 let square = error * error / variance;
-                total -= 0.5 * (variance.ln() + (FREEDOM + 1.0) * (square / FREEDOM).ln_1p());
+                total -= 0.5 * (variance.ln() + (freedom + 1.0) * (square / freedom).ln_1p());
                 let by_variance =
-                    0.5 * ((FREEDOM + 1.0) * square / (FREEDOM + square) - 1.0) / variance;
+                    0.5 * ((freedom + 1.0) * square / (freedom + square) - 1.0) / variance;
                 gradient[OF_LATENT] += by_variance * of_latent;
                 for &(k, g) in &row.gaps {
                     gradient[k] += by_variance * weights[k].exp() * g;

@@ -9,6 +9,11 @@ use crate::numeric::slices;
 use crate::tasks::scales::root_and_log;
 use crate::{Curve, Warp};
 
+/// The interquartile ranges past the quartiles at which a target may be wild, and the most that may be, as one in
+/// so many.
+const FENCE: f64 = 30.0;
+const WILD_ONE_IN: usize = 15;
+
 saved! {
     /// A warp up to the greatest target, and its tangent from there. Nothing shows how the curve goes on, and a
     /// wide band on a logarithm would reach absurd heights.
@@ -27,7 +32,7 @@ impl Units {
     /// The plain scale of `y`, and any others that it may be modelled on. Each standardises all but its ends.
     pub(super) fn of(y: ArrayView1<f64>) -> Result<(Self, Vec<Self>)> {
         let sorted = slices::sorted(&y.to_vec());
-        let inner = without_ends(&sorted);
+        let inner = without_ends(within_fences(&sorted));
         let above_zero = sorted.iter().find(|&&y| y > 0.0);
         let with = |curve: Curve| {
             Ok(Self {
@@ -46,6 +51,12 @@ impl Units {
             .map(with)
             .collect::<Result<_>>()?;
         Ok((with(Curve::Identity)?, others))
+    }
+
+    /// The same curve, on which all of `y` is standardised.
+    pub(super) fn standardising(self, y: &[f64]) -> Result<Self> {
+        let warp = Warp::standardising(self.warp.curve(), y)?;
+        Ok(Self { warp, ..self })
     }
 
     /// How a summary names it.
@@ -80,5 +91,18 @@ impl Units {
         let mut y = self.warp.invert(&z.mapv(|z| z.min(last)))?;
         y.zip_mut_with(z, |y, z| *y = (*y + (z - last).max(0.0) / slope).max(least));
         Ok(y)
+    }
+}
+
+/// Some `sorted` targets without those that are far from the quartiles of the distinct ones, unless those are many.
+fn within_fences(sorted: &[f64]) -> &[f64] {
+    let mut distinct = sorted.to_vec();
+    distinct.dedup();
+    let [low, high] = [1, 3].map(|k| distinct[k * distinct.len() / 4]);
+    let start = sorted.partition_point(|&y| y < low - FENCE * (high - low));
+    let end = sorted.partition_point(|&y| y <= high + FENCE * (high - low));
+    match (sorted.len() - (end - start)) * WILD_ONE_IN <= sorted.len() {
+        true => &sorted[start..end],
+        false => sorted,
     }
 }
