@@ -231,8 +231,13 @@ fn rare_claims_among_zeros_count_in_the_mean() -> Result<()> {
         let y = known
             .errors
             .mapv(|error| 1000.0 * f64::from(error > threshold));
+        let standard_error = (1000.0 / y.sum()).sqrt();
         let means = fit(&known.table(), &y)?.predict_mean(&Houses::new(500, 9).table())?;
-        assert_close(means.mean().unwrap() / y.mean().unwrap(), 1.0, 0.25);
+        assert_close(
+            means.mean().unwrap() / y.mean().unwrap(),
+            1.0,
+            standard_error,
+        );
     }
     Ok(())
 }
@@ -304,5 +309,59 @@ fn a_large_table_keeps_the_effects_of_a_thousand_labels() -> Result<()> {
     let (labels, chances) = new.classes(&names);
     let found = model.score(&new_table, &labels)?.log_predictive_density;
     assert!(found > chances.ln().mean().unwrap() - 0.03, "{found}");
+    Ok(())
+}
+
+#[test]
+fn rows_that_were_entered_twice_count_once() -> Result<()> {
+    let houses = Houses::new(100, 22);
+    let new = Houses::new(500, 23);
+    let score = |times: usize| {
+        let table = Table::new()
+            .numbers("area", houses.area.to_vec().repeat(times))
+            .labels("town", houses.town.repeat(times));
+        let y = Array1::from(houses.prices().to_vec().repeat(times));
+        fit(&table, &y)?.score(&new.table(), &new.prices())
+    };
+    assert_close(
+        score(2)?.log_predictive_density,
+        score(1)?.log_predictive_density,
+        0.02,
+    );
+    Ok(())
+}
+
+#[test]
+fn quick_cycles_are_followed_between_the_rows() -> Result<()> {
+    for (rows, period) in [(200, 33.0), (720, 24.0)] {
+        let rng = &mut rng();
+        let mut readings = |first: f64| {
+            let hours = series(rows, |i| first + i as f64);
+            let y = (std::f64::consts::TAU / period * &hours).sin() + 0.1 * normals(rows, rng);
+            (Table::new().numbers("time", 1.7e9 + 3600.0 * hours), y)
+        };
+        let (table, y) = readings(0.0);
+        let (new, truth) = readings(0.5);
+        let scores = fit(&table, &y)?.score(&new, &truth)?;
+        assert!(scores.rmse < 0.13 && scores.coverage > 0.9, "{scores:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn ratings_stay_on_their_scale() -> Result<()> {
+    let known = Houses::new(200, 24);
+    let model = fit(
+        &known.table(),
+        &(known.prices() + 3.0).round().clamp(1.0, 5.0),
+    )?;
+    let new = Houses::new(300, 25).table();
+    let bands = model.predict_quantiles(&new, &[0.01, 0.99])?;
+    assert!(
+        bands
+            .iter()
+            .chain(&model.predict_mean(&new)?)
+            .all(|y| (1.0..=5.0).contains(y))
+    );
     Ok(())
 }

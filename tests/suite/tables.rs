@@ -263,7 +263,8 @@ fn public_tables_are_predicted_well_with_bands_that_hold() -> Result<()> {
         let (new, truth) = part(false);
         let scores = Regressor::new().fit(&table, &y)?.score(&new, &truth)?;
         assert!(scores.rmse < bar * truth.std(0.0), "{file} {scores:?}");
-        assert!((0.91..0.98).contains(&scores.coverage), "{file} {scores:?}");
+        let standard_error = (0.95 * 0.05 / truth.len() as f64).sqrt();
+        assert_close(scores.coverage, 0.95, 3.0 * standard_error);
     }
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! Tables as they come, with no kernel to write.
 //!
 //! An `encoding` turns a `table` into points, with each column of numbers on a `scale` of its own, and without
-//! idle `serials`. One `process` models those, for `regression` or `classification`. `ranking` says which columns
-//! matter, and `effect` what each does.
+//! idle `serials` or `copies`. One `process` models those, with any quick `detail`, for `regression` or
+//! `classification`. `ranking` says which columns matter, and `effect` what each does.
 
 mod classification;
+mod copies;
+mod detail;
 mod effect;
 mod encoding;
 #[cfg(feature = "serde")]

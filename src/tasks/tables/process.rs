@@ -1,5 +1,6 @@
 //! The process of any table, with its priors, for targets that have a deviation of about 1.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use ndarray::{Array1, ArrayView2, Axis};
@@ -7,11 +8,12 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::index;
 
+use super::detail;
 use super::encoding::{Code, Encoding};
 use crate::error::Result;
 use crate::kernel::{Additive, Categories, Mixed, Noise, Sum};
 use crate::optim::Lbfgs;
-use crate::{FitOptions, FitStep, GaussianProcess, Param, Posterior, Starts};
+use crate::{FitOptions, FitStep, GaussianProcess, Observations, Param, Posterior, Starts};
 
 /// The nats that are not worth another step of the optimiser, and the most steps.
 const TOLERANCE: f64 = 0.05;
@@ -27,6 +29,9 @@ const OF_STIFFER: f64 = 0.15;
 
 /// Past so many levels, a row has few neighbours with its own label by chance.
 const MANY_LEVELS: usize = 100;
+
+/// A length that is this many times that of some detail cannot follow it.
+const LACKING: f64 = 5.0;
 
 /// What is told of each step of the optimiser.
 pub(super) type Progress<'a> = &'a mut dyn FnMut(&FitStep);
@@ -101,7 +106,7 @@ pub(super) fn some(rows: usize, most: usize) -> Vec<usize> {
 }
 
 /// One run from the priors' medians, or from given values that are better.
-pub(super) fn options(progress: Progress) -> FitOptions {
+fn options(progress: Progress) -> FitOptions {
     let optimiser = Lbfgs::new()
         .max_step(2.0)
         .value_tolerance(TOLERANCE)
@@ -127,7 +132,63 @@ pub(super) fn fit_some(
     let rows = some(x.nrows(), most);
     let x = x.select(Axis(0), &rows);
     let sets = Vec::from_iter(targets.iter().map(|y| (x.view(), y.select(Axis(0), &rows))));
-    with_noise(encoding).fit_sets_with(&sets, options(progress))
+    let search = |gp: &GaussianProcess| gp.fit_sets_with(&sets, options(progress));
+    best_of(with_noise(encoding), encoding, search)
+}
+
+/// The regression of some `targets` on all the points `x` by the process `gp`.
+pub(super) fn fit(
+    gp: GaussianProcess,
+    encoding: &Encoding,
+    x: ArrayView2<f64>,
+    targets: &Observations,
+    progress: Progress,
+) -> Result<Posterior> {
+    let search = |gp: &GaussianProcess| Ok(vec![gp.fit_with(&x, targets, options(progress))?]);
+    Ok(best_of(gp, encoding, search)?.swap_remove(0))
+}
+
+/// What a `search` finds for `gp`, or from a start with more detail if that is likelier.
+fn best_of(
+    gp: GaussianProcess,
+    encoding: &Encoding,
+    mut search: impl FnMut(&GaussianProcess) -> Result<Vec<Posterior>>,
+) -> Result<Vec<Posterior>> {
+    let first = search(&gp)?;
+    let Some(start) = with_detail(encoding, &first[0])? else {
+        return Ok(first);
+    };
+    let finer = search(&gp.with_values(start))?;
+    let evidence = |all: &[Posterior]| {
+        all.iter()
+            .map(Posterior::log_marginal_likelihood)
+            .sum::<f64>()
+    };
+    Ok(if evidence(&finer) > evidence(&first) {
+        finer
+    } else {
+        first
+    })
+}
+
+/// Values to start again from, if the targets of a `posterior` or its errors have detail that it lacks a length for.
+fn with_detail(encoding: &Encoding, posterior: &Posterior) -> Result<Option<Vec<(String, f64)>>> {
+    let targets = posterior.targets();
+    let errors = &targets - &posterior.leave_one_out()?.mean;
+    let mut lengths = BTreeMap::new();
+    for values in [targets, errors.view()] {
+        for (c, length) in detail::lengths(&encoding.fields(), posterior.inputs(), values) {
+            let name = format!("mixed.length_scale[{c}]");
+            if posterior.parameter(&name)? > LACKING * length {
+                lengths.insert(name, length);
+            }
+        }
+    }
+    let Some(shortest) = lengths.values().copied().reduce(f64::min) else {
+        return Ok(None);
+    };
+    lengths.insert("mixed.roughness".into(), 0.1 * shortest);
+    Ok(Some(Vec::from_iter(lengths)))
 }
 
 /// The factor by which squared errors on new rows pass those on each training row given the others, since that

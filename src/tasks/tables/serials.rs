@@ -5,6 +5,7 @@
 
 use ndarray::{Array1, Axis, concatenate};
 
+use super::detail;
 use super::encoding::{Code, Encoding};
 use super::process::{self, Progress};
 use super::ranking::some_rows;
@@ -37,6 +38,10 @@ pub(super) fn drop_idle(
         return Ok(());
     }
     let x = encoding.encode(table)?;
+    let has_detail = |y: &Array1<f64>| detail::length(x.column(serials[0]), y.view()).is_some();
+    if targets.iter().any(has_detail) {
+        return Ok(());
+    }
     for posterior in process::fit_some(encoding, x.view(), targets, FITTED, progress)? {
         if clarity(&posterior, &serials)? >= 1.0 {
             return Ok(());

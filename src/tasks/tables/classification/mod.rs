@@ -9,13 +9,13 @@ mod learning;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayView2, aview1};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1};
 
 use super::effect::{Effect, Settings};
 use super::encoding::Encoding;
 use super::ranking;
 use super::table::Table;
-use super::{saved, serials};
+use super::{copies, saved, serials};
 use crate::error::{Error, Result, check_count};
 use crate::numeric::sensitivity::total_indices;
 use crate::numeric::special::softplus;
@@ -46,6 +46,7 @@ const LEAST_CHANCE: f64 = 1e-12;
 /// let new = Table::new().numbers("age", [25, 25]).labels("plan", ["monthly", "yearly"]);
 /// let chances = model.predict_probabilities(&new)?;
 /// assert!(chances[(0, 0)] > 0.8 && chances[(1, 0)] < 0.2);
+/// assert_eq!(model.predict_classes(&new)?, ["leaves", "stays"]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
 #[derive(Debug, Clone, Default)]
@@ -100,7 +101,7 @@ impl Classifier {
         let classes = Vec::from_iter(classes.into_iter().map(String::from));
         let numbers = numbers(labels, &classes, table)?;
         if !(2..=MOST_CLASSES).contains(&classes.len()) {
-            let problem = format!("has {} different ones", classes.len());
+            let problem = format!("has a count of classes of {}", classes.len());
             let remedy = format!(
                 "give rows of 2 to {MOST_CLASSES} classes, or learn a number with `Regressor`"
             );
@@ -109,6 +110,9 @@ impl Classifier {
         let signs = learning::signs(&numbers, classes.len());
         serials::drop_idle(&mut encoding, table, &signs, &mut progress)?;
         let x = encoding.encode(table)?;
+        let rows = copies::originals(x.view(), &Vec::from_iter(numbers.iter().map(|&k| k as f64)));
+        let x = x.select(Axis(0), &rows);
+        let numbers = Vec::from_iter(rows.iter().map(|&row| numbers[row]));
         let model = learning::learn(&encoding, x.view(), &numbers, classes.len(), &mut progress)?;
         Ok(Classification {
             encoding,
@@ -221,6 +225,23 @@ impl Classification {
     pub fn predict_probabilities(&self, table: &Table) -> Result<Array2<f64>> {
         let log_odds = self.model.log_odds(&self.encoding.encode(table)?)?;
         Ok(self.model.probabilities(log_odds.view()))
+    }
+
+    /// The likeliest class of each row of `table`.
+    ///
+    /// # Errors
+    /// As [`Self::predict_probabilities`].
+    pub fn predict_classes(&self, table: &Table) -> Result<Vec<&str>> {
+        let likeliest = |chances: ArrayView1<f64>| {
+            let both = self.classes.iter().zip(chances);
+            both.max_by(|a, b| a.1.total_cmp(b.1))
+                .map_or("", |(class, _)| class)
+        };
+        Ok(self
+            .predict_probabilities(table)?
+            .outer_iter()
+            .map(likeliest)
+            .collect())
     }
 
     /// How well it predicts the `labels` of the rows of `table`. The mean log density is minus the log loss,

@@ -6,7 +6,7 @@ use super::super::encoding::Encoding;
 use super::super::process::{self, Progress};
 use super::Model;
 use super::gaps::Gap;
-use super::shape::{Shape, freedom};
+use super::shape::{FREEDOM, Shape, freedom};
 use super::spread::Spread;
 use super::units::Units;
 use crate::error::Result;
@@ -125,7 +125,8 @@ fn shape_of_held_rows(model: &Model, Rows { x, y, .. }: Rows) -> Result<Shape> {
 /// The trial with equal weights, on the scale that predicts some of the `rows` best.
 fn on_best_scale(rows: Rows, progress: Progress) -> Result<Trial> {
     let (plain, others) = Units::of(rows.y)?;
-    if others.is_empty() {
+    // No curve spreads out a tie, and one that has most of the rows would bias the means on any.
+    if others.is_empty() || freedom(&rows.y.to_vec()) > FREEDOM {
         return Trial::unweighted(rows, plain, None, progress);
     }
     let some = process::some(rows.y.len(), COMPARED);
@@ -180,7 +181,7 @@ impl Trial {
         if targets.noise.is_some() {
             gp = gp.with_param("noise.variance", Param::fixed(1e-6));
         }
-        let posterior = gp.fit_with(&rows.x, targets, process::options(progress))?;
+        let posterior = process::fit(gp, rows.encoding, rows.x, targets, progress)?;
         Self::of_posterior(rows, units, targets, posterior)
     }
 

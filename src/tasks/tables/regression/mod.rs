@@ -13,6 +13,7 @@ use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
+use super::copies;
 use super::effect::{Effect, Settings};
 use super::encoding::Encoding;
 use super::ranking;
@@ -105,7 +106,15 @@ impl Regressor {
                 &mut progress,
             )?;
         }
-        let model = learning::learn(&encoding, encoding.encode(table)?.view(), &y, &mut progress)?;
+        let x = encoding.encode(table)?;
+        let rows = copies::originals(x.view(), &y.to_vec());
+        let x = x.select(Axis(0), &rows);
+        let model = learning::learn(
+            &encoding,
+            x.view(),
+            &y.select(Axis(0), &rows),
+            &mut progress,
+        )?;
         Ok(Regression { encoding, model })
     }
 }
@@ -136,9 +145,18 @@ fn targets(y: &(impl Targets + ?Sized), table: &Table) -> Result<Array1<f64>> {
     Ok(y.values.into())
 }
 
+/// The centre of a target at each of some points, and the deviation of its errors, on the model's scale.
+type Predicted = (Array1<f64>, Array1<f64>);
+
+/// Those with each of some `errors`, as points by errors.
+fn with_errors((centres, deviations): &Predicted, errors: &[f64]) -> Array2<f64> {
+    Array2::from_shape_fn((centres.len(), errors.len()), |(row, k)| {
+        centres[row] + deviations[row] * errors[k]
+    })
+}
+
 impl Model {
-    /// The centre of a target at each point of `x`, and the deviation of its errors, on the model's scale.
-    fn predict(&self, x: ArrayView2<f64>) -> Result<(Array1<f64>, Array1<f64>)> {
+    fn predict(&self, x: ArrayView2<f64>) -> Result<Predicted> {
         let latent = self.posterior.predict(&x)?;
         let variances = self.spread.variances(x, &latent);
         let variances = Array1::from_iter(variances.iter().map(|(latent, noise)| latent + noise));
@@ -165,15 +183,11 @@ impl Model {
         Ok(doubts)
     }
 
-    /// The targets that have each of some `errors` around those, as points by errors.
-    fn with_errors(
-        &self,
-        (centres, deviations): &(Array1<f64>, Array1<f64>),
-        errors: &[f64],
-    ) -> Result<Array2<f64>> {
-        let z = |(row, k): (usize, usize)| centres[row] + deviations[row] * errors[k];
-        self.units
-            .invert(&Array2::from_shape_fn((centres.len(), errors.len()), z))
+    /// The quantiles at some `levels` of the targets that are so `predicted`, as points by levels.
+    fn quantiles(&self, predicted: &Predicted, levels: &[f64]) -> Result<Array2<f64>> {
+        let mixture = self.shape.mixture();
+        let errors = Vec::from_iter(levels.iter().map(|&level| mixture.quantile(level)));
+        self.units.invert(&with_errors(predicted, &errors))
     }
 
     /// The log density of a target `y`, or the log probability of a zero where those are tied.
@@ -192,11 +206,13 @@ impl Model {
         Ok(of_error(&self.shape, (z - centre) / deviation) - deviation.ln() + log_slope)
     }
 
-    fn means(&self, predicted: &(Array1<f64>, Array1<f64>)) -> Result<Array1<f64>> {
+    /// The errors were seen within any limits, so those hold only for their average.
+    fn means(&self, predicted: &Predicted) -> Result<Array1<f64>> {
         let nodes = &self.shape.nodes;
-        let means = (self.with_errors(predicted, nodes)? / nodes.len() as f64).sum_axis(Axis(1));
+        let targets = self.units.unlimited(&with_errors(predicted, nodes))?;
+        let means = (targets / nodes.len() as f64).sum_axis(Axis(1));
         check_finite("a prediction", &means)?;
-        Ok(means)
+        Ok(means.mapv_into(|mean| self.units.limited(mean)))
     }
 
     #[cfg(feature = "serde")]
@@ -223,10 +239,7 @@ impl Regression {
     pub fn predict_quantiles(&self, table: &Table, levels: &[f64]) -> Result<Array2<f64>> {
         check_levels(levels)?;
         let x = self.encoding.encode(table)?;
-        let mixture = self.model.shape.mixture();
-        let errors = Vec::from_iter(levels.iter().map(|&level| mixture.quantile(level)));
-        self.model
-            .with_errors(&self.model.predict(x.view())?, &errors)
+        self.model.quantiles(&self.model.predict(x.view())?, levels)
     }
 
     /// How well it predicts the targets `y` of the rows of `table`, in their own units.
@@ -238,8 +251,7 @@ impl Regression {
         let y = targets(y, table)?;
         let predicted = self.model.predict(x.view())?;
         let means = self.model.means(&predicted)?;
-        let ends = [TAIL, 1.0 - TAIL].map(|level| self.model.shape.mixture().quantile(level));
-        let bands = self.model.with_errors(&predicted, &ends)?;
+        let bands = self.model.quantiles(&predicted, &[TAIL, 1.0 - TAIL])?;
         let (centres, deviations) = predicted;
         let log_density = |row: usize| {
             self.model
@@ -293,6 +305,13 @@ impl fmt::Display for Regression {
             "targets: {}, modelled {scale}; {tails:.0} % of errors in heavy tails",
             posterior.rows()
         )?;
+        if shape.share_wild > 0.0 {
+            write!(
+                f,
+                "\n{:.2} % of targets are wild, and left out of means and bands",
+                100.0 * shape.share_wild
+            )?;
+        }
         ranking::write_ranking(f, self.importances())
     }
 }

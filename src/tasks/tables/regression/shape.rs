@@ -13,7 +13,7 @@ const PRIOR_COUNTS: [f64; 3] = [20.0, 0.5, 0.05];
 const CENTRED: f64 = 5.0;
 
 /// The degrees of freedom of errors where few targets are tied, and the deviations past which one is wild there.
-const FREEDOM: f64 = 6.0;
+pub(super) const FREEDOM: f64 = 6.0;
 const WILD: f64 = 15.0;
 
 /// The steps of expectation and maximisation.
@@ -32,6 +32,8 @@ saved! {
         variance: f64,
         /// The size from which an error comes from a tail that bands and means leave out.
         wild: f64,
+        /// The share of errors that do.
+        pub(super) share_wild: f64,
         /// The means of equal shares of the errors, in order (Duan, 1983).
         pub(super) nodes: Vec<f64>,
     }
@@ -40,14 +42,16 @@ saved! {
 impl Shape {
     /// That of some `errors`, which are mostly of about size 1, and have this `freedom`.
     pub(super) fn learn(errors: &[f64], freedom: f64) -> Self {
-        let wild = WILD * (freedom / FREEDOM).sqrt();
+        let wild = WILD * (freedom / FREEDOM).powi(2);
         let mut errors = slices::sorted(errors);
+        let count = errors.len();
         errors.retain(|error| error.abs() < wild);
         let mut shape = Self {
             weights: [0.9, 0.09, 0.01],
             means: [0.0; 3],
             variance: 1.0,
             wild,
+            share_wild: 1.0 - errors.len() as f64 / count as f64,
             nodes: nodes(&errors),
         };
         (0..STEPS).for_each(|_| shape.improve(&errors));

@@ -8,6 +8,7 @@ use ndarray::{Array1, ArrayView1, ArrayView2};
 use super::super::saved;
 use super::super::scale::MISSING;
 use super::gaps::Gap;
+use super::shape::FREEDOM;
 use crate::Prediction;
 use crate::error::Result;
 use crate::kernel::Field;
@@ -132,6 +133,8 @@ impl Spread {
         widths.resize(SHARED + spread.gaps.len(), GAP_WIDTH);
         widths.resize(start.len(), COLUMNS_WIDTH / (fields.len() as f64).sqrt());
 
+        // More freedom is for tied targets, of which only the few others tell of the spread.
+        let worth = FREEDOM / freedom;
         let log_posterior = |weights: &[f64], gradient: &mut [f64]| {
             let mut total = 0.0;
             for (k, by_weight) in gradient.iter_mut().enumerate() {
@@ -143,9 +146,10 @@ impl Spread {
                 let [of_latent, noise, of_gaps] = row.terms(weights);
                 let variance = of_latent + noise + of_gaps;
                 let square = error * error / variance;
-                total -= 0.5 * (variance.ln() + (freedom + 1.0) * (square / freedom).ln_1p());
+                total -=
+                    0.5 * worth * (variance.ln() + (freedom + 1.0) * (square / freedom).ln_1p());
                 let by_variance =
-                    0.5 * ((freedom + 1.0) * square / (freedom + square) - 1.0) / variance;
+                    0.5 * worth * ((freedom + 1.0) * square / (freedom + square) - 1.0) / variance;
                 gradient[OF_LATENT] += by_variance * of_latent;
                 for &(k, g) in &row.gaps {
                     gradient[k] += by_variance * weights[k].exp() * g;

@@ -14,6 +14,10 @@ use crate::{Curve, Warp};
 const FENCE: f64 = 30.0;
 const WILD_ONE_IN: usize = 15;
 
+/// The equal targets that make a limit of an end, and their least share.
+const FEWEST_PILED: usize = 8;
+const PILED_ONE_IN: usize = 30;
+
 saved! {
     /// A warp up to the greatest target, and its tangent from there. Nothing shows how the curve goes on, and a
     /// wide band on a logarithm would reach absurd heights.
@@ -22,9 +26,10 @@ saved! {
         #[cfg_attr(feature = "serde", serde(with = "crate::save::transform::warp"))]
         warp: Warp,
         greatest: f64,
-        /// If the targets rest at zero and never go under it, half of the least that is not zero. Any less is a
-        /// zero, and no answer is negative.
+        /// If the targets rest at zero and never go under it, half of the least that is not zero. Any less is a zero.
         pub(super) as_zero: Option<f64>,
+/// The least and greatest answer. Targets that pile up at an end, as ratings do, cannot pass it.
+limits: [f64; 2],
     }
 }
 
@@ -34,13 +39,28 @@ impl Units {
         let sorted = slices::sorted(&y.to_vec());
         let inner = without_ends(within_fences(&sorted));
         let above_zero = sorted.iter().find(|&&y| y > 0.0);
+        let as_zero = above_zero
+            .filter(|_| sorted.starts_with(&[0.0; 2]))
+            .map(|least| 0.5 * least);
+        let (first, last) = slices::ends(&sorted);
+        let pile = FEWEST_PILED.max(sorted.len() / PILED_ONE_IN);
+        let is_piled =
+            |end: f64| first < last && sorted.iter().filter(|&&y| y == end).count() >= pile;
+        let limits = [
+            if is_piled(first) || as_zero.is_some() {
+                first
+            } else {
+                f64::MIN
+            },
+            if is_piled(last) { last } else { f64::MAX },
+        ];
         let with = |curve: Curve| {
+            let warp = Warp::standardising(curve, inner)?;
             Ok(Self {
-                warp: Warp::standardising(curve, inner)?,
-                greatest: sorted[sorted.len() - 1],
-                as_zero: above_zero
-                    .filter(|_| sorted.starts_with(&[0.0; 2]))
-                    .map(|least| 0.5 * least),
+                warp,
+                greatest: last,
+                as_zero,
+                limits,
             })
         };
         let (least, greatest) = slices::ends(inner);
@@ -80,17 +100,22 @@ impl Units {
         y.iter().map(|&y| Ok(self.at(y)?.0)).collect()
     }
 
-    pub(super) fn invert<D: Dimension>(self, z: &Array<f64, D>) -> Result<Array<f64, D>> {
+    /// The nearest answer to `y` that is within the limits.
+    pub(super) fn limited(self, y: f64) -> f64 {
+        y.max(self.limits[0]).min(self.limits[1])
+    }
+
+    /// The targets at `z`, even past the limits.
+    pub(super) fn unlimited<D: Dimension>(self, z: &Array<f64, D>) -> Result<Array<f64, D>> {
         let (last, log_slope) = self.at(self.greatest)?;
         let slope = log_slope.exp();
-        let least = if self.as_zero.is_some() {
-            0.0
-        } else {
-            f64::MIN
-        };
         let mut y = self.warp.invert(&z.mapv(|z| z.min(last)))?;
-        y.zip_mut_with(z, |y, z| *y = (*y + (z - last).max(0.0) / slope).max(least));
+        y.zip_mut_with(z, |y, z| *y += (z - last).max(0.0) / slope);
         Ok(y)
+    }
+
+    pub(super) fn invert<D: Dimension>(self, z: &Array<f64, D>) -> Result<Array<f64, D>> {
+        Ok(self.unlimited(z)?.mapv_into(|y| self.limited(y)))
     }
 }
 
