@@ -19,6 +19,7 @@ pages! {
     Posterior: "docs/posterior.md",
     ScikitLearn: "docs/scikit-learn.md",
     Solvers: "docs/solvers.md",
+    Tables: "docs/tables.md",
 }
 
 #[cfg(feature = "mcmc")]
