@@ -19,7 +19,7 @@ from scipy.stats import gmean
 NUMBERS = ["ames", "hitters", "penguins", "slid", "wage"]
 CLASSES = ["churn", "credit", "hpc", "titanic"]
 PEERS = ["CatBoost", "scikit-learn's boosting"]
-SPLITS = {100: 8, 600: 4, 1_000_000: 1}
+SPLITS = {100: 8, 600: 4, 1_000_000: 4}
 """For each most number of training rows. No split trains on over 70 % of a table."""
 
 

@@ -343,7 +343,7 @@ fn quick_cycles_are_followed_between_the_rows() -> Result<()> {
         let (table, y) = readings(0.0);
         let (new, truth) = readings(0.5);
         let scores = fit(&table, &y)?.score(&new, &truth)?;
-        assert!(scores.rmse < 0.13 && scores.coverage > 0.9, "{scores:?}");
+        assert!(scores.rmse < 0.13 && scores.coverage > 0.92, "{scores:?}");
     }
     Ok(())
 }
@@ -363,5 +363,111 @@ fn ratings_stay_on_their_scale() -> Result<()> {
             .chain(&model.predict_mean(&new)?)
             .all(|y| (1.0..=5.0).contains(y))
     );
+    Ok(())
+}
+
+#[test]
+fn rows_that_were_entered_many_times_leave_the_bands_open() -> Result<()> {
+    let new = Houses::new(500, 27);
+    for (rows, times) in [(15, 7), (15, 40), (80, 7)] {
+        let houses = Houses::new(rows, 26);
+        let table = Table::new().numbers("area", houses.area.to_vec().repeat(times));
+        let y = Array1::from(houses.prices().to_vec().repeat(times));
+        let scores = fit(&table, &y)?.score(&new.table(), &new.prices())?;
+        assert!(scores.coverage > 0.88, "{rows} {times} {scores:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_target_that_its_cells_settle_is_repeated() -> Result<()> {
+    for count in [3, 30, 100] {
+        let prices = normals(count, &mut rng());
+        let products = Vec::from_iter((0..6 * count).map(|i| format!("{:03}", i % count)));
+        let table = Table::new().labels("product", &products);
+        let y = series(6 * count, |i| prices[i % count]);
+        assert_all_close(&fit(&table, &y)?.predict_mean(&table)?, &y, 0.15);
+
+        let is_dear = Vec::from_iter(y.iter().map(|&y| (y > prices.mean().unwrap()).to_string()));
+        let model = Classifier::new().fit(&table, &is_dear)?;
+        assert!(model.score(&table, &is_dear)?.log_predictive_density > -0.08);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_small_difference_of_nearly_equal_columns_is_found() -> Result<()> {
+    let rng = &mut rng();
+    for thinness in [1e-4, 1e-2, 0.1, 0.25] {
+        let mut accounts = |rows: usize| {
+            let wages = (0.3 * normals(rows, rng) + 10.0).exp();
+            let goods = (0.3 * normals(rows, rng) + 10.0).exp();
+            let profit = normals(rows, rng);
+            let mut revenue = &wages + &goods + 1e4 * thinness * &profit;
+            if rows == 200 {
+                revenue[5] = 1e30;
+                revenue
+                    .iter_mut()
+                    .step_by(20)
+                    .for_each(|cell| *cell = f64::NAN);
+            }
+            let table = Table::new()
+                .numbers("revenue", &revenue)
+                .numbers("thousands in wages", wages / 1000.0)
+                .numbers("goods", goods);
+            (table, profit + 0.2 * normals(rows, rng))
+        };
+        let (table, y) = accounts(200);
+        let (new, truth) = accounts(500);
+        let scores = fit(&table, &y)?.score(&new, &truth)?;
+        assert!(
+            scores.rmse < 0.3 && scores.coverage > 0.9,
+            "{thinness} {scores:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn far_targets_count_if_they_recur_and_are_not_slips() -> Result<()> {
+    let known = Houses::new(400, 28);
+    let new = Houses::new(300, 29);
+    let plain = known.prices() + 100.0;
+    for every in [20, 40] {
+        let is_far = series(400, |i| f64::from(i % every == 0));
+        let model = fit(&known.table(), &(&plain + 4000.0 * &is_far))?;
+        let excess = model.predict_mean(&new.table())? - &new.worth - 100.0;
+        assert_close(excess.mean().unwrap(), 4000.0 / every as f64, 5.0);
+        let quantiles = model.predict_quantiles(&new.table(), &[0.5, 0.9, 0.99])?;
+        assert_all_close(
+            &quantiles.mean_axis(Axis(0)).unwrap(),
+            &[100.0, 101.0, 4100.0],
+            50.0,
+        );
+
+        let slipped = fit(&known.table(), &(&plain * (1.0 + 99.0 * &is_far)))?;
+        let scores = slipped.score(&new.table(), &(new.prices() + 100.0))?;
+        assert!(scores.rmse < 1.6 * NOISE, "{every} {scores:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_band_holds_a_product_past_the_data() -> Result<()> {
+    let price = (normals(200, &mut rng()) + 3.0).exp();
+    let count = series(200, |i| (1 + i % 10) as f64);
+    let table = Table::new()
+        .numbers("price", &price)
+        .numbers("count", &count);
+    let model = fit(&table, &(&price * &count))?;
+    let greatest = price.fold(0.0, |a: f64, &b| a.max(b));
+    for price in [1.2, 1.5, 2.0].map(|times| times * greatest) {
+        let new = Table::new().numbers("price", [price]).numbers("count", [5]);
+        let band = model.predict_quantiles(&new, &[0.025, 0.975])?;
+        assert!(
+            (band[(0, 0)]..band[(0, 1)]).contains(&(5.0 * price)),
+            "{price} {band}"
+        );
+    }
     Ok(())
 }

@@ -23,7 +23,9 @@ impl<'a> Column<'a> {
 
     /// Its numbers with 0 for each that is `missing`. If any is, also a column with 1 for those and 0 for others.
     pub(super) fn split(self, missing: f64) -> (Self, Option<Self>) {
-        if !self.left.contains(&missing) && !self.right.contains(&missing) {
+        // Without an early exit the loop is vectorised.
+        let has_gap = |cells: &[f64]| cells.iter().fold(false, |found, &x| found | (x == missing));
+        if !simd::vectorised(|| has_gap(&self.left) || has_gap(&self.right)) {
             return (self, None);
         }
         let numbers = self.map(|x| if x == missing { 0.0 } else { x });

@@ -134,7 +134,7 @@ impl Settings {
 fn values(code: &Code, cells: ArrayView1<f64>) -> (Values, Vec<f64>) {
     let mut sorted = slices::sorted(&cells.to_vec());
     match code {
-        Code::Numbers(scale) => {
+        Code::Numbers(scale) | Code::Remainder(_, scale) => {
             sorted.retain(|&cell| cell != code.missing());
             sorted.dedup();
             let quantile = |k: usize| {

@@ -1,14 +1,16 @@
 //! From the rows of a table to the points of a process.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use ndarray::{Array2, ArrayViewMut1};
+use ndarray::{Array2, ArrayViewMut1, ShapeBuilder};
 
-use super::saved;
+use super::remainders::{self, Remainder};
 use super::scale::{MISSING, Scale};
 use super::table::{Cells, Table, check_numbers};
+use super::{process, saved};
 use crate::error::{Error, Result};
 use crate::kernel::Field;
+use crate::numeric::simd;
 
 /// The code of a label which was never seen.
 const UNSEEN: f64 = 2.0;
@@ -16,10 +18,14 @@ const UNSEEN: f64 = 2.0;
 /// The most columns. The time of a fit grows with their number.
 const MOST_COLUMNS: usize = 5000;
 
+/// The rows on which remainders are sought, and the code past which a cell has no say there.
+const SEARCHED: usize = 400;
+const FAR: f64 = 3.7;
+
 saved! {
     #[derive(Debug, Clone)]
     pub(super) struct Encoding {
-        /// Those of the table that it was learnt from, in their order there.
+        /// Those of the table that it was learnt from, in their order there, and then any remainders.
         pub(super) columns: Vec<(String, Code)>,
     }
 
@@ -28,6 +34,8 @@ saved! {
         Numbers(Scale),
         /// The code of each label. Those have a deviation of about 1 over the rows, like the numbers.
         Labels(BTreeMap<String, f64>),
+        /// Of columns that are named by their places in the encoding.
+        Remainder(Remainder, Scale),
         /// It says nothing of new rows: it is constant, an id or a copy.
         Unused,
     }
@@ -72,6 +80,10 @@ impl Code {
         Self::Labels(counts.into_iter().map(code).collect())
     }
 
+    fn is_used(&self) -> bool {
+        !matches!(self, Self::Unused)
+    }
+
     /// The code of a gap.
     pub(super) fn missing(&self) -> f64 {
         match self {
@@ -86,9 +98,7 @@ impl Code {
             (_, _, None) => out.fill(self.missing()),
             (Self::Numbers(scale), Cells::Numbers(numbers), _) => {
                 check_numbers(name, numbers)?;
-                for (out, &x) in out.iter_mut().zip(numbers) {
-                    *out = if x.is_nan() { MISSING } else { scale.encode(x) };
-                }
+                out.assign(&scale.encode_all(numbers));
             }
             (Self::Labels(codes), Cells::Labels(labels), _) => {
                 for (out, label) in out.iter_mut().zip(labels) {
@@ -147,12 +157,80 @@ impl Encoding {
                 },
             ));
         }
-        Ok(Self { columns })
+        let mut encoding = Self { columns };
+        encoding.add_remainders(table)?;
+        Ok(encoding)
+    }
+
+    fn add_remainders(&mut self, table: &Table) -> Result<()> {
+        let mut numeric = Vec::new();
+        for (place, (own, given)) in self.columns.iter().zip(&table.columns).enumerate() {
+            if let (Code::Numbers(scale), Cells::Numbers(numbers)) = (&own.1, &given.1) {
+                numeric.push((place, *scale, numbers));
+            }
+        }
+        let rows = process::some(table.rows(), SEARCHED);
+        let tame = Array2::from_shape_fn((rows.len(), numeric.len()).f(), |(row, c)| {
+            let (_, scale, numbers) = numeric[c];
+            let x = numbers[rows[row]];
+            if scale.encode(x).abs() < FAR {
+                x
+            } else {
+                f64::NAN
+            }
+        });
+        for mut remainder in remainders::find(tame.view()) {
+            for (column, _) in &mut remainder.terms {
+                *column = numeric[*column].0;
+            }
+            let names = Vec::from_iter(
+                remainder
+                    .terms
+                    .iter()
+                    .map(|&(c, _)| self.columns[c].0.as_str()),
+            );
+            let name = format!("{}, given {}", names[0], names[1..].join(" and "));
+            if let Some(scale) =
+                Scale::learn(&self.values(&remainder, &table.by_name()?, table.rows()))
+            {
+                self.columns.push((name, Code::Remainder(remainder, scale)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of a `remainder` in so many `rows` of the `given` columns. A gap in any of its terms is one in it.
+    fn values(
+        &self,
+        remainder: &Remainder,
+        given: &HashMap<&str, &Cells>,
+        rows: usize,
+    ) -> Vec<f64> {
+        let mut values = vec![0.0; rows];
+        for &(place, weight) in &remainder.terms {
+            match given.get(self.columns[place].0.as_str()) {
+                Some(Cells::Numbers(numbers)) => simd::add_scaled(&mut values, weight, numbers),
+                _ => values.fill(f64::NAN),
+            }
+        }
+        values
+    }
+
+    /// Removes those that have been made [`Code::Unused`], since the `table` has no such column.
+    pub(super) fn forget_unused_remainders(&mut self, table: &Table) {
+        let remainders = self.columns.split_off(table.columns.len());
+        self.columns
+            .extend(remainders.into_iter().filter(|(_, code)| code.is_used()));
+    }
+
+    /// The place among all the columns of each that the points have.
+    pub(super) fn places(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|&place| self.columns[place].1.is_used())
     }
 
     /// The columns that the points have, in order.
     pub(super) fn used(&self) -> impl Iterator<Item = &(String, Code)> {
-        (self.columns.iter()).filter(|(_, code)| !matches!(code, Code::Unused))
+        self.places().map(|place| &self.columns[place])
     }
 
     /// What those hold. If there are none, the points have one label that all share.
@@ -174,17 +252,22 @@ impl Encoding {
     /// Whether it is whole, and gives the points that a `posterior` takes.
     #[cfg(feature = "serde")]
     pub(super) fn suits(&self, posterior: &crate::Posterior) -> bool {
-        let is_damaged =
-            |(_, code): &(String, Code)| matches!(code, Code::Numbers(scale) if !scale.is_valid());
-        self.fields().len() == posterior.inputs().ncols() && !self.columns.iter().any(is_damaged)
+        let is_column = |&(place, _): &(usize, f64)| place < self.columns.len();
+        let is_whole = |(_, code): &(String, Code)| match code {
+            Code::Numbers(scale) => scale.is_valid(),
+            Code::Remainder(own, scale) => scale.is_valid() && own.terms.iter().all(is_column),
+            Code::Labels(_) | Code::Unused => true,
+        };
+        self.fields().len() == posterior.inputs().ncols() && self.columns.iter().all(is_whole)
     }
 
     /// The points of the rows of `table`.
     pub(super) fn encode(&self, table: &Table) -> Result<Array2<f64>> {
         let given = table.by_name()?;
-        if let Some((name, _)) =
-            (self.columns.iter()).find(|(name, _)| !given.contains_key(name.as_str()))
-        {
+        let is_lacking = |(name, code): &&(String, Code)| {
+            !matches!(code, Code::Remainder(..)) && !given.contains_key(name.as_str())
+        };
+        if let Some((name, _)) = self.columns.iter().find(is_lacking) {
             let remedy = "give every column that the model was fitted on, if need be with all its cells missing";
             return Err(Error::argument(
                 name,
@@ -193,8 +276,13 @@ impl Encoding {
             ));
         }
         let mut x = Array2::zeros((table.rows(), self.fields().len()));
-        for ((name, code), out) in self.used().zip(x.columns_mut()) {
-            code.encode(name, given[name.as_str()], out)?;
+        for ((name, code), mut out) in self.used().zip(x.columns_mut()) {
+            match code {
+                Code::Remainder(remainder, scale) => {
+                    out.assign(&scale.encode_all(&self.values(remainder, &given, table.rows())));
+                }
+                _ => code.encode(name, given[name.as_str()], out)?,
+            }
         }
         Ok(x)
     }

@@ -1,9 +1,11 @@
 //! Tables as they come, with no kernel to write.
 //!
-//! An `encoding` turns a `table` into points, with each column of numbers on a `scale` of its own, and without
-//! idle `serials` or `copies`. One `process` models those, with any quick `detail`, for `regression` or
-//! `classification`. `ranking` says which columns matter, and `effect` what each does.
+//! An `encoding` turns a `table` into points, with each column of numbers on a `scale` of its own, and with any
+//! `remainders`. Doubtful columns must pass an `audition`, and `copies` count once. One `process` models the
+//! points, with any quick `detail`, for `regression` or `classification`.
+//! `ranking` says which columns matter, and `effect` what each does.
 
+mod audition;
 mod classification;
 mod copies;
 mod detail;
@@ -14,8 +16,8 @@ mod file;
 mod process;
 mod ranking;
 mod regression;
+mod remainders;
 mod scale;
-mod serials;
 mod table;
 
 pub use classification::{Classification, Classifier};

@@ -102,6 +102,12 @@ impl Scale {
         }
     }
 
+    /// The codes of some `numbers`, of which any may be missing.
+    pub(super) fn encode_all(self, numbers: &[f64]) -> Array1<f64> {
+        let code = |&x: &f64| if x.is_nan() { MISSING } else { self.encode(x) };
+        numbers.iter().map(code).collect()
+    }
+
     pub(super) fn decode(self, u: f64) -> f64 {
         self.origin + self.unit * (self.centre + self.spread * straightened(u)).sinh()
     }

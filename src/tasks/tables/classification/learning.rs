@@ -3,6 +3,7 @@
 
 use ndarray::{Array1, ArrayView2};
 
+use super::super::copies::Copies;
 use super::super::encoding::Encoding;
 use super::super::process::{self, Progress};
 use super::calibration::Calibration;
@@ -51,6 +52,7 @@ pub(super) fn learn(
     let calibration = Calibration::learn(scores(others.view()).view(), classes)?;
     Ok(Model {
         calibration: calibration.tempered(optimism.sqrt()),
+        copies: Copies::default(),
         posteriors,
     })
 }

@@ -11,11 +11,12 @@ use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1};
 
+use super::copies::Copies;
 use super::effect::{Effect, Settings};
 use super::encoding::Encoding;
 use super::ranking;
 use super::table::Table;
-use super::{copies, saved, serials};
+use super::{audition, saved};
 use crate::error::{Error, Result, check_count};
 use crate::numeric::sensitivity::total_indices;
 use crate::numeric::special::softplus;
@@ -66,6 +67,7 @@ saved! {
     #[derive(Debug, Clone)]
     pub(super) struct Model {
         calibration: Calibration,
+        copies: Copies,
         /// Of each class against the rest. Of two classes, only the second has one.
         pub(super) posteriors: Vec<Posterior>,
     }
@@ -108,16 +110,17 @@ impl Classifier {
             return Err(Error::argument("labels", problem, remedy));
         }
         let signs = learning::signs(&numbers, classes.len());
-        serials::drop_idle(&mut encoding, table, &signs, &mut progress)?;
+        audition::drop_idle(&mut encoding, table, &signs, &mut progress)?;
         let x = encoding.encode(table)?;
-        let rows = copies::originals(x.view(), &Vec::from_iter(numbers.iter().map(|&k| k as f64)));
+        let (copies, rows) =
+            Copies::find(x.view(), &Vec::from_iter(numbers.iter().map(|&k| k as f64)));
         let x = x.select(Axis(0), &rows);
         let numbers = Vec::from_iter(rows.iter().map(|&row| numbers[row]));
         let model = learning::learn(&encoding, x.view(), &numbers, classes.len(), &mut progress)?;
         Ok(Classification {
             encoding,
             classes,
-            model,
+            model: Model { copies, ..model },
         })
     }
 }
@@ -199,6 +202,17 @@ impl Model {
         self.calibration.probabilities(scores(log_odds).view())
     }
 
+    /// Those at the points `x`, of which some may be those of copies.
+    fn at_points(&self, x: ArrayView2<f64>, log_odds: ArrayView2<f64>) -> Array2<f64> {
+        let mut all = self.probabilities(log_odds);
+        for (row, class) in self.copies.among(x, self.posteriors[0].inputs()) {
+            let mut own = all.row_mut(row);
+            own *= 1.0 - self.copies.chance;
+            own[class as usize] += self.copies.chance;
+        }
+        all
+    }
+
     /// Whether it is one of so many `classes`.
     #[cfg(feature = "serde")]
     pub(super) fn is_valid(&self, classes: usize) -> bool {
@@ -208,6 +222,7 @@ impl Model {
             && self.posteriors.len() == classes - usize::from(classes == 2)
             && self.posteriors.iter().all(is_of_two)
             && self.calibration.suits(classes)
+            && (self.copies).suits(self.posteriors[0].rows(), |class| class < classes as f64)
     }
 }
 
@@ -223,8 +238,10 @@ impl Classification {
     /// If a column that it was fitted on is not there or is of the other kind, a name is repeated, lengths
     /// differ, or a cell is infinite.
     pub fn predict_probabilities(&self, table: &Table) -> Result<Array2<f64>> {
-        let log_odds = self.model.log_odds(&self.encoding.encode(table)?)?;
-        Ok(self.model.probabilities(log_odds.view()))
+        let x = self.encoding.encode(table)?;
+        Ok(self
+            .model
+            .at_points(x.view(), self.model.log_odds(&x)?.view()))
     }
 
     /// The likeliest class of each row of `table`.
@@ -295,7 +312,11 @@ impl Classification {
         settings.effect(|shifts| {
             let mut moved = log_odds.clone();
             moved.column_mut(own).scaled_add(1.0, shifts);
-            Ok(self.model.probabilities(moved.view()).column(k).to_owned())
+            Ok(self
+                .model
+                .at_points(settings.x.view(), moved.view())
+                .column(k)
+                .to_owned())
         })
     }
 }

@@ -2,9 +2,11 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2, Axis};
 
+use super::super::copies::Copies;
 use super::super::encoding::Encoding;
 use super::super::process::{self, Progress};
 use super::Model;
+use super::far::{Far, Surprise};
 use super::gaps::Gap;
 use super::shape::{FREEDOM, Shape, freedom};
 use super::spread::Spread;
@@ -188,12 +190,8 @@ impl Trial {
     /// Whether its errors are smaller than those of an `other`, on the rows that neither finds wild.
     fn is_closer_than(&self, other: &Self) -> bool {
         let gain = |(own, other): (&Option<f64>, &Option<f64>)| Some((*other)? - (*own)?);
-        self.squares
-            .iter()
-            .zip(&other.squares)
-            .filter_map(gain)
-            .sum::<f64>()
-            > 0.0
+        let gains = self.squares.iter().zip(&other.squares).filter_map(gain);
+        gains.sum::<f64>() > 0.0
     }
 
     fn of_posterior(
@@ -222,29 +220,41 @@ impl Trial {
         );
         let surprises = &errors / &deviations;
         let shape = Shape::learn(&surprises.to_vec(), freedom);
+        let surprise = |row: usize| {
+            Surprise::new(
+                y[row],
+                errors[row],
+                deviations[row],
+                latent.mean[row],
+                units,
+            )
+        };
+        let wild = (0..y.len()).filter(|&row| shape.is_wild(surprises[row]));
+        let far = Far::learn(&Vec::from_iter(wild.map(surprise)), y.len());
 
         let model = Model {
+            far,
+            copies: Copies::default(),
             units,
             posterior,
             spread,
             shape,
         };
 
+        let if_wild = |model: &Model, error: f64, deviation: f64| {
+            model.shape.log_density_if_wild(error / deviation) - deviation.ln()
+        };
         let mut score = 0.0;
         let mut nats = 0.0;
         let mut values = Vec::new();
         let mut weights = Vec::new();
         for (row, &(of_latent, noise)) in variances.iter().enumerate() {
             let surprise = surprises[row];
-            score += model.log_density(
-                y[row],
-                latent.mean[row],
-                deviations[row],
-                Shape::log_density_if_wild,
-            )?;
+            score += model.log_density(y[row], latent.mean[row], deviations[row], if_wild)?;
             let variance = model.shape.variance_given(surprise) * (of_latent + noise);
             let own = (variance - of_latent).max(0.5 * noise);
-            nats += normal_log_density(errors[row], latent.variance[row] + own)
+            let off_mode = errors[row] - model.shape.mode() * deviations[row];
+            nats += normal_log_density(off_mode, latent.variance[row] + own)
                 - normal_log_density(errors[row], others.variance[row]);
             weights.push(own.min(1e6));
             values.push(if model.shape.is_wild(surprise) {
@@ -254,8 +264,9 @@ impl Trial {
             });
         }
         // Weights make each row say more, which lessens only the latent function's part of an error.
-        let saving = -(-2.0 * nats / y.len() as f64).exp_m1() * latent.variance.sum()
-            / others.variance.sum();
+        let of_latent = |(v, own): (&f64, &f64)| v / (v + own);
+        let shares: f64 = latent.variance.iter().zip(&weights).map(of_latent).sum();
+        let saving = -(-2.0 * nats / y.len() as f64).exp_m1() * shares / y.len() as f64;
         let square = |(error, &surprise): (&f64, &f64)| {
             (!model.shape.is_wild(surprise)).then(|| error * error)
         };

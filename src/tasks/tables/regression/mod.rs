@@ -1,8 +1,9 @@
 //! A number from the rest of its row.
 //!
 //! `learning` fits the process in some `units`. Its errors on each row given the others show their `spread` and
-//! their `shape`, which make the bands. What `gaps` cost is part of the spread.
+//! their `shape`, with any `far` ones, which make the bands. What `gaps` cost is part of the spread.
 
+mod far;
 mod gaps;
 mod learning;
 mod shape;
@@ -13,17 +14,18 @@ use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use super::copies;
+use super::audition;
+use super::copies::Copies;
 use super::effect::{Effect, Settings};
 use super::encoding::Encoding;
 use super::ranking;
 use super::saved;
 use super::scale::{self, Scale};
-use super::serials;
 use super::table::Table;
 use crate::error::{Error, Result, check_count, check_finite, check_levels, check_values};
 use crate::posterior::{Outcome, TAIL};
 use crate::{FitStep, Observations, Posterior, Scores, Targets};
+use far::{Far, Place};
 use gaps::Gap;
 use shape::Shape;
 use spread::Spread;
@@ -66,6 +68,8 @@ saved! {
         units: Units,
         spread: Spread,
         shape: Shape,
+        far: Far,
+        copies: Copies,
         /// Of the targets on the scale of the units.
         pub(super) posterior: Posterior,
     }
@@ -99,7 +103,7 @@ impl Regressor {
         let mut encoding = Encoding::learn(table)?;
         let y = targets(y, table)?;
         if let Some(scale) = Scale::learn(&y.to_vec()) {
-            serials::drop_idle(
+            audition::drop_idle(
                 &mut encoding,
                 table,
                 &[y.mapv(|y| scale.encode(y))],
@@ -107,7 +111,7 @@ impl Regressor {
             )?;
         }
         let x = encoding.encode(table)?;
-        let rows = copies::originals(x.view(), &y.to_vec());
+        let (copies, rows) = Copies::find(x.view(), &y.to_vec());
         let x = x.select(Axis(0), &rows);
         let model = learning::learn(
             &encoding,
@@ -115,7 +119,10 @@ impl Regressor {
             &y.select(Axis(0), &rows),
             &mut progress,
         )?;
-        Ok(Regression { encoding, model })
+        Ok(Regression {
+            encoding,
+            model: Model { copies, ..model },
+        })
     }
 }
 
@@ -148,20 +155,21 @@ fn targets(y: &(impl Targets + ?Sized), table: &Table) -> Result<Array1<f64>> {
 /// The centre of a target at each of some points, and the deviation of its errors, on the model's scale.
 type Predicted = (Array1<f64>, Array1<f64>);
 
-/// Those with each of some `errors`, as points by errors.
-fn with_errors((centres, deviations): &Predicted, errors: &[f64]) -> Array2<f64> {
-    Array2::from_shape_fn((centres.len(), errors.len()), |(row, k)| {
-        centres[row] + deviations[row] * errors[k]
-    })
-}
-
 impl Model {
     fn predict(&self, x: ArrayView2<f64>) -> Result<Predicted> {
         let latent = self.posterior.predict(&x)?;
         let variances = self.spread.variances(x, &latent);
         let variances = Array1::from_iter(variances.iter().map(|(latent, noise)| latent + noise));
-        let deviations = (variances + self.doubts(x, &latent.mean)?).sqrt();
-        Ok((latent.mean, deviations))
+        // Doubts are known as they are, and not in proportion to the errors that were seen.
+        let doubts = self.doubts(x, &latent.mean)? / self.shape.band_variance();
+        let mut deviations = (variances + doubts).sqrt();
+        let mut centres = latent.mean;
+        let chance = self.copies.chance;
+        for (row, y) in self.copies.among(x, self.posterior.inputs()) {
+            centres[row] += chance * (self.units.at(y)?.0 - centres[row]);
+            deviations[row] *= (1.0 - chance).sqrt();
+        }
+        Ok((centres, deviations))
     }
 
     /// The variance that each point of `x` has from cells unlike any in training: a first gap in its column, or a
@@ -186,8 +194,23 @@ impl Model {
     /// The quantiles at some `levels` of the targets that are so `predicted`, as points by levels.
     fn quantiles(&self, predicted: &Predicted, levels: &[f64]) -> Result<Array2<f64>> {
         let mixture = self.shape.mixture();
-        let errors = Vec::from_iter(levels.iter().map(|&level| mixture.quantile(level)));
-        self.units.invert(&with_errors(predicted, &errors))
+        let (centres, deviations) = predicted;
+        // Where the near errors end, so that the quantiles stay in order.
+        let edge = if self.far.share() > 0.0 {
+            self.shape.wild
+        } else {
+            f64::MAX
+        };
+        let mut z = Array2::zeros((centres.len(), levels.len()));
+        for (mut column, &level) in z.columns_mut().into_iter().zip(levels) {
+            let errors = match self.far.place(level) {
+                Place::Below(far) => deviations.mapv(|deviation| far.min(-edge * deviation)),
+                Place::Above(far) => deviations.mapv(|deviation| far.max(edge * deviation)),
+                Place::Near(level) => deviations * mixture.quantile(level).clamp(-edge, edge),
+            };
+            column.assign(&(centres + errors));
+        }
+        self.units.invert(&z)
     }
 
     /// The log density of a target `y`, or the log probability of a zero where those are tied.
@@ -196,33 +219,52 @@ impl Model {
         y: f64,
         centre: f64,
         deviation: f64,
-        of_error: fn(&Shape, f64) -> f64,
+        of_error: fn(&Self, f64, f64) -> f64,
     ) -> Result<f64> {
         if let (0.0, Some(as_zero)) = (y, self.units.as_zero) {
             let error = (self.units.at(as_zero)?.0 - centre) / deviation;
             return Ok(self.shape.mixture().cdf(error).max(f64::MIN_POSITIVE).ln());
         }
         let (z, log_slope) = self.units.at(y)?;
-        Ok(of_error(&self.shape, (z - centre) / deviation) - deviation.ln() + log_slope)
+        Ok(of_error(self, z - centre, deviation) + log_slope)
+    }
+
+    fn log_density_of_error(&self, error: f64, deviation: f64) -> f64 {
+        let surprise = error / deviation;
+        let of_near =
+            self.shape.log_density(surprise) + ((1.0 - self.far.share()) / deviation).ln();
+        match self.shape.is_wild(surprise) {
+            true => of_near.max(self.far.log_density(error)),
+            false => of_near,
+        }
     }
 
     /// The errors were seen within any limits, so those hold only for their average.
     fn means(&self, predicted: &Predicted) -> Result<Array1<f64>> {
-        let nodes = &self.shape.nodes;
-        let targets = self.units.unlimited(&with_errors(predicted, nodes))?;
-        let means = (targets / nodes.len() as f64).sum_axis(Axis(1));
+        let (centres, deviations) = predicted;
+        let average = |deviations: &Array1<f64>, nodes: &[f64]| -> Result<Array1<f64>> {
+            let z = |(row, k): (usize, usize)| centres[row] + deviations[row] * nodes[k];
+            let z = Array2::from_shape_fn((centres.len(), nodes.len()), z);
+            Ok((self.units.for_means().unlimited(&z)? / nodes.len() as f64).sum_axis(Axis(1)))
+        };
+        let of_near = average(deviations, &self.shape.nodes)?;
+        let of_far = average(&Array1::ones(centres.len()), &self.far.nodes)?;
+        let means = (1.0 - self.far.weight()) * of_near + self.far.weight() * of_far;
         check_finite("a prediction", &means)?;
         Ok(means.mapv_into(|mean| self.units.limited(mean)))
     }
 
     #[cfg(feature = "serde")]
     pub(super) fn is_valid(&self) -> bool {
-        self.spread.suits(self.posterior.inputs().ncols()) && self.shape.is_valid()
+        self.spread.suits(self.posterior.inputs().ncols())
+            && self.shape.is_valid()
+            && self.far.is_valid()
+            && self.copies.suits(self.posterior.rows(), f64::is_finite)
     }
 }
 
 impl Regression {
-    /// The expected target of each row of `table`, with any wild tail left out.
+    /// The expected target of each row of `table`, with any mistakes in the training targets left out.
     ///
     /// # Errors
     /// If a column that it was fitted on is not there or is of the other kind, a name is repeated, lengths
@@ -254,8 +296,12 @@ impl Regression {
         let bands = self.model.quantiles(&predicted, &[TAIL, 1.0 - TAIL])?;
         let (centres, deviations) = predicted;
         let log_density = |row: usize| {
-            self.model
-                .log_density(y[row], centres[row], deviations[row], Shape::log_density)
+            self.model.log_density(
+                y[row],
+                centres[row],
+                deviations[row],
+                Model::log_density_of_error,
+            )
         };
         let outcome = |row: usize| Outcome {
             error: y[row] - means[row],
@@ -285,7 +331,7 @@ impl Regression {
         let Some(settings) = Settings::new(&self.encoding, posterior, column)? else {
             return Ok(Effect::none());
         };
-        let centres = posterior.predict_mean(&settings.x)?;
+        let (centres, _) = self.model.predict(settings.x.view())?;
         settings.effect(|shifts| self.model.units.invert(&(&centres + shifts)))
     }
 }
@@ -296,20 +342,22 @@ impl fmt::Display for Regression {
             units,
             posterior,
             shape,
+            far,
             ..
         } = &self.model;
         let scale = units.name();
-        let tails = 100.0 * shape.tails();
+        let tails = 100.0 * (shape.tails() + far.share());
         write!(
             f,
             "targets: {}, modelled {scale}; {tails:.0} % of errors in heavy tails",
             posterior.rows()
         )?;
-        if shape.share_wild > 0.0 {
+        let mistaken = shape.share_wild - far.share();
+        if mistaken > 1e-9 {
             write!(
                 f,
-                "\n{:.2} % of targets are wild, and left out of means and bands",
-                100.0 * shape.share_wild
+                "\n{:.2} % of targets look like mistakes, and are left out of means and bands",
+                100.0 * mistaken
             )?;
         }
         ranking::write_ranking(f, self.importances())

@@ -2,8 +2,9 @@
 
 use super::super::saved;
 use crate::numeric::mixture::{Mixture, Part};
-use crate::numeric::special::normal_log_density;
+use crate::numeric::special::{normal_log_density, normal_quantile};
 use crate::numeric::{simd, slices};
+use crate::posterior::TAIL;
 
 /// The variance of each part over the first's, and the errors that the prior gives it.
 const VARIANCES: [f64; 3] = [1.0, 5.0, 25.0];
@@ -30,9 +31,9 @@ saved! {
         means: [f64; 3],
         /// That of the narrow one.
         variance: f64,
-        /// The size from which an error comes from a tail that bands and means leave out.
-        wild: f64,
-        /// The share of errors that do.
+        /// The size from which an error is too far out to be one of these.
+        pub(super) wild: f64,
+        /// The share of errors that are.
         pub(super) share_wild: f64,
         /// The means of equal shares of the errors, in order (Duan, 1983).
         pub(super) nodes: Vec<f64>,
@@ -42,7 +43,7 @@ saved! {
 impl Shape {
     /// That of some `errors`, which are mostly of about size 1, and have this `freedom`.
     pub(super) fn learn(errors: &[f64], freedom: f64) -> Self {
-        let wild = WILD * (freedom / FREEDOM).powi(2);
+        let wild = wild(freedom);
         let mut errors = slices::sorted(errors);
         let count = errors.len();
         errors.retain(|error| error.abs() < wild);
@@ -90,6 +91,13 @@ impl Shape {
         }))
     }
 
+    /// The variance of the normal distribution that has as wide a 95 % band.
+    pub(super) fn band_variance(&self) -> f64 {
+        let mixture = self.mixture();
+        let width = mixture.quantile(1.0 - TAIL) - mixture.quantile(TAIL);
+        (0.5 * width / normal_quantile(TAIL)).powi(2)
+    }
+
     /// The chance that an `error` came from each part.
     fn shares(&self, error: f64) -> [f64; 3] {
         let logs = self.mixture().log_densities(error);
@@ -107,12 +115,19 @@ impl Shape {
         self.log_density(error).max(of_wild)
     }
 
+    /// The mean of the narrow part, on which a fit with weights would centre.
+    pub(super) fn mode(&self) -> f64 {
+        self.means[0]
+    }
+
     /// The variance with which a reading that has this `error` should count.
     pub(super) fn variance_given(&self, error: f64) -> f64 {
         let shares = self.shares(error);
+        let square =
+            |k: usize| self.variance * VARIANCES[k] + (self.means[k] - self.mode()).powi(2);
         match self.is_wild(error) {
             true => error * error,
-            false => self.variance / (0..3).map(|k| shares[k] / VARIANCES[k]).sum::<f64>(),
+            false => 1.0 / (0..3).map(|k| shares[k] / square(k)).sum::<f64>(),
         }
     }
 
@@ -146,12 +161,18 @@ pub(super) fn freedom(y: &[f64]) -> f64 {
     FREEDOM.max(4.0 * tied as f64 / (y.len() - tied + 1) as f64)
 }
 
+/// The deviations past which an error with this `freedom` is wild.
+pub(super) fn wild(freedom: f64) -> f64 {
+    WILD * (freedom / FREEDOM).powi(2)
+}
+
 fn log_sum(logs: [f64; 3]) -> f64 {
     let most = logs.into_iter().fold(f64::MIN, f64::max);
     most + logs.iter().map(|log| (log - most).exp()).sum::<f64>().ln()
 }
 
-fn nodes(sorted: &[f64]) -> Vec<f64> {
+/// The means of equal shares of some `sorted` errors.
+pub(super) fn nodes(sorted: &[f64]) -> Vec<f64> {
     if sorted.is_empty() {
         return vec![0.0];
     }

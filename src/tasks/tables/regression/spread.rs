@@ -2,13 +2,17 @@
 //!
 //! A row's variance is a·v + exp(w·φ) + Σ b·g, where v is that of the latent function, and g that of each of its
 //! gaps. The features φ are 1, the predicted level and its square, each number, and a 1 for each common label.
+//!
+//! The errors show a only for such v as the training rows had. Rows on an even grid all have the same, and a point
+//! between them has much less. So half of any fall below their least is not believed, and any rise past their
+//! greatest counts in full.
 
 use ndarray::{Array1, ArrayView1, ArrayView2};
 
 use super::super::saved;
 use super::super::scale::MISSING;
 use super::gaps::Gap;
-use super::shape::FREEDOM;
+use super::shape::{self, FREEDOM};
 use crate::Prediction;
 use crate::error::Result;
 use crate::kernel::Field;
@@ -38,6 +42,8 @@ saved! {
     pub(super) struct Spread {
         columns: Vec<Features>,
         gaps: Vec<Gap>,
+        /// The least and the greatest v of the training rows.
+        seen: (f64, f64),
         /// The shared ones, ln b of each gap, and those of each column.
         weights: Vec<f64>,
     }
@@ -109,7 +115,7 @@ impl Features {
 
 impl Spread {
     /// The most probable one, given the `errors` of some `latent` predictions at the points `x`. Those
-    /// follow Student's t with this `freedom`, so that no wild one has much say.
+    /// follow Student's t with this `freedom`, so that no large one has much say, and a wild one has none.
     pub(super) fn learn(
         fields: &[Field],
         gaps: Vec<Gap>,
@@ -124,6 +130,7 @@ impl Spread {
                 .map(|(&field, column)| Features::new(field, column))
                 .collect(),
             gaps,
+            seen: slices::ends(&slices::sorted(&latent.variance.to_vec())),
             weights: Vec::new(),
         };
         let rows = Vec::from_iter(spread.rows(x, latent));
@@ -135,7 +142,7 @@ impl Spread {
 
         // More freedom is for tied targets, of which only the few others tell of the spread.
         let worth = FREEDOM / freedom;
-        let log_posterior = |weights: &[f64], gradient: &mut [f64]| {
+        let log_posterior = |weights: &[f64], gradient: &mut [f64], wild: f64| {
             let mut total = 0.0;
             for (k, by_weight) in gradient.iter_mut().enumerate() {
                 let (log_density, slope) = student(weights[k] - start[k], widths[k]);
@@ -144,10 +151,14 @@ impl Spread {
             }
             for (row, error) in rows.iter().zip(errors) {
                 let [of_latent, noise, of_gaps] = row.terms(weights);
-                let variance = of_latent + noise + of_gaps;
+                let least = (error / wild).powi(2);
+                let variance = (of_latent + noise + of_gaps).max(least);
                 let square = error * error / variance;
                 total -=
                     0.5 * worth * (variance.ln() + (freedom + 1.0) * (square / freedom).ln_1p());
+                if variance == least {
+                    continue;
+                }
                 let by_variance =
                     0.5 * worth * ((freedom + 1.0) * square / (freedom + square) - 1.0) / variance;
                 gradient[OF_LATENT] += by_variance * of_latent;
@@ -164,9 +175,24 @@ impl Spread {
             .max_step(1.0)
             .value_tolerance(0.003)
             .max_iterations(100);
-        spread.weights = optimiser
-            .solve(Problem::maximise(log_posterior, &start))?
-            .point;
+        let best = |from: &[f64], wild: f64| {
+            let objective =
+                |weights: &[f64], gradient: &mut [f64]| log_posterior(weights, gradient, wild);
+            optimiser.solve(Problem::maximise(objective, from))
+        };
+        let wild = shape::wild(freedom);
+        let mut found = best(&start, wild)?;
+        let is_wild = |(row, error): (&Row, &f64)| {
+            (error / wild).powi(2) > row.terms(&found.point).iter().sum()
+        };
+        if rows.iter().zip(errors).any(is_wild) {
+            // Such rows may be a noisy group, which only a fit that heeds them can find.
+            let heeding = best(&best(&start, f64::INFINITY)?.point, wild)?;
+            if heeding.value > found.value {
+                found = heeding;
+            }
+        }
+        spread.weights = found.point;
         Ok(spread)
     }
 
@@ -203,10 +229,15 @@ impl Spread {
 
     /// The variance that the latent function and all else each give the `latent` prediction at each point of `x`.
     pub(super) fn variances(&self, x: ArrayView2<f64>, latent: &Prediction) -> Vec<(f64, f64)> {
-        let terms = self.rows(x, latent).map(|row| row.terms(&self.weights));
-        terms
-            .map(|[of_latent, noise, of_gaps]| (of_latent, noise + of_gaps))
-            .collect()
+        let (least, greatest) = self.seen;
+        let a = self.weights[OF_LATENT].exp();
+        let of_row = |row: Row| {
+            let [of_latent, noise, of_gaps] = row.terms(&self.weights);
+            let fall = 0.5 * a * (least - row.latent).max(0.0);
+            let rise = (1.0 - a).max(0.0) * (row.latent - greatest).max(0.0);
+            (of_latent + fall + rise, noise + of_gaps)
+        };
+        self.rows(x, latent).map(of_row).collect()
     }
 
     #[cfg(feature = "serde")]

@@ -14,22 +14,26 @@ use crate::{Curve, Warp};
 const FENCE: f64 = 30.0;
 const WILD_ONE_IN: usize = 15;
 
+/// How far a curve goes on past the greatest target, in ranges of the targets.
+const REACH: f64 = 1.0;
+
 /// The equal targets that make a limit of an end, and their least share.
 const FEWEST_PILED: usize = 8;
 const PILED_ONE_IN: usize = 30;
 
 saved! {
-    /// A warp up to the greatest target, and its tangent from there. Nothing shows how the curve goes on, and a
+    /// A warp up to the `furthest` value, some way past the `greatest` target, and its tangent from there. Nothing shows how the curve goes on, and a
     /// wide band on a logarithm would reach absurd heights.
     #[derive(Debug, Clone, Copy)]
     pub(super) struct Units {
         #[cfg_attr(feature = "serde", serde(with = "crate::save::transform::warp"))]
         warp: Warp,
         greatest: f64,
+        furthest: f64,
         /// If the targets rest at zero and never go under it, half of the least that is not zero. Any less is a zero.
         pub(super) as_zero: Option<f64>,
-/// The least and greatest answer. Targets that pile up at an end, as ratings do, cannot pass it.
-limits: [f64; 2],
+        /// The least and greatest answer. Targets that pile up at an end, as ratings do, cannot pass it.
+        limits: [f64; 2],
     }
 }
 
@@ -59,6 +63,7 @@ impl Units {
             Ok(Self {
                 warp,
                 greatest: last,
+                furthest: (last + REACH * (last - first)).min(f64::MAX),
                 as_zero,
                 limits,
             })
@@ -79,6 +84,15 @@ impl Units {
         Ok(Self { warp, ..self })
     }
 
+    /// The same with no reach past the greatest target. A mean is swayed by the far end of a curve, where a quantile
+    /// is not.
+    pub(super) fn for_means(self) -> Self {
+        Self {
+            furthest: self.greatest,
+            ..self
+        }
+    }
+
     /// How a summary names it.
     pub(super) fn name(self) -> &'static str {
         match self.warp.curve() {
@@ -90,7 +104,7 @@ impl Units {
 
     /// z and ln dz/dy, at one target `y`.
     pub(super) fn at(self, y: f64) -> Result<(f64, f64)> {
-        let within = [y.min(self.greatest)];
+        let within = [y.min(self.furthest)];
         let z = self.warp.transform(aview1(&within))?[0];
         let log_slope = self.warp.log_jacobian(aview1(&within))?;
         Ok((z + log_slope.exp() * (y - within[0]), log_slope))
@@ -107,7 +121,7 @@ impl Units {
 
     /// The targets at `z`, even past the limits.
     pub(super) fn unlimited<D: Dimension>(self, z: &Array<f64, D>) -> Result<Array<f64, D>> {
-        let (last, log_slope) = self.at(self.greatest)?;
+        let (last, log_slope) = self.at(self.furthest)?;
         let slope = log_slope.exp();
         let mut y = self.warp.invert(&z.mapv(|z| z.min(last)))?;
         y.zip_mut_with(z, |y, z| *y += (z - last).max(0.0) / slope);
