@@ -43,7 +43,8 @@ impl Copies {
         let repeats =
             |points: &[Vec<usize>]| points.iter().map(|rows| rows.len() - 1).sum::<usize>() as f64;
         let all_repeats = repeats(&agreeing) + repeats(&differing);
-        if repeats(&differing) >= OF_CHANCE * all_repeats * chance_of_differing(y) {
+        let repeated = (agreeing.len() + differing.len()) as f64;
+        if differing.len() as f64 >= OF_CHANCE * repeated * chance_of_differing(y) {
             return (Self::default(), (0..y.len()).collect());
         }
         let later = HashSet::<_>::from_iter(agreeing.iter().flat_map(|rows| &rows[1..]));

@@ -1,5 +1,6 @@
 //! From the rows of a table to the points of a process.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use ndarray::{Array2, ArrayViewMut1, ShapeBuilder};
@@ -95,31 +96,40 @@ impl Code {
     /// Writes the codes of the `cells` in the column of this `name`.
     fn encode(&self, name: &str, cells: &Cells, mut out: ArrayViewMut1<f64>) -> Result<()> {
         match (self, cells, cells.first_known()) {
-            (_, _, None) => out.fill(self.missing()),
-            (Self::Numbers(scale), Cells::Numbers(numbers), _) => {
-                check_numbers(name, numbers)?;
-                out.assign(&scale.encode_all(numbers));
+            (Self::Numbers(scale), ..) => {
+                let numbers = numbers(name, cells, out.len())?;
+                out.assign(&scale.encode_all(&numbers));
             }
+            (_, _, None) => out.fill(self.missing()),
             (Self::Labels(codes), Cells::Labels(labels), _) => {
                 for (out, label) in out.iter_mut().zip(labels) {
                     *out = codes.get(label).map_or(UNSEEN, |&code| code);
                 }
             }
-            (_, _, Some(row)) => {
-                let (found, learnt) = match cells {
-                    Cells::Numbers(_) => ("number", "labels"),
-                    Cells::Labels(_) => ("label", "numbers"),
-                };
-                let problem = format!("holds a {found} in row {row}, but was learnt as {learnt}");
-                return Err(Error::argument(
-                    name,
-                    problem,
-                    format!("give it with `Table::{learnt}`"),
-                ));
-            }
+            (_, _, Some(row)) => return Err(of_other_kind(name, "number", row, "labels")),
         }
         Ok(())
     }
+}
+
+/// The `cells` in so many `rows` of a column that was learnt as numbers. Gaps of either kind are NaN.
+fn numbers<'a>(name: &str, cells: &'a Cells, rows: usize) -> Result<Cow<'a, [f64]>> {
+    match (cells, cells.first_known()) {
+        (Cells::Numbers(numbers), _) => check_numbers(name, numbers).map(|()| numbers.into()),
+        (Cells::Labels(_), None) => Ok(vec![f64::NAN; rows].into()),
+        (Cells::Labels(_), Some(row)) => Err(of_other_kind(name, "label", row, "numbers")),
+    }
+}
+
+fn of_other_kind(name: &str, found: &str, row: usize, learnt: &str) -> Error {
+    let problem = format!("holds a {found} in row {row}, but was learnt as {learnt}");
+    Error::argument(name, problem, format!("give it with `Table::{learnt}`"))
+}
+
+fn lacking(name: &str) -> Error {
+    let remedy =
+        "give every column that the model was fitted on, if need be with all its cells missing";
+    Error::argument(name, "is not a column of this table", remedy)
 }
 
 impl Encoding {
@@ -163,6 +173,7 @@ impl Encoding {
     }
 
     fn add_remainders(&mut self, table: &Table) -> Result<()> {
+        let given = table.by_name()?;
         let mut numeric = Vec::new();
         for (place, (own, given)) in self.columns.iter().zip(&table.columns).enumerate() {
             if let (Code::Numbers(scale), Cells::Numbers(numbers)) = (&own.1, &given.1) {
@@ -190,9 +201,7 @@ impl Encoding {
                     .map(|&(c, _)| self.columns[c].0.as_str()),
             );
             let name = format!("{}, given {}", names[0], names[1..].join(" and "));
-            if let Some(scale) =
-                Scale::learn(&self.values(&remainder, &table.by_name()?, table.rows()))
-            {
+            if let Some(scale) = Scale::learn(&self.values(&remainder, &given, table.rows())?) {
                 self.columns.push((name, Code::Remainder(remainder, scale)));
             }
         }
@@ -205,15 +214,16 @@ impl Encoding {
         remainder: &Remainder,
         given: &HashMap<&str, &Cells>,
         rows: usize,
-    ) -> Vec<f64> {
-        let mut values = vec![0.0; rows];
+    ) -> Result<Vec<f64>> {
+        let mut values = vec![remainder.intercept; rows];
         for &(place, weight) in &remainder.terms {
-            match given.get(self.columns[place].0.as_str()) {
-                Some(Cells::Numbers(numbers)) => simd::add_scaled(&mut values, weight, numbers),
-                _ => values.fill(f64::NAN),
-            }
+            let name = self.columns[place].0.as_str();
+            let Some(cells) = given.get(name) else {
+                return Err(lacking(name));
+            };
+            simd::add_scaled(&mut values, weight, &numbers(name, cells, rows)?);
         }
-        values
+        Ok(values)
     }
 
     /// Removes those that have been made [`Code::Unused`], since the `table` has no such column.
@@ -268,18 +278,13 @@ impl Encoding {
             !matches!(code, Code::Remainder(..)) && !given.contains_key(name.as_str())
         };
         if let Some((name, _)) = self.columns.iter().find(is_lacking) {
-            let remedy = "give every column that the model was fitted on, if need be with all its cells missing";
-            return Err(Error::argument(
-                name,
-                "is not a column of this table",
-                remedy,
-            ));
+            return Err(lacking(name));
         }
         let mut x = Array2::zeros((table.rows(), self.fields().len()));
         for ((name, code), mut out) in self.used().zip(x.columns_mut()) {
             match code {
                 Code::Remainder(remainder, scale) => {
-                    out.assign(&scale.encode_all(&self.values(remainder, &given, table.rows())));
+                    out.assign(&scale.encode_all(&self.values(remainder, &given, table.rows())?));
                 }
                 _ => code.encode(name, given[name.as_str()], out)?,
             }

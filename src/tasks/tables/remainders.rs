@@ -17,13 +17,18 @@ const LEAST_SHARE: f64 = 1e-20;
 const MOST_TERMS: usize = 4;
 const LEFT_BY_TERM: f64 = 0.85;
 
+/// The columns before one that may explain it, and the most remainders. These keep the time linear in the columns.
+const REACH: usize = 200;
+const MOST: usize = 32;
+
 /// The rows without a gap that a fit needs.
 const FEWEST_ROWS: usize = 20;
 
 saved! {
-    /// Σ w·x over some columns, each by its place and its weight w. The first is the one that the rest explain.
+    /// c + Σ w·x over some columns, each by its place and its weight w. The first is the one that the rest explain.
     #[derive(Debug, Clone)]
     pub(super) struct Remainder {
+        pub(super) intercept: f64,
         pub(super) terms: Vec<(usize, f64)>,
     }
 }
@@ -40,18 +45,22 @@ struct Fit {
 /// Those of the `numbers`, which are rows by columns with NaN for gaps. Each column is explained by earlier ones, so
 /// that no direction comes twice.
 pub(super) fn find(numbers: ArrayView2<f64>) -> Vec<Remainder> {
-    (1..numbers.ncols())
-        .filter_map(|column| of_column(numbers, column))
+    let mut fits =
+        Vec::from_iter((1..numbers.ncols()).filter_map(|column| of_column(numbers, column)));
+    fits.sort_by(|a, b| a.share.total_cmp(&b.share));
+    fits.into_iter()
+        .take(MOST)
+        .map(|fit| fit.remainder)
         .collect()
 }
 
 /// Forward selection: the column that is most like the errors joins the fit, until those are small.
-fn of_column(numbers: ArrayView2<f64>, column: usize) -> Option<Remainder> {
+fn of_column(numbers: ArrayView2<f64>, column: usize) -> Option<Fit> {
     let mut columns = vec![column];
     let mut fit = Fit::new(numbers, &columns)?;
     for _ in 0..MOST_TERMS {
         let likeness = |c: usize| (c, squared_correlation(numbers.column(c), fit.errors.view()));
-        let others = (0..column).filter(|c| !columns.contains(c));
+        let others = (column.saturating_sub(REACH)..column).filter(|c| !columns.contains(c));
         let Some((next, _)) = others.map(likeness).max_by(|a, b| a.1.total_cmp(&b.1)) else {
             break;
         };
@@ -63,7 +72,7 @@ fn of_column(numbers: ArrayView2<f64>, column: usize) -> Option<Remainder> {
     }
     (LEAST_SHARE..GREATEST_SHARE)
         .contains(&fit.share)
-        .then_some(fit.remainder)
+        .then_some(fit)
 }
 
 impl Fit {
@@ -75,7 +84,8 @@ impl Fit {
         if whole.len() < FEWEST_ROWS {
             return None;
         }
-        let centred = &all - &all.select(Axis(0), &whole).mean_axis(Axis(0))?;
+        let means = all.select(Axis(0), &whole).mean_axis(Axis(0))?;
+        let centred = &all - &means;
         let known = centred.select(Axis(0), &whole);
         let products = known.t().dot(&known);
 
@@ -91,6 +101,7 @@ impl Fit {
             errors: centred.dot(&weights),
             share: known.dot(&weights).pow2().sum() / products[(0, 0)],
             remainder: Remainder {
+                intercept: -means.dot(&weights),
                 terms: columns.iter().copied().zip(weights).collect(),
             },
         })

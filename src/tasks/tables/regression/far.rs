@@ -16,6 +16,12 @@ use crate::numeric::{simd, slices};
 const FEWEST: usize = 5;
 const APART: f64 = 30.0;
 
+/// A target that more than one in so many of them have is a code.
+const CODE_ONE_IN: usize = 3;
+
+/// The standard errors by which their mean must differ from zero.
+const CLEAR: f64 = 2.0;
+
 /// The places by which a decimal point may slip.
 const SLIPS: RangeInclusive<i32> = -3..=6;
 
@@ -30,7 +36,7 @@ saved! {
         pub(super) nodes: Vec<f64>,
         /// The shares of all errors that are among them, below and above.
         shares: [f64; 2],
-        /// Whether one side has clearly more. If not, their mean would be noise.
+        /// Whether their mean is more than noise.
         is_lopsided: bool,
     }
 }
@@ -86,18 +92,16 @@ pub(super) enum Place {
 impl Far {
     /// Those among the `surprises` of so many `rows`.
     pub(super) fn learn(surprises: &[Surprise], rows: usize) -> Self {
-        if surprises.len() < FEWEST {
-            return Self::default();
+        let targets = slices::sorted(&Vec::from_iter(surprises.iter().map(|own| own.target)));
+        let runs = targets.chunk_by(|a, b| a == b);
+        let is_code = |run: &&[f64]| run.len() > 1 && CODE_ONE_IN * run.len() > targets.len();
+        let codes = Vec::from_iter(runs.filter(is_code).map(|run| run[0]));
+        let mut alike = Vec::from_iter(surprises.iter().filter(|own| !codes.contains(&own.target)));
+        if !alike.is_empty() {
+            let typical = slices::median(alike.iter().map(|own| own.error.abs()));
+            alike.retain(|own| own.error.abs() < APART * typical);
         }
-        let typical = slices::median(surprises.iter().map(|own| own.error.abs()));
-        let alike = Vec::from_iter(
-            surprises
-                .iter()
-                .filter(|own| own.error.abs() < APART * typical),
-        );
-        let mut targets = slices::sorted(&Vec::from_iter(alike.iter().map(|own| own.target)));
-        targets.dedup();
-        if targets.len() < FEWEST.max(alike.len() / 2) || are_slips(&alike) {
+        if alike.len() < FEWEST || are_slips(&alike) {
             return Self::default();
         }
         let errors = slices::sorted(&Vec::from_iter(alike.iter().map(|own| own.error)));
@@ -106,7 +110,7 @@ impl Far {
         Self {
             nodes: nodes(&errors),
             shares: [below, above].map(|count| count as f64 / rows as f64),
-            is_lopsided: below.abs_diff(above).pow(2) >= FEWEST * errors.len(),
+            is_lopsided: simd::sum(&errors).abs() >= CLEAR * simd::dot(&errors, &errors).sqrt(),
         }
     }
 
@@ -150,6 +154,7 @@ impl Far {
     pub(super) fn is_valid(&self) -> bool {
         self.shares.iter().all(|&share| share >= 0.0)
             && self.share() < 1.0
+            && self.nodes.is_sorted()
             && self.nodes.is_empty() == (self.share() == 0.0)
     }
 }

@@ -5,12 +5,12 @@ use ndarray::{Array1, ArrayView1, ArrayView2, Axis};
 use super::super::copies::Copies;
 use super::super::encoding::Encoding;
 use super::super::process::{self, Progress};
-use super::Model;
 use super::far::{Far, Surprise};
 use super::gaps::Gap;
 use super::shape::{FREEDOM, Shape, freedom};
 use super::spread::Spread;
 use super::units::Units;
+use super::{Model, Predicted};
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::numeric::special::normal_log_density;
@@ -94,7 +94,9 @@ pub(super) fn learn(
     if matches!(model.posterior.solver(), Solver::Vecchia { .. })
         && y.len() >= HELD_ONE_IN * FEWEST_HELD
     {
+        let share_wild = model.shape.share_wild;
         model.shape = shape_of_held_rows(&model, rows)?;
+        model.shape.share_wild = share_wild;
     }
     model.shape.widen(process::optimism(&model.posterior));
     Ok(model)
@@ -118,7 +120,11 @@ fn shape_of_held_rows(model: &Model, Rows { x, y, .. }: Rows) -> Result<Shape> {
     let held = process::some(y.len(), MOST_HELD.min(y.len() / HELD_ONE_IN));
     let mut without = model.clone();
     without.posterior.remove(&held)?;
-    let (centres, deviations) = without.predict(x.select(Axis(0), &held).view())?;
+    let Predicted {
+        centres,
+        deviations,
+        ..
+    } = without.predict(x.select(Axis(0), &held).view())?;
     let z = model.units.transform(y.select(Axis(0), &held).view())?;
     let errors = (z - centres) / deviations;
     Ok(Shape::learn(&errors.to_vec(), freedom(&y.to_vec())))

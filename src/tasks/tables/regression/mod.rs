@@ -12,7 +12,7 @@ mod units;
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 
 use super::audition;
 use super::copies::Copies;
@@ -152,8 +152,14 @@ fn targets(y: &(impl Targets + ?Sized), table: &Table) -> Result<Array1<f64>> {
     Ok(y.values.into())
 }
 
-/// The centre of a target at each of some points, and the deviation of its errors, on the model's scale.
-type Predicted = (Array1<f64>, Array1<f64>);
+/// The targets at some points, on the model's scale.
+struct Predicted {
+    centres: Array1<f64>,
+    /// Of the errors that are not far.
+    deviations: Array1<f64>,
+    /// Whether each is expected to repeat some copies, and so has no far errors.
+    are_recalled: Vec<bool>,
+}
 
 impl Model {
     fn predict(&self, x: ArrayView2<f64>) -> Result<Predicted> {
@@ -164,12 +170,18 @@ impl Model {
         let doubts = self.doubts(x, &latent.mean)? / self.shape.band_variance();
         let mut deviations = (variances + doubts).sqrt();
         let mut centres = latent.mean;
+        let mut are_recalled = vec![false; x.nrows()];
         let chance = self.copies.chance;
         for (row, y) in self.copies.among(x, self.posterior.inputs()) {
             centres[row] += chance * (self.units.at(y)?.0 - centres[row]);
             deviations[row] *= (1.0 - chance).sqrt();
+            are_recalled[row] = true;
         }
-        Ok((centres, deviations))
+        Ok(Predicted {
+            centres,
+            deviations,
+            are_recalled,
+        })
     }
 
     /// The variance that each point of `x` has from cells unlike any in training: a first gap in its column, or a
@@ -194,7 +206,11 @@ impl Model {
     /// The quantiles at some `levels` of the targets that are so `predicted`, as points by levels.
     fn quantiles(&self, predicted: &Predicted, levels: &[f64]) -> Result<Array2<f64>> {
         let mixture = self.shape.mixture();
-        let (centres, deviations) = predicted;
+        let Predicted {
+            centres,
+            deviations,
+            are_recalled,
+        } = predicted;
         // Where the near errors end, so that the quantiles stay in order.
         let edge = if self.far.share() > 0.0 {
             self.shape.wild
@@ -203,11 +219,15 @@ impl Model {
         };
         let mut z = Array2::zeros((centres.len(), levels.len()));
         for (mut column, &level) in z.columns_mut().into_iter().zip(levels) {
-            let errors = match self.far.place(level) {
+            let mut errors = match self.far.place(level) {
                 Place::Below(far) => deviations.mapv(|deviation| far.min(-edge * deviation)),
                 Place::Above(far) => deviations.mapv(|deviation| far.max(edge * deviation)),
                 Place::Near(level) => deviations * mixture.quantile(level).clamp(-edge, edge),
             };
+            let usual = mixture.quantile(level);
+            for row in (0..errors.len()).filter(|&row| are_recalled[row]) {
+                errors[row] = deviations[row] * usual;
+            }
             column.assign(&(centres + errors));
         }
         self.units.invert(&z)
@@ -241,7 +261,11 @@ impl Model {
 
     /// The errors were seen within any limits, so those hold only for their average.
     fn means(&self, predicted: &Predicted) -> Result<Array1<f64>> {
-        let (centres, deviations) = predicted;
+        let Predicted {
+            centres,
+            deviations,
+            are_recalled,
+        } = predicted;
         let average = |deviations: &Array1<f64>, nodes: &[f64]| -> Result<Array1<f64>> {
             let z = |(row, k): (usize, usize)| centres[row] + deviations[row] * nodes[k];
             let z = Array2::from_shape_fn((centres.len(), nodes.len()), z);
@@ -249,7 +273,16 @@ impl Model {
         };
         let of_near = average(deviations, &self.shape.nodes)?;
         let of_far = average(&Array1::ones(centres.len()), &self.far.nodes)?;
-        let means = (1.0 - self.far.weight()) * of_near + self.far.weight() * of_far;
+        let weights =
+            aview1(are_recalled).mapv(|is_recalled| self.far.weight() * f64::from(!is_recalled));
+        let mut means = (1.0 - &weights) * of_near + weights * of_far;
+        // Past the greatest target a mean is cautious, but it does not leave a narrow band.
+        let lows = self.units.unlimited(&(centres - deviations))?;
+        means.zip_mut_with(&lows, |mean, &low| {
+            if low > self.units.greatest {
+                *mean = mean.max(low);
+            }
+        });
         check_finite("a prediction", &means)?;
         Ok(means.mapv_into(|mean| self.units.limited(mean)))
     }
@@ -294,7 +327,11 @@ impl Regression {
         let predicted = self.model.predict(x.view())?;
         let means = self.model.means(&predicted)?;
         let bands = self.model.quantiles(&predicted, &[TAIL, 1.0 - TAIL])?;
-        let (centres, deviations) = predicted;
+        let Predicted {
+            centres,
+            deviations,
+            ..
+        } = predicted;
         let log_density = |row: usize| {
             self.model.log_density(
                 y[row],
@@ -331,7 +368,7 @@ impl Regression {
         let Some(settings) = Settings::new(&self.encoding, posterior, column)? else {
             return Ok(Effect::none());
         };
-        let (centres, _) = self.model.predict(settings.x.view())?;
+        let centres = self.model.predict(settings.x.view())?.centres;
         settings.effect(|shifts| self.model.units.invert(&(&centres + shifts)))
     }
 }

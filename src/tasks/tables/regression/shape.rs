@@ -146,6 +146,7 @@ impl Shape {
         is_whole
             && self.weights.iter().all(|&w| w > 0.0)
             && self.variance > 0.0
+            && self.wild > 0.0
             && !self.nodes.is_empty()
     }
 }

@@ -28,7 +28,7 @@ saved! {
     pub(super) struct Units {
         #[cfg_attr(feature = "serde", serde(with = "crate::save::transform::warp"))]
         warp: Warp,
-        greatest: f64,
+        pub(super) greatest: f64,
         furthest: f64,
         /// If the targets rest at zero and never go under it, half of the least that is not zero. Any less is a zero.
         pub(super) as_zero: Option<f64>,
