@@ -99,8 +99,11 @@
 //! | Add a drift, a physical law or a transform | [`Mean`], [`Transform`] |
 //! | Add and remove observations | [`Posterior::add`] |
 //! | Get slopes, or draw whole functions | [`Posterior::predict_gradient`], [`Posterior::sample_function`] |
-//! | Model several outputs together | [`kernel::Coregional`] |
-//! | Give each reading its own noise or exposure | [`Observations`] |
+//! | Model several outputs together | [`GaussianProcess::fit_outputs`], [`kernel::Coregional`] |
+//! | Get block means, or the chance of passing a limit | [`Posterior::predict_average`], [`Posterior::predict_cdf`] |
+//! | Check a model | [`GaussianProcess::cross_validate`], [`Posterior::variogram`] |
+//! | Predict in microseconds | [`Predictor`] |
+//! | Give each reading its own noise, exposure or detection limit | [`Observations`] |
 //! | Fix, bound or put a prior on a hyperparameter | [`Param`], [`Prior`] |
 //! | Use your own optimiser or sampler | [`FitOptions`], [`Objective`], [`optim`] |
 //! | Find a few coordinates behind many columns | [`Gplvm`] |
@@ -156,7 +159,8 @@ pub use parameter::Param;
 pub use parameter::prior::Prior;
 pub use posterior::report::{FitReport, FitStep};
 pub use posterior::{
-    FunctionDraw, Posterior, Prediction, PredictionGradient, Scores, SlopePrediction,
+    FunctionDraw, Posterior, Prediction, PredictionGradient, Predictor, Scores, SlopePrediction,
+    Variogram, VectorPosterior, VectorPrediction,
 };
 pub use process::GaussianProcess;
 pub use solver::Solver;

@@ -125,3 +125,48 @@ fn a_later_reading_and_its_forecast_hold_nothing_of_the_size_of_the_series() -> 
     drop(posterior);
     Ok(())
 }
+
+#[test]
+fn an_average_holds_no_matrix_of_its_points() {
+    const POINTS: usize = 10_000;
+    let x = Array2::from_shape_fn((200, 2), |(i, c)| ((i * (c + 1)) as f64).sin());
+    let new = Array2::from_shape_fn((POINTS, 2), |(i, c)| ((i * (c + 2)) as f64).cos());
+    for solver in [Solver::Dense, Solver::sparse(20), Solver::vecchia(10)] {
+        let gp = GaussianProcess::new(Matern52::new() + Noise::new()).with_solver(solver);
+        let numbers = peak(|| {
+            gp.condition(&x, &x.column(0))?
+                .predict_average(&new, &[1.0; POINTS])
+                .map(drop)
+        });
+        assert!(numbers < 100.0 * POINTS as f64, "{solver:?} {numbers}");
+    }
+}
+
+#[test]
+fn a_predictor_allocates_nothing() -> Result<()> {
+    let _alone = POOL.lock().unwrap();
+    let x = Array2::from_shape_fn((100, 2), |(i, c)| ((i * (c + 1)) as f64).sin());
+    for solver in [Solver::Dense, Solver::sparse(20)] {
+        let kernel = Matern52::new().ard()
+            + Rbf::new().on_columns([0]) * Rbf::new().on_columns([1])
+            + Noise::new();
+        let gp = GaussianProcess::new(kernel)
+            .with_mean(Mean::Linear)
+            .with_solver(solver);
+        let mut predictor = gp.fit_outputs(&x, &x.exp())?.predictor()?;
+        // The test harness may allocate on another thread, but not during every turn.
+        let mut least = usize::MAX;
+        for _ in 0..20 {
+            ALLOCATOR.reset_peak_usage();
+            predictor.means_and_gradients(&[0.1, 0.2], &mut [0.0; 2], &mut [0.0; 4])?;
+            predictor.variances(&[0.1, 0.2], &mut [0.0; 2])?;
+            least = least.min(
+                ALLOCATOR
+                    .peak_usage()
+                    .saturating_sub(ALLOCATOR.current_usage()),
+            );
+        }
+        assert_eq!(least, 0);
+    }
+    Ok(())
+}

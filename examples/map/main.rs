@@ -1,4 +1,4 @@
-//! Fills the gaps of a large field, and draws its mean and deviation.
+//! Fills the gaps of a large field, and draws its mean and deviation, and its variogram beside the model's.
 //!
 //! `cargo run --release --example map [FILE [COLUMN]]`
 //!
@@ -18,13 +18,13 @@ use std::f64::consts::TAU;
 use std::path::Path;
 use std::process::ExitCode;
 
-use common::figure::{self, Panel, Range, grid};
+use common::figure::{self, BLUE, GREY, Panel, Range, grid};
 use common::{Result, table};
 use field::Field;
 use gaussproc::kernel::{Matern32, Noise};
 use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
-use gaussproc::{GaussianProcess, Mean};
+use gaussproc::{GaussianProcess, Mean, Posterior};
 
 /// The pixels along each side of a map.
 const SIDE: usize = 80;
@@ -73,8 +73,27 @@ fn run() -> Result {
         panel("Readings", readings, value_name).colour_range(colours),
         panel("Mean", image(prediction.mean)?, value_name).colour_range(colours),
         panel("Standard deviation", deviation, "deviation"),
+        variogram(&posterior)?,
     ];
-    figure::save_sized("map", (1500, 440), &[&panels])
+    figure::save_sized("map", (1100, 880), &[&panels[..2], &panels[2..]])
+}
+
+/// Where the two part at short distances, the kernel does not suit the field.
+fn variogram(posterior: &Posterior) -> Result<Panel> {
+    let variogram = posterior.variogram(15)?;
+    println!("{variogram}");
+    let (_, top) = extremes(variogram.data.iter().chain(&variogram.model).copied());
+    Ok(Panel::new(
+        "Variogram around the trend",
+        "distance",
+        "half the mean squared difference",
+    )
+    .y_range((0.0, 1.3 * top.max(f64::MIN_POSITIVE)))
+    .line(&variogram.distance, &variogram.model, BLUE)
+    .label("model")
+    .points(&variogram.distance, &variogram.data, GREY)
+    .size(3.5)
+    .label("data"))
 }
 
 /// Noisy readings of a sum of waves, at random places outside some round clouds.

@@ -1,6 +1,8 @@
 //! Targets, and what else belongs to each observed row.
 
-use ndarray::{Array2, ArrayBase, ArrayRef1, AsArray, Axis, Data, Ix1, Ix2, concatenate};
+use ndarray::{
+    Array2, ArrayBase, ArrayRef1, ArrayView1, AsArray, Axis, Data, Ix1, Ix2, concatenate,
+};
 
 use crate::error::{Error, Result, check_count, check_values};
 use crate::numeric::slices;
@@ -9,7 +11,7 @@ use crate::numeric::slices;
 /// reciprocal limits their spread likewise.
 const LARGEST: f64 = 1e100;
 
-/// Targets together with each row's known noise, exposure, trials or gradient, which then follows
+/// Targets together with each row's known noise, exposure, trials, gradient or limits, which then follows
 /// its row through sorting, subsetting and removal. Pass it wherever `y` goes.
 ///
 /// ```
@@ -27,6 +29,10 @@ pub struct Observations {
     pub(crate) exposure: Option<Vec<f64>>,
     pub(crate) trials: Option<Vec<f64>>,
     pub(crate) gradients: Option<Array2<f64>>,
+    /// The ends of each reading, if some differ. Its value is then the [`typical`] one.
+    pub(crate) ends: Option<Vec<[f64; 2]>>,
+    /// Rows by outputs, if the values stand for several.
+    pub(crate) outputs: Option<Array2<f64>>,
 }
 
 impl Observations {
@@ -38,6 +44,41 @@ impl Observations {
             exposure: None,
             trials: None,
             gradients: None,
+            ends: None,
+            outputs: None,
+        }
+    }
+
+    /// Measurements that are each known only to lie between a `lower` and an `upper` end, as one under a detection
+    /// limit or past an instrument's range is. Equal ends are a plain reading, and one end may be infinite.
+    ///
+    /// Such a row has the likelihood P(lower ≤ f + ε ≤ upper), so the kernel needs a `Noise` term unless the noise
+    /// is known. Inference is variational, on any solver, with normal or [Student's](crate::Likelihood::StudentT)
+    /// noise. Under a [`Transform`](crate::Transform) the ends are in the units of `y`, and the lower may be 0.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern52, Noise};
+    /// use gaussproc::{GaussianProcess, Observations, Transform};
+    ///
+    /// let metres = [0.0, 10.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0];
+    /// let lower = [9.1, 7.7, 2.9, 1.2, 0.0, 0.0, 0.0, 0.8];
+    /// let upper = [9.1, 7.7, 2.9, 1.2, 0.5, 0.5, 0.5, 0.8]; // three were under 0.5
+    /// let gp = GaussianProcess::new(Matern52::new() + Noise::new()).with_transform(Transform::Log);
+    /// let posterior = gp.fit(&metres, &Observations::between(&lower, &upper))?;
+    /// assert!(posterior.predict_quantiles(&[50.0], &[0.5])?[(0, 0)] < 0.4);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    pub fn between<'a, 'b>(lower: impl AsArray<'a, f64>, upper: impl AsArray<'b, f64>) -> Self {
+        let lower = lower.into();
+        let upper = upper.into();
+        // A missing end is NaN, which `check` reports.
+        let end = |all: &ArrayView1<f64>, row: usize| all.get(row).map_or(f64::NAN, |&end| end);
+        let rows = 0..lower.len().max(upper.len());
+        let ends = Vec::from_iter(rows.map(|row| [end(&lower, row), end(&upper, row)]));
+        let values = Vec::from_iter(ends.iter().copied().map(typical));
+        Self {
+            ends: unless_plain(ends),
+            ..Self::new(&values)
         }
     }
 
@@ -95,6 +136,30 @@ impl Observations {
         self.trials.as_ref().map_or(1.0, |trials| trials[row])
     }
 
+    /// The logarithm of one row's exposure.
+    pub(crate) fn log_exposure(&self, row: usize) -> f64 {
+        self.exposure.as_ref().map_or(0.0, |all| all[row].ln())
+    }
+
+    /// The ends of one row, unless it is a plain reading.
+    pub(crate) fn interval(&self, row: usize) -> Option<[f64; 2]> {
+        self.ends
+            .as_ref()
+            .map(|ends| ends[row])
+            .filter(|[lower, upper]| lower != upper)
+    }
+
+    /// Fails if any reading is an interval, which this `call` does not take.
+    pub(crate) fn refuse_intervals(&self, call: &str) -> Result<()> {
+        match self.ends {
+            None => Ok(()),
+            Some(_) => Err(Error::unsupported(
+                format!("`{call}` takes no readings from `Observations::between`"),
+                "use `Posterior::score` for those, or `predict_cdf` at each end",
+            )),
+        }
+    }
+
     /// The given rows, in the given order.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let select = |all: &Vec<f64>| slices::select(all, rows);
@@ -104,6 +169,11 @@ impl Observations {
             exposure: self.exposure.as_ref().map(select),
             trials: self.trials.as_ref().map(select),
             gradients: self.gradients.as_ref().map(|all| all.select(Axis(0), rows)),
+            ends: self
+                .ends
+                .as_ref()
+                .and_then(|ends| unless_plain(rows.iter().map(|&row| ends[row]).collect())),
+            outputs: self.outputs.as_ref().map(|all| all.select(Axis(0), rows)),
         }
     }
 
@@ -127,8 +197,16 @@ impl Observations {
             let or_usual = |y: &Self| of(y).clone().unwrap_or_else(|| vec![usual; y.values.len()]);
             (of(self).is_some() || of(more).is_some()).then(|| [self, more].map(or_usual).concat())
         };
+        let ends = |y: &Self| {
+            y.ends
+                .clone()
+                .unwrap_or_else(|| y.values.iter().map(|&y| [y; 2]).collect())
+        };
         Ok(Self {
             gradients,
+            ends: (self.ends.is_some() || more.ends.is_some())
+                .then(|| [self, more].map(ends).concat()),
+            outputs: None,
             values: [&self.values[..], &more.values].concat(),
             noise: join(|y| &y.noise, 0.0),
             exposure: join(|y| &y.exposure, 1.0),
@@ -142,6 +220,18 @@ impl Observations {
         let of_targets = "give one for each row of `x`, which holds a point in each row";
         check_count("y", "values", self.values.len(), rows, of_targets)?;
         let usable = |y: f64| y.abs() <= LARGEST;
+        for (row, &[lower, upper]) in self.ends.iter().flatten().enumerate() {
+            let is_open = |end: f64| end.is_infinite() && (usable(lower) || usable(upper));
+            if !(lower <= upper
+                && [lower, upper]
+                    .into_iter()
+                    .all(|end| usable(end) || is_open(end)))
+            {
+                let problem = format!("is between {lower:?} and {upper:?} in row {row}");
+                let remedy = "give each row a lower and an upper end, in that order and under 1e100, unless one is infinite";
+                return Err(Error::argument("y", problem, remedy));
+            }
+        }
         let advice = "drop the row if it is missing, or rescale `y` to be under 1e100";
         check_values("y", &self.values, usable, advice)?;
         if let Some(gradients) = &self.gradients {
@@ -181,6 +271,21 @@ impl Observations {
             Ok(())
         }
     }
+}
+
+/// The value that stands for a reading between two ends: their middle, or the one that is finite.
+pub(crate) fn typical([lower, upper]: [f64; 2]) -> f64 {
+    match (lower.is_finite(), upper.is_finite()) {
+        (true, false) => lower,
+        (false, true) => upper,
+        _ => lower.midpoint(upper),
+    }
+}
+
+fn unless_plain(ends: Vec<[f64; 2]>) -> Option<Vec<[f64; 2]>> {
+    ends.iter()
+        .any(|[lower, upper]| lower != upper)
+        .then_some(ends)
 }
 
 /// One target for each point: a one-dimensional ndarray of any stride, a slice, a `Vec`, an array,

@@ -72,6 +72,27 @@ impl Estimate {
         Ok((estimate, score))
     }
 
+    /// That of each output, from the `evidence` of [H, r₁, r₂, …], and what each β leaves of its rᵀK⁻¹r.
+    pub(super) fn of_each(
+        evidence: &Evidence,
+        trend: &Trend,
+        rows: usize,
+    ) -> Result<(Vec<Self>, Vec<f64>)> {
+        let p = trend.unknowns();
+        let of_output = |last: usize| {
+            let place = |k: usize| if k < p { k } else { last };
+            let own = Evidence {
+                gram: Array2::from_shape_fn((p + 1, p + 1), |(i, j)| {
+                    evidence.gram[(place(i), place(j))]
+                }),
+                ..*evidence
+            };
+            let (estimate, score) = Self::new(&own, trend, rows)?;
+            Ok((estimate, score.best_scale * rows as f64))
+        };
+        (p..evidence.gram.ncols()).map(of_output).collect()
+    }
+
     /// What integrating β out takes from the log likelihood. Under a flat prior it is ½·ln |A/2π|
     /// (Patterson and Thompson 1971; Rasmussen and Williams, 2.45).
     pub(super) fn penalty(&self) -> f64 {

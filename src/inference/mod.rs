@@ -3,11 +3,14 @@
 //! An [`Inference`] joins a solver to a likelihood and a mean, as exact `regression` or
 //! `variational`. Both end in a [`Solution`], which is what a posterior predicts from, and
 //! `estimate` gives both a mean's unknown coefficients. A `stream` goes on from a series' solution.
+//! Several outputs are learnt by their `pooled` likelihood, and predicted by their `means`.
 
 mod acceleration;
 mod consistency;
 mod contract;
 mod estimate;
+mod means;
+mod pooled;
 mod pseudo_observations;
 mod regression;
 mod row;
@@ -24,12 +27,14 @@ use crate::model::{LatentTargets, Model};
 use crate::numeric::simd;
 use crate::solver::Engine;
 use crate::solver::policy::{Job, Readings, Request};
+use pooled::Pooled;
 use regression::Regression;
 use variational::Variational;
 
 pub(crate) use consistency::check_consistent;
 pub(crate) use contract::{Inference, Purpose, Wanted};
 pub(crate) use estimate::Score;
+pub(crate) use means::Means;
 pub(crate) use solution::Solution;
 pub(crate) use stream::Stream;
 
@@ -39,10 +44,13 @@ pub(crate) fn inference(
     targets: &[LatentTargets],
     engine: Box<dyn Engine>,
 ) -> Result<Box<dyn Inference>> {
-    Ok(match model.family().is_normal() {
-        true => Box::new(Regression::new(&targets[0], engine)?),
-        false => Box::new(Variational::new(model, targets, engine)?),
-    })
+    Ok(
+        match (model.family().is_normal(), &targets[0].data.y.outputs) {
+            (true, None) => Box::new(Regression::new(&targets[0], engine)?),
+            (true, Some(outputs)) => Box::new(Pooled::new(&targets[0], outputs.view(), engine)?),
+            (false, _) => Box::new(Variational::new(model, targets, engine)?),
+        },
+    )
 }
 
 /// 1/λ: what each of some `rows` says of f there. For classes and counts it is judged at their overall
@@ -62,9 +70,8 @@ pub(crate) fn precisions(
     let level = simd::mean(&targets.family.levels(y));
     let reading = model.reading(&covariance.values, 0.0);
     let precision = |&row: &usize| {
-        let exposure = y.exposure.as_ref().map_or(1.0, |all| all[row]);
         let g = Normal {
-            mean: level + exposure.ln(),
+            mean: level + y.log_exposure(row),
             variance: 0.0,
         };
         let density = targets.family.density();

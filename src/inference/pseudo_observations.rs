@@ -20,7 +20,7 @@ use crate::numeric::parallel::{self, pieces};
 use crate::numeric::slices;
 use crate::solver::{Engine, Marginals, Rows};
 
-/// The least precision of a pseudo-observation for a class or a count, relative to the prior's. It is too
+/// The least precision of a pseudo-observation for a class, a count or an interval, relative to the prior's. It is too
 /// little to change a prediction, and enough for variances to survive the subtraction of its
 /// reciprocal.
 const LEAST_PRECISION: f64 = 1e-8;
@@ -32,6 +32,9 @@ const LEAST_START: f64 = 1e-8;
 /// A variance under this share of its pseudo-observation's is rounding error, as beside a wild
 /// outlier. Taken for a negative variance, it would weaken the row further at every step.
 const UNRESOLVED: f64 = 1e-13;
+
+/// Steps under this length are not tamed, since only the natural gradient itself is sure to ascend.
+const SHORT: f64 = 0.05;
 
 const MOST_STEPS: usize = 2000;
 
@@ -129,11 +132,19 @@ impl<'a> Problem<'a> {
             .design()
             .row_noise(&model.covariance(covariance.values.clone()), 0..n);
         if let Some(row) = noise.iter().position(|&noise| noise <= 0.0) {
-            let what = format!(
-                "`Likelihood::{:?}` takes its scale from the noise, and row {row} has none",
-                model.settings.likelihood
-            );
+            let name = match model.has_intervals {
+                true => "Observations::between".into(),
+                false => format!("Likelihood::{:?}", model.settings.likelihood),
+            };
+            let what = format!("`{name}` takes its scale from the noise, and row {row} has none");
             return Err(Error::unsupported(what, "add `Noise::new()` to the kernel"));
+        }
+        let mut least_precisions = vec![f64::MIN_POSITIVE; n];
+        if model.has_intervals {
+            let variances = targets.design().variances(covariance);
+            for row in (0..n).filter(|&row| targets.data.y.interval(row).is_some()) {
+                least_precisions[row] = LEAST_PRECISION / variances[row];
+            }
         }
         Ok(Self {
             model,
@@ -141,7 +152,7 @@ impl<'a> Problem<'a> {
             offsets,
             covariance: covariance.without_noise(),
             noise,
-            least_precisions: vec![f64::MIN_POSITIVE; n],
+            least_precisions,
         })
     }
 
@@ -280,7 +291,8 @@ impl<'a> Problem<'a> {
             let row = Row {
                 naturals: naturals[k],
                 expected: self.expectation(place, g),
-                g,
+                g: Normal { variance, ..g },
+                bend: self.bend(place),
             };
             let fit = alpha[k] * (around_trend[k] - lambda * alpha[k]);
             share.bound += row.expected.value - 0.5 * (fit - g.variance / lambda - lambda.ln());
@@ -289,6 +301,15 @@ impl<'a> Problem<'a> {
             share.rows.push(row);
         }
         share
+    }
+
+    /// The square of the distance in g over which one row's curvature turns, or infinity if it has no such place.
+    fn bend(&self, row: usize) -> f64 {
+        match self.targets.data.y.interval(row) {
+            Some(_) => self.noise[row],
+            None if self.model.is_of_measurements() => f64::INFINITY,
+            None => 1.0,
+        }
     }
 
     /// What an approximate K leaves out of the variance of one row's g.
@@ -351,7 +372,16 @@ impl<'a> Problem<'a> {
 
             let next = anderson.propose(
                 &state.rows,
-                |row| [row.naturals, row.tamed_step(is_concave)],
+                |row| {
+                    [
+                        row.naturals,
+                        if length < SHORT {
+                            row.step()
+                        } else {
+                            row.tamed_step()
+                        },
+                    ]
+                },
                 length,
             );
             let next = match self.evaluate(engine, next) {

@@ -14,8 +14,8 @@ use crate::solver::{Derivatives, Engine, Rows};
 
 #[derive(Debug)]
 pub(crate) struct Regression {
-    engine: Box<dyn Engine>,
-    targets: LatentTargets,
+    pub(super) engine: Box<dyn Engine>,
+    pub(super) targets: LatentTargets,
     /// [H, r], with any multiple of H taken from r, which changes no likelihood.
     columns: Array2<f64>,
     /// The latest step of an optimiser, whose plain likelihood is often asked for next.

@@ -45,14 +45,18 @@ pub(super) fn continued(
         // A measurement's unit is its noise, so φ moves with that.
         by_noise: along(at.by_noise, beyond.by_noise) + 0.5 * at.precision * (phi / unit).powi(2),
         by_shape: along(at.by_shape, beyond.by_shape),
+        by_width: along(at.by_width, beyond.by_width),
     }
 }
 
 pub(super) struct Row {
     pub(super) naturals: [f64; 2],
-    /// The distribution of g less its offset, and the expected log density under that.
+    /// The distribution of g less its offset, without any variance that no pseudo-observation can lessen. Then the
+    /// expected log density, which counts that too.
     pub(super) g: Normal,
     pub(super) expected: Expectation,
+    /// The squared distance in g over which the curvature of its log density turns.
+    pub(super) bend: f64,
 }
 
 impl Row {
@@ -62,6 +66,7 @@ impl Row {
             naturals: [precision, shift],
             g,
             expected,
+            ..
         } = self;
         [
             expected.precision - precision,
@@ -69,19 +74,15 @@ impl Row {
         ]
     }
 
-    /// The same, shortened where it would overshoot. Under a link, a higher τ lowers v and with it
+    /// The same, shortened where it would overshoot. Where the curvature turns, a higher τ lowers v and with it
     /// the τ that is asked for, the more so the wider g is.
-    pub(super) fn tamed_step(&self, has_link: bool) -> [f64; 2] {
+    pub(super) fn tamed_step(&self) -> [f64; 2] {
         let g = self.g;
         let width = g.variance.abs();
         let step = self.step();
         let [precision, shift] =
             step.map(|part| part / (1.0 + step[0].max(0.0) * width / MOST_NARROWING));
-        let damped = if has_link {
-            precision / (1.0 + 0.15 * width.min(30.0))
-        } else {
-            precision
-        };
+        let damped = precision / (1.0 + 0.15 * (width / self.bend).min(30.0));
         [damped, shift + g.mean * (damped - precision)]
     }
 

@@ -1,14 +1,14 @@
 //! Predictions for any solver and likelihood: those of the zero-mean process, with the mean and its
 //! uncertainty added. H, r, A and β are as in `estimate`.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::estimate::Estimate;
 use crate::data::points::Block;
 use crate::error::{Error, Result};
 use crate::kernel::Node;
 use crate::model::LatentTargets;
-use crate::numeric::linalg;
+use crate::numeric::{linalg, simd};
 use crate::solver::{
     Change, Conditioned, Correction, Evidence, Functionals, Marginals, Rows, Simulation,
 };
@@ -194,6 +194,47 @@ impl Solution {
         let weights = Array1::from_iter(beta.iter().map(|beta| -beta).chain([1.0]));
         let correction = self.conditioned.correction(weights.view(), draw)?;
         Ok((beta.to_vec(), correction))
+    }
+
+    /// The mean and variance of the sum of the trend plus the `signal` at `x`, with these `weights`.
+    pub(crate) fn total(&self, signal: &Node, x: Block, weights: &[f64]) -> Result<(f64, f64)> {
+        let trend = &self.targets.trend;
+        let (means, variances) = self
+            .conditioned
+            .moments(Functionals::total(signal, x, weights))?;
+        let unexplained = means - aview1(weights).dot(&trend.basis_beside(x, &vec![0.0; x.rows()]));
+        let mean = self.estimate.residuals(unexplained.view())[0]
+            + simd::dot(weights, &trend.baseline(x)?);
+        Ok((
+            mean,
+            variances[0] + self.estimate.spread(unexplained.view()).pow2().sum(),
+        ))
+    }
+
+    /// The weights of [`Conditioned::expansion`] for each function h.
+    pub(crate) fn basis_expansion(&self) -> Option<Array2<f64>> {
+        Some(
+            self.conditioned
+                .expansion()?
+                .weights
+                .slice_move(s![.., ..-1]),
+        )
+    }
+
+    /// What the data and the trend's uncertainty add to the prior variance at one `point`, without allocating. It
+    /// takes the point's `covariances` with those of the expansion, and what that gives for each h `of_basis`. Both
+    /// are overwritten.
+    pub(crate) fn change_in_variance(
+        &self,
+        point: &[f64],
+        covariances: &mut [f64],
+        of_basis: &mut [f64],
+    ) -> Option<f64> {
+        let explained = self.conditioned.explained(covariances)?;
+        for (unexplained, h) in of_basis.iter_mut().zip(self.targets.trend.basis_at(point)) {
+            *unexplained -= h;
+        }
+        Some(self.estimate.factor.whitened_square(of_basis) - explained)
     }
 
     /// The mean and full covariance at `x`.

@@ -159,8 +159,10 @@ fn add_rows_gradient(
         let by_mean = rows().zip(&shift.residuals).map(|(row, d)| row.by_mean * d);
         let by_noise = rows().zip(shift.noise.iter().flatten());
         let by_noise = by_noise.map(|(row, d)| row.by_noise * d);
+        let by_width = rows().zip(shift.widths.iter().flatten());
+        let by_width = by_width.map(|(row, d)| row.by_width * d);
         wanted.parameters[shift.index] +=
-            shift.jacobian - by_mean.sum::<f64>() + by_noise.sum::<f64>();
+            shift.jacobian - by_mean.sum::<f64>() + by_noise.sum::<f64>() + by_width.sum::<f64>();
     }
     if let Some(index) = model.places.likelihood {
         wanted.parameters[index] += rows().map(|row| row.by_shape).sum::<f64>();

@@ -106,6 +106,17 @@ fn type_of(kernel: &dyn Kernel) -> TypeId {
     (kernel as &dyn Any).type_id()
 }
 
+/// The kernel of distance that `kernel` is, if it is one.
+pub(super) fn radial_of(kernel: &dyn Kernel) -> Option<&Radial> {
+    (kernel.downcast::<Radial>())
+        .or_else(|| Some(&kernel.downcast::<Rbf>()?.inner))
+        .or_else(|| Some(&kernel.downcast::<Matern12>()?.inner))
+        .or_else(|| Some(&kernel.downcast::<Matern32>()?.inner))
+        .or_else(|| Some(&kernel.downcast::<Matern52>()?.inner))
+        .or_else(|| Some(&kernel.downcast::<Matern>()?.inner))
+        .or_else(|| Some(&kernel.downcast::<RationalQuadratic>()?.inner))
+}
+
 /// Whether two kernels are built in, and of one kind. Nothing is known of what a user's computes.
 pub(crate) fn are_of_one_kind(a: &dyn Kernel, b: &dyn Kernel) -> bool {
     is_built_in(a) && type_of(a) == type_of(b)

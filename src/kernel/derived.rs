@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::built_in::radial_of;
 use super::contract::{Gradient, Kernel};
 use super::covariance::{Covariance, Jitter};
 use super::node::{Leaf, Node};
@@ -100,6 +101,41 @@ fn differentiate(
     }
 }
 
+/// The same without a tape, which would cost more than the solves for a few points, if `node` is one kernel of
+/// distance and the right-hand point moves. With u = Δ/l in that column, the derivative by that point is −2v·c′·u/l,
+/// and that by both is −(2c′ + 4c″·u²)·v/l².
+fn of_distance(
+    node: &Node,
+    values: &[f64],
+    pairs: Pairs,
+    moved: [Option<usize>; 2],
+    out: &mut [f64],
+) -> Option<()> {
+    let (Node::Leaf(leaf), [left, Some(column)]) = (node, moved) else {
+        return None;
+    };
+    let kernel =
+        radial_of(&*leaf.kernel)?.scaled(&values[leaf.parameters.clone()], leaf.columns.len())?;
+    let axis = leaf
+        .columns
+        .iter()
+        .position(|&c| c == column && left.is_none_or(|left| left == c))?;
+    let stored = [pairs.left(), pairs.right()].map(|side| side.stored(&leaf.columns));
+    let pairs = pairs.showing(&stored[0], &stored[1]);
+    simd::squared_distances(&pairs, &kernel.scales, out);
+    let [_, first, second, _] = kernel.profile.derivatives(&kernel.shape, out)?;
+    let scale = kernel.scales[axis];
+    simd::differences(&pairs, axis, scale, out);
+    for ((u, first), second) in out.iter_mut().zip(first).zip(second) {
+        let of_profile = match left {
+            None => 2.0 * first * *u,
+            Some(_) => (2.0 * first + 4.0 * second * *u * *u) * scale,
+        };
+        *u = -kernel.variance * scale * of_profile;
+    }
+    Some(())
+}
+
 /// One such derivative, on plain points. It serves predictions, and so has no gradient.
 struct Differentiated {
     node: Node,
@@ -116,7 +152,9 @@ impl Kernel for Differentiated {
     }
 
     fn covariance(&self, values: &[f64], pairs: Pairs, out: &mut [f64]) {
-        differentiate(&self.node, values, pairs, self.moved, out);
+        if of_distance(&self.node, values, pairs, self.moved, out).is_none() {
+            differentiate(&self.node, values, pairs, self.moved, out);
+        }
     }
 
     fn gradient(&self, _: &[f64], _: Pairs, _: &[f64], gradient: Gradient) {
@@ -220,12 +258,15 @@ impl Covariance {
         purpose: &str,
     ) -> Result<(f64, f64)> {
         let x = Block::contiguous(point, 1, point.len());
-        let tape = Tape::default();
         let moved = [Some(column); 2];
         let signal = &self.expression.signal;
         let pairs = Pairs::zipped(x, x);
+        let mut of_slope = [0.0];
+        if of_distance(signal, &self.values, pairs, moved, &mut of_slope).is_some() {
+            return Ok((of_slope[0], self.signal().variances(x)[0]));
+        }
+        let tape = Tape::default();
         if let Some(jet) = signal.jet(&tape, &self.values, pairs, moved) {
-            let mut of_slope = [0.0];
             tape.read(jet.index, LEFT | RIGHT, &mut of_slope);
             return Ok((of_slope[0], jet.values()[0]));
         }

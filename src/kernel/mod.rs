@@ -76,6 +76,7 @@ mod expression;
 mod features;
 mod formula;
 mod node;
+mod point;
 mod subsystems;
 mod tiles;
 
@@ -117,6 +118,7 @@ pub(crate) use frame::Frame;
 pub(crate) use gate::MOST_GATES;
 pub(crate) use node::{Leaf, Node};
 pub(crate) use noise::GradientNoise;
+pub(crate) use point::AtPoint;
 pub(crate) use state_space::{Dynamics, Motion, Spans, Subsystem, Transition};
 pub(crate) use tiles::Evaluator;
 #[cfg(feature = "serde")]

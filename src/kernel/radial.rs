@@ -108,6 +108,17 @@ impl Radial {
         self.lengths.each(lengths, axes).map(f64::recip).collect()
     }
 
+    /// The kernel at these `values` on so many `columns`, if those are its axes.
+    pub(super) fn scaled(&self, values: &[f64], columns: usize) -> Option<Scaled> {
+        let values = self.split(values, columns);
+        (self.axes == Axes::Columns).then(|| Scaled {
+            profile: self.profile.clone(),
+            variance: values.variance,
+            scales: self.scales(values.lengths, columns),
+            shape: values.shape.to_vec(),
+        })
+    }
+
     /// Fails unless its axes suit this many `columns` and `lengths`.
     fn check_axes(&self, columns: usize, lengths: usize) -> Result<()> {
         match self.axes {
@@ -177,6 +188,16 @@ impl Radial {
         };
         differences.into_iter().enumerate().map(square).sum()
     }
+}
+
+/// A [`Radial`] with its values.
+#[derive(Clone)]
+pub(super) struct Scaled {
+    pub(super) profile: Arc<dyn TiledProfile>,
+    pub(super) variance: f64,
+    /// 1/l for each column.
+    pub(super) scales: Vec<f64>,
+    pub(super) shape: Vec<f64>,
 }
 
 /// The values of a [`Radial`]'s parameters, in their order.

@@ -132,6 +132,35 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// wᵀK(x, x)·w, without holding the matrix.
+    pub(crate) fn quadratic_form(&self, x: Block, weights: &[f64]) -> f64 {
+        let n = x.rows();
+        let of_band = |band: Range<usize>| {
+            let mut buffer = vec![0.0; TILE];
+            let mut total = 0.0;
+            for (rows, columns, pairs) in lower_tiles(x, band) {
+                let tile = &mut buffer[..pairs.count()];
+                self.tile(pairs, tile);
+                for (j, column) in columns.zip(tile.chunks_exact(rows.len())) {
+                    let below = (j + 1).max(rows.start)..rows.end;
+                    let own = j
+                        .checked_sub(rows.start)
+                        .map_or(0.0, |place| weights[j] * column[place]);
+                    total += weights[j]
+                        * (own
+                            + 2.0
+                                * simd::dot(&column[below.start - rows.start..], &weights[below]));
+                }
+            }
+            total
+        };
+        simd::sum(&parallel::map(
+            pieces(0..n, BAND),
+            self.work(n.saturating_mul(n) / 2, x),
+            of_band,
+        ))
+    }
+
     /// The gradient of K(x, points)·weights by each point of `x`, as points by coordinates.
     pub(crate) fn weighted_slopes(
         &self,

@@ -7,6 +7,7 @@ pub(crate) mod allowances;
 pub(crate) mod copies;
 pub(crate) mod likelihood;
 pub(crate) mod mean;
+pub(crate) mod outputs;
 pub(crate) mod settings;
 mod shifts;
 mod targets;
@@ -24,7 +25,7 @@ use crate::error::{Error, Result, check_count};
 use crate::kernel::{Covariance, Expression, GradientNoise, Sum, Term};
 use crate::parameter::{Parameter, Parameters, Role};
 use allowances::Allowances;
-use likelihood::{Family, Reading};
+use likelihood::{Family, Likelihood, Reading};
 use mean::Mean;
 use settings::Settings;
 use transform::Transform;
@@ -42,6 +43,8 @@ pub(crate) struct Model {
     pub(crate) columns: usize,
     /// The number of latent functions: one, or one for each of several classes.
     pub(crate) latents: usize,
+    /// Whether some readings are known only to lie between two ends.
+    pub(crate) has_intervals: bool,
 }
 
 /// Where the parts other than the kernel have their parameters.
@@ -56,6 +59,7 @@ impl Model {
     /// The model of `data`, which must suit it.
     pub(crate) fn new(settings: &Settings, data: &Data) -> Result<Self> {
         let mut model = Self::lay_out(settings, data.x.columns(), data.y.gradients.is_some())?;
+        model.has_intervals = data.y.ends.is_some();
         model.check(data)?;
         model.latents = settings.likelihood.latents(&data.y);
         Ok(model)
@@ -98,6 +102,7 @@ impl Model {
             expression: Arc::new(expression),
             columns,
             latents: 1,
+            has_intervals: false,
         })
     }
 
@@ -116,9 +121,9 @@ impl Model {
     /// Fails unless `data` could have come from this model.
     pub(crate) fn check(&self, data: &Data) -> Result<()> {
         self.check_observations(&data.y)?;
-        if data.y.gradients.is_some() && !self.family().is_normal() {
+        if data.y.gradients.is_some() && (!self.family().is_normal() || data.y.ends.is_some()) {
             return Err(Error::unsupported(
-                "only `Likelihood::Gaussian` takes gradients",
+                "only `Likelihood::Gaussian` takes gradients, and only with plain readings",
                 "use that, or leave them out",
             ));
         }
@@ -135,6 +140,28 @@ impl Model {
             ));
         }
         self.settings.transform.check(y)
+    }
+
+    /// Counts of 0 at so many `points`, with these `sizes` as their exposures or trials.
+    pub(crate) fn counts_of_sizes(&self, sizes: &[f64], points: usize) -> Result<Observations> {
+        check_count(
+            "sizes",
+            "values",
+            sizes.len(),
+            points,
+            "give one for each row of `x`",
+        )?;
+        let zeros = Observations::new(&vec![0.0; points]);
+        let counts = match self.settings.likelihood {
+            Likelihood::Poisson | Likelihood::NegativeBinomial => zeros.with_exposure(sizes),
+            Likelihood::Binomial => zeros.with_trials(sizes),
+            other => {
+                let what = format!("`Likelihood::{other:?}` has no exposures or trials");
+                return Err(Error::unsupported(what, "use the same call without `_at`"));
+            }
+        };
+        self.check_observations(&counts)?;
+        Ok(counts)
     }
 
     /// Validates new points for this model.
@@ -157,7 +184,10 @@ impl Model {
 
     /// The distribution of an observation given one latent function.
     pub(crate) fn family(&self) -> &'static dyn Family {
-        self.settings.likelihood.family()
+        match self.has_intervals {
+            true => self.settings.likelihood.family_with_intervals(),
+            false => self.settings.likelihood.family(),
+        }
     }
 
     /// Whether y is the latent function plus an error, rather than a class or a count.
@@ -169,6 +199,7 @@ impl Model {
     pub(crate) fn reading(&self, values: &[f64], noise: f64) -> Reading {
         Reading {
             y: 0.0,
+            ends: None,
             trials: 1.0,
             noise,
             shape: self.places.likelihood.map_or(0.0, |index| values[index]),

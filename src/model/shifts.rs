@@ -18,6 +18,8 @@ pub(crate) struct Shift {
     pub(crate) residuals: Array1<f64>,
     /// Of the known noise, if that changes.
     pub(crate) noise: Option<Array1<f64>>,
+    /// Of the distance between the ends of any intervals, or 0 where one is infinite.
+    pub(crate) widths: Option<Array1<f64>>,
     pub(crate) jacobian: f64,
 }
 
@@ -40,6 +42,9 @@ impl Model {
                 noise: noises
                     .filter(|(above, below)| above != below)
                     .map(|(above, below)| (&aview1(above) - &aview1(below)) / ends.run()),
+                widths: widths(&above)
+                    .zip(widths(&below))
+                    .map(|(above, below)| (above - below) / ends.run()),
                 jacobian: (above.jacobian - below.jacobian) / ends.run(),
             })
         };
@@ -56,6 +61,15 @@ impl Model {
             _ => Difference::central(values[index], 1.0),
         }
     }
+}
+
+fn widths(targets: &LatentTargets) -> Option<Array1<f64>> {
+    let width = |[lower, upper]: &[f64; 2]| {
+        Some(upper - lower)
+            .filter(|width| width.is_finite())
+            .unwrap_or(0.0)
+    };
+    Some(targets.data.y.ends.as_ref()?.iter().map(width).collect())
 }
 
 /// What the mean leaves of each reading, with no outlier pulled in. Classes and counts have only

@@ -12,9 +12,9 @@ use super::transform::Warp;
 use crate::data::Data;
 use crate::data::observations::Observations;
 use crate::data::points::Points;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::Outputs;
-use crate::numeric::linalg;
+use crate::numeric::{linalg, simd};
 use crate::solver::Design;
 
 /// The prior variance of a mean's coefficients for classes and counts, in units of the link, for
@@ -22,6 +22,10 @@ use crate::solver::Design;
 /// drive them to infinity. Under a much wider one, data that bound a coefficient on one side only
 /// would leave its variance to swamp predictions.
 const COEFFICIENT_VARIANCE: f64 = 9.0;
+
+/// The same where some measurements are intervals, which may also bound a coefficient on one side only. It is
+/// relative to the variance of the readings, which limits make too small.
+const OF_INTERVALS: f64 = 100.0;
 
 /// What one latent function is to explain.
 #[derive(Debug, Clone)]
@@ -48,7 +52,10 @@ impl Model {
             let mut trend = Trend::new(&mean, &data.x, &levels, outputs)?;
             if !self.is_of_measurements() {
                 trend = trend.with_prior(COEFFICIENT_VARIANCE);
+            } else if self.has_intervals {
+                trend = trend.with_prior(OF_INTERVALS * self.variance_of_levels(data));
             }
+            check_bounded(&trend, &y)?;
             let x = data.x.clone();
             Ok(LatentTargets {
                 data: Data { x, y },
@@ -65,6 +72,21 @@ impl Model {
         (0..self.latents).map(of_class).collect()
     }
 
+    /// That of the readings in `data` on the scale of the process, or their square if they are all equal. It does not
+    /// move with a learnt power.
+    fn variance_of_levels(&self, data: &Data) -> f64 {
+        let z = self
+            .settings
+            .transform
+            .with_values(&[])
+            .map_or(data.y.clone(), |warp| warp.apply(&data.y).0);
+        let sizes = [simd::variance(&z.values), z.values[0].powi(2)];
+        sizes
+            .into_iter()
+            .find(|size| size.is_normal())
+            .unwrap_or(1.0)
+    }
+
     pub(crate) fn warp(&self, values: &[f64]) -> Option<Warp> {
         (self.settings.transform).with_values(&values[self.places.transform.clone()])
     }
@@ -72,9 +94,10 @@ impl Model {
     /// The mean at these `values` of all parameters.
     pub(crate) fn mean(&self, values: &[f64]) -> Mean {
         // A kernel that cannot carry a level could not correct an average that is off. And
-        // outputs that were seen in different places have averages of different things.
-        let has_plain_average =
-            self.expression.signal.carries_level() && self.expression.outputs.is_none();
+        // outputs that were seen in different places have averages of different things. Intervals have none.
+        let has_plain_average = self.expression.signal.carries_level()
+            && self.expression.outputs.is_none()
+            && !self.has_intervals;
         match &self.settings.mean {
             Mean::Average if !has_plain_average => Mean::Constant,
             mean => mean.with_values(&values[self.places.mean.clone()]),
@@ -115,6 +138,7 @@ impl LatentTargets {
     pub(crate) fn observed(&self, row: usize, reading: Reading) -> Reading {
         Reading {
             y: self.data.y.values[row],
+            ends: self.data.y.interval(row),
             trials: self.data.y.trials(row),
             ..reading
         }
@@ -187,6 +211,24 @@ impl LatentTargets {
             trend,
             ..self.clone()
         }
+    }
+}
+
+/// Fails if every reading of `y` is open on the same side, so that the level of a `trend` could be anywhere there.
+fn check_bounded(trend: &Trend, y: &Observations) -> Result<()> {
+    let Some(ends) = y.ends.as_ref().filter(|_| trend.unknowns() > 0) else {
+        return Ok(());
+    };
+    match (0..2).find(|&side| ends.iter().all(|own| own[side].is_infinite())) {
+        None => Ok(()),
+        Some(side) => Err(Error::argument(
+            "y",
+            format!(
+                "has only {} limits, which cannot settle a level",
+                ["upper", "lower"][side]
+            ),
+            "add a reading with the other end, or give a known mean such as `Mean::function`",
+        )),
     }
 }
 

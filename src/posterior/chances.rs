@@ -37,6 +37,7 @@ impl Posterior {
 
     fn chances_up_to(&self, x: ArrayView2<f64>, y: &Observations) -> Result<Array1<f64>> {
         y.check(x.nrows())?;
+        y.refuse_intervals("predict_cdf")?;
         let is_whole = !self.model.is_of_measurements();
         // What comes with the values is checked beside one that a reading can always have.
         let possible = if is_whole { 0.0 } else { 1.0 };

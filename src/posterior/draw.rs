@@ -11,6 +11,7 @@ use super::Posterior;
 use super::predict::each_chunk;
 use crate::data::points::Inputs;
 use crate::error::{Error, Result, check_finite};
+use crate::inference::Solution;
 use crate::kernel::{Covariance, Features};
 use crate::model::Model;
 use crate::model::mean::Trend;
@@ -71,10 +72,15 @@ impl Posterior {
         features: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<FunctionDraw> {
-        self.draw(features, &mut StdRng::from_rng(rng))
+        self.draw(self.solution()?, features, &mut StdRng::from_rng(rng))
     }
 
-    fn draw(&self, features: usize, rng: &mut StdRng) -> Result<FunctionDraw> {
+    pub(super) fn draw(
+        &self,
+        solution: &Solution,
+        features: usize,
+        rng: &mut StdRng,
+    ) -> Result<FunctionDraw> {
         if features == 0 {
             return Err(Error::argument("features", "is 0", "ask for at least one"));
         }
@@ -88,12 +94,10 @@ impl Posterior {
         limit.check((features, each), what, "ask for fewer")?;
 
         let prior = Features::draw(signal, x, features, rng)?;
-        let (beta, correction) = self
-            .solution()?
-            .draw(&mut Simulation { prior: &prior, rng })?;
+        let (beta, correction) = solution.draw(&mut Simulation { prior: &prior, rng })?;
         Ok(FunctionDraw {
             model: self.model.clone(),
-            trend: self.solution()?.targets.trend.given(&beta),
+            trend: solution.targets.trend.given(&beta),
             covariance: self.covariance.clone(),
             prior: Arc::new(prior),
             correction: Arc::new(correction),

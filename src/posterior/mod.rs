@@ -1,6 +1,7 @@
 //! A model given data.
 
 mod assumptions;
+mod average;
 mod chances;
 mod components;
 mod draft;
@@ -10,17 +11,24 @@ mod importances;
 mod observed;
 mod predict;
 mod prediction;
+mod predictor;
 mod recent;
 pub(crate) mod report;
 mod scores;
+mod simulate;
 mod summary;
 mod update;
+mod variogram;
+mod vector;
 
 pub use draw::FunctionDraw;
 pub use gradient::{PredictionGradient, SlopePrediction};
 pub(crate) use prediction::Outcome;
 pub use prediction::{Prediction, Scores};
+pub use predictor::Predictor;
 pub(crate) use scores::{TAIL, class_scores};
+pub use variogram::Variogram;
+pub use vector::{VectorPosterior, VectorPrediction};
 
 pub(crate) use draft::Draft;
 
@@ -82,6 +90,13 @@ impl Posterior {
     /// The map from the units of `y` to the scale of the process, if they differ.
     pub(crate) fn warp(&self) -> Option<Warp> {
         self.first.solutions[0].targets.warp
+    }
+
+    /// The [`Transform`](crate::Transform) with its learnt values, which changes nothing if there is none. Its
+    /// [`transform`](Warp::transform) takes readings or limits to the scale of [`Self::predict`], and its
+    /// [`invert`](Warp::invert) takes draws and quantiles back.
+    pub fn fitted_transform(&self) -> Warp {
+        self.warp().unwrap_or(Warp::IDENTITY)
     }
 
     /// The only latent function.

@@ -76,7 +76,7 @@ impl Posterior {
 
     /// The quantiles of a new observation at each point of `x`, as points by `levels`, in the units
     /// of `y`. For counts and labels each is the least value whose cumulative probability reaches
-    /// the level, at an exposure of 1 or in one trial.
+    /// the level, at an exposure of 1 or in one trial: see [`Self::predict_quantiles_at`] for others.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -97,12 +97,40 @@ impl Posterior {
         x: &(impl Inputs + ?Sized),
         levels: &[f64],
     ) -> Result<Array2<f64>> {
-        self.quantiles(self.model.accept(x.to_array()?)?.view(), levels)
+        self.quantiles(self.model.accept(x.to_array()?)?.view(), None, levels)
+    }
+
+    /// [`Self::predict_quantiles`] of counts, each with one of these `sizes` as its exposure or its number of trials.
+    ///
+    /// ```
+    /// use gaussproc::kernel::Rbf;
+    /// use gaussproc::{GaussianProcess, Likelihood, Observations};
+    ///
+    /// let cases = Observations::new(&[48.0, 55.0, 46.0, 52.0]).with_exposure(&[1e5; 4]);
+    /// let gp = GaussianProcess::new(Rbf::new()).with_likelihood(Likelihood::Poisson);
+    /// let posterior = gp.fit(&[0.0, 1.0, 2.0, 3.0], &cases)?;
+    /// let band = posterior.predict_quantiles_at(&[1.5], &[2e5], &[0.025, 0.975])?;
+    /// assert!(band[(0, 0)] > 60.0 && band[(0, 1)] < 150.0);
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::predict_quantiles`]; unless the likelihood is `Poisson`, `NegativeBinomial` or `Binomial`; or
+    /// unless each point has a size that it takes.
+    pub fn predict_quantiles_at(
+        &self,
+        x: &(impl Inputs + ?Sized),
+        sizes: &[f64],
+        levels: &[f64],
+    ) -> Result<Array2<f64>> {
+        let x = self.model.accept(x.to_array()?)?;
+        let sizes = self.model.counts_of_sizes(sizes, x.nrows())?;
+        self.quantiles(x.view(), Some(&sizes), levels)
     }
 
     /// The training rows that [`Likelihood::StudentT`] took for outliers, in order: those over 5
     /// scales of the noise from the function. Each has under a third of the weight of a typical
-    /// row, unless the degrees of freedom are many.
+    /// row, unless the degrees of freedom are many. No interval is among them.
     ///
     /// # Errors
     /// With another likelihood.
@@ -122,8 +150,10 @@ impl Posterior {
         let noise = design.row_noise(&self.covariance, 0..design.rows());
         let nu = self.model.reading(&self.estimates, 0.0).shape;
         // A pseudo-observation has the variance (ν·noise + error²)/(ν + 1).
-        let is_outlier =
-            |i: usize| (nu + 1.0) * pseudo.noise[i] / noise[i] - nu > OUTLYING * OUTLYING;
+        let is_outlier = |i: usize| {
+            solution.targets.data.y.interval(i).is_none()
+                && (nu + 1.0) * pseudo.noise[i] / noise[i] - nu > OUTLYING * OUTLYING
+        };
         Ok(Vec::from_iter(
             (0..self.rows()).filter(|&row| is_outlier(given.place_of(row))),
         ))
@@ -174,9 +204,10 @@ impl Posterior {
         let z = z.as_deref().unwrap_or(y);
         self.each_row(0, x, |i, mut row| {
             row.reading.y = z.values[i];
+            row.reading.ends = z.interval(i);
             row.reading.trials = z.trials(i);
             row.reading.noise += z.noise.as_ref().map_or(0.0, |noise| noise[i]);
-            row.g.mean += z.exposure.as_ref().map_or(0.0, |exposure| exposure[i].ln());
+            row.g.mean += z.log_exposure(i);
             answer(i, row)
         })
     }
@@ -234,7 +265,12 @@ impl Posterior {
         Ok(&table / &table.sum_axis(Axis(1)).insert_axis(Axis(1)))
     }
 
-    fn quantiles(&self, x: ArrayView2<f64>, levels: &[f64]) -> Result<Array2<f64>> {
+    fn quantiles(
+        &self,
+        x: ArrayView2<f64>,
+        sizes: Option<&Observations>,
+        levels: &[f64],
+    ) -> Result<Array2<f64>> {
         check_levels(levels)?;
         let density = self.model.family().density();
         let of_reading = |_, Predictive { reading, g }| {
@@ -246,8 +282,9 @@ impl Posterior {
         let of_label = |chances: ArrayView1<f64>| {
             Vec::from_iter(levels.iter().map(|&level| label_at(chances, level)))
         };
-        let rows = match self.model.latents {
-            1 => self.each_row(0, x, of_reading)?,
+        let rows = match (self.model.latents, sizes) {
+            (1, None) => self.each_row(0, x, of_reading)?,
+            (1, Some(sizes)) => self.each_reading(x, sizes, of_reading)?,
             _ => self.probabilities(x)?.outer_iter().map(of_label).collect(),
         };
         check_finite("a quantile", rows.iter().flatten())?;

@@ -1,12 +1,14 @@
 //! What a posterior says about new points.
 
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut1, Axis, CowArray, IxDyn, aview1};
-use rand::Rng;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 
 use super::{Posterior, Prediction};
 use crate::data::observations::{Observations, Targets};
 use crate::data::points::{Block, Inputs, Points};
 use crate::error::{Error, Result, check_finite};
+use crate::inference::Solution;
 use crate::kernel::Features;
 use crate::numeric::normal::MultivariateNormal;
 use crate::numeric::simd;
@@ -79,6 +81,7 @@ impl Posterior {
     ) -> Result<f64> {
         let y = y.to_observations();
         y.check(y.values.len())?;
+        y.refuse_intervals("log_predictive_density")?;
         self.model.settings.transform.check(&y)?;
         let y = Observations {
             gradients: None,
@@ -108,6 +111,17 @@ impl Posterior {
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Array2<f64>> {
         let x = self.model.accept(x.to_array()?)?;
+        self.draws(self.solution()?, x.view(), count, rng)
+    }
+
+    /// Those of one `solution`.
+    pub(super) fn draws(
+        &self,
+        solution: &Solution,
+        x: ArrayView2<f64>,
+        count: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<Array2<f64>> {
         let limit = self.model.settings.memory_limit;
         limit.check_draws(count, x.nrows())?;
         if !Features::are_quicker(
@@ -116,15 +130,13 @@ impl Posterior {
             count,
             limit,
         ) {
-            return self.predict_joint(&x)?.sample(count, rng);
+            let x = Points::from_view(x);
+            return self.joint_of(solution, x.all(), &[])?.sample(count, rng);
         }
         let mut draws = Array2::zeros((count, x.nrows()));
         for mut row in draws.rows_mut() {
-            row.assign(
-                &self
-                    .sample_function_with(Features::MANY, rng)?
-                    .evaluate(&x)?,
-            );
+            let draw = self.draw(solution, Features::MANY, &mut StdRng::from_rng(rng))?;
+            row.assign(&draw.evaluate(&x)?);
         }
         Ok(draws)
     }
@@ -177,7 +189,8 @@ impl Posterior {
     ) -> Result<MultivariateNormal> {
         let x = Points::from_view(self.model.accept(x)?.view());
         if of == Of::Observed
-            && (!self.model.family().is_normal() || (y.is_none() && self.warp().is_some()))
+            && (!self.model.settings.likelihood.family().is_normal()
+                || (y.is_none() && self.warp().is_some()))
         {
             return Err(Error::unsupported(
                 "only `Likelihood::Gaussian` without a transform has a joint normal distribution of observations",
@@ -188,18 +201,26 @@ impl Posterior {
             y.check(x.rows())?;
             self.model.settings.likelihood.check(y)?;
         }
-        self.model.settings.memory_limit.check_joint(x.rows())?;
-        let (mean, mut covariance) = self.solution()?.joint(x.all())?;
-        check_finite("a prediction", mean.iter().chain(&covariance))?;
-        self.lift(covariance.diag_mut(), x.all());
+        let mut noise = Vec::new();
         if of == Of::Observed {
-            let mut noise = self.covariance.noise().variances(x.all());
+            noise = self.covariance.noise().variances(x.all());
             if let Some(known) = y.and_then(|y| y.noise.as_ref()) {
                 simd::add_scaled(&mut noise, 1.0, known);
             }
-            covariance.diag_mut().scaled_add(1.0, &aview1(&noise));
         }
-        let scale = self.covariance.signal().variances(x.all());
+        self.joint_of(self.solution()?, x.all(), &noise)
+    }
+
+    /// That of one `solution` at `x`, plus any `noise`.
+    fn joint_of(&self, solution: &Solution, x: Block, noise: &[f64]) -> Result<MultivariateNormal> {
+        self.model.settings.memory_limit.check_joint(x.rows())?;
+        let (mean, mut covariance) = solution.joint(x)?;
+        check_finite("a prediction", mean.iter().chain(&covariance))?;
+        self.lift(covariance.diag_mut(), x);
+        for (variance, noise) in covariance.diag_mut().iter_mut().zip(noise) {
+            *variance += noise;
+        }
+        let scale = self.covariance.signal().variances(x);
         Ok(MultivariateNormal::from_parts(mean, covariance, scale))
     }
 }

@@ -69,6 +69,7 @@ impl Prediction {
         let remedy = "give one for each mean";
         check_count("variance", "values", self.variance.len(), n, remedy)?;
         y.check(n)?;
+        y.refuse_intervals("Prediction::score")?;
         Likelihood::Gaussian.family().check(&y)?;
 
         let each = |(i, target): (usize, &f64)| {
@@ -93,6 +94,24 @@ pub(crate) struct Outcome {
 }
 
 impl Scores {
+    /// Those of all the rows of some `parts`, each with its number of rows.
+    pub(crate) fn pooled(parts: &[(Self, usize)]) -> Self {
+        let rows: usize = parts.iter().map(|(_, rows)| rows).sum();
+        let mean = |of: fn(&Self) -> f64| {
+            parts
+                .iter()
+                .map(|(own, rows)| of(own) * *rows as f64)
+                .sum::<f64>()
+                / rows as f64
+        };
+        Self {
+            rmse: mean(|own| own.rmse.powi(2)).sqrt(),
+            mean_absolute_error: mean(|own| own.mean_absolute_error),
+            log_predictive_density: mean(|own| own.log_predictive_density),
+            coverage: mean(|own| own.coverage),
+        }
+    }
+
     pub(crate) fn new(outcomes: &[Outcome]) -> Result<Self> {
         if outcomes.is_empty() {
             return Err(Error::argument("y", "is empty", "score at least one point"));

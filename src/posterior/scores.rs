@@ -21,6 +21,9 @@ impl Posterior {
     /// of the true one. An interval of counts or of two classes includes its ends. Of several
     /// classes, it is the fewest likeliest ones that hold 95 %. So these cover 95 % or more.
     ///
+    /// A reading [between](crate::Observations::between) two ends has the log probability of lying there. Its error
+    /// is from the nearer end, or 0 within them, and it is covered if it overlaps the central interval.
+    ///
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, or if `y` is empty, does not match `x`, could
     /// not have come from the likelihood, or has a class past the greatest in training.
@@ -72,18 +75,18 @@ impl Posterior {
     /// If some row is needed to estimate the mean.
     pub fn leave_one_out_scores(&self) -> Result<Scores> {
         let given = self.given()?;
-        let y = &given.data.y.values;
-        let mut readings = vec![0.0; given.solutions[0].targets.rows()];
-        (0..self.rows()).for_each(|row| readings[given.place_of(row)] = y[row]);
+        let mut rows = vec![0; given.solutions[0].targets.rows()];
+        (0..self.rows()).for_each(|row| rows[given.place_of(row)] = row);
+        let y = given.data.y.select(&rows);
         if self.model.latents > 1 {
             let of_class = |class| {
                 Ok(each(&self.left_out(class)?, |_, row| {
                     self.chance_of(1.0, row)
                 }))
             };
-            return class_scores(self.class_table(of_class)?, &readings);
+            return class_scores(self.class_table(of_class)?, &y.values);
         }
-        let outcomes = each(&self.left_out(0)?, |i, row| self.outcome(readings[i], row));
+        let outcomes = each(&self.left_out(0)?, |i, row| self.outcome(&y, i, row));
         Scores::new(&outcomes)
     }
 
@@ -139,7 +142,7 @@ impl Posterior {
             check_values("y", &y.values, |label| label < classes as f64, &remedy)?;
             return class_scores(self.probabilities(x)?, &y.values);
         }
-        let outcomes = self.each_reading(x, y, |i, row| self.outcome(y.values[i], row))?;
+        let outcomes = self.each_reading(x, y, |i, row| self.outcome(y, i, row))?;
         check_finite(
             "a prediction",
             outcomes.iter().map(|outcome| &outcome.error),
@@ -147,10 +150,20 @@ impl Posterior {
         Scores::new(&outcomes)
     }
 
-    /// How the prediction `row` fared against its reading, which is `y` in the user's units.
-    fn outcome(&self, y: f64, row: Predictive) -> Outcome {
+    /// How the prediction `row` fared against reading `i` of `y`, which is in the user's units.
+    fn outcome(&self, y: &Observations, i: usize, row: Predictive) -> Outcome {
         let density = self.model.family().density();
         let log_density = density.log_predictive(row.reading, row.g);
+        if let Some(([lower, upper], ends)) = y.interval(i).zip(row.reading.ends) {
+            let mean = self.moments_of(row).0;
+            let [below, up_to] = ends.map(|end| density.up_to(end, row.reading, row.g));
+            return Outcome {
+                error: mean.clamp(lower, upper) - mean,
+                log_density,
+                is_covered: up_to >= TAIL && below < 1.0 - TAIL,
+            };
+        }
+        let y = y.values[i];
         let up_to = density.cdf(row.reading, row.g);
         let below = match density.is_measurement() {
             true => up_to,

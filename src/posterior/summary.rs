@@ -73,6 +73,13 @@ impl fmt::Display for Posterior {
         if !self.model.family().is_normal() {
             let likelihood = self.model.settings.likelihood;
             write!(f, "\nlikelihood: {likelihood:?}")?;
+            let y = &self.first.data.y;
+            let intervals = (0..y.values.len())
+                .filter_map(|row| y.interval(row))
+                .count();
+            if intervals > 0 {
+                write!(f, ", with {intervals} readings between two ends")?;
+            }
             if let Some(index) = self.model.places.likelihood {
                 write!(f, "; {}", self.assignment(index))?;
             }

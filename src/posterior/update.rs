@@ -102,13 +102,17 @@ impl Posterior {
     pub(crate) fn model_for(&self, data: &Data) -> Result<Arc<Model>> {
         self.model.check(data)?;
         let latents = self.model.settings.likelihood.latents(&data.y);
-        Ok(match latents > self.model.latents {
-            true => Arc::new(Model {
-                latents,
-                ..Model::clone(&self.model)
-            }),
-            false => self.model.clone(),
-        })
+        let has_intervals = data.y.ends.is_some();
+        Ok(
+            match latents > self.model.latents || has_intervals != self.model.has_intervals {
+                true => Arc::new(Model {
+                    latents: latents.max(self.model.latents),
+                    has_intervals,
+                    ..Model::clone(&self.model)
+                }),
+                false => self.model.clone(),
+            },
+        )
     }
 
     fn extend(&mut self, x: &Points, y: &Observations) -> Result<()> {
@@ -119,7 +123,7 @@ impl Posterior {
         if added == 0 {
             return Ok(());
         }
-        if y.gradients.is_none() && self.stream(x, y)? {
+        if y.gradients.is_none() && y.ends.is_none() && self.stream(x, y)? {
             self.report = None;
             return Ok(());
         }
@@ -170,7 +174,11 @@ impl Posterior {
 
     /// Moves the solution to `draft` in place, and says whether that could be done.
     fn follow(&mut self, draft: &Draft, change: Change) -> Result<bool> {
-        if self.recent.is_some() || draft.allowances != self.allowances || draft.model.latents > 1 {
+        if self.recent.is_some()
+            || draft.allowances != self.allowances
+            || draft.model.latents > 1
+            || draft.model.has_intervals
+        {
             return Ok(false);
         }
         let before = self.first.solutions[0].targets.rows();

@@ -149,6 +149,8 @@ strict! {
         pub(super) trials: Option<Vec<f64>>,
         #[serde(default)]
         pub(super) gradients: Option<Vec<Vec<f64>>>,
+        #[serde(default)]
+        pub(super) ends: Option<Vec<[Option<f64>; 2]>>,
     }
 
     pub(super) struct Kernel {

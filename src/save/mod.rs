@@ -13,6 +13,7 @@ mod replace;
 mod solver;
 mod text;
 pub(crate) mod transform;
+mod vector;
 mod wrapped;
 
 pub(crate) use wrapped::{load, save};

@@ -66,6 +66,11 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
                 .map(|all| all.outer_iter().map(|row| row.to_vec()).collect()),
             exposure: y.exposure.clone(),
             trials: y.trials.clone(),
+            ends: y.ends.as_ref().map(|all| {
+                all.iter()
+                    .map(|ends| ends.map(|end| end.is_finite().then_some(end)))
+                    .collect()
+            }),
         },
         params: params(model),
         transform: super::transform::describe(settings.transform),
@@ -161,6 +166,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         exposure,
         trials,
         gradients,
+        ends,
     } = file.data;
     let x = Points::new(table.to_array()?)?;
     drop(table);
@@ -198,13 +204,13 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         )?)
     };
     let y = Observations {
-        values,
         noise,
         exposure,
         trials,
         gradients: gradients
             .map(|rows| Points::new(rows.to_array()?).map(|all| all.view().to_owned()))
             .transpose()?,
+        ..readings(&values, ends)?
     };
     let data = Data::new(x, y)?;
     let mut model = Model::new(&settings, &data)?;
@@ -241,6 +247,20 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
         posterior.set_report(restore_fit(fit, &model.parameters));
     }
     Ok(posterior)
+}
+
+/// The `values`, which stand for any `ends`. An infinite one of those is null.
+fn readings(values: &[f64], ends: Option<Vec<[Option<f64>; 2]>>) -> Result<Observations> {
+    let Some(ends) = ends else {
+        return Ok(Observations::new(values));
+    };
+    let lower = Vec::from_iter(ends.iter().map(|own| own[0].unwrap_or(f64::NEG_INFINITY)));
+    let upper = Vec::from_iter(ends.iter().map(|own| own[1].unwrap_or(f64::INFINITY)));
+    let readings = Observations::between(&lower, &upper);
+    match readings.values == values {
+        true => Ok(readings),
+        false => Err(damaged("`y` does not stand for the `ends`")),
+    }
 }
 
 /// Takes any saved `levels` as known. Earlier versions kept those of rows that had since changed,

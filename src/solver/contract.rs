@@ -80,6 +80,14 @@ impl Marginals {
     }
 }
 
+/// Means as sums of kernels: Σ wᵢ·k(x, zᵢ).
+#[derive(Debug)]
+pub(crate) struct Expansion {
+    pub(crate) points: Arc<Points>,
+    /// Points by columns of Y.
+    pub(crate) weights: Array2<f64>,
+}
+
 /// How new points differ from the old.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Change<'a> {
@@ -136,6 +144,17 @@ pub(crate) trait Conditioned: Debug + Send + Sync {
     /// The means of [`Self::predict`] alone.
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
         Ok(self.predict(part, x)?.0)
+    }
+
+    /// The signal's means as such, if they have that form and it is the quicker way to one of them.
+    fn expansion(&self) -> Option<Expansion> {
+        None
+    }
+
+    /// What the data take from the prior variance at a point with these `covariances` with the points of
+    /// [`Self::expansion`], if it can tell without allocating. They are overwritten.
+    fn explained(&self, _covariances: &mut [f64]) -> Option<f64> {
+        None
     }
 
     /// The means and the full covariance at `x`.

@@ -34,7 +34,7 @@ mod vecchia;
 
 pub use choice::Solver;
 pub(crate) use contract::{
-    Change, Conditioned, Correction, Engine, Evidence, Filter, Marginals, Rows,
+    Change, Conditioned, Correction, Engine, Evidence, Expansion, Filter, Marginals, Rows,
 };
 pub(crate) use derivatives::{Derivatives, Movable};
 pub(crate) use design::Design;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
-use super::contract::{Conditioned, Correction, Marginals};
+use super::contract::{Conditioned, Correction, Expansion, Marginals};
 use super::functional::Functionals;
 use super::pathwise::Simulation;
 use crate::data::points::Block;
@@ -34,6 +34,14 @@ impl Conditioned for Remapped {
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
         self.inner.means(part, x)
+    }
+
+    fn expansion(&self) -> Option<Expansion> {
+        self.inner.expansion()
+    }
+
+    fn explained(&self, covariances: &mut [f64]) -> Option<f64> {
+        self.inner.explained(covariances)
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {

@@ -2,8 +2,10 @@
 
 mod acquisition;
 mod allowances;
+mod averages;
 mod bad_input;
 mod chances;
+mod checking;
 mod common;
 mod components;
 mod conformance;
@@ -20,6 +22,7 @@ mod function_draws;
 mod gradients;
 mod honest;
 mod importances;
+mod intervals;
 mod large;
 mod latent;
 mod leave_one_out;
@@ -64,4 +67,5 @@ mod targets;
 mod toeplitz;
 mod updates;
 mod vecchia;
+mod vectors;
 mod warps;

@@ -80,12 +80,12 @@ fn levels(model: &Model, Data { y, .. }: &Data) -> Vec<f64> {
     let alone = |row: usize| {
         let reading = Reading {
             y: y.values[row],
+            ends: None,
             trials: y.trials(row),
             noise: 1.0,
             shape: 4.0,
         };
-        let exposure = y.exposure.as_ref().map_or(0.0, |all| all[row].ln());
-        model.family().density().alone(reading).mean - exposure
+        model.family().density().alone(reading).mean - y.log_exposure(row)
     };
     match model.latents {
         1 => (0..y.values.len()).map(alone).collect(),

@@ -279,6 +279,7 @@ fn common_model(
     }
     let mut model = Model::lay_out(&settings, columns, has_gradients)?;
     model.latents = greatest(&|set| settings.likelihood.latents(&set.y));
+    model.has_intervals = greatest(&|set| set.y.ends.is_some().into()) == 1;
     Ok(model)
 }
 

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use rand::RngExt;
+use rand::rngs::StdRng;
+
 use super::family::{
     self, Density, Expectation, Extra, Family, LARGEST_COUNT, Normal, Reading, allow_only,
     check_whole,
@@ -123,6 +126,12 @@ impl Density for Binomial {
             precision: row.trials * averages.curvature,
             ..Expectation::default()
         }
+    }
+
+    fn draw(&self, row: Reading, g: f64, rng: &mut StdRng) -> f64 {
+        let chance = crate::numeric::special::logistic(g).0;
+        rand_distr::Binomial::new(row.trials as u64, chance)
+            .map_or(f64::NAN, |binomial| rng.sample(binomial) as f64)
     }
 
     /// With p = σ(g), the variance is n·E[p(1 − p)] + n²·Var p.

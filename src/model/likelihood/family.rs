@@ -7,6 +7,8 @@
 use std::borrow::Cow;
 use std::fmt::Debug;
 
+use rand::rngs::StdRng;
+
 use super::bisection::{self, Among};
 use super::quadrature::{Bulk, log_integral};
 use crate::data::observations::Observations;
@@ -31,6 +33,8 @@ pub(crate) struct Normal {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Reading {
     pub(crate) y: f64,
+    /// Those of a measurement that is an interval, for which y then stands.
+    pub(crate) ends: Option<[f64; 2]>,
     pub(crate) trials: f64,
     /// The squared scale of a measurement's error.
     pub(crate) noise: f64,
@@ -47,6 +51,8 @@ pub(crate) struct Expectation {
     pub(crate) precision: f64,
     pub(crate) by_noise: f64,
     pub(crate) by_shape: f64,
+    /// By the distance between two finite ends, around their middle.
+    pub(crate) by_width: f64,
 }
 
 pub(crate) trait Family: Debug + Sync {
@@ -101,6 +107,9 @@ pub(crate) trait Density: Debug + Sync {
     /// The mean and variance of a new y.
     fn moments(&self, row: Reading, g: Normal) -> (f64, f64);
 
+    /// A new y, given g.
+    fn draw(&self, row: Reading, g: f64, rng: &mut StdRng) -> f64;
+
     /// ln ∫ p(y | g)·p(g) dg.
     fn log_predictive(&self, row: Reading, g: Normal) -> f64 {
         log_predictive(self, row, g)
@@ -109,6 +118,14 @@ pub(crate) trait Density: Debug + Sync {
     /// P(Y ≤ y).
     fn cdf(&self, row: Reading, g: Normal) -> f64 {
         cdf(self, row, g)
+    }
+
+    /// P(Y ≤ `end`), which may be infinite.
+    fn up_to(&self, end: f64, row: Reading, g: Normal) -> f64 {
+        match end.is_finite() {
+            true => self.cdf(Reading { y: end, ..row }, g),
+            false => f64::from(end > 0.0),
+        }
     }
 
     /// P(Y > y), with all its digits where it is small.
@@ -242,6 +259,13 @@ pub(super) fn allow_only(allowed: Extra, y: &Observations) -> Result<()> {
             check_count(name, "values", values.len(), y.values.len(), remedy)
         }
     };
+    if y.ends.is_some() && allowed != Extra::Noise {
+        let remedy = "give classes and counts as they are, or model the counts as measurements";
+        return Err(Error::unsupported(
+            "only measurements can be `Observations::between` two ends",
+            remedy,
+        ));
+    }
     let problem = "is known only for measurements";
     let remedy = "leave it out, and add a `Noise` term to the kernel for any extra scatter";
     check(Extra::Noise, "noise", &y.noise, problem, remedy)?;

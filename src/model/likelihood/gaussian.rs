@@ -2,7 +2,12 @@
 
 use std::borrow::Cow;
 
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand_distr::StandardNormal;
+
 use super::family::{Density, Expectation, Extra, Family, Normal, Reading, allow_only};
+use super::interval;
 use crate::data::observations::Observations;
 use crate::error::Result;
 use crate::numeric::simd;
@@ -10,15 +15,26 @@ use crate::numeric::slices::{are_equal, rounding};
 use crate::numeric::special::{normal_cdf, normal_log_density, normal_quantile};
 
 #[derive(Debug)]
-pub(super) struct Gaussian;
+pub(super) struct Gaussian {
+    has_intervals: bool,
+}
+
+impl Gaussian {
+    pub(super) const PLAIN: Self = Self {
+        has_intervals: false,
+    };
+    pub(super) const WITH_INTERVALS: Self = Self {
+        has_intervals: true,
+    };
+}
 
 impl Family for Gaussian {
     fn density(&self) -> &'static dyn Density {
-        &Self
+        &Self::PLAIN
     }
 
     fn is_normal(&self) -> bool {
-        true
+        !self.has_intervals
     }
 
     fn check(&self, y: &Observations) -> Result<()> {
@@ -81,6 +97,9 @@ impl Density for Gaussian {
     }
 
     fn expect(&self, row: Reading, g: Normal) -> Expectation {
+        if let Some(ends) = row.ends {
+            return interval::expect(ends, row.noise, g);
+        }
         let error = row.y - g.mean;
         let precision = row.noise.recip();
         Expectation {
@@ -88,7 +107,7 @@ impl Density for Gaussian {
             by_mean: error * precision,
             precision,
             by_noise: 0.5 * precision * ((error * error + g.variance) * precision - 1.0),
-            by_shape: 0.0,
+            ..Expectation::default()
         }
     }
 
@@ -96,8 +115,16 @@ impl Density for Gaussian {
         (g.mean, g.variance + row.noise)
     }
 
+    fn draw(&self, row: Reading, g: f64, rng: &mut StdRng) -> f64 {
+        g + row.noise.sqrt() * rng.sample::<f64, _>(StandardNormal)
+    }
+
     fn log_predictive(&self, row: Reading, g: Normal) -> f64 {
-        normal_log_density(row.y - g.mean, deviation(row, g).powi(2))
+        let variance = deviation(row, g).powi(2);
+        match row.ends {
+            Some(ends) => interval::at(ends, variance, g.mean).value,
+            None => normal_log_density(row.y - g.mean, variance),
+        }
     }
 
     fn cdf(&self, row: Reading, g: Normal) -> f64 {

@@ -5,6 +5,7 @@ mod bisection;
 mod categorical;
 mod family;
 mod gaussian;
+mod interval;
 mod logistic;
 mod negative_binomial;
 mod poisson;
@@ -83,10 +84,18 @@ impl Likelihood {
         }
     }
 
+    /// The same as [`Self::family`], where some readings are intervals.
+    pub(crate) fn family_with_intervals(self) -> &'static dyn Family {
+        match self {
+            Self::Gaussian => &Gaussian::WITH_INTERVALS,
+            _ => self.family(),
+        }
+    }
+
     /// The distribution of an observation given one of those.
     pub(crate) fn family(self) -> &'static dyn Family {
         match self {
-            Self::Gaussian => &Gaussian,
+            Self::Gaussian => &Gaussian::PLAIN,
             Self::Bernoulli | Self::Categorical => &Binomial::ONE_TRIAL,
             Self::Binomial => &Binomial::ANY_TRIALS,
             Self::NegativeBinomial => &NegativeBinomial,

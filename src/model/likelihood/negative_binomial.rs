@@ -4,6 +4,9 @@
 
 use std::borrow::Cow;
 
+use rand::RngExt;
+use rand::rngs::StdRng;
+
 use super::family::{Density, Expectation, Family, Normal, Reading};
 use super::logistic::{Averages, Tally};
 use super::poisson::{Poisson, count_moments};
@@ -99,9 +102,16 @@ impl Density for NegativeBinomial {
             value: log_order(row) + tally(row).expected_log_probability(s, &averages),
             by_mean,
             precision: (row.y + r) * averages.curvature,
-            by_noise: 0.0,
             by_shape: r * by_mean - r * r * by_r,
+            ..Expectation::default()
         }
+    }
+
+    /// It is a Poisson count whose rate has a gamma-distributed factor, of mean 1.
+    fn draw(&self, row: Reading, g: f64, rng: &mut StdRng) -> f64 {
+        let factor = rand_distr::Gamma::new(row.shape.recip(), row.shape)
+            .map_or(1.0, |gamma| rng.sample(gamma));
+        Poisson.draw(row, g + factor.ln(), rng)
     }
 
     fn moments(&self, row: Reading, g: Normal) -> (f64, f64) {

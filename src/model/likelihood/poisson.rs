@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::f64::consts::TAU;
 
+use rand::RngExt;
+use rand::rngs::StdRng;
+
 use super::family::{
     Density, Expectation, Extra, Family, LARGEST_COUNT, Normal, Reading, allow_only, check_whole,
 };
@@ -87,6 +90,12 @@ impl Density for Poisson {
         }
     }
 
+    /// A rate that is 0, or too great for its scatter to show, is its own draw.
+    fn draw(&self, _: Reading, g: f64, rng: &mut StdRng) -> f64 {
+        let rate = g.exp();
+        rand_distr::Poisson::new(rate).map_or(rate, |poisson| rng.sample(poisson))
+    }
+
     fn moments(&self, _: Reading, g: Normal) -> (f64, f64) {
         count_moments(g, 0.0)
     }
@@ -109,6 +118,7 @@ mod tests {
     fn the_density_of_a_large_count_matches_its_definition() {
         let expected = 1e3 * 7.0 - 7.0_f64.exp() - libm::lgamma(1001.0);
         let row = Reading {
+            ends: None,
             y: 1e3,
             trials: 1.0,
             noise: 0.0,

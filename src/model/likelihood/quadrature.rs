@@ -70,6 +70,15 @@ pub(super) fn log_integral(integrand: Integrand, normal: Bulk, other: Bulk) -> f
     peak + scaled.sum::<f64>().ln()
 }
 
+/// The nodes of the rule from `left` to `right`, with their weights.
+pub(super) fn nodes(left: f64, right: f64) -> impl Iterator<Item = (f64, f64)> {
+    let half = 0.5 * (right - left);
+    let both = RULE
+        .into_iter()
+        .flat_map(|(node, weight)| [(-node, weight), (node, weight)]);
+    both.map(move |(node, weight)| (left.midpoint(right) + half * node, half * weight))
+}
+
 /// The first panels' edges, in order. They go on until the integrand has fallen away on both sides.
 fn edges(integrand: Integrand, normal: Bulk, other: Bulk) -> Vec<Point> {
     let at = |place| Point::new(integrand, place);
@@ -155,10 +164,7 @@ impl Panel {
 
     /// The weight of each node of the rule, and the height there.
     fn terms(&self, integrand: Integrand) -> impl Iterator<Item = (f64, f64)> {
-        let half = 0.5 * (self.right.place - self.left.place);
-        let nodes = RULE
-            .into_iter()
-            .flat_map(|(node, weight)| [(-node, weight), (node, weight)]);
-        nodes.map(move |(node, weight)| (half * weight, integrand(self.middle.place + half * node)))
+        nodes(self.left.place, self.right.place)
+            .map(move |(node, weight)| (weight, integrand(node)))
     }
 }

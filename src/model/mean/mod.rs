@@ -25,7 +25,8 @@ pub enum Mean {
     ///
     /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not
     /// correct an average that is off. It gets [`Self::Constant`] instead, and so do several outputs
-    /// and several data sets, whose averages are each of a different stretch of the process.
+    /// and several data sets, whose averages are each of a different stretch of the process, and readings
+    /// [between](crate::Observations::between) two ends.
     #[default]
     Average,
     /// Zero.

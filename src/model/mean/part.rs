@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis, aview1};
+use ndarray::Array2;
 
 use crate::data::points::{Block, Points};
 use crate::numeric::difference::Difference;
@@ -50,10 +50,31 @@ impl Part {
         }
     }
 
-    pub(super) fn gradient(&self, x: Block) -> Array2<f64> {
+    /// Its value at one `point`, without allocating.
+    pub(super) fn at_point(&self, point: &[f64]) -> f64 {
         match self {
-            Self::Affine(affine) => affine.gradient(x),
-            Self::Curve(curve) => curve.gradient(x),
+            Self::Affine(affine) => affine.at_point(point),
+            Self::Curve(curve) => curve.function.at(point),
+        }
+    }
+
+    pub(super) fn gradient(&self, x: Block) -> Array2<f64> {
+        let mut all = vec![0.0; x.rows() * x.columns()];
+        for (point, gradient) in x
+            .to_rows()
+            .chunks_mut(x.columns())
+            .zip(all.chunks_mut(x.columns()))
+        {
+            self.add_gradient(point, gradient);
+        }
+        Array2::from_shape_vec((x.rows(), x.columns()), all).expect("one for each coordinate")
+    }
+
+    /// Adds that at one `point`, which is moved and put back.
+    pub(super) fn add_gradient(&self, point: &mut [f64], gradient: &mut [f64]) {
+        match self {
+            Self::Affine(affine) => affine.add_gradient(point, gradient),
+            Self::Curve(curve) => curve.add_gradient(1.0, point, gradient),
         }
     }
 
@@ -131,23 +152,41 @@ impl Affine {
         out
     }
 
-    fn gradient(&self, x: Block) -> Array2<f64> {
-        let mask = Self {
-            only: self.only,
-            ..Self::level(1.0)
+    fn applies_at(&self, point: &[f64]) -> bool {
+        self.only
+            .is_none_or(|(column, value)| point[column] == value)
+    }
+
+    fn at_point(&self, point: &[f64]) -> f64 {
+        let column = |c: usize| {
+            self.functions
+                .as_ref()
+                .map_or_else(|| point[c], |all| all[c].function.at(point))
         };
-        let applies = mask.at(x);
-        let mut gradient = Array2::zeros((x.rows(), x.columns()));
-        if let Some(functions) = &self.functions {
-            for (function, &slope) in functions.iter().zip(&self.slopes) {
-                gradient.scaled_add(slope, &function.gradient(x));
+        let terms = self.slopes.iter().zip(&self.centre).enumerate();
+        let terms = terms
+            .filter(|(_, (slope, _))| **slope != 0.0)
+            .map(|(c, (slope, centre))| slope * (column(c) - centre));
+        if self.applies_at(point) {
+            terms.sum::<f64>() + self.level
+        } else {
+            0.0
+        }
+    }
+
+    fn add_gradient(&self, point: &mut [f64], gradient: &mut [f64]) {
+        match &self.functions {
+            _ if !self.applies_at(point) => {}
+            Some(functions) => {
+                for (function, &slope) in functions.iter().zip(&self.slopes) {
+                    function.add_gradient(slope, point, gradient);
+                }
             }
-            return gradient * aview1(&applies).insert_axis(Axis(1));
+            None => gradient
+                .iter_mut()
+                .zip(&self.slopes)
+                .for_each(|(total, slope)| *total += slope),
         }
-        for (mut column, &slope) in gradient.columns_mut().into_iter().zip(&self.slopes) {
-            column.scaled_add(slope, &aview1(&applies));
-        }
-        gradient
     }
 }
 
@@ -170,21 +209,19 @@ impl Curve {
         }
     }
 
-    fn gradient(&self, x: Block) -> Array2<f64> {
-        let mut gradient = Array2::zeros((x.rows(), x.columns()));
-        for (i, point) in x.to_rows().chunks_mut(x.columns()).enumerate() {
-            for c in (0..x.columns()).filter(|&c| Some(c) != self.outputs) {
-                let at = point[c];
-                let own = if at.is_normal() { at.abs() } else { 1.0 };
-                let ends = Difference::central(at, self.scales[c].unwrap_or(own));
-                gradient[(i, c)] = ends.quotient(|moved| {
+    /// Adds its gradient times a `factor`.
+    fn add_gradient(&self, factor: f64, point: &mut [f64], gradient: &mut [f64]) {
+        for c in (0..point.len()).filter(|&c| Some(c) != self.outputs) {
+            let at = point[c];
+            let own = if at.is_normal() { at.abs() } else { 1.0 };
+            let ends = Difference::central(at, self.scales[c].unwrap_or(own));
+            gradient[c] += factor
+                * ends.quotient(|moved| {
                     point[c] = moved;
                     self.function.at(point)
                 });
-                point[c] = at;
-            }
+            point[c] = at;
         }
-        gradient
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, ArrayView2, Axis, aview1, s};
 
 use super::parametric::Tangent;
 use super::part::{Affine, Curve, Part};
@@ -164,6 +164,23 @@ impl Trend {
         Ok(gradient)
     }
 
+    /// [`Self::baseline`] at one `point`, without allocating.
+    pub(crate) fn baseline_at(&self, point: &[f64]) -> f64 {
+        self.baseline.iter().map(|part| part.at_point(point)).sum()
+    }
+
+    /// Adds its gradient there. The `point` is moved and put back.
+    pub(crate) fn add_baseline_gradient(&self, point: &mut [f64], gradient: &mut [f64]) {
+        for part in &self.baseline {
+            part.add_gradient(point, gradient);
+        }
+    }
+
+    /// Each function h at one `point`.
+    pub(crate) fn basis_at(&self, point: &[f64]) -> impl Iterator<Item = f64> {
+        self.basis.iter().map(move |h| h.at_point(point))
+    }
+
     /// Fails unless what a user's function gave for each point is finite.
     fn check(&self, results: &[f64]) -> Result<()> {
         match self.baseline.first() {
@@ -179,11 +196,16 @@ impl Trend {
 
     /// The columns h(x), then `last`.
     pub(crate) fn basis_beside(&self, x: Block, last: &[f64]) -> Array2<f64> {
-        let mut columns = linalg::matrix(x.rows(), self.unknowns() + 1);
+        self.basis_beside_all(x, aview1(last).insert_axis(Axis(1)))
+    }
+
+    /// The same with any number of `last` columns.
+    pub(crate) fn basis_beside_all(&self, x: Block, last: ArrayView2<f64>) -> Array2<f64> {
+        let mut columns = linalg::matrix(x.rows(), self.unknowns() + last.ncols());
         for (mut column, h) in columns.columns_mut().into_iter().zip(&self.basis) {
             column.assign(&aview1(&h.at(x)));
         }
-        (columns.column_mut(self.unknowns())).assign(&aview1(last));
+        columns.slice_mut(s![.., self.unknowns()..]).assign(&last);
         columns
     }
 

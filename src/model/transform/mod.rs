@@ -84,7 +84,8 @@ impl Transform {
             return check_values("y", &y.values, |y| warp.takes(y), remedy);
         }
         let remedy = format!(
-            "give `Transform::{self:?}` positive targets, or model counts with `Likelihood::Poisson`"
+            "give `Transform::{self:?}` positive targets. Give a zero that is under a detection limit as \
+             `Observations::between` 0 and that limit, or model counts with `Likelihood::Poisson`"
         );
         check_values("y", &y.values, |y| y > 0.0, &remedy)
     }

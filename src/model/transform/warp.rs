@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array, Array1, ArrayView1, AsArray, Dimension, Zip};
 
 use super::curve::Curve;
-use crate::data::observations::Observations;
+use crate::data::observations::{Observations, typical};
 use crate::error::{Error, Result, check_count, check_finite, check_values};
 use crate::numeric::rounded::resolution;
 use crate::numeric::special::{normal_cdf, normal_log_density};
@@ -41,6 +41,9 @@ pub struct Warp {
 impl Eq for Warp {}
 
 impl Warp {
+    /// The one that changes nothing.
+    pub(crate) const IDENTITY: Self = Self::plain(Curve::Identity);
+
     /// The warp with these parts.
     ///
     /// # Errors
@@ -171,7 +174,7 @@ impl Warp {
     }
 
     /// The `curve` alone.
-    pub(super) fn plain(curve: Curve) -> Self {
+    pub(super) const fn plain(curve: Curve) -> Self {
         Self {
             curve,
             centre: 0.0,
@@ -241,6 +244,21 @@ impl Warp {
         (expected, weights.dot(&(y - expected).pow2()))
     }
 
+    /// The ends of an interval of z. One of y that starts where the curve does is open below.
+    fn of_ends(&self, [lower, upper]: [f64; 2]) -> [f64; 2] {
+        let carried = |end: f64| {
+            if end.is_finite() {
+                self.value(end)
+            } else {
+                end
+            }
+        };
+        match self.is_under_all(lower.next_down()) {
+            true => [f64::NEG_INFINITY, carried(upper)],
+            false => [carried(lower), carried(upper)],
+        }
+    }
+
     /// The observations of z, and the logarithm of their Jacobian.
     pub(crate) fn apply(&self, y: &Observations) -> (Arc<Observations>, f64) {
         let mut z = y.clone();
@@ -248,7 +266,16 @@ impl Warp {
         for (i, value) in z.values.iter_mut().enumerate() {
             let log_derivative;
             (*value, log_derivative) = self.forward(*value);
-            jacobian += log_derivative;
+            match y.interval(i).zip(z.ends.as_mut()) {
+                Some((own, ends)) => {
+                    ends[i] = self.of_ends(own);
+                    *value = typical(ends[i]);
+                }
+                None => {
+                    jacobian += log_derivative;
+                    z.ends.iter_mut().for_each(|ends| ends[i] = [*value; 2]);
+                }
+            }
             if let Some(noise) = &mut z.noise {
                 noise[i] *= (2.0 * log_derivative).exp();
             }

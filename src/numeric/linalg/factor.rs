@@ -1,12 +1,13 @@
 //! Products, factorisations and solves with a [`Lower`], on the chosen back end.
 
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, aview_mut1};
 
 use super::lower::Lower;
 use super::packed::block::Half;
 use super::packed::grid::add_outer;
 use super::triangular;
 use crate::error::{Error, Result, check_finite};
+use crate::numeric::simd;
 
 #[cfg(feature = "lapack")]
 use super::lapack::{self as backend, eigen};
@@ -53,6 +54,12 @@ impl Lower {
     pub(crate) fn solve(&self, b: ArrayViewMut2<f64>) {
         assert_eq!(b.nrows(), self.size());
         triangular::solve(Half::Lower, self, b);
+    }
+
+    /// b → L⁻¹b for one column, and the square of its length. It does not allocate.
+    pub(crate) fn whitened_square(&self, b: &mut [f64]) -> f64 {
+        self.solve(aview_mut1(b).insert_axis(Axis(1)));
+        simd::dot(b, b)
     }
 
     /// b → L⁻ᵀb.

@@ -19,4 +19,4 @@ pub(crate) use elementary::{decay, ln_1p, sin_cos_pi, turn};
 pub(crate) use elementwise::{add_scaled, multiply, scale};
 pub(crate) use oscillation::Oscillation;
 pub(crate) use pairwise::{add_by_left, differences, squared_distances, weighted_squares};
-pub(crate) use sums::{dot, mean, sum, variance};
+pub(crate) use sums::{dot, mean, sum, variance, weighted_offsets};

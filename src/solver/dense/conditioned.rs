@@ -13,7 +13,9 @@ use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::{self, pieces};
 use crate::numeric::simd;
 use crate::solver::Design;
-use crate::solver::contract::{Change, Conditioned, Correction, Evidence, Marginals, Rows};
+use crate::solver::contract::{
+    Change, Conditioned, Correction, Evidence, Expansion, Marginals, Rows,
+};
 use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix, weights_between};
 
@@ -97,6 +99,17 @@ impl Conditioned for Factorised {
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
         let part = self.covariance.part(part);
         Ok(part.weighted_sums(x, self.x.all(), self.solved.view()))
+    }
+
+    fn expansion(&self) -> Option<Expansion> {
+        Some(Expansion {
+            points: self.x.clone(),
+            weights: self.solved.clone(),
+        })
+    }
+
+    fn explained(&self, covariances: &mut [f64]) -> Option<f64> {
+        Some(self.factor.whitened_square(covariances))
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {

@@ -29,7 +29,7 @@ fn with_orders(x: Block, orders: RangeInclusive<usize>) -> Points {
 /// `x` with the order of a value or of a slope.
 fn with_order(x: Block, operator: Operator) -> Points {
     let order = match operator {
-        Operator::Value => 0,
+        Operator::Value | Operator::Total(_) => 0,
         Operator::Slope(column) => column + 1,
     };
     with_orders(x, order..=order)
@@ -117,10 +117,12 @@ struct Given {
 impl Conditioned for Given {
     fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
         let Functionals { part, x, operator } = functionals;
-        self.inner.predict(
-            &self.covariance.derived_part(part, x.columns()),
-            with_order(x, operator).all(),
-        )
+        let part = self.covariance.derived_part(part, x.columns());
+        let x = with_order(x, operator);
+        self.inner.moments(match operator {
+            Operator::Total(weights) => Functionals::total(&part, x.all(), weights),
+            _ => Functionals::values(&part, x.all()),
+        })
     }
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {

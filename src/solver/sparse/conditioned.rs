@@ -14,7 +14,7 @@ use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::{self, pieces};
 use crate::numeric::simd;
 use crate::solver::Design;
-use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::contract::{Conditioned, Correction, Expansion, Marginals};
 use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix, weights_between};
 
@@ -38,7 +38,7 @@ pub(super) struct Variational {
 
 impl Variational {
     /// V → VᵀU and the diagonal of VᵀB⁻¹V.
-    fn explained(&self, mut v: Array2<f64>) -> (Array2<f64>, Vec<f64>) {
+    fn of_projected(&self, mut v: Array2<f64>) -> (Array2<f64>, Vec<f64>) {
         let means = linalg::product(v.t(), self.mean.view());
         self.precision.solve(v.view_mut());
         let variances = linalg::columns(&v).map(|v| simd::dot(v, v)).collect();
@@ -51,7 +51,7 @@ impl Conditioned for Variational {
         let work = shards::work(functionals.count(), self.basis.size());
         let blocks = parallel::map(pieces(0..functionals.count(), BLOCK), work, |rows| {
             let (v, omitted) = self.basis.split(functionals.slice(rows));
-            let (means, mut variances) = self.explained(v);
+            let (means, mut variances) = self.of_projected(v);
             simd::add_scaled(&mut variances, 1.0, &omitted);
             (means, variances)
         });
@@ -66,6 +66,18 @@ impl Conditioned for Variational {
         let part = self.basis.covariance.part(part);
         let z = self.basis.inducing.all();
         Ok(part.weighted_sums(x, z, self.solved.view()))
+    }
+
+    fn expansion(&self) -> Option<Expansion> {
+        Some(Expansion {
+            points: self.basis.inducing.clone(),
+            weights: self.solved.clone(),
+        })
+    }
+
+    fn explained(&self, covariances: &mut [f64]) -> Option<f64> {
+        let by_inducing = self.basis.factor.whitened_square(covariances);
+        Some(by_inducing - self.precision.whitened_square(covariances))
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {
@@ -122,7 +134,7 @@ impl Conditioned for Variational {
         let blocks = parallel::map(pieces(0..design.rows(), BLOCK), work, |rows| {
             let noise = design.row_noise(&basis.covariance, rows.clone());
             let (v, omitted) = basis.split(basis.values(self.x.block(rows.clone())));
-            let (means, variances) = self.explained(v);
+            let (means, variances) = self.of_projected(v);
             let errors = &self.targets.slice(s![rows, ..]) - means;
             let precisions = variances.iter().zip(&noise).map(|(v, n)| (1.0 - v / n) / n);
             (

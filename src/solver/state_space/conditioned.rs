@@ -10,12 +10,15 @@ use super::smoother::{Local, Smoother, Tie};
 use crate::data::points::Block;
 use crate::error::Result;
 use crate::numeric::parallel::{self, pieces};
-use crate::solver::contract::{Conditioned, Correction, Filter, Marginals};
+use crate::solver::contract::{Conditioned, Correction, Expansion, Filter, Marginals};
 use crate::solver::functional::{Functionals, Operator};
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The points predicted in one task.
 const BATCH: usize = 512;
+
+/// On more rows, a smoothing pass around one point is quicker than a sum over all.
+const MOST_EXPANDED: usize = 4096;
 
 /// What reads the signal's slope on one side of some time.
 #[derive(Clone)]
@@ -52,6 +55,39 @@ impl<M: Matrix> Smoother<M> {
             variances[row] = found[q];
         }
         (means, variances)
+    }
+
+    /// The means and the variance of the sum of the signal at `x`, with these `weights`. It is as in
+    /// [`Conditioned::joint`], but only the weighted sum of the earlier u is carried.
+    fn total(&self, x: Block, weights: &[f64]) -> (Array2<f64>, Vec<f64>) {
+        let (rows, times) = self.sorted(x);
+        let mut means = Array2::zeros((1, self.chain.columns));
+        let mut variance = 0.0;
+        let mut earlier: Option<M::Vector> = None;
+        let mut tape = self.chain.tape(M::STRIDE);
+        let mut k: usize = 0;
+        for batch in times.chunks(BATCH) {
+            let mut visit = |local: Local<M>| {
+                let w = weights[rows[k]];
+                means.row_mut(0).scaled_add(w, &aview1(local.means));
+                variance += w * w * local.backward.dot(&local.forward);
+                let mut sum = local.forward.scaled(w);
+                if let Some(earlier) = &earlier {
+                    let carried = self.carry(times[k - 1], times[k], &mut tape).times(earlier);
+                    variance += 2.0 * w * local.backward.dot(&carried);
+                    sum = sum.plus(1.0, &carried);
+                }
+                earlier = Some(sum);
+                k += 1;
+            };
+            self.at(
+                &|_| self.chain.readout.clone(),
+                batch,
+                Tie::After,
+                &mut visit,
+            );
+        }
+        (means, vec![variance])
     }
 
     /// The slope at any time, on the side of a reading there that a tie names.
@@ -113,6 +149,7 @@ impl<M: Matrix> Conditioned for Smoother<M> {
                 let readout = self.chain.readout_of(part);
                 self.read(x, &|_| readout.clone())
             }
+            Operator::Total(weights) => self.total(x, weights),
             Operator::Slope(column) if column == self.chain.system.column => {
                 let slope = self.slope();
                 self.read(x, &|time| slope(time, Tie::After).readout)
@@ -121,6 +158,24 @@ impl<M: Matrix> Conditioned for Smoother<M> {
                 let means = Array2::zeros((x.rows(), self.chain.columns));
                 (means, vec![0.0; x.rows()])
             }
+        })
+    }
+
+    fn expansion(&self) -> Option<Expansion> {
+        let series = &self.chain.series;
+        let marginals = (self.chain.rows() <= MOST_EXPANDED).then(|| self.marginals().ok())??;
+        let places = series.restored(
+            Vec::from_iter((0..self.chain.rows()).map(|place| place as f64)),
+            1,
+        );
+        Some(Expansion {
+            points: series
+                .x
+                .select(&Vec::from_iter(
+                    places.into_iter().map(|place| place as usize),
+                ))
+                .into(),
+            weights: marginals.solved,
         })
     }
 

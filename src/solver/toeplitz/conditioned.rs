@@ -12,7 +12,7 @@ use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::pieces;
 use crate::numeric::{linalg, simd};
 use crate::solver::Design;
-use crate::solver::contract::{Conditioned, Correction, Marginals};
+use crate::solver::contract::{Conditioned, Correction, Expansion, Marginals};
 use crate::solver::functional::Functionals;
 use crate::solver::pathwise::{Simulation, mix};
 
@@ -49,6 +49,13 @@ impl Conditioned for Solved {
 
     fn means(&self, part: &Node, x: Block) -> Result<Array2<f64>> {
         Ok((self.covariance.part(part)).weighted_sums(x, self.x.all(), self.solved.view()))
+    }
+
+    fn expansion(&self) -> Option<Expansion> {
+        Some(Expansion {
+            points: self.x.clone(),
+            weights: self.solved.clone(),
+        })
     }
 
     fn joint(&self, x: Block) -> Result<(Array2<f64>, Array2<f64>)> {

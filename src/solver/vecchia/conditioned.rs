@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
 
 use super::arranged::Arranged;
 use super::batch::{Batch, Observed};
@@ -20,12 +20,15 @@ use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel::{self, pieces};
 use crate::numeric::{linalg, simd};
 use crate::solver::contract::{Conditioned, Correction, Marginals};
-use crate::solver::functional::Functionals;
+use crate::solver::functional::{Functionals, Operator};
 use crate::solver::pathwise::{Simulation, mix};
 
 /// The most points predicted in one task, and the tasks into which fewer are cut.
 const TASK: usize = 128;
 const FEWEST_TASKS: usize = 4;
+
+/// The points whose neighbours a total holds at once.
+const WAVE: usize = 16 * TASK;
 
 /// The least noise of a neighbour, as a share of its signal. Without noise, a prediction's
 /// conditioning set may be singular where the likelihood's are not.
@@ -154,6 +157,49 @@ impl Kriged {
         })
     }
 
+    /// The means and the variance of the sum of the predictions at `x`, with these `weights`. It is as in
+    /// [`Conditioned::joint`], with one column of U.
+    fn total(&self, x: Block, weights: &[f64]) -> Result<(Array2<f64>, Vec<f64>)> {
+        let signal = self.covariance.signal();
+        let values = Functionals::values(signal.node, x);
+        let mut means = Array2::zeros((1, self.rows.targets.ncols()));
+        let mut v = Array1::zeros(self.weights.features.rank());
+        let mut of_sites = vec![0.0; self.diagonal.len()];
+        for wave in pieces(0..x.rows(), WAVE) {
+            let values = values.slice(wave.clone());
+            let parts = self.in_tasks(wave.len(), |rows| self.krige(values.slice(rows)))?;
+            let mut rest = &weights[wave];
+            for Piece {
+                kriging,
+                means: own,
+                unexplained,
+            } in parts
+            {
+                let w;
+                (w, rest) = rest.split_at(own.nrows());
+                means += &aview1(w).dot(&own);
+                v += &unexplained.dot(&aview1(w));
+                for (k, (&site, b)) in kriging.sites.iter().zip(kriging.weights).enumerate() {
+                    of_sites[site as usize] -= b * w[k / self.neighbours];
+                }
+            }
+        }
+        let mut v = v.to_vec();
+        let of_errors = joint::error_variance(
+            signal,
+            &self.graph().x,
+            &self.diagonal,
+            &of_sites,
+            x,
+            weights,
+        );
+        let of_features = simd::dot(&v, &v);
+        Ok((
+            means,
+            vec![of_errors - of_features + self.weights.precision.whitened_square(&mut v)],
+        ))
+    }
+
     /// The gradient at the few points of one batch. Let c be `by_variance`, A = R(c, c), and
     /// g = β·by_mean + 2c·B⁻¹v. The weights on a point's covariances with its neighbours are
     /// ω = A⁻¹(Y·by_mean − Φg) − 2c·b, and those on its features g − 2c·φ − Φᵀω.
@@ -223,6 +269,9 @@ impl Kriged {
 
 impl Conditioned for Kriged {
     fn moments(&self, functionals: Functionals) -> Result<(Array2<f64>, Vec<f64>)> {
+        if let Operator::Total(weights) = functionals.operator {
+            return self.total(functionals.x, weights);
+        }
         let parts = self.in_tasks(functionals.count(), |rows| {
             let mut piece = self.krige(functionals.slice(rows))?;
             self.weights.precision.solve(piece.unexplained.view_mut());

@@ -87,6 +87,26 @@ pub(super) fn error_covariance(
     &half + &half.t()
 }
 
+/// uᵀK(z, z)·u for one u, which has a weight for each of the `points` whose observations have these `variances`, and
+/// then `weights` for `x`.
+pub(super) fn error_variance(
+    signal: Evaluator,
+    points: &Points,
+    variances: &[f64],
+    of_points: &[f64],
+    x: Block,
+    weights: &[f64],
+) -> f64 {
+    let used = Vec::from_iter((0..points.rows()).filter(|&site| of_points[site] != 0.0));
+    let sites = points.select(&used);
+    let signals = used.iter().zip(signal.variances(sites.all()));
+    let of_noise: f64 = signals
+        .map(|(&site, own)| of_points[site].powi(2) * (variances[site] - own))
+        .sum();
+    let u = [&slices::select(of_points, &used), weights].concat();
+    signal.quadratic_form(sites.followed_by(x).all(), &u) + of_noise
+}
+
 /// Some rows of TU, row-major. U has `p` columns.
 fn band_product(
     signal: Evaluator,

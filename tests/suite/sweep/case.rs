@@ -93,6 +93,8 @@ pub struct Case {
     y: Array1<f64>,
     /// Each row's known noise, exposure or trials, if it has such.
     extras: Option<Array1<f64>>,
+    /// Whether two rows in three are known only to lie between two ends.
+    pub has_intervals: bool,
     pub probes: Array2<f64>,
     units: Units,
 }
@@ -169,6 +171,7 @@ impl Case {
             },
             extras: extras.filter(|_| has_extras),
             probes: points(PROBES, second, rng),
+            has_intervals: matches!(likelihood, Gaussian | StudentT) && rng.random_bool(0.25),
             x,
             units: Units { x: 1.0, y: 1.0 },
         }
@@ -209,7 +212,17 @@ impl Case {
 
     /// The points and observations in some `rows`.
     pub fn data(&self, rows: &[usize]) -> (Array2<f64>, Observations) {
-        let y = Observations::new(&self.y.select(Axis(0), rows));
+        let ends = |factors: [f64; 3]| {
+            let factor = |row: usize| {
+                if self.has_intervals {
+                    factors[row % 3]
+                } else {
+                    1.0
+                }
+            };
+            Vec::from_iter(rows.iter().map(|&row| factor(row) * self.y[row]))
+        };
+        let y = Observations::between(&ends([1.0, f64::NEG_INFINITY, 0.8]), &ends([1.0, 1.3, 1.1]));
         let y = match (
             self.extras.as_ref().map(|all| all.select(Axis(0), rows)),
             self.likelihood,
@@ -265,9 +278,14 @@ impl fmt::Display for Case {
         let noise = if self.has_noise { " + noise" } else { "" };
         let call = if self.is_fitted { "fit" } else { "condition" };
         let rows = self.y.len();
+        let kind = if self.has_intervals {
+            " of intervals"
+        } else {
+            ""
+        };
         write!(
             f,
-            "seed {seed}: {call} {kernel}{noise}, {mean}, {likelihood:?}, {transform:?}, {solver:?}, {rows} rows"
+            "seed {seed}: {call} {kernel}{noise}, {mean}, {likelihood:?}, {transform:?}, {solver:?}, {rows} rows{kind}"
         )
     }
 }

@@ -6,7 +6,7 @@ mod case;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use gaussproc::ndarray::{Array1, Array2};
+use gaussproc::ndarray::{Array1, Array2, Axis, array};
 use gaussproc::{Error, Likelihood, Posterior, Result, Solver};
 
 use crate::common::*;
@@ -26,8 +26,11 @@ fn many_thousand_combinations_hold() {
 type Check = fn(&Case, &Posterior) -> Result<()>;
 
 fn sweep(seeds: Range<u64>) {
-    let checks: [(&str, Check); 6] = [
+    let checks: [(&str, Check); 9] = [
         ("calls", every_call_answers_or_is_refused),
+        ("averages", an_average_is_the_joint_one),
+        ("predictor", a_predictor_is_its_posterior),
+        ("outputs", one_output_is_a_plain_posterior),
         ("solvers", exact_solvers_agree),
         ("updates", updates_equal_conditioning),
         ("files", a_loaded_model_is_the_saved_one),
@@ -143,6 +146,10 @@ fn every_call_answers_or_is_refused(case: &Case, posterior: &Posterior) -> Resul
             .predict_slope(at)
             .map(|slope| flat(slope.mean + slope.variance.sqrt())),
         posterior.sample(at, 2, &mut rng()).map(flat),
+        posterior.sample_observed(&x, 2, &mut rng()).map(flat),
+        posterior
+            .variogram(3)
+            .map(|variogram| variogram.data + variogram.model),
         (posterior.sample_function_with(16, &mut rng())).and_then(|draw| draw.evaluate(at)),
         posterior
             .predict_observed(&x)
@@ -163,7 +170,14 @@ fn every_call_answers_or_is_refused(case: &Case, posterior: &Posterior) -> Resul
                 .all(|number| number.is_finite())
         );
     }
-    for scores in [posterior.score(&x, &y), posterior.leave_one_out_scores()] {
+    let folds = Vec::from_iter(case.rows().iter().map(|row| row % 2));
+    let by_folds = case
+        .is_fitted
+        .then(|| case.process().cross_validate(&x, &y, &folds));
+    for scores in [posterior.score(&x, &y), posterior.leave_one_out_scores()]
+        .into_iter()
+        .chain(by_folds)
+    {
         let scores = unless_refused(scores)?;
         assert!(
             scores.is_none_or(|scores| !(scores.rmse + scores.log_predictive_density).is_nan())
@@ -175,6 +189,69 @@ fn every_call_answers_or_is_refused(case: &Case, posterior: &Posterior) -> Resul
         "{quantiles}"
     );
     assert!(!posterior.to_string().contains("NaN"));
+    Ok(())
+}
+
+fn an_average_is_the_joint_one(case: &Case, posterior: &Posterior) -> Result<()> {
+    let weights = series(case.probes.nrows(), |i| 0.5 + noise(i));
+    let Some(joint) = unless_refused(posterior.predict_joint(&case.probes))? else {
+        return Ok(());
+    };
+    let found = posterior.predict_average(&case.probes, &weights.to_vec())?;
+    let variance = weights.dot(&joint.covariance().dot(&weights)).max(0.0);
+    assert_alike(
+        &array![found.mean[0], found.deviation()[0]],
+        &array![weights.dot(&joint.mean()), variance.sqrt()],
+        tolerance(case),
+    );
+    Ok(())
+}
+
+fn a_predictor_is_its_posterior(case: &Case, posterior: &Posterior) -> Result<()> {
+    let Some(mut predictor) = unless_refused(posterior.predictor())? else {
+        return Ok(());
+    };
+    let points = Vec::from_iter(case.probes.outer_iter().map(|point| point.to_vec()));
+    let mut found = Vec::new();
+    for point in &points {
+        found.push(predictor.mean(point)?);
+    }
+    for point in &points {
+        found.push(predictor.variance(point)?.sqrt());
+    }
+    assert_alike(
+        &found.into(),
+        &answers(posterior, &case.probes)?,
+        tolerance(case),
+    );
+    if let Some(expected) = unless_refused(posterior.predict_gradient(&case.probes))? {
+        let mut gradients = vec![0.0; case.probes.len()];
+        for (point, gradient) in points.iter().zip(gradients.chunks_mut(case.probes.ncols())) {
+            predictor.mean_and_gradient(point, gradient)?;
+        }
+        assert_all_close(
+            &gradients,
+            &expected.mean,
+            tolerance(case) * expected.mean.abs().sum().max(1.0),
+        );
+    }
+    Ok(())
+}
+
+fn one_output_is_a_plain_posterior(case: &Case, posterior: &Posterior) -> Result<()> {
+    let y = posterior.targets().insert_axis(Axis(1));
+    let Some(model) = unless_refused(case.process().fit_outputs(&case.x, y))? else {
+        return Ok(());
+    };
+    let found = model.predict(&case.probes)?.mean.remove_axis(Axis(1));
+    // Inducing points and neighbours are chosen afresh, and an output that never varies is its level.
+    if matches!(model.solver(), Solver::Dense | Solver::StateSpace) && y.len() > 1 {
+        let alone = case
+            .process()
+            .with_values(model.parameters())
+            .condition(&case.x, &y.column(0))?;
+        assert_alike(&found, &alone.predict_mean(&case.probes)?, tolerance(case));
+    }
     Ok(())
 }
 

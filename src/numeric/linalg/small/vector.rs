@@ -140,7 +140,7 @@ fn add_combination<S: Simd, const W: usize>(
 }
 
 with_simd!(
-    /// b → L⁻¹b, in one pass over L.
+    /// B → L⁻¹B, in one pass over L.
     pub(in crate::numeric::linalg) fn forward<'a, S: Simd>(
         simd: S,
         l: &'a Lower,

@@ -1,4 +1,7 @@
-//! The front door.
+//! The front door, with `folds` to check a model and `outputs` for several at once.
+
+mod folds;
+mod outputs;
 
 use std::sync::Arc;
 
