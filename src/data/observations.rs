@@ -53,7 +53,7 @@ impl Observations {
     /// limit or past an instrument's range is. Equal ends are a plain reading, and one end may be infinite.
     ///
     /// Such a row has the likelihood P(lower ≤ f + ε ≤ upper), so the kernel needs a `Noise` term unless the noise
-    /// is known. Inference is variational, on any solver, with normal or [Student's](crate::Likelihood::StudentT)
+    /// is known. Inference is variational, on any solver but Toeplitz, with normal or [Student's](crate::Likelihood::StudentT)
     /// noise. Under a [`Transform`](crate::Transform) the ends are in the units of `y`, and the lower may be 0.
     ///
     /// ```

@@ -28,10 +28,12 @@ pub(crate) struct Repeats {
 }
 
 impl Data {
-    /// Shows `visit` the rows at each point that has several, in order of their readings.
+    /// Shows `visit` the rows at each point that has several, in order of their readings. Intervals are left
+    /// out, since those often agree.
     fn each_shared_point(&self, mut visit: impl FnMut(&[usize])) {
         let y = &self.y.values;
         let mut rows = self.x.sorted();
+        rows.retain(|&row| self.y.interval(row).is_none());
         let is_same_point = |&a: &usize, &b: &usize| self.x.compare(a, self.x.all(), b).is_eq();
         for site in rows.chunk_by_mut(is_same_point) {
             if site.len() > 1 {

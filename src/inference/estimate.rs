@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::data::points::Block;
 use crate::error::{Result, check_finite};
@@ -159,6 +159,29 @@ impl Estimate {
             *variance += u.dot(&u);
         }
         Ok((mean, variances))
+    }
+
+    /// 1/Pᵢᵢ, for P = K⁻¹ − K⁻¹H·A⁻¹·HᵀK⁻¹, given K⁻¹·[H, r] `solved` and the `precisions` on the diagonal of K⁻¹.
+    pub(super) fn left_out_variances(
+        &self,
+        solved: ArrayView2<f64>,
+        precisions: &[f64],
+    ) -> Array1<f64> {
+        let variance = |(k, u): (&f64, ArrayView1<f64>)| {
+            let precision = k - u.dot(&u);
+            // What is left of a row that alone determines a coefficient is rounding.
+            let is_determined = precision > 64.0 * f64::EPSILON * k;
+            if is_determined {
+                precision.recip()
+            } else {
+                f64::INFINITY
+            }
+        };
+        precisions
+            .iter()
+            .zip(self.spread(solved).columns())
+            .map(variance)
+            .collect()
     }
 
     /// [H, r] → r − Hβ.

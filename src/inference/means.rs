@@ -86,11 +86,18 @@ impl Means {
             let Marginals {
                 solved, precisions, ..
             } = group.conditioned.marginals()?;
-            let squares =
-                group.residuals(solved.view()).pow2() / aview1(&precisions).insert_axis(Axis(1));
-            let by_errors = squares.sum_axis(Axis(0));
+            let variances = estimates[0].left_out_variances(solved.view(), &precisions);
+            let weights =
+                variances.mapv(|variance| if variance.is_finite() { variance } else { 0.0 });
+            let counted = variances
+                .iter()
+                .filter(|variance| variance.is_finite())
+                .count();
+            let by_errors =
+                weights.dot(&group.residuals(solved.view()).pow2()) / counted.max(1) as f64;
+            let freedom = n.saturating_sub(shared.trend.unknowns()).max(1) as f64;
             let factor = |(errors, quadratic): (&f64, f64)| {
-                errors.max((errors * quadratic).sqrt()) / n as f64
+                errors.max((errors * quadratic / freedom).sqrt())
             };
             factors.extend(by_errors.iter().zip(quadratics).map(factor));
             let with_beta =

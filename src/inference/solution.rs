@@ -1,7 +1,7 @@
 //! Predictions for any solver and likelihood: those of the zero-mean process, with the mean and its
 //! uncertainty added. H, r, A and β are as in `estimate`.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 
 use super::estimate::Estimate;
 use crate::data::points::Block;
@@ -10,7 +10,7 @@ use crate::kernel::Node;
 use crate::model::LatentTargets;
 use crate::numeric::{linalg, simd};
 use crate::solver::{
-    Change, Conditioned, Correction, Evidence, Functionals, Marginals, Rows, Simulation,
+    Change, Conditioned, Correction, Evidence, Expansion, Functionals, Marginals, Rows, Simulation,
 };
 
 /// Gaussian observations of the latent values that would give the same posterior.
@@ -211,6 +211,13 @@ impl Solution {
         ))
     }
 
+    /// What the data add to the trend, as in [`Conditioned::expansion`].
+    pub(crate) fn expansion(&self) -> Option<Expansion> {
+        let Expansion { points, weights } = self.conditioned.expansion()?;
+        let weights = self.estimate.residuals(weights.view()).insert_axis(Axis(1));
+        Some(Expansion { points, weights })
+    }
+
     /// The weights of [`Conditioned::expansion`] for each function h.
     pub(crate) fn basis_expansion(&self) -> Option<Array2<f64>> {
         Some(
@@ -253,19 +260,7 @@ impl Solution {
             precisions,
             omitted,
         } = self.conditioned.marginals()?;
-        let spread = self.estimate.spread(solved.view());
-        let variance = |(k, u): (&f64, ArrayView1<f64>)| {
-            let precision = k - u.dot(&u);
-            // What is left of a row that alone determines a coefficient is rounding.
-            let is_determined = precision > 64.0 * f64::EPSILON * k;
-            if is_determined {
-                precision.recip()
-            } else {
-                f64::INFINITY
-            }
-        };
-        let rows = precisions.iter().zip(spread.columns());
-        let mut variances: Array1<f64> = rows.map(variance).collect();
+        let mut variances = self.estimate.left_out_variances(solved.view(), &precisions);
         let errors = self.estimate.residuals(solved.view()) * &variances;
         if let Some(omitted) = omitted {
             variances += &Array1::from(omitted);

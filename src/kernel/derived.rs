@@ -101,7 +101,7 @@ fn differentiate(
     }
 }
 
-/// The same without a tape, which would cost more than the solves for a few points, if `node` is one kernel of
+/// The same without a tape, which would cost more than the solves for a few points, if `node` is a sum of kernels of
 /// distance and the right-hand point moves. With u = Δ/l in that column, the derivative by that point is −2v·c′·u/l,
 /// and that by both is −(2c′ + 4c″·u²)·v/l².
 fn of_distance(
@@ -111,6 +111,15 @@ fn of_distance(
     moved: [Option<usize>; 2],
     out: &mut [f64],
 ) -> Option<()> {
+    if let Node::Sum(terms) = node {
+        out.fill(0.0);
+        let mut own = vec![0.0; out.len()];
+        for term in terms {
+            of_distance(term, values, pairs, moved, &mut own)?;
+            simd::add_scaled(out, 1.0, &own);
+        }
+        return Some(());
+    }
     let (Node::Leaf(leaf), [left, Some(column)]) = (node, moved) else {
         return None;
     };

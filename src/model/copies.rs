@@ -69,7 +69,7 @@ impl Verdict {
 /// The verdict on `data`. There is one only where the noise is all to be learnt.
 pub(crate) fn weigh(model: &Model, data: &Data) -> Verdict {
     let y = &data.y;
-    let learns_noise = y.noise.is_none() && y.ends.is_none() && !model.expression.noise.is_zero();
+    let learns_noise = y.noise.is_none() && !model.expression.noise.is_zero();
     if !(model.is_of_measurements() && learns_noise) || slices::are_equal(&y.values, 0.0) {
         return Verdict::Unweighed;
     }

@@ -12,7 +12,7 @@ use super::transform::Warp;
 use crate::data::Data;
 use crate::data::observations::Observations;
 use crate::data::points::Points;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::Outputs;
 use crate::numeric::{linalg, simd};
 use crate::solver::Design;
@@ -24,7 +24,7 @@ use crate::solver::Design;
 const COEFFICIENT_VARIANCE: f64 = 9.0;
 
 /// The same where some measurements are intervals, which may also bound a coefficient on one side only. It is
-/// relative to the variance of the readings, which limits make too small.
+/// relative to the variance of the readings.
 const OF_INTERVALS: f64 = 100.0;
 
 /// What one latent function is to explain.
@@ -55,7 +55,6 @@ impl Model {
             } else if self.has_intervals {
                 trend = trend.with_prior(OF_INTERVALS * self.variance_of_levels(data));
             }
-            check_bounded(&trend, &y)?;
             let x = data.x.clone();
             Ok(LatentTargets {
                 data: Data { x, y },
@@ -80,7 +79,11 @@ impl Model {
             .transform
             .with_values(&[])
             .map_or(data.y.clone(), |warp| warp.apply(&data.y).0);
-        let sizes = [simd::variance(&z.values), z.values[0].powi(2)];
+        // Rows that sit at a limit add little to it, however far beyond they lie.
+        let is_open = |ends: &&[f64; 2]| ends.iter().any(|end| end.is_infinite());
+        let closed = z.values.len() - z.ends.iter().flatten().filter(is_open).count();
+        let share = (closed + 1) as f64 / (z.values.len() + 1) as f64;
+        let sizes = [simd::variance(&z.values) / share, z.values[0].powi(2)];
         sizes
             .into_iter()
             .find(|size| size.is_normal())
@@ -179,7 +182,11 @@ impl LatentTargets {
     pub(crate) fn is_explained(&self) -> Result<bool> {
         let y = &self.data.y;
         let is_flat = y.gradients.iter().flatten().all(|&slope| slope == 0.0);
-        Ok(is_flat && self.family.is_explained(&y.values, &self.residuals()?))
+        let are_alike = y
+            .ends
+            .as_ref()
+            .is_none_or(|ends| ends.iter().all(|own| *own == ends[0]));
+        Ok(is_flat && are_alike && self.family.is_explained(&y.values, &self.residuals()?))
     }
 
     /// The same with the errors of a parametric mean as unknown coefficients of its `tangents`.
@@ -211,24 +218,6 @@ impl LatentTargets {
             trend,
             ..self.clone()
         }
-    }
-}
-
-/// Fails if every reading of `y` is open on the same side, so that the level of a `trend` could be anywhere there.
-fn check_bounded(trend: &Trend, y: &Observations) -> Result<()> {
-    let Some(ends) = y.ends.as_ref().filter(|_| trend.unknowns() > 0) else {
-        return Ok(());
-    };
-    match (0..2).find(|&side| ends.iter().all(|own| own[side].is_infinite())) {
-        None => Ok(()),
-        Some(side) => Err(Error::argument(
-            "y",
-            format!(
-                "has only {} limits, which cannot settle a level",
-                ["upper", "lower"][side]
-            ),
-            "add a reading with the other end, or give a known mean such as `Mean::function`",
-        )),
     }
 }
 

@@ -12,6 +12,7 @@ use crate::inference::{Means, Solution};
 use crate::kernel::AtPoint;
 use crate::model::mean::Trend;
 use crate::numeric::{linalg, simd};
+use crate::solver::Expansion;
 
 /// A posterior with work space of its own, for a control loop or an inner search. It comes from
 /// [`Posterior::predictor`] or [`VectorPosterior::predictor`](crate::VectorPosterior::predictor).
@@ -84,16 +85,27 @@ impl Posterior {
     /// # Errors
     /// If there are several classes.
     pub fn predictor(&self) -> Result<Predictor> {
-        Predictor::new(self, Means::of_one(self.solution()?), vec![1.0])
+        let solution = self.solution()?;
+        let trends = vec![solution.targets.trend.given(solution.beta())];
+        Predictor::new(self, trends, vec![1.0], solution.expansion(), || {
+            Means::of_one(solution)
+        })
     }
 }
 
 impl Predictor {
-    pub(super) fn new(shared: &Posterior, means: Means, factors: Vec<f64>) -> Result<Self> {
+    /// The outputs' means are their `trends` plus an `expansion`, or if there is none their `means`.
+    pub(super) fn new(
+        shared: &Posterior,
+        trends: Vec<Trend>,
+        factors: Vec<f64>,
+        expansion: Option<Expansion>,
+        means: impl FnOnce() -> Means,
+    ) -> Result<Self> {
         let columns = shared.model.columns;
         let expression = &shared.model.expression;
         let signal = shared.covariance.signal();
-        let both = means.expansion().zip(shared.solution()?.basis_expansion());
+        let both = expansion.zip(shared.solution()?.basis_expansion());
         let sums = both.map(|(own, basis_weights)| Sums {
             with_points: AtPoint::new(signal, own.points.rows(), columns),
             with_itself: AtPoint::new(signal, 1, columns),
@@ -106,8 +118,8 @@ impl Predictor {
         Ok(Self {
             shared: Arc::new(shared.clone()),
             factors,
-            trends: means.trends.clone(),
-            source: sums.map_or(Source::Solver(means), |sums| Source::Sums(sums.into())),
+            trends,
+            source: sums.map_or_else(|| Source::Solver(means()), |sums| Source::Sums(sums.into())),
             has_gradient: expression.require_input_gradient("").is_ok(),
             takes_all: expression.outputs.is_none()
                 && !expression
@@ -284,7 +296,13 @@ impl Sums {
         }
         let change =
             solution.change_in_variance(point, &mut self.covariances, &mut self.of_basis)?;
-        Some((prior + change).max(f64::EPSILON * prior))
+        // Unlike `max`, this keeps a NaN for the caller to find.
+        let floor = f64::EPSILON * prior;
+        Some(if prior + change < floor {
+            floor
+        } else {
+            prior + change
+        })
     }
 }
 

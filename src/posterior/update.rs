@@ -87,7 +87,7 @@ impl Posterior {
         self.data().x.view()
     }
 
-    /// The target of each observation.
+    /// The target of each observation. That of an interval is its middle, or its only finite end.
     pub fn targets(&self) -> ArrayView1<'_, f64> {
         aview1(&self.data().y.values)
     }

@@ -134,7 +134,14 @@ impl VectorPosterior {
     /// # Errors
     /// As [`Posterior::predictor`].
     pub fn predictor(&self) -> Result<Predictor> {
-        Predictor::new(&self.shared, self.means.clone(), self.factors.to_vec())
+        let means = &self.means;
+        Predictor::new(
+            &self.shared,
+            means.trends.clone(),
+            self.factors.to_vec(),
+            means.expansion(),
+            || means.clone(),
+        )
     }
 
     /// The number of outputs.

@@ -11,7 +11,7 @@ use crate::learn::search::{self, FitOptions, Study};
 use crate::numeric::parallel;
 use crate::posterior::Scores;
 
-/// Up to so many rows, a fit keeps few threads busy and takes little memory, so the folds are fitted side by side.
+/// Up to so many readings, a fit keeps few threads busy and takes little memory, so the folds are fitted side by side.
 const SMALL: usize = 1000;
 
 impl GaussianProcess {
@@ -77,12 +77,18 @@ fn cross_validate(
     let of_fold = |(fold, rows): (usize, Vec<usize>)| {
         let known = Vec::from_iter((0..n).filter(|&row| folds[row] != fold));
         let scores = score(data.select(&known), &data.select(&rows)).map_err(|error| {
+            if !matches!(
+                error,
+                Error::InvalidArgument { .. } | Error::InvalidValue { .. }
+            ) {
+                return error;
+            }
             let problem = format!("cannot hold out fold {fold}, since {error}");
-            Error::argument("folds", problem, "move some of its rows to other folds")
+            Error::argument("folds", problem, "mend that, or choose other folds")
         })?;
         Ok((scores, rows.len()))
     };
-    let each: Result<Vec<_>> = match n <= SMALL {
+    let each: Result<Vec<_>> = match data.readings() <= SMALL {
         true => parallel::map(held, usize::MAX, of_fold)
             .into_iter()
             .collect(),

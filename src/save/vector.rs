@@ -4,11 +4,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::wrapped;
-use crate::data::points::Inputs;
+use super::format::{File, damaged};
+use super::{model, wrapped};
+use crate::data::observations::Observations;
+use crate::data::points::{Inputs, table};
 use crate::error::Result;
 use crate::model::transform::Warp;
 use crate::posterior::{Posterior, VectorPosterior};
+use crate::process::GaussianProcess;
 
 const FORMAT: &str = "gaussproc outputs";
 const VERSION: u64 = 1;
@@ -38,6 +41,18 @@ impl VectorPosterior {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         wrapped::load(path.as_ref(), FORMAT, VERSION)
     }
+
+    /// [`Self::load`], with any code and the memory limit from `gp`, as in [`Posterior::load_with`].
+    ///
+    /// # Errors
+    /// As [`Posterior::load_with`].
+    pub fn load_with(path: impl AsRef<Path>, gp: &GaussianProcess) -> Result<Self> {
+        let Saved { shared, warp, y } =
+            wrapped::load::<Saved<File>>(path.as_ref(), FORMAT, VERSION)?;
+        super::MODEL.check(&shared.format, shared.version)?;
+        let shared = model::restore(shared, &gp.settings)?;
+        restore(Saved { shared, warp, y })
+    }
 }
 
 impl Serialize for VectorPosterior {
@@ -60,9 +75,9 @@ impl<'de> Deserialize<'de> for VectorPosterior {
 
 fn restore(Saved { shared, warp, y }: Saved<Posterior>) -> Result<VectorPosterior> {
     shared.model.settings.for_outputs()?;
-    if *shared.data().y != crate::Observations::new(shared.targets()) {
-        return Err(super::format::damaged("the shared readings are not plain"));
+    if *shared.data().y != Observations::new(shared.targets()) {
+        return Err(damaged("the shared readings are not plain"));
     }
-    let y = crate::data::points::table("y", y.to_array()?)?.into_owned();
+    let y = table("y", y.to_array()?)?.into_owned();
     VectorPosterior::new(shared, y, warp)
 }

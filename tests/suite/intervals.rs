@@ -174,6 +174,24 @@ fn an_interval_scores_the_chance_of_lying_in_it() -> Result<()> {
 }
 
 #[test]
+fn limits_alone_still_teach() -> Result<()> {
+    let x = grid(0.0, 20.0, 80);
+    let is_over = x.sin().mapv(|f| f > 0.0);
+    let lower = is_over.mapv(|is_over| if is_over { 5.0 } else { -OPEN });
+    let upper = is_over.mapv(|is_over| if is_over { OPEN } else { 5.0 });
+    let posterior = automatic().fit(&x, &Observations::between(&lower, &upper))?;
+    assert_all_close(
+        &posterior.predict_cdf(&[7.8, 11.0], &[5.0; 2])?,
+        &[0.0, 1.0],
+        0.1,
+    );
+
+    let clean = automatic().fit(&x, &above(5.0, &x.sin()))?;
+    assert!(clean.predict_cdf(&[7.8], &[5.0])?[0] > 0.9);
+    Ok(())
+}
+
+#[test]
 fn bad_intervals_are_refused() {
     let x = [0.0, 1.0];
     let fit =
@@ -183,7 +201,6 @@ fn bad_intervals_are_refused() {
     assert_refused(fit(&[1.0, OPEN], &[1.0, OPEN]), &["row 1"]);
     assert_refused(fit(&[1.0, f64::NAN], &[1.0, 2.0]), &["row 1"]);
     assert_refused(fit(&[1.0, 2.0], &[1.0]), &["row 1", "upper end"]);
-    assert_refused(fit(&[-OPEN; 2], &[1.0; 2]), &["only upper limits"]);
 
     let y = Observations::between(&[1.0, 2.0], &[1.0, 4.0]);
     assert_refused(GaussianProcess::new(Rbf::new()).fit(&x, &y), &["Noise"]);

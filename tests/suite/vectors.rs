@@ -154,12 +154,15 @@ fn bad_outputs_are_refused() {
 fn loaded_outputs_predict_as_they_did() -> Result<()> {
     let x = scatter(0, 30, 2);
     let gp = automatic()
-        .with_mean(Mean::Linear)
+        .with_mean(Mean::basis([|x: &[f64]| x[0]]))
         .with_transform(Transform::Log);
     let model = gp.fit_outputs(&x, &(outputs(&x) + 2.0))?;
     let path = std::env::temp_dir().join(format!("gaussproc-outputs-{}.json", std::process::id()));
     model.save(&path)?;
-    let loaded = gaussproc::VectorPosterior::load(&path)?;
+    let loaded = gaussproc::VectorPosterior::load_with(&path, &gp)?;
+    assert!(gaussproc::VectorPosterior::load(&path).is_err());
+    automatic().fit_outputs(&x, &x)?.save(&path)?;
+    assert_eq!(gaussproc::VectorPosterior::load(&path)?.targets(), x);
     std::fs::remove_file(path).unwrap();
     assert_eq!(
         loaded.predict_observed(&(&x + 0.1))?,

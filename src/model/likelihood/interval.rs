@@ -21,12 +21,13 @@ const PANELS: [f64; 7] = [-7.5, -4.5, -2.2, 0.0, 2.2, 4.5, 7.5];
 pub(super) fn at(ends: [f64; 2], noise: f64, g: f64) -> Expectation {
     let deviation = noise.sqrt();
     let [a, b] = ends.map(|end| (end - g) / deviation);
+    let width = (ends[1] - ends[0]) / deviation;
     // Φ keeps its digits in the lower tail, so an interval in the upper one is mirrored.
     let side = if a + b > 0.0 { -1.0 } else { 1.0 };
     let standard = if side < 0.0 {
-        standard(-b, -a)
+        standard(-b, -a, width)
     } else {
-        standard(a, b)
+        standard(a, b, width)
     };
     Expectation {
         value: standard.value,
@@ -38,9 +39,8 @@ pub(super) fn at(ends: [f64; 2], noise: f64, g: f64) -> Expectation {
     }
 }
 
-/// The same at g = 0 and a noise of 1, where a + b ≤ 0.
-fn standard(a: f64, b: f64) -> Expectation {
-    let width = b - a;
+/// The same at g = 0 and a noise of 1, where a + b ≤ 0. The `width` is b − a, with all its digits.
+fn standard(a: f64, b: f64, width: f64) -> Expectation {
     if width * b.abs().max(1.0) < NARROW {
         let middle = a.midpoint(b);
         return Expectation {

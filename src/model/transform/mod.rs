@@ -81,7 +81,12 @@ impl Transform {
         }
         if let Self::Fixed(warp) = self {
             let remedy = "give targets that the curve takes and has a slope at, or choose another";
-            return check_values("y", &y.values, |y| warp.takes(y), remedy);
+            check_values("y", &y.values, |y| warp.takes(y), remedy)?;
+            let remedy = "drop a row whose two ends hold every value that the curve takes";
+            return match y.ends {
+                Some(_) => check_values("y", &warp.apply(y).0.values, f64::is_finite, remedy),
+                None => Ok(()),
+            };
         }
         let remedy = format!(
             "give `Transform::{self:?}` positive targets. Give a zero that is under a detection limit as \

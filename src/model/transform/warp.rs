@@ -264,12 +264,13 @@ impl Warp {
         let mut z = y.clone();
         let mut jacobian = 0.0;
         for (i, value) in z.values.iter_mut().enumerate() {
-            let log_derivative;
+            let mut log_derivative;
             (*value, log_derivative) = self.forward(*value);
             match y.interval(i).zip(z.ends.as_mut()) {
                 Some((own, ends)) => {
                     ends[i] = self.of_ends(own);
                     *value = typical(ends[i]);
+                    log_derivative = self.forward(self.back(*value)).1;
                 }
                 None => {
                     jacobian += log_derivative;

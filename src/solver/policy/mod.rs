@@ -114,7 +114,8 @@ impl Job<'_> {
             Readings::WithGradients => return request.plan_with_gradients(covariance, x),
             Readings::Normal => request.choose(covariance, design, usize::MAX, earlier)?,
             Readings::Pseudo { .. } if request.solver == Solver::Toeplitz => {
-                let what = "`Solver::Toeplitz` takes only `Likelihood::Gaussian`";
+                let what =
+                    "`Solver::Toeplitz` takes only `Likelihood::Gaussian`, with plain readings";
                 return Err(Error::unsupported(what, "use `Solver::Auto`"));
             }
             Readings::Pseudo { latents, .. } => {
