@@ -53,7 +53,7 @@ impl Observations {
     /// limit or past an instrument's range is. Equal ends are a plain reading, and one end may be infinite.
     ///
     /// Such a row has the likelihood P(lower ≤ f + ε ≤ upper), so the kernel needs a `Noise` term unless the noise
-    /// is known. Inference is variational, on any solver but Toeplitz, with normal or [Student's](crate::Likelihood::StudentT)
+    /// is known. Inference is approximate, on any solver but Toeplitz, with normal or [Student's](crate::Likelihood::StudentT)
     /// noise. Under a [`Transform`](crate::Transform) the ends are in the units of `y`, and the lower may be 0.
     ///
     /// ```
@@ -149,6 +149,14 @@ impl Observations {
             .filter(|[lower, upper]| lower != upper)
     }
 
+    /// The share of the rows that have no infinite end, with one more of those. The others add little to the variance
+    /// of the values, and say little of it, however far past their limits they lie.
+    pub(crate) fn share_closed(&self) -> f64 {
+        let is_open = |ends: &&[f64; 2]| ends.iter().any(|end| end.is_infinite());
+        let open = self.ends.iter().flatten().filter(is_open).count();
+        1.0 - open as f64 / (self.values.len() + 1) as f64
+    }
+
     /// Fails if any reading is an interval, which this `call` does not take.
     pub(crate) fn refuse_intervals(&self, call: &str) -> Result<()> {
         match self.ends {
@@ -228,7 +236,7 @@ impl Observations {
                     .all(|end| usable(end) || is_open(end)))
             {
                 let problem = format!("is between {lower:?} and {upper:?} in row {row}");
-                let remedy = "give each row a lower and an upper end, in that order and under 1e100, unless one is infinite";
+                let remedy = "give as many lower as upper ends, in that order and under 1e100, unless one is infinite";
                 return Err(Error::argument("y", problem, remedy));
             }
         }

@@ -17,8 +17,9 @@ use crate::model::mean::Tangent;
 use crate::numeric::{linalg, simd, slices};
 use crate::solver::{Engine, Rows};
 
-/// The least q of an output, relative to the greatest. One may vanish on a subset of the rows.
-const LEAST_SHARE: f64 = 1e-20;
+/// The share of the middle q that is added to each. Otherwise an output that some K fits exactly would gain without
+/// limit, and take the kernel from the rest.
+const FLOOR: f64 = 0.1;
 
 #[derive(Debug)]
 pub(super) struct Pooled {
@@ -58,8 +59,9 @@ impl Inference for Pooled {
         let p = targets.trend.unknowns();
         let evidence = engine.evidence(covariance, Rows::new(self.columns.view(), None), None)?;
         let (estimates, mut quadratics) = Estimate::of_each(&evidence, &targets.trend, n)?;
-        let least = (LEAST_SHARE * slices::largest(&quadratics)).max(f64::MIN_POSITIVE);
-        quadratics.iter_mut().for_each(|q| *q = q.max(least));
+        let middle = slices::order(quadratics.iter().copied())[quadratics.len() / 2];
+        let floor = (FLOOR * quadratics[middle]).max(f64::MIN_POSITIVE);
+        quadratics.iter_mut().for_each(|q| *q = q.max(0.0) + floor);
         let typical = simd::mean(&Vec::from_iter(quadratics.iter().map(|q| q.ln()))).exp();
 
         let is_restricted = purpose != Purpose::Report;
@@ -71,10 +73,15 @@ impl Inference for Pooled {
                     .slice_mut(s![.., ..p])
                     .assign(&estimates[0].spread(basis).t());
             }
-            for (j, (estimate, q)) in estimates.iter().zip(&quadratics).enumerate() {
+            let mut weights = Vec::from_iter(
+                quadratics
+                    .iter()
+                    .map(|q| typical / (q * quadratics.len() as f64)),
+            );
+            weights[middle] += FLOOR * simd::sum(&weights);
+            for (j, (estimate, weight)) in estimates.iter().zip(weights).enumerate() {
                 let residuals =
                     &self.columns.index_axis(Axis(1), p + j) - &basis.dot(&estimate.beta);
-                let weight = typical / (q * quadratics.len() as f64);
                 columns
                     .column_mut(p + j)
                     .scaled_add(weight.sqrt(), &residuals);

@@ -3,7 +3,7 @@
 //! Given pseudo-observations of precision τ, each row's g is normal with some mean m and variance v. The
 //! bound on the log likelihood is Σ E ln p(y | g) less the divergence of that posterior from the
 //! prior. It is greatest where each τ is −2·∂E/∂v and each pseudo-observation reads m + (∂E/∂m)/τ, and a step
-//! towards those is one along its natural gradient.
+//! towards those is one along its natural gradient. Rows that are intervals match moments instead, where they can.
 
 use std::ops::Range;
 
@@ -11,10 +11,10 @@ use ndarray::{Array2, Axis, s};
 
 use super::acceleration::Anderson;
 use super::estimate::Estimate;
-use super::row::{Naturals, Row, continued, work};
+use super::row::{Cavity, Naturals, Row, continued, work};
 use crate::error::{Error, Result, check_finite};
 use crate::kernel::Covariance;
-use crate::model::likelihood::{Expectation, Normal, Reading};
+use crate::model::likelihood::{Expectation, Likelihood, Normal, Reading, interval};
 use crate::model::{LatentTargets, Model};
 use crate::numeric::parallel::{self, pieces};
 use crate::numeric::slices;
@@ -35,6 +35,9 @@ const UNRESOLVED: f64 = 1e-13;
 
 /// Steps under this length are not tamed, since only the natural gradient itself is sure to ascend.
 const SHORT: f64 = 0.05;
+
+/// Where moments are matched, nothing need improve at every step, so those under this length are always taken.
+const SURE: f64 = 0.2;
 
 const MOST_STEPS: usize = 2000;
 
@@ -86,6 +89,8 @@ pub(super) struct State {
     pub(super) bound: f64,
     /// About twice the nats that the next step would gain.
     distance: f64,
+    /// Whether the steps need not raise the `bound`, which is then only an estimate.
+    is_matched: bool,
 }
 
 /// The solver's answers to some pseudo-observations.
@@ -244,6 +249,7 @@ impl<'a> Problem<'a> {
             estimate: given.estimate,
             rows: Vec::new(),
             distance: 0.0,
+            is_matched: self.matches_moments(&given.marginals),
         };
         for share in shares {
             state.rows.push(share.rows);
@@ -288,11 +294,31 @@ impl<'a> Problem<'a> {
                 mean: columns[(k, estimate.beta.len())] - lambda * alpha[k],
                 variance: variance + self.omitted(given, place),
             };
+            let cavity = || {
+                let variance = (precision.recip() - lambda).max(0.0);
+                Cavity {
+                    g: Normal {
+                        mean: g.mean - variance * alpha[k],
+                        variance,
+                    },
+                    lambda,
+                    alpha: alpha[k],
+                }
+            };
+            let ends = self
+                .targets
+                .data
+                .y
+                .interval(place)
+                .filter(|_| self.matches_moments(marginals));
             let row = Row {
                 naturals: naturals[k],
-                expected: self.expectation(place, g),
+                expected: match ends {
+                    Some(ends) => self.matched(place, ends, cavity()),
+                    None => self.expectation(place, g),
+                },
                 g: Normal { variance, ..g },
-                bend: self.bend(place),
+                bend: ends.map_or(self.bend(place), |_| f64::INFINITY),
             };
             let fit = alpha[k] * (around_trend[k] - lambda * alpha[k]);
             share.bound += row.expected.value - 0.5 * (fit - g.variance / lambda - lambda.ln());
@@ -301,6 +327,24 @@ impl<'a> Problem<'a> {
             share.rows.push(row);
         }
         share
+    }
+
+    /// Whether intervals match their moments. The best normal q keeps clear of a hard limit, and so is far too narrow,
+    /// and its bound favours too small a variance. But a solver that omits some variance is only made for a bound,
+    /// and under Student's noise the steps would not always settle.
+    fn matches_moments(&self, marginals: &Marginals) -> bool {
+        self.model.has_intervals
+            && self.model.settings.likelihood == Likelihood::Gaussian
+            && marginals.omitted.is_none()
+    }
+
+    /// What stands for [`Self::expectation`] there, in one row with these `ends`.
+    fn matched(&self, row: usize, ends: [f64; 2], mut cavity: Cavity) -> Expectation {
+        cavity.g.mean += self.offsets[row];
+        let evidence = interval::at(ends, self.noise[row] + cavity.g.variance, cavity.g.mean);
+        let mut matched = cavity.matched(evidence, self.noise[row]);
+        matched.precision = matched.precision.max(self.least_precisions[row]);
+        matched
     }
 
     /// The square of the distance in g over which one row's curvature turns, or infinity if it has no such place.
@@ -391,6 +435,9 @@ impl<'a> Problem<'a> {
             // Near the top the bound is flat to within its own errors, and the distance is the
             // better guide.
             let is_better = |next: &State| {
+                if state.is_matched {
+                    return next.distance < state.distance || length < SURE;
+                }
                 next.bound > state.bound
                     || (next.distance < state.distance
                         && (is_concave || next.bound > state.bound - 1e-6 * state.bound.abs()))

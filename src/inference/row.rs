@@ -49,6 +49,36 @@ pub(super) fn continued(
     }
 }
 
+/// One row's g given the others, and how the row's present pseudo-observation stands to that.
+pub(super) struct Cavity {
+    pub(super) g: Normal,
+    /// The pseudo-observation's variance λ, and its element α of K⁻¹r.
+    pub(super) lambda: f64,
+    pub(super) alpha: f64,
+}
+
+impl Cavity {
+    /// What takes the place of the row's expectation in expectation propagation (Minka, 2001), given its `evidence`
+    /// ln Z under the cavity and its `noise`. The pseudo-observation that it asks for gives g the moments of the cavity
+    /// times the likelihood. Its value turns the bound into that method's estimate, which is stationary too.
+    pub(super) fn matched(&self, evidence: Expectation, noise: f64) -> Expectation {
+        let Self {
+            g: Normal { variance, .. },
+            lambda,
+            alpha,
+        } = *self;
+        let left = (1.0 - variance * evidence.precision).max(0.5 * noise / (noise + variance));
+        let of_pseudo =
+            alpha * alpha * variance + (variance / lambda).ln_1p() - variance / (variance + lambda);
+        Expectation {
+            value: evidence.value + 0.5 * of_pseudo,
+            by_mean: (evidence.by_mean - evidence.precision * variance * alpha) / left,
+            precision: evidence.precision / left,
+            ..evidence
+        }
+    }
+}
+
 pub(super) struct Row {
     pub(super) naturals: [f64; 2],
     /// The distribution of g less its offset, without any variance that no pseudo-observation can lessen. Then the

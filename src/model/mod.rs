@@ -130,6 +130,26 @@ impl Model {
         self.expression.check_points(data.x.view())
     }
 
+    /// Fails if every reading in all of a user's `data` is a limit on the same side, and a level is to be found.
+    pub(crate) fn check_bounded(&self, data: &Data) -> Result<()> {
+        if !self.has_intervals || matches!(self.settings.mean, Mean::Zero | Mean::Function(_)) {
+            return Ok(());
+        }
+        let z = (self.settings.transform.with_values(&[]))
+            .map_or(data.y.clone(), |warp| warp.apply(&data.y).0);
+        match (0..2).find(|&side| z.ends.iter().flatten().all(|ends| ends[side].is_infinite())) {
+            None => Ok(()),
+            Some(side) => Err(Error::argument(
+                "y",
+                format!(
+                    "has only {} limits, which cannot settle a level",
+                    ["upper", "lower"][side]
+                ),
+                "add a reading with the other end, or give a known mean such as `Mean::function`",
+            )),
+        }
+    }
+
     /// The same for observations alone.
     pub(crate) fn check_observations(&self, y: &Observations) -> Result<()> {
         self.settings.likelihood.check(y)?;

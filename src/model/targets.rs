@@ -8,7 +8,7 @@ use ndarray::{Array2, s};
 use super::Model;
 use super::likelihood::{Family, Reading};
 use super::mean::{Mean, Tangent, Trend};
-use super::transform::Warp;
+use super::transform::{Transform, Warp};
 use crate::data::Data;
 use crate::data::observations::Observations;
 use crate::data::points::Points;
@@ -20,12 +20,9 @@ use crate::solver::Design;
 /// The prior variance of a mean's coefficients for classes and counts, in units of the link, for
 /// functions h whose mean square is 1. Without a prior, a line that separates the classes would
 /// drive them to infinity. Under a much wider one, data that bound a coefficient on one side only
-/// would leave its variance to swamp predictions.
+/// would leave its variance to swamp predictions. Limits bound them on one side too, and there it is relative to
+/// the variance of the readings.
 const COEFFICIENT_VARIANCE: f64 = 9.0;
-
-/// The same where some measurements are intervals, which may also bound a coefficient on one side only. It is
-/// relative to the variance of the readings.
-const OF_INTERVALS: f64 = 100.0;
 
 /// What one latent function is to explain.
 #[derive(Debug, Clone)]
@@ -53,7 +50,7 @@ impl Model {
             if !self.is_of_measurements() {
                 trend = trend.with_prior(COEFFICIENT_VARIANCE);
             } else if self.has_intervals {
-                trend = trend.with_prior(OF_INTERVALS * self.variance_of_levels(data));
+                trend = trend.with_prior(COEFFICIENT_VARIANCE * self.variance_of_levels(data));
             }
             let x = data.x.clone();
             Ok(LatentTargets {
@@ -79,11 +76,12 @@ impl Model {
             .transform
             .with_values(&[])
             .map_or(data.y.clone(), |warp| warp.apply(&data.y).0);
-        // Rows that sit at a limit add little to it, however far beyond they lie.
-        let is_open = |ends: &&[f64; 2]| ends.iter().any(|end| end.is_infinite());
-        let closed = z.values.len() - z.ends.iter().flatten().filter(is_open).count();
-        let share = (closed + 1) as f64 / (z.values.len() + 1) as f64;
-        let sizes = [simd::variance(&z.values) / share, z.values[0].powi(2)];
+        let of_equal = if self.settings.transform == Transform::Identity {
+            z.values[0].powi(2)
+        } else {
+            1.0
+        };
+        let sizes = [simd::variance(&z.values) / z.share_closed(), of_equal];
         sizes
             .into_iter()
             .find(|size| size.is_normal())

@@ -127,14 +127,15 @@ impl Posterior {
     }
 
     fn is_lower_bound(&self) -> bool {
-        self.plan.is_lower_bound() || !self.model.family().is_normal()
+        self.plan.is_lower_bound() || !self.model.settings.likelihood.family().is_normal()
     }
 
     /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given. It
     /// includes no prior on the hyperparameters, and takes a mean's coefficients at their estimate,
     /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound. With a
     /// likelihood that is not normal it is a variational bound too, which averages over a mean's
-    /// coefficients. For several classes it is the sum of each class's against the rest.
+    /// coefficients. With normal noise and intervals it is a close estimate that does so.
+    /// For several classes it is the sum of each class's against the rest.
     /// After a fit it is that of the model that predicts, with its [allowances](Self::parameters).
     ///
     /// Where the [`solver`](Self::solver) is Vecchia's, this is the likelihood of that approximation,

@@ -325,7 +325,9 @@ impl GaussianProcess {
         y: &(impl Targets + ?Sized),
     ) -> Result<(Arc<Model>, Data)> {
         let data = Data::from_arguments(x, y)?;
-        Ok((Model::new(&self.settings, &data)?.into(), data))
+        let model = Model::new(&self.settings, &data)?;
+        model.check_bounded(&data)?;
+        Ok((model.into(), data))
     }
 }
 

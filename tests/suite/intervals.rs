@@ -39,10 +39,10 @@ fn the_posterior_is_near_that_of_exact_sampling() -> Result<()> {
     assert_all_close(
         &(prediction.deviation() / kept.std_axis(Axis(0), 1.0)),
         &[1.0; 8],
-        0.12,
+        0.04,
     );
     let evidence = plain.log_marginal_likelihood() + (kept.nrows() as f64 / count as f64).ln();
-    assert!((-0.03..0.15).contains(&(evidence - found.log_marginal_likelihood())));
+    assert_close(found.log_marginal_likelihood(), evidence, 0.03);
     Ok(())
 }
 
@@ -125,6 +125,26 @@ fn a_field_just_under_a_limit_has_little_bias() -> Result<()> {
 }
 
 #[test]
+fn bands_hold_where_only_a_quarter_of_the_readings_are_detected() -> Result<()> {
+    let x = scatter(0, 300, 2);
+    let mut covered = 0.0;
+    for seed in 0..8 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let f = GaussianProcess::new(Matern32::new())
+            .sample(&x, 1, rng)?
+            .remove_axis(Axis(0));
+        let y = &f.slice(s![..100]) + 0.2 * normals(100, rng);
+        let mut sorted = y.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let gp = GaussianProcess::new(Matern32::new() + Noise::new());
+        let posterior = gp.fit(&x.slice(s![..100, ..]), &above(sorted[75], &y))?;
+        covered += coverage(&posterior.predict(&x)?, &f) / 8.0;
+    }
+    assert!((0.9..0.99).contains(&covered), "{covered}");
+    Ok(())
+}
+
+#[test]
 fn every_solver_takes_intervals_and_adds_them() -> Result<()> {
     let x = grid(0.0, 12.0, 120);
     let y = x.sin() + 0.1 * normals(120, &mut rng());
@@ -135,11 +155,7 @@ fn every_solver_takes_intervals_and_adds_them() -> Result<()> {
         .clone()
         .with_solver(Solver::Dense)
         .condition(&x, &above(-0.3, &y))?;
-    for (solver, tolerance) in [
-        (Solver::StateSpace, 1e-5),
-        (Solver::sparse(100), 0.02),
-        (Solver::vecchia(30), 0.02),
-    ] {
+    for (solver, tolerance) in [(Solver::StateSpace, 1e-5), (Solver::vecchia(30), 0.02)] {
         let gp = gp.clone().with_solver(solver);
         let mut found = gp.condition(&x.slice(s![..25]), &y.slice(s![..25]))?;
         found.add(
@@ -148,6 +164,18 @@ fn every_solver_takes_intervals_and_adds_them() -> Result<()> {
         )?;
         assert_same_prediction(&found.predict(&x)?, &dense.predict(&x)?, tolerance);
     }
+    // The sparse solver maximises a bound, whose bands are narrower under the limit.
+    let bound = gp
+        .with_solver(Solver::sparse(100))
+        .condition(&x, &above(-0.3, &y))?
+        .predict(&x)?;
+    let matched = dense.predict(&x)?;
+    assert_all_close(
+        &((&bound.mean - &matched.mean) / matched.deviation()),
+        &[0.0; 120],
+        0.2,
+    );
+    assert_all_close(&(bound.deviation() / matched.deviation()), &[0.9; 120], 0.2);
     Ok(())
 }
 
@@ -186,8 +214,10 @@ fn limits_alone_still_teach() -> Result<()> {
         0.1,
     );
 
-    let clean = automatic().fit(&x, &above(5.0, &x.sin()))?;
-    assert!(clean.predict_cdf(&[7.8], &[5.0])?[0] > 0.9);
+    assert_refused(
+        automatic().fit(&x, &above(5.0, &x.sin())),
+        &["only upper limits"],
+    );
     Ok(())
 }
 
@@ -200,7 +230,7 @@ fn bad_intervals_are_refused() {
     assert_refused(fit(&[1.0, -OPEN], &[1.0, OPEN]), &["row 1"]);
     assert_refused(fit(&[1.0, OPEN], &[1.0, OPEN]), &["row 1"]);
     assert_refused(fit(&[1.0, f64::NAN], &[1.0, 2.0]), &["row 1"]);
-    assert_refused(fit(&[1.0, 2.0], &[1.0]), &["row 1", "upper end"]);
+    assert_refused(fit(&[1.0, 2.0], &[1.0]), &["row 1", "as many"]);
 
     let y = Observations::between(&[1.0, 2.0], &[1.0, 4.0]);
     assert_refused(GaussianProcess::new(Rbf::new()).fit(&x, &y), &["Noise"]);

@@ -59,7 +59,8 @@ fn the_shared_values_are_the_likeliest_for_all_the_outputs() -> Result<()> {
     let gp = GaussianProcess::new(Rbf::new().ard() + Noise::new());
     let values = gp.fit_outputs_with(&x, &y, plain())?.parameters();
 
-    // Each output at its best scale, where ln p is −½·(n·ln yᵀK⁻¹y + ln |K|) and a constant.
+    // Each output at its best scale, where ln p is −½·(n·ln yᵀK⁻¹y + ln |K|) and a constant. A tenth of the
+    // middle yᵀK⁻¹y is added to each.
     let mut profile = |logs: &[f64]| {
         let named = values
             .iter()
@@ -68,11 +69,11 @@ fn the_shared_values_are_the_likeliest_for_all_the_outputs() -> Result<()> {
         let gp = gp.clone().with_values(named);
         let at = |y| gp.condition(&x, &y).unwrap().log_marginal_likelihood();
         let of_determinant = at(0.0 * &y.column(0));
-        let of_output = |j: usize| {
-            let standard = &y.column(j) / y.column(j).std(0.0);
-            of_determinant - 20.0 * (of_determinant - at(standard)).ln()
-        };
-        (0..3).map(of_output).sum::<f64>()
+        let quadratic = |j: usize| of_determinant - at(&y.column(j) / y.column(j).std(0.0));
+        let mut quadratics = [0, 1, 2].map(quadratic);
+        quadratics.sort_by(f64::total_cmp);
+        let of_output = |q: f64| of_determinant - 20.0 * (q + 0.1 * quadratics[1]).ln();
+        quadratics.map(of_output).iter().sum::<f64>()
     };
     let logs = Vec::from_iter(values.iter().map(|(_, value)| value.ln()));
     assert_all_close(&finite_differences(&mut profile, &logs), &[0.0; 4], 0.02);
@@ -101,6 +102,20 @@ fn a_curve_is_predicted_nearly_as_well_as_by_separate_fits() -> Result<()> {
     assert!(errors.pow2().sum() < 1.5_f64.powi(2) * squares);
     let covered = (1.96 * found.deviation() - errors.abs()).mapv(|room| f64::from(room >= 0.0));
     assert!(covered.mean().unwrap() > 0.92);
+    Ok(())
+}
+
+#[test]
+fn an_exact_output_does_not_take_the_kernel_from_a_noisy_one() -> Result<()> {
+    let x = scatter(0, 340, 2) / 5.0;
+    let truth = (6.0 * &x.column(1)).sin() + x.column(0);
+    let noisy = &truth + 0.05 * normals(340, &mut rng());
+    let y = gaussproc::ndarray::stack![Axis(1), (3.0 * &x.column(0)).sin(), noisy];
+    let gp = GaussianProcess::new(Matern52::new().ard() + Noise::new());
+    let means = gp
+        .fit_outputs(&x.slice(s![..40, ..]), y.slice(s![..40, ..]))?
+        .predict_mean(&x)?;
+    assert!(rmse(&means.column(1).to_owned(), &truth) < 0.1);
     Ok(())
 }
 

@@ -76,7 +76,8 @@ impl<'a> Automatic<'a> {
             is_explained = is_explained && targets.is_explained()?;
         }
         let first = latents.swap_remove(0);
-        let residuals = first.residuals()?;
+        let mut residuals = first.residuals()?;
+        simd::scale(&mut residuals, first.data.y.share_closed().sqrt().recip());
         Ok(Self {
             is_explained,
             targets: Some((first, &data.y.values)),

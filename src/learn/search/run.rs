@@ -61,7 +61,7 @@ pub(crate) fn fit(
 /// What the search needs to know of all the sets.
 pub(super) struct Facts {
     has_known_noise: bool,
-    /// The readings, less the coefficients of the means.
+    /// The readings, less the coefficients of the means. Mere limits hardly count.
     freedom: f64,
     /// That of any tied rows.
     evidence_of_exactness: f64,
@@ -71,10 +71,11 @@ impl Facts {
     pub(super) fn new(study: &Study, sets: &Sets) -> Self {
         let freedom = |set: &Set| {
             let targets = &set.targets()[0];
-            targets
+            let readings = targets
                 .data
                 .readings()
-                .saturating_sub(targets.trend.unknowns()) as f64
+                .saturating_sub(targets.trend.unknowns());
+            readings as f64 * targets.data.y.share_closed()
         };
         Self {
             has_known_noise: study.total(|member| f64::from(member.data.y.noise.is_some())) > 0.0,

@@ -18,7 +18,7 @@ const EMPTY: f64 = 9.0;
 const PANELS: [f64; 7] = [-7.5, -4.5, -2.2, 0.0, 2.2, 4.5, 7.5];
 
 /// ln Z of the `ends` at one `g` and with this much `noise`, with its derivatives.
-pub(super) fn at(ends: [f64; 2], noise: f64, g: f64) -> Expectation {
+pub(crate) fn at(ends: [f64; 2], noise: f64, g: f64) -> Expectation {
     let deviation = noise.sqrt();
     let [a, b] = ends.map(|end| (end - g) / deviation);
     let width = (ends[1] - ends[0]) / deviation;

@@ -5,7 +5,7 @@ mod bisection;
 mod categorical;
 mod family;
 mod gaussian;
-mod interval;
+pub(crate) mod interval;
 mod logistic;
 mod negative_binomial;
 mod poisson;

@@ -8,7 +8,7 @@ pub use curve::Curve;
 pub use warp::Warp;
 
 use crate::data::observations::Observations;
-use crate::error::{Result, check_values};
+use crate::error::{Error, Result, check_values};
 use crate::numeric::simd;
 use crate::parameter::{Param, Parameter, Role};
 
@@ -76,17 +76,19 @@ impl Transform {
     }
 
     pub(crate) fn check(self, y: &Observations) -> Result<()> {
-        if self == Self::Identity {
+        let Some(warp) = self.with_values(&[]) else {
             return Ok(());
+        };
+        let says_nothing = |&[lower, upper]: &[f64; 2]| {
+            upper == f64::INFINITY && warp.is_under_all(lower.next_down())
+        };
+        if let Some(row) = y.ends.iter().flatten().position(says_nothing) {
+            let problem = format!("has ends in row {row} that hold every value of the transform");
+            return Err(Error::argument("y", problem, "drop that row"));
         }
         if let Self::Fixed(warp) = self {
             let remedy = "give targets that the curve takes and has a slope at, or choose another";
-            check_values("y", &y.values, |y| warp.takes(y), remedy)?;
-            let remedy = "drop a row whose two ends hold every value that the curve takes";
-            return match y.ends {
-                Some(_) => check_values("y", &warp.apply(y).0.values, f64::is_finite, remedy),
-                None => Ok(()),
-            };
+            return check_values("y", &y.values, |y| warp.takes(y), remedy);
         }
         let remedy = format!(
             "give `Transform::{self:?}` positive targets. Give a zero that is under a detection limit as \
