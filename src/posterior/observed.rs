@@ -27,14 +27,10 @@ pub(super) struct Predictive {
     pub(super) g: Normal,
 }
 
-/// What `answer` makes of the number and the distribution of each of some `rows`.
-pub(super) fn each<T: Send>(
-    rows: &[Predictive],
-    answer: impl Fn(usize, Predictive) -> T + Sync,
-) -> Vec<T> {
-    let task = |part: Range<usize>| Vec::from_iter(part.map(|i| answer(i, rows[i])));
-    let work = parallel::work([rows.len(), WORK]);
-    let parts = parallel::map(pieces(0..rows.len(), TASK), work, task);
+/// The `answer` for each of so many `rows`.
+pub(super) fn each<T: Send>(rows: usize, answer: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let task = |part: Range<usize>| Vec::from_iter(part.map(&answer));
+    let parts = parallel::map(pieces(0..rows, TASK), parallel::work([rows, WORK]), task);
     parts.into_iter().flatten().collect()
 }
 
@@ -184,9 +180,8 @@ impl Posterior {
         let mut all = Vec::with_capacity(x.nrows());
         each_chunk(x, |x| {
             let first = all.len();
-            all.extend(each(&self.new_rows(latent, x)?, |i, row| {
-                answer(first + i, row)
-            }));
+            let rows = self.new_rows(latent, x)?;
+            all.extend(each(rows.len(), |i| answer(first + i, rows[i])));
             Ok(())
         })?;
         Ok(all)

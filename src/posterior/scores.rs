@@ -48,8 +48,8 @@ impl Posterior {
     pub fn leave_one_out(&self) -> Result<Prediction> {
         self.check_one_latent()?;
         let given = self.given()?;
-        let rows = self.left_out(0)?;
-        let of_row = |row: usize| self.moments_of(rows[given.place_of(row)]);
+        let left_out = self.left_out(0)?;
+        let of_row = |row: usize| self.moments_of(left_out(given.place_of(row)));
         Prediction::from_moments((0..self.rows()).map(of_row))
     }
 
@@ -80,18 +80,17 @@ impl Posterior {
         let y = given.data.y.select(&rows);
         if self.model.latents > 1 {
             let of_class = |class| {
-                Ok(each(&self.left_out(class)?, |_, row| {
-                    self.chance_of(1.0, row)
-                }))
+                let left_out = self.left_out(class)?;
+                Ok(each(rows.len(), |i| self.chance_of(1.0, left_out(i))))
             };
             return class_scores(self.class_table(of_class)?, &y.values);
         }
-        let outcomes = each(&self.left_out(0)?, |i, row| self.outcome(&y, i, row));
-        Scores::new(&outcomes)
+        let left_out = self.left_out(0)?;
+        Scores::new(&each(rows.len(), |i| self.outcome(&y, i, left_out(i))))
     }
 
     /// The distribution of each counted row given the others, under one latent function.
-    fn left_out(&self, latent: usize) -> Result<Vec<Predictive>> {
+    fn left_out(&self, latent: usize) -> Result<impl Fn(usize) -> Predictive + Sync> {
         let given = self.given()?;
         let solution = &given.solutions[latent];
         let targets = &solution.targets;
@@ -106,7 +105,7 @@ impl Posterior {
             return Err(Error::unsupported(what, remedy));
         }
         let noise = (targets.design()).row_noise(&self.covariance, 0..targets.rows());
-        let of_row = |i: usize| {
+        Ok(move |i: usize| {
             let reading = targets.observed(i, self.model.reading(&self.estimates, noise[i]));
             match &solution.pseudo_observations {
                 Some(pseudo) => Predictive {
@@ -128,8 +127,7 @@ impl Posterior {
                     },
                 },
             }
-        };
-        Ok((0..targets.rows()).map(of_row).collect())
+        })
     }
 
     fn held_out(&self, x: ArrayView2<f64>, y: &Observations) -> Result<Scores> {
