@@ -1,4 +1,5 @@
-//! Minimises the Branin function in 40 trials, two at a time, although runs crash in one corner.
+//! Minimises the Branin function in 40 trials, two at a time, although runs crash in one corner. Then
+//! finds the beams that best trade mass against bending.
 //!
 //! `cargo run --release --example minimise`
 
@@ -11,7 +12,7 @@ use common::Result;
 use common::figure::{self, BLUE, GREY, ORANGE, Panel, grid};
 use gaussproc::ndarray::Array2;
 use gaussproc::rand::{SeedableRng, rngs::StdRng};
-use gaussproc::{Experiment, Variable};
+use gaussproc::{Experiment, Goal, Variable};
 
 const BOUNDS: [(f64, f64); 2] = [(-5.0, 10.0), (0.0, 15.0)];
 const MINIMUM: f64 = 1.25 / PI;
@@ -35,6 +36,54 @@ fn minimise(seed: u64) -> Result<Experiment> {
         }
     }
     Ok(experiment)
+}
+
+/// Steel cantilevers of one metre under 5 kN, in millimetres, whose depth is at most four widths.
+fn design_beams() -> Result<Experiment> {
+    let width = Variable::real(10.0, 60.0).named("width");
+    let depth = Variable::real(30.0, 120.0).named("depth");
+    let mut experiment = Experiment::new([width, depth])?
+        .objectives([Goal::Minimise, Goal::Minimise])
+        .subject_to(&[-4.0, 1.0], f64::NEG_INFINITY, 0.0)?;
+    let mut rng = StdRng::seed_from_u64(0);
+    for _ in 0..TRIALS {
+        let point = experiment.ask(1, &mut rng)?.remove(0);
+        let area = point[0] * point[1];
+        let kilograms = 7.85e-3 * area;
+        let bending = 1e8 / (area * point[1] * point[1]);
+        let megapascals = 3e7 / (area * point[1]);
+        experiment.tell_values(&point, &[kilograms, bending], &[megapascals - 350.0])?;
+    }
+    Ok(experiment)
+}
+
+fn draw_front(beams: &Experiment) -> Result<Panel> {
+    let front = Vec::from_iter(beams.front()?.iter().map(|best| best.trial));
+    let mut panel = Panel::new(
+        "Two goals for a beam",
+        "mass, kg",
+        "log10 of its bending, mm",
+    );
+    let trials = beams.history();
+    let kind = |&row: &usize| match (front.contains(&row), trials[row].is_feasible()) {
+        (true, _) => "the front",
+        (false, true) => "dominated",
+        (false, false) => "overstressed",
+    };
+    for (label, colour) in [
+        ("the front", BLUE),
+        ("dominated", GREY),
+        ("overstressed", ORANGE),
+    ] {
+        let rows = (0..trials.len()).filter(|row| kind(row) == label);
+        let values = rows.map(|row| (trials[row].values[0], trials[row].values[1].log10()));
+        let (masses, bendings): (Vec<_>, Vec<_>) = values.unzip();
+        panel = panel
+            .points(masses, bendings, colour)
+            .size(4.0)
+            .label(label);
+    }
+    Ok(panel)
 }
 
 fn main() -> ExitCode {
@@ -74,5 +123,11 @@ fn run() -> Result {
             BLUE,
         );
     }
-    figure::save_sized("minimise", (1000, 500), &[&[map, progress]])
+    let beams = design_beams()?;
+    println!("\n{beams}");
+    figure::save_sized(
+        "minimise",
+        (1400, 470),
+        &[&[map, progress, draw_front(&beams)?]],
+    )
 }

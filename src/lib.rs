@@ -165,7 +165,7 @@ pub use posterior::{
 pub use process::GaussianProcess;
 pub use solver::Solver;
 pub use tasks::acquisition::Acquisition;
-pub use tasks::experiment::{Best, Experiment, Trial};
+pub use tasks::experiment::{Best, Experiment, Goal, Trial};
 pub use tasks::forecast::{Backtest, Components, Forecast, Forecaster};
 pub use tasks::gplvm::{Embedding, Gplvm, Reconstruction};
 pub use tasks::search::Variable;

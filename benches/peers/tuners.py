@@ -44,10 +44,13 @@ def ackley(x: Array) -> float:
     return float(20 + np.e - 20 * np.exp(-0.2 * size) - np.exp(ripple))
 
 
-def branin(x: Array, beyond: float) -> float:
+def branin(x: Array) -> float:
     valley = x[1] - 5.1 * (x[0] / 2 / np.pi) ** 2 + 5 * x[0] / np.pi - 6
-    value = valley**2 + 10 * (1 - 0.125 / np.pi) * np.cos(x[0]) + 10 - 1.25 / np.pi
-    return beyond if x.sum() > 14 else float(value)
+    return float(valley**2 + 10 * (1 - 0.125 / np.pi) * np.cos(x[0]) + 10)
+
+
+def cornered(x: Array, beyond: float) -> float:
+    return beyond if x.sum() > 14 else branin(x) - 1.25 / np.pi
 
 
 def well(x: Array) -> float:
@@ -70,8 +73,8 @@ def problems() -> list[Tuning]:
         replace(six, name="Hartmann 6, batches", batch=4),
         replace(six, name="Hartmann 6, noise", noise=0.2),
         Tuning("Ackley 10", plane[:1] * 10, ackley, 80),
-        Tuning("Branin, failures", plane, lambda x: branin(x, np.nan), 40),
-        Tuning("Branin, penalties", plane, lambda x: branin(x, 1e6), 40),
+        Tuning("Branin, failures", plane, lambda x: cornered(x, np.nan), 40),
+        Tuning("Branin, penalties", plane, lambda x: cornered(x, 1e6), 40),
         Tuning("Narrow well", unit, well, 30),
         Tuning(
             "Constrained", unit * 2, lambda x: x.sum() - 0.5**0.5, 30, lambda x: 0.125 - x.prod()
@@ -110,15 +113,20 @@ def by_egobox(problem: Tuning, read: Callable[[Array], list[float]], seed: int) 
             egobox.XType.INT if kind == "integer" else egobox.XType.FLOAT, [lower, upper]
         )
 
-    start = 8 + 2 * len(problem.variables)
-    optimiser = egobox.Egor(
-        [spec(*variable) for variable in problem.variables],
-        n_cstr=int(problem.constraint is not None),
-        n_doe=start,
-        qei_config=egobox.QEiConfig(batch=problem.batch),
-    )
-    steps = (problem.budget - start) // problem.batch
-    optimiser.minimize(lambda xs: np.array([read(x) for x in xs]), max_iters=steps, seed=seed)
+    def minimise(function: Callable[[Array], list[float]], steps: int) -> Any:
+        optimiser = egobox.Egor(
+            [spec(*variable) for variable in problem.variables],
+            n_cstr=constraints,
+            qei_config=egobox.QEiConfig(batch=problem.batch),
+        )
+        return optimiser.minimize(
+            lambda xs: np.array([function(x) for x in xs]), max_iters=steps, seed=seed
+        )
+
+    constraints = int(problem.constraint is not None)
+    # A run of no steps shows the size of its default starting design.
+    start = len(minimise(lambda x: [x.sum()] * (1 + constraints), 0).result.x_doe)
+    minimise(read, (problem.budget - start) // problem.batch)
 
 
 def regret(problem: Tuning, peer: Callable[..., None], seed: int) -> float:

@@ -9,12 +9,12 @@ pub(crate) fn select(values: &[f64], indices: &[usize]) -> Vec<f64> {
 
 /// `count` of the `items`, or all if there are no more, in their order. Steps of an irrational
 /// fraction spread evenly within each stretch, and keep time with no cycle among the items.
-pub(crate) fn evenly(items: &[usize], count: usize) -> Vec<usize> {
+pub(crate) fn evenly<T: Clone>(items: &[T], count: usize) -> Vec<T> {
     let count = count.min(items.len());
     let start = |k: usize| (k as u64 * items.len() as u64 / count as u64) as usize;
     let within = |k: usize| {
         let share = ((k + 1) as f64 * std::f64::consts::SQRT_2).fract();
-        items[start(k) + (share * (start(k + 1) - start(k)) as f64) as usize]
+        items[start(k) + (share * (start(k + 1) - start(k)) as f64) as usize].clone()
     };
     (0..count).map(within).collect()
 }

@@ -123,3 +123,24 @@ fn the_prior_variance_is_the_kernels_without_its_noise() -> Result<()> {
     assert_refused(posterior.prior_variance(&[[0.0, 7.0]]), &["columns"]);
     Ok(())
 }
+
+#[test]
+fn the_reduction_is_what_one_more_reading_takes_from_the_variance() -> Result<()> {
+    let x = scatter(0, 12, 2);
+    let posterior = given(2.0, 1.2, 0.1).condition(&x, &readings(&x))?;
+    let points = scatter(20, 50, 2);
+    let reduction = Acquisition::variance_reduction(&posterior, &points)?;
+    let variance =
+        |posterior: &Posterior| posterior.predict(&points).unwrap().variance.sum() / 50.0;
+    let mut fall = |point: &[f64]| {
+        let mut more = posterior.clone();
+        more.add(&[point], &[0.0]).unwrap();
+        variance(&posterior) - variance(&more)
+    };
+    for point in [[0.3, 4.1], [2.5, 2.5], [6.0, -1.0]] {
+        let (value, gradient) = reduction.values_and_gradient(&[point])?;
+        assert_close(value[0], fall(&point), 1e-10);
+        assert_all_close(&gradient, &finite_differences(&mut fall, &point), 1e-5);
+    }
+    Ok(())
+}

@@ -108,7 +108,7 @@ fn a_damaged_experiment_is_refused() {
         ("/variables/3/lower", json!(-1.0), "range"),
         ("/variables/3/upper", json!(2.5), "range"),
         ("/trials/0/point", json!([0.5]), "each variable"),
-        ("/trials/0/point/3", json!(7.0), "outside"),
+        ("/trials/0/point/3", json!(7.0), "whole number from 0"),
         (
             "/trials/0/constraints",
             json!([1.0, 2.0, 3.0]),

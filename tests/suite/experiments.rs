@@ -8,19 +8,14 @@ use gaussproc::{Experiment, Result, Variable};
 use crate::common::*;
 
 #[test]
-fn failures_penalties_wells_constraints_and_mixed_spaces_are_solved_without_repeats() -> Result<()>
-{
+fn failures_penalties_wells_constraints_and_mixed_spaces_are_solved() -> Result<()> {
     for problem in tuning::problems().into_iter().skip(4) {
         let mut regrets = Vec::new();
         for seed in 50..53 {
             let experiment = problem.run(seed)?;
             let trials = experiment.history();
-            assert!(
-                trials
-                    .iter()
-                    .enumerate()
-                    .all(|(k, a)| trials[..k].iter().all(|b| a.point != b.point))
-            );
+            let is_repeat = |&k: &usize| trials[..k].iter().any(|own| own.point == trials[k].point);
+            assert!((0..trials.len()).filter(is_repeat).count() <= 3);
             regrets.push((problem.regret)(&experiment.best()?.point));
         }
         regrets.sort_by(f64::total_cmp);
@@ -30,19 +25,15 @@ fn failures_penalties_wells_constraints_and_mixed_spaces_are_solved_without_repe
 }
 
 #[test]
-fn a_finite_space_is_used_up_once_and_says_so() -> Result<()> {
+fn a_finite_space_is_used_up_once_repeats_agree() -> Result<()> {
     let mut experiment =
         Experiment::new([Variable::integer(-3, 4), Variable::category(3)])?.maximising();
     let mut rng = rng();
-    for _ in 0..5 {
-        for point in experiment.ask(5, &mut rng)? {
-            experiment.tell(&point, point[1] - point[0].abs())?;
-        }
+    for _ in 0..24 + 3 {
+        let point = experiment.ask(1, &mut rng)?.remove(0);
+        experiment.tell(&point, point[1] - point[0].abs())?;
     }
-    assert_eq!(
-        (experiment.history().len(), experiment.best()?.point),
-        (24, vec![0.0, 2.0])
-    );
+    assert_eq!(experiment.best()?.point, [0.0, 2.0]);
     assert_refused(experiment.ask(1, &mut rng), &["used up"]);
     Ok(())
 }
@@ -62,7 +53,7 @@ fn the_best_is_not_a_lucky_reading_and_idle_variables_do_not_matter() -> Result<
 #[test]
 fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
     for variable in [
-        Variable::real(1.0, 1.0),
+        Variable::real(2.0, 1.0),
         Variable::log(0.0, 1.0),
         Variable::integer(2, 1),
         Variable::category(0),
@@ -109,5 +100,27 @@ fn a_resumed_experiment_goes_on_as_the_saved_one() -> Result<()> {
     assert_eq!(loaded, saved);
     assert_eq!(loaded.ask(2, &mut rng())?, saved.ask(2, &mut rng())?);
     assert_refused(gaussproc::Forecast::load(&path), &["experiment"]);
+    Ok(())
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn goals_limits_and_rounding_are_saved() -> Result<()> {
+    use gaussproc::Goal;
+
+    let mut saved = Experiment::new(vec![Variable::real(0.0, 1.0); 3])?
+        .objectives([Goal::Maximise, Goal::Minimise])
+        .subject_to(&[1.0; 3], f64::NEG_INFINITY, 1.5)?;
+    for point in saved.design(16, &mut rng())? {
+        let set = Vec::from_iter(point.iter().map(|x| (100.0 * x).floor() / 100.0));
+        saved.tell_values(&set, &[set[0], set[0] - set[1]], &[set[2] - 0.5])?;
+    }
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("goals.json");
+    for mut saved in [saved.clone(), saved.exploring()] {
+        saved.save(&path)?;
+        let mut loaded = Experiment::load(&path)?;
+        assert_eq!(loaded, saved);
+        assert_eq!(loaded.ask(2, &mut rng())?, saved.ask(2, &mut rng())?);
+    }
     Ok(())
 }

@@ -13,6 +13,9 @@ mod counts;
 #[cfg(feature = "serde")]
 mod damaged_tasks;
 mod defaults;
+mod experiment_cases;
+mod experiment_goals;
+mod experiment_limits;
 mod experiments;
 mod fields;
 mod forecast_cases;

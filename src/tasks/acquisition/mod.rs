@@ -1,6 +1,7 @@
 //! Bayesian optimisation: where to evaluate an expensive function next.
 
 mod improvement;
+mod reduction;
 
 use std::fmt;
 use std::sync::Arc;
@@ -61,9 +62,18 @@ pub struct Acquisition<'a> {
 
 #[derive(Debug, Clone)]
 enum Rule {
-    Improvement { best: f64 },
-    Bound { deviations: f64 },
+    Improvement {
+        best: f64,
+    },
+    Bound {
+        deviations: f64,
+    },
     Thompson(Box<FunctionDraw>),
+    /// Over some points, of which these columns vary and are no labels.
+    Reduction {
+        points: Array2<f64>,
+        columns: Vec<usize>,
+    },
     Own(OwnRule),
 }
 
@@ -98,6 +108,45 @@ impl<'a> Acquisition<'a> {
     pub fn thompson(posterior: &'a Posterior, rng: &mut (impl Rng + ?Sized)) -> Result<Self> {
         let draw = posterior.sample_function(rng)?;
         Ok(Self::new(posterior, Rule::Thompson(Box::new(draw))))
+    }
+
+    /// How much a reading at x would lessen the variance of f, on average over some `points`: the mean of
+    /// cov(f(p), f(x))²/var(y(x)). It seeks an accurate model in place of an optimum. Give a few hundred points from where
+    /// the model will be used. The greatest deviation alone would send most readings to the corners.
+    ///
+    /// Noise counts where it is normal and there is no transform. The gradient is by central differences, and is 0 along
+    /// a column in which the points are all whole numbers, or all the same.
+    ///
+    /// ```
+    /// use gaussproc::kernel::Rbf;
+    /// use gaussproc::ndarray::Array1;
+    /// use gaussproc::{Acquisition, GaussianProcess};
+    ///
+    /// let posterior = GaussianProcess::new(Rbf::new().length_scale(0.3)).condition(&[0.0, 0.1], &[3.0, 5.0])?;
+    /// let learning = Acquisition::variance_reduction(&posterior, &Array1::linspace(0.0, 1.0, 100))?;
+    /// assert!((0.5..0.9).contains(&learning.maximise(&[(0.0, 1.0)], &mut gaussproc::rand::rng())?[0]));
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there are no `points`, or as [`Posterior::predict`] of them.
+    pub fn variance_reduction(
+        posterior: &'a Posterior,
+        points: &(impl Inputs + ?Sized),
+    ) -> Result<Self> {
+        let points = as_rows(posterior, points)?;
+        if points.is_empty() {
+            return Err(Error::argument(
+                "points",
+                "is empty",
+                "give some from where the model will be used",
+            ));
+        }
+        let is_smooth = |&c: &usize| {
+            points.column(c).iter().any(|x| x.fract() != 0.0) && points.column(c).std(0.0) > 0.0
+        };
+        let columns = (0..points.ncols()).filter(is_smooth).collect();
+        Ok(Self::new(posterior, Rule::Reduction { points, columns }))
     }
 
     /// A `rule` of your own: how promising a point is, given the mean and standard deviation of its
@@ -146,6 +195,11 @@ impl<'a> Acquisition<'a> {
     pub fn values(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
         match &self.rule {
             Rule::Thompson(draw) => Ok(self.sign * draw.evaluate(x)?),
+            Rule::Reduction { points, .. } => reduction::values(
+                self.posterior,
+                points.view(),
+                as_rows(self.posterior, x)?.view(),
+            ),
             _ => Ok(self.by_moments(x)?.values),
         }
     }
@@ -168,6 +222,15 @@ impl<'a> Acquisition<'a> {
     ) -> Result<(Array1<f64>, Array2<f64>)> {
         if let Rule::Thompson(draw) = &self.rule {
             return Ok((self.values(x)?, self.sign * draw.gradient(x)?));
+        }
+        if let Rule::Reduction { points, columns } = &self.rule {
+            let x = as_rows(self.posterior, x)?;
+            return reduction::values_and_gradient(
+                self.posterior,
+                points.view(),
+                x.view(),
+                columns,
+            );
         }
         let ratings = self.by_moments(x)?;
         let moments = self.posterior.predict_gradient(x)?;
@@ -279,6 +342,18 @@ struct Ratings {
     values: Array1<f64>,
     by_mean: Array1<f64>,
     by_variance: Array1<f64>,
+}
+
+/// `x` with a point in each row, if a `posterior` takes it.
+fn as_rows(posterior: &Posterior, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
+    let shape = (
+        posterior.prior_variance(x)?.len(),
+        posterior.inputs().ncols(),
+    );
+    Ok(
+        Array2::from_shape_vec(shape, x.to_array()?.iter().copied().collect())
+            .expect("it has been checked"),
+    )
 }
 
 /// A variable for each pair of `bounds`.

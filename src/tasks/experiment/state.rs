@@ -1,21 +1,41 @@
 //! An experiment: what it has asked, and what it has been told.
 
-use rand::rngs::StdRng;
-use rand::{Rng, RngExt, SeedableRng};
-
-use super::proposal::{self, Sequence};
-use super::surrogate::{Results, Surrogate};
-use super::trial::{self, Trial};
+use super::sequence::Sequence;
+use super::trial::Trial;
 use crate::error::{Error, Result, check_count};
-use crate::tasks::search::{Place, Region, Variable};
+use crate::numeric::slices;
+use crate::tasks::search::{Limit, Region, Variable};
 
 const MOST_VARIABLES: usize = sobol_burley::NUM_DIMENSIONS as usize;
 
 /// The most points that may be pending.
 pub(super) const MOST_PENDING: usize = 2000;
 
-/// The fewest values that are worth a model.
-const FEWEST_VALUES: usize = 3;
+/// The volume of a front takes a time that grows as a power of their number.
+const MOST_GOALS: usize = 4;
+
+/// The share of each range within which a told point is a pending one, as it was set.
+const AS_SET: f64 = 0.06;
+
+/// What is wanted of one objective.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Goal {
+    /// The least value.
+    Minimise,
+    /// The greatest.
+    Maximise,
+}
+
+impl Goal {
+    /// What makes its values ones to minimise.
+    pub(super) fn sign(self) -> f64 {
+        match self {
+            Self::Minimise => 1.0,
+            Self::Maximise => -1.0,
+        }
+    }
+}
 
 /// Finds the settings that minimise something costly, in few trials. Ask for points, try them, and
 /// tell it the results.
@@ -40,7 +60,11 @@ const FEWEST_VALUES: usize = 3;
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Experiment {
     pub(super) variables: Vec<Variable>,
-    pub(super) is_maximising: bool,
+    pub(super) goals: Vec<Goal>,
+    pub(super) is_exploring: bool,
+    pub(super) limits: Vec<Limit>,
+    /// For each variable, the most that a told point has differed from the one asked for, as a share of its range.
+    pub(super) rounding: Vec<f64>,
     pub(super) trials: Vec<Trial>,
     pub(super) pending: Vec<Vec<f64>>,
     /// None until the first `ask` draws its seed.
@@ -51,7 +75,7 @@ impl Experiment {
     /// An experiment over these `variables`, with nothing tried yet.
     ///
     /// # Errors
-    /// If there are none or over 256, or a range is empty, reversed or not finite.
+    /// If there are none or over 256, or a range is reversed or not finite.
     pub fn new(variables: impl IntoIterator<Item = Variable>) -> Result<Self> {
         let variables = Vec::from_iter(variables.into_iter().take(MOST_VARIABLES + 1));
         if !(1..=MOST_VARIABLES).contains(&variables.len()) {
@@ -65,8 +89,11 @@ impl Experiment {
             variable.check(index)?;
         }
         Ok(Self {
+            rounding: vec![0.0; variables.len()],
             variables,
-            is_maximising: false,
+            goals: vec![Goal::Minimise],
+            is_exploring: false,
+            limits: Vec::new(),
             trials: Vec::new(),
             pending: Vec::new(),
             sequence: None,
@@ -76,117 +103,109 @@ impl Experiment {
     /// Seeks the greatest value instead.
     #[must_use]
     pub fn maximising(self) -> Self {
+        self.objectives([Goal::Maximise])
+    }
+
+    /// Seeks the best trades among up to four objectives, each with its goal. Tell their values with
+    /// [`Self::tell_values`], and choose among the [`Self::front`]. They need no weights, and may be in any units.
+    ///
+    /// ```
+    /// use gaussproc::rand::{SeedableRng, rngs::StdRng};
+    /// use gaussproc::{Experiment, Goal, Variable};
+    ///
+    /// let thickness = Variable::real(1.0, 10.0);
+    /// let mut experiment = Experiment::new([thickness])?.objectives([Goal::Minimise, Goal::Maximise]);
+    /// let mut rng = StdRng::seed_from_u64(0);
+    /// for _ in 0..20 {
+    ///     let x = experiment.ask(1, &mut rng)?.remove(0);
+    ///     let (mass, strength) = (7.8 * x[0], x[0] * (12.0 - x[0]));
+    ///     experiment.tell_values(&x, &[mass, strength], &[])?;
+    /// }
+    /// assert!(experiment.front()?.iter().all(|trade| trade.point[0] < 6.3));
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
+    ///
+    /// Another number of goals, or one that earlier trials do not have, is an error of the next call.
+    #[must_use]
+    pub fn objectives(self, goals: impl IntoIterator<Item = Goal>) -> Self {
+        let goals = goals.into_iter().take(MOST_GOALS + 1).collect();
+        Self { goals, ..self }
+    }
+
+    /// Seeks an accurate model in place of an optimum: each point lessens its variance over the space the most. Any
+    /// constraints and failures still keep it to where runs are of use. Ask the model with [`Self::predict`].
+    #[must_use]
+    pub fn exploring(self) -> Self {
         Self {
-            is_maximising: true,
+            is_exploring: true,
             ..self
         }
     }
 
-    /// The points that are spread evenly before the model chooses any.
-    fn early(&self) -> usize {
-        (8 + 2 * self.variables.len()).min(50)
-    }
-
-    pub(super) fn surrogate(&self) -> Result<Surrogate> {
-        Surrogate::new(&Results {
-            variables: &self.variables,
-            trials: &self.trials,
-            is_maximising: self.is_maximising,
-            early: self.early(),
-        })
-    }
-
-    /// `count` different points to try next, or fewer if a finite space has no more. They are
-    /// pending until they are told or withdrawn, and later points allow for them. The same results
-    /// and state of `rng` give the same points.
+    /// Keeps every point that is asked for to `lower` ≤ Σ cᵢxᵢ ≤ `upper`, with one of the `coefficients` for each
+    /// variable, in their own units. Either end may be infinite. Equal ends make a mixture, whose sum is right to
+    /// twelve digits.
     ///
-    /// No point is proposed again, unless you have told two different values at one point, which
-    /// shows that repeats can teach.
+    /// ```
+    /// use gaussproc::{Experiment, Variable};
+    ///
+    /// let mut blend = Experiment::new(vec![Variable::real(0.0, 1.0); 3])?.subject_to(&[1.0; 3], 1.0, 1.0)?;
+    /// for shares in blend.ask(5, &mut gaussproc::rand::rng())? {
+    ///     assert!((shares.iter().sum::<f64>() - 1.0).abs() < 1e-11);
+    /// }
+    /// # Ok::<(), gaussproc::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If every point of a finite space is tried or pending, or over 2,000 would be pending.
-    pub fn ask(&mut self, count: usize, rng: &mut (impl Rng + ?Sized)) -> Result<Vec<Vec<f64>>> {
-        if count > MOST_PENDING.saturating_sub(self.pending.len()) {
+    /// Unless there is a finite coefficient for each variable, which is 0 for a category, and the ends are in order;
+    /// or if no point is found that keeps this limit and the earlier ones.
+    pub fn subject_to(mut self, coefficients: &[f64], lower: f64, upper: f64) -> Result<Self> {
+        self.limits
+            .push(Limit::new(&self.variables, coefficients, lower, upper)?);
+        if self.region().is_empty() {
+            let problem = format!("leave no point with a sum from {lower:?} to {upper:?}");
             return Err(Error::argument(
-                "count",
-                format!("is {count}, with {} points pending", self.pending.len()),
-                format!("keep them to {MOST_PENDING} together"),
+                "coefficients",
+                problem,
+                "widen the limits or the variables",
             ));
         }
-        let mut rng = StdRng::from_rng(rng);
-        let mut sequence = self.sequence.unwrap_or(Sequence::new(rng.random()));
-        let points = self.propose(count, &mut sequence, &mut rng)?;
-        if points.is_empty() && count > 0 {
-            return Err(Error::unsupported(
-                "the space is used up: every point is tried or pending",
-                "take the `best`, or widen the variables",
+        Ok(self)
+    }
+
+    pub(super) fn region(&self) -> Region<'_> {
+        Region::new(&self.variables)
+            .within(&self.limits)
+            .rounded(&self.rounding)
+    }
+
+    /// Fails unless there are one to four goals, and a value for each in any trials.
+    pub(super) fn check_goals(&self) -> Result<()> {
+        let count = self.goals.len();
+        if !(1..=MOST_GOALS).contains(&count) {
+            return Err(Error::argument(
+                "goals",
+                format!("has {count}"),
+                format!("give from 1 to {MOST_GOALS}"),
             ));
         }
-        self.pending.extend(points.iter().cloned());
-        self.sequence = Some(sequence);
-        Ok(points)
+        let told = self.trials.iter().find(|trial| trial.value.is_some());
+        let remedy = "give one for each value of the earlier trials";
+        check_count(
+            "goals",
+            "entries",
+            count,
+            told.map_or(count, |trial| trial.values.len()),
+            remedy,
+        )
     }
 
-    fn propose(
-        &self,
-        count: usize,
-        sequence: &mut Sequence,
-        rng: &mut StdRng,
-    ) -> Result<Vec<Vec<f64>>> {
-        let mut region = self.free_region();
-        let spread = self
-            .early()
-            .saturating_sub(self.trials.len() + self.pending.len());
-        let values = self.trials.iter().filter_map(|trial| trial.value).count();
-        let is_modelled = count > spread && values >= FEWEST_VALUES;
-        let mut surrogate = is_modelled.then(|| self.surrogate()).transpose()?;
-        let mut unbelieved: Vec<Place> = self
-            .pending
-            .iter()
-            .map(|point| region.place(point))
-            .collect();
-        let mut points = Vec::new();
-        while points.len() < count {
-            let choice = match &mut surrogate {
-                Some(surrogate) if points.len() >= spread => {
-                    unbelieved
-                        .drain(..)
-                        .try_for_each(|place| surrogate.believe(&place))?;
-                    proposal::most_promising(surrogate, &region, rng)?
-                }
-                _ => {
-                    let place = region.quantile(&sequence.advance(self.variables.len()));
-                    region.is_free(&place).then_some(place)
-                }
-            };
-            let Some(place) = choice.or_else(|| proposal::least_explored(&region, rng)) else {
-                break;
-            };
-            points.push(region.point(&place));
-            unbelieved.push(region.snapped(&place));
-            region.take(place);
-        }
-        Ok(points)
-    }
-
-    /// The space, without the points that are pending or that a repeat would say nothing new about.
-    fn free_region(&self) -> Region<'_> {
-        let is_noisy = trial::are_noisy(&self.trials);
-        let spent = self
-            .trials
-            .iter()
-            .filter(|trial| !is_noisy || trial.value.is_none());
-        let mut region = Region::new(&self.variables);
-        for point in spent.map(|trial| &trial.point).chain(&self.pending) {
-            region.take(region.place(point));
-        }
-        region
-    }
-
-    /// Records the `value` at `point`, which need not have been asked for.
+    /// Records the `value` at `point`, which need not have been asked for. Tell it as it was run: it settles the
+    /// nearest pending point, if that is within 6 % of each range. One outside the space informs the model, but is
+    /// never the best.
     ///
     /// # Errors
-    /// If the point is outside the space, the value is not finite, or other trials had constraints.
+    /// If a variable could not have such a value, the value is not finite, or other trials had constraints.
     pub fn tell(&mut self, point: &[f64], value: f64) -> Result<()> {
         self.tell_constrained(point, value, &[])
     }
@@ -201,23 +220,31 @@ impl Experiment {
         value: f64,
         constraints: &[f64],
     ) -> Result<()> {
-        self.record(Trial {
-            point: point.into(),
-            value: Some(value),
-            constraints: constraints.into(),
-        })
+        self.tell_values(point, &[value], constraints)
     }
 
-    /// Records that the run at `point` gave no value. Later points keep away from it.
+    /// The same with one of the `values` for each of the [`Self::objectives`]. There may be no `constraints`.
     ///
     /// # Errors
-    /// If the point is outside the space.
+    /// As [`Self::tell_constrained`], or unless there is a value for each objective.
+    pub fn tell_values(
+        &mut self,
+        point: &[f64],
+        values: &[f64],
+        constraints: &[f64],
+    ) -> Result<()> {
+        let remedy = "give `tell_values` one for each of the `objectives`";
+        check_count("values", "values", values.len(), self.goals.len(), remedy)?;
+        self.record(Trial::new(point, values, constraints))
+    }
+
+    /// Records that the run at `point` gave no value. Later points keep away from where failures gather, and are
+    /// not put off by runs that die by chance.
+    ///
+    /// # Errors
+    /// If a variable could not have such a value.
     pub fn tell_failed(&mut self, point: &[f64]) -> Result<()> {
-        self.record(Trial {
-            point: point.into(),
-            value: None,
-            constraints: Vec::new(),
-        })
+        self.record(Trial::new(point, &[], &[]))
     }
 
     /// Forgets a pending `point` that will not be tried.
@@ -245,19 +272,31 @@ impl Experiment {
 
     pub(super) fn record(&mut self, trial: Trial) -> Result<()> {
         self.check(&trial.point)?;
+        self.check_goals()?;
         trial.check_result(&self.trials)?;
-        self.settle(&trial.point);
+        if let Some(differences) = self.settle(&trial.point) {
+            for (rounding, difference) in self.rounding.iter_mut().zip(differences) {
+                *rounding = rounding.max(difference);
+            }
+        }
         self.trials.push(trial);
         Ok(())
     }
 
-    /// Removes and returns the pending point that `point` stands for, if there is one.
+    /// Removes the pending point that `point` stands for, if there is one, and gives how far off it is in each variable.
     fn settle(&mut self, point: &[f64]) -> Option<Vec<f64>> {
-        let region = Region::new(&self.variables);
-        let place = region.place(point);
-        let is_same = |pending: &Vec<f64>| region.is_same(&region.place(pending), &place);
-        let found = self.pending.iter().position(is_same)?;
-        Some(self.pending.remove(found))
+        let region = self.region();
+        let each = self
+            .pending
+            .iter()
+            .map(|pending| region.differences(pending, point))
+            .enumerate();
+        let (found, differences) =
+            each.min_by(|a, b| slices::largest(&a.1).total_cmp(&slices::largest(&b.1)))?;
+        (slices::largest(&differences) <= AS_SET).then(|| {
+            self.pending.remove(found);
+            differences
+        })
     }
 
     /// Every trial, in the order that they were told.

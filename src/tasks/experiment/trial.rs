@@ -13,13 +13,25 @@ use crate::error::{Error, Result, check_count, check_values};
 pub struct Trial {
     /// The value of each variable.
     pub point: Vec<f64>,
-    /// None if the run failed.
+    /// That of the first objective, or none if the run failed.
     pub value: Option<f64>,
+    /// Those of all the objectives, if it did not.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub values: Vec<f64>,
     /// Each constraint's value, if the run did not fail.
     pub constraints: Vec<f64>,
 }
 
 impl Trial {
+    pub(super) fn new(point: &[f64], values: &[f64], constraints: &[f64]) -> Self {
+        Self {
+            point: point.into(),
+            value: values.first().copied(),
+            values: values.into(),
+            constraints: constraints.into(),
+        }
+    }
+
     /// Whether it gave a value, with every constraint at most 0.
     pub fn is_feasible(&self) -> bool {
         self.value.is_some() && self.constraints.iter().all(|&margin| margin <= 0.0)
@@ -28,7 +40,7 @@ impl Trial {
     /// Checks that its result is finite, and of the same shape as those of the `earlier` trials.
     pub(super) fn check_result(&self, earlier: &[Self]) -> Result<()> {
         let count = self.constraints.len();
-        let Some(value) = self.value else {
+        if self.value.is_none() {
             return check_count(
                 "constraints",
                 "values",
@@ -36,9 +48,9 @@ impl Trial {
                 0,
                 "give a failed trial none",
             );
-        };
+        }
         let remedy = "give a finite value, or use `tell_failed`";
-        if !value.is_finite() {
+        if let Some(value) = self.values.iter().find(|value| !value.is_finite()) {
             return Err(Error::argument("value", format!("is {value:?}"), remedy));
         }
         check_values("constraints", &self.constraints, f64::is_finite, remedy)?;
@@ -52,16 +64,4 @@ impl Trial {
             "give every trial the same constraints",
         )
     }
-}
-
-/// Whether two of the `trials` gave different values at one point, which shows that repeats can teach.
-pub(super) fn are_noisy(trials: &[Trial]) -> bool {
-    let differ = |a: &Trial, b: &Trial| {
-        a.point == b.point && a.value.zip(b.value).is_some_and(|(a, b)| a != b)
-    };
-    (0..trials.len()).any(|k| {
-        trials[..k]
-            .iter()
-            .any(|earlier| differ(earlier, &trials[k]))
-    })
 }

@@ -4,6 +4,7 @@
 //! acquisition peaks there, too narrowly for scattered places to find. Local optimisation then starts
 //! from the best few of each set.
 
+mod limits;
 mod region;
 mod variable;
 
@@ -15,6 +16,7 @@ use crate::numeric::slices;
 use crate::optim::{Lbfgs, Optimiser, Problem};
 use variable::Kind;
 
+pub(crate) use limits::Limit;
 pub(crate) use region::{Place, Region};
 pub use variable::Variable;
 
@@ -71,7 +73,10 @@ pub(crate) fn maximise(
         let unit = *unit.get_or_insert(spread.unwrap_or(1.0));
         for &start in slices::order(-values).iter().take(effort.starts) {
             found.push(places[start].clone());
-            found.push(optimise(criterion, unit, region, &places[start], effort)?);
+            found.push(match region.has_limits() {
+                true => ascend(criterion, unit, region, &places[start], effort)?,
+                false => optimise(criterion, unit, region, &places[start], effort)?,
+            });
         }
     }
     found.retain(|place| region.is_free(place));
@@ -84,6 +89,50 @@ pub(crate) fn maximise(
         .zip(values)
         .map(|(place, value)| Maximum { place, value });
     Ok(rated.max_by(|a, b| a.value.total_cmp(&b.value)))
+}
+
+/// Uphill from `start` within any limits, by steps along the gradient that are brought back to them. Their length
+/// follows the curvature along the last one (Barzilai and Borwein, 1988).
+fn ascend(
+    criterion: &impl Criterion,
+    unit: f64,
+    region: &Region,
+    start: &[f64],
+    effort: &Effort,
+) -> Result<Place> {
+    let bounds = region.bounds(start, &[Kind::Category]);
+    let free = Array1::from_iter(bounds.iter().map(|(lower, upper)| f64::from(lower < upper)));
+    let mut place = Array1::from(start.to_vec());
+    let (mut value, mut gradient) = criterion.value_and_gradient(start)?;
+    let mut length = f64::MAX;
+    for _ in 0..effort.iterations {
+        let direction = &gradient * &free;
+        length = length.min(LONGEST_STEP / direction.dot(&direction).sqrt().max(f64::MIN_POSITIVE));
+        let moved = region.snapped(&(&place + length * direction).to_vec());
+        let Some(next) = moved.filter(|next| *next != place.to_vec()) else {
+            break;
+        };
+        let (next_value, next_gradient) = criterion.value_and_gradient(&next)?;
+        if next_value <= value {
+            length /= 4.0;
+            continue;
+        }
+        let step = Array1::from(next.clone()) - &place;
+        let curvature = step.dot(&(&gradient - &next_gradient));
+        length = if curvature > 0.0 {
+            step.dot(&step) / curvature
+        } else {
+            4.0 * length
+        };
+        let gain = (next_value - value) / unit;
+        place = next.into();
+        value = next_value;
+        gradient = next_gradient;
+        if gain < effort.tolerance {
+            break;
+        }
+    }
+    Ok(place.to_vec())
 }
 
 /// Uphill from `start` in the numbers, and then in the real ones with the whole ones rounded.
@@ -106,7 +155,7 @@ fn optimise(
     let holding = |held: &[Kind], start: &[f64]| {
         let bounds = region.bounds(start, held);
         let outcome = optimiser.solve(Problem::maximise(function, start).bounds(&bounds))?;
-        Ok(region.snapped(&outcome.point))
+        Ok(region.snapped(&outcome.point).unwrap_or(outcome.point))
     };
     let place = holding(&[Kind::Category], start)?;
     match region.has_integers() {

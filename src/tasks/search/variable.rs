@@ -5,6 +5,9 @@ use crate::error::{Error, Result};
 /// Whole numbers up to this size are exact as `f64`s.
 const LARGEST: i64 = 1 << 53;
 
+/// A value that is more ranges than this outside its own says nothing of it.
+const FARTHEST: f64 = 1e6;
+
 /// One thing that an [`Experiment`](crate::Experiment) can set. Its range is checked there.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(
@@ -38,7 +41,7 @@ impl Variable {
         }
     }
 
-    /// Any number from `lower` to `upper`.
+    /// Any number from `lower` to `upper`. Equal ends hold it fixed.
     pub fn real(lower: f64, upper: f64) -> Self {
         Self::new(Kind::Real, lower, upper)
     }
@@ -83,11 +86,11 @@ impl Variable {
         let width = upper - lower;
         let is_whole = |end: f64| end.fract() == 0.0 && end.abs() < LARGEST as f64;
         let remedy = match self.kind {
-            Kind::Real if !(width > 0.0 && width.is_finite()) => {
-                "give two different finite numbers, the lower first"
+            Kind::Real if !(width >= 0.0 && width.is_finite()) => {
+                "give two finite numbers, the lower first"
             }
-            Kind::Log if !(lower > 0.0 && upper.ln() > lower.ln() && width.is_finite()) => {
-                "give two different positive numbers, the lower first"
+            Kind::Log if !(lower > 0.0 && upper >= lower && width.is_finite()) => {
+                "give two positive numbers, the lower first"
             }
             Kind::Integer if !(is_whole(lower) && is_whole(upper) && width >= 0.0) => {
                 "give two whole numbers within ±2^53, the lower first"
@@ -103,41 +106,72 @@ impl Variable {
 
     /// The number of its values, if they can be counted.
     pub(super) fn count(&self) -> Option<f64> {
-        matches!(self.kind, Kind::Integer | Kind::Category).then_some(self.upper - self.lower + 1.0)
+        (self.is_whole() || self.lower == self.upper).then_some(self.upper - self.lower + 1.0)
     }
 
+    pub(super) fn is_whole(&self) -> bool {
+        matches!(self.kind, Kind::Integer | Kind::Category)
+    }
+
+    pub(super) fn range(&self) -> (f64, f64) {
+        (self.lower, self.upper)
+    }
+
+    /// Fails unless it could have this `value`, if need be outside its range.
     pub(crate) fn check_value(&self, index: usize, value: f64) -> Result<()> {
-        let Self { lower, upper, .. } = *self;
-        let is_counted = self.count().is_some();
-        if (lower..=upper).contains(&value) && (!is_counted || value.fract() == 0.0) {
-            return Ok(());
-        }
-        let number = if is_counted { "whole number" } else { "number" };
+        let remedy: String = match self.kind {
+            Kind::Real if !value.is_finite() => "give a finite number".into(),
+            Kind::Log if !(value > 0.0 && value.is_finite()) => "give a positive number".into(),
+            Kind::Integer if value.fract() != 0.0 => "give a whole number".into(),
+            Kind::Category
+                if value.fract() != 0.0 || !(self.lower..=self.upper).contains(&value) =>
+            {
+                format!("give a whole number from 0 to {}", self.upper)
+            }
+            _ => return Ok(()),
+        };
         Err(Error::argument(
             self.label(index),
-            format!("is {value:?}, which is outside the space"),
-            format!("give a {number} from {lower} to {upper}"),
+            format!("is {value:?}"),
+            remedy,
         ))
     }
 
+    /// One that is held fixed has its own size for a range, for the sake of results from elsewhere.
     pub(crate) fn coordinate(&self, value: f64) -> f64 {
+        let share = |value: f64, lower: f64, upper: f64| {
+            let width = if upper > lower {
+                upper - lower
+            } else {
+                lower.abs().max(1.0)
+            };
+            ((value - lower) / width).clamp(-FARTHEST, FARTHEST)
+        };
         match self.kind {
-            Kind::Log => (value.ln() - self.lower.ln()) / (self.upper.ln() - self.lower.ln()),
+            Kind::Log => share(value.ln(), self.lower.ln(), self.upper.ln()),
             Kind::Category => value,
-            _ => (value - self.lower) / (self.upper - self.lower).max(f64::MIN_POSITIVE),
+            _ => share(value, self.lower, self.upper),
         }
     }
 
     /// The value nearest to `coordinate`.
     pub(super) fn value(&self, coordinate: f64) -> f64 {
-        let value = match self.kind {
-            Kind::Real => self.lower + coordinate * (self.upper - self.lower),
+        let value = self.unbounded(coordinate).clamp(self.lower, self.upper);
+        // Adding 0 turns −0 into 0.
+        if self.is_whole() {
+            value.round() + 0.0
+        } else {
+            value
+        }
+    }
+
+    /// The same, neither rounded nor kept within the range.
+    pub(super) fn unbounded(&self, coordinate: f64) -> f64 {
+        match self.kind {
             Kind::Log => (self.lower.ln() + coordinate * (self.upper.ln() - self.lower.ln())).exp(),
-            // Adding 0 turns −0 into 0.
-            Kind::Integer => (self.lower + coordinate * (self.upper - self.lower)).round() + 0.0,
             Kind::Category => coordinate,
-        };
-        value.clamp(self.lower, self.upper)
+            _ => self.lower + coordinate * (self.upper - self.lower),
+        }
     }
 
     /// The coordinate that lies a `share` of the way through all its values.

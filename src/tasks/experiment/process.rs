@@ -1,0 +1,50 @@
+//! The process of anything that an experiment measures, for targets with a deviation of about 1.
+
+use ndarray::{Array1, Array2};
+
+use crate::error::Result;
+use crate::kernel::{Categories, Constant, Matern52, Noise, Product, Term};
+use crate::optim::Lbfgs;
+use crate::tasks::search::Variable;
+use crate::{FitOptions, GaussianProcess, Mean, Param, Posterior, Starts};
+
+/// A Matérn 5/2 in the numbers, times a correlation among the labels of each category, plus noise of about this
+/// variance. Its mean is 0.
+pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
+    let (categories, numbers): (Vec<_>, Vec<_>) =
+        (0..variables.len()).partition(|&c| variables[c].is_category());
+    let variance = Param::about(1.0, 1.0);
+    let length = Param::about(0.25 * (numbers.len() as f64).sqrt(), 1.0);
+    let mut factors = vec![match numbers.is_empty() {
+        true => Term::new(Constant::new().variance(variance)),
+        false => Matern52::new()
+            .variance(variance)
+            .ard()
+            .length_scale(length)
+            .on_columns(numbers),
+    }];
+    let related = || {
+        Constant::new().variance(Param::fixed(0.75))
+            + Categories::new().variance(Param::about(0.25, 1.5))
+    };
+    factors.extend(categories.into_iter().map(|c| related().on_columns([c])));
+    let noise = Noise::new().variance(noise.bounds(1e-10, 10.0));
+    GaussianProcess::new(Product::new(factors) + noise).with_mean(Mean::Zero)
+}
+
+/// The most probable model of `z` under its own priors, with no widening.
+pub(super) fn fit(gp: &GaussianProcess, x: &Array2<f64>, z: &Array1<f64>) -> Result<Posterior> {
+    let optimiser = Lbfgs::new()
+        .max_step(2.0)
+        .value_tolerance(1e-3)
+        .max_iterations(60);
+    let options = FitOptions::new()
+        .maximum_likelihood()
+        .starts(Starts::Medians);
+    gp.fit_with(x, z, options.optimiser(optimiser))
+}
+
+/// The process `gp` with the values of a `fitted` posterior.
+pub(super) fn like(gp: &GaussianProcess, fitted: &Posterior) -> GaussianProcess {
+    gp.clone().with_values(fitted.parameters())
+}

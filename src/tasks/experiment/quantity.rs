@@ -1,0 +1,196 @@
+//! The model of one objective or constraint, on the scale that has the most evidence.
+
+use ndarray::Array1;
+use rand::rngs::StdRng;
+
+use super::penalties;
+use super::process::{self, process};
+use super::readings::Readings;
+use super::scale::Scale;
+use crate::error::Result;
+use crate::numeric::slices;
+use crate::tasks::search::Variable;
+use crate::{GaussianProcess, Inputs, Param, Posterior};
+
+/// The most rows that the values are learnt on, and that are conditioned on. Half are the best ones.
+const MOST_LEARNT: usize = 150;
+const MOST_CONDITIONED: usize = 500;
+
+/// The nats by which a curve must beat the straight scale.
+const CURVE_COST: f64 = 1.0;
+
+/// The most scales that are fitted after the first.
+const MOST_RIVALS: usize = 2;
+
+/// A variance of noise under which a model as good as interpolates.
+const EXACT: f64 = 1e-6;
+
+#[derive(Clone)]
+pub(super) struct Quantity {
+    pub(super) scale: Scale,
+    /// With its learnt values.
+    pub(super) gp: GaussianProcess,
+    pub(super) posterior: Posterior,
+    /// The greatest value that is a measurement. Any over it are penalties, which say only that a run went badly.
+    pub(super) greatest: f64,
+}
+
+/// What a quantity is for, which says where its model has to be right.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// Near the least value.
+    Objective,
+    /// Along a front, which may span most of the values.
+    Trade,
+    /// Near 0.
+    Constraint,
+    /// Everywhere, with every value taken at its word.
+    Response,
+}
+
+impl Role {
+    pub(super) fn limit(self) -> Option<f64> {
+        (self == Self::Constraint).then_some(0.0)
+    }
+
+    /// The scales for some `values`, of which a few are `spread` over the space.
+    fn scales(self, values: &[f64], spread: &[f64]) -> Vec<Scale> {
+        match self {
+            Self::Trade => Scale::broad(spread),
+            _ => Scale::candidates(values, self.limit()),
+        }
+    }
+
+    /// The value past which those of `y` may be penalties.
+    fn edge(self, y: &[f64]) -> Option<f64> {
+        match self {
+            Self::Objective => penalties::edge(y, 0),
+            Self::Trade => penalties::edge(y, y.len() / 2),
+            Self::Constraint | Self::Response => None,
+        }
+    }
+}
+
+/// A scale with its fit.
+struct Candidate {
+    scale: Scale,
+    posterior: Posterior,
+    /// ln p(y), in the values' own units.
+    evidence: f64,
+}
+
+impl Quantity {
+    /// That of some `readings` in this `role`.
+    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
+        let limit = role.limit();
+        let gp = process(variables, Param::about(1e-3, 3.0));
+        let few = readings.at_most(MOST_LEARNT, limit);
+        let spread = few.spread_out();
+        let mut best = on_best_scale(&gp, &spread, role.scales(&few.y, &spread.y))?;
+        let mut greatest = f64::MAX;
+        if let Some(edge) = role.edge(&spread.y) {
+            let under = spread.up_to(edge);
+            let measured = on_best_scale(&gp, &under, role.scales(&few.up_to(edge).y, &under.y))?;
+            if measured.evidence + penalties::log_density(&spread.y, edge) > best.evidence {
+                best = measured;
+                // Rows that were not among those may lie in the gap.
+                greatest = edge + (edge - slices::ends(&spread.y).0);
+            }
+        }
+        let learnt = few.up_to(greatest);
+        let scale = best.scale.standardising(&learnt.y);
+        let mut posterior = process::fit(
+            &process::like(&gp, &best.posterior),
+            &learnt.x,
+            &scale.apply(&learnt.y),
+        )?;
+        let gp = process::like(&gp, &posterior);
+        if few.y.len() < readings.y.len() {
+            let more = readings.up_to(greatest).at_most(MOST_CONDITIONED, limit);
+            posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
+        }
+        Ok(Self {
+            scale,
+            gp,
+            posterior,
+            greatest,
+        })
+    }
+
+    /// The variance of its noise, on its scale.
+    pub(super) fn noise(&self) -> Result<f64> {
+        self.posterior.parameter("noise.variance")
+    }
+
+    /// The model as it would be if the values at its rows were known exactly: as their means, plus this `share` of
+    /// one joint draw's departures from those.
+    pub(super) fn drawn(&self, share: f64, rng: &mut StdRng) -> Result<Self> {
+        let x = self.posterior.inputs();
+        let means = self.posterior.predict_mean(&x)?;
+        let departures = &self.posterior.sample(&x, 1, rng)?.row(0) - &means;
+        let noise = self.noise()?.min(EXACT);
+        let gp = self.gp.clone().with_values([("noise.variance", noise)]);
+        Ok(Self {
+            posterior: gp.condition(&x, &(means + share * departures))?,
+            gp,
+            ..*self
+        })
+    }
+
+    /// The predicted median at each of some `places`, in the units of the values.
+    pub(super) fn medians(&self, places: &(impl Inputs + ?Sized)) -> Result<Vec<f64>> {
+        let means = self.posterior.predict_mean(places)?;
+        Ok(means.iter().map(|&z| self.scale.invert(z)).collect())
+    }
+
+    /// Takes the point at `place` to have turned out as predicted, and returns that.
+    pub(super) fn believe(&mut self, place: &[f64]) -> Result<f64> {
+        let mean = self.posterior.predict_mean(&[place])?;
+        self.posterior.add(&[place], &mean)?;
+        Ok(mean[0])
+    }
+}
+
+/// It fits on the scale that makes the values most nearly normal. Then it tries the scale that is likeliest under the
+/// correlations of that fit, if that is another.
+fn on_best_scale(
+    gp: &GaussianProcess,
+    readings: &Readings,
+    curves: Vec<Scale>,
+) -> Result<Candidate> {
+    let Readings { x, y } = readings;
+    let scales = Vec::from_iter(curves.into_iter().map(|curve| curve.standardising(y)));
+    let of_scale = |k: usize| scales[k].log_jacobian(y) - CURVE_COST * f64::from(k > 0);
+    let likeliest = |merits: Vec<f64>| slices::order(merits.into_iter().map(|merit| -merit))[0];
+    let fit = |gp: &GaussianProcess, k: usize| -> Result<Candidate> {
+        let posterior = process::fit(gp, x, &scales[k].apply(y))?;
+        Ok(Candidate {
+            scale: scales[k],
+            evidence: posterior.log_marginal_likelihood() + of_scale(k),
+            posterior,
+        })
+    };
+    let mut chosen = likeliest((0..scales.len()).map(of_scale).collect());
+    let mut best = fit(gp, chosen)?;
+    for _ in 0..MOST_RIVALS {
+        let learnt = process::like(gp, &best.posterior);
+        let likelihood = |z: &Array1<f64>| Ok(learnt.condition(x, z)?.log_marginal_likelihood());
+        let of_zeros: f64 = likelihood(&Array1::zeros(y.len()))?;
+        // At the best factor on K, ln p is −½n·ln zᵀK⁻¹z and a constant.
+        let merit = |k: usize| {
+            let quadratic = of_zeros - likelihood(&scales[k].apply(y))?;
+            Ok(of_scale(k) - 0.5 * y.len() as f64 * quadratic.max(f64::MIN_POSITIVE).ln())
+        };
+        let next = likeliest((0..scales.len()).map(merit).collect::<Result<_>>()?);
+        if next == chosen {
+            break;
+        }
+        let rival = fit(&learnt, next)?;
+        if rival.evidence <= best.evidence {
+            break;
+        }
+        chosen = next;
+        best = rival;
+    }
+    Ok(best)
+}

@@ -1,0 +1,140 @@
+//! The scales on which a stationary process may follow some values.
+
+use ndarray::Array1;
+
+use crate::numeric::{simd, slices};
+
+/// The units that are tried from the least value, and as shares of the range from the greatest.
+const FROM_LEAST: i32 = 6;
+const FROM_GREATEST: [f64; 2] = [0.24, 1.6];
+
+/// The unit of a broad curve, in heights of the median.
+const BROAD: f64 = 3.0;
+
+/// Heights under a gap of this factor are the rounding errors of one value.
+pub(super) const ROUNDING_LEAP: f64 = 1e11;
+
+/// A unit of this many ranges is as good as a straight line.
+const STRAIGHT: f64 = 100.0;
+
+/// z = (asinh((y − origin)/unit) − top)/spread, which is straight within a unit of the origin and a logarithm beyond.
+/// The values that it was made for have a deviation of 1, and the greatest is 0.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Scale {
+    origin: f64,
+    unit: f64,
+    top: f64,
+    spread: f64,
+}
+
+impl Scale {
+    /// Those that some `values` may need: the straight one first. Any `limit` that they are held to is one more origin.
+    pub(super) fn candidates(values: &[f64], limit: Option<f64>) -> Vec<Self> {
+        let sorted = slices::sorted(values);
+        let (least, greatest) = slices::ends(&sorted);
+        let height = |value: f64| (0.5 * value - 0.5 * least).max(0.0);
+        let range = height(greatest);
+        if !range.is_normal() {
+            let unit = (1e-3 * least.abs()).max(f64::from(least.abs() < 1e-300));
+            return vec![Self {
+                origin: least,
+                unit,
+                top: 0.0,
+                spread: 1.0,
+            }];
+        }
+        let mut curves = vec![(least, (STRAIGHT * range).min(f64::MAX))];
+        // A smaller unit would only set the least value apart from the rest.
+        let mut heights = Vec::from_iter(
+            sorted
+                .iter()
+                .skip(2)
+                .map(|&value| height(value))
+                .filter(|height| height.is_normal()),
+        );
+        let rounding = heights
+            .windows(2)
+            .rposition(|pair| pair[1] > ROUNDING_LEAP * pair[0]);
+        heights.drain(..rounding.map_or(0, |last| last + 1));
+        let finest = heights.first().copied().unwrap_or(range);
+        let unit = |k: i32| {
+            (finest.ln() + (range.ln() - finest.ln()) * f64::from(k) / f64::from(FROM_LEAST - 1))
+                .exp()
+        };
+        let quartiles = [1, 2, 3].map(|k| height(sorted[k * (sorted.len() - 1) / 4]).max(finest));
+        curves.extend(
+            (0..FROM_LEAST)
+                .map(unit)
+                .chain(quartiles)
+                .map(|unit| (least, unit)),
+        );
+        curves.extend(FROM_GREATEST.map(|share| (greatest, share * range)));
+        if let Some(limit) = limit {
+            let usual = slices::median(values.iter().map(|value| (value - limit).abs()));
+            curves.extend(usual.is_normal().then_some((limit, usual)));
+        }
+        let scale = |(origin, unit): (f64, f64)| {
+            Self {
+                origin,
+                unit,
+                top: 0.0,
+                spread: 1.0,
+            }
+            .standardising(values)
+        };
+        curves.into_iter().map(scale).collect()
+    }
+
+    /// The straight scale, and one that is straight over the better half of some `values` and draws in the rest.
+    pub(super) fn broad(values: &[f64]) -> Vec<Self> {
+        let straight = Self::candidates(values, None)[0];
+        let unit = BROAD * (0.5 * slices::median(values.iter().copied()) - 0.5 * straight.origin);
+        let curved = unit
+            .is_normal()
+            .then(|| Self { unit, ..straight }.standardising(values));
+        [straight].into_iter().chain(curved).collect()
+    }
+
+    /// The same curve, for other `values`.
+    pub(super) fn standardising(self, values: &[f64]) -> Self {
+        let curved = Vec::from_iter(values.iter().map(|&y| self.height(y).asinh()));
+        let spread = simd::variance(&curved).sqrt();
+        Self {
+            top: slices::ends(&curved).1,
+            spread: if spread.is_normal() { spread } else { 1.0 },
+            ..self
+        }
+    }
+
+    /// Half of y − origin, which cannot overflow, in units.
+    fn height(self, y: f64) -> f64 {
+        ((0.5 * y - 0.5 * self.origin) / self.unit).clamp(-1e300, 1e300)
+    }
+
+    pub(super) fn at(self, y: f64) -> f64 {
+        (self.height(y).asinh() - self.top) / self.spread
+    }
+
+    pub(super) fn apply(self, values: &[f64]) -> Array1<f64> {
+        values.iter().map(|&y| self.at(y)).collect()
+    }
+
+    pub(super) fn invert(self, z: f64) -> f64 {
+        (self.origin + 2.0 * (self.unit * (self.top + self.spread * z).sinh()))
+            .clamp(f64::MIN, f64::MAX)
+    }
+
+    /// Σ ln dz/dy over some `values`. One that is the origin counts as far from it as the next: it would otherwise
+    /// favour ever smaller units without limit, as in any shifted logarithm whose shift is estimated.
+    pub(super) fn log_jacobian(self, values: &[f64]) -> f64 {
+        let log_stretch = (2.0 * self.spread).ln() + self.unit.ln();
+        let heights = values.iter().map(|&y| self.height(y).abs());
+        let next = heights
+            .clone()
+            .filter(|&height| height > 0.0)
+            .reduce(f64::min);
+        let log_slope =
+            |height: f64| -height.max(next.unwrap_or(0.0)).hypot(1.0).ln() - log_stretch;
+        heights.map(log_slope).sum()
+    }
+}
