@@ -177,3 +177,107 @@ fn importances_are_shares_of_the_values_in_their_own_units() -> Result<()> {
     assert_all_close(&experiment.importances()?, &[1.0, 0.0], 0.05);
     Ok(())
 }
+
+#[test]
+fn settings_that_are_read_back_neither_stall_the_search_nor_lose_a_bound() -> Result<()> {
+    for loudness in [0.0, 0.02] {
+        let regrets = sorted::<3>(|rng| {
+            let loss = |x: &[f64]| 1.0 - x[0] + (x[1] - 0.6).powi(2);
+            let experiment = run(cube(2)?, 35, rng, |own, x, i| {
+                let read = [x[0] + 5e-4 * (1.0 + noise(i)), f64::from(x[1] as f32)];
+                own.tell(&read, loss(&read) + loudness * noise(i + 40))
+            })?;
+            Ok(loss(&experiment.best()?.point))
+        })?;
+        assert!(regrets[2] < 1e-3 + loudness, "{regrets:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_retry_settles_no_other_point_of_its_batch() -> Result<()> {
+    let mut experiment = cube(2)?;
+    let mut rng = rng();
+    for _ in 0..10 {
+        for (k, x) in experiment.ask(4, &mut rng)?.iter().enumerate() {
+            experiment.tell(x, bowl(x))?;
+            experiment.tell(x, bowl(x))?;
+            assert_refused(experiment.withdraw(x), &["not pending"]);
+            assert_eq!(experiment.pending().len(), 3 - k);
+        }
+    }
+    assert!(bowl(&experiment.best()?.point) < 1e-5);
+    Ok(())
+}
+
+#[test]
+fn two_noisy_choices_and_passes_or_fails_are_repeated() -> Result<()> {
+    let pair = Experiment::new([Variable::category(2)])?;
+    let pair = run(pair, 30, &mut rng(), |own, x, i| {
+        own.tell(x, noise(i) - x[0])
+    })?;
+    assert_eq!(pair.best()?.point, [1.0]);
+    let chances = sorted::<8>(|rng| {
+        let luck = Vec::from_iter((0..60).map(|_| rng.random::<f64>()));
+        let chance = |x: &[f64]| 0.1 + 0.1 * x[0];
+        let coins = Experiment::new([Variable::integer(0, 7)])?.maximising();
+        let coins = run(coins, 60, rng, |own, x, i| {
+            own.tell(x, f64::from(luck[i] < chance(x)))
+        })?;
+        Ok(chance(&coins.best()?.point))
+    })?;
+    assert!(chances[2] > 0.65, "{chances:?}");
+    Ok(())
+}
+
+#[test]
+fn vast_penalties_that_vary_hide_nothing() -> Result<()> {
+    for size in [1e4, 1e15, 1e300] {
+        let regrets = sorted::<3>(|rng| {
+            let value = |x: &[f64]| {
+                if x[0] > 0.6 {
+                    size * (1.0 + x[0])
+                } else {
+                    bowl(x)
+                }
+            };
+            let experiment = run(cube(2)?, 35, rng, |own, x, _| own.tell(x, value(x)))?;
+            Ok(experiment.best()?.value)
+        })?;
+        assert!(regrets[1] < 1e-4, "{size:e}: {regrets:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_constraint_that_is_told_as_a_code_is_taken_at_its_word() -> Result<()> {
+    for count in [2, 5, 30] {
+        let mut experiment = cube(1)?;
+        for x in grid(0.0, 1.0, count) {
+            experiment.tell_constrained(&[x], -x, &[f64::from(x > 0.5)])?;
+        }
+        let last = grid(0.0, 1.0, count)[(count - 1) / 2];
+        assert_eq!(experiment.best()?.point, [last]);
+    }
+    Ok(())
+}
+
+#[test]
+fn predictions_ignore_penalties_and_stay_near_two_levels() -> Result<()> {
+    let acidity = |x: &[f64]| 7.0 + 4.0 * (40.0 * (x[0] - 0.3 - 0.4 * x[1])).tanh();
+    let [.., greatest] = sorted::<4>(|rng| {
+        let mut titration = cube(2)?;
+        let mut penalised = cube(2)?;
+        for x in titration.design(40, rng)? {
+            titration.tell(&x, acidity(&x))?;
+            penalised.tell(&x, if x[0] > 0.7 { 1e9 } else { bowl(&x) })?;
+        }
+        assert_close(penalised.predict(&[[0.3, 0.4]])?.mean[(0, 0)], 0.0, 0.01);
+        let means = titration
+            .predict(&titration.clone().design(300, rng)?)?
+            .mean;
+        Ok(means.fold(0.0, |most, mean| (mean - 7.0).abs().max(most)))
+    })?;
+    assert!(greatest < 7.0, "{greatest}");
+    Ok(())
+}

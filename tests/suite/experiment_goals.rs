@@ -96,7 +96,7 @@ fn goals_and_values_must_agree() -> Result<()> {
     experiment.tell_values(&[0.5], &[1.0, 2.0], &[])?;
     assert_refused(experiment.best(), &["front"]);
     assert_refused(
-        experiment.maximising().front(),
+        experiment.objectives([Goal::Maximise]).front(),
         &["goals", "earlier trials"],
     );
     for count in [0, 5] {
@@ -155,5 +155,30 @@ fn predictions_are_in_the_users_units_and_their_bands_hold() -> Result<()> {
         Ok(squares.mean().unwrap())
     })?;
     assert!((0.4..2.0).contains(&shares[1]), "{shares:?}");
+    Ok(())
+}
+
+#[test]
+fn a_steep_end_of_a_front_is_no_penalty() -> Result<()> {
+    let [.., least] = sorted::<4>(|rng| {
+        let space = Experiment::new([Variable::real(0.001, 1.0)])?.objectives([Goal::Minimise; 2]);
+        let experiment = run(space, 30, rng, |own, x, _| {
+            own.tell_values(x, &[x[0], x[0].recip()], &[])
+        })?;
+        let told = experiment.history().iter().map(|own| own.point[0]);
+        Ok(experiment.front()?[0].point[0] / told.fold(1.0, f64::min))
+    })?;
+    assert_eq!(least, 1.0);
+    Ok(())
+}
+
+#[test]
+fn under_noise_the_trials_still_cover_the_front() -> Result<()> {
+    let problem = &fronts::problems()[1];
+    let volumes = sorted::<3>(|rng| {
+        let experiment = problem.run(rng.random())?;
+        Ok(problem.volume(experiment.history().iter().map(|own| &own.point)))
+    })?;
+    assert!(volumes[1] > 53.0, "{volumes:?}");
     Ok(())
 }

@@ -80,3 +80,74 @@ fn limits_that_leave_no_room_or_make_no_sense_are_refused() -> Result<()> {
     assert_refused(labels.subject_to(&[1.0], 0.0, 1.0), &["oven", "category"]);
     Ok(())
 }
+
+#[test]
+fn limits_that_nearly_coincide_leave_their_room() -> Result<()> {
+    let octanes = [87.0, 91.0, 95.0, 98.0];
+    for (lower, upper) in [
+        (93.0, 93.0),
+        (92.99, 93.01),
+        (97.9, f64::INFINITY),
+        (98.0, 98.0),
+    ] {
+        let blend = cube(4)?
+            .subject_to(&[1.0; 4], 0.0, 1.0)?
+            .subject_to(&[1.0; 4], 1.0, 2.0)?;
+        let mut blend = blend.subject_to(&octanes, lower, upper)?;
+        let points = blend.ask(12, &mut rng())?;
+        assert_eq!(points.len(), if lower == 98.0 { 1 } else { 12 });
+        for x in points {
+            let octane: f64 = x.iter().zip(octanes).map(|(x, own)| x * own).sum();
+            assert!((lower - 1e-9..=upper + 1e-9).contains(&octane));
+            assert_close(x.iter().sum(), 1.0, 1e-11);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_design_fills_what_a_budget_leaves_of_far_wider_ranges() -> Result<()> {
+    // Over the simplex, the sum to the power of its dimension is uniform.
+    for count in [3, 8, 20] {
+        let channels = Experiment::new(vec![Variable::real(0.0, 1e6); count])?;
+        let mut budget = channels.subject_to(&vec![1.0; count], f64::NEG_INFINITY, 100.0)?;
+        let points = budget.design(100, &mut rng())?;
+        let shares = series(100, |i| points[i].iter().sum::<f64>() / 100.0);
+        assert!(shares.iter().all(|&share| share <= 1.0));
+        assert_close(shares.powi(count as i32).mean().unwrap(), 0.5, 0.15);
+    }
+    Ok(())
+}
+
+#[test]
+fn every_whole_solution_of_an_equality_is_found() -> Result<()> {
+    for weights in [[19, 35, 59], [199, 349, 599], [13, 17, 1]] {
+        let total = 20 * weights[0] + 10 * weights[1] + 5 * weights[2];
+        let is_solved = |k: &i32| {
+            let rest = total - k / 31 * weights[0] - k % 31 * weights[1];
+            rest % weights[2] == 0 && (0..=30).contains(&(rest / weights[2]))
+        };
+        let space = Experiment::new(vec![Variable::integer(0, 30); 3])?;
+        let mut experiment =
+            space.subject_to(&weights.map(f64::from), total.into(), total.into())?;
+        assert_eq!(
+            experiment.ask(200, &mut rng())?.len(),
+            (0..31 * 31).filter(is_solved).count()
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_repeat_of_a_rounded_blend_keeps_the_sum() -> Result<()> {
+    sorted::<4>(|rng| {
+        let mixture = cube(4)?.subject_to(&[1.0; 4], 1.0, 1.0)?;
+        run(mixture, 30, rng, |own, x, i| {
+            assert_close(x.iter().sum(), 1.0, 1e-11);
+            let set = Vec::from_iter(x.iter().map(|x| (100.0 * x).round() / 100.0));
+            own.tell(&set, bowl(&set) + 0.05 * noise(i))
+        })?;
+        Ok(0.0)
+    })?;
+    Ok(())
+}

@@ -29,10 +29,16 @@ fn a_finite_space_is_used_up_once_repeats_agree() -> Result<()> {
     let mut experiment =
         Experiment::new([Variable::integer(-3, 4), Variable::category(3)])?.maximising();
     let mut rng = rng();
-    for _ in 0..24 + 3 {
-        let point = experiment.ask(1, &mut rng)?.remove(0);
+    for point in experiment.ask(30, &mut rng)? {
         experiment.tell(&point, point[1] - point[0].abs())?;
     }
+    assert_eq!(experiment.history().len(), 24);
+    for _ in 0..10 {
+        for point in experiment.ask(1, &mut rng).unwrap_or_default() {
+            experiment.tell(&point, point[1] - point[0].abs())?;
+        }
+    }
+    assert!((27..30).contains(&experiment.history().len()));
     assert_eq!(experiment.best()?.point, [0.0, 2.0]);
     assert_refused(experiment.ask(1, &mut rng), &["used up"]);
     Ok(())

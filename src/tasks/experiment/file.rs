@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::sequence::Sequence;
 use super::state::{Experiment, Goal, MOST_PENDING};
 use super::trial::Trial;
-use crate::error::{Error, Result, check_count, check_values};
+use crate::error::{Error, Result, check_count};
 use crate::save;
-use crate::tasks::search::{Limit, Variable};
+use crate::tasks::search::{Limit, Limits, Rounding, Variable};
 
 const FORMAT: &str = "gaussproc experiment";
 const VERSION: u64 = 2;
@@ -19,8 +19,9 @@ impl Experiment {
     /// the feature `serde`.
     ///
     /// # Errors
-    /// If the file cannot be written.
+    /// If the goals do not suit the trials, or the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.check_goals()?;
         save::save(path.as_ref(), FORMAT, VERSION, self)
     }
 
@@ -33,6 +34,27 @@ impl Experiment {
     }
 }
 
+/// Writes the contents of a file.
+impl Serialize for Experiment {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.check_goals().map_err(ser::Error::custom)?;
+        let own = self.clone();
+        let saved = Saved {
+            variables: own.variables,
+            is_maximising: own.goals[0] == Goal::Maximise,
+            trials: own.trials,
+            pending: own.pending,
+            sequence: own.sequence,
+            further_goals: own.goals[1..].into(),
+            is_exploring: own.is_exploring,
+            limits: own.limits.map_or(Vec::new(), |limits| limits.list),
+            rounding: Some(own.rounding),
+            tests: own.tests,
+        };
+        saved.serialize(serializer)
+    }
+}
+
 /// Reads as [`Experiment::load`] does, with the same checks.
 impl<'de> Deserialize<'de> for Experiment {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -42,80 +64,51 @@ impl<'de> Deserialize<'de> for Experiment {
     }
 }
 
-#[derive(Deserialize)]
+/// Version 1 has none of the fields that have a default.
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename = "Experiment")]
 struct Saved {
     variables: Vec<Variable>,
-    /// Version 1 has this, in place of the next four.
-    is_maximising: Option<bool>,
-    goals: Option<Vec<Goal>>,
+    is_maximising: bool,
+    trials: Vec<Trial>,
+    pending: Vec<Vec<f64>>,
+    sequence: Option<Sequence>,
+    #[serde(default)]
+    further_goals: Vec<Goal>,
     #[serde(default)]
     is_exploring: bool,
     #[serde(default)]
     limits: Vec<Limit>,
-    rounding: Option<Vec<f64>>,
-    trials: Vec<Trial>,
-    pending: Vec<Vec<f64>>,
-    sequence: Option<Sequence>,
+    #[serde(default)]
+    rounding: Option<Vec<Rounding>>,
+    #[serde(default)]
+    tests: usize,
 }
 
 impl Saved {
     /// The trials are told again, so that they meet the same checks.
     fn resume(self) -> Result<Experiment> {
-        let goals = match (self.goals, self.is_maximising) {
-            (Some(goals), None) => goals,
-            (None, Some(true)) => vec![Goal::Maximise],
-            (None, Some(false)) => vec![Goal::Minimise],
-            _ => {
-                return Err(Error::argument(
-                    "goals",
-                    "is not given once",
-                    "restore the file",
-                ));
-            }
+        let first = if self.is_maximising {
+            Goal::Maximise
+        } else {
+            Goal::Minimise
         };
+        let goals = [first].into_iter().chain(self.further_goals);
         let mut told = Experiment::new(self.variables)?.objectives(goals);
         told.check_goals()?;
-        for limit in self.limits {
-            told = told.subject_to(&limit.coefficients, limit.lower, limit.upper)?;
+        if !self.limits.is_empty() {
+            told.limits = Some(Limits::new(self.limits, &mut told.variables)?);
         }
-        for Trial {
-            point,
-            value,
-            values,
-            constraints,
-        } in self.trials
-        {
-            let values = if values.is_empty() {
-                Vec::from_iter(value)
-            } else {
-                values
-            };
-            if value != values.first().copied() {
-                return Err(Error::argument(
-                    "value",
-                    "is not the first of `values`",
-                    "restore the file",
-                ));
-            }
-            match value {
-                Some(_) => told.tell_values(&point, &values, &constraints)?,
-                None => told.record(Trial::new(&point, &[], &constraints))?,
-            }
-        }
+        self.trials
+            .into_iter()
+            .try_for_each(|trial| told.record(trial))?;
         let rounding = self.rounding.unwrap_or(told.rounding.clone());
-        let remedy = "give a share for each variable";
+        let remedy = "give one for each variable";
         check_count(
             "rounding",
-            "values",
+            "entries",
             rounding.len(),
-            told.rounding.len(),
-            remedy,
-        )?;
-        check_values(
-            "rounding",
-            &rounding,
-            |share| (0.0..1.0).contains(&share),
+            told.variables.len(),
             remedy,
         )?;
         if self.pending.len() > MOST_PENDING {
@@ -132,9 +125,35 @@ impl Saved {
         Ok(Experiment {
             is_exploring: self.is_exploring,
             rounding,
+            tests: self.tests,
             pending: self.pending,
             sequence: self.sequence,
             ..told
         })
+    }
+}
+
+/// A trial of version 1 has only its `value`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename = "Trial")]
+pub(super) struct SavedTrial {
+    point: Vec<f64>,
+    value: Option<f64>,
+    #[serde(default)]
+    values: Vec<f64>,
+    constraints: Vec<f64>,
+}
+
+impl TryFrom<SavedTrial> for Trial {
+    type Error = &'static str;
+
+    fn try_from(mut saved: SavedTrial) -> Result<Self, Self::Error> {
+        if saved.values.is_empty() {
+            saved.values.extend(saved.value);
+        }
+        match saved.value == saved.values.first().copied() {
+            true => Ok(Self::new(&saved.point, &saved.values, &saved.constraints)),
+            false => Err("a trial's `value` is not the first of its `values`"),
+        }
     }
 }

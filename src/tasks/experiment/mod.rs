@@ -1,20 +1,25 @@
 //! Ask and tell: tuning something that is costly to try.
 //!
-//! `state` keeps each `trial`, and `asking` chooses the next, at first from a `sequence`. The `surrogate` has a `quantity`
-//! for each objective and constraint: a `process` of its `readings` on some `scale`, without any `penalties`. Its `repeats`
-//! show whether there is noise. `promise` rates a place against the `front` of the best trials, and `findings` reports.
+//! `state` keeps each `trial` and the `pending` points. Each `round` of `asking` chooses more, at first from a `sequence`.
+//! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
+//! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
+//! place against the `front` of the best trials. `findings` and `predictions` report.
 
 mod asking;
+mod failure;
 #[cfg(feature = "serde")]
 mod file;
 mod findings;
 mod front;
 mod penalties;
+mod pending;
+mod predictions;
 mod process;
 mod promise;
 mod quantity;
 mod readings;
 mod repeats;
+mod round;
 mod scale;
 mod sequence;
 mod state;

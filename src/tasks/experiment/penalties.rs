@@ -1,29 +1,52 @@
 //! Values such as 1e6 that say only that a run went badly. They are the rival of a model that takes every value as a
 //! measurement, and evidence decides between the two.
 
-use super::scale::ROUNDING_LEAP;
+use super::scale::is_rounding;
 use crate::numeric::slices;
 
 /// A gap in the values that multiplies their range by less than this is not worth a second fit.
 const LEAST_LEAP: f64 = 5.0;
 
+/// One that multiplies it by this may be a penalty's even where poor values matter too.
+const VAST_LEAP: f64 = 1e4;
+
 /// The range of ln y over which a penalty may lie, and the chance that one repeats another exactly.
 const PENALTY_RANGE: f64 = 20.0;
 const LOG_TIE: f64 = 10.0;
 
-/// The value under the gap that most multiplies the range of `y`, with at least three values up to it, and the `fewest` under it.
-pub(super) fn edge(y: &[f64], fewest: usize) -> Option<f64> {
-    let sorted = slices::sorted(y);
-    let height = |value: f64| 0.5 * value - 0.5 * sorted[0];
-    let gaps = sorted
-        .windows(2)
-        .skip(fewest.max(2))
-        .filter(|pair| height(pair[0]) > 0.0);
-    let leaps = gaps.map(|pair| (height(pair[1]) / height(pair[0]), pair[0]));
-    let (leap, edge) = leaps.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let over = &sorted[sorted.partition_point(|&y| y <= edge)..];
-    let are_codes = over.chunk_by(|a, b| a == b).count() <= over.len().div_ceil(2);
-    (leap > LEAST_LEAP && (leap < ROUNDING_LEAP || are_codes)).then_some(edge)
+/// The gap in some values that most multiplies their range.
+pub(super) struct Gap {
+    /// The value under it.
+    pub(super) edge: f64,
+    pub(super) is_vast: bool,
+    /// The values over it, and how many of those differ.
+    over: usize,
+    different: usize,
+}
+
+impl Gap {
+    /// That of `y` with at least three values up to it, and the `fewest` under it, if it is worth a second fit.
+    pub(super) fn find(y: &[f64], fewest: usize) -> Option<Self> {
+        let sorted = slices::sorted(y);
+        let height = |k: usize| 0.5 * sorted[k] - 0.5 * sorted[0];
+        let is_gap =
+            |&k: &usize| height(k) > 0.0 && !is_rounding(sorted[0], height(k), height(k + 1));
+        let gaps = (fewest.max(2)..y.len() - 1).filter(is_gap);
+        let leaps = gaps.map(|k| (height(k + 1) / height(k), k));
+        let (leap, k) = leaps.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let over = &sorted[k + 1..];
+        (leap > LEAST_LEAP).then(|| Self {
+            edge: sorted[k],
+            is_vast: leap > VAST_LEAP,
+            over: over.len(),
+            different: over.chunk_by(|a, b| a == b).count(),
+        })
+    }
+
+    /// Whether most values over it are tied, as codes are.
+    pub(super) fn has_codes(&self) -> bool {
+        self.different <= self.over.div_ceil(2) && (self.over > 1 || self.is_vast)
+    }
 }
 
 /// The log density of those of `y` that are over an `edge`, as penalties: of which rows they are, and of their sizes.

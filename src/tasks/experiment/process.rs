@@ -6,10 +6,10 @@ use crate::error::Result;
 use crate::kernel::{Categories, Constant, Matern52, Noise, Product, Term};
 use crate::optim::Lbfgs;
 use crate::tasks::search::Variable;
-use crate::{FitOptions, GaussianProcess, Mean, Param, Posterior, Starts};
+use crate::{FitOptions, GaussianProcess, Param, Posterior, Starts};
 
 /// A Matérn 5/2 in the numbers, times a correlation among the labels of each category, plus noise of about this
-/// variance. Its mean is 0.
+/// variance.
 pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
     let (categories, numbers): (Vec<_>, Vec<_>) =
         (0..variables.len()).partition(|&c| variables[c].is_category());
@@ -29,19 +29,31 @@ pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
     };
     factors.extend(categories.into_iter().map(|c| related().on_columns([c])));
     let noise = Noise::new().variance(noise.bounds(1e-10, 10.0));
-    GaussianProcess::new(Product::new(factors) + noise).with_mean(Mean::Zero)
+    GaussianProcess::new(Product::new(factors) + noise)
 }
 
 /// The most probable model of `z` under its own priors, with no widening.
 pub(super) fn fit(gp: &GaussianProcess, x: &Array2<f64>, z: &Array1<f64>) -> Result<Posterior> {
+    gp.fit_with(x, z, one_run().maximum_likelihood())
+}
+
+/// The same with the widening, for bands that a user will see.
+pub(super) fn fit_widened(
+    gp: &GaussianProcess,
+    x: &Array2<f64>,
+    z: &Array1<f64>,
+) -> Result<Posterior> {
+    gp.fit_with(x, z, one_run())
+}
+
+fn one_run() -> FitOptions<'static> {
     let optimiser = Lbfgs::new()
         .max_step(2.0)
         .value_tolerance(1e-3)
         .max_iterations(60);
-    let options = FitOptions::new()
-        .maximum_likelihood()
-        .starts(Starts::Medians);
-    gp.fit_with(x, z, options.optimiser(optimiser))
+    FitOptions::new()
+        .starts(Starts::Medians)
+        .optimiser(optimiser)
 }
 
 /// The process `gp` with the values of a `fitted` posterior.

@@ -5,6 +5,7 @@ use ndarray::{Array1, Array2};
 use super::front::Room;
 use super::quantity::Quantity;
 use super::surrogate::Surrogate;
+use crate::Posterior;
 use crate::error::Result;
 use crate::numeric::difference::Difference;
 use crate::numeric::special::normal_log_cdf;
@@ -85,23 +86,22 @@ impl<'a> Promise<'a> {
     }
 
     fn of(gain: Gain<'a>, surrogate: &'a Surrogate) -> Self {
-        let under = |limit: f64| {
-            move |mean: f64, deviation: f64| normal_log_cdf((limit - mean) / deviation)
+        let under = |(posterior, limit): (&'a Posterior, f64)| {
+            Acquisition::from_rule(posterior, move |mean, deviation| {
+                normal_log_cdf((limit - mean) / deviation)
+            })
         };
+        let constraints = surrogate
+            .constraints
+            .iter()
+            .map(|own| (&own.posterior, own.scale.at(0.0)));
         let failure = surrogate
             .failure
             .iter()
-            .map(|failure| Acquisition::from_rule(failure, under(0.0)));
-        let of_constraint =
-            |own: &'a Quantity| Acquisition::from_rule(&own.posterior, under(own.scale.at(0.0)));
+            .map(|own| (&own.posterior, own.limit));
         Self {
             gain,
-            log_chances: surrogate
-                .constraints
-                .iter()
-                .map(of_constraint)
-                .chain(failure)
-                .collect(),
+            log_chances: constraints.chain(failure).map(under).collect(),
         }
     }
 }

@@ -3,21 +3,24 @@
 use ndarray::Array1;
 use rand::rngs::StdRng;
 
-use super::penalties;
+use super::penalties::{self, Gap};
 use super::process::{self, process};
-use super::readings::Readings;
+use super::readings::{Readings, latest_and_sampled};
 use super::scale::Scale;
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
-use crate::{GaussianProcess, Inputs, Param, Posterior};
+use crate::{GaussianProcess, Inputs, Mean, Param, Posterior};
 
-/// The most rows that the values are learnt on, and that are conditioned on. Half are the best ones.
+/// The most rows that the values are learnt on, and that are conditioned on.
 const MOST_LEARNT: usize = 150;
 const MOST_CONDITIONED: usize = 500;
 
 /// The nats by which a curve must beat the straight scale.
 const CURVE_COST: f64 = 1.0;
+
+/// The factor by which the straight scale must have the lesser square error to replace a curve that has more evidence.
+const CURVE_LENIENCE: f64 = 1.2;
 
 /// The most scales that are fitted after the first.
 const MOST_RIVALS: usize = 2;
@@ -44,30 +47,41 @@ pub(super) enum Role {
     Trade,
     /// Near 0.
     Constraint,
-    /// Everywhere, with every value taken at its word.
+    /// Everywhere.
     Response,
 }
 
 impl Role {
-    pub(super) fn limit(self) -> Option<f64> {
-        (self == Self::Constraint).then_some(0.0)
+    /// At `most` so many of the `readings`, with many of those that matter most.
+    fn choose(self, readings: &Readings, most: usize) -> Readings {
+        match self {
+            Self::Objective | Self::Trade => readings.best_and_sampled(most, |y| y),
+            Self::Constraint => readings.best_and_sampled(most, f64::abs),
+            Self::Response => readings.select(&latest_and_sampled(readings.y.len(), most)),
+        }
     }
 
     /// The scales for some `values`, of which a few are `spread` over the space.
     fn scales(self, values: &[f64], spread: &[f64]) -> Vec<Scale> {
         match self {
             Self::Trade => Scale::broad(spread),
-            _ => Scale::candidates(values, self.limit()),
+            _ => Scale::candidates(values, (self == Self::Constraint).then_some(0.0)),
         }
     }
 
-    /// The value past which those of `y` may be penalties.
+    /// The value past which those of `y` may be penalties. Where poor values matter too, dropping a true one costs more.
     fn edge(self, y: &[f64]) -> Option<f64> {
-        match self {
-            Self::Objective => penalties::edge(y, 0),
-            Self::Trade => penalties::edge(y, y.len() / 2),
-            Self::Constraint | Self::Response => None,
-        }
+        let widest = Gap::find(y, 0);
+        let gap = match self {
+            Self::Objective => widest,
+            Self::Trade => {
+                let vast = widest.filter(|gap| gap.is_vast);
+                vast.or_else(|| Gap::find(y, y.len() / 2).filter(Gap::has_codes))
+            }
+            Self::Response => widest.filter(|gap| gap.is_vast && gap.has_codes()),
+            Self::Constraint => None,
+        };
+        gap.map(|gap| gap.edge)
     }
 }
 
@@ -82,9 +96,8 @@ struct Candidate {
 impl Quantity {
     /// That of some `readings` in this `role`.
     pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
-        let limit = role.limit();
-        let gp = process(variables, Param::about(1e-3, 3.0));
-        let few = readings.at_most(MOST_LEARNT, limit);
+        let gp = process(variables, Param::about(1e-3, 3.0)).with_mean(Mean::Zero);
+        let few = role.choose(readings, MOST_LEARNT);
         let spread = few.spread_out();
         let mut best = on_best_scale(&gp, &spread, role.scales(&few.y, &spread.y))?;
         let mut greatest = f64::MAX;
@@ -98,15 +111,29 @@ impl Quantity {
             }
         }
         let learnt = few.up_to(greatest);
-        let scale = best.scale.standardising(&learnt.y);
-        let mut posterior = process::fit(
-            &process::like(&gp, &best.posterior),
-            &learnt.x,
-            &scale.apply(&learnt.y),
-        )?;
+        let fit = |scale: Scale| -> Result<(Scale, Posterior)> {
+            let scale = scale.standardising(&learnt.y);
+            let z = scale.apply(&learnt.y);
+            let gp = process::like(&gp, &best.posterior);
+            match role {
+                Role::Response => Ok((scale, process::fit_widened(&gp, &learnt.x, &z)?)),
+                _ => Ok((scale, process::fit(&gp, &learnt.x, &z)?)),
+            }
+        };
+        let mut chosen = fit(best.scale)?;
+        // Evidence rewards a close fit to a plateau, whatever that costs elsewhere in the values' own units.
+        if role == Role::Response {
+            let straight = fit(Scale::straight(&learnt.y))?;
+            if CURVE_LENIENCE * square_error(&straight, &learnt.y)?
+                < square_error(&chosen, &learnt.y)?
+            {
+                chosen = straight;
+            }
+        }
+        let (scale, mut posterior) = chosen;
         let gp = process::like(&gp, &posterior);
         if few.y.len() < readings.y.len() {
-            let more = readings.up_to(greatest).at_most(MOST_CONDITIONED, limit);
+            let more = role.choose(&readings.up_to(greatest), MOST_CONDITIONED);
             posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
         }
         Ok(Self {
@@ -143,12 +170,29 @@ impl Quantity {
         Ok(means.iter().map(|&z| self.scale.invert(z)).collect())
     }
 
-    /// Takes the point at `place` to have turned out as predicted, and returns that.
-    pub(super) fn believe(&mut self, place: &[f64]) -> Result<f64> {
-        let mean = self.posterior.predict_mean(&[place])?;
-        self.posterior.add(&[place], &mean)?;
-        Ok(mean[0])
+    /// Takes some `places` to have turned out as predicted, and returns those values on its scale.
+    pub(super) fn believe(&mut self, places: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
+        let means = self.posterior.predict_mean(places)?;
+        self.posterior.add(places, &means)?;
+        Ok(means)
     }
+}
+
+/// That of a model on some scale at each value of `y`, from the others, in shares of their size.
+fn square_error((scale, posterior): &(Scale, Posterior), y: &[f64]) -> Result<f64> {
+    if y.len() < 2 {
+        return Ok(0.0);
+    }
+    let ends = slices::ends(&posterior.targets().to_vec());
+    let size = slices::largest(y).max(f64::MIN_POSITIVE);
+    let square = |(z, y): (f64, &f64)| (scale.invert_beside(ends, z) / size - y / size).powi(2);
+    Ok(posterior
+        .leave_one_out()?
+        .mean
+        .into_iter()
+        .zip(y)
+        .map(square)
+        .sum())
 }
 
 /// It fits on the scale that makes the values most nearly normal. Then it tries the scale that is likeliest under the

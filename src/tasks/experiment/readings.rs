@@ -3,6 +3,7 @@
 use ndarray::{Array2, Axis};
 
 use crate::numeric::slices;
+use crate::tasks::search::spread_apart;
 
 /// Rows are spread apart at this share of the spacing of an even design, and so many of those can choose a scale.
 const APART: f64 = 0.2;
@@ -16,45 +17,33 @@ pub(super) struct Readings {
 }
 
 impl Readings {
-    fn select(&self, rows: &[usize]) -> Self {
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
         Self {
             x: self.x.select(Axis(0), rows),
             y: slices::select(&self.y, rows),
         }
     }
 
-    /// At `most` so many: the nearest to any `limit` or else the least, and others from all the rest.
-    pub(super) fn at_most(&self, most: usize, limit: Option<f64>) -> Self {
+    /// At `most` so many: those of the least `cost`, and others from all the rest.
+    pub(super) fn best_and_sampled(&self, most: usize, cost: impl Fn(f64) -> f64) -> Self {
         if self.y.len() <= most {
             return self.clone();
         }
-        let order = slices::order(
-            self.y
-                .iter()
-                .map(|&y| limit.map_or(y, |limit| (y - limit).abs())),
-        );
-        let (best, rest) = order.split_at(most / 2);
-        self.select(&[best, &slices::evenly(rest, most - best.len())].concat())
+        self.select(&first_and_sampled(
+            &slices::order(self.y.iter().map(|&y| cost(y))),
+            most,
+        ))
     }
 
     /// Without the rows that crowd round better ones. A search gathers those where the values hardly differ, so only the
     /// rest show the function's own scale.
     pub(super) fn spread_out(&self) -> Self {
-        let d = self.x.ncols() as f64;
-        let least = (APART * (self.y.len() as f64).powf(-d.recip())).powi(2) * d;
-        let mut kept: Vec<usize> = Vec::new();
-        for row in slices::order(self.y.iter().copied()) {
-            if kept
-                .iter()
-                .all(|&other| (&self.x.row(row) - &self.x.row(other)).pow2().sum() > least)
-            {
-                kept.push(row);
-            }
-        }
-        if kept.len() < FEWEST_SPREAD {
-            self.clone()
-        } else {
-            self.select(&kept)
+        let order = slices::order(self.y.iter().copied());
+        let places = Vec::from_iter(order.iter().map(|&row| self.x.row(row).to_vec()));
+        let kept = spread_apart(&places, APART, places.len());
+        match kept.len() < FEWEST_SPREAD {
+            true => self.clone(),
+            false => self.select(&Vec::from_iter(kept.into_iter().map(|k| order[k]))),
         }
     }
 
@@ -63,4 +52,14 @@ impl Readings {
             (0..self.y.len()).filter(|&row| self.y[row] <= greatest),
         ))
     }
+}
+
+/// At `most` so many of these many `rows`, whatever their values: the latest, and others from all the rest.
+pub(super) fn latest_and_sampled(rows: usize, most: usize) -> Vec<usize> {
+    first_and_sampled(&Vec::from_iter((0..rows).rev()), most)
+}
+
+fn first_and_sampled(order: &[usize], most: usize) -> Vec<usize> {
+    let (first, rest) = order.split_at(order.len().min(most / 2));
+    [first, &slices::evenly(rest, most - first.len())].concat()
 }

@@ -4,47 +4,79 @@
 
 use std::collections::HashMap;
 
-/// The tied repeats that show a quantity to be exact where its values are so coarse that they tie anyway.
+use crate::numeric::slices;
+
+/// Two values agree if they differ by under this share of the deviation that a model gives its noise, which that
+/// noise would seldom allow.
+const AGREEING: f64 = 3e-3;
+
+/// Values are coarse if this share of the pairs at different points tie, and so many repeats must then agree.
+const COARSE: f64 = 0.01;
 const OF_COARSE: usize = 3;
 
+/// Repeats leave no doubt once they would all agree by luck with this chance, and are within these counts.
+const NO_DOUBT: f64 = 1e-3;
+const FEWEST_BEYOND_DOUBT: f64 = 3.0;
+const MOST_BEYOND_DOUBT: f64 = 20.0;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Noise {
+pub(super) enum Verdict {
     Untested,
-    Absent,
-    Present,
+    Exact,
+    Noisy,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Repeats {
-    pub(super) noise: Noise,
-    pub(super) ties: usize,
+    agreeing: usize,
+    have_differed: bool,
+    /// The share of the pairs of different points whose values tie.
+    luck: f64,
 }
 
 impl Repeats {
-    /// Those among some `points` with their values.
-    pub(super) fn new<'a>(readings: impl Iterator<Item = (&'a [f64], f64)>) -> Self {
-        let mut firsts = HashMap::new();
-        let mut ties = 0;
+    /// Those among some points with their values, whose noise a model puts at this `deviation`.
+    pub(super) fn new<'a>(
+        readings: impl Iterator<Item = (&'a [f64], f64)>,
+        deviation: f64,
+    ) -> Self {
+        let mut latest = HashMap::new();
+        let mut agreeing = 0;
+        let mut have_differed = false;
         for (point, value) in readings {
             let key = Vec::from_iter(point.iter().map(|x| (x + 0.0).to_bits()));
-            match firsts.insert(key, value) {
-                Some(earlier) if earlier != value => {
-                    return Self {
-                        noise: Noise::Present,
-                        ties,
-                    };
-                }
-                Some(_) => ties += 1,
+            match latest.insert(key, value) {
+                Some(earlier) if (earlier - value).abs() <= AGREEING * deviation => agreeing += 1,
+                Some(_) => have_differed = true,
                 None => {}
             }
         }
-        let mut values = Vec::from_iter(firsts.into_values());
-        values.sort_by(f64::total_cmp);
-        let is_coarse = values.windows(2).any(|pair| pair[0] == pair[1]);
-        let noise = match ties >= if is_coarse { OF_COARSE } else { 1 } {
-            true => Noise::Absent,
-            false => Noise::Untested,
-        };
-        Self { noise, ties }
+        let values = slices::sorted(&Vec::from_iter(latest.into_values()));
+        let pairs = |all: &[f64]| all.len() as f64 * (all.len() as f64 - 1.0);
+        let tied: f64 = values.chunk_by(|a, b| a == b).map(pairs).sum();
+        Self {
+            agreeing,
+            have_differed,
+            luck: tied / pairs(&values).max(1.0),
+        }
+    }
+
+    pub(super) fn is_coarse(self) -> bool {
+        self.luck > COARSE
+    }
+
+    pub(super) fn verdict(self) -> Verdict {
+        match self.agreeing >= if self.is_coarse() { OF_COARSE } else { 1 } {
+            _ if self.have_differed => Verdict::Noisy,
+            true => Verdict::Exact,
+            false => Verdict::Untested,
+        }
+    }
+
+    /// Whether it is so surely exact that a space which has all been tried has nothing more to show.
+    pub(super) fn leave_no_doubt(self) -> bool {
+        let needed = (NO_DOUBT.ln() / self.luck.ln()).abs();
+        !self.have_differed
+            && self.agreeing as f64 >= needed.clamp(FEWEST_BEYOND_DOUBT, MOST_BEYOND_DOUBT)
     }
 }

@@ -11,8 +11,12 @@ const FROM_GREATEST: [f64; 2] = [0.24, 1.6];
 /// The unit of a broad curve, in heights of the median.
 const BROAD: f64 = 3.0;
 
-/// Heights under a gap of this factor are the rounding errors of one value.
-pub(super) const ROUNDING_LEAP: f64 = 1e11;
+/// Heights under a gap of this factor may be the rounding errors of one value, if they are under this share of it or of 1.
+const ROUNDING_LEAP: f64 = 1e11;
+const ROUNDING: f64 = 1e-12;
+
+/// How much steeper an inverse may be past the values than between them.
+const STEEPEST: f64 = 4.0;
 
 /// A unit of this many ranges is as good as a straight line.
 const STRAIGHT: f64 = 100.0;
@@ -35,7 +39,8 @@ impl Scale {
         let height = |value: f64| (0.5 * value - 0.5 * least).max(0.0);
         let range = height(greatest);
         if !range.is_normal() {
-            let unit = (1e-3 * least.abs()).max(f64::from(least.abs() < 1e-300));
+            let share = if values.len() < 3 { 0.5 } else { 1e-3 };
+            let unit = (share * least.abs()).max(f64::from(least.abs() < 1e-300));
             return vec![Self {
                 origin: least,
                 unit,
@@ -54,7 +59,7 @@ impl Scale {
         );
         let rounding = heights
             .windows(2)
-            .rposition(|pair| pair[1] > ROUNDING_LEAP * pair[0]);
+            .rposition(|pair| is_rounding(least, pair[0], pair[1]));
         heights.drain(..rounding.map_or(0, |last| last + 1));
         let finest = heights.first().copied().unwrap_or(range);
         let unit = |k: i32| {
@@ -85,9 +90,13 @@ impl Scale {
         curves.into_iter().map(scale).collect()
     }
 
+    pub(super) fn straight(values: &[f64]) -> Self {
+        Self::candidates(values, None)[0]
+    }
+
     /// The straight scale, and one that is straight over the better half of some `values` and draws in the rest.
     pub(super) fn broad(values: &[f64]) -> Vec<Self> {
-        let straight = Self::candidates(values, None)[0];
+        let straight = Self::straight(values);
         let unit = BROAD * (0.5 * slices::median(values.iter().copied()) - 0.5 * straight.origin);
         let curved = unit
             .is_normal()
@@ -124,6 +133,19 @@ impl Scale {
             .clamp(f64::MIN, f64::MAX)
     }
 
+    /// The same, but not far steeper past the `ends` of the scaled values than it is between them. Nothing says that
+    /// a logarithm goes on, and undoing one there would give vast means.
+    pub(super) fn invert_beside(self, (least, greatest): (f64, f64), z: f64) -> f64 {
+        if least >= greatest {
+            return self.invert(z);
+        }
+        let [lowest, highest] = [least, greatest].map(|z| self.invert(z));
+        let rise = |past: f64| past.max(0.0) * STEEPEST / (greatest - least) * (highest - lowest);
+        self.invert(z)
+            .max(lowest - rise(least - z))
+            .min(highest + rise(z - greatest))
+    }
+
     /// Σ ln dz/dy over some `values`. One that is the origin counts as far from it as the next: it would otherwise
     /// favour ever smaller units without limit, as in any shifted logarithm whose shift is estimated.
     pub(super) fn log_jacobian(self, values: &[f64]) -> f64 {
@@ -137,4 +159,9 @@ impl Scale {
             |height: f64| -height.max(next.unwrap_or(0.0)).hypot(1.0).ln() - log_stretch;
         heights.map(log_slope).sum()
     }
+}
+
+/// Whether a `height` over the `least` value is only rounding error, when the `next` is so much greater.
+pub(super) fn is_rounding(least: f64, height: f64, next: f64) -> bool {
+    next > ROUNDING_LEAP * height && height < ROUNDING * least.abs().max(1.0)
 }

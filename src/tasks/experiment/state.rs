@@ -3,8 +3,7 @@
 use super::sequence::Sequence;
 use super::trial::Trial;
 use crate::error::{Error, Result, check_count};
-use crate::numeric::slices;
-use crate::tasks::search::{Limit, Region, Variable};
+use crate::tasks::search::{Limit, Limits, Region, Rounding, Variable};
 
 const MOST_VARIABLES: usize = sobol_burley::NUM_DIMENSIONS as usize;
 
@@ -13,9 +12,6 @@ pub(super) const MOST_PENDING: usize = 2000;
 
 /// The volume of a front takes a time that grows as a power of their number.
 const MOST_GOALS: usize = 4;
-
-/// The share of each range within which a told point is a pending one, as it was set.
-const AS_SET: f64 = 0.06;
 
 /// What is wanted of one objective.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -57,14 +53,15 @@ impl Goal {
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Experiment {
     pub(super) variables: Vec<Variable>,
     pub(super) goals: Vec<Goal>,
     pub(super) is_exploring: bool,
-    pub(super) limits: Vec<Limit>,
-    /// For each variable, the most that a told point has differed from the one asked for, as a share of its range.
-    pub(super) rounding: Vec<f64>,
+    pub(super) limits: Option<Limits>,
+    /// That of each variable.
+    pub(super) rounding: Vec<Rounding>,
+    /// The repeats that were asked for to test for noise.
+    pub(super) tests: usize,
     pub(super) trials: Vec<Trial>,
     pub(super) pending: Vec<Vec<f64>>,
     /// None until the first `ask` draws its seed.
@@ -89,21 +86,23 @@ impl Experiment {
             variable.check(index)?;
         }
         Ok(Self {
-            rounding: vec![0.0; variables.len()],
+            rounding: vec![Rounding::default(); variables.len()],
+            tests: 0,
             variables,
             goals: vec![Goal::Minimise],
             is_exploring: false,
-            limits: Vec::new(),
+            limits: None,
             trials: Vec::new(),
             pending: Vec::new(),
             sequence: None,
         })
     }
 
-    /// Seeks the greatest value instead.
+    /// Seeks the greatest value instead, of every objective so far.
     #[must_use]
     pub fn maximising(self) -> Self {
-        self.objectives([Goal::Maximise])
+        let count = self.goals.len();
+        self.objectives(vec![Goal::Maximise; count])
     }
 
     /// Seeks the best trades among up to four objectives, each with its goal. Tell their values with
@@ -144,7 +143,7 @@ impl Experiment {
 
     /// Keeps every point that is asked for to `lower` ≤ Σ cᵢxᵢ ≤ `upper`, with one of the `coefficients` for each
     /// variable, in their own units. Either end may be infinite. Equal ends make a mixture, whose sum is right to
-    /// twelve digits.
+    /// twelve digits. The ranges of the variables shrink to what the limits leave of them.
     ///
     /// ```
     /// use gaussproc::{Experiment, Variable};
@@ -158,24 +157,17 @@ impl Experiment {
     ///
     /// # Errors
     /// Unless there is a finite coefficient for each variable, which is 0 for a category, and the ends are in order;
-    /// or if no point is found that keeps this limit and the earlier ones.
+    /// if there are over 64 limits; or if no point is found that keeps this one and the earlier ones.
     pub fn subject_to(mut self, coefficients: &[f64], lower: f64, upper: f64) -> Result<Self> {
-        self.limits
-            .push(Limit::new(&self.variables, coefficients, lower, upper)?);
-        if self.region().is_empty() {
-            let problem = format!("leave no point with a sum from {lower:?} to {upper:?}");
-            return Err(Error::argument(
-                "coefficients",
-                problem,
-                "widen the limits or the variables",
-            ));
-        }
+        let mut list = self.limits.take().map_or(Vec::new(), |limits| limits.list);
+        list.push(Limit::new(coefficients, lower, upper));
+        self.limits = Some(Limits::new(list, &mut self.variables)?);
         Ok(self)
     }
 
     pub(super) fn region(&self) -> Region<'_> {
         Region::new(&self.variables)
-            .within(&self.limits)
+            .within(self.limits.as_ref())
             .rounded(&self.rounding)
     }
 
@@ -233,8 +225,7 @@ impl Experiment {
         values: &[f64],
         constraints: &[f64],
     ) -> Result<()> {
-        let remedy = "give `tell_values` one for each of the `objectives`";
-        check_count("values", "values", values.len(), self.goals.len(), remedy)?;
+        self.check_count_of(values)?;
         self.record(Trial::new(point, values, constraints))
     }
 
@@ -247,22 +238,6 @@ impl Experiment {
         self.record(Trial::new(point, &[], &[]))
     }
 
-    /// Forgets a pending `point` that will not be tried.
-    ///
-    /// # Errors
-    /// If it is not pending.
-    pub fn withdraw(&mut self, point: &[f64]) -> Result<()> {
-        self.check(point)?;
-        match self.settle(point) {
-            Some(_) => Ok(()),
-            None => Err(Error::argument(
-                "point",
-                "is not pending",
-                "pass one of `pending()`",
-            )),
-        }
-    }
-
     pub(super) fn check(&self, point: &[f64]) -> Result<()> {
         let remedy = "give one for each variable";
         check_count("point", "values", point.len(), self.variables.len(), remedy)?;
@@ -270,33 +245,21 @@ impl Experiment {
             .try_for_each(|(index, variable)| variable.check_value(index, point[index]))
     }
 
+    fn check_count_of(&self, values: &[f64]) -> Result<()> {
+        let remedy = "give `tell_values` one for each of the `objectives`";
+        check_count("values", "values", values.len(), self.goals.len(), remedy)
+    }
+
     pub(super) fn record(&mut self, trial: Trial) -> Result<()> {
         self.check(&trial.point)?;
         self.check_goals()?;
-        trial.check_result(&self.trials)?;
-        if let Some(differences) = self.settle(&trial.point) {
-            for (rounding, difference) in self.rounding.iter_mut().zip(differences) {
-                *rounding = rounding.max(difference);
-            }
+        if trial.value.is_some() {
+            self.check_count_of(&trial.values)?;
         }
+        trial.check_result(&self.trials)?;
+        self.settle(&trial.point);
         self.trials.push(trial);
         Ok(())
-    }
-
-    /// Removes the pending point that `point` stands for, if there is one, and gives how far off it is in each variable.
-    fn settle(&mut self, point: &[f64]) -> Option<Vec<f64>> {
-        let region = self.region();
-        let each = self
-            .pending
-            .iter()
-            .map(|pending| region.differences(pending, point))
-            .enumerate();
-        let (found, differences) =
-            each.min_by(|a, b| slices::largest(&a.1).total_cmp(&slices::largest(&b.1)))?;
-        (slices::largest(&differences) <= AS_SET).then(|| {
-            self.pending.remove(found);
-            differences
-        })
     }
 
     /// Every trial, in the order that they were told.

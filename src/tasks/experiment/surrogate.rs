@@ -1,18 +1,16 @@
 //! The models of an experiment's objectives, its constraints and its chance of failure, and what they make of each trial.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array2, Axis};
 use rand::rngs::StdRng;
 
+use super::failure::Failure;
 use super::front::{self, Estimate};
-use super::process::{self, process};
 use super::quantity::{Quantity, Role};
 use super::readings::Readings;
-use super::repeats::{Noise, Repeats};
+use super::repeats::{Repeats, Verdict};
 use super::state::Experiment;
 use crate::error::{Error, Result};
-use crate::numeric::slices;
 use crate::numeric::special::normal_cdf;
-use crate::{Mean, Param, Posterior};
 
 /// Under this variance on a quantity's scale, noise would change no choice.
 const NEGLIGIBLE: f64 = 1e-4;
@@ -20,8 +18,8 @@ const NEGLIGIBLE: f64 = 1e-4;
 /// The chance with which a trial must keep its noisy constraints to count as feasible.
 const SURE: f64 = 0.8;
 
-/// The most trials that the chance of failure is learnt on.
-const MOST_OUTCOMES: usize = 200;
+/// The most repeats that are asked for to test for noise. They may all be lost, or be run at slightly other settings.
+const MOST_TESTS: usize = 4;
 
 /// The share of a draw that is used with several objectives. With all of it, too many places are on some draw's front.
 const SHARE_FOR_FRONTS: f64 = 0.5;
@@ -31,24 +29,55 @@ pub(super) struct Surrogate {
     /// Each is to be minimised.
     pub(super) objectives: Vec<Quantity>,
     pub(super) constraints: Vec<Quantity>,
-    /// Of 1 for a failure and −1 for a success, if there have been both. Runs that die by chance are its noise.
-    pub(super) failure: Option<Posterior>,
+    /// None until a run has failed.
+    pub(super) failure: Option<Failure>,
     /// The feasible trials, and those of them that no other beats.
     feasible: Vec<Estimate>,
     pub(super) front: Vec<Estimate>,
     /// Whether a repeat has shown noise, and whether one is needed to tell noise from detail.
     pub(super) is_noisy: bool,
     pub(super) needs_repeat: bool,
-    /// The fewest repeats that have tied in any one quantity.
-    pub(super) ties: usize,
+    /// Whether so many repeats have agreed that no more are needed.
+    pub(super) is_surely_exact: bool,
 }
 
-/// One quantity, with the chance that it is under its limit or else its value, in each trial that gave one.
+/// One quantity, and what is known of its noise.
 struct Judged {
+    readings: Readings,
     quantity: Quantity,
-    beliefs: Vec<f64>,
     repeats: Repeats,
+    /// Whether its model has found noise that no repeat has tested.
     is_in_doubt: bool,
+}
+
+impl Judged {
+    fn is_noisy(&self) -> bool {
+        self.repeats.verdict() == Verdict::Noisy
+    }
+
+    /// What is believed of the value in each row.
+    fn values(&self) -> Result<Vec<f64>> {
+        match self.is_noisy() || self.is_in_doubt {
+            true => self.quantity.medians(&self.readings.x),
+            false => Ok(self.readings.y.clone()),
+        }
+    }
+
+    /// The chance that it is at most 0 in each row. Values that often tie are codes, such as 0 for a constraint that
+    /// is met, until a repeat shows otherwise.
+    fn chances(&self) -> Result<Vec<f64>> {
+        if !(self.is_noisy() || self.is_in_doubt && !self.repeats.is_coarse()) {
+            return Ok(self
+                .readings
+                .y
+                .iter()
+                .map(|&y| f64::from(y <= 0.0))
+                .collect());
+        }
+        let latent = self.quantity.posterior.predict(&self.readings.x)?;
+        let scores = (self.quantity.scale.at(0.0) - &latent.mean) / latent.deviation();
+        Ok(scores.mapv(normal_cdf).to_vec())
+    }
 }
 
 impl Experiment {
@@ -84,28 +113,15 @@ impl Experiment {
         }
     }
 
-    fn judge(&self, rows: &[usize], readings: &Readings, role: Role) -> Result<Judged> {
-        let quantity = Quantity::learn(&self.variables, readings, role)?;
+    fn judge(&self, rows: &[usize], readings: Readings, role: Role) -> Result<Judged> {
+        let quantity = Quantity::learn(&self.variables, &readings, role)?;
         let points = rows.iter().map(|&row| &self.trials[row].point[..]);
-        let repeats = Repeats::new(points.zip(readings.y.iter().copied()));
-        let is_material = quantity.noise()? > NEGLIGIBLE;
-        let is_exact =
-            repeats.noise == Noise::Absent || (repeats.noise == Noise::Untested && !is_material);
-        let beliefs = match role.limit() {
-            None if is_exact => readings.y.clone(),
-            Some(limit) if is_exact => readings.y.iter().map(|&y| f64::from(y <= limit)).collect(),
-            None => quantity.medians(&readings.x)?,
-            Some(limit) => {
-                let latent = quantity.posterior.predict(&readings.x)?;
-                ((quantity.scale.at(limit) - &latent.mean) / latent.deviation())
-                    .mapv(normal_cdf)
-                    .to_vec()
-            }
-        };
+        let noise = quantity.noise()?;
+        let repeats = Repeats::new(points.zip(quantity.scale.apply(&readings.y)), noise.sqrt());
         Ok(Judged {
-            is_in_doubt: repeats.noise == Noise::Untested && is_material,
+            is_in_doubt: repeats.verdict() == Verdict::Untested && noise > NEGLIGIBLE,
+            readings,
             quantity,
-            beliefs,
             repeats,
         })
     }
@@ -118,126 +134,112 @@ impl Experiment {
             1 => Role::Objective,
             _ => Role::Trade,
         };
-        let objectives =
-            (0..self.goals.len()).map(|k| self.judge(&rows, &self.objective(k, &rows), role));
-        let objectives = objectives.collect::<Result<Vec<_>>>()?;
-        let constraint = |k: usize| {
-            let y = rows
-                .iter()
-                .map(|&row| self.trials[row].constraints[k])
-                .collect();
-            self.judge(
-                &rows,
-                &Readings {
-                    x: x.select(Axis(0), &rows),
-                    y,
-                },
-                Role::Constraint,
-            )
-        };
-        let constraints = (0..self.trials[rows[0]].constraints.len())
-            .map(constraint)
+        let objective = |k: usize| self.judge(&rows, self.objective(k, &rows), role);
+        let objectives = (0..self.goals.len())
+            .map(objective)
             .collect::<Result<Vec<_>>>()?;
+        let constraint = |k: usize| {
+            let readings = Readings {
+                x: x.select(Axis(0), &rows),
+                y: rows
+                    .iter()
+                    .map(|&row| self.trials[row].constraints[k])
+                    .collect(),
+            };
+            self.judge(&rows, readings, Role::Constraint)
+        };
+        let count = self.trials[rows[0]].constraints.len();
+        let constraints = (0..count).map(constraint).collect::<Result<Vec<_>>>()?;
 
         let mut has_failed = vec![true; self.trials.len()];
-        for &row in &rows {
-            let values = self
-                .goals
+        for (i, &row) in rows.iter().enumerate() {
+            has_failed[row] = objectives
                 .iter()
-                .zip(&self.trials[row].values)
-                .map(|(goal, value)| goal.sign() * value);
-            has_failed[row] = values
-                .zip(&objectives)
-                .any(|(y, own)| y > own.quantity.greatest);
+                .any(|own| own.readings.y[i] > own.quantity.greatest);
         }
-        let region = self.region();
-        let chance =
-            |i: usize| match has_failed[rows[i]] || !region.holds(&self.trials[rows[i]].point) {
-                true => 0.0,
-                false => constraints.iter().map(|own| own.beliefs[i]).product(),
-            };
-        let chances = Vec::from_iter((0..rows.len()).map(chance));
-        let needed = slices::largest(&chances).clamp(0.5, SURE);
+        let values = objectives
+            .iter()
+            .map(Judged::values)
+            .collect::<Result<Vec<_>>>()?;
         let estimate = |i: usize| Estimate {
             trial: Some(rows[i]),
             place: x.row(rows[i]).to_vec(),
-            values: objectives.iter().map(|own| own.beliefs[i]).collect(),
+            values: values.iter().map(|own| own[i]).collect(),
         };
-        let feasible = (0..rows.len())
-            .filter(|&i| chances[i] >= needed)
-            .map(estimate)
-            .collect::<Vec<_>>();
+        let feasible = Vec::from_iter(
+            self.feasible(&rows, &has_failed, &constraints)?
+                .into_iter()
+                .map(estimate),
+        );
 
         let all = || objectives.iter().chain(&constraints);
+        let is_in_doubt = all().any(|own| own.is_in_doubt);
         let mut surrogate = Surrogate {
             front: front::undominated(&feasible),
             feasible,
-            is_noisy: all().any(|own| own.repeats.noise == Noise::Present),
-            needs_repeat: all().any(|own| own.is_in_doubt),
-            ties: all().map(|own| own.repeats.ties).min().unwrap_or(0),
-            failure: self.failure(&x, &has_failed)?,
+            is_noisy: all().any(Judged::is_noisy) || is_in_doubt && self.tests >= MOST_TESTS,
+            needs_repeat: is_in_doubt && self.tests < MOST_TESTS,
+            is_surely_exact: all().all(|own| own.repeats.leave_no_doubt()),
+            failure: Failure::learn(&self.variables, &x, &has_failed)?,
             objectives: objectives.into_iter().map(|own| own.quantity).collect(),
             constraints: constraints.into_iter().map(|own| own.quantity).collect(),
         };
-        surrogate.expect_nothing(&x, &has_failed)?;
+        // Where a failure was no accident, there is nothing more to learn.
+        if let Some(Failure { lost, .. }) = &surrogate.failure {
+            for objective in &mut surrogate.objectives {
+                objective.believe(lost)?;
+            }
+        }
         Ok(surrogate)
     }
 
-    fn failure(&self, x: &Array2<f64>, has_failed: &[bool]) -> Result<Option<Posterior>> {
-        if !has_failed.contains(&true) {
-            return Ok(None);
-        }
-        let rows = slices::evenly(&Vec::from_iter(0..x.nrows()), MOST_OUTCOMES);
-        let signs = Array1::from_iter(
-            has_failed
-                .iter()
-                .map(|&has_failed| if has_failed { 1.0 } else { -1.0 }),
-        );
-        let gp = process(&self.variables, Param::about(0.1, 1.5)).with_mean(Mean::Average);
-        process::fit(
-            &gp,
-            &x.select(Axis(0), &rows),
-            &signs.select(Axis(0), &rows),
-        )
-        .map(Some)
+    /// The places among some `rows` of the trials that are in the space, and are sure enough to keep the `constraints`.
+    /// If none is, then only noise that has been shown overrules what was told.
+    fn feasible(
+        &self,
+        rows: &[usize],
+        has_failed: &[bool],
+        constraints: &[Judged],
+    ) -> Result<Vec<usize>> {
+        let region = self.region();
+        let is_usable =
+            |&i: &usize| !has_failed[rows[i]] && region.holds(&self.trials[rows[i]].point);
+        let usable = Vec::from_iter((0..rows.len()).filter(is_usable));
+        let each = constraints
+            .iter()
+            .map(Judged::chances)
+            .collect::<Result<Vec<_>>>()?;
+        let chance = |i: usize| each.iter().map(|own| own[i]).product::<f64>();
+        let greatest = usable.iter().map(|&i| chance(i)).fold(0.0, f64::max);
+        let goes_by_models = greatest >= 0.5 || constraints.iter().any(Judged::is_noisy);
+        let is_feasible = |&i: &usize| match goes_by_models {
+            true => chance(i) >= greatest.clamp(0.5, SURE),
+            false => self.trials[rows[i]].is_feasible(),
+        };
+        Ok(usable.iter().copied().filter(is_feasible).collect())
     }
 }
 
 impl Surrogate {
-    /// Where a failure at one of the places `x` was no accident, there is nothing more to learn.
-    fn expect_nothing(&mut self, x: &Array2<f64>, has_failed: &[bool]) -> Result<()> {
-        let Some(failure) = &self.failure else {
-            return Ok(());
-        };
-        let tendencies = failure.predict_mean(x)?;
-        let lost =
-            Vec::from_iter((0..x.nrows()).filter(|&row| has_failed[row] && tendencies[row] > 0.0));
-        let lost = x.select(Axis(0), &slices::evenly(&lost, MOST_OUTCOMES));
-        for quantity in &mut self.objectives {
-            let means = quantity.posterior.predict_mean(&lost)?;
-            quantity.posterior.add(&lost, &means)?;
-        }
-        Ok(())
-    }
-
     /// Takes the point at `place` to have turned out as predicted.
     pub(super) fn believe(&mut self, place: &[f64]) -> Result<()> {
         let mut values = Vec::new();
         for objective in &mut self.objectives {
-            let z = objective.believe(place)?;
+            let z = objective.believe(&[place])?[0];
             values.push(objective.scale.invert(z));
         }
         let mut is_feasible = true;
         for constraint in &mut self.constraints {
-            is_feasible &= constraint.believe(place)? <= constraint.scale.at(0.0);
+            is_feasible &= constraint.believe(&[place])?[0] <= constraint.scale.at(0.0);
         }
         if is_feasible && !self.feasible.is_empty() {
-            self.feasible.push(Estimate {
+            self.front.push(Estimate {
                 trial: None,
                 place: place.into(),
                 values,
             });
-            self.front = front::undominated(&self.feasible);
+            self.feasible.extend(self.front.last().cloned());
+            self.front = front::undominated(&self.front);
         }
         Ok(())
     }

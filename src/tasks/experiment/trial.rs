@@ -7,7 +7,7 @@ use crate::error::{Error, Result, check_count, check_values};
 #[cfg_attr(
     feature = "serde",
     derive(serde::Serialize, serde::Deserialize),
-    serde(deny_unknown_fields)
+    serde(try_from = "super::file::SavedTrial")
 )]
 #[non_exhaustive]
 pub struct Trial {
@@ -16,7 +16,6 @@ pub struct Trial {
     /// That of the first objective, or none if the run failed.
     pub value: Option<f64>,
     /// Those of all the objectives, if it did not.
-    #[cfg_attr(feature = "serde", serde(default))]
     pub values: Vec<f64>,
     /// Each constraint's value, if the run did not fail.
     pub constraints: Vec<f64>,

@@ -1,37 +1,50 @@
-//! Linear limits on the variables, and the nearest point that keeps them.
+//! Linear limits on the variables, and points that keep them.
 
+use ndarray::{Array2, Axis};
+use rand::rngs::StdRng;
+
+use super::polytope::{Polytope, Range, Walk};
 use super::variable::Variable;
 use crate::error::{Error, Result, check_count, check_values};
-use crate::numeric::simd;
+use crate::numeric::{simd, slices};
 use crate::tasks::saved;
 
-/// How far a sum may be from an equality, and is kept inside any other limit, as a share of its size.
-const ROUNDING: f64 = 1e-12;
+const MOST_LIMITS: usize = 64;
 
-/// How far that of a told point may be from an equality, as when shares were rounded, as a share of one term's range.
-const LENIENCE: f64 = 0.02;
+/// How far the sum of a told point may be from an equality, as when shares were rounded, and past any other limit, as
+/// when they were kept as `f32`. Both are shares of the size of one term.
+const OFF_EQUALITY: f64 = 0.02;
+const PAST_LIMIT: f64 = 1e-6;
 
-/// The most passes over the limits in one projection, and the steps towards each one's multiplier.
-const MOST_PASSES: usize = 500;
-const MOST_STEPS: usize = 100;
+/// The whole values that are tried for a first point, and for each later one, beyond one for each variable.
+const FIRST_TRIES: usize = 50_000;
+const LATER_TRIES: usize = 50;
 
 saved! {
     /// lower ≤ Σ cᵢxᵢ ≤ upper, in the user's units. An infinite end is the greatest number.
     #[derive(Debug, Clone, PartialEq)]
     pub(crate) struct Limit {
-        pub(crate) coefficients: Vec<f64>,
-        pub(crate) lower: f64,
-        pub(crate) upper: f64,
+        coefficients: Vec<f64>,
+        lower: f64,
+        upper: f64,
     }
 }
 
 impl Limit {
-    pub(crate) fn new(
-        variables: &[Variable],
-        coefficients: &[f64],
-        lower: f64,
-        upper: f64,
-    ) -> Result<Self> {
+    pub(crate) fn new(coefficients: &[f64], lower: f64, upper: f64) -> Self {
+        Self {
+            coefficients: coefficients.into(),
+            lower: lower.clamp(f64::MIN, f64::MAX),
+            upper: upper.clamp(f64::MIN, f64::MAX),
+        }
+    }
+
+    fn check(&self, variables: &[Variable]) -> Result<()> {
+        let Self {
+            coefficients,
+            lower,
+            upper,
+        } = self;
         let remedy = "give a finite one for each variable";
         check_count(
             "coefficients",
@@ -41,12 +54,12 @@ impl Limit {
             remedy,
         )?;
         check_values("coefficients", coefficients, f64::is_finite, remedy)?;
-        if let Some(c) =
-            (0..variables.len()).find(|&c| variables[c].is_category() && coefficients[c] != 0.0)
-        {
+        let is_sized_label = |&c: &usize| variables[c].is_category() && coefficients[c] != 0.0;
+        if let Some(c) = (0..variables.len()).find(is_sized_label) {
+            let problem = "is a category, which has no size";
             return Err(Error::argument(
                 variables[c].label(c),
-                "is a category, which has no size",
+                problem,
                 "give it a coefficient of 0",
             ));
         }
@@ -58,148 +71,158 @@ impl Limit {
                 "give two numbers, the lower first",
             ));
         }
+        Ok(())
+    }
+
+    fn nearly_holds(&self, point: &[f64], variables: &[Variable]) -> bool {
+        let slack = |((c, x), variable): ((&f64, &f64), &Variable)| {
+            let (lower, upper) = variable.range();
+            let is_rounded = self.lower == self.upper && !variable.is_whole();
+            c.abs()
+                * (PAST_LIMIT * x.abs() + OFF_EQUALITY * (upper - lower) * f64::from(is_rounded))
+        };
+        let terms = self.coefficients.iter().zip(point).zip(variables);
+        let slack = terms.map(slack).fold(0.0, f64::max);
+        (self.lower - slack..=self.upper + slack).contains(&simd::dot(&self.coefficients, point))
+    }
+}
+
+/// One or more limits on some variables, with room left.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Limits {
+    pub(crate) list: Vec<Limit>,
+    polytope: Polytope,
+    walk: Walk,
+    /// A point that keeps them, in whole numbers where it must be.
+    witness: Vec<f64>,
+}
+
+impl Limits {
+    /// It narrows the `variables` to what the `list` leaves of them, since a model takes its lengths from their ranges.
+    pub(crate) fn new(list: Vec<Limit>, variables: &mut [Variable]) -> Result<Self> {
+        if list.len() > MOST_LIMITS {
+            let remedy = format!("give at most {MOST_LIMITS}");
+            return Err(Error::unsupported(
+                "there are too many linear limits",
+                remedy,
+            ));
+        }
+        list.iter().try_for_each(|limit| limit.check(variables))?;
+        let no_room = || {
+            let remedy = "widen the limits, or the ranges of the variables";
+            Error::unsupported(
+                "no point was found that keeps all the linear limits",
+                remedy,
+            )
+        };
+        let shape = (list.len(), variables.len());
+        let coefficients = Array2::from_shape_fn(shape, |(k, c)| list[k].coefficients[c]);
+        let ends = Vec::from_iter(list.iter().map(|limit| (limit.lower, limit.upper)));
+        let polytope = Polytope::new(&ranges(variables), &coefficients, &ends);
+        let extremes = polytope.extremes();
+        let middle = extremes.mean_axis(Axis(0)).ok_or_else(no_room)?.to_vec();
+        let mut has_narrowed = false;
+        if extremes.nrows() == 2 * (shape.0 + shape.1) {
+            for (variable, values) in variables.iter_mut().zip(extremes.columns()) {
+                has_narrowed |= variable.narrow(slices::ends(&values.to_vec()));
+            }
+        }
+        if has_narrowed {
+            return Self::new(list, variables);
+        }
         Ok(Self {
-            coefficients: coefficients.into(),
-            lower: lower.clamp(f64::MIN, f64::MAX),
-            upper: upper.clamp(f64::MIN, f64::MAX),
+            witness: nearest(&polytope, &middle, variables, FIRST_TRIES).ok_or_else(no_room)?,
+            walk: polytope.walk(&middle).ok_or_else(no_room)?,
+            polytope,
+            list,
         })
     }
 
-    fn sum(&self, point: &[f64]) -> f64 {
-        self.coefficients
-            .iter()
-            .zip(point)
-            .map(|(c, x)| c * x)
-            .sum()
-    }
-
-    /// The error that its sum may have within the `ranges`.
-    fn rounding(&self, ranges: &[(f64, f64)]) -> f64 {
-        let size =
-            |(c, (lower, upper)): (&f64, &(f64, f64))| c.abs() * lower.abs().max(upper.abs());
-        ROUNDING * self.coefficients.iter().zip(ranges).map(size).sum::<f64>()
-    }
-
-    /// Whether a `point` within the `ranges` keeps it.
-    pub(super) fn holds(&self, point: &[f64], ranges: &[(f64, f64)]) -> bool {
-        let rounding = self.rounding(ranges);
-        let slack = if self.upper - self.lower < 4.0 * rounding {
-            rounding
-        } else {
-            0.0
-        };
-        (self.lower - slack..=self.upper + slack).contains(&self.sum(point))
+    pub(super) fn hold(&self, point: &[f64]) -> bool {
+        self.polytope.holds(point)
     }
 
     /// The same for a `point` that was told.
-    pub(super) fn nearly_holds(&self, point: &[f64], ranges: &[(f64, f64)]) -> bool {
-        let terms = self
-            .coefficients
+    pub(super) fn nearly_hold(&self, point: &[f64], variables: &[Variable]) -> bool {
+        self.list
             .iter()
-            .zip(ranges)
-            .map(|(c, (lower, upper))| c.abs() * (upper - lower));
-        let lenience = LENIENCE * terms.fold(0.0, f64::max) * f64::from(self.lower == self.upper);
-        let slack = lenience + self.rounding(ranges);
-        (self.lower - slack..=self.upper + slack).contains(&self.sum(point))
+            .all(|limit| limit.nearly_holds(point, variables))
     }
 
-    /// The step along `direction` that takes a `point`, clipped to the `ranges`, within it. The sum rises with the
-    /// step, in straight pieces.
-    fn step(&self, point: &[f64], direction: &[f64], ranges: &[(f64, f64)]) -> Option<f64> {
-        let margin = (0.5 * self.rounding(ranges)).min(0.5 * self.upper - 0.5 * self.lower);
-        let start = self.sum(&clipped(point, ranges));
-        let goal = start.max(self.lower + margin).min(self.upper - margin);
-        let sign = (goal - start).signum();
-        let mut step = 0.0;
-        for _ in 0..MOST_STEPS + 2 * point.len() {
-            let moved = Vec::from_iter(point.iter().zip(direction).map(|(x, d)| x + step * d));
-            let lack = sign * (goal - self.sum(&clipped(&moved, ranges)));
-            // Every coordinate that has not reached its far end may yet help, so this cannot overshoot.
-            let can_help = |&c: &usize| {
-                if sign * direction[c] > 0.0 {
-                    moved[c] < ranges[c].1
-                } else {
-                    moved[c] > ranges[c].0
-                }
-            };
-            let helping = (0..point.len())
-                .filter(|&c| ranges[c].0 < ranges[c].1)
-                .filter(can_help);
-            let (inside, outside): (Vec<_>, Vec<_>) =
-                helping.partition(|&c| (ranges[c].0..=ranges[c].1).contains(&moved[c]));
-            let slope: f64 = inside
-                .iter()
-                .map(|&c| self.coefficients[c] * direction[c])
-                .sum();
-            let entry = |&c: &usize| {
-                ((moved[c].clamp(ranges[c].0, ranges[c].1) - moved[c]) / direction[c]).abs()
-            };
-            let next_entry = outside.iter().map(entry).fold(f64::INFINITY, f64::min);
-            let reach = (lack / slope).min(next_entry * (1.0 + 1e-12) + 1e-15 * step.abs());
-            if lack <= 0.1 * self.rounding(ranges) || !reach.is_finite() {
-                return (lack <= self.rounding(ranges)).then_some(step);
-            }
-            step += sign * reach;
-        }
-        Some(step)
+    /// A point that keeps them and is near to any `point`, if one is found.
+    pub(super) fn nearest(&self, point: &[f64], variables: &[Variable]) -> Option<Vec<f64>> {
+        nearest(&self.polytope, point, variables, LATER_TRIES)
+    }
+
+    /// A `point` with random values that keep them, in place of those of the variables that they involve.
+    pub(super) fn redrawn(
+        &self,
+        point: &[f64],
+        variables: &[Variable],
+        rng: &mut StdRng,
+    ) -> Vec<f64> {
+        let drawn = self.walk.draw(rng).to_vec();
+        let is_involved = |c: usize| self.list.iter().any(|limit| limit.coefficients[c] != 0.0);
+        let with = |values: &[f64]| {
+            Vec::from_iter(
+                (0..point.len()).map(|c| if is_involved(c) { values[c] } else { point[c] }),
+            )
+        };
+        let found = self.nearest(&with(&drawn), variables);
+        found.unwrap_or_else(|| with(&self.witness))
     }
 }
 
-fn clipped(point: &[f64], ranges: &[(f64, f64)]) -> Vec<f64> {
-    point
-        .iter()
-        .zip(ranges)
-        .map(|(x, &(lower, upper))| x.clamp(lower, upper))
-        .collect()
+fn ranges(variables: &[Variable]) -> Vec<Range> {
+    variables.iter().map(Variable::range).collect()
 }
 
-/// The point within the `ranges` and the `limits` that is nearest to a `point`, in shares of the `widths`, if there is
-/// one. Each limit in turn takes the multiplier that suits the others' (Hildreth, 1957).
-fn projected(
+fn nearest(
+    polytope: &Polytope,
     point: &[f64],
-    limits: &[Limit],
-    ranges: &[(f64, f64)],
-    widths: &[f64],
+    variables: &[Variable],
+    tries: usize,
 ) -> Option<Vec<f64>> {
-    let direction = |limit: &Limit| {
-        Vec::from_iter(
-            limit
-                .coefficients
-                .iter()
-                .zip(widths)
-                .map(|(c, width)| c * width * width),
-        )
+    let mut search = WholeSearch {
+        polytope,
+        variables,
+        tries: tries + variables.len(),
     };
-    let directions = Vec::from_iter(limits.iter().map(direction));
-    let mut steps = vec![0.0; limits.len()];
-    let mut moved = point.to_vec();
-    for _ in 0..MOST_PASSES {
-        let within = clipped(&moved, ranges);
-        if limits.iter().all(|limit| limit.holds(&within, ranges)) {
-            return Some(within);
-        }
-        for ((limit, direction), step) in limits.iter().zip(&directions).zip(&mut steps) {
-            simd::add_scaled(&mut moved, -*step, direction);
-            *step = limit.step(&moved, direction, ranges)?;
-            simd::add_scaled(&mut moved, *step, direction);
-        }
-    }
-    None
+    let ranges = ranges(variables);
+    search.complete(polytope.nearest(point, &ranges)?, ranges)
 }
 
-/// A point of the `variables` that keeps the `limits` and is near to a `point`, if one is found. Whole numbers are
-/// rounded one at a time, and the rest make up for each.
-pub(super) fn nearest(point: &[f64], variables: &[Variable], limits: &[Limit]) -> Option<Vec<f64>> {
-    let mut ranges = Vec::from_iter(variables.iter().map(Variable::range));
-    let widths = Vec::from_iter(ranges.iter().map(|(lower, upper)| upper - lower));
-    let mut point = projected(point, limits, &ranges, &widths)?;
-    for c in (0..variables.len()).filter(|&c| variables[c].is_whole()) {
-        let nearer = point[c].round();
-        let further = (nearer + (point[c] - nearer).signum()).clamp(ranges[c].0, ranges[c].1);
-        point = [nearer, further].into_iter().find_map(|whole| {
-            ranges[c] = (whole + 0.0, whole + 0.0);
-            projected(&point, limits, &ranges, &widths)
-        })?;
+/// A search in depth for whole numbers. It fixes one at a time, and the other variables make up for each.
+struct WholeSearch<'a> {
+    polytope: &'a Polytope,
+    variables: &'a [Variable],
+    tries: usize,
+}
+
+impl WholeSearch<'_> {
+    /// A point near one of the polytope that is whole where it must be, within some `ranges`.
+    fn complete(&mut self, point: Vec<f64>, mut ranges: Vec<Range>) -> Option<Vec<f64>> {
+        let is_broken = |&c: &usize| self.variables[c].is_whole() && point[c].fract() != 0.0;
+        let Some(c) = (0..point.len()).find(is_broken) else {
+            return Some(point);
+        };
+        let (lower, upper) = ranges[c];
+        // The next values below and above. One that leaves no room has none beyond it.
+        let mut next = vec![point[c].floor(), point[c].ceil()];
+        while !next.is_empty() {
+            self.tries = self.tries.checked_sub(1)?;
+            let whole =
+                next.swap_remove(slices::order(next.iter().map(|x| (x - point[c]).abs()))[0]);
+            ranges[c] = (whole, whole);
+            let Some(moved) = self.polytope.nearest(&point, &ranges) else {
+                continue;
+            };
+            if let Some(found) = self.complete(moved, ranges.clone()) {
+                return Some(found);
+            }
+            let beyond = whole + (whole - point[c]).signum();
+            next.extend(Some(beyond).filter(|x| (lower..=upper).contains(x)));
+        }
+        None
     }
-    Some(point)
 }

@@ -2,10 +2,12 @@
 //!
 //! It screens places from all over the `region`, and more around the best data. Late in a search the
 //! acquisition peaks there, too narrowly for scattered places to find. Local optimisation then starts
-//! from the best few of each set.
+//! from the best few of each set. Any `limits` make the region a `polytope`.
 
 mod limits;
+mod polytope;
 mod region;
+mod rounding;
 mod variable;
 
 use ndarray::{Array1, aview_mut1};
@@ -16,8 +18,9 @@ use crate::numeric::slices;
 use crate::optim::{Lbfgs, Optimiser, Problem};
 use variable::Kind;
 
-pub(crate) use limits::Limit;
-pub(crate) use region::{Place, Region};
+pub(crate) use limits::{Limit, Limits};
+pub(crate) use region::{Place, Region, spread_apart};
+pub(crate) use rounding::Rounding;
 pub use variable::Variable;
 
 /// The longest step of the local optimisation, as a share of each range.

@@ -1,12 +1,11 @@
 //! Where a search may look. A point has each variable's value, and a place has its coordinate.
 
-use std::cell::OnceCell;
-
+use rand::RngExt;
 use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use super::limits::{self, Limit};
+use super::limits::Limits;
+use super::rounding::Rounding;
 use super::variable::{Kind, Variable};
 
 /// A finite space is screened whole up to this size, or this many times the places taken.
@@ -15,12 +14,6 @@ const CROWDED: f64 = 20.0;
 
 /// Places this near to each other are the same.
 const SAME: f64 = 1e-5;
-
-/// Two places are spread apart at this share of the spacing of an even design.
-const APART: f64 = 0.3;
-
-/// The random points that are brought within any limits to find their middle, or to find that they leave no room.
-const PROBES: usize = 32;
 
 /// The common logarithm of the greatest reach around a place.
 const GREATEST_LOG_REACH: f64 = -0.5;
@@ -34,11 +27,9 @@ pub(crate) type Place = Vec<f64>;
 #[derive(Clone)]
 pub(crate) struct Region<'a> {
     variables: &'a [Variable],
-    limits: &'a [Limit],
-    /// The share of each range within which a setting may be rounded, if that is known.
-    rounding: &'a [f64],
-    /// The average of some places that keep the limits, unless none was found.
-    middle: OnceCell<Option<Place>>,
+    limits: Option<&'a Limits>,
+    /// That of each variable, if it is known.
+    rounding: &'a [Rounding],
     taken: Vec<Place>,
 }
 
@@ -46,103 +37,58 @@ impl<'a> Region<'a> {
     pub(crate) fn new(variables: &'a [Variable]) -> Self {
         Self {
             variables,
-            limits: &[],
+            limits: None,
             rounding: &[],
-            middle: OnceCell::new(),
             taken: Vec::new(),
         }
     }
 
-    pub(crate) fn within(self, limits: &'a [Limit]) -> Self {
+    pub(crate) fn within(self, limits: Option<&'a Limits>) -> Self {
         Self { limits, ..self }
     }
 
-    pub(crate) fn rounded(self, rounding: &'a [f64]) -> Self {
+    pub(crate) fn rounded(self, rounding: &'a [Rounding]) -> Self {
         Self { rounding, ..self }
     }
 
     pub(super) fn has_limits(&self) -> bool {
-        !self.limits.is_empty()
+        self.limits.is_some()
     }
 
-    fn ranges(&self) -> Vec<(f64, f64)> {
-        self.variables.iter().map(Variable::range).collect()
-    }
-
-    /// Whether a `point` that was told is in the space.
+    /// Whether a `point` that was told is in the space, but for rounding.
     pub(crate) fn holds(&self, point: &[f64]) -> bool {
-        let ranges = self.ranges();
-        ranges
-            .iter()
-            .zip(point)
-            .all(|(&(lower, upper), x)| (lower..=upper).contains(x))
+        let place = self.place(point);
+        self.is_same(&place, &self.place(&self.point(&place)))
             && self
                 .limits
-                .iter()
-                .all(|limit| limit.nearly_holds(point, &ranges))
+                .is_none_or(|limits| limits.nearly_hold(point, self.variables))
+    }
+
+    /// Whether a `point` may be asked for, just as it is.
+    pub(crate) fn allows(&self, point: &[f64]) -> bool {
+        let is_within =
+            |variable: &Variable, x: f64| (variable.range().0..=variable.range().1).contains(&x);
+        !self.each(point, is_within).contains(&false)
+            && self.limits.is_none_or(|limits| limits.hold(point))
     }
 
     fn keeps_limits(&self, place: &[f64]) -> bool {
         self.limits
-            .iter()
-            .all(|limit| limit.holds(&self.point(place), &self.ranges()))
+            .is_none_or(|limits| limits.hold(&self.point(place)))
     }
 
-    fn middle(&self) -> Option<&Place> {
-        let find = || {
-            let rng = &mut StdRng::seed_from_u64(0);
-            let probe = |_| self.snapped(&self.each(&self.random_shares(rng), Variable::quantile));
-            let found = Vec::from_iter((0..PROBES).filter_map(probe));
-            let mean =
-                |c: usize| found.iter().map(|place| place[c]).sum::<f64>() / found.len() as f64;
-            (!found.is_empty()).then(|| (0..self.variables.len()).map(mean).collect())
-        };
-        self.middle.get_or_init(find).as_ref()
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.middle().is_none() && self.every_place().is_none_or(|places| places.is_empty())
-    }
-
-    fn random_shares(&self, rng: &mut StdRng) -> Vec<f64> {
-        self.variables.iter().map(|_| rng.random()).collect()
-    }
-
-    /// Up to `count` random places, taken or not.
+    /// `count` random places, taken or not.
     pub(crate) fn sample(&self, count: usize, rng: &mut StdRng) -> Vec<Place> {
-        (0..count)
-            .filter_map(|_| self.quantile(&self.random_shares(rng), rng))
-            .collect()
-    }
-
-    /// How far two points are apart in each variable, as a share of its range. Whole numbers that differ are far apart.
-    pub(crate) fn differences(&self, a: &[f64], b: &[f64]) -> Vec<f64> {
-        let apart = |((variable, &a), &b): ((&Variable, &f64), &f64)| match variable.is_whole() {
-            true => f64::from(a != b),
-            false => (variable.coordinate(a) - variable.coordinate(b)).abs(),
-        };
-        self.variables.iter().zip(a).zip(b).map(apart).collect()
-    }
-
-    /// How many of some `points` are spread apart as in an even design of the `wanted` size, up to that.
-    pub(crate) fn count_apart<'p>(
-        &self,
-        points: impl Iterator<Item = &'p Vec<f64>>,
-        wanted: usize,
-    ) -> usize {
-        let d = self.variables.len() as f64;
-        let least = (APART * (wanted as f64).powf(-d.recip())).powi(2) * d;
-        let mut apart: Vec<Place> = Vec::new();
-        for place in points.map(|point| self.place(point)) {
-            if apart.len() < wanted
-                && apart
-                    .iter()
-                    .all(|other| square_distance(other, &place) > least)
-            {
-                apart.push(place);
+        let draw = |_| {
+            let place = Vec::from_iter(self.variables.iter().map(|own| own.quantile(rng.random())));
+            match self.limits.filter(|_| !self.keeps_limits(&place)) {
+                Some(limits) => {
+                    self.place(&limits.redrawn(&self.point(&place), self.variables, rng))
+                }
+                None => place,
             }
-        }
-        apart.len()
+        };
+        (0..count).map(draw).collect()
     }
 
     pub(crate) fn take(&mut self, place: Place) {
@@ -164,43 +110,19 @@ impl<'a> Region<'a> {
         self.each(place, Variable::value)
     }
 
-    /// The place that lies these `shares` of the way through each variable's values. One that breaks a limit is brought
-    /// to the edge, and then a random way towards the middle, as if it had been drawn evenly along that ray.
-    pub(crate) fn quantile(&self, shares: &[f64], rng: &mut StdRng) -> Option<Place> {
-        let place = self.each(shares, Variable::quantile);
-        if self.keeps_limits(&place) {
-            return Some(place);
-        }
-        let edge = self.snapped(&place)?;
-        let inwards = 1.0
-            - rng
-                .random::<f64>()
-                .powf((self.variables.len() as f64).recip());
-        let drawn = |((variable, u), middle): ((&Variable, &f64), &f64)| {
-            u + inwards * (middle - u) * f64::from(!variable.is_category())
-        };
-        let inner = Vec::from_iter(
-            self.variables
-                .iter()
-                .zip(&edge)
-                .zip(self.middle().unwrap_or(&edge))
-                .map(drawn),
-        );
-        self.snapped(&inner).or(Some(edge))
+    /// The place that lies these `shares` of the way through each variable's values, unless it breaks a limit.
+    pub(crate) fn quantile(&self, shares: &[f64]) -> Option<Place> {
+        Some(self.each(shares, Variable::quantile)).filter(|place| self.keeps_limits(place))
     }
 
     /// A near place that is in the space, if one is found. Without limits it is the nearest.
     pub(crate) fn snapped(&self, place: &[f64]) -> Option<Place> {
         let nearest = self.place(&self.point(place));
-        if self.keeps_limits(&nearest) {
+        let Some(limits) = self.limits.filter(|_| !self.keeps_limits(&nearest)) else {
             return Some(nearest);
-        }
-        let found = self.place(&limits::nearest(
-            &self.each(place, Variable::unbounded),
-            self.variables,
-            self.limits,
-        )?);
-        self.keeps_limits(&found).then_some(found)
+        };
+        let found = limits.nearest(&self.each(place, Variable::unbounded), self.variables)?;
+        Some(self.place(&found))
     }
 
     pub(super) fn has_integers(&self) -> bool {
@@ -213,19 +135,19 @@ impl<'a> Region<'a> {
     pub(super) fn bounds(&self, place: &[f64], held: &[Kind]) -> Vec<(f64, f64)> {
         self.each(place, |variable, u| match held.contains(&variable.kind) {
             true => (u, u),
-            false => (0.0, 1.0),
+            false => (0.0, variable.coordinate(variable.range().1)),
         })
     }
 
-    /// Whether two places agree in every whole number, and nearly in the others.
-    fn is_same(&self, a: &[f64], b: &[f64]) -> bool {
-        let reach = |c: usize| {
-            self.rounding
-                .get(c)
-                .map_or(SAME, |&rounding| SAME.max(1.2 * rounding))
-        };
-        (self.variables.iter().enumerate()).all(|(c, variable)| {
-            a[c] == b[c] || (!variable.is_whole() && (a[c] - b[c]).abs() < reach(c))
+    /// Whether two places are the same setting, but for rounding.
+    pub(crate) fn is_same(&self, a: &[f64], b: &[f64]) -> bool {
+        self.variables.iter().enumerate().all(|(c, variable)| {
+            let is_near = !variable.is_whole() && (a[c] - b[c]).abs() < SAME;
+            let rounding = self.rounding.get(c).filter(|own| !own.is_none());
+            let value = |place: &[f64]| variable.unbounded(place[c]);
+            a[c] == b[c]
+                || is_near
+                || rounding.is_some_and(|own| own.joins(variable, value(a), value(b)))
         })
     }
 
@@ -313,6 +235,21 @@ fn moved(variable: &Variable, u: f64, reach: f64, rng: &mut StdRng) -> f64 {
         .count()
         .map_or(reach, |count| reach.max(count.recip()));
     u + reach * rng.sample::<f64, _>(StandardNormal)
+}
+
+/// Which of some `places` to keep, in their order, so that they are apart by this `share` of the spacing of an even design
+/// of this `size`. No more than that many are kept.
+pub(crate) fn spread_apart(places: &[Place], share: f64, size: usize) -> Vec<usize> {
+    let d = places.first().map_or(1, Vec::len) as f64;
+    let least = (share * (size as f64).powf(-d.recip())).powi(2) * d;
+    let mut kept: Vec<usize> = Vec::new();
+    for (k, place) in places.iter().enumerate() {
+        let is_apart = |&other: &usize| square_distance(&places[other], place) > least;
+        if kept.len() < size && kept.iter().all(is_apart) {
+            kept.push(k);
+        }
+    }
+    kept
 }
 
 /// A category's labels are all equally far apart.

@@ -8,6 +8,10 @@ const LARGEST: i64 = 1 << 53;
 /// A value that is more ranges than this outside its own says nothing of it.
 const FARTHEST: f64 = 1e6;
 
+/// The shares of its range that a variable is narrowed to, and the share that it then keeps beyond each end.
+const WORTH_NARROWING: std::ops::Range<f64> = 1e-9..0.8;
+const MARGIN: f64 = 0.001;
+
 /// One thing that an [`Experiment`](crate::Experiment) can set. Its range is checked there.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(
@@ -117,6 +121,29 @@ impl Variable {
         (self.lower, self.upper)
     }
 
+    /// Whether a `value` is between its ends.
+    pub(crate) fn is_inner(&self, value: f64) -> bool {
+        self.lower < value && value < self.upper
+    }
+
+    /// Keeps it to a little more than these `ends`, if that leaves out much of its range, and says whether it did. One that
+    /// is all but fixed stays as it is, or its rounding errors would pass for a range.
+    pub(super) fn narrow(&mut self, (least, greatest): (f64, f64)) -> bool {
+        let margin = MARGIN * (greatest - least);
+        let mut lower = (least - margin).max(self.lower);
+        let mut upper = (greatest + margin).min(self.upper);
+        if self.is_whole() {
+            lower = lower.floor();
+            upper = upper.ceil();
+        }
+        let is_narrower = WORTH_NARROWING.contains(&((upper - lower) / (self.upper - self.lower)));
+        if is_narrower {
+            self.lower = lower;
+            self.upper = upper;
+        }
+        is_narrower
+    }
+
     /// Fails unless it could have this `value`, if need be outside its range.
     pub(crate) fn check_value(&self, index: usize, value: f64) -> Result<()> {
         let remedy: String = match self.kind {
@@ -137,20 +164,31 @@ impl Variable {
         ))
     }
 
-    /// One that is held fixed has its own size for a range, for the sake of results from elsewhere.
+    /// Its lower end and its width, in logarithms where it has those. One that is held fixed has its own size for a
+    /// width, for the sake of results from elsewhere.
+    fn axis(&self) -> (f64, f64) {
+        let (lower, upper) = match self.kind {
+            Kind::Log => (self.lower.ln(), self.upper.ln()),
+            _ => (self.lower, self.upper),
+        };
+        let width = if upper > lower {
+            upper - lower
+        } else {
+            lower.abs().max(1.0)
+        };
+        (lower, width)
+    }
+
     pub(crate) fn coordinate(&self, value: f64) -> f64 {
-        let share = |value: f64, lower: f64, upper: f64| {
-            let width = if upper > lower {
-                upper - lower
-            } else {
-                lower.abs().max(1.0)
-            };
-            ((value - lower) / width).clamp(-FARTHEST, FARTHEST)
+        let (start, width) = self.axis();
+        let length = if self.kind == Kind::Log {
+            value.ln()
+        } else {
+            value
         };
         match self.kind {
-            Kind::Log => share(value.ln(), self.lower.ln(), self.upper.ln()),
             Kind::Category => value,
-            _ => share(value, self.lower, self.upper),
+            _ => ((length - start) / width).clamp(-FARTHEST, FARTHEST),
         }
     }
 
@@ -167,10 +205,11 @@ impl Variable {
 
     /// The same, neither rounded nor kept within the range.
     pub(super) fn unbounded(&self, coordinate: f64) -> f64 {
+        let (start, width) = self.axis();
         match self.kind {
-            Kind::Log => (self.lower.ln() + coordinate * (self.upper.ln() - self.lower.ln())).exp(),
+            Kind::Log => (start + coordinate * width).exp(),
             Kind::Category => coordinate,
-            _ => self.lower + coordinate * (self.upper - self.lower),
+            _ => start + coordinate * width,
         }
     }
 
