@@ -3,8 +3,6 @@
 //! any job is slower than a larger one.
 
 #[allow(unused_imports, reason = "a bench leaves out that module's tests")]
-#[path = "../examples/common/mod.rs"]
-mod common;
 #[path = "common/made_up.rs"]
 mod made_up;
 

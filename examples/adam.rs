@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example adam`
 
-mod common;
-
 use std::f64::consts::LN_2;
 use std::ops::ControlFlow;
 use std::process::ExitCode;

@@ -6,8 +6,6 @@
 //!
 //! `cargo run --release --example co2`
 
-mod common;
-
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 

@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example custom_kernel`
 
-mod common;
-
 use std::f64::consts::TAU;
 use std::process::ExitCode;
 

@@ -5,8 +5,6 @@
 //! FILE is a CSV file with a date and a value in its first two columns. Without it, the series is
 //! CO₂ at Mauna Loa.
 
-mod common;
-
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

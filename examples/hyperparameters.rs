@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --features mcmc --example hyperparameters`
 
-mod common;
-
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 

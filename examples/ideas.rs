@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example ideas`
 
-mod common;
-
 use std::process::ExitCode;
 
 use common::figure::{self, BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, Panel, grid};

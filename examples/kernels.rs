@@ -2,8 +2,6 @@
 //!
 //! `cargo run --release --example kernels`
 
-mod common;
-
 use std::process::ExitCode;
 
 use common::Result;

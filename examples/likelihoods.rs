@@ -2,8 +2,6 @@
 //!
 //! `cargo run --release --example likelihoods`
 
-mod common;
-
 use std::f64::consts::TAU;
 use std::process::ExitCode;
 

@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example long_series`
 
-mod common;
-
 use std::f64::consts::TAU;
 use std::process::ExitCode;
 use std::time::Instant;

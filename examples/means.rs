@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example means`
 
-mod common;
-
 use std::process::ExitCode;
 
 use common::Result;

@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example minimise`
 
-mod common;
-
 use std::f64::consts::PI;
 use std::process::ExitCode;
 

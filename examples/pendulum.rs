@@ -2,8 +2,6 @@
 //!
 //! `cargo run --release --example pendulum`
 
-mod common;
-
 use std::process::ExitCode;
 use std::time::Instant;
 

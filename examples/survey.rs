@@ -3,8 +3,6 @@
 //!
 //! `cargo run --release --example survey`
 
-mod common;
-
 use std::process::ExitCode;
 
 use common::Result;

@@ -6,8 +6,6 @@
 //! FILE is a CSV file with a date and a temperature in °C in its first two columns. Without it,
 //! the record is Seattle's.
 
-mod common;
-
 use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 use std::path::PathBuf;

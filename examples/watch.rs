@@ -5,8 +5,6 @@
 //! The sensor is made up: hourly temperatures of a cold store, with a spike, a stuck spell and a door
 //! that is left open.
 
-mod common;
-
 use std::f64::consts::TAU;
 use std::path::Path;
 use std::process::ExitCode;

@@ -105,6 +105,10 @@ pub enum Error {
         remedy: String,
     },
 
+    /// The call was part of a [`Job`](crate::Job) that was cancelled. It has changed nothing.
+    #[error("the job was cancelled; run the call in a new `Job` to try again")]
+    Cancelled,
+
     /// A model's file is damaged, too large or in a newer format.
     #[error("the model's file {problem}; {remedy}")]
     InvalidFile {
@@ -150,6 +154,14 @@ impl Error {
     pub(crate) fn within(mut self, owner: &str) -> Self {
         if let Self::InvalidArgument { name, .. } = &mut self {
             *name = format!("{owner}.{name}");
+        }
+        self
+    }
+
+    /// Gives the argument at fault another name.
+    pub(crate) fn of_argument(mut self, argument: &str) -> Self {
+        if let Self::InvalidArgument { name, .. } = &mut self {
+            *name = argument.into();
         }
         self
     }

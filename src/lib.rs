@@ -21,8 +21,8 @@
 //! ```
 //!
 //! **Rows are points**, in an ndarray, a slice, a `Vec` or an array: see [`Inputs`]. Bad input is
-//! an [`Error`] that names its cause and a remedy, and the library never prints. The folder `docs`
-//! of the source is a short manual.
+//! an [`Error`] that names its cause and a remedy, and the library never prints. The [`guide`] is a short
+//! manual.
 //!
 //! # Examples
 //!
@@ -106,6 +106,7 @@
 //! | Give each reading its own noise, exposure or detection limit | [`Observations`] |
 //! | Fix, bound or put a prior on a hyperparameter | [`Param`], [`Prior`] |
 //! | Use your own optimiser or sampler | [`FitOptions`], [`Objective`], [`optim`] |
+//! | Show progress, or cancel a long call | [`Job`] |
 //! | Find a few coordinates behind many columns | [`Gplvm`] |
 //!
 //! # Features
@@ -113,7 +114,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `threads` (default) | Work on the caller's rayon pool. Without it the crate builds for WebAssembly |
-//! | `serde` | `save` and `load`, for a `Posterior`, a `Forecast`, an `Experiment` or the model of a `Table` |
+//! | `serde` | `save` and `load` for every fitted model, and serde's traits for those, for results and for a `GaussianProcess` |
 //! | `mcmc` | `GaussianProcess::sample_hyperparameters` |
 //! | `mpi` | `GaussianProcess::fit_sets_across`, on the system's MPI |
 //! | `lapack` | Factorisations by the LAPACK that you link, through ndarray-linalg |
@@ -129,10 +130,10 @@
 
 mod data;
 mod error;
+pub mod guide;
 mod inference;
 pub mod kernel;
 mod learn;
-mod manual;
 mod model;
 mod numeric;
 pub mod optim;
@@ -144,8 +145,10 @@ mod save;
 mod solver;
 mod tasks;
 
-pub use data::observations::{Observations, Targets};
-pub use data::points::{Inputs, Row};
+pub use data::number::Number;
+pub use data::observations::Observations;
+pub use data::points::{Columns, Inputs, Row};
+pub use data::targets::Targets;
 pub use error::{Error, Result};
 pub use learn::objective::Objective;
 #[cfg(feature = "mcmc")]
@@ -154,6 +157,7 @@ pub use learn::search::{FitOptions, Starts};
 pub use model::likelihood::Likelihood;
 pub use model::mean::{Mean, MeanFunction, ParametricMean};
 pub use model::transform::{Curve, Transform, Warp};
+pub use numeric::job::{Job, Progress};
 pub use numeric::normal::MultivariateNormal;
 pub use parameter::Param;
 pub use parameter::prior::Prior;

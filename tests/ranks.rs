@@ -28,7 +28,7 @@ fn main() {
                 .success()
         );
     }
-    let universe = mpi::initialize().unwrap();
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let world = universe.world();
     let gp = GaussianProcess::new(Matern32::new() + Noise::new());
     let set = |k: i32| {

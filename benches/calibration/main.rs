@@ -5,8 +5,6 @@
 //! promised against actual coverage. Real data are used if `GAUSSPROC_DATA` names their folder.
 
 #[allow(unused_imports, reason = "a bench leaves out that module's tests")]
-#[path = "../../examples/common/mod.rs"]
-mod common;
 mod problems;
 
 use std::ops::Range;

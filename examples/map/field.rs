@@ -1,7 +1,7 @@
 //! Reads a table with two coordinates and a measurement, in the columns that its header names.
 
-use crate::common::Result;
-use crate::common::table::{Row, Table, is_number};
+use common::Result;
+use common::table::{Row, Table, is_number};
 
 /// The names of the coordinates across and up. The first pair that a header has is taken.
 const AXES: [[&[&str]; 2]; 3] = [

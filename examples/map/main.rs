@@ -10,8 +10,6 @@
 //!
 //! Without a file, the readings are of a generated landscape under clouds.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod field;
 
 use std::f64::consts::TAU;

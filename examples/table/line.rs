@@ -6,8 +6,8 @@ use gaussproc::kernel::{Linear, Noise};
 use gaussproc::ndarray::{Array1, Array2, Axis};
 use gaussproc::{GaussianProcess, Likelihood, Mean};
 
-use crate::common::Result;
 use crate::sheet::{Cells, Sheet};
+use common::Result;
 
 /// The training rows that it takes, and the rows that a label needs for a slope of its own.
 const MOST_ROWS: usize = 2000;

@@ -5,8 +5,6 @@
 //! FILE is a CSV file with a header, and TARGET the name of a column. A number is regressed, unless it has just two
 //! values, and a label is classified. Without them, it learns the mass of penguins.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod line;
 mod panels;
 mod sheet;
@@ -19,7 +17,7 @@ use gaussproc::ndarray::{Array1, Array2};
 use gaussproc::rand::SeedableRng;
 use gaussproc::rand::rngs::StdRng;
 use gaussproc::rand::seq::SliceRandom;
-use gaussproc::{Classifier, Effect, FitStep, Regressor};
+use gaussproc::{Classifier, Effect, Job, Regressor};
 use indicatif::ProgressBar;
 use sheet::{Cells, Sheet};
 
@@ -55,7 +53,7 @@ fn regress(sheet: &Sheet, y: &[f64], training: &[usize], held_out: &[usize]) -> 
     let of = |rows: &[usize]| Array1::from_iter(rows.iter().map(|&row| y[row]));
     let bar = ProgressBar::new_spinner();
     let model =
-        Regressor::new().fit_with_progress(&sheet.table(training), &of(training), show(&bar))?;
+        shown_on(&bar).run(|| Regressor::new().fit(&sheet.table(training), &of(training)))?;
     bar.finish_and_clear();
     println!("{model}");
 
@@ -90,7 +88,7 @@ fn classify(sheet: &Sheet, labels: &[String], training: &[usize], held_out: &[us
     let of = |rows: &[usize]| Vec::from_iter(rows.iter().map(|&row| &labels[row]));
     let bar = ProgressBar::new_spinner();
     let model =
-        Classifier::new().fit_with_progress(&sheet.table(training), &of(training), show(&bar))?;
+        shown_on(&bar).run(|| Classifier::new().fit(&sheet.table(training), &of(training)))?;
     bar.finish_and_clear();
     println!("{model}");
 
@@ -138,13 +136,14 @@ fn classify(sheet: &Sheet, labels: &[String], training: &[usize], held_out: &[us
     )
 }
 
-fn show(bar: &ProgressBar) -> impl FnMut(&FitStep) {
-    |step| {
+fn shown_on(bar: &ProgressBar) -> Job {
+    let bar = bar.clone();
+    Job::new().with_progress(move |progress| {
         bar.set_message(format!(
-            "learning on {} rows: step {}",
-            step.rows, step.iteration
-        ))
-    }
+            "step {}, on {} rows",
+            progress.steps, progress.rows
+        ));
+    })
 }
 
 fn draw(

@@ -3,7 +3,7 @@
 use gaussproc::ndarray::Array1;
 use gaussproc::{Effect, Values};
 
-use crate::common::figure::{BLUE, Panel};
+use common::figure::{BLUE, Panel};
 
 /// The most names that fit beside a panel.
 const NAMED: usize = 18;

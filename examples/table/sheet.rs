@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
-use crate::common::Result;
-use crate::common::dates::{self, Order};
-use crate::common::table::{self, Numbers, Row, Table, is_number};
+use common::Result;
+use common::dates::{self, Order};
+use common::table::{self, Numbers, Row, Table, is_number};
 
 /// How people write a gap, in any letter case.
 const GAPS: [&str; 7] = ["", "?", "na", "n/a", "#n/a", "nan", "null"];

@@ -1,7 +1,9 @@
 //! Points and observations. They are validated and copied once, and never change.
 
+pub(crate) mod number;
 pub(crate) mod observations;
 pub(crate) mod points;
+pub(crate) mod targets;
 pub(crate) mod ties;
 
 use std::sync::Arc;
@@ -9,8 +11,9 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use crate::error::Result;
-use observations::{Observations, Targets};
+use observations::Observations;
 use points::{Inputs, Points};
+use targets::Targets;
 
 /// Points, each with its observation in the user's units. A copy shares them.
 #[derive(Debug, Clone)]

@@ -1,9 +1,10 @@
 //! Targets, and what else belongs to each observed row.
 
-use ndarray::{
-    Array2, ArrayBase, ArrayRef1, ArrayView1, AsArray, Axis, Data, Ix1, Ix2, concatenate,
-};
+use ndarray::{Array2, ArrayView1, AsArray, Axis, Ix2, concatenate};
 
+use super::number::Number;
+use super::points::with_two_axes;
+use super::targets::column;
 use crate::error::{Error, Result, check_count, check_values};
 use crate::numeric::slices;
 
@@ -33,13 +34,20 @@ pub struct Observations {
     pub(crate) ends: Option<Vec<[f64; 2]>>,
     /// Rows by outputs, if the values stand for several.
     pub(crate) outputs: Option<Array2<f64>>,
+    /// Why what was given could not be copied. [`Self::check`] reports it.
+    pub(crate) fault: Option<Box<Error>>,
 }
 
 impl Observations {
     /// Copies `y`, which has one target for each point.
-    pub fn new<'a>(y: impl AsArray<'a, f64>) -> Self {
+    pub fn new<'a, T: Number + 'a>(y: impl AsArray<'a, T>) -> Self {
+        Self::of(widened("y", y.into()))
+    }
+
+    pub(super) fn of(values: Result<Vec<f64>>) -> Self {
         Self {
-            values: y.into().to_vec(),
+            fault: values.as_ref().err().cloned().map(Box::new),
+            values: values.unwrap_or_default(),
             noise: None,
             exposure: None,
             trials: None,
@@ -68,11 +76,19 @@ impl Observations {
     /// assert!(posterior.predict_quantiles(&[50.0], &[0.5])?[(0, 0)] < 0.4);
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
-    pub fn between<'a, 'b>(lower: impl AsArray<'a, f64>, upper: impl AsArray<'b, f64>) -> Self {
-        let lower = lower.into();
-        let upper = upper.into();
+    pub fn between<'a, 'b, T: Number + 'a + 'b>(
+        lower: impl AsArray<'a, T>,
+        upper: impl AsArray<'b, T>,
+    ) -> Self {
+        let (lower, upper) = match (
+            widened("lower", lower.into()),
+            widened("upper", upper.into()),
+        ) {
+            (Ok(lower), Ok(upper)) => (lower, upper),
+            (Err(fault), _) | (_, Err(fault)) => return Self::of(Err(fault)),
+        };
         // A missing end is NaN, which `check` reports.
-        let end = |all: &ArrayView1<f64>, row: usize| all.get(row).map_or(f64::NAN, |&end| end);
+        let end = |all: &[f64], row: usize| all.get(row).map_or(f64::NAN, |&end| end);
         let rows = 0..lower.len().max(upper.len());
         let ends = Vec::from_iter(rows.map(|row| [end(&lower, row), end(&upper, row)]));
         let values = Vec::from_iter(ends.iter().copied().map(typical));
@@ -84,8 +100,8 @@ impl Observations {
 
     /// Gives each row's known noise as a **variance**. A `Noise` term in the kernel adds to it.
     #[must_use]
-    pub fn with_noise<'a>(mut self, variances: impl AsArray<'a, f64>) -> Self {
-        self.noise = Some(variances.into().to_vec());
+    pub fn with_noise<'a, T: Number + 'a>(mut self, variances: impl AsArray<'a, T>) -> Self {
+        self.noise = self.unless_faulty(widened("noise", variances.into()));
         self
     }
 
@@ -93,8 +109,8 @@ impl Observations {
     /// [`Likelihood::Poisson`](crate::Likelihood::Poisson) or `NegativeBinomial` its mean is then
     /// exposure·exp(f). With another likelihood this is an error.
     #[must_use]
-    pub fn with_exposure<'a>(mut self, exposures: impl AsArray<'a, f64>) -> Self {
-        self.exposure = Some(exposures.into().to_vec());
+    pub fn with_exposure<'a, T: Number + 'a>(mut self, exposures: impl AsArray<'a, T>) -> Self {
+        self.exposure = self.unless_faulty(widened("exposure", exposures.into()));
         self
     }
 
@@ -102,8 +118,8 @@ impl Observations {
     /// [`Likelihood::Binomial`](crate::Likelihood::Binomial). With another likelihood this is an
     /// error.
     #[must_use]
-    pub fn with_trials<'a>(mut self, trials: impl AsArray<'a, f64>) -> Self {
-        self.trials = Some(trials.into().to_vec());
+    pub fn with_trials<'a, T: Number + 'a>(mut self, trials: impl AsArray<'a, T>) -> Self {
+        self.trials = self.unless_faulty(widened("trials", trials.into()));
         self
     }
 
@@ -126,9 +142,23 @@ impl Observations {
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
     #[must_use]
-    pub fn with_gradients<'a>(mut self, gradients: impl AsArray<'a, f64, Ix2>) -> Self {
-        self.gradients = Some(gradients.into().to_owned());
+    pub fn with_gradients<'a, T: Number + 'a>(
+        mut self,
+        gradients: impl AsArray<'a, T, Ix2>,
+    ) -> Self {
+        let slopes = T::widen("gradients", gradients.into().into_dyn());
+        let slopes = slopes.and_then(|all| Ok(with_two_axes("gradients", all)?.into_owned()));
+        self.gradients = self.unless_faulty(slopes);
         self
+    }
+
+    fn unless_faulty<T>(&mut self, copy: Result<T>) -> Option<T> {
+        copy.map_err(|fault| self.fault = Some(fault.into())).ok()
+    }
+
+    /// Fails if what was given could not be copied.
+    pub(crate) fn check_copy(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), |fault| Err(*fault))
     }
 
     /// The trials in one row.
@@ -172,6 +202,7 @@ impl Observations {
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let select = |all: &Vec<f64>| slices::select(all, rows);
         Self {
+            fault: self.fault.clone(),
             values: select(&self.values),
             noise: self.noise.as_ref().map(select),
             exposure: self.exposure.as_ref().map(select),
@@ -215,6 +246,7 @@ impl Observations {
             ends: (self.ends.is_some() || more.ends.is_some())
                 .then(|| [self, more].map(ends).concat()),
             outputs: None,
+            fault: None,
             values: [&self.values[..], &more.values].concat(),
             noise: join(|y| &y.noise, 0.0),
             exposure: join(|y| &y.exposure, 1.0),
@@ -224,6 +256,7 @@ impl Observations {
 
     /// Checks that these are usable observations of `rows` points.
     pub(crate) fn check(&self, rows: usize) -> Result<()> {
+        self.check_copy()?;
         let remedy = "give one for each row of `x`";
         let of_targets = "give one for each row of `x`, which holds a point in each row";
         check_count("y", "values", self.values.len(), rows, of_targets)?;
@@ -281,6 +314,10 @@ impl Observations {
     }
 }
 
+fn widened<T: Number>(name: &'static str, values: ArrayView1<T>) -> Result<Vec<f64>> {
+    column(name, T::widen(name, values.into_dyn()))
+}
+
 /// The value that stands for a reading between two ends: their middle, or the one that is finite.
 pub(crate) fn typical([lower, upper]: [f64; 2]) -> f64 {
     match (lower.is_finite(), upper.is_finite()) {
@@ -294,53 +331,4 @@ fn unless_plain(ends: Vec<[f64; 2]>) -> Option<Vec<[f64; 2]>> {
     ends.iter()
         .any(|[lower, upper]| lower != upper)
         .then_some(ends)
-}
-
-/// One target for each point: a one-dimensional ndarray of any stride, a slice, a `Vec`, an array,
-/// or [`Observations`].
-pub trait Targets {
-    /// A copy of the targets.
-    fn to_observations(&self) -> Observations;
-}
-
-impl Targets for Observations {
-    fn to_observations(&self) -> Observations {
-        self.clone()
-    }
-}
-
-impl Targets for [f64] {
-    fn to_observations(&self) -> Observations {
-        Observations::new(self)
-    }
-}
-
-impl Targets for Vec<f64> {
-    fn to_observations(&self) -> Observations {
-        Observations::new(self)
-    }
-}
-
-impl<const ROWS: usize> Targets for [f64; ROWS] {
-    fn to_observations(&self) -> Observations {
-        Observations::new(self)
-    }
-}
-
-impl Targets for ArrayRef1<f64> {
-    fn to_observations(&self) -> Observations {
-        Observations::new(self.view())
-    }
-}
-
-impl<S: Data<Elem = f64>> Targets for ArrayBase<S, Ix1> {
-    fn to_observations(&self) -> Observations {
-        Observations::new(self)
-    }
-}
-
-impl<T: Targets + ?Sized> Targets for &T {
-    fn to_observations(&self) -> Observations {
-        (**self).to_observations()
-    }
 }

@@ -3,6 +3,7 @@
 mod block;
 pub(crate) mod conjugate_gradients;
 pub(crate) mod difference;
+pub(crate) mod job;
 pub(crate) mod linalg;
 pub(crate) mod memory;
 pub(crate) mod mixture;
@@ -10,6 +11,8 @@ pub(crate) mod normal;
 mod pairs;
 pub(crate) mod parallel;
 pub(crate) mod periodogram;
+#[cfg(feature = "serde")]
+pub(crate) mod plain;
 pub(crate) mod rounded;
 pub(crate) mod sensitivity;
 pub(crate) mod simd;

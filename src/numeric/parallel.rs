@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::job;
+
 /// Waking a pool costs about as much as this many vectorised floating-point operations.
 #[cfg(feature = "threads")]
 const SMALL_JOB: usize = 2_000_000;
@@ -35,6 +37,10 @@ pub(crate) fn map<T: Send, R: Send>(
     work: usize,
     task: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
+    let task = |item| {
+        job::checkpoint();
+        task(item)
+    };
     if threads(work) < 2 {
         return items.into_iter().map(task).collect();
     }
@@ -42,13 +48,23 @@ pub(crate) fn map<T: Send, R: Send>(
     let slot = |item| Mutex::new((Some(item), None));
     let slots = Vec::from_iter(items.into_iter().map(slot));
     let lock = |index: usize| slots[index].lock().expect("no panic under the lock");
-    share(0..slots.len(), &|index| {
+    share_in_job(slots.len(), &|index| {
         let item = lock(index).0.take().expect("one turn for each item");
         let result = task(item);
         lock(index).1 = Some(result);
     });
     let result = |index| lock(index).1.take().expect("every task has run");
     (0..slots.len()).map(result).collect()
+}
+
+/// A thread that waits in the pool takes up other callers' work, so only the tasks themselves are in the current job.
+fn share_in_job(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    let scope = job::current();
+    job::uninterrupted(|| {
+        share(0..count, &|index| {
+            job::within(scope.clone(), || task(index))
+        })
+    });
 }
 
 /// Runs `task` on each index. It is not generic, so rayon's machinery is compiled only once.
@@ -65,13 +81,16 @@ fn share(indices: Range<usize>, task: &(dyn Fn(usize) + Sync)) {
     indices.for_each(task);
 }
 
-/// Runs `job` on one of the pool's threads if `work` is worth sharing, so that its many parallel
+/// Runs `task` on one of the pool's threads if `work` is worth sharing, so that its many parallel
 /// steps do not each pay to wake the pool and then the caller.
-pub(crate) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R {
+pub(crate) fn in_pool<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
     match threads(work) {
         #[cfg(feature = "threads")]
-        2.. => rayon::scope(|_| job()),
-        _ => job(),
+        2.. => {
+            let scope = job::current();
+            job::uninterrupted(|| rayon::scope(|_| job::within(scope, task)))
+        }
+        _ => task(),
     }
 }
 
@@ -79,7 +98,7 @@ pub(crate) fn in_pool<R: Send>(work: usize, job: impl FnOnce() -> R + Send) -> R
 pub(crate) fn sort(items: &mut [(i64, usize)]) {
     match threads(work([items.len(), 100])) {
         #[cfg(feature = "threads")]
-        2.. => rayon::slice::ParallelSliceMut::par_sort_unstable(items),
+        2.. => job::uninterrupted(|| rayon::slice::ParallelSliceMut::par_sort_unstable(items)),
         _ => items.sort_unstable(),
     }
 }

@@ -277,6 +277,7 @@ pub struct Step<'a> {
 
 /// The result of a search.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Outcome {
     /// The best point seen.
     pub point: Vec<f64>,

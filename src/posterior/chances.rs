@@ -3,8 +3,9 @@
 use ndarray::{Array1, ArrayView1, ArrayView2};
 
 use super::Posterior;
-use crate::data::observations::{Observations, Targets};
+use crate::data::observations::Observations;
 use crate::data::points::Inputs;
+use crate::data::targets::Targets;
 use crate::error::{Result, check_finite};
 
 impl Posterior {

@@ -9,19 +9,25 @@ use crate::error::{Result, check_finite};
 
 /// The derivatives of a [`Prediction`](super::Prediction) by input, as points by columns.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PredictionGradient {
     /// The derivative of the mean at each point, along each column.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub mean: Array2<f64>,
     /// The derivative of the variance. It is not the variance of the slope, and may be negative.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub variance: Array2<f64>,
 }
 
 /// The distribution of the latent function's slope, as points by columns.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SlopePrediction {
     /// The expected slope at each point, along each column.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub mean: Array2<f64>,
     /// The variance of that slope.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub variance: Array2<f64>,
 }
 

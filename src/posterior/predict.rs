@@ -5,8 +5,9 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::{Posterior, Prediction};
-use crate::data::observations::{Observations, Targets};
+use crate::data::observations::Observations;
 use crate::data::points::{Block, Inputs, Points};
+use crate::data::targets::Targets;
 use crate::error::{Error, Result, check_finite};
 use crate::inference::Solution;
 use crate::kernel::Features;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use ndarray::Array1;
 
-use crate::data::observations::Targets;
+use crate::data::targets::Targets;
 use crate::error::{Error, Result, check_count, check_finite};
 use crate::model::likelihood::Likelihood;
 use crate::numeric::rounded::Rounded;
@@ -15,15 +15,19 @@ const Z_95: f64 = 1.959_963_984_540_054;
 
 /// A mean and a variance for each point.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Prediction {
     /// The mean at each point.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub mean: Array1<f64>,
     /// The variance at each point, which is never negative.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub variance: Array1<f64>,
 }
 
 /// How well predictions matched their targets.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Scores {
     /// The root mean square error of the means.

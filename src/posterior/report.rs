@@ -11,6 +11,7 @@ pub(super) const NOTABLE_WIDENING: f64 = 1.005;
 /// What [`GaussianProcess::fit`](crate::GaussianProcess::fit) did and found. The library never
 /// prints, so look here for anything that another would warn about.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct FitReport {
     /// Why the run that found the result stopped.
@@ -60,6 +61,7 @@ impl FitReport {
 
 /// One step of an optimiser during a fit.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct FitStep {
     /// Which run of the optimiser this is, from 0. Each run has its own start.

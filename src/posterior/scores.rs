@@ -5,8 +5,9 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::Posterior;
 use super::observed::{Predictive, each};
 use super::prediction::{Outcome, Prediction, Scores};
-use crate::data::observations::{Observations, Targets};
+use crate::data::observations::Observations;
 use crate::data::points::Inputs;
+use crate::data::targets::Targets;
 use crate::error::{Error, Result, check_finite, check_values};
 use crate::model::likelihood::{Normal, Reading};
 

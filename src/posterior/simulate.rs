@@ -48,7 +48,7 @@ impl Posterior {
         let x = self.model.accept(x.to_array()?)?;
         let rng = &mut StdRng::from_rng(rng);
         match self.model.latents {
-            1 => self.draw_readings(x.view(), &Observations::new(&[]), count, rng),
+            1 => self.draw_readings(x.view(), &Observations::new(&[0.0; 0]), count, rng),
             _ => self.draw_classes(x.view(), count, rng),
         }
     }

@@ -6,12 +6,14 @@ use ndarray::{ArrayView1, ArrayView2, aview1};
 
 use super::{Draft, Posterior};
 use crate::data::Data;
-use crate::data::observations::{Observations, Targets};
+use crate::data::observations::Observations;
 use crate::data::points::{Inputs, Points};
+use crate::data::targets::Targets;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::allowances::Allowances;
 use crate::model::copies::{self, Verdict};
+use crate::numeric::job;
 use crate::solver::policy::Request;
 use crate::solver::{Change, Plan};
 
@@ -123,7 +125,7 @@ impl Posterior {
         if added == 0 {
             return Ok(());
         }
-        if y.gradients.is_none() && y.ends.is_none() && self.stream(x, y)? {
+        if y.gradients.is_none() && y.ends.is_none() && job::uninterrupted(|| self.stream(x, y))? {
             self.report = None;
             return Ok(());
         }
@@ -149,7 +151,10 @@ impl Posterior {
         };
         let mut draft = Draft::new(model, data, self.estimates.clone(), allowances)?;
         let plan = draft.plan(Some(&self.plan))?;
-        if plan == self.plan && plan.is_exact() && self.follow(&draft, change)? {
+        if plan == self.plan
+            && plan.is_exact()
+            && job::uninterrupted(|| self.follow(&draft, change))?
+        {
             self.first.data = draft.data;
             self.first.places = draft.places;
             self.report = None;

@@ -26,15 +26,19 @@ const MOST_BINS: usize = 10_000;
 /// Half the mean squared difference of two readings, by their distance, from [`Posterior::variogram`]. Each field
 /// has an entry for each bin that holds a pair, the nearest first. It prints as a table.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Variogram {
     /// The mean distance of the pairs.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub distance: Array1<f64>,
     /// Their number.
     pub pairs: Vec<usize>,
     /// The mean of ½·(rᵢ − rⱼ)² over them.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub data: Array1<f64>,
     /// What the model expects of that mean, before it has seen the data.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub model: Array1<f64>,
 }
 

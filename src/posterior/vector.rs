@@ -33,10 +33,13 @@ pub struct VectorPosterior {
 
 /// A mean and a variance for each point and output.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct VectorPrediction {
     /// The means, as points by outputs.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub mean: Array2<f64>,
     /// The variances likewise, which are never negative.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub variance: Array2<f64>,
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::GaussianProcess;
 use crate::data::Data;
-use crate::data::observations::Targets;
 use crate::data::points::Inputs;
+use crate::data::targets::Targets;
 use crate::error::{Error, Result, check_count};
 use crate::learn::search::{self, FitOptions, Study};
 use crate::numeric::parallel;

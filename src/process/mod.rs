@@ -10,8 +10,8 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use crate::data::Data;
-use crate::data::observations::Targets;
 use crate::data::points::{Inputs, Points};
+use crate::data::targets::Targets;
 use crate::error::{Result, check_finite};
 use crate::kernel::{Covariance, Features, Kernel, Term};
 use crate::learn::objective::{Automatic, Objective, Ranks, without_data};
@@ -200,8 +200,11 @@ impl GaussianProcess {
     /// model and its own `sets`, if it has any. Only sums of a few numbers cross the network. Needs
     /// the feature `mpi`.
     ///
+    /// A fit uses threads, though only the caller's talks to MPI. So start MPI with
+    /// `mpi::initialize_with_threading(mpi::Threading::Funneled)`, and call this on the same thread.
+    ///
     /// # Errors
-    /// As [`Self::fit_sets`]. An error on one rank is returned on all.
+    /// As [`Self::fit_sets`], or if MPI was started for a single thread. An error on one rank is returned on all.
     #[cfg(feature = "mpi")]
     pub fn fit_sets_across(
         &self,
@@ -223,6 +226,14 @@ impl GaussianProcess {
         world: &impl mpi::traits::CommunicatorCollectives,
         options: FitOptions,
     ) -> Result<Vec<Posterior>> {
+        if cfg!(feature = "threads")
+            && mpi::environment::threading_support() < mpi::Threading::Funneled
+        {
+            return Err(crate::Error::unsupported(
+                "MPI was started for a single thread, but a fit uses several",
+                "start it with `mpi::initialize_with_threading(mpi::Threading::Funneled)`",
+            ));
+        }
         let sum = |numbers: &mut [f64]| {
             let own = numbers.to_vec();
             world.all_reduce_into(&own, numbers, mpi::collective::SystemOperation::sum());
@@ -232,7 +243,7 @@ impl GaussianProcess {
             count: world.size() as usize,
             sum: &sum,
         };
-        self.fit_on_ranks(sets, ranks, options)
+        crate::numeric::job::without_unwinding(|| self.fit_on_ranks(sets, ranks, options))
     }
 
     fn fit_on_ranks(

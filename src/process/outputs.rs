@@ -4,7 +4,8 @@ use ndarray::{ArrayView2, AsArray, Ix2};
 
 use super::GaussianProcess;
 use crate::data::Data;
-use crate::data::points::{Inputs, Points};
+use crate::data::number::Number;
+use crate::data::points::{Inputs, Points, with_two_axes};
 use crate::error::Result;
 use crate::learn::search::{self, FitOptions, Study};
 use crate::model::Model;
@@ -38,10 +39,10 @@ impl GaussianProcess {
     /// # Errors
     /// As [`Self::fit`]; unless `y` has a row for each point and at least one column; or if the model has another
     /// likelihood than the normal one, `Transform::BoxCox`, `Coregional`, or a mean that is your own function.
-    pub fn fit_outputs<'a>(
+    pub fn fit_outputs<'a, T: Number + 'a>(
         &self,
         x: &(impl Inputs + ?Sized),
-        y: impl AsArray<'a, f64, Ix2>,
+        y: impl AsArray<'a, T, Ix2>,
     ) -> Result<VectorPosterior> {
         self.fit_outputs_with(x, y, FitOptions::new())
     }
@@ -50,13 +51,14 @@ impl GaussianProcess {
     ///
     /// # Errors
     /// As [`Self::fit_outputs`], or if the options are not valid.
-    pub fn fit_outputs_with<'a>(
+    pub fn fit_outputs_with<'a, T: Number + 'a>(
         &self,
         x: &(impl Inputs + ?Sized),
-        y: impl AsArray<'a, f64, Ix2>,
+        y: impl AsArray<'a, T, Ix2>,
         options: FitOptions,
     ) -> Result<VectorPosterior> {
-        self.fit_columns(Points::new(x.to_array()?)?, y.into(), options)
+        let y = with_two_axes("y", T::widen("y", y.into().into_dyn())?)?;
+        self.fit_columns(Points::new(x.to_array()?)?, y.view(), options)
     }
 
     fn fit_columns(

@@ -2,8 +2,11 @@
 //! version 1 must open whatever becomes of it. `docs/saving.md` says what each field means.
 //!
 //! Each version only adds choices, and fields with a default, so one set of types reads them all.
+//! `outline` checks that a file has the fields that only TOML or a configuration may leave out.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 
@@ -19,13 +22,6 @@ macro_rules! strict {
     )*};
 }
 
-/// Reads a field that may be null, but may not be missing.
-fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    from: D,
-) -> Result<Option<T>, D::Error> {
-    Option::deserialize(from)
-}
-
 strict! {
     pub(super) struct File {
         pub(super) format: String,
@@ -35,7 +31,6 @@ strict! {
         pub(super) likelihood: Likelihood,
         pub(super) solver: Solver,
         pub(super) jitter: Jitter,
-        #[serde(deserialize_with = "nullable")]
         pub(super) fit: Option<Fit>,
         pub(super) kernel: Kernel,
         pub(super) data: Data,
@@ -51,12 +46,49 @@ strict! {
         pub(super) approximation: Option<Approximation>,
     }
 
+    /// A `GaussianProcess`. Its maps are in order, so that the same one is always written alike.
+    pub(super) struct Process {
+        pub(super) kernel: Kernel,
+        #[serde(default)]
+        pub(super) mean: ChosenMean,
+        #[serde(default)]
+        pub(super) likelihood: Likelihood,
+        pub(super) transform: Option<Transform>,
+        #[serde(default)]
+        pub(super) solver: ChosenSolver,
+        #[serde(default)]
+        pub(super) params: BTreeMap<String, Param>,
+        #[serde(default)]
+        pub(super) values: BTreeMap<String, f64>,
+        pub(super) memory_limit: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub(super) enum ChosenMean {
+        #[default]
+        Average,
+        Zero,
+        Constant,
+        Linear,
+        LinearOn(Vec<usize>),
+    }
+
+    #[derive(Default)]
+    pub(super) enum ChosenSolver {
+        #[default]
+        Auto,
+        Dense,
+        StateSpace,
+        Toeplitz,
+        Sparse { inducing: usize },
+        Vecchia { neighbours: usize, prediction_neighbours: usize },
+    }
+
     pub(super) struct Approximation {
         pub(super) neighbours: usize,
         pub(super) prediction_neighbours: usize,
         pub(super) cells: Vec<f64>,
         pub(super) inducing: Vec<Inducing>,
-        #[serde(deserialize_with = "nullable")]
         pub(super) closeness: Option<f64>,
     }
 
@@ -90,7 +122,9 @@ strict! {
         Own,
     }
 
+    #[derive(Default)]
     pub(super) enum Likelihood {
+        #[default]
         Gaussian,
         Bernoulli,
         Poisson,
@@ -141,22 +175,18 @@ strict! {
     pub(super) struct Data {
         pub(super) x: Vec<Vec<f64>>,
         pub(super) y: Vec<f64>,
-        #[serde(deserialize_with = "nullable")]
         pub(super) noise: Option<Vec<f64>>,
-        #[serde(deserialize_with = "nullable")]
         pub(super) exposure: Option<Vec<f64>>,
         #[serde(default)]
         pub(super) trials: Option<Vec<f64>>,
         #[serde(default)]
         pub(super) gradients: Option<Vec<Vec<f64>>>,
         #[serde(default)]
-        pub(super) ends: Option<Vec<[Option<f64>; 2]>>,
+        pub(super) ends: Option<Vec<[f64; 2]>>,
     }
 
     pub(super) struct Kernel {
-        #[serde(deserialize_with = "nullable")]
         pub(super) name: Option<String>,
-        #[serde(deserialize_with = "nullable")]
         pub(super) columns: Option<Vec<usize>>,
         pub(super) form: Form,
     }
@@ -168,29 +198,57 @@ strict! {
         Matern12(Radial),
         Matern32(Radial),
         Matern52(Radial),
-        Matern { variance: Param, length_scale: PerColumn, smoothness: Param, axes: Axes },
-        RationalQuadratic {
-            variance: Param,
-            length_scale: PerColumn,
-            alpha: Param,
-            #[serde(default)]
-            axes: Axes,
+        Matern {
+            #[serde(default)] variance: Param,
+            #[serde(default)] length_scale: PerColumn,
+            #[serde(default)] smoothness: Param,
+            #[serde(default)] axes: Axes,
         },
-        RandomWalk { variance: Param },
-        IntegratedRandomWalk { variance: Param },
-        Categories { variance: Param },
-        Mixed { fields: Vec<Field>, variance: Param, roughness: Param, length_scale: Param },
-        Additive { fields: Vec<Field>, variance: Param },
-        DampedSlope { variance: Param, length_scale: Param },
-        ChangePoint { location: Param, width: Param, along: usize, sides: Box<[Kernel; 2]> },
-        Periodic { variance: Param, length_scale: PerColumn, period: Param },
-        Harmonics { count: usize, variance: Param, corner: Param, decay: Param, period: Param },
-        Cosine { variance: Param, period: Param },
-        Oscillator { variance: Param, period: Param, quality: Param },
-        Linear { variance: PerColumn, centre: Centre },
-        Coregional { outputs: usize, variance: Param, correlated: bool },
-        Constant { variance: Param },
-        Noise { variance: Param },
+        RationalQuadratic {
+            #[serde(default)] variance: Param,
+            #[serde(default)] length_scale: PerColumn,
+            #[serde(default)] alpha: Param,
+            #[serde(default)] axes: Axes,
+        },
+        RandomWalk { #[serde(default)] variance: Param },
+        IntegratedRandomWalk { #[serde(default)] variance: Param },
+        Categories { #[serde(default)] variance: Param },
+        Mixed {
+            fields: Vec<Field>,
+            #[serde(default)] variance: Param,
+            #[serde(default)] roughness: Param,
+            #[serde(default)] length_scale: Param,
+        },
+        Additive { fields: Vec<Field>, #[serde(default)] variance: Param },
+        DampedSlope { #[serde(default)] variance: Param, #[serde(default)] length_scale: Param },
+        ChangePoint {
+            #[serde(default)] location: Param,
+            #[serde(default)] width: Param,
+            along: usize,
+            sides: Box<[Kernel; 2]>,
+        },
+        Periodic {
+            #[serde(default)] variance: Param,
+            #[serde(default)] length_scale: PerColumn,
+            #[serde(default)] period: Param,
+        },
+        Harmonics {
+            count: usize,
+            #[serde(default)] variance: Param,
+            #[serde(default)] corner: Param,
+            #[serde(default)] decay: Param,
+            #[serde(default)] period: Param,
+        },
+        Cosine { #[serde(default)] variance: Param, #[serde(default)] period: Param },
+        Oscillator {
+            #[serde(default)] variance: Param,
+            #[serde(default)] period: Param,
+            #[serde(default)] quality: Param,
+        },
+        Linear { #[serde(default)] variance: PerColumn, #[serde(default)] centre: Centre },
+        Coregional { outputs: usize, #[serde(default)] variance: Param, correlated: bool },
+        Constant { #[serde(default)] variance: Param },
+        Noise { #[serde(default)] variance: Param },
         NoiseShape {},
         Own { name: String },
     }
@@ -200,10 +258,11 @@ strict! {
         Label,
     }
 
+    #[derive(Default)]
+    #[serde(default)]
     pub(super) struct Radial {
         pub(super) variance: Param,
         pub(super) length_scale: PerColumn,
-        #[serde(default)]
         pub(super) axes: Axes,
     }
 
@@ -221,27 +280,26 @@ strict! {
         Listed(Vec<Param>),
     }
 
+    #[derive(Default)]
     pub(super) enum Centre {
+        #[default]
         Auto,
         Repeated(f64),
         Listed(Vec<f64>),
     }
 
+    #[derive(Default)]
+    #[serde(default)]
     pub(super) struct Param {
-        #[serde(deserialize_with = "nullable")]
         pub(super) given: Option<f64>,
         pub(super) fixed: bool,
-        #[serde(deserialize_with = "nullable")]
         pub(super) bounds: Option<Bounds>,
-        #[serde(deserialize_with = "nullable")]
         pub(super) prior: Option<Prior>,
     }
 
     /// JSON has no infinity, so null stands for it.
     pub(super) struct Bounds {
-        #[serde(deserialize_with = "nullable")]
         pub(super) lower: Option<f64>,
-        #[serde(deserialize_with = "nullable")]
         pub(super) upper: Option<f64>,
     }
 
@@ -252,6 +310,12 @@ strict! {
         InverseGamma { shape: f64, scale: f64 },
         HalfNormal { scale: f64 },
         Normal { mean: f64, deviation: f64 },
+    }
+}
+
+impl Default for PerColumn {
+    fn default() -> Self {
+        Self::Shared(Param::default())
     }
 }
 

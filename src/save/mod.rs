@@ -2,13 +2,15 @@
 //!
 //! `format` is what a file holds, `model` and `kernel` convert to and from it, `text` turns it into
 //! JSON and back, and `disk` reads and writes that. `replace` swaps a new file in, with the old one's
-//! `access`.
+//! `access`. `process` is the form of a model without data.
 
 mod access;
 mod disk;
 mod format;
 mod kernel;
 mod model;
+mod outline;
+mod process;
 mod replace;
 mod solver;
 mod text;
@@ -39,7 +41,7 @@ const MODEL: Kind = Kind {
 
 impl Posterior {
     /// Writes the kernel, its values, the settings and the data to a JSON file of at most 1 GiB.
-    /// Needs the feature `serde`; `docs/saving.md` describes the format.
+    /// Needs the feature `serde`; [the manual](crate::guide::saving) describes the format.
     ///
     /// The file is replaced in one step, so a failed write leaves the old one whole. It keeps its
     /// owner, group and permissions, and on Linux its access control list.
@@ -82,7 +84,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load`].
     pub fn load_with_memory_limit(path: impl AsRef<Path>, bytes: u64) -> Result<Self> {
-        model::restore(open(path.as_ref(), MODEL)?, &without_code(bytes))
+        from_text(open(path.as_ref())?, &without_code(bytes))
     }
 
     /// [`Self::load`], for a model with a kernel or mean function of your own. A file cannot hold
@@ -106,7 +108,7 @@ impl Posterior {
     /// As [`Self::load`], or if `gp` lacks that code, or its code gives other numbers at a few
     /// training rows than the saved model's did.
     pub fn load_with(path: impl AsRef<Path>, gp: &GaussianProcess) -> Result<Self> {
-        model::restore(open(path.as_ref(), MODEL)?, &gp.settings)
+        from_text(open(path.as_ref())?, &gp.settings)
     }
 
     /// Writes to `writer` what [`Self::save`] would put in a file.
@@ -143,7 +145,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load`].
     pub fn from_reader_with_memory_limit(mut reader: impl Read, bytes: u64) -> Result<Self> {
-        model::restore(read(&mut reader, "the model", MODEL)?, &without_code(bytes))
+        from_text(read(&mut reader, "the model")?, &without_code(bytes))
     }
 
     /// [`Self::load_with`] from `reader`, which is read to its end.
@@ -151,7 +153,7 @@ impl Posterior {
     /// # Errors
     /// As [`Self::load_with`].
     pub fn from_reader_with(mut reader: impl Read, gp: &GaussianProcess) -> Result<Self> {
-        model::restore(read(&mut reader, "the model", MODEL)?, &gp.settings)
+        from_text(read(&mut reader, "the model")?, &gp.settings)
     }
 
     fn to_text(&self) -> Result<Vec<u8>> {
@@ -177,6 +179,14 @@ impl<'de> Deserialize<'de> for Posterior {
             .map_err(de::Error::custom)?;
         model::restore(file, &without_code(MemoryLimit::DEFAULT.0)).map_err(de::Error::custom)
     }
+}
+
+/// The model in the `text` of a file. The memory limit and any code of the user's come from `given`.
+fn from_text(text: Vec<u8>, given: &Settings) -> Result<Posterior> {
+    let file = text::parse(&text, MODEL)?;
+    outline::check(&file, &text)?;
+    drop(text);
+    model::restore(file, given)
 }
 
 /// Settings that supply nothing but a memory limit.

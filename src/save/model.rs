@@ -11,7 +11,7 @@ use crate::error::{Error, Result, check_count};
 use crate::kernel::{Covariance, Jitter};
 use crate::model::Model;
 use crate::model::allowances::Allowances;
-use crate::model::likelihood::{Likelihood, MOST_CLASSES};
+use crate::model::likelihood::MOST_CLASSES;
 use crate::model::mean::{Mean, Trend};
 use crate::model::settings::{Settings, is_allowance};
 use crate::numeric::slices;
@@ -43,15 +43,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             Mean::LinearOn(ref columns) => format::Mean::LinearOn(columns.clone()),
             Mean::Function(_) | Mean::Parametric(_) | Mean::Basis(_) => format::Mean::Own,
         },
-        likelihood: match settings.likelihood {
-            Likelihood::Gaussian => format::Likelihood::Gaussian,
-            Likelihood::Bernoulli => format::Likelihood::Bernoulli,
-            Likelihood::Poisson => format::Likelihood::Poisson,
-            Likelihood::Binomial => format::Likelihood::Binomial,
-            Likelihood::NegativeBinomial => format::Likelihood::NegativeBinomial,
-            Likelihood::StudentT => format::Likelihood::StudentT,
-            Likelihood::Categorical => format::Likelihood::Categorical,
-        },
+        likelihood: settings.likelihood.into(),
         solver: solver::describe(settings.solver, &posterior.plan),
         jitter: format::Jitter { relative, floor },
         fit: posterior.report().map(describe_fit),
@@ -68,7 +60,7 @@ pub(super) fn describe(posterior: &Posterior) -> Result<File> {
             trials: y.trials.clone(),
             ends: y.ends.as_ref().map(|all| {
                 all.iter()
-                    .map(|ends| ends.map(|end| end.is_finite().then_some(end)))
+                    .map(|ends| ends.map(|end| end.clamp(f64::MIN, f64::MAX)))
                     .collect()
             }),
         },
@@ -181,15 +173,7 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
             format::Mean::Own if given.mean.is_code() => given.mean.clone(),
             format::Mean::Own => return Err(kernel::needs_code("the mean")),
         },
-        likelihood: match file.likelihood {
-            format::Likelihood::Gaussian => Likelihood::Gaussian,
-            format::Likelihood::Bernoulli => Likelihood::Bernoulli,
-            format::Likelihood::Poisson => Likelihood::Poisson,
-            format::Likelihood::Binomial => Likelihood::Binomial,
-            format::Likelihood::NegativeBinomial => Likelihood::NegativeBinomial,
-            format::Likelihood::StudentT => Likelihood::StudentT,
-            format::Likelihood::Categorical => Likelihood::Categorical,
-        },
+        likelihood: file.likelihood.into(),
         solver: solver::restore(&file.solver),
         memory_limit: given.memory_limit,
         transform: super::transform::restore(file.transform)?,
@@ -249,13 +233,20 @@ pub(super) fn restore(file: File, given: &Settings) -> Result<Posterior> {
     Ok(posterior)
 }
 
-/// The `values`, which stand for any `ends`. An infinite one of those is null.
-fn readings(values: &[f64], ends: Option<Vec<[Option<f64>; 2]>>) -> Result<Observations> {
+/// The `values`, which stand for any `ends`. The greatest number stands for an infinite one.
+fn readings(values: &[f64], ends: Option<Vec<[f64; 2]>>) -> Result<Observations> {
     let Some(ends) = ends else {
         return Ok(Observations::new(values));
     };
-    let lower = Vec::from_iter(ends.iter().map(|own| own[0].unwrap_or(f64::NEG_INFINITY)));
-    let upper = Vec::from_iter(ends.iter().map(|own| own[1].unwrap_or(f64::INFINITY)));
+    let opened = |end: f64| {
+        if end.abs() == f64::MAX {
+            end * f64::INFINITY
+        } else {
+            end
+        }
+    };
+    let lower = Vec::from_iter(ends.iter().map(|own| opened(own[0])));
+    let upper = Vec::from_iter(ends.iter().map(|own| opened(own[1])));
     let readings = Observations::between(&lower, &upper);
     match readings.values == values {
         true => Ok(readings),

@@ -1,6 +1,6 @@
 //! The solver and its plan, to and from their form in a file.
 
-use super::format::{self, damaged};
+use super::format::{self, ChosenSolver, damaged};
 use crate::data::points::{Inputs, Points};
 use crate::error::{Result, check_count, check_values};
 use crate::kernel::Frame;
@@ -62,6 +62,40 @@ pub(super) fn restore(solver: &format::Solver) -> Solver {
             neighbours,
             prediction_neighbours,
             ..
+        } => Solver::Vecchia {
+            neighbours,
+            prediction_neighbours,
+        },
+    }
+}
+
+pub(super) fn describe_choice(solver: Solver) -> ChosenSolver {
+    match solver {
+        Solver::Auto => ChosenSolver::Auto,
+        Solver::Dense => ChosenSolver::Dense,
+        Solver::StateSpace => ChosenSolver::StateSpace,
+        Solver::Toeplitz => ChosenSolver::Toeplitz,
+        Solver::Sparse { inducing } => ChosenSolver::Sparse { inducing },
+        Solver::Vecchia {
+            neighbours,
+            prediction_neighbours,
+        } => ChosenSolver::Vecchia {
+            neighbours,
+            prediction_neighbours,
+        },
+    }
+}
+
+pub(super) fn restore_choice(solver: ChosenSolver) -> Solver {
+    match solver {
+        ChosenSolver::Auto => Solver::Auto,
+        ChosenSolver::Dense => Solver::Dense,
+        ChosenSolver::StateSpace => Solver::StateSpace,
+        ChosenSolver::Toeplitz => Solver::Toeplitz,
+        ChosenSolver::Sparse { inducing } => Solver::Sparse { inducing },
+        ChosenSolver::Vecchia {
+            neighbours,
+            prediction_neighbours,
         } => Solver::Vecchia {
             neighbours,
             prediction_neighbours,

@@ -71,8 +71,6 @@ impl Kind<'_> {
 
 /// The header is read first, so that a newer file is not mistaken for a damaged one.
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], kind: Kind) -> Result<T> {
-    check_size(bytes.len() as u64)?;
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let Header { format, version } = serde_json::from_slice(bytes).map_err(unreadable)?;
     kind.check(&format, version)?;
     serde_json::from_slice(bytes).map_err(unreadable)

@@ -34,5 +34,5 @@ pub(crate) fn save(
 /// The contents of a file of this `format`, in this `version` or an earlier one.
 pub(crate) fn load<T: DeserializeOwned>(path: &Path, format: &str, version: u64) -> Result<T> {
     let kind = Kind { format, version };
-    disk::open(path, kind).map(|file: File<T>| file.contents)
+    text::parse(&disk::open(path)?, kind).map(|file: File<T>| file.contents)
 }

@@ -49,8 +49,8 @@ fn shapes_that_do_not_match_are_refused() -> Result<()> {
     assert_unusable(&gp, &[], &Observations::new(&Y[..0]), &["no rows"]);
     assert_unusable(&gp, &X[..2], &y, &["`y` has 3 values where 2"]);
     assert_unusable(&gp, &X, &y.with_noise(&[1.0]), &["`noise` has 1"]);
-    assert_refused(gp.fit(&Array2::zeros((3, 0)), &Y), &["no columns"]);
-    assert_refused(gp.fit(&Array3::zeros((3, 1, 1)), &Y), &["3 axes"]);
+    assert_refused(gp.fit(&Array2::<f64>::zeros((3, 0)), &Y), &["no columns"]);
+    assert_refused(gp.fit(&Array3::<f64>::zeros((3, 1, 1)), &Y), &["3 axes"]);
     let ragged = vec![vec![0.0], vec![1.0, 2.0], vec![3.0]];
     assert_refused(gp.fit(&ragged, &Y), &["2 columns in row 1"]);
     let posterior = gp.condition(&X, &Y)?;

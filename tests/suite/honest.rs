@@ -76,7 +76,8 @@ fn a_weak_signal_in_a_few_columns_is_not_flattened() -> Result<()> {
     let mut covered = 0.0;
     for trial in 0..trials {
         let columns = 2 + trial % 5;
-        let x = Array2::from_shape_simple_fn((400, columns), || rng.sample(StandardNormal));
+        let x: Array2<f64> =
+            Array2::from_shape_simple_fn((400, columns), || rng.sample(StandardNormal));
         let length = rng.random_range(1.0..3.0) * (columns as f64).sqrt();
         let truth = GaussianProcess::new(Matern52::new().variance(2.0).length_scale(length));
         let f = truth.sample(&x, 1, rng)?.row(0).to_owned();

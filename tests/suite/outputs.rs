@@ -116,7 +116,7 @@ fn nickel_and_zinc_help_to_predict_cadmium() -> Result<()> {
     let [train, test] = ["jura_train.csv", "jura_test.csv"].map(|file| read_columns(file, &names));
     let all = concatenate![Axis(0), train, test];
     let mut x = Vec::new();
-    let mut y = Vec::new();
+    let mut y: Vec<f64> = Vec::new();
     for (output, sites) in [&train, &all, &all].into_iter().enumerate() {
         x.extend(
             sites

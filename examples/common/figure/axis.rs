@@ -6,7 +6,7 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
 use super::Range;
-use crate::common::dates::{from_day, to_day};
+use crate::dates::{from_day, to_day};
 
 #[derive(Default)]
 pub struct Axis {

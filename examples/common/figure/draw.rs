@@ -6,7 +6,7 @@ use plotters::style::{FontTransform, RGBColor};
 
 use super::axis::{Axis, extent};
 use super::{Colour, GREY, HeatMap, Layer, Panel, Point, Range, Shape, reduce};
-use crate::common::Result;
+use crate::Result;
 
 /// The back end takes whole coordinates, so curves are drawn this much larger to keep them smooth.
 const ZOOM: f64 = 10.0;

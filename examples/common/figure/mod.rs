@@ -224,7 +224,9 @@ pub fn save(name: &str, rows: &[&[Panel]]) -> Result {
 
 /// [`save`], with a width and height in pixels.
 pub fn save_sized(name: &str, size: (u32, u32), rows: &[&[Panel]]) -> Result {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+    let folder = checkout
+        .unwrap_or(Path::new("."))
         .join("target")
         .join("figures");
     let path = folder.join(format!("{name}.svg"));

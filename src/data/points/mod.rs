@@ -3,6 +3,7 @@
 //! [`Inputs`] is what callers pass, `Points` the validated copy, [`Block`] a view of some of its
 //! rows, and [`Pairs`] the unit of work of a kernel.
 
+mod columns;
 mod inputs;
 mod spread;
 
@@ -15,6 +16,7 @@ use crate::error::{Error, Result};
 
 pub(crate) use crate::numeric::compose;
 pub use crate::numeric::{Block, Pairs};
+pub use columns::Columns;
 pub use inputs::{Inputs, Row};
 pub(crate) use spread::{Extent, Spread, diagonal_order};
 
@@ -134,19 +136,27 @@ impl Points {
     }
 }
 
+const ONE_A_ROW: &str = "pass one row for each point, or a plain list of scalar points";
+
+/// The caller's argument `name`, with a plain list as one column.
+pub(crate) fn with_two_axes<'a>(
+    name: &str,
+    x: CowArray<'a, f64, IxDyn>,
+) -> Result<CowArray<'a, f64, Ix2>> {
+    let axes = x.ndim();
+    let x = if axes == 1 { x.insert_axis(Axis(1)) } else { x };
+    x.into_dimensionality()
+        .map_err(|_| Error::argument(name, format!("has {axes} axes"), ONE_A_ROW))
+}
+
 /// Validates the caller's argument `name` without copying it, and gives it one row for each point.
 pub(crate) fn table<'a>(
     name: &'static str,
     x: CowArray<'a, f64, IxDyn>,
 ) -> Result<CowArray<'a, f64, Ix2>> {
-    let remedy = "pass one row for each point, or a plain list of scalar points";
-    let axes = x.ndim();
-    let x = if axes == 1 { x.insert_axis(Axis(1)) } else { x };
-    let x: CowArray<f64, Ix2> = x
-        .into_dimensionality()
-        .map_err(|_| Error::argument(name, format!("has {axes} axes"), remedy))?;
+    let x = with_two_axes(name, x)?;
     if x.ncols() == 0 {
-        return Err(Error::argument(name, "has no columns", remedy));
+        return Err(Error::argument(name, "has no columns", ONE_A_ROW));
     }
     let usable = |value: &f64| value.abs() <= LARGEST;
     if x.fold(true, |all, value| all & usable(value)) {

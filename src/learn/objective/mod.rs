@@ -25,6 +25,7 @@ use crate::error::{Result, check_finite};
 use crate::inference::{Purpose, check_consistent};
 use crate::model::Model;
 use crate::model::allowances::Allowances;
+use crate::numeric::job;
 use crate::posterior::{Draft, Posterior};
 
 pub(crate) use automatic::{Automatic, without_data};
@@ -109,9 +110,8 @@ impl Objective {
     /// If `theta` has the wrong length or is not finite, if the covariance matrix does not
     /// factorise, or if the result overflows.
     pub fn value(&mut self, theta: &[f64]) -> Result<f64> {
-        let score = self
-            .set
-            .score(&self.packer.unpack(theta)?, Purpose::Report)?;
+        let values = self.packer.unpack(theta)?;
+        let score = step(&mut self.set, |set| set.score(&values, Purpose::Report))?;
         let value = score.log_likelihood + self.packer.log_prior(theta, None);
         check_finite("the log prior", [&value])?;
         Ok(value)
@@ -124,9 +124,9 @@ impl Objective {
     pub fn value_and_gradient(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
         self.packer
             .differentiate(theta, gradient, |values, by_value| {
-                let score = self
-                    .set
-                    .differentiate(values, Purpose::Report, by_value, None)?;
+                let score = step(&mut self.set, |set| {
+                    set.differentiate(values, Purpose::Report, by_value, None)
+                })?;
                 Ok(score.log_likelihood)
             })
     }
@@ -138,9 +138,15 @@ impl Objective {
     pub fn posterior(&mut self, theta: &[f64]) -> Result<Posterior> {
         let Problem { model, data, .. } = self.set.problem.clone();
         let estimates = self.packer.unpack(theta)?;
-        self.set
-            .condition(Draft::new(model, data, estimates, Allowances::NONE)?)
+        let draft = Draft::new(model, data, estimates, Allowances::NONE)?;
+        step(&mut self.set, |set| set.condition(draft))
     }
+}
+
+/// One step of any job. A `set` keeps its work space for the next, so it must not be left half way.
+fn step<T>(set: &mut Set, work: impl FnOnce(&mut Set) -> Result<T>) -> Result<T> {
+    job::step(set.problem.data.rows())?;
+    job::uninterrupted(|| work(set))
 }
 
 impl fmt::Debug for Objective {

@@ -16,6 +16,7 @@ use super::options::{ChainSettings, SamplingStep};
 use super::target::Target;
 use super::watch::Watch;
 use crate::error::{Error, Result};
+use crate::numeric::job;
 
 /// Chains start up to this many standard deviations from the mode, in every direction.
 const DISPERSION: f64 = 2.0;
@@ -74,6 +75,7 @@ pub(super) fn run(
 
     let iterations = settings.warm_up + settings.draws;
     for iteration in (0..iterations).take_while(|_| !watch.is_stopped()) {
+        job::step(target.rows())?;
         let (z, progress) = sampler.draw().map_err(failed)?;
         let is_warm_up = iteration < settings.warm_up;
         if !is_warm_up {

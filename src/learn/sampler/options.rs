@@ -10,6 +10,7 @@ pub(super) type Observer<'a> = Box<dyn FnMut(&SamplingStep) -> ControlFlow<()> +
 
 /// One iteration of one chain, as an observer sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SamplingStep {
     /// The chain, counted from 0.

@@ -13,6 +13,7 @@ const LEAST_EFFECTIVE: f64 = 400.0;
 
 /// The posterior of one hyperparameter, in the user's units, and how well it was sampled.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct ParameterSummary {
     /// Its name, such as `rbf.length_scale[2]`.

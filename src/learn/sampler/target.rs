@@ -79,6 +79,10 @@ impl Target {
 
     /// The values that each element of `theta` may take, in its unit. Default noise keeps the floor that it has in a fit,
     /// since exact data would push it down to where the likelihood is only rounding error.
+    pub(super) fn rows(&self) -> usize {
+        self.data.rows()
+    }
+
     pub(super) fn supports(&self) -> Vec<Support> {
         let support = |(free, parameter): (&Free, &Parameter)| {
             let bounds = parameter

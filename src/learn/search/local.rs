@@ -11,6 +11,7 @@ use super::space::Space;
 use crate::error::{Error, Result};
 use crate::learn::objective::Criterion;
 use crate::numeric::difference::Difference;
+use crate::numeric::job;
 use crate::numeric::linalg::{Lower, symmetric_eigen};
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::posterior::report::FitStep;
@@ -138,6 +139,7 @@ impl<'a> LocalSearch<'a> {
             .zip(free)
             .for_each(|(t, free)| *t = free.clamp(*t));
         self.evaluations += 1;
+        job::step(criterion.rows())?;
         let score = criterion.score(&theta)?;
         let q = score.best_scale;
         let n = score.freedom;
@@ -317,6 +319,7 @@ impl<'a> LocalSearch<'a> {
         let evaluations = Cell::new(self.evaluations);
         let function = |point: &[f64], gradient: &mut [f64]| {
             evaluations.set(evaluations.get() + 1);
+            job::step(rows)?;
             target(point, gradient)
         };
         let first = self.history.len();

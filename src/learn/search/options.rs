@@ -29,7 +29,7 @@ pub enum Starts {
     At(Vec<Vec<f64>>),
 }
 
-pub(super) type Observer<'a> = Box<dyn FnMut(&FitStep) -> ControlFlow<()> + 'a>;
+pub(super) type Observer<'a> = Box<dyn FnMut(&FitStep) -> ControlFlow<()> + Send + 'a>;
 
 /// The optimiser, starts and observer of
 /// [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
@@ -91,9 +91,12 @@ impl<'a> FitOptions<'a> {
     }
 
     /// Shows `observer` every step of every run. If it breaks, the fit ends with the best values
-    /// so far.
+    /// so far, and still has to condition on all the rows. To abandon a fit at once, run it in a [`Job`](crate::Job).
     #[must_use]
-    pub fn observer(mut self, observer: impl FnMut(&FitStep) -> ControlFlow<()> + 'a) -> Self {
+    pub fn observer(
+        mut self,
+        observer: impl FnMut(&FitStep) -> ControlFlow<()> + Send + 'a,
+    ) -> Self {
         self.observer = Some(Box::new(observer));
         self
     }

@@ -8,6 +8,7 @@ use crate::numeric::rounded::Rounded;
 
 /// A trial that [`Experiment::best`] or [`Experiment::front`] chose.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Best {
     /// The value of each variable.

@@ -10,11 +10,14 @@ use crate::{Inputs, Targets};
 
 /// Scores from [`Forecaster::backtest`], with one element for each number of readings ahead.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Backtest {
     /// The mean absolute error of the median, in the units of `y`.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub mean_absolute_error: Array1<f64>,
     /// The share of readings within the central 95 % band.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub coverage: Array1<f64>,
 }
 

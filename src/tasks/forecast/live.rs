@@ -7,6 +7,7 @@ use super::model::{Learnt, Model};
 use super::outlook::{Forecast, outliers};
 use super::series::Series;
 use crate::error::Result;
+use crate::numeric::job;
 use crate::{Inputs, Targets};
 
 /// A full forecast forgets one in so many of its rows at once.
@@ -25,22 +26,27 @@ impl Forecast {
     /// forecast is then as it was.
     pub fn add(&mut self, t: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
         let new = Series::new(&self.accept(t)?, y, self.given)?;
-        let is_later = new.times()[0] > self.series.latest();
         let is_possible =
             new.y.iter().all(|&y| self.model.allows(y)) && !self.model.needs_other_scale(&new);
         if !is_possible || 2 * new.rows() > self.model.rows() + 1 {
             return self.learn_again(self.with(&new), new.rows());
         }
+        job::uninterrupted(|| self.take(&new))
+    }
+
+    /// Takes `new` rows into the present model.
+    fn take(&mut self, new: &Series) -> Result<()> {
+        let is_later = new.times()[0] > self.series.latest();
         if !is_later {
-            let series = self.with(&new);
-            let model = self.condition(self.model.learnt_with(&self.series, &new)?, &series)?;
+            let series = self.with(new);
+            let model = self.condition(self.model.learnt_with(&self.series, new)?, &series)?;
             (0..new.rows()).for_each(|_| self.monitor.observe(1.0));
             self.replace(series, model, new.rows());
-        } else if new.rows() == 1 && self.model.is_ready_for(&new) {
-            let square = self.model.observe(&self.series, &new)?;
-            self.record(&new, &[square]);
+        } else if new.rows() == 1 && self.model.is_ready_for(new) {
+            let square = self.model.observe(&self.series, new)?;
+            self.record(new, &[square]);
         } else {
-            self.observe_all(&new)?;
+            self.observe_all(new)?;
         }
         // The readings are in, so a model that cannot be improved stays as it is.
         drop(self.tidy());

@@ -49,11 +49,14 @@ pub struct Forecast {
 /// The parts of a forecast at some times, in the units of `y`. They add up to its median, or for small
 /// counts and sparse amounts to its mean.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Components {
     /// The level, with the effect of any covariates.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub level: Array1<f64>,
     /// What each of [`Forecast::seasons`] adds to the level and the seasons before it.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::lists"))]
     pub seasons: Vec<Array1<f64>>,
 }
 

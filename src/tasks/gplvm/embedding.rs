@@ -32,10 +32,13 @@ pub struct Embedding {
 
 /// Data as predicted from latent points, in the data's own units. Both are points by columns.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Reconstruction {
     /// The mean of each column at each point.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub mean: Array2<f64>,
     /// Its variance.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub variance: Array2<f64>,
 }
 

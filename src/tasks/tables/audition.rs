@@ -8,7 +8,7 @@ use ndarray::{Array1, Axis, concatenate};
 
 use super::detail;
 use super::encoding::{Code, Encoding};
-use super::process::{self, Progress};
+use super::process;
 use super::ranking::some_rows;
 use super::table::{Cells, Table};
 use crate::Posterior;
@@ -31,7 +31,6 @@ pub(super) fn drop_idle(
     encoding: &mut Encoding,
     table: &Table,
     targets: &[Array1<f64>],
-    progress: Progress,
 ) -> Result<()> {
     let x = encoding.encode(table)?;
     let mut serials = Vec::new();
@@ -51,7 +50,7 @@ pub(super) fn drop_idle(
     if groups.is_empty() {
         return Ok(());
     }
-    let posteriors = process::fit_some(encoding, x.view(), targets, FITTED, progress)?;
+    let posteriors = process::fit_some(encoding, x.view(), targets, FITTED)?;
     let places = Vec::from_iter(encoding.places());
     for (columns, needed) in groups {
         let clarities = posteriors.iter().map(|own| clarity(own, &columns));

@@ -16,20 +16,25 @@ const MOST_VALUES: usize = 25;
 /// The average prediction for training rows, if one column had each of some values in all of them
 /// (the partial dependence of Friedman, 2001). It describes the model, and need not be a cause.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Effect {
     /// The values of the column. There are none if it is constant, an id or a copy.
     pub values: Values,
     /// The average at each.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub mean: Array1<f64>,
     /// The lower end of a 95 % band on how that differs from the other values'.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub lower: Array1<f64>,
     /// Its upper end.
+    #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub upper: Array1<f64>,
 }
 
 /// Up to 25 values of one column.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Values {
     /// Quantiles of its distinct numbers, in order.
     Numbers(Vec<f64>),

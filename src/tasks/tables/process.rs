@@ -1,7 +1,6 @@
 //! The process of any table, with its priors, for targets that have a deviation of about 1.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 
 use ndarray::{Array1, ArrayView2, Axis};
 use rand::SeedableRng;
@@ -13,7 +12,7 @@ use super::encoding::{Code, Encoding};
 use crate::error::Result;
 use crate::kernel::{Additive, Categories, Mixed, Noise, Sum};
 use crate::optim::Lbfgs;
-use crate::{FitOptions, FitStep, GaussianProcess, Observations, Param, Posterior, Starts};
+use crate::{FitOptions, GaussianProcess, Observations, Param, Posterior, Starts};
 
 /// The nats that are not worth another step of the optimiser, and the most steps.
 const TOLERANCE: f64 = 0.05;
@@ -32,9 +31,6 @@ const MANY_LEVELS: usize = 100;
 
 /// A length that is this many times that of some detail cannot follow it.
 const LACKING: f64 = 5.0;
-
-/// What is told of each step of the optimiser.
-pub(super) type Progress<'a> = &'a mut dyn FnMut(&FitStep);
 
 /// A log-normal prior.
 #[derive(Clone, Copy)]
@@ -106,19 +102,14 @@ pub(super) fn some(rows: usize, most: usize) -> Vec<usize> {
 }
 
 /// One run from the priors' medians, or from given values that are better.
-fn options(progress: Progress) -> FitOptions {
+fn options() -> FitOptions<'static> {
     let optimiser = Lbfgs::new()
         .max_step(2.0)
         .value_tolerance(TOLERANCE)
         .max_iterations(MOST_STEPS);
-    let observer = |step: &FitStep| {
-        progress(step);
-        ControlFlow::Continue(())
-    };
     FitOptions::new()
         .starts(Starts::Medians)
         .optimiser(optimiser)
-        .observer(observer)
 }
 
 /// The regression of each of some `targets` on at `most` so many of the points `x`. They all have the same values.
@@ -127,12 +118,11 @@ pub(super) fn fit_some(
     x: ArrayView2<f64>,
     targets: &[Array1<f64>],
     most: usize,
-    progress: Progress,
 ) -> Result<Vec<Posterior>> {
     let rows = some(x.nrows(), most);
     let x = x.select(Axis(0), &rows);
     let sets = Vec::from_iter(targets.iter().map(|y| (x.view(), y.select(Axis(0), &rows))));
-    let search = |gp: &GaussianProcess| gp.fit_sets_with(&sets, options(progress));
+    let search = |gp: &GaussianProcess| gp.fit_sets_with(&sets, options());
     best_of(with_noise(encoding), encoding, search)
 }
 
@@ -142,9 +132,8 @@ pub(super) fn fit(
     encoding: &Encoding,
     x: ArrayView2<f64>,
     targets: &Observations,
-    progress: Progress,
 ) -> Result<Posterior> {
-    let search = |gp: &GaussianProcess| Ok(vec![gp.fit_with(&x, targets, options(progress))?]);
+    let search = |gp: &GaussianProcess| Ok(vec![gp.fit_with(&x, targets, options())?]);
     Ok(best_of(gp, encoding, search)?.swap_remove(0))
 }
 

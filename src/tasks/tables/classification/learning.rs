@@ -5,7 +5,7 @@ use ndarray::{Array1, ArrayView2};
 
 use super::super::copies::Copies;
 use super::super::encoding::Encoding;
-use super::super::process::{self, Progress};
+use super::super::process;
 use super::calibration::Calibration;
 use super::{Model, log_odds, scores};
 use crate::error::Result;
@@ -31,11 +31,10 @@ pub(super) fn learn(
     x: ArrayView2<f64>,
     classes: &[usize],
     count: usize,
-    progress: Progress,
 ) -> Result<Model> {
     let signs = signs(classes, count);
     let rows = FEWEST_LEARNT.max(LEARNT / signs.len());
-    let regression = process::fit_some(encoding, x, &signs, rows, progress)?.swap_remove(0);
+    let regression = process::fit_some(encoding, x, &signs, rows)?.swap_remove(0);
     let optimism = process::optimism(&regression);
     let mut gp = in_log_odds(encoding, regression)?;
     if classes.len() > MOST_EXACT {

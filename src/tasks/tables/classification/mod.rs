@@ -21,7 +21,7 @@ use crate::error::{Error, Result, check_count};
 use crate::numeric::sensitivity::total_indices;
 use crate::numeric::special::softplus;
 use crate::posterior::class_scores;
-use crate::{FitStep, Posterior, Prediction, Scores};
+use crate::{Posterior, Prediction, Scores};
 use calibration::Calibration;
 
 /// Each class has a process of its own.
@@ -85,19 +85,6 @@ impl Classifier {
     /// If the table is empty or has over 5,000 columns, a name is repeated, lengths differ, a cell is infinite,
     /// a label is empty, or there are under 2 or over 256 classes.
     pub fn fit(&self, table: &Table, labels: &[impl AsRef<str>]) -> Result<Classification> {
-        self.fit_with_progress(table, labels, |_| ())
-    }
-
-    /// [`Self::fit`], which tells `progress` of each step of its search.
-    ///
-    /// # Errors
-    /// As [`Self::fit`].
-    pub fn fit_with_progress(
-        &self,
-        table: &Table,
-        labels: &[impl AsRef<str>],
-        mut progress: impl FnMut(&FitStep),
-    ) -> Result<Classification> {
         let mut encoding = Encoding::learn(table)?;
         let classes = BTreeSet::from_iter(labels.iter().map(AsRef::as_ref));
         let classes = Vec::from_iter(classes.into_iter().map(String::from));
@@ -110,13 +97,13 @@ impl Classifier {
             return Err(Error::argument("labels", problem, remedy));
         }
         let signs = learning::signs(&numbers, classes.len());
-        audition::drop_idle(&mut encoding, table, &signs, &mut progress)?;
+        audition::drop_idle(&mut encoding, table, &signs)?;
         let x = encoding.encode(table)?;
         let (copies, rows) =
             Copies::find(x.view(), &Vec::from_iter(numbers.iter().map(|&k| k as f64)));
         let x = x.select(Axis(0), &rows);
         let numbers = Vec::from_iter(rows.iter().map(|&row| numbers[row]));
-        let model = learning::learn(&encoding, x.view(), &numbers, classes.len(), &mut progress)?;
+        let model = learning::learn(&encoding, x.view(), &numbers, classes.len())?;
         Ok(Classification {
             encoding,
             classes,

@@ -4,7 +4,7 @@ use ndarray::{Array1, ArrayView1, ArrayView2, Axis};
 
 use super::super::copies::Copies;
 use super::super::encoding::Encoding;
-use super::super::process::{self, Progress};
+use super::super::process;
 use super::far::{Far, Surprise};
 use super::gaps::Gap;
 use super::shape::{FREEDOM, Shape, freedom};
@@ -60,19 +60,14 @@ struct Trial {
 }
 
 /// The model of the targets `y` at the points `x`.
-pub(super) fn learn(
-    encoding: &Encoding,
-    x: ArrayView2<f64>,
-    y: &Array1<f64>,
-    progress: Progress,
-) -> Result<Model> {
+pub(super) fn learn(encoding: &Encoding, x: ArrayView2<f64>, y: &Array1<f64>) -> Result<Model> {
     let rows = Rows {
         encoding,
         x: x.view(),
         y: y.view(),
     };
-    let mut trial = on_best_scale(rows, progress)?;
-    if let Some(whole) = with_far_targets(rows, trial.model.units, progress)?
+    let mut trial = on_best_scale(rows)?;
+    if let Some(whole) = with_far_targets(rows, trial.model.units)?
         && whole.score > trial.score + SCALE_COST
     {
         trial = whole;
@@ -84,7 +79,7 @@ pub(super) fn learn(
         let Model {
             units, posterior, ..
         } = &trial.model;
-        let weighted = Trial::new(rows, *units, &trial.reweighted, Some(posterior), progress)?;
+        let weighted = Trial::new(rows, *units, &trial.reweighted, Some(posterior))?;
         if !weighted.is_closer_than(&trial) {
             break;
         }
@@ -104,14 +99,14 @@ pub(super) fn learn(
 
 /// The trial that takes at their word the targets of `rows` which are far out in some `units`, if there are any.
 /// A column may explain them.
-fn with_far_targets(rows: Rows, units: Units, progress: Progress) -> Result<Option<Trial>> {
+fn with_far_targets(rows: Rows, units: Units) -> Result<Option<Trial>> {
     let furthest = slices::largest(&units.transform(rows.y)?.to_vec());
     if !(FURTHEST..FURTHEST_EXPLAINED).contains(&furthest) {
         return Ok(None);
     }
     let units = units.standardising(&rows.y.to_vec())?;
     let z = units.transform(rows.y)?;
-    Trial::new(rows, units, &Observations::new(&z), None, progress).map(Some)
+    Trial::new(rows, units, &Observations::new(&z), None).map(Some)
 }
 
 /// The shape of the errors on some `rows` that are taken out of a `model`. An approximation predicts those from
@@ -131,11 +126,11 @@ fn shape_of_held_rows(model: &Model, Rows { x, y, .. }: Rows) -> Result<Shape> {
 }
 
 /// The trial with equal weights, on the scale that predicts some of the `rows` best.
-fn on_best_scale(rows: Rows, progress: Progress) -> Result<Trial> {
+fn on_best_scale(rows: Rows) -> Result<Trial> {
     let (plain, others) = Units::of(rows.y)?;
     // No curve spreads out a tie, and one that has most of the rows would bias the means on any.
     if others.is_empty() || freedom(&rows.y.to_vec()) > FREEDOM {
-        return Trial::unweighted(rows, plain, None, progress);
+        return Trial::unweighted(rows, plain, None);
     }
     let some = process::some(rows.y.len(), COMPARED);
     let x = rows.x.select(Axis(0), &some);
@@ -145,33 +140,23 @@ fn on_best_scale(rows: Rows, progress: Progress) -> Result<Trial> {
         x: x.view(),
         y: y.view(),
     };
-    let mut best = Trial::unweighted(few, plain, None, progress)?;
+    let mut best = Trial::unweighted(few, plain, None)?;
     for units in others {
-        let trial = Trial::unweighted(few, units, Some(&best.model.posterior), progress)?;
+        let trial = Trial::unweighted(few, units, Some(&best.model.posterior))?;
         if trial.score > best.score + SCALE_COST {
             best = trial;
         }
     }
     match some.len() == rows.y.len() {
         true => Ok(best),
-        false => Trial::unweighted(
-            rows,
-            best.model.units,
-            Some(&best.model.posterior),
-            progress,
-        ),
+        false => Trial::unweighted(rows, best.model.units, Some(&best.model.posterior)),
     }
 }
 
 impl Trial {
-    fn unweighted(
-        rows: Rows,
-        units: Units,
-        earlier: Option<&Posterior>,
-        progress: Progress,
-    ) -> Result<Self> {
+    fn unweighted(rows: Rows, units: Units, earlier: Option<&Posterior>) -> Result<Self> {
         let z = units.transform(rows.y)?.clamp(-FURTHEST, FURTHEST);
-        Self::new(rows, units, &Observations::new(&z), earlier, progress)
+        Self::new(rows, units, &Observations::new(&z), earlier)
     }
 
     /// Learnt from these `targets` in place of those of the `rows`, starting from any `earlier` values.
@@ -180,7 +165,6 @@ impl Trial {
         units: Units,
         targets: &Observations,
         earlier: Option<&Posterior>,
-        progress: Progress,
     ) -> Result<Self> {
         let mut gp = process::with_noise(rows.encoding);
         if let Some(earlier) = earlier {
@@ -189,7 +173,7 @@ impl Trial {
         if targets.noise.is_some() {
             gp = gp.with_param("noise.variance", Param::fixed(1e-6));
         }
-        let posterior = process::fit(gp, rows.encoding, rows.x, targets, progress)?;
+        let posterior = process::fit(gp, rows.encoding, rows.x, targets)?;
         Self::of_posterior(rows, units, targets, posterior)
     }
 

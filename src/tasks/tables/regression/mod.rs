@@ -24,7 +24,7 @@ use super::scale::{self, Scale};
 use super::table::Table;
 use crate::error::{Error, Result, check_count, check_finite, check_levels, check_values};
 use crate::posterior::{Outcome, TAIL};
-use crate::{FitStep, Observations, Posterior, Scores, Targets};
+use crate::{Observations, Posterior, Scores, Targets};
 use far::{Far, Place};
 use gaps::Gap;
 use shape::Shape;
@@ -87,38 +87,15 @@ impl Regressor {
     /// If the table is empty or has over 5,000 columns, a name is repeated, lengths differ, a cell is infinite,
     /// or a target is missing or infinite.
     pub fn fit(&self, table: &Table, y: &(impl Targets + ?Sized)) -> Result<Regression> {
-        self.fit_with_progress(table, y, |_| ())
-    }
-
-    /// [`Self::fit`], which tells `progress` of each step of its several searches.
-    ///
-    /// # Errors
-    /// As [`Self::fit`].
-    pub fn fit_with_progress(
-        &self,
-        table: &Table,
-        y: &(impl Targets + ?Sized),
-        mut progress: impl FnMut(&FitStep),
-    ) -> Result<Regression> {
         let mut encoding = Encoding::learn(table)?;
         let y = targets(y, table)?;
         if let Some(scale) = Scale::learn(&y.to_vec()) {
-            audition::drop_idle(
-                &mut encoding,
-                table,
-                &[y.mapv(|y| scale.encode(y))],
-                &mut progress,
-            )?;
+            audition::drop_idle(&mut encoding, table, &[y.mapv(|y| scale.encode(y))])?;
         }
         let x = encoding.encode(table)?;
         let (copies, rows) = Copies::find(x.view(), &y.to_vec());
         let x = x.select(Axis(0), &rows);
-        let model = learning::learn(
-            &encoding,
-            x.view(),
-            &y.select(Axis(0), &rows),
-            &mut progress,
-        )?;
+        let model = learning::learn(&encoding, x.view(), &y.select(Axis(0), &rows))?;
         Ok(Regression {
             encoding,
             model: Model { copies, ..model },
@@ -129,6 +106,7 @@ impl Regressor {
 /// The values of `y`, which has one for each row of `table`.
 fn targets(y: &(impl Targets + ?Sized), table: &Table) -> Result<Array1<f64>> {
     let y = y.to_observations();
+    y.check_copy()?;
     check_count(
         "y",
         "targets",

@@ -1,9 +1,6 @@
 //! What the examples share: reading measurements, and drawing.
 
-#![allow(dead_code, reason = "each example uses only a part")]
-
 pub mod dates;
-
 pub mod figure;
 pub mod series;
 pub mod table;
