@@ -1,15 +1,15 @@
 //! How soon a long call returns once it is cancelled: `cargo bench --bench cancelling`.
 //!
-//! Each call runs in a `Job` that is never cancelled, and is then cancelled at eight moments spread over that time.
+//! Each call runs in a `Job` that is never cancelled, and is then cancelled at six moments spread over that time.
 
 use std::time::{Duration, Instant};
 
 use gaussproc::kernel::{Matern32, Noise};
-use gaussproc::ndarray::{Array1, Array2, Axis};
+use gaussproc::ndarray::{Array1, Array2, Axis, s};
 use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
 use gaussproc::{Forecaster, GaussianProcess, Job, Likelihood, Regressor, Result, Solver, Table};
 
-const MOMENTS: u32 = 8;
+const MOMENTS: u32 = 6;
 
 fn time<T>(name: &str, call: impl Fn() -> Result<T>) -> Result<()> {
     if !std::env::args()
@@ -57,19 +57,21 @@ fn main() -> Result<()> {
     time("Dense, 12,000 rows", || dense.condition(&x, &y))?;
     let sparse = gp.clone().with_solver(Solver::sparse(200));
     time("Sparse, 12,000 rows", || sparse.fit(&x, &y))?;
-    let classifier = gp.clone().with_likelihood(Likelihood::Bernoulli);
-    let classes = y.mapv(|y| u8::from(y > 0.0));
-    time("Classes, 12,000 rows", || classifier.fit(&x, &classes))?;
     let add = |table: Table, c: usize| table.numbers(c.to_string(), x.column(c));
     let table = (0..8).fold(Table::new(), add);
     time("Regressor, 12,000 rows", || {
         Regressor::new().fit(&table, &y)
     })?;
 
+    let (x, y) = data(50_000, 2);
+    let classifier = gp.clone().with_likelihood(Likelihood::Bernoulli);
+    let classes = y.mapv(|y| u8::from(y > 0.0));
+    time("Classes on a map, 50,000 rows", || {
+        classifier.fit(&x, &classes)
+    })?;
     let (x, y) = data(2_000_000, 2);
     time("A field of 2,000,000 rows", || {
-        gp.fit(&x, &y)?
-            .predict(&x.slice(gaussproc::ndarray::s![..50_000, ..]))
+        gp.fit(&x, &y)?.predict(&x.slice(s![..50_000, ..]))
     })?;
     let (t, y) = data(3_000_000, 1);
     time("A series of 3,000,000 rows", || gp.fit(&t, &y))?;

@@ -9,6 +9,7 @@ use crate::data::points::Points;
 use crate::error::Result;
 use crate::kernel::{Covariance, Jitter};
 use crate::model::Model;
+use crate::numeric::job;
 use crate::numeric::simd;
 use crate::optim::{Optimiser, Problem, Stop};
 use crate::solver::{
@@ -34,7 +35,10 @@ pub(crate) fn learn(
     let point = [&goal.packer.initial()[..], start.as_slice()].concat();
     let mut bounds = Vec::from_iter(goal.packer.free.iter().map(|free| free.bounds));
     bounds.resize(point.len(), (f64::NEG_INFINITY, f64::INFINITY));
-    let function = |point: &[f64], gradient: &mut [f64]| goal.evaluate(point, gradient);
+    let function = |point: &[f64], gradient: &mut [f64]| {
+        job::step(start.rows())?;
+        goal.evaluate(point, gradient)
+    };
     let outcome = optimiser.solve(Problem::maximise(function, &point).bounds(&bounds))?;
 
     let (theta, coordinates) = outcome.point.split_at(goal.packer.free.len());
