@@ -4,6 +4,14 @@
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. Each message names the cause and a remedy; rows and columns count from 0.
+///
+/// ```
+/// use gaussproc::kernel::Rbf;
+/// use gaussproc::{Error, GaussianProcess};
+///
+/// let result = GaussianProcess::new(Rbf::new()).fit(&[0.0, 1.0], &[3.0, f64::NAN]);
+/// assert!(matches!(result, Err(Error::InvalidValue { row: 1, .. })));
+/// ```
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -98,7 +98,8 @@
 //! | Tune an experiment | [`Experiment`], [`Acquisition`] |
 //! | Add a drift, a physical law or a transform | [`Mean`], [`Transform`] |
 //! | Add and remove observations | [`Posterior::add`] |
-//! | Get slopes, or draw whole functions | [`Posterior::predict_gradient`], [`Posterior::sample_function`] |
+//! | Get a slope with its uncertainty | [`Posterior::predict_slope`] |
+//! | Differentiate a prediction, or draw whole functions | [`Posterior::predict_gradient`], [`Posterior::sample_function`] |
 //! | Model several outputs together | [`GaussianProcess::fit_outputs`], [`kernel::Coregional`] |
 //! | Get block means, or the chance of passing a limit | [`Posterior::predict_average`], [`Posterior::predict_cdf`] |
 //! | Check a model | [`GaussianProcess::cross_validate`], [`Posterior::variogram`] |
@@ -114,7 +115,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `threads` (default) | Work on the caller's rayon pool. Without it the crate builds for WebAssembly |
-//! | `serde` | `save` and `load` for every fitted model, and serde's traits for those, for results and for a `GaussianProcess` |
+//! | `serde` | `save` and `load` for every fitted model but `Embedding` and `HyperparameterDraws`, and serde's traits for those, for results and for a `GaussianProcess` |
 //! | `mcmc` | `GaussianProcess::sample_hyperparameters` |
 //! | `mpi` | `GaussianProcess::fit_sets_across`, on the system's MPI |
 //! | `lapack` | Factorisations by the LAPACK that you link, through ndarray-linalg |

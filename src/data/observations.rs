@@ -12,8 +12,8 @@ use crate::numeric::slices;
 /// reciprocal limits their spread likewise.
 const LARGEST: f64 = 1e100;
 
-/// Targets together with each row's known noise, exposure, trials, gradient or limits, which then follows
-/// its row through sorting, subsetting and removal. Pass it wherever `y` goes.
+/// Targets together with each row's known noise, exposure, trials, gradient or limits. These stay with their row when
+/// rows are sorted, selected or removed. Pass it wherever `y` goes.
 ///
 /// ```
 /// use gaussproc::kernel::Rbf;
@@ -23,6 +23,17 @@ const LARGEST: f64 = 1e100;
 /// let posterior = GaussianProcess::new(Rbf::new()).fit(&[0.0, 1.0, 2.0], &y)?;
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Give plain values | [`new`](Self::new) |
+/// | Give readings that lie between two ends | [`between`](Self::between) |
+/// | Add known noise or observed gradients | [`with_noise`](Self::with_noise), [`with_gradients`](Self::with_gradients) |
+/// | Add the size behind each count | [`with_exposure`](Self::with_exposure), [`with_trials`](Self::with_trials) |
+///
+/// None of these fails. Wrong lengths or values are an error of the call that uses the observations.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Observations {
     pub(crate) values: Vec<f64>,
@@ -76,6 +87,7 @@ impl Observations {
     /// assert!(posterior.predict_quantiles(&[50.0], &[0.5])?[(0, 0)] < 0.4);
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
+    #[doc(alias("censored", "Tobit"))]
     pub fn between<'a, 'b, T: Number + 'a + 'b>(
         lower: impl AsArray<'a, T>,
         upper: impl AsArray<'b, T>,
@@ -99,6 +111,7 @@ impl Observations {
     }
 
     /// Gives each row's known noise as a **variance**. A `Noise` term in the kernel adds to it.
+    #[doc(alias("alpha", "heteroscedastic"))]
     #[must_use]
     pub fn with_noise<'a, T: Number + 'a>(mut self, variances: impl AsArray<'a, T>) -> Self {
         self.noise = self.unless_faulty(widened("noise", variances.into()));
@@ -108,6 +121,7 @@ impl Observations {
     /// Gives each count's exposure: the time, area or population that it was counted over. With
     /// [`Likelihood::Poisson`](crate::Likelihood::Poisson) or `NegativeBinomial` its mean is then
     /// exposure·exp(f). With another likelihood this is an error.
+    #[doc(alias = "offset")]
     #[must_use]
     pub fn with_exposure<'a, T: Number + 'a>(mut self, exposures: impl AsArray<'a, T>) -> Self {
         self.exposure = self.unless_faulty(widened("exposure", exposures.into()));
@@ -141,6 +155,7 @@ impl Observations {
     /// assert!((posterior.predict_mean(&[3.0])?[0] - 3.0_f64.sin()).abs() < 1e-2);
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
+    #[doc(alias = "gradient-enhanced kriging")]
     #[must_use]
     pub fn with_gradients<'a, T: Number + 'a>(
         mut self,

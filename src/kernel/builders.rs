@@ -96,6 +96,7 @@ macro_rules! length_builders {
 
         /// Gives each column a length scale of its own (automatic relevance determination).
         /// Columns in different units need this.
+        #[doc(alias("automatic relevance determination", "anisotropic"))]
         #[must_use]
         pub fn ard(mut self) -> Self {
             self.$($field).+.repeat();

@@ -53,11 +53,14 @@ macro_rules! operators {
         impl $kernel {
             /// Names this kernel, and with it its parameters: `trend.variance` for one kernel, and
             /// `season.periodic.period` within a sum or product.
+            #[must_use]
             pub fn named(self, name: impl Into<String>) -> Term {
                 Term::new(self).with_name(name.into())
             }
 
             /// Shows this kernel only these columns of `x`, counted from 0.
+            #[doc(alias = "active_dims")]
+            #[must_use]
             pub fn on_columns(self, columns: impl IntoIterator<Item = usize>) -> Term {
                 Term::new(self).with_columns(columns.into_iter().collect())
             }

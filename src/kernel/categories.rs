@@ -23,7 +23,15 @@ use crate::parameter::{Param, Parameter, Role};
 /// `on_columns`.
 ///
 /// Its parameter is `categories.variance`.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{Categories, Noise, Rbf};
+///
+/// // A shared curve along column 0, and a level for each label in column 1.
+/// let kernel = Rbf::new().on_columns([0]) + Categories::new().on_columns([1]) + Noise::new();
+/// ```
+#[doc(alias = "random effect")]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Categories {
     pub(crate) variance: Param,
 }

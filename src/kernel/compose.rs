@@ -11,6 +11,12 @@ use crate::parameter::Param;
 
 /// Any kernel with its type erased. It is cheap to clone, and gives a kernel of your own the
 /// operators, a name and a choice of columns: `Term::new(mine) + Noise::new()`.
+///
+/// ```
+/// use gaussproc::kernel::{Noise, Rbf, Term};
+///
+/// let parts: Vec<Term> = vec![Rbf::new().named("trend"), Term::new(Noise::new())];
+/// ```
 #[derive(Debug, Clone)]
 pub struct Term {
     pub(crate) form: Form,
@@ -85,6 +91,12 @@ impl From<Form> for Term {
 }
 
 /// k = k₁ + k₂ + …: independent functions added together. `a + b` makes one.
+///
+/// ```
+/// use gaussproc::kernel::{Rbf, Sum};
+///
+/// let one_for_each_column = Sum::new((0..3).map(|column| Rbf::new().on_columns([column])));
+/// ```
 #[derive(Debug, Clone)]
 pub struct Sum {
     pub(super) inner: Term,
@@ -107,8 +119,14 @@ impl Sum {
 
 /// k = k₁·k₂·…: points are alike only if they are alike in every factor. `a * b` makes one.
 ///
-/// One variance is enough for a product, so a later factor's automatic variance is fixed at 1. If
-/// that factor is a sum, only its first term's is.
+/// One variance is enough for a product, so a later factor's automatic variance is fixed at 1. If that factor is a sum,
+/// only the variance of its first term is fixed.
+///
+/// ```
+/// use gaussproc::kernel::{Matern32, Product};
+///
+/// let separable = Product::new((0..3).map(|column| Matern32::new().on_columns([column])));
+/// ```
 #[derive(Debug, Clone)]
 pub struct Product {
     pub(super) inner: Term,

@@ -17,7 +17,15 @@ use crate::parameter::{Param, Parameter, Role};
 /// The constant kernel, k = v. Its functions are flat, at an unknown level of variance v.
 ///
 /// Its parameter is `constant.variance`.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{Constant, Linear, Noise};
+///
+/// // A line with an unknown intercept.
+/// let kernel = Constant::new() + Linear::new() + Noise::new();
+/// ```
+#[doc(alias = "bias")]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Constant {
     pub(crate) variance: Param,
 }

@@ -28,6 +28,7 @@ use crate::parameter::Parameter;
 /// | [`Self::state_space`] | Exact inference in O(n) along one column |
 /// | [`Self::spectrum`] | Draws of whole functions, and joint draws at very many points |
 /// | [`Self::jet`] | The variance of a slope, and observed gradients |
+#[doc(alias = "covariance function")]
 pub trait Kernel: Any + Send + Sync {
     /// A short name in snake case, which starts the names of its parameters.
     fn name(&self) -> &str;

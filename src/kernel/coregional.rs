@@ -46,7 +46,8 @@ pub(crate) const MOST_OUTPUTS: usize = 64;
 /// assert!((forecast - (900.0 - 50.0 * 8.0_f64.sin())).abs() < 5.0);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[doc(alias("cokriging", "ICM", "LMC", "multi-task"))]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Coregional {
     pub(crate) outputs: usize,
     pub(crate) variance: Param,

@@ -22,7 +22,13 @@ use crate::parameter::{Param, Parameter, Role};
 /// − 1 + e⁻ˣ, k = v·l²·(g(t/l) + g(t′/l) − g(|t − t′|/l)), where t is counted as for that walk.
 ///
 /// Its parameters are `damped_slope.variance`, `.length_scale` and `.origin`.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{DampedSlope, Noise};
+///
+/// let kernel = DampedSlope::new().length_scale(30.0) + Noise::new();
+/// ```
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct DampedSlope {
     pub(crate) variance: Param,
     pub(crate) length: Param,

@@ -44,7 +44,7 @@ const GROUP: usize = 32;
 /// assert!(next[0] < 0.05 && next[1] > 0.95);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Harmonics {
     pub(crate) count: usize,
     pub(crate) variance: Param,

@@ -15,8 +15,8 @@ use crate::numeric::simd;
 /// A number for each pair of points, which carries its derivatives by the points and the
 /// parameters. [`Kernel::jet`](super::Kernel::jet) builds one from its [`JetInputs`].
 ///
-/// Jets have `+`, `-` and `*`, with each other and with an `f64` on the right, and [`Self::map`]
-/// for any other function. `sum` and `product` panic if they are given none.
+/// Jets have `+`, `-` and `*`, with each other and with an `f64` on the right, and [`Self::map`] for any other
+/// function.
 ///
 /// ```
 /// use gaussproc::kernel::{Jet, JetInputs};
@@ -27,6 +27,9 @@ use crate::numeric::simd;
 ///     at.parameter(0) * (r * r * -0.5).map(|x| [x.exp(); 4])
 /// }
 /// ```
+///
+/// # Panics
+/// An iterator's `sum` and `product` panic if it has no jets.
 #[derive(Debug, Clone, Copy)]
 pub struct Jet<'t> {
     tape: &'t Tape,

@@ -20,7 +20,15 @@ use crate::parameter::{Param, Parameter, Role};
 ///
 /// Its parameters are `linear.variance` and `linear.centre[column]`. The centre c is the mean of
 /// the training inputs unless it is given, and is never learnt; with no data it is zero.
-#[derive(Debug, Clone)]
+///
+/// ```
+/// use gaussproc::kernel::{Linear, Noise, Rbf};
+///
+/// // A plane, and smooth departures from it.
+/// let kernel = Linear::new().ard() + Rbf::new().ard() + Noise::new();
+/// ```
+#[doc(alias = "DotProduct")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Linear {
     pub(crate) variances: PerColumn,
     pub(crate) centres: PerColumn,

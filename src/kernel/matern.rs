@@ -25,6 +25,13 @@ radial_kernel! {
     /// Its functions are continuous but have no slope, like a random walk.
     ///
     /// Its parameters are `matern12.variance` and `matern12.length_scale`.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern12, Noise};
+    ///
+    /// let kernel = Matern12::new() + Noise::new();
+    /// ```
+    #[doc(alias("exponential", "Ornstein-Uhlenbeck"))]
     Matern12(Exponential)
 }
 
@@ -57,6 +64,12 @@ radial_kernel! {
     /// scales. Its functions have one derivative.
     ///
     /// Its parameters are `matern32.variance` and `matern32.length_scale`.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern32, Noise};
+    ///
+    /// let kernel = Matern32::new().length_scale(10.0) + Noise::new();
+    /// ```
     Matern32(OnceSmooth)
 }
 
@@ -97,6 +110,12 @@ radial_kernel! {
     /// length scales. Its functions have two derivatives.
     ///
     /// Its parameters are `matern52.variance` and `matern52.length_scale`.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern52, Noise};
+    ///
+    /// let kernel = Matern52::new().ard() + Noise::new();
+    /// ```
     Matern52(TwiceSmooth)
 }
 
@@ -142,6 +161,12 @@ radial_kernel! {
     /// from 1 to under ν, and it becomes [`Rbf`](super::Rbf) as ν grows.
     ///
     /// Its parameters are `matern.variance`, `.length_scale` and `.smoothness`.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Matern, Noise};
+    ///
+    /// let kernel = Matern::new().smoothness(1.0) + Noise::new();
+    /// ```
     Matern(AnyOrder(Table::of(1.5)))
 }
 

@@ -14,6 +14,18 @@
 //!     + Noise::new();
 //! ```
 //!
+//! | To model | Use |
+//! |---|---|
+//! | A function of distance, from rough to smooth | [`Matern12`], [`Matern32`], [`Matern52`], [`Matern`], [`RationalQuadratic`], [`Rbf`] |
+//! | Noise | [`Noise`] |
+//! | A level or a trend | [`Constant`], [`Linear`], [`RandomWalk`], [`IntegratedRandomWalk`], [`DampedSlope`] |
+//! | A cycle | [`Periodic`], [`Harmonics`], [`Cosine`], [`Oscillator`] |
+//! | Labels and gaps | [`Categories`], [`Mixed`], [`Additive`] |
+//! | Several outputs | [`Coregional`] |
+//! | Combinations | [`Sum`], [`Product`], [`ChangePoint`] |
+//!
+//! [The guide](crate::guide::kernels) describes each.
+//!
 //! A kernel of your own is one of three things, from least work to most control:
 //!
 //! 1. A [`Profile`], a function of distance. [`Radial`] gives it a variance, length scales and

@@ -20,7 +20,14 @@ use crate::parameter::{Param, Parameter, Role};
 /// your own.
 ///
 /// Its parameter is `noise.variance`.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{Noise, Rbf};
+///
+/// let kernel = Rbf::new() + Noise::new().variance(0.01);
+/// ```
+#[doc(alias("WhiteKernel", "nugget"))]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Noise {
     pub(crate) variance: Param,
     pub(super) is_varying: bool,
@@ -51,6 +58,7 @@ impl Noise {
     /// assert!(spread[1] > 3.0 * spread[0]);
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
+    #[doc(alias = "heteroscedastic")]
     pub fn varying() -> Self {
         Self {
             is_varying: true,

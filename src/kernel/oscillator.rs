@@ -30,7 +30,13 @@ const HEAVY: [f64; 6] = [1.0, 1.0, 1.0, 4.0, 16.0, 64.0];
 /// their amplitude and phase drift.
 ///
 /// Its parameters are `cosine.variance` and `.period`.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{Cosine, Matern32, Noise};
+///
+/// let kernel = Cosine::new().period(12.0) * Matern32::new() + Noise::new();
+/// ```
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Cosine {
     pub(crate) variance: Param,
     pub(crate) period: Param,
@@ -44,7 +50,14 @@ pub struct Cosine {
 /// [`Matern32`](super::Matern32), and below that η is imaginary and they wander without ringing.
 ///
 /// Its parameters are `oscillator.variance`, `.period` and `.quality`.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{Noise, Oscillator};
+///
+/// let kernel = Oscillator::new().period(11.0).quality(5.0) + Noise::new();
+/// ```
+#[doc(alias = "SHO")]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Oscillator {
     pub(crate) variance: Param,
     pub(crate) period: Param,

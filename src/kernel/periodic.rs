@@ -32,7 +32,15 @@ const FASTER: [f64; 4] = [0.0, 0.0, 1.0, 4.0];
 ///
 /// Its parameters are `periodic.variance`, `.length_scale` and `.period`. The length scale has no
 /// units: above 1 the cycle is near a sinusoid, and below 1 it has finer detail.
-#[derive(Debug, Clone, Default)]
+///
+/// ```
+/// use gaussproc::kernel::{Noise, Periodic, Rbf};
+///
+/// // A yearly cycle whose shape changes slowly.
+/// let kernel = Periodic::new().period(365.25) * Rbf::new() + Noise::new();
+/// ```
+#[doc(alias("ExpSineSquared", "seasonal"))]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Periodic {
     pub(crate) variance: Param,
     pub(crate) lengths: PerColumn,

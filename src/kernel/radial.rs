@@ -54,6 +54,8 @@ pub(super) use axes_builders;
 /// k = v·c(r²), with r² = Σ (Δ/l)² over the columns and c a [`Profile`].
 ///
 /// Its parameters are `variance`, `length_scale` and those of [`Profile::shape`].
+///
+/// See [`Profile`] for an example.
 #[derive(Clone)]
 pub struct Radial {
     profile: Arc<dyn TiledProfile>,

@@ -12,6 +12,12 @@ radial_kernel! {
     /// [`Rbf`](super::Rbf) kernels of many length scales, and becomes one as α grows.
     ///
     /// Its parameters are `rational_quadratic.variance`, `.length_scale` and `.alpha`.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Noise, RationalQuadratic};
+    ///
+    /// let kernel = RationalQuadratic::new().alpha(2.0) + Noise::new();
+    /// ```
     RationalQuadratic(Mixture { alpha: 1.0 })
 }
 

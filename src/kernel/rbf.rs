@@ -11,6 +11,13 @@ radial_kernel! {
     /// length scales. Its functions are infinitely smooth.
     ///
     /// Its parameters are `rbf.variance` and `rbf.length_scale`.
+    ///
+    /// ```
+    /// use gaussproc::kernel::{Noise, Rbf};
+    ///
+    /// let kernel = Rbf::new().variance(4.0).length_scale(0.5) + Noise::new();
+    /// ```
+    #[doc(alias("squared exponential", "ExpQuad", "Gaussian"))]
     Rbf(Gaussian)
 }
 

@@ -10,6 +10,13 @@ use super::frequencies::Frequencies;
 
 /// How to draw a random function φ with E[φ(x)·φ̄(x′)] = k(x, x′). Sums of many such features are
 /// the draws of [`Posterior::sample_function`](crate::Posterior::sample_function).
+///
+/// ```
+/// use gaussproc::kernel::{Frequencies, Spectrum};
+///
+/// // The spectrum of an `Rbf` on one column, with variance 4 and length scale 0.5.
+/// let spectrum = Spectrum::stationary(4.0, Frequencies::normal(), [0.5]);
+/// ```
 #[derive(Debug, Clone)]
 pub struct Spectrum {
     /// φ is √variance times what follows.

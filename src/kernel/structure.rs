@@ -8,7 +8,7 @@
 ///
 /// let of_brownian_motion = Structure::default().pattern(Pattern::Walk).level(Level::Pinned);
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub struct Structure {
     /// What its columns hold.
@@ -40,7 +40,7 @@ impl Structure {
 }
 
 /// What a kernel takes its columns for. Vecchia's neighbours and automatic lengths follow this.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reads {
     /// Coordinates, between which it measures distance along these axes.
@@ -62,7 +62,7 @@ impl Default for Reads {
 }
 
 /// What distance is measured along.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Axes {
     /// The columns themselves.
@@ -78,13 +78,14 @@ pub enum Axes {
 }
 
 /// How a kernel's functions change along its columns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Pattern {
     /// In none of the ways below.
     #[default]
     General,
-    /// In the same way everywhere, so k(x, x) is constant. `fit` refuses such a factor of noise.
+    /// In the same way everywhere, so k(x, x) is constant. `fit` refuses `Noise` multiplied by such a kernel, which
+    /// could not make the noise vary.
     Stationary,
     /// Stationary, with a single peak in the spectrum, at its
     /// [`Role::Period`](super::Role::Period). `fit` then looks for no harmonics.
@@ -104,7 +105,7 @@ impl Pattern {
 
 /// Whether a kernel's functions can sit at a level other than the mean's. If the whole kernel's
 /// cannot, the default mean estimates one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Level {
     /// They come near any function, as they do wherever correlation fades with distance.

@@ -76,7 +76,7 @@ macro_rules! walk {
         /// t is counted along one column from the `origin`, which is the earliest training input,
         /// or 0 with no data. Before it the walk runs backwards, independently. It is zero there,
         /// so the default mean becomes [`Mean::Constant`](crate::Mean::Constant).
-        #[derive(Debug, Clone, Default)]
+        #[derive(Debug, Clone, PartialEq, Default)]
         pub struct $kernel {
             pub(crate) variance: Param,
         }
@@ -151,6 +151,7 @@ walk! {
     /// Brownian motion, k = v·min(t, t′): a level that gains the variance v in each unit of t.
     ///
     /// Its parameters are `random_walk.variance` and `.origin`.
+    #[doc(alias("Brownian", "Wiener"))]
     RandomWalk("random_walk", 1)
 }
 
@@ -160,6 +161,7 @@ walk! {
     /// [`Mean::Linear`](crate::Mean::Linear) it gives the cubic smoothing spline.
     ///
     /// Its parameters are `integrated_random_walk.variance` and `.origin`.
+    #[doc(alias = "spline")]
     IntegratedRandomWalk("integrated_random_walk", 2)
 }
 

@@ -4,6 +4,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// Consecutive points, with each coordinate in one slice.
+///
+/// ```
+/// use gaussproc::kernel::Block;
+///
+/// let block = Block::contiguous(&[1.0, 2.0, 3.0, 7.0, 8.0, 9.0], 3, 2);
+/// assert_eq!(block.column(1), [7.0, 8.0, 9.0]);
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct Block<'a> {
     values: &'a [f64],

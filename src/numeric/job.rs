@@ -38,6 +38,15 @@ use crate::error::{Error, Result};
 ///   at their next step.
 ///
 /// To end a search early but keep its best result, use [`FitOptions::observer`](crate::FitOptions::observer).
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Make one | [`new`](Self::new), [`with_progress`](Self::with_progress) |
+/// | Run calls in it | [`run`](Self::run) |
+/// | Cancel them, from any thread | [`cancel`](Self::cancel), [`is_cancelled`](Self::is_cancelled) |
+#[doc(alias("abort", "timeout"))]
 #[derive(Clone, Default)]
 pub struct Job {
     shared: Arc<Shared>,

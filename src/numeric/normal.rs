@@ -28,6 +28,20 @@ const BATCH: usize = 256;
 /// assert_eq!(tomorrow.covariance()[(0, 0)], 1.75);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Make one | [`new`](Self::new), [`estimate`](Self::estimate), [`Posterior::predict_joint`](crate::Posterior::predict_joint), [`GaussianProcess::prior`](crate::GaussianProcess::prior) |
+/// | Read it | [`mean`](Self::mean), [`covariance`](Self::covariance), [`dimension`](Self::dimension) |
+/// | Keep some variables, or condition on them | [`marginal`](Self::marginal), [`conditional`](Self::conditional) |
+/// | Evaluate or sample it | [`log_density`](Self::log_density), [`sample`](Self::sample) |
+///
+/// # Costs
+///
+/// It keeps no factorisation, so each call that needs one makes it again. Ask for all your draws at once.
+#[doc(alias("MVN", "Gaussian"))]
 #[derive(Debug, Clone)]
 pub struct MultivariateNormal {
     mean: Array1<f64>,
@@ -38,6 +52,8 @@ pub struct MultivariateNormal {
 
 impl MultivariateNormal {
     /// From a mean (d) and a covariance (d×d).
+    ///
+    /// **Cost:** O(d³), to check the covariance.
     ///
     /// # Errors
     ///
@@ -88,6 +104,8 @@ impl MultivariateNormal {
 
     /// The mean and covariance (divisor n − 1) of `samples` (n×d), one sample a row.
     ///
+    /// **Cost:** O(n·d²).
+    ///
     /// # Errors
     ///
     /// If there are fewer than two samples, a number is not finite, or the covariance overflows or
@@ -135,6 +153,8 @@ impl MultivariateNormal {
 
     /// The distribution of the variables at `indices`, in that order.
     ///
+    /// **Cost:** O(d + k²), for k indices.
+    ///
     /// # Errors
     ///
     /// If an index is out of range or repeated.
@@ -149,6 +169,8 @@ impl MultivariateNormal {
 
     /// The distribution of the other variables a, in order, when the variables b at `given` take
     /// `values`: N(μa + Σab·Σbb⁻¹·(values − μb), Σaa − Σab·Σbb⁻¹·Σba).
+    ///
+    /// **Cost:** O(k·d²), for k ≥ 1 given variables.
     ///
     /// # Errors
     ///
@@ -172,10 +194,13 @@ impl MultivariateNormal {
 
     /// −½·(x − μ)ᵀΣ⁻¹(x − μ) − ½·ln|2πΣ| at the `point` x (d).
     ///
+    /// **Cost:** O(d³).
+    ///
     /// # Errors
     ///
     /// If `point` is not d finite numbers, the result overflows, or Σ is singular, so that there is
     /// no density.
+    #[doc(alias = "logpdf")]
     pub fn log_density<'a>(&self, point: impl AsArray<'a, f64>) -> Result<f64> {
         self.log_density_at(point.into())
     }
@@ -190,6 +215,8 @@ impl MultivariateNormal {
     }
 
     /// `count` draws μ + Rz, one a row (count×d), where RRᵀ = Σ and z is standard normal.
+    ///
+    /// **Cost:** O(d³ + `count`·d²).
     ///
     /// # Errors
     ///

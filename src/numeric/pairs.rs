@@ -5,6 +5,23 @@ use super::Block;
 /// A block of pairs of points: every left point with every right one, or the two zipped.
 ///
 /// Whatever has one number for each pair lists the pairs in the order of [`Self::indices`].
+///
+/// ```
+/// use gaussproc::kernel::{Block, Pairs};
+///
+/// let left = Block::contiguous(&[0.0, 1.0], 2, 1);
+/// let right = Block::contiguous(&[5.0, 6.0], 2, 1);
+/// assert_eq!(Vec::from_iter(Pairs::grid(left, right).indices()), [(0, 0), (1, 0), (0, 1), (1, 1)]);
+/// assert_eq!(Pairs::zipped(left, right).count(), 2);
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Make one | [`grid`](Self::grid), [`zipped`](Self::zipped) |
+/// | Read the points | [`left`](Self::left), [`right`](Self::right), [`columns`](Self::columns) |
+/// | Go through the pairs | [`count`](Self::count), [`indices`](Self::indices) |
 #[derive(Debug, Clone, Copy)]
 pub struct Pairs<'a> {
     left: Block<'a>,

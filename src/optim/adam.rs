@@ -58,6 +58,23 @@ impl Schedule {
 ///
 /// A step is −rate·m/√v, where m and v are running means of the gradient and its square, corrected
 /// for their start at zero. No ε is added to √v, so the function's units do not change the steps.
+///
+/// **Cost:** one evaluation and O(variables) for each step, with more evaluations where the function fails.
+///
+/// ```
+/// use gaussproc::FitOptions;
+/// use gaussproc::optim::{Adam, Schedule};
+///
+/// let options = FitOptions::new().optimiser(Adam::new().learning_rate(0.05).schedule(Schedule::Cosine));
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Say when to stop | [`max_iterations`](Self::max_iterations), [`gradient_tolerance`](Self::gradient_tolerance) |
+/// | Shape the steps | [`learning_rate`](Self::learning_rate), [`schedule`](Self::schedule), [`betas`](Self::betas) |
+/// | Run it | [`solve`](Optimiser::solve), [`FitOptions::optimiser`](crate::FitOptions::optimiser) |
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct Adam {

@@ -12,6 +12,22 @@ use crate::error::Result;
 /// one evaluation. A product with the model costs O(memory·variables); an iteration takes one, and
 /// more while the set of variables on their bounds is changing. Adding a constant to the function
 /// changes nothing but its rounding.
+///
+/// ```
+/// use gaussproc::FitOptions;
+/// use gaussproc::optim::Lbfgs;
+///
+/// let options = FitOptions::new().optimiser(Lbfgs::new().max_iterations(50).value_tolerance(1e-3));
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Say when to stop | [`max_iterations`](Self::max_iterations), [`gradient_tolerance`](Self::gradient_tolerance), [`value_tolerance`](Self::value_tolerance) |
+/// | Shape the steps | [`memory`](Self::memory), [`max_step`](Self::max_step) |
+/// | Run it | [`solve`](Optimiser::solve), [`FitOptions::optimiser`](crate::FitOptions::optimiser) |
+#[doc(alias = "L-BFGS-B")]
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct Lbfgs {
@@ -53,8 +69,9 @@ impl Lbfgs {
         self
     }
 
-    /// Converges when a step gains no more than this, if the model predicted no more or the step
-    /// before gained no more. It is in the function's own units, and the default is 10⁻⁹.
+    /// Converges when a step improves the function by no more than this, provided that the quadratic model predicted as
+    /// little or the previous step gained as little. The tolerance is in the function's own units, and the default is
+    /// 10⁻⁹.
     pub fn value_tolerance(mut self, tolerance: f64) -> Self {
         self.value_tolerance = tolerance;
         self

@@ -65,6 +65,7 @@ use crate::error::{Error, Result};
 /// assert!(Descent.solve(Problem::maximise(hill, &[1.0]))?.value > 0.999);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+#[doc(alias = "Optimizer")]
 pub trait Optimiser: Send + Sync {
     /// Searches from the problem's start, and returns the best point seen.
     ///

@@ -13,6 +13,26 @@ type Observer<'a> = Box<dyn FnMut(&Step<'_>) -> ControlFlow<()> + 'a>;
 /// The function takes a point, writes the gradient there into its second argument and returns the
 /// value. The methods from [`start`](Self::start) on are for those who implement
 /// [`Optimiser`](super::Optimiser).
+///
+/// ```
+/// use gaussproc::optim::{Lbfgs, Optimiser, Problem};
+///
+/// let bowl = |x: &[f64], gradient: &mut [f64]| {
+///     gradient[0] = 2.0 * (x[0] - 3.0);
+///     Ok((x[0] - 3.0).powi(2))
+/// };
+/// let outcome = Lbfgs::new().solve(Problem::minimise(bowl, &[0.0]))?;
+/// assert!((outcome.point[0] - 3.0).abs() < 1e-3);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | State the problem | [`minimise`](Self::minimise), [`maximise`](Self::maximise), [`bounds`](Self::bounds), [`units`](Self::units) |
+/// | Watch the search, or end it early | [`observer`](Self::observer) |
+/// | Write an optimiser | [`start`](Self::start), [`limits`](Self::limits), [`clamp`](Self::clamp), [`evaluate`](Self::evaluate), [`report`](Self::report), [`finish`](Self::finish) |
 pub struct Problem<'a> {
     function: Function<'a>,
     observer: Option<Observer<'a>>,
@@ -33,6 +53,7 @@ pub struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// The search for the least value of `function`, from `start`.
+    #[doc(alias = "minimize")]
     pub fn minimise(
         function: impl FnMut(&[f64], &mut [f64]) -> Result<f64> + 'a,
         start: &[f64],
@@ -41,6 +62,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The search for the greatest value of `function`, from `start`.
+    #[doc(alias = "maximize")]
     pub fn maximise(
         function: impl FnMut(&[f64], &mut [f64]) -> Result<f64> + 'a,
         start: &[f64],
@@ -176,6 +198,8 @@ impl<'a> Problem<'a> {
 
     /// The value to minimise at `point`, with its gradient: a maximised function is negated.
     /// `None` means a numerical failure, from which the optimiser should step back.
+    ///
+    /// **Cost:** one call of the function, plus O(variables).
     ///
     /// # Errors
     ///

@@ -16,6 +16,18 @@ use crate::parameter::prior::Prior;
 /// ```
 ///
 /// The numbers are checked when the model meets data, and errors give the parameter's name.
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Leave the value to the data | [`auto`](Self::auto) |
+/// | Give a value to start from | [`new`](Self::new) |
+/// | Give a value that is never learnt | [`fixed`](Self::fixed) |
+/// | Say roughly what it is | [`about`](Self::about), [`prior`](Self::prior) |
+/// | Keep it within a range | [`bounds`](Self::bounds) |
+/// | Apply it | A kernel's builders, or [`GaussianProcess::with_param`](crate::GaussianProcess::with_param) |
+#[doc(alias = "hyperparameter")]
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Param {
     pub(crate) value: Option<f64>,

@@ -15,6 +15,19 @@ use crate::numeric::special::{normal_cdf, softplus};
 /// prior.
 ///
 /// The numbers are checked when the model meets data.
+///
+/// ```
+/// use gaussproc::{Param, Prior};
+///
+/// let length_scale = Param::auto().prior(Prior::inverse_gamma(3.0, 10.0));
+/// ```
+///
+/// | For a parameter that is | Use |
+/// |---|---|
+/// | Positive, and known within some factor | [`log_normal`](Self::log_normal), or [`log_logistic`](Self::log_logistic) for heavier tails |
+/// | Positive, and not huge | [`gamma`](Self::gamma), [`half_normal`](Self::half_normal) |
+/// | Positive, and not tiny | [`inverse_gamma`](Self::inverse_gamma) |
+/// | Of either sign | [`normal`](Self::normal) |
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Prior(pub(crate) Family);
 

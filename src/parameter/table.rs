@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 /// What kind of quantity a hyperparameter is. Its automatic value, bounds and starts follow from
 /// this and the data.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Role {
     /// A positive amplitude. Scaling all of a kernel's variances must scale the kernel alike.
@@ -27,13 +27,21 @@ pub enum Role {
     Angle,
     /// A place in one column, which is never learnt. The automatic one is the column's mean.
     Centre,
-    /// The same, but the automatic one is the column's least value.
+    /// As [`Self::Centre`], but the automatic value is the column's least.
     Least,
-    /// The same, but the automatic one is the column's greatest value.
+    /// As [`Self::Centre`], but the automatic value is the column's greatest.
     Greatest,
 }
 
 /// One hyperparameter of a kernel, or of another part of a model.
+///
+/// ```
+/// use gaussproc::Param;
+/// use gaussproc::kernel::{Parameter, Role};
+///
+/// let length = Parameter::new("length_scale", Role::Length, Param::auto()).of_column(2);
+/// assert_eq!(length.column, Some(2));
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Parameter {
@@ -41,7 +49,7 @@ pub struct Parameter {
     pub name: String,
     /// What kind of quantity it is.
     pub role: Role,
-    /// What the user said about it.
+    /// Its value, bounds and prior, as the user gave them.
     pub param: Param,
     /// The column that it belongs to, if it is not for all of them.
     pub column: Option<usize>,

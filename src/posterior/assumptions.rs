@@ -17,6 +17,8 @@ impl Posterior {
     /// k(x, x) at each point of `x`, without `Noise`: the variance that the kernel gives the latent
     /// function before any data.
     ///
+    /// **Cost:** O(p).
+    ///
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, or a variance overflows.
     pub fn prior_variance(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {

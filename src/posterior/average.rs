@@ -7,16 +7,19 @@ use crate::data::points::{Inputs, Points};
 use crate::error::{Result, check_count, check_values};
 
 impl Posterior {
-    /// The mean and variance of Σ wᵢ·f(xᵢ) over the points of `x`, as a [`Prediction`] with one entry. With
-    /// `weights` of 1/m it is an average, as in block kriging. With the areas of cells it is a total, and with +1
-    /// and −1 a difference.
+    /// The mean and variance of Σ wᵢ·f(xᵢ) over the points of `x`, as a [`Prediction`] with one entry. With `weights`
+    /// of 1/p it is an average, as in block kriging. With the areas of cells it is a total, and with +1 and −1 a
+    /// difference.
     ///
-    /// They are wᵀμ and wᵀΣw for the μ and Σ of [`Self::predict_joint`], but memory is linear in the m points. The
-    /// kernel is evaluated on m²/2 pairs, except in state space, where time is linear too.
-    /// [`Solver::vecchia`](crate::Solver::vecchia) counts their neighbours among those points.
+    /// They are wᵀμ and wᵀΣw for the μ and Σ of [`Self::predict_joint`], but Σ is never stored, so memory is linear in
+    /// the p points.
     ///
     /// It is on the scale of f. For an average in the units of a transformed `y`, take that of each row of
     /// [`Self::sample_observed`].
+    ///
+    /// **Cost:** O(p² + p·A + V), in the letters of [the table of solvers](Self#costs). In state space it is
+    /// [`Self::predict`] plus at most O(n·s²). On Vecchia's solver it is [`Self::predict`] plus O(n + (p + u)²), where
+    /// the points have u distinct neighbours in all.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -35,6 +38,7 @@ impl Posterior {
     ///
     /// # Errors
     /// As [`Self::predict`], or unless there is a finite weight for each point.
+    #[doc(alias("block kriging", "integral"))]
     pub fn predict_average(
         &self,
         x: &(impl Inputs + ?Sized),

@@ -9,9 +9,12 @@ use crate::data::targets::Targets;
 use crate::error::{Result, check_finite};
 
 impl Posterior {
-    /// The chance that a new reading at each point of `x` is at or under its `y`, with its own exposure,
-    /// trials or noise. This inverts [`Self::predict_quantiles`], and `y` may be any finite number.
-    /// A chance near 0 or 1 marks a reading as unusual, and one minus it is that of exceeding a limit.
+    /// The chance that a new reading at each point of `x` is at or under the matching value in `y`. Any exposure,
+    /// trials or known noise in `y` are allowed for. This inverts [`Self::predict_quantiles`], and `y` may be any
+    /// finite number. A chance near 0 or 1 marks a reading as unusual, and one minus it is the chance of exceeding a
+    /// limit.
+    ///
+    /// **Cost:** as [`Self::predict`].
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -25,6 +28,7 @@ impl Posterior {
     ///
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, or `y` is not finite or does not match it.
+    #[doc(alias = "exceedance")]
     pub fn predict_cdf(
         &self,
         x: &(impl Inputs + ?Sized),

@@ -25,6 +25,8 @@ impl Posterior {
     /// `name` is one of [`Self::component_names`], or the full name of a term of an inner sum. In
     /// `(a + b) * c`, the component `a` has the kernel `a * c`.
     ///
+    /// **Cost:** as [`Self::predict`].
+    ///
     /// ```
     /// use gaussproc::GaussianProcess;
     /// use gaussproc::kernel::{Cosine, Linear, Noise};
@@ -52,6 +54,8 @@ impl Posterior {
 
     /// The model's [`Mean`](crate::Mean) at each point of `x`, without any term of the kernel. Its
     /// variance is zero unless it is estimated, as `Constant`, `Linear` and `parametric` are.
+    ///
+    /// **Cost:** O(p).
     ///
     /// ```
     /// use gaussproc::GaussianProcess;

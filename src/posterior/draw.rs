@@ -21,10 +21,27 @@ use crate::solver::{Correction, Simulation};
 /// The features of each term, unless the caller chooses.
 const FEATURES: usize = 1024;
 
-/// One draw of the latent function, from [`Posterior::sample_function`]. It is the same function
-/// on every call, and takes time linear in the number of points asked for.
+/// One draw of the latent function, from [`Posterior::sample_function`]. It is the same function on every call.
 ///
 /// It is `Clone`, `Send` and `Sync`, and does not borrow the posterior.
+///
+/// ```
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::Rbf;
+///
+/// let posterior = GaussianProcess::new(Rbf::new()).condition(&[0.0, 1.0], &[3.0, 5.0])?;
+/// let draw = posterior.sample_function(&mut gaussproc::rand::rng())?;
+/// assert_eq!(draw.evaluate(&[0.5])?, draw.evaluate(&[0.5])?);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Draw one | [`Posterior::sample_function`], [`Posterior::sample_function_with`] |
+/// | Get its values or derivatives | [`evaluate`](Self::evaluate), [`gradient`](Self::gradient) |
+/// | Find its optimum | [`Acquisition::thompson`](crate::Acquisition::thompson) |
 #[derive(Clone)]
 pub struct FunctionDraw {
     model: Arc<Model>,
@@ -43,6 +60,10 @@ impl Posterior {
     /// every draw. So with any solver, the draws have the mean and covariance of
     /// [`Self::predict_joint`], an estimated mean's uncertainty included.
     ///
+    /// **Cost:** O(n·F), plus one solve: O(n²) on the dense solver, O(n·s²) in state space, O(n·log n) on Toeplitz and
+    /// O(n·(m + M)) on Vecchia's. The sparse solver takes O(m·F + m²) in all. With observed gradients the model is
+    /// conditioned afresh.
+    ///
     /// ```
     /// use gaussproc::GaussianProcess;
     /// use gaussproc::kernel::Matern52;
@@ -57,13 +78,18 @@ impl Posterior {
     /// ```
     ///
     /// # Errors
-    /// If the kernel holds one of your own, for which there is [`Self::sample`].
+    /// If there are several classes, or a part of the kernel states no [spectrum](crate::kernel::Kernel::spectrum):
+    /// `Function`, `Mixed`, `Additive`, or a kernel or profile of your own that leaves that method out.
+    /// [`Self::sample`] draws from any kernel.
+    #[doc(alias("pathwise", "random Fourier features"))]
     pub fn sample_function(&self, rng: &mut (impl Rng + ?Sized)) -> Result<FunctionDraw> {
         self.sample_function_with(FEATURES, rng)
     }
 
     /// As [`Self::sample_function`], with this many random `features` for each term. Means and
     /// covariances are right for any number. More make the draws more nearly normal, and slower.
+    ///
+    /// **Cost:** as [`Self::sample_function`], with F equal to `features` times the number of terms.
     ///
     /// # Errors
     /// As [`Self::sample_function`], or if `features` is zero or would pass the memory limit.
@@ -108,15 +134,21 @@ impl Posterior {
 impl FunctionDraw {
     /// The function at each point of `x`.
     ///
+    /// **Cost:** O(p·(F + A)), in the letters of the posterior's [costs](crate::Posterior#costs): O(p·(F + n)) on the
+    /// dense solver.
+    ///
     /// # Errors
     /// As [`Posterior::predict`].
     pub fn evaluate(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
         self.values(self.model.accept(x.to_array()?)?.view())
     }
 
-    /// The derivatives of [`Self::evaluate`], as points by columns, on the terms of
-    /// [`Posterior::predict_gradient`]. The true functions of Matérn 1/2 have no slope, and that of
-    /// its draws grows with the number of features.
+    /// The derivatives of [`Self::evaluate`], as points by columns. Kinks and mean functions are treated as in
+    /// [`Posterior::predict_gradient`]. The true functions of Matérn 1/2 have no slope, so the slopes of its draws grow
+    /// with the number of features.
+    ///
+    /// **Cost:** as [`Self::evaluate`]. If the posterior has observed gradients, it is as
+    /// [`Posterior::predict_gradient`].
     ///
     /// # Errors
     /// As [`Posterior::predict`].

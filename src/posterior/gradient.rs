@@ -7,37 +7,64 @@ use super::predict::each_chunk;
 use crate::data::points::{Block, Inputs};
 use crate::error::{Result, check_finite};
 
-/// The derivatives of a [`Prediction`](super::Prediction) by input, as points by columns.
+/// The derivatives of a [`Prediction`](super::Prediction)'s mean and variance by input, as points by columns. **Its
+/// `variance` is the slope of the variance, not the variance of the slope.**
+///
+/// For the uncertainty of a slope, use [`SlopePrediction`].
+///
+/// | Call | Result | `mean` | `variance` | Use it to |
+/// |---|---|---|---|---|
+/// | [`predict_gradient`](Posterior::predict_gradient) | [`PredictionGradient`] | ∂E\[f\]/∂x | ∂Var\[f\]/∂x, **the slope of the variance**, of either sign | Optimise over x |
+/// | [`predict_slope`](Posterior::predict_slope) | [`SlopePrediction`] | The same | Var\[∂f/∂x\], **the variance of the slope**, never negative | Put an error bar on a slope |
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PredictionGradient {
     /// The derivative of the mean at each point, along each column.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub mean: Array2<f64>,
-    /// The derivative of the variance. It is not the variance of the slope, and may be negative.
+    /// ∂Var\[f\]/∂x: how quickly the predicted variance changes along each column. **It is not the uncertainty of
+    /// `mean`**, which is [`SlopePrediction::variance`]. It may be negative, so take no square root of it.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub variance: Array2<f64>,
 }
 
-/// The distribution of the latent function's slope, as points by columns.
+/// The distribution of the latent function's slope, as points by columns. **Its `variance` is the variance of the
+/// slope, not the slope of the variance.**
+///
+/// For the derivative of the predicted variance, use [`PredictionGradient`].
+///
+/// | Call | Result | `mean` | `variance` | Use it to |
+/// |---|---|---|---|---|
+/// | [`predict_gradient`](Posterior::predict_gradient) | [`PredictionGradient`] | ∂E\[f\]/∂x | ∂Var\[f\]/∂x, **the slope of the variance**, of either sign | Optimise over x |
+/// | [`predict_slope`](Posterior::predict_slope) | [`SlopePrediction`] | The same | Var\[∂f/∂x\], **the variance of the slope**, never negative | Put an error bar on a slope |
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SlopePrediction {
     /// The expected slope at each point, along each column.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub mean: Array2<f64>,
-    /// The variance of that slope.
+    /// Var\[∂f/∂x\]: the uncertainty of `mean`, whose square root is the standard deviation of the slope. It is never
+    /// negative. **It is not the derivative of the predicted variance**, which is [`PredictionGradient::variance`].
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::rows"))]
     pub variance: Array2<f64>,
 }
 
 impl Posterior {
-    /// The mean and variance of the latent function's slope along each column at each point of `x`:
-    /// is it rising, and how surely?
+    /// The mean and variance of the latent function's slope along each column at each point of `x`: is it rising, and
+    /// how surely? **Its `variance` is the variance of the slope, not the slope of the variance.**
     ///
-    /// With k′ the derivative of the covariances of x and the data, and k″ that of k(x, x′) by both
-    /// points, they are m′(x) + k′ᵀK⁻¹(y − m) and k″ − k′ᵀK⁻¹k′. The mean is that of
-    /// [`Self::predict_gradient`], and a mean's unknown coefficients add their uncertainty.
+    /// For the derivative of the predicted variance, use [`Self::predict_gradient`].
+    ///
+    /// | Call | Result | `mean` | `variance` | Use it to |
+    /// |---|---|---|---|---|
+    /// | [`predict_gradient`](Self::predict_gradient) | [`PredictionGradient`] | ∂E\[f\]/∂x | ∂Var\[f\]/∂x, **the slope of the variance**, of either sign | Optimise over x |
+    /// | [`predict_slope`](Self::predict_slope) | [`SlopePrediction`] | The same | Var\[∂f/∂x\], **the variance of the slope**, never negative | Put an error bar on a slope |
+    ///
+    /// With k′ the derivative of the covariances of x and the data, and k″ that of k(x, x′) by both points, the mean
+    /// and variance are m′(x) + k′ᵀK⁻¹(y − m) and k″ − k′ᵀK⁻¹k′. If the model's mean has estimated coefficients, their
+    /// uncertainty is added to the variance.
+    ///
+    /// **Cost:** one [`Self::predict`] for each column, which is O(p·d·n²) on the dense solver.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -53,6 +80,7 @@ impl Posterior {
     ///
     /// # Errors
     /// As [`Self::predict`], or if the kernel is not twice differentiable.
+    #[doc(alias = "derivative")]
     pub fn predict_slope(&self, x: &(impl Inputs + ?Sized)) -> Result<SlopePrediction> {
         let x = self.model.accept(x.to_array()?)?;
         let mut mean = Array2::zeros((0, x.ncols()));
@@ -85,13 +113,22 @@ impl Posterior {
         Ok(SlopePrediction { mean, variance })
     }
 
-    /// The derivatives of the mean and variance of [`Self::predict`] by each coordinate of each
-    /// point of `x`.
+    /// The derivatives of the mean and variance of [`Self::predict`] by each coordinate of each point of `x`. **Its
+    /// `variance` is the slope of the variance, not the variance of the slope.**
     ///
-    /// They are analytic, except that a [`Mean::Function`](crate::Mean::Function) is differenced
-    /// centrally, over at most 6e-6 of the training data's span. At a kink, such as Matérn 1/2 has
-    /// on a training point, the two sides are averaged. [`Solver::vecchia`](crate::Solver::vecchia)
-    /// holds each point's neighbours fixed.
+    /// For the uncertainty of a slope, use [`Self::predict_slope`].
+    ///
+    /// | Call | Result | `mean` | `variance` | Use it to |
+    /// |---|---|---|---|---|
+    /// | [`predict_gradient`](Self::predict_gradient) | [`PredictionGradient`] | ∂E\[f\]/∂x | ∂Var\[f\]/∂x, **the slope of the variance**, of either sign | Optimise over x |
+    /// | [`predict_slope`](Self::predict_slope) | [`SlopePrediction`] | The same | Var\[∂f/∂x\], **the variance of the slope**, never negative | Put an error bar on a slope |
+    ///
+    /// The derivatives are analytic, except that a [`Mean::Function`](crate::Mean::Function) is differenced centrally,
+    /// over at most 6e-6 of the training data's span. At a kink, such as Matérn 1/2 has on a training point, the two
+    /// sides are averaged. [`Solver::vecchia`](crate::Solver::vecchia) holds each point's neighbours fixed.
+    ///
+    /// **Cost:** a few times [`Self::predict`], for all the columns together. For the gradient of the mean alone,
+    /// [`Predictor::mean_and_gradient`](crate::Predictor::mean_and_gradient) takes O(n) on the dense solver.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -102,11 +139,16 @@ impl Posterior {
     /// let posterior = GaussianProcess::new(Rbf::new().length_scale(1.5)).condition(&x, &y)?;
     /// let slopes = posterior.predict_gradient(&[2.2])?;
     /// assert!((slopes.mean[(0, 0)] - 2.2_f64.cos()).abs() < 1e-3);
+    ///
+    /// // Left of the data, the predicted variance falls as x rises. The slope there is still uncertain.
+    /// assert!(posterior.predict_gradient(&[-3.0])?.variance[(0, 0)] < 0.0);
+    /// assert!(posterior.predict_slope(&[-3.0])?.variance[(0, 0)] > 0.0);
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
     ///
     /// # Errors
     /// As [`Self::predict`], or if a kernel has no gradients by input.
+    #[doc(alias = "derivative")]
     pub fn predict_gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<PredictionGradient> {
         let x = self.model.accept(x.to_array()?)?;
         let expression = &self.model.expression;

@@ -13,12 +13,16 @@ use crate::numeric::sensitivity::total_indices;
 const IN_A_BOX: usize = 4096;
 
 impl Posterior {
-    /// For each column, the share of the variance of the mean over the rows of `x` that it has a part in, from 0
-    /// to 1. With several classes it is that of their probabilities. Near 0 the column does not matter.
+    /// How much each column matters, from 0 to 1: the share of the predicted mean's variance over the rows of `x` that
+    /// involves that column, alone or together with others. With several classes, their probabilities take the place of
+    /// the mean.
     ///
-    /// It is Sobol's total index, E\[(f(x) − f(x′))²\]/(2·Var f), where x′ takes that one column from another row.
-    /// Columns that act together each get all that they share, so the sum may pass 1. A thousand rows give about
-    /// two digits. Of more than 16 columns, those that matter least are judged on fewer rows.
+    /// It is Sobol's total index, E\[(f(x) − f(x′))²\]/(2·Var f), where x′ takes that one column from another row. An
+    /// interaction between columns counts in full for each of them, so the sum may pass 1. A thousand rows give about
+    /// two digits. With more than 16 columns, those that matter least are judged on fewer rows.
+    ///
+    /// **Cost:** d + 1 calls of [`Self::predict_mean`] at the p points. Past 16 columns it is about 33 such calls, or
+    /// more if p is small. With several classes each call is [`Self::predict_probabilities`].
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -34,6 +38,7 @@ impl Posterior {
     ///
     /// # Errors
     /// If `x` is empty, or as [`Self::predict_mean`].
+    #[doc(alias("Sobol", "sensitivity"))]
     pub fn importances(&self, x: &(impl Inputs + ?Sized)) -> Result<Vec<f64>> {
         let x = self.model.accept(x.to_array()?)?;
         if x.nrows() == 0 {
@@ -46,6 +51,8 @@ impl Posterior {
     }
 
     /// [`Self::importances`] over a box, with the least and greatest value of each column as its `bounds`.
+    ///
+    /// **Cost:** as [`Self::importances`], with p = 4,096.
     ///
     /// # Errors
     /// Unless there is one pair of finite bounds for each column.

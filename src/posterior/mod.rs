@@ -53,6 +53,43 @@ use report::FitReport;
 /// [`condition`](crate::GaussianProcess::condition).
 ///
 /// It is `Clone`, `Send` and `Sync`, and prints as a summary of the model and its fit.
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Predict the latent function f | [`predict`](Self::predict), [`predict_mean`](Self::predict_mean), [`predict_joint`](Self::predict_joint), [`predict_average`](Self::predict_average) |
+/// | Predict a new observation, in the units of `y` | [`predict_observed`](Self::predict_observed), [`predict_joint_observed`](Self::predict_joint_observed), [`predict_quantiles`](Self::predict_quantiles), [`predict_quantiles_at`](Self::predict_quantiles_at), [`predict_cdf`](Self::predict_cdf), [`predict_probabilities`](Self::predict_probabilities) |
+/// | Get the slope of f, and **the variance of that slope** | [`predict_slope`](Self::predict_slope) |
+/// | Get the derivatives of the predicted mean and **of the predicted variance** | [`predict_gradient`](Self::predict_gradient) |
+/// | Split a prediction into parts | [`component_names`](Self::component_names), [`predict_component`](Self::predict_component), [`predict_trend`](Self::predict_trend), [`coefficients`](Self::coefficients) |
+/// | Predict one point at a time, quickly | [`predictor`](Self::predictor) |
+/// | Draw samples | [`sample`](Self::sample), [`sample_observed`](Self::sample_observed), [`sample_observed_at`](Self::sample_observed_at), [`sample_function`](Self::sample_function), [`sample_function_with`](Self::sample_function_with) |
+/// | Score held-out rows | [`score`](Self::score), [`log_predictive_density`](Self::log_predictive_density) |
+/// | Check the model on its own rows | [`leave_one_out`](Self::leave_one_out), [`leave_one_out_scores`](Self::leave_one_out_scores), [`variogram`](Self::variogram), [`variogram_within`](Self::variogram_within), [`outliers`](Self::outliers), [`log_marginal_likelihood`](Self::log_marginal_likelihood) |
+/// | Find which columns matter | [`importances`](Self::importances), [`importances_within`](Self::importances_within) |
+/// | Change the data, and learn again | [`add`](Self::add), [`remove`](Self::remove), [`refit`](Self::refit), [`refit_with`](Self::refit_with) |
+/// | Read the model | [`parameters`](Self::parameters), [`parameter`](Self::parameter), [`likelihood`](Self::likelihood), [`fitted_transform`](Self::fitted_transform), [`prior_variance`](Self::prior_variance) |
+/// | Read how it was computed | [`report`](Self::report), [`solver`](Self::solver), [`jitter`](Self::jitter), [`inducing_points`](Self::inducing_points) |
+/// | Read the data | [`rows`](Self::rows), [`inputs`](Self::inputs), [`targets`](Self::targets) |
+/// | Save and load, with the feature `serde` | `save`, `load`, `load_with`, `load_with_memory_limit`, `to_writer`, `from_reader`, `from_reader_with`, `from_reader_with_memory_limit` |
+///
+/// # Costs
+///
+/// The data have n rows and d columns, and a call asks about p points. In state space the kernel has s states. The
+/// sparse solver has m inducing points. Vecchia's has m neighbours for each row, k for each prediction, and M inducing
+/// points. A drawn function has F random features over all the kernel's terms.
+///
+/// | [`solver`](Self::solver) | The mean at one point, A | The mean and variance at one point, V | Leaving out each row in turn |
+/// |---|---|---|---|
+/// | Dense | O(n) | O(n²) | O(n³) |
+/// | State space | O(s² + log n) | O(s² + log n) | O(n·s²) |
+/// | Toeplitz | O(n) | O(n·log n) | O(n) |
+/// | Sparse | O(m) | O(m²) | O(n·m²) |
+/// | Vecchia | As V | O(k³ + k²·M + M²), and a search for neighbours | O(n·(m + m·M + M²)) |
+///
+/// With several classes, each class costs that much. [`GaussianProcess`](crate::GaussianProcess#costs) has the cost of
+/// conditioning, and [the guide](crate::guide::posterior) has examples.
 #[derive(Clone)]
 pub struct Posterior {
     pub(crate) model: Arc<Model>,
@@ -92,7 +129,7 @@ impl Posterior {
         self.first.solutions[0].targets.warp
     }
 
-    /// The [`Transform`](crate::Transform) with its learnt values, which changes nothing if there is none. Its
+    /// The [`Transform`](crate::Transform) with its learnt values, or the identity if the model has none. Its
     /// [`transform`](Warp::transform) takes readings or limits to the scale of [`Self::predict`], and its
     /// [`invert`](Warp::invert) takes draws and quantiles back.
     pub fn fitted_transform(&self) -> Warp {
@@ -130,17 +167,18 @@ impl Posterior {
         self.plan.is_lower_bound() || !self.model.settings.likelihood.family().is_normal()
     }
 
-    /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given. It
-    /// includes no prior on the hyperparameters, and takes a mean's coefficients at their estimate,
-    /// so `fit` does not maximise exactly this. With [`Solver::sparse`] it is a lower bound. With a
-    /// likelihood that is not normal it is a variational bound too, which averages over a mean's
-    /// coefficients. With normal noise and intervals it is a close estimate that does so.
-    /// For several classes it is the sum of each class's against the rest.
-    /// After a fit it is that of the model that predicts, with its [allowances](Self::parameters).
+    /// ln p(y | x) = −½·yᵀK⁻¹y − ½·ln |K| − ½·n·ln 2π, with y less its mean, in the units given. It includes no prior
+    /// on the hyperparameters, and takes a mean's coefficients at their estimate, so `fit` does not maximise exactly
+    /// this. With [`Solver::sparse`] it is a lower bound. With a likelihood that is not normal it is a variational
+    /// bound too, and a mean's coefficients are integrated out. With normal noise and readings that are intervals it is
+    /// a close estimate, again with the coefficients integrated out. For several classes it is the sum, over the
+    /// classes, of the bound for that class against the rest. After a fit it is that of the model that predicts, with
+    /// its [allowances](Self::parameters).
     ///
-    /// Where the [`solver`](Self::solver) is Vecchia's, this is the likelihood of that approximation,
-    /// and can be off by more than two kernels differ. Compare those by held-out scores, or with
+    /// Where the [`solver`](Self::solver) is Vecchia's, this is the likelihood of that approximation, and its error can
+    /// be larger than the difference between two kernels. Compare kernels by held-out scores, or with
     /// [`Solver::Dense`].
+    #[doc(alias("evidence", "LML", "ELBO"))]
     pub fn log_marginal_likelihood(&self) -> f64 {
         match &self.recent {
             Some(recent) => recent.stream.log_likelihood,
@@ -152,10 +190,11 @@ impl Posterior {
 
     /// The name and value of every hyperparameter, fixed ones too, in the kernel's order.
     ///
-    /// After them come a fit's allowances, where they have an effect. So conditioning
-    /// [`with_values`](crate::GaussianProcess::with_values) of this list predicts as the fit does.
+    /// After them come the allowances: adjustments that a fit makes beside the hyperparameters, each listed only where
+    /// it has an effect. So conditioning [`with_values`](crate::GaussianProcess::with_values) of this list predicts as
+    /// the fit does.
     ///
-    /// | Name | Otherwise | Meaning |
+    /// | Name | Value if not listed | Meaning |
     /// |---|---|---|
     /// | `widening` | 1 | Predictions take each learnt variance to be this many times its estimate |
     /// | `copies_merged` | 0 | At 1, rows that are equal in every way count as one |
@@ -178,10 +217,9 @@ impl Posterior {
         }
     }
 
-    /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes:
-    /// that of generalised least squares, with the covariance (HᵀK⁻¹H)⁻¹.
-    /// [`Mean::linear_on`](crate::Mean::linear_on) has slopes for its own columns, in the order
-    /// given. That of a column which is constant or repeats others is 0.
+    /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes: that of generalised
+    /// least squares, with the covariance (HᵀK⁻¹H)⁻¹. [`Mean::linear_on`](crate::Mean::linear_on) has slopes for its
+    /// own columns, in the order given. The slope of a column that is constant or repeats others is 0.
     ///
     /// # Errors
     /// If the mean is not estimated in that way, or there are several outputs or classes.

@@ -42,14 +42,22 @@ impl Posterior {
     /// count **at an exposure of 1**. Both average the link over the latent distribution, `Noise`
     /// included.
     ///
+    /// A variance too large for an `f64` is returned as `f64::MAX`. That can happen to a count far from the data, and
+    /// does to Student's t with 2 degrees of freedom or fewer.
+    ///
+    /// **Cost:** as [`Self::predict`].
+    ///
     /// # Errors
-    /// As [`Self::predict`], or if the variance of a count overflows.
+    /// As [`Self::predict`]; if an expected count overflows; or if a mean or variance overflows when a transform is
+    /// undone.
     pub fn predict_observed(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
         self.moments(self.model.accept(x.to_array()?)?.view())
     }
 
     /// The probability of each class at each point of `x`, as points by classes. Every row adds up
     /// to 1.
+    ///
+    /// **Cost:** as [`Self::predict`], once for each class under `Categorical`.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -66,6 +74,7 @@ impl Posterior {
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, or unless the likelihood is `Bernoulli`,
     /// `Binomial` or `Categorical`.
+    #[doc(alias = "predict_proba")]
     pub fn predict_probabilities(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
         self.probabilities(self.model.accept(x.to_array()?)?.view())
     }
@@ -73,6 +82,9 @@ impl Posterior {
     /// The quantiles of a new observation at each point of `x`, as points by `levels`, in the units
     /// of `y`. For counts and labels each is the least value whose cumulative probability reaches
     /// the level, at an exposure of 1 or in one trial: see [`Self::predict_quantiles_at`] for others.
+    ///
+    /// **Cost:** [`Self::predict`], plus one quantile for each point and level. Unless the likelihood is Gaussian, each
+    /// may take a numerical search.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -88,6 +100,7 @@ impl Posterior {
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, a level is not strictly between 0 and 1, or a
     /// count overflows.
+    #[doc(alias = "prediction interval")]
     pub fn predict_quantiles(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -97,6 +110,8 @@ impl Posterior {
     }
 
     /// [`Self::predict_quantiles`] of counts, each with one of these `sizes` as its exposure or its number of trials.
+    ///
+    /// **Cost:** as [`Self::predict_quantiles`].
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -124,9 +139,11 @@ impl Posterior {
         self.quantiles(x.view(), Some(&sizes), levels)
     }
 
-    /// The training rows that [`Likelihood::StudentT`] took for outliers, in order: those over 5
-    /// scales of the noise from the function. Each has under a third of the weight of a typical
-    /// row, unless the degrees of freedom are many. No interval is among them.
+    /// The training rows that [`Likelihood::StudentT`] took for outliers, in order: those that lie more than 5 times
+    /// the scale of the noise from the function. Each has under a third of the weight of a typical row, unless the
+    /// degrees of freedom are many. A reading that is an interval is never listed.
+    ///
+    /// **Cost:** O(n).
     ///
     /// # Errors
     /// With another likelihood.

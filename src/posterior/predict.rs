@@ -28,6 +28,8 @@ impl Posterior {
     /// The mean and variance of the latent function at each point of `x`:
     /// m(x) + kᵀK⁻¹(y − m) and k(x, x) − kᵀK⁻¹k, with k the covariances of x and the data.
     ///
+    /// **Cost:** O(p·V), with V from [the table of solvers](Self#costs): O(p·n²) on the dense solver.
+    ///
     /// # Errors
     /// If `x` is not finite, or has other columns than the training data; or if there are several
     /// classes.
@@ -35,8 +37,10 @@ impl Posterior {
         self.latent(x.to_array()?)
     }
 
-    /// The `mean` of [`Self::predict`] alone. After conditioning it takes O(n) a point on the dense
-    /// solver, where the variance takes O(n²).
+    /// The `mean` of [`Self::predict`] alone.
+    ///
+    /// **Cost:** O(p·A), with A from [the table of solvers](Self#costs): O(p·n) on the dense solver, against O(p·n²)
+    /// with the variance.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -55,13 +59,19 @@ impl Posterior {
 
     /// The joint distribution of the latent function at the points of `x`.
     ///
+    /// **Cost:** [`Self::predict`], plus O(p²·n) on the dense and Toeplitz solvers, O(p²·m) on the sparse one, and at
+    /// most O((p² + n)·s²) in state space or O(p²·(k² + M)) on Vecchia's. The result takes O(p²) memory.
+    ///
     /// # Errors
     /// As [`Self::predict`], or if the covariance matrix would pass the memory limit.
+    #[doc(alias("return_cov", "covariance"))]
     pub fn predict_joint(&self, x: &(impl Inputs + ?Sized)) -> Result<MultivariateNormal> {
         self.joint(x.to_array()?, Of::Latent, None)
     }
 
     /// The joint distribution of new measurements at the points of `x`, each with its own noise.
+    ///
+    /// **Cost:** as [`Self::predict_joint`].
     ///
     /// # Errors
     /// As [`Self::predict_joint`], or if the likelihood is not Gaussian or there is a transform.
@@ -71,6 +81,8 @@ impl Posterior {
 
     /// ln p(y | x, training data): the joint log density of held-out measurements. For the density
     /// of each on its own, at any size, see [`Self::score`].
+    ///
+    /// **Cost:** [`Self::predict_joint`], plus O(p³).
     ///
     /// # Errors
     /// As [`Self::predict_joint`], if the likelihood is not Gaussian, if `y` does not match `x`, or
@@ -99,9 +111,14 @@ impl Posterior {
 
     /// `count` draws of the latent function at the points of `x`, one draw a row.
     ///
-    /// At over 3,000 points they are those of [`Self::sample_function`] with 4,096 features,
-    /// wherever that is quicker, and take linear time. A kernel of your own always needs the full
-    /// covariance matrix.
+    /// At over 3,000 points each draw is made as by [`Self::sample_function`], with 4,096 features for each term, if
+    /// that is quicker or the covariance matrix would pass the memory limit. That needs a
+    /// [spectrum](crate::kernel::Kernel::spectrum) for every term, which a kernel of your own may state too. Otherwise
+    /// the draws come from the full covariance matrix.
+    ///
+    /// **Cost:** [`Self::predict_joint`] plus O(p³ + `count`·p²). By features, each draw instead costs one
+    /// [`Self::sample_function`] and one [`FunctionDraw::evaluate`](crate::FunctionDraw::evaluate), which is linear in
+    /// p.
     ///
     /// # Errors
     /// As [`Self::predict_joint`], or if the draws would pass the memory limit.

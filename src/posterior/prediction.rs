@@ -14,6 +14,17 @@ use crate::numeric::special::normal_log_density;
 const Z_95: f64 = 1.959_963_984_540_054;
 
 /// A mean and a variance for each point.
+///
+/// ```
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::Rbf;
+///
+/// let posterior = GaussianProcess::new(Rbf::new()).condition(&[0.0, 1.0], &[3.0, 5.0])?;
+/// let prediction = posterior.predict(&[0.5, 2.0])?;
+/// let upper = prediction.mean[1] + 1.96 * prediction.deviation()[1];
+/// assert!(upper > prediction.mean[1]);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Prediction {
@@ -25,7 +36,8 @@ pub struct Prediction {
     pub variance: Array1<f64>,
 }
 
-/// How well predictions matched their targets.
+/// How well predictions matched their targets, from [`Posterior::score`](crate::Posterior::score) and the other scoring
+/// calls.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -56,6 +68,7 @@ impl Prediction {
     }
 
     /// The standard deviation at each point.
+    #[doc(alias("std", "return_std"))]
     pub fn deviation(&self) -> Array1<f64> {
         self.variance.sqrt()
     }
@@ -64,6 +77,8 @@ impl Prediction {
     /// any likelihood. For measurements, score
     /// [`predict_observed`](crate::Posterior::predict_observed), which includes their noise. Known
     /// noise in `y` is added to the variances.
+    ///
+    /// **Cost:** O(p), for p points.
     ///
     /// # Errors
     /// If `y` is empty, not finite, or not as long as the prediction, or has exposures or trials.

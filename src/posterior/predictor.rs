@@ -27,8 +27,8 @@ use crate::solver::Expansion;
 /// | Toeplitz, or state space on up to 4,096 rows | O(n), without allocating | As `predict` |
 /// | Any other, or observed gradients | As `predict_gradient` | As `predict` |
 ///
-/// That holds for any sum or product of `Rbf`, the Matérn kernels, `RationalQuadratic`, `Radial` and `Constant`,
-/// unless they are rotated or on a sphere. Other kernels may allocate a few buffers of their own.
+/// "Without allocating" holds for any sum or product of `Rbf`, the Matérn kernels, `RationalQuadratic`, `Radial` and
+/// `Constant`, unless they are rotated or on a sphere. Other kernels may allocate a few buffers of their own.
 ///
 /// ```
 /// use gaussproc::GaussianProcess;
@@ -44,6 +44,15 @@ use crate::solver::Expansion;
 /// assert!(predictor.variance(&[0.0, 2.5])? < 0.01);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Get the mean of the only output | [`mean`](Self::mean) |
+/// | Get that mean and its gradient | [`mean_and_gradient`](Self::mean_and_gradient) |
+/// | Get its variance | [`variance`](Self::variance) |
+/// | Do the same for several outputs | [`means`](Self::means), [`means_and_gradients`](Self::means_and_gradients), [`variances`](Self::variances) |
 #[derive(Clone)]
 pub struct Predictor {
     /// It has the variances, but for a factor for each output.
@@ -79,8 +88,11 @@ struct Sums {
 }
 
 impl Posterior {
-    /// What predicts at one point after another, in microseconds and without allocating. It holds a copy of the
-    /// posterior.
+    /// A [`Predictor`], which predicts at one point after another, in microseconds and without allocating. It holds a
+    /// copy of the posterior.
+    ///
+    /// **Cost:** that copy, which is O(n²) on the dense solver. In state space, up to 4,096 rows also take a smoothing
+    /// pass, O(n·s²).
     ///
     /// # Errors
     /// If there are several classes.
@@ -133,13 +145,17 @@ impl Predictor {
 
     /// The mean of the only output at a `point`.
     ///
+    /// **Cost:** O(n) on the dense solver; see [the table](Self) for the others.
+    ///
     /// # Errors
     /// As [`Self::means`].
     pub fn mean(&mut self, point: &[f64]) -> Result<f64> {
         self.only(|own, mean| own.means(point, mean))
     }
 
-    /// The same, and it writes the `gradient` by each coordinate.
+    /// Returns the mean of the only output at a `point`, and writes its derivative by each coordinate to `gradient`.
+    ///
+    /// **Cost:** O(n) on the dense solver; see [the table](Self) for the others.
     ///
     /// # Errors
     /// As [`Self::means_and_gradients`].
@@ -148,6 +164,8 @@ impl Predictor {
     }
 
     /// The variance of the only output at a `point`.
+    ///
+    /// **Cost:** O(n²) on the dense solver; see [the table](Self) for the others.
     ///
     /// # Errors
     /// As [`Self::means`].
@@ -164,6 +182,9 @@ impl Predictor {
     }
 
     /// Writes the `means` of all the outputs at a `point`.
+    ///
+    /// **Cost:** as [`Self::mean`], plus O(n) for each further output on the dense solver. The kernel is evaluated once
+    /// for all.
     ///
     /// # Errors
     /// Unless `point` has a finite coordinate for each column and there is a place for each output, or if an answer
@@ -189,7 +210,10 @@ impl Predictor {
         check_finite("a prediction", &*means)
     }
 
-    /// The same, and it writes their `gradients` end to end: the Jacobian matrix, with a row for each output.
+    /// Writes the `means` of all the outputs at a `point`, and their `gradients` end to end: the Jacobian matrix, with
+    /// a row for each output.
+    ///
+    /// **Cost:** as [`Self::mean_and_gradient`] for each output.
     ///
     /// # Errors
     /// As [`Self::means`]; unless `gradients` has a place for each output and column; or if a kernel has no
@@ -232,7 +256,9 @@ impl Predictor {
         check_finite("the gradient of a prediction", &*gradients)
     }
 
-    /// Writes the `variances` of all the outputs at a `point`. They cost no more than one does.
+    /// Writes the `variances` of all the outputs at a `point`.
+    ///
+    /// **Cost:** as one [`Self::variance`], since the outputs share it up to a factor.
     ///
     /// # Errors
     /// As [`Self::means`].

@@ -18,12 +18,15 @@ impl Posterior {
     /// Scores held-out rows under the model's own predictive distribution, each row on its own. The
     /// noise, exposures or trials that `y` has are allowed for.
     ///
-    /// The errors are those of the predicted mean, and for several classes 1 less the probability
-    /// of the true one. An interval of counts or of two classes includes its ends. Of several
-    /// classes, it is the fewest likeliest ones that hold 95 %. So these cover 95 % or more.
+    /// An error is the target less the predicted mean, or with several classes 1 less the probability of the true
+    /// class. For coverage, the 95 % interval of a count or of two classes includes its ends. With several classes, the
+    /// interval is the smallest set of classes that holds 95 % of the probability. So for counts and classes, a good
+    /// model covers 95 % or more.
     ///
     /// A reading [between](crate::Observations::between) two ends has the log probability of lying there. Its error
     /// is from the nearer end, or 0 within them, and it is covered if it overlaps the central interval.
+    ///
+    /// **Cost:** as [`Self::predict`].
     ///
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, or if `y` is empty, does not match `x`, could
@@ -40,12 +43,16 @@ impl Posterior {
     /// [`Mean::Constant`](crate::Mean::Constant) or `Linear` is estimated without the row. Copies
     /// that count as one row are left out together.
     ///
-    /// With another likelihood each row's pseudo-observation is taken out, which is an
-    /// approximation. The result is at the row's own exposure or number of trials. A row's observed
-    /// gradient stays in. To score the predictions, use [`Self::leave_one_out_scores`].
+    /// With a likelihood that is not Gaussian the result is approximate: it leaves out the row's pseudo-observation,
+    /// which is the Gaussian reading that stands for that row during inference. The result is at the row's own exposure
+    /// or number of trials. A row's observed gradient stays in. To score the predictions, use
+    /// [`Self::leave_one_out_scores`].
+    ///
+    /// **Cost:** O(n³) on the dense solver, and linear in n on [the others](Self#costs). Nothing is refitted.
     ///
     /// # Errors
     /// If some row is needed to estimate the mean, or the likelihood is `Categorical`.
+    #[doc(alias("LOO", "LOOCV"))]
     pub fn leave_one_out(&self) -> Result<Prediction> {
         self.check_one_latent()?;
         let given = self.given()?;
@@ -54,9 +61,11 @@ impl Posterior {
         Prediction::from_moments((0..self.rows()).map(of_row))
     }
 
-    /// What [`Self::score`] would give if each training row were held out in turn, on the terms of
-    /// [`Self::leave_one_out`]. It is under the model's own likelihood and in the units of `y`, so
-    /// it compares models with different likelihoods or transforms.
+    /// What [`Self::score`] would give if each training row were held out in turn, as [`Self::leave_one_out`] does it.
+    /// It is under the model's own likelihood and in the units of `y`, so it compares models with different likelihoods
+    /// or transforms.
+    ///
+    /// **Cost:** as [`Self::leave_one_out`].
     ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};

@@ -24,6 +24,8 @@ impl Posterior {
     /// transform undone. So every column follows [`Self::predict_quantiles`], and a function of a row, such as its
     /// sum or its greatest value, is a draw of that function. Counts are at an exposure of 1, or of one trial.
     ///
+    /// **Cost:** as [`Self::sample`].
+    ///
     /// ```
     /// use gaussproc::kernel::{Matern32, Noise};
     /// use gaussproc::{GaussianProcess, Transform};
@@ -39,6 +41,7 @@ impl Posterior {
     /// # Errors
     /// If `x` is not as [`Self::predict`] needs it, the draws or their covariance matrix would pass the memory
     /// limit, or a reading overflows.
+    #[doc(alias("conditional simulation", "posterior predictive"))]
     pub fn sample_observed(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -54,6 +57,8 @@ impl Posterior {
     }
 
     /// [`Self::sample_observed`] of counts, each with one of these `sizes` as its exposure or its number of trials.
+    ///
+    /// **Cost:** as [`Self::sample`].
     ///
     /// # Errors
     /// As [`Self::sample_observed`] and [`Self::predict_quantiles_at`].

@@ -23,15 +23,16 @@ const WORTHWHILE: f64 = 1.0;
 impl Posterior {
     /// Adds observations after the present ones, as if the model had been conditioned on all.
     ///
-    /// The [`parameters`](Self::parameters) stay as they are, and the mean is that of the new rows
-    /// and the old together. Several classes never become fewer. Rows without known noise count as
-    /// having none, and rows without an exposure or trials have 1. The fit report is dropped.
+    /// The [`parameters`](Self::parameters) stay as they are, but an average or estimated mean is computed again from
+    /// all the rows. The number of classes may grow, and never falls. Rows without known noise count as having none,
+    /// and rows without an exposure or a number of trials get 1. The fit report is dropped.
     ///
-    /// In state space, a normal reading that is later than all others takes constant time, and so do
-    /// predictions from then on; any other question then conditions on all the rows once. The
-    /// dense solver takes O(n²) for each point, unless it needs jitter. Other solvers and
-    /// likelihoods are conditioned afresh. The sparse solver keeps its inducing points, unless it
-    /// has room for more or a new choice raises its bound.
+    /// The sparse solver keeps its inducing points, unless it has room for more or a new choice raises its bound.
+    ///
+    /// **Cost:** O(n²) for each point on the dense solver, unless it needs jitter or the likelihood is not Gaussian. In
+    /// state space a normal reading that is later than all others takes O(s²), after at most one pass over the rows on
+    /// the first such call. So does a prediction at or after the latest reading; the first question of any other kind
+    /// then conditions on all the rows. Every other case is [conditioned afresh](crate::GaussianProcess#costs).
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -47,14 +48,17 @@ impl Posterior {
     /// # Errors
     /// As [`GaussianProcess::condition`](crate::GaussianProcess::condition), or if `x` has other
     /// columns than the present data. The model is then as it was.
+    #[doc(alias("online", "update"))]
     pub fn add(&mut self, x: &(impl Inputs + ?Sized), y: &(impl Targets + ?Sized)) -> Result<()> {
         let x = Points::from_view(self.model.accept(x.to_array()?)?.view());
         self.extend(&x, &y.to_observations())
     }
 
-    /// Removes the observations in `rows`, which count from 0 and may come in any order. The others
-    /// keep their order. What stays is as for [`Self::add`], and so is the cost, except that a
-    /// series in state space is conditioned afresh.
+    /// Removes the observations in `rows`, which count from 0 and may come in any order. The others keep their order.
+    /// The hyperparameters, the mean and the fit report are treated as in [`Self::add`].
+    ///
+    /// **Cost:** O(n²) for each of a few rows on the dense solver, unless it needs jitter or the likelihood is not
+    /// Gaussian. Every other case is [conditioned afresh](crate::GaussianProcess#costs).
     ///
     /// ```
     /// use gaussproc::GaussianProcess;

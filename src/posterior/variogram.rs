@@ -25,6 +25,7 @@ const MOST_BINS: usize = 10_000;
 
 /// Half the mean squared difference of two readings, by their distance, from [`Posterior::variogram`]. Each field
 /// has an entry for each bin that holds a pair, the nearest first. It prints as a table.
+#[doc(alias = "semivariogram")]
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -32,7 +33,7 @@ pub struct Variogram {
     /// The mean distance of the pairs.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub distance: Array1<f64>,
-    /// Their number.
+    /// The number of pairs.
     pub pairs: Vec<usize>,
     /// The mean of ½·(rᵢ − rⱼ)² over them.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
@@ -52,7 +53,10 @@ struct Bin {
 }
 
 impl Posterior {
-    /// [`Self::variogram_within`] half of the greatest distance between two rows. Further pairs are few.
+    /// [`Self::variogram_within`], with a reach of half the greatest distance between two rows. Few pairs are further
+    /// apart than that.
+    ///
+    /// **Cost:** as [`Self::variogram_within`].
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -79,8 +83,10 @@ impl Posterior {
     /// should agree at short distances, which settle the predictions between rows. At long ones a single field
     /// strays far from its expectation.
     ///
-    /// Distance is along the columns that the kernel takes for places, and on a sphere in degrees. Of over 2,000
-    /// rows, that many are drawn at random.
+    /// Distance is measured along the columns that the kernel treats as coordinates, and on a sphere in degrees. If
+    /// there are more than 2,000 rows, 2,000 of them are drawn at random.
+    ///
+    /// **Cost:** O(min(n, 2,000)²) time and memory, on any solver.
     ///
     /// # Errors
     /// If `bins` is not from 1 to 10,000 or `reach` is not positive; unless the readings are plain measurements of

@@ -19,6 +19,33 @@ use crate::solver::Solver;
 ///
 /// Output j is mⱼ(x) + sⱼ·(fⱼ(x) + εⱼ), where every fⱼ and εⱼ follow the one kernel. It is `Clone`, `Send` and
 /// `Sync`, and prints as a summary of what they share.
+///
+/// ```
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::{Noise, Rbf};
+/// use gaussproc::ndarray::Array2;
+///
+/// let x: Vec<f64> = (0..20).map(f64::from).collect();
+/// let y = Array2::from_shape_fn((20, 3), |(row, output)| (x[row] / 4.0 + output as f64).sin());
+/// let model = GaussianProcess::new(Rbf::new() + Noise::new()).fit_outputs(&x, &y)?;
+/// assert_eq!(model.predict(&[2.5, 7.5])?.mean.dim(), (2, 3));
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Predict the latent functions | [`predict`](Self::predict), [`predict_mean`](Self::predict_mean) |
+/// | Predict new readings, in the units of `y` | [`predict_observed`](Self::predict_observed) |
+/// | Predict one point at a time, quickly | [`predictor`](Self::predictor) |
+/// | Read the model | [`parameters`](Self::parameters), [`scales`](Self::scales), [`fitted_transform`](Self::fitted_transform), [`solver`](Self::solver) |
+/// | Read the data | [`outputs`](Self::outputs), [`inputs`](Self::inputs), [`targets`](Self::targets) |
+/// | Save and load, with the feature `serde` | `save`, `load`, `load_with` |
+///
+/// # Costs
+///
+/// There are q outputs. The other letters are those of a posterior's [costs](crate::Posterior#costs).
 #[derive(Clone)]
 pub struct VectorPosterior {
     /// Of one output with a scale of about 1. It has the variances, which do not depend on the targets.
@@ -86,6 +113,8 @@ impl VectorPosterior {
 
     /// The mean of each latent function at each point of `x`, as points by outputs, on the scale of any transform.
     ///
+    /// **Cost:** O(p·n·q) on the dense solver. On any solver it is at most q times [`Posterior::predict_mean`].
+    ///
     /// # Errors
     /// As [`Posterior::predict`].
     pub fn predict_mean(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
@@ -100,7 +129,10 @@ impl VectorPosterior {
         Ok(means)
     }
 
-    /// Those means with their variances, as [`Posterior::predict`] gives them for one output.
+    /// The mean and variance of each latent function at each point of `x`, as [`Posterior::predict`] gives them for one
+    /// output.
+    ///
+    /// **Cost:** [`Self::predict_mean`], plus one [`Posterior::predict`] for all the variances.
     ///
     /// # Errors
     /// As [`Posterior::predict`].
@@ -109,6 +141,8 @@ impl VectorPosterior {
     }
 
     /// The mean and variance of a new reading of each output, with its noise, in the units of `y`.
+    ///
+    /// **Cost:** as [`Self::predict`].
     ///
     /// # Errors
     /// As [`Posterior::predict_observed`].
@@ -132,7 +166,9 @@ impl VectorPosterior {
         Ok(VectorPrediction { mean, variance })
     }
 
-    /// What predicts all the outputs at one point after another, in microseconds.
+    /// A [`Predictor`], which predicts all the outputs at one point after another, in microseconds.
+    ///
+    /// **Cost:** as [`Posterior::predictor`], plus O(n·q).
     ///
     /// # Errors
     /// As [`Posterior::predictor`].

@@ -19,8 +19,10 @@ impl GaussianProcess {
     /// fold. `folds` has a label for each row, and rows with the same label are held out together.
     ///
     /// Choose folds that are as far from the rest as new points will be: `row % 10` for gaps among the rows, a
-    /// patient's or a batch's number for new groups, or tiles of a map for new ground. Everything is learnt again for
-    /// each, unlike in [`Posterior::leave_one_out_scores`](crate::Posterior::leave_one_out_scores).
+    /// patient's or a batch's number for new groups, or tiles of a map for new ground. The hyperparameters are learnt
+    /// again for each fold, unlike in [`Posterior::leave_one_out_scores`](crate::Posterior::leave_one_out_scores).
+    ///
+    /// **Cost:** one [`Self::fit`] and one [`Posterior::score`](crate::Posterior::score) for each fold.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -37,6 +39,7 @@ impl GaussianProcess {
     ///
     /// # Errors
     /// As [`Self::fit`], or unless `folds` has a label for each row and at least two that differ.
+    #[doc(alias = "k-fold")]
     pub fn cross_validate(
         &self,
         x: &(impl Inputs + ?Sized),

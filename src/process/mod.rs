@@ -40,6 +40,41 @@ use crate::solver::Solver;
 /// assert!((posterior.predict(&[10.5])?.mean[0] - (10.5_f64 / 4.0).sin()).abs() < 1e-3);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Describe the model | [`new`](Self::new), [`with_mean`](Self::with_mean), [`with_likelihood`](Self::with_likelihood), [`with_transform`](Self::with_transform) |
+/// | Set hyperparameters by name | [`with_param`](Self::with_param), [`with_values`](Self::with_values) |
+/// | Choose how it is computed | [`with_solver`](Self::with_solver), [`with_memory_limit`](Self::with_memory_limit) |
+/// | Learn the hyperparameters and condition on data | [`fit`](Self::fit), [`fit_with`](Self::fit_with) |
+/// | Condition on data without learning | [`condition`](Self::condition) |
+/// | Learn from independent data sets | [`fit_sets`](Self::fit_sets), [`fit_sets_with`](Self::fit_sets_with); with the feature `mpi`, `fit_sets_across` and `fit_sets_across_with` |
+/// | Learn several outputs at the same points | [`fit_outputs`](Self::fit_outputs), [`fit_outputs_with`](Self::fit_outputs_with) |
+/// | Check the model on held-out rows | [`cross_validate`](Self::cross_validate) |
+/// | Look at the process before any data | [`prior`](Self::prior), [`sample`](Self::sample) |
+/// | Use an optimiser or sampler of your own | [`objective`](Self::objective) |
+/// | Sample the hyperparameters | With the feature `mcmc`, `sample_hyperparameters` and `sample_hyperparameters_with` |
+///
+/// # Costs
+///
+/// The data have n rows and d columns, and a call asks about p new points. In state space the kernel has s states. The
+/// sparse solver has m inducing points. Vecchia's has m neighbours, and in a posterior up to M inducing points as well.
+///
+/// | [Solver](crate::guide::solvers) | One likelihood, with or without its gradient | Conditioning | Memory |
+/// |---|---|---|---|
+/// | Dense | O(n³) | O(n³) | O(n²) |
+/// | State space | O(n·s²) | O(n·s²), and a sort unless the rows are in order | O(n·s²) |
+/// | Toeplitz | O(n²) | O(n²) | O(n) |
+/// | Sparse | O(n·m²) | O(n·m²) | O(n + m²) |
+/// | Vecchia | O(n·m³) | O(n·(m³ + m²·M + M²)), and a search for neighbours | O(n·(m + M)) |
+///
+/// Every cost in this reference counts one value of the kernel as constant, although it grows with d and with the
+/// kernel's terms. A [`Likelihood`] that is not Gaussian repeats the solver's work until its approximation settles, and
+/// `Categorical` does so for each class. Observed gradients turn n into n·(d + 1).
+/// [The guide](crate::guide::performance) has timings.
+#[doc(alias("GP", "GPR", "kriging", "GaussianProcessRegressor"))]
 #[derive(Debug, Clone)]
 pub struct GaussianProcess {
     pub(crate) settings: Settings,
@@ -66,7 +101,8 @@ impl GaussianProcess {
         self
     }
 
-    /// Models a transform of positive, skewed measurements in their place.
+    /// Models a transform of the measurements, such as their logarithm, instead of the measurements themselves. That
+    /// suits positive, skewed data.
     #[must_use]
     pub fn with_transform(mut self, transform: Transform) -> Self {
         self.settings.transform = transform;
@@ -88,9 +124,9 @@ impl GaussianProcess {
         self
     }
 
-    /// Gives hyperparameters their values by name, such as those of [`Posterior::parameters`].
-    /// Their bounds and priors stay, and so does whether they are fixed. Names that are not listed
-    /// keep any earlier value, so give each posterior's list to a fresh copy of the process.
+    /// Sets the values of hyperparameters by name, for example from [`Posterior::parameters`]. Each keeps its bounds
+    /// and its prior, and stays fixed or free. Names that are not listed keep any earlier value, so give each
+    /// posterior's list to a fresh copy of the process.
     #[must_use]
     pub fn with_values(
         mut self,
@@ -104,9 +140,8 @@ impl GaussianProcess {
         self
     }
 
-    /// Replaces all that was said about one hyperparameter, whichever part of the model it belongs
-    /// to. An unknown `name` is an error when the model meets data, and the message lists the
-    /// names.
+    /// Replaces the value, bounds and prior of one hyperparameter, whichever part of the model it belongs to. An
+    /// unknown `name` is an error when the model meets data, and the message lists the names.
     ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};
@@ -134,11 +169,18 @@ impl GaussianProcess {
     /// `x` has a row for each point and `y` a target for each row, in any
     /// units. The same data give the same fit.
     ///
-    /// Constant measurements leave nothing to learn, so the initial values stay. The automatic
-    /// deviation is then the place of their last decimal digit, which is 1 for a whole number.
+    /// If every measurement is the same, there is nothing to learn, so the initial values stay. The automatic standard
+    /// deviation is then one unit of the last decimal digit of `y`, which is 1 for a whole number.
+    /// [The guide](crate::guide::fitting) describes the search.
+    ///
+    /// **Cost:** one [likelihood](Self#costs) for each of the
+    /// [`FitReport::evaluations`](crate::FitReport::evaluations), many of them on subsets of the rows, and then
+    /// [`Self::condition`]. Past 1,000 rows, outside state space, [`Solver::Auto`] learns on a bounded number of blocks
+    /// of rows, so learning then grows little with n.
     ///
     /// # Errors
     /// As [`Self::condition`].
+    #[doc(alias("train", "optimize"))]
     pub fn fit(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -148,6 +190,9 @@ impl GaussianProcess {
     }
 
     /// [`Self::fit`], with a choice of optimiser, starts and observer.
+    ///
+    /// **Cost:** as [`Self::fit`]. With [`Starts::Initial`](crate::Starts::Initial) or
+    /// [`Starts::Medians`](crate::Starts::Medians) the optimiser runs only once.
     ///
     /// # Errors
     /// As [`Self::condition`], or if the options are not valid.
@@ -162,10 +207,13 @@ impl GaussianProcess {
         Ok(search::fit(&study, None, options)?.remove(0))
     }
 
-    /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or
-    /// replicate series, and returns each one's posterior. Each has its own latent function, its
-    /// own level or coefficients, and its own solver within the memory limit. With several sets
-    /// [`Mean::Average`] becomes [`Mean::Constant`], and one set gives what [`Self::fit`] does.
+    /// Learns one set of hyperparameters from independent data `sets`, such as tiles of a map or replicate series, and
+    /// returns each one's posterior. Each has its own latent function, its own level or coefficients, and its own
+    /// solver within the memory limit. With several sets, [`Mean::Average`] becomes [`Mean::Constant`]. With one set,
+    /// the result is that of [`Self::fit`].
+    ///
+    /// **Cost:** as [`Self::fit`], with each likelihood and the conditioning summed over the sets: Σ O(nᵢ³) on the
+    /// dense solver, for sets of nᵢ rows.
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -186,6 +234,8 @@ impl GaussianProcess {
 
     /// [`Self::fit_sets`], with a choice of optimiser, starts and observer.
     ///
+    /// **Cost:** as [`Self::fit_sets`].
+    ///
     /// # Errors
     /// As [`Self::fit_sets`], or if the options are not valid.
     pub fn fit_sets_with(
@@ -203,6 +253,8 @@ impl GaussianProcess {
     /// A fit uses threads, though only the caller's talks to MPI. So start MPI with
     /// `mpi::initialize_with_threading(mpi::Threading::Funneled)`, and call this on the same thread.
     ///
+    /// **Cost:** as [`Self::fit_sets`] on each rank's own sets, plus a few all-reduce sums for each likelihood.
+    ///
     /// # Errors
     /// As [`Self::fit_sets`], or if MPI was started for a single thread. An error on one rank is returned on all.
     #[cfg(feature = "mpi")]
@@ -216,6 +268,10 @@ impl GaussianProcess {
 
     /// [`Self::fit_sets_across`], with the same `options` on every rank. The rank with the largest
     /// set runs the optimiser, so only its observer is called, and only its reports have a history.
+    ///
+    /// Needs the feature `mpi`.
+    ///
+    /// **Cost:** as [`Self::fit_sets_across`].
     ///
     /// # Errors
     /// As [`Self::fit_sets_across`], or if the options are not valid.
@@ -260,6 +316,10 @@ impl GaussianProcess {
     /// Conditions on the data without learning. Given values are used as they are, and automatic
     /// ones come from the data's spread.
     ///
+    /// **Cost:** O(n³) on the dense solver and O(n·s²) in state space; see [the table](Self#costs) for the others.
+    /// Where it approximates, [`Solver::Auto`] conditions several times, each more finely, until the result is close to
+    /// exact.
+    ///
     /// # Errors
     /// If the data are empty, not finite or of different lengths; if a label, count, exposure or
     /// hyperparameter is out of range; if the solver does not suit the kernel;
@@ -276,6 +336,9 @@ impl GaussianProcess {
 
     /// The log marginal likelihood times your priors, for an optimiser or sampler of your own.
     ///
+    /// **Cost:** the choice of any inducing points or neighbours, and trial factorisations if the matrix may need
+    /// jitter. The rest is paid in each [`Objective::value`].
+    ///
     /// # Errors
     /// As [`Self::condition`].
     pub fn objective(
@@ -287,8 +350,11 @@ impl GaussianProcess {
         Objective::new(model, data)
     }
 
-    /// The joint distribution of the latent function at the points of `x`, before any data.
-    /// Automatic values are 1, or 0 for either sign, and a mean that needs data is 0.
+    /// The joint distribution of the latent function at the points of `x`, before any data. Without data, an automatic
+    /// hyperparameter is 1 if it must be positive and 0 if it may have either sign. A mean that would be estimated from
+    /// data is 0.
+    ///
+    /// **Cost:** O(p²) time and memory.
     ///
     /// # Errors
     /// If `x` is not finite, a hyperparameter is out of range, or the covariance matrix would pass
@@ -299,6 +365,8 @@ impl GaussianProcess {
 
     /// `count` draws from [`Self::prior`], one draw a row. At many points they are made as in
     /// [`Posterior::sample`].
+    ///
+    /// **Cost:** O(p³ + `count`·p²), or O(`count`·p·F) where the draws are sums of F random features.
     ///
     /// # Errors
     /// As [`Self::prior`], or if the draws would pass the memory limit.
@@ -347,13 +415,17 @@ impl GaussianProcess {
     /// Draws from the posterior over the free hyperparameters, by four chains of the No-U-Turn
     /// sampler. The same state of `rng` gives the same draws. Needs the feature `mcmc`.
     ///
-    /// The chains visit every optimum that the search of [`Self::fit`] finds, and keep the inducing
-    /// points or neighbours of the best. Your bounds hold, and automatic ones do not. The default
-    /// priors are those of `fit`, and a mean's coefficients are integrated out.
+    /// The chains visit every optimum that the search of [`Self::fit`] finds, and use the inducing points or neighbours
+    /// of the best optimum throughout. Bounds that you gave are enforced, but the automatic bounds of `fit` are not.
+    /// The default priors are those of `fit`, and a mean's coefficients are integrated out.
+    ///
+    /// **Cost:** the search of [`Self::fit`], and then one [likelihood](Self#costs) with its gradient for each step of
+    /// each trajectory. The default is 3,600 trajectories, each of under 256 steps.
     ///
     /// # Errors
     /// As [`Self::condition`]; if no parameter is free; or if measurements are constant and a
     /// variance has no prior.
+    #[doc(alias("MCMC", "NUTS", "HMC"))]
     pub fn sample_hyperparameters(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -364,6 +436,10 @@ impl GaussianProcess {
     }
 
     /// [`Self::sample_hyperparameters`], with a choice of counts, target acceptance and observer.
+    ///
+    /// Needs the feature `mcmc`.
+    ///
+    /// **Cost:** as [`Self::sample_hyperparameters`], with chains·(warm-up + draws) trajectories.
     ///
     /// # Errors
     /// As [`Self::sample_hyperparameters`]; if a setting is out of range; or if the observer stops

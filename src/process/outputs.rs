@@ -17,9 +17,13 @@ impl GaussianProcess {
     /// machine's next state. `y` is a two-dimensional ndarray, rows by outputs, each in its own units.
     ///
     /// They share the kernel's values and one factorisation, so a hundred outputs cost about as much as a few. Each
-    /// has its own level or coefficients, and its own scale on the function and the noise together. So any variances
-    /// that you give count only relative to each other. Outputs that need different lengths are better fitted apart,
-    /// and [`Coregional`](crate::kernel::Coregional) is for those that were read at different points.
+    /// output has its own mean level or coefficients, and one scale factor that multiplies both its function and its
+    /// noise. So only the ratios between any variances that you give matter. Outputs that need different length scales
+    /// are better fitted apart, and [`Coregional`](crate::kernel::Coregional) is for those that were read at different
+    /// points.
+    ///
+    /// **Cost:** as [`Self::fit`], learning from at most 32 of the q outputs. Then it conditions on them all, which on
+    /// the dense solver takes O(n³ + q·n²).
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -39,6 +43,7 @@ impl GaussianProcess {
     /// # Errors
     /// As [`Self::fit`]; unless `y` has a row for each point and at least one column; or if the model has another
     /// likelihood than the normal one, `Transform::BoxCox`, `Coregional`, or a mean that is your own function.
+    #[doc(alias = "multi-output")]
     pub fn fit_outputs<'a, T: Number + 'a>(
         &self,
         x: &(impl Inputs + ?Sized),
@@ -48,6 +53,8 @@ impl GaussianProcess {
     }
 
     /// [`Self::fit_outputs`], with a choice of optimiser, starts and observer.
+    ///
+    /// **Cost:** as [`Self::fit_outputs`].
     ///
     /// # Errors
     /// As [`Self::fit_outputs`], or if the options are not valid.

@@ -46,6 +46,8 @@ impl Posterior {
     /// The file is replaced in one step, so a failed write leaves the old one whole. It keeps its
     /// owner, group and permissions, and on Linux its access control list.
     ///
+    /// **Cost:** O(n·d): the file holds the data, and no factorisation.
+    ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};
     /// use gaussproc::{GaussianProcess, Posterior};
@@ -70,6 +72,9 @@ impl Posterior {
     /// Reads a file that [`Self::save`] wrote, and conditions the model in it, under the default
     /// memory limit. Needs the feature `serde`.
     ///
+    /// **Cost:** reading the file, and then [conditioning](crate::GaussianProcess#costs), which is O(n³) on the dense
+    /// solver.
+    ///
     /// # Errors
     /// If the file cannot be read, or is damaged, over 1 GiB or in a newer format; if it needs
     /// [`Self::load_with`]; or if [`GaussianProcess::condition`](crate::GaussianProcess::condition)
@@ -81,6 +86,10 @@ impl Posterior {
     /// [`Self::load`], for a model with another
     /// [memory limit](crate::GaussianProcess::with_memory_limit). Files do not hold one.
     ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::load`].
+    ///
     /// # Errors
     /// As [`Self::load`].
     pub fn load_with_memory_limit(path: impl AsRef<Path>, bytes: u64) -> Result<Self> {
@@ -89,6 +98,10 @@ impl Posterior {
 
     /// [`Self::load`], for a model with a kernel or mean function of your own. A file cannot hold
     /// code, so `gp` supplies that, and the memory limit. All else comes from the file.
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::load`].
     ///
     /// ```
     /// use gaussproc::kernel::{Noise, Rbf};
@@ -113,6 +126,10 @@ impl Posterior {
 
     /// Writes to `writer` what [`Self::save`] would put in a file.
     ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::save`].
+    ///
     /// ```
     /// use gaussproc::kernel::Rbf;
     /// use gaussproc::{GaussianProcess, Posterior};
@@ -134,6 +151,10 @@ impl Posterior {
 
     /// [`Self::load`] from `reader`, which is read to its end.
     ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::load`].
+    ///
     /// # Errors
     /// As [`Self::load`].
     pub fn from_reader(reader: impl Read) -> Result<Self> {
@@ -142,6 +163,10 @@ impl Posterior {
 
     /// [`Self::load_with_memory_limit`] from `reader`, which is read to its end.
     ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::load`].
+    ///
     /// # Errors
     /// As [`Self::load`].
     pub fn from_reader_with_memory_limit(mut reader: impl Read, bytes: u64) -> Result<Self> {
@@ -149,6 +174,10 @@ impl Posterior {
     }
 
     /// [`Self::load_with`] from `reader`, which is read to its end.
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::load`].
     ///
     /// # Errors
     /// As [`Self::load_with`].

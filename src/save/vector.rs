@@ -28,6 +28,8 @@ struct Saved<P> {
 impl VectorPosterior {
     /// Writes it to a JSON file, as [`Posterior::save`] does. Needs the feature `serde`.
     ///
+    /// **Cost:** O(n·(d + q)).
+    ///
     /// # Errors
     /// As [`Posterior::save`].
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -36,6 +38,11 @@ impl VectorPosterior {
 
     /// Reads what [`Self::save`] wrote.
     ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** [`Posterior::load`], and then conditioning on all the outputs, which is O(n³ + q·n²) on the dense
+    /// solver.
+    ///
     /// # Errors
     /// As [`Posterior::load`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
@@ -43,6 +50,10 @@ impl VectorPosterior {
     }
 
     /// [`Self::load`], with any code and the memory limit from `gp`, as in [`Posterior::load_with`].
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Self::load`].
     ///
     /// # Errors
     /// As [`Posterior::load_with`].

@@ -1,22 +1,34 @@
 //! The solver that a user asks for.
 
-/// How the linear algebra is done.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+/// How the linear algebra is done. [`GaussianProcess`](crate::GaussianProcess#costs) lists the cost of each solver, and
+/// [the guide](crate::guide::solvers) says what each suits.
+///
+/// ```
+/// use gaussproc::kernel::{Noise, Rbf};
+/// use gaussproc::{GaussianProcess, Solver};
+///
+/// let gp = GaussianProcess::new(Rbf::new() + Noise::new()).with_solver(Solver::Dense);
+/// assert_eq!(gp.condition(&[0.0, 1.0], &[3.0, 5.0])?.solver(), Solver::Dense);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Solver {
-    /// Exact up to 2,000 rows, and in state space. Past that it is the cheapest way that a check on
-    /// the data finds close to exact: the means of f within 0.3 of a posterior deviation, and the
-    /// deviations within 20 %. On some large tables nothing affordable is that close. The printed
-    /// summary of a posterior says what ran, and how close it came.
+    /// Exact up to 2,000 rows, and in state space. Past that it is the cheapest way that a check on the data finds
+    /// close to exact: the means of f within 0.3 posterior standard deviations, and the standard deviations within 20
+    /// %. On some large tables nothing affordable is that close. The printed summary of a posterior says what ran, and
+    /// how close it came.
     ///
     /// From 1,000 rows, `fit` learns on blocks of near rows.
     #[default]
     Auto,
     /// Cholesky factorisation: exact for any kernel, in O(n³) time and 8·n² bytes.
+    #[doc(alias = "Cholesky")]
     Dense,
     /// A Kalman filter: exact in O(n) time and memory, for sums and products of Matérn, `Periodic`,
     /// `Cosine`, `Oscillator`, `Constant`, `Linear`, `DampedSlope`, random walks and change points
     /// on one column, with any noise.
+    #[doc(alias("Kalman", "celerite"))]
     StateSpace,
     /// Levinson's recursion: exact in O(n²) time and O(n) memory, for normal readings in order at even steps
     /// and with equal noise. It takes stationary kernels, walks, lines and their sums. It suits kernels
@@ -64,6 +76,7 @@ impl Solver {
     /// assert_eq!(posterior.inducing_points().map(|points| points.nrows()), Some(12));
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
+    #[doc(alias("SGPR", "VFE", "inducing points"))]
     pub const fn sparse(inducing: usize) -> Self {
         Self::Sparse { inducing }
     }
@@ -82,6 +95,7 @@ impl Solver {
     /// let by_hand = Solver::Vecchia { neighbours: 30, prediction_neighbours: 150 };
     /// assert_eq!(Solver::vecchia(30), by_hand);
     /// ```
+    #[doc(alias("NNGP", "nearest neighbors"))]
     pub const fn vecchia(neighbours: usize) -> Self {
         let more = if neighbours < 30 { 4 * neighbours } else { 120 };
         Self::Vecchia {

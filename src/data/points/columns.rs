@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 /// assert_eq!(Columns(&east_and_north).to_array()?, [[1.0, 7.0], [2.0, 8.0], [3.0, 9.0]].to_array()?);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Columns<'a, C>(pub &'a [C]);
 
 impl<C: Inputs> Inputs for Columns<'_, C> {

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// | A list of scalar points | `&[0.5, 1.5]`, a slice or a `Vec` |
 /// | A list of [`Row`]s | `&[[0.5, 1.5]]`, which is one point in the plane |
 /// | Two to eight separate columns, each of its own type | `&(&seconds, &celsius)` |
-/// | Any number of columns of one type | `&Columns(&columns)`: see [`Columns`] |
+/// | Any number of columns of one type | `&Columns(&columns)`: see [`Columns`](crate::Columns) |
 ///
 /// The coordinates may be of any type of [`Number`].
 ///

@@ -29,6 +29,9 @@ use trial::{SETUPS, Trial};
 /// points with positive coordinates that reach over a few length scales. Passing them is good
 /// evidence, not proof.
 ///
+/// **Cost:** a fixed set of trials for each kernel within it, with finite differences for each free parameter. A
+/// spectrum is sampled with 65,536 features.
+///
 /// ```
 /// use gaussproc::kernel::{Function, check};
 ///

@@ -9,13 +9,20 @@ use crate::data::points::Pairs;
 use crate::error::Result;
 use crate::parameter::{Param, Parameter, Role};
 
-/// A sum of one function for each column. That of a [`Field::Number`] is a line and a random walk from 0:
-/// k = u·ab + v·(|a| + |b| − |a − b|)/2. A missing number has an effect of its own, with the variance u + v.
-/// Each [`Field::Label`] has one too, with the variance v.
+/// A sum of one function for each column. The function of a [`Field::Number`] is a line and a random walk from 0: k =
+/// u·ab + v·(|a| + |b| − |a − b|)/2. A missing number has an effect of its own, with the variance u + v. Each
+/// [`Field::Label`] has one too, with the variance v.
 ///
 /// Its parameters are `additive.variance[c]` for v and, in each column of numbers,
 /// `additive.slope_variance[c]` for u. Add it to [`Mixed`](super::Mixed), which has their interactions.
-#[derive(Debug, Clone)]
+///
+/// ```
+/// use gaussproc::kernel::{Additive, Field, Mixed, Noise};
+///
+/// let fields = [Field::Number { missing: -9.0 }, Field::Label];
+/// let kernel = Additive::new(fields) + Mixed::new(fields) + Noise::new();
+/// ```
+#[derive(Debug, Clone, PartialEq)]
 pub struct Additive {
     pub(crate) fields: Vec<Field>,
     pub(crate) variance: Param,

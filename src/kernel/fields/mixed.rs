@@ -26,7 +26,7 @@ use crate::parameter::{Param, Parameter, Role};
 /// let posterior = GaussianProcess::new(kernel).fit(&x, &[3.0, 5.1, 4.2, 7.0, 5.5])?;
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Mixed {
     pub(crate) fields: Vec<Field>,
     pub(crate) variance: Param,

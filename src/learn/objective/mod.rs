@@ -39,13 +39,13 @@ pub(crate) use sets::Sets;
 /// The log marginal likelihood plus the log density of `theta` under your priors, for any optimiser
 /// or sampler. It reuses its buffers between calls.
 ///
-/// It has no default priors and no allowances, and takes a mean's coefficients at their estimate. So its maximum is
-/// that of [`FitOptions::maximum_likelihood`](crate::FitOptions::maximum_likelihood) where the mean
-/// has none, and not quite that of `fit`.
+/// Unlike `fit`, it adds no default priors, widens no variances, and takes a mean's coefficients at their estimate
+/// instead of integrating them out. So its maximum is not quite that of `fit`. If the mean has no coefficients, it is
+/// that of [`FitOptions::maximum_likelihood`](crate::FitOptions::maximum_likelihood).
 ///
-/// Under [`Solver::Auto`](crate::Solver::Auto) it is exact while its matrix fits the memory limit, and
-/// for up to 5,000 classes, counts or outliers. Past that it is Vecchia's likelihood for normal rows,
-/// and for the others a sum over blocks of near rows.
+/// Under [`Solver::Auto`](crate::Solver::Auto) it is exact while its matrix fits the memory limit, and past that it is
+/// Vecchia's likelihood. With a likelihood for classes, counts or outliers, it uses the whole matrix on up to 5,000
+/// rows, and past that a sum over blocks of neighbouring rows.
 ///
 /// `theta` holds the free parameters in the order of [`Self::names`], positive ones as natural
 /// logarithms. Which parameters are free never depends on the data's values.
@@ -69,6 +69,15 @@ pub(crate) use sets::Sets;
 /// Jitter stays at what the initial values need, usually none, so that the function is smooth.
 /// Where that is too little, a call fails with
 /// [`Error::NotPositiveDefinite`](crate::Error::NotPositiveDefinite): treat it as a rejected step.
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Make one | [`GaussianProcess::objective`](crate::GaussianProcess::objective) |
+/// | Set up a search | [`names`](Self::names), [`initial`](Self::initial), [`bounds`](Self::bounds) |
+/// | Evaluate it | [`value`](Self::value), [`value_and_gradient`](Self::value_and_gradient) |
+/// | Predict from the result | [`posterior`](Self::posterior) |
 pub struct Objective {
     set: Set,
     packer: Packer,
@@ -106,6 +115,8 @@ impl Objective {
 
     /// The value at `theta`.
     ///
+    /// **Cost:** one [likelihood](crate::GaussianProcess#costs), which is O(n³) for n rows on the dense solver.
+    ///
     /// # Errors
     /// If `theta` has the wrong length or is not finite, if the covariance matrix does not
     /// factorise, or if the result overflows.
@@ -118,6 +129,8 @@ impl Objective {
     }
 
     /// The value at `theta`. Its analytic gradient by `theta` is written to `gradient`.
+    ///
+    /// **Cost:** a few times [`Self::value`]. One factorisation serves all the parameters.
     ///
     /// # Errors
     /// As [`Self::value`], or if `gradient` has the wrong length. It is then left as it was.
@@ -132,6 +145,8 @@ impl Objective {
     }
 
     /// The model conditioned at `theta`, with more jitter if it needs more.
+    ///
+    /// **Cost:** as [`GaussianProcess::condition`](crate::GaussianProcess::condition).
     ///
     /// # Errors
     /// As [`Self::value`].

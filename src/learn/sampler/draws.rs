@@ -19,6 +19,36 @@ const PIECE: usize = 16;
 ///
 /// It holds the data and the draws, but no factorisation. It is `Clone`, `Send` and `Sync`, and
 /// prints as a table of quantiles and diagnostics.
+///
+/// Needs the feature `mcmc`.
+///
+/// ```no_run
+/// use gaussproc::GaussianProcess;
+/// use gaussproc::kernel::{Noise, Rbf};
+///
+/// let x: Vec<f64> = (0..30).map(f64::from).collect();
+/// let y: Vec<f64> = x.iter().map(|x| (x / 4.0).sin() + 0.1 * (x * x).sin()).collect();
+/// let gp = GaussianProcess::new(Rbf::new() + Noise::new());
+/// let draws = gp.sample_hyperparameters(&x, &y, &mut gaussproc::rand::rng())?;
+/// println!("{draws}");
+/// let prediction = draws.thinned(10).predict(&[10.5])?;
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Read the draws | [`names`](Self::names), [`values`](Self::values), [`parameter`](Self::parameter), [`chains`](Self::chains) |
+/// | Check the run | [`summary`](Self::summary), [`divergences`](Self::divergences), [`is_stopped`](Self::is_stopped) |
+/// | Predict, averaging over the draws | [`predict`](Self::predict), [`predict_observed`](Self::predict_observed) |
+/// | Keep fewer draws | [`thinned`](Self::thinned) |
+/// | Get the model at one draw | [`posterior`](Self::posterior) |
+///
+/// # Costs
+///
+/// There are D draws over all the chains, n rows and p points to predict at. [The guide](crate::guide::sampling) says
+/// when sampling is worth its cost.
 #[derive(Clone)]
 pub struct HyperparameterDraws {
     pub(super) target: Target,
@@ -126,6 +156,8 @@ impl HyperparameterDraws {
 
     /// The model conditioned on the hyperparameters in row `draw` of [`Self::values`].
     ///
+    /// **Cost:** as [`GaussianProcess::condition`](crate::GaussianProcess::condition).
+    ///
     /// # Errors
     /// If there is no such row.
     pub fn posterior(&self, draw: usize) -> Result<Posterior> {
@@ -144,6 +176,9 @@ impl HyperparameterDraws {
     /// Every call conditions on each draw in turn, so ask for all points at once, and see
     /// [`Self::thinned`].
     ///
+    /// **Cost:** D times [`GaussianProcess::condition`](crate::GaussianProcess::condition) and [`Posterior::predict`],
+    /// which is O(D·(n³ + p·n²)) on the dense solver.
+    ///
     /// # Errors
     /// As [`Posterior::predict`].
     pub fn predict(&self, x: &(impl Inputs + ?Sized)) -> Result<Prediction> {
@@ -151,7 +186,9 @@ impl HyperparameterDraws {
         self.average(&|posterior| posterior.predict(&x))
     }
 
-    /// The same for a new measurement, from each draw's [`Posterior::predict_observed`].
+    /// The mean and variance of a new measurement over all draws, from each draw's [`Posterior::predict_observed`].
+    ///
+    /// **Cost:** as [`Self::predict`].
     ///
     /// # Errors
     /// As [`Posterior::predict`].

@@ -9,7 +9,9 @@ use crate::model::Model;
 pub(super) type Observer<'a> = Box<dyn FnMut(&SamplingStep) -> ControlFlow<()> + Send + 'a>;
 
 /// One iteration of one chain, as an observer sees it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+///
+/// Needs the feature `mcmc`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SamplingStep {
@@ -29,6 +31,21 @@ pub struct SamplingStep {
 
 /// The counts, target acceptance and observer of
 /// [`sample_hyperparameters_with`](crate::GaussianProcess::sample_hyperparameters_with).
+///
+/// Needs the feature `mcmc`.
+///
+/// ```
+/// let options = gaussproc::SamplingOptions::new().chains(2).draws(2000).target_acceptance(0.9);
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Start from the defaults | [`new`](Self::new) |
+/// | Set the length of the run | [`chains`](Self::chains), [`warm_up`](Self::warm_up), [`draws`](Self::draws) |
+/// | Make divergences rarer | [`target_acceptance`](Self::target_acceptance) |
+/// | Watch the run, or end it early | [`observer`](Self::observer) |
 #[derive(Default)]
 pub struct SamplingOptions<'a> {
     pub(super) settings: ChainSettings,

@@ -12,6 +12,8 @@ const MOST_R_HAT: f64 = 1.01;
 const LEAST_EFFECTIVE: f64 = 400.0;
 
 /// The posterior of one hyperparameter, in the user's units, and how well it was sampled.
+///
+/// Needs the feature `mcmc`.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -46,8 +48,10 @@ impl ParameterSummary {
 impl HyperparameterDraws {
     /// Quantiles and diagnostics for each of [`Self::names`].
     ///
-    /// After a stop, the diagnostics leave out chains under half as long as the longest, and cut
-    /// the rest to one length.
+    /// If the observer stopped the run, the diagnostics leave out chains under half as long as the longest, and cut the
+    /// rest to one length.
+    ///
+    /// **Cost:** O(D·(log D + L)) for each parameter, where the autocorrelation of its D draws lasts for L lags.
     pub fn summary(&self) -> Vec<ParameterSummary> {
         let longest = self.chains.iter().map(|rows| rows.len()).max().unwrap_or(0);
         let long = self.chains.iter().filter(|rows| 2 * rows.len() >= longest);

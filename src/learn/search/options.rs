@@ -10,9 +10,10 @@ use crate::posterior::report::FitStep;
 #[derive(Debug, Clone, PartialEq, Default)]
 #[non_exhaustive]
 pub enum Starts {
-    /// The default search: score many candidates, refine the best few, then try to improve on the
-    /// result term by term. Given values are one more start, and so is a given period: another takes
-    /// its place if it fits better by over ln n nats on n rows, which an alias does not.
+    /// The default search: score many candidates, refine the best few, then try to improve on the result term by term.
+    /// Values that you gave are one more start. A period that you gave is replaced only by one whose log likelihood on
+    /// n rows is higher by more than ln n. So it is not replaced by an alias, which is another period that looks the
+    /// same at the observed times.
     #[default]
     Screened,
     /// One run from [`Objective::initial`](crate::Objective::initial): given values, and automatic
@@ -51,6 +52,15 @@ pub(super) type Observer<'a> = Box<dyn FnMut(&FitStep) -> ControlFlow<()> + Send
 /// let posterior = gp.fit_with(&[0.0, 1.0, 2.0, 3.0], &[0.1, 0.8, 0.9, 0.2], options)?;
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Start from the defaults of `fit` | [`new`](Self::new) |
+/// | Leave out the default priors and the widening | [`maximum_likelihood`](Self::maximum_likelihood) |
+/// | Choose the optimiser, or where it starts | [`optimiser`](Self::optimiser), [`starts`](Self::starts) |
+/// | Watch the search, or end it early | [`observer`](Self::observer) |
 #[derive(Default)]
 pub struct FitOptions<'a> {
     pub(super) optimiser: Option<Box<dyn Optimiser + 'a>>,
@@ -70,6 +80,7 @@ impl<'a> FitOptions<'a> {
     ///
     /// Use it to compare with other software. On few rows its bands are too narrow. Past 2,000
     /// rows, name [`Solver::Dense`](crate::Solver::Dense) for the exact optimum.
+    #[doc(alias("MLE", "REML"))]
     #[must_use]
     pub fn maximum_likelihood(mut self) -> Self {
         self.is_plain = true;

@@ -11,8 +11,10 @@ impl Posterior {
     /// Learns the hyperparameters again on the present data. It is the search of a fresh fit, with
     /// the present values as one more start, so it is as good and usually quicker.
     ///
-    /// Only what you said about the model stays. A `Linear` kernel's centre, automatic
+    /// The settings that you gave stay, and everything automatic is chosen again. A `Linear` kernel's centre, automatic
     /// bounds and any inducing points come from the present data.
+    ///
+    /// **Cost:** as [`GaussianProcess::fit`](crate::GaussianProcess::fit).
     ///
     /// ```
     /// use gaussproc::GaussianProcess;
@@ -35,6 +37,8 @@ impl Posterior {
     /// [`Self::refit`], with a choice of optimiser, starts and observer.
     /// [`Starts::Initial`](crate::Starts::Initial) makes one run from the present values, which is
     /// quickest where the data have changed little.
+    ///
+    /// **Cost:** as [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).
     ///
     /// # Errors
     /// As [`GaussianProcess::fit_with`](crate::GaussianProcess::fit_with).

@@ -26,8 +26,9 @@ use student::Student;
 
 /// The distribution of an observation y, given the latent function f at its point.
 ///
-/// All but the first use a variational approximation, on any solver. The kernel and the mean always
-/// describe f. For classes and counts, a `Noise` term adds independent noise to f in each row.
+/// All but `Gaussian` use a variational approximation, on any solver but [`Solver::Toeplitz`](crate::Solver::Toeplitz),
+/// which refuses them. The kernel and the mean always describe f. For classes and counts, a `Noise` term adds
+/// independent noise to f in each row. [The guide](crate::guide::likelihoods) says how to choose one.
 ///
 /// ```
 /// use gaussproc::kernel::Rbf;
@@ -40,7 +41,8 @@ use student::Student;
 /// assert!(chance[0] < 0.5 && 0.5 < chance[1]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[doc(alias = "classification")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Likelihood {
     /// Measurements: y is f plus normal noise. Inference is exact.

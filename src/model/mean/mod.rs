@@ -17,15 +17,23 @@ pub(crate) use trend::Trend;
 /// The mean of the process, which predictions return to far from the data. With a
 /// [`Coregional`](crate::kernel::Coregional) kernel, each output has its own level or
 /// coefficients.
+///
+/// ```
+/// use gaussproc::kernel::{Matern32, Noise};
+/// use gaussproc::{GaussianProcess, Mean};
+///
+/// let gp = GaussianProcess::new(Matern32::new() + Noise::new()).with_mean(Mean::Linear);
+/// ```
+#[doc(alias("trend", "drift", "universal kriging"))]
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub enum Mean {
-    /// The average of the present `y`, or 0 where there is none. For classes it is the link of (Σy + ½)/(n +
-    /// 1), and for counts that of (Σy + ½)/Σexposure.
+    /// The average of the present `y`, or 0 where there is none. For classes it is the log odds of (Σy + ½)/(n + 1),
+    /// and for counts the logarithm of (Σy + ½)/Σexposure.
     ///
-    /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not
-    /// correct an average that is off. It gets [`Self::Constant`] instead, and so do several outputs
-    /// and several data sets, whose averages are each of a different stretch of the process, and readings
+    /// A kernel that cannot carry a level, such as `Linear`, `Cosine` or `Noise` alone, could not correct an average
+    /// that is off. Such a model gets [`Self::Constant`] instead. So do models of several outputs or data sets, whose
+    /// averages each come from a different stretch of the process, and models with readings
     /// [between](crate::Observations::between) two ends.
     #[default]
     Average,
@@ -40,10 +48,10 @@ pub enum Mean {
     /// An unknown constant and a slope along each column, estimated like [`Self::Constant`].
     /// Columns that are constant or repeat others get no slope.
     Linear,
-    /// The same with slopes along some columns only: see [`Self::linear_on`].
+    /// An unknown constant and slopes along some columns only: see [`Self::linear_on`].
     #[non_exhaustive]
     LinearOn(Vec<usize>),
-    /// The same with a coefficient for each of some functions: see [`Self::basis`].
+    /// An unknown constant and a coefficient for each of some functions: see [`Self::basis`].
     #[non_exhaustive]
     Basis(Vec<MeanFunction>),
     /// A function with parameters to learn: see [`Self::parametric`].

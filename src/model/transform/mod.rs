@@ -15,12 +15,13 @@ use crate::parameter::{Param, Parameter, Role};
 /// With a positive power, Box and Cox's formula ends at this share of the least target.
 const LEAST_SHARE: f64 = 0.1;
 
-/// What the process models in place of `y`, which must then be positive.
+/// A function of `y` that the process models in place of `y` itself. [`Self::Log`] and [`Self::BoxCox`] need positive
+/// targets.
 ///
-/// [`predict`](crate::Posterior::predict), draws, components and acquisition are on the transformed
-/// scale. Likelihoods include the Jacobian, so that models can be compared. They, quantiles,
-/// scores, `predict_observed` and `leave_one_out` are in the units of `y`, and so are any known
-/// noise and gradients that you give, which are carried over by the transform's derivative.
+/// [`predict`](crate::Posterior::predict), draws, components and acquisition are on the transformed scale. Log
+/// likelihoods include the Jacobian, so that models can be compared. Log likelihoods, quantiles, scores,
+/// `predict_observed` and `leave_one_out` are in the units of `y`, and so are any known noise and gradients that you
+/// give, which are carried over by the transform's derivative.
 ///
 /// ```
 /// use gaussproc::kernel::{Matern32, Noise};
@@ -34,6 +35,7 @@ const LEAST_SHARE: f64 = 0.1;
 /// assert!(logged.predict_quantiles(&[90.0], &[0.001])?[(0, 0)] > 0.0);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+#[doc(alias = "warping")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Transform {

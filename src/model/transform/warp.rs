@@ -30,6 +30,15 @@ const NODES: std::ops::RangeInclusive<i32> = -64..=112;
 /// assert_eq!(warp.invert(&[0.5])?.to_vec(), [9.0]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Make one | [`new`](Self::new), [`standardising`](Self::standardising), [`Posterior::fitted_transform`](crate::Posterior::fitted_transform) |
+/// | Go from y to z | [`transform`](Self::transform), [`log_jacobian`](Self::log_jacobian) |
+/// | Go back from z to y | [`invert`](Self::invert) for values and quantiles, [`mean`](Self::mean) for means |
+/// | Read it | [`curve`](Self::curve), [`centre`](Self::centre), [`spread`](Self::spread) |
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Warp {
     curve: Curve,
@@ -71,8 +80,10 @@ impl Warp {
         })
     }
 
-    /// The warp along `curve` that gives the targets `y` a mean of 0 and a deviation of 1. If they
-    /// are all equal, 1 is instead the width of their last decimal digit, or of 1 for whole numbers.
+    /// The warp along `curve` that gives the targets `y` a mean of 0 and a deviation of 1. If the targets are all
+    /// equal, one unit of z instead spans one unit of their last decimal digit, which is 1 for whole numbers.
+    ///
+    /// **Cost:** O(n), for n values.
     ///
     /// # Errors
     /// If `y` is empty, or as [`Self::new`] and [`Self::transform`].
@@ -110,6 +121,8 @@ impl Warp {
 
     /// The z of each target in `y`, which is a slice, a `Vec` or a one-dimensional ndarray.
     ///
+    /// **Cost:** O(n), for n values.
+    ///
     /// # Errors
     /// If a target is not finite, or is not one that the curve takes.
     pub fn transform<'a>(&self, y: impl AsArray<'a, f64>) -> Result<Array1<f64>> {
@@ -118,6 +131,8 @@ impl Warp {
 
     /// The y of each value in `z`, which may have any shape. Quantiles and draws of z become those of
     /// y, but a mean does not: see [`Self::mean`].
+    ///
+    /// **Cost:** O(n), for n values.
     ///
     /// # Errors
     /// If a value is not finite, or has no finite inverse.
@@ -131,14 +146,18 @@ impl Warp {
     /// Σ ln(dz/dy) over the targets `y`. Added to a log density of z it gives that of y, so that models
     /// on different scales can be compared.
     ///
+    /// **Cost:** O(n), for n values.
+    ///
     /// # Errors
-    /// As [`Self::transform`], or if the curve is upright at a target, as a root is at 0.
+    /// As [`Self::transform`], or if the curve has an infinite slope at a target, as a square root does at 0.
     pub fn log_jacobian<'a>(&self, y: impl AsArray<'a, f64>) -> Result<f64> {
         let of_curve = checked(y.into(), |y| self.curve.log_derivative(y))?;
         Ok(of_curve.sum() - of_curve.len() as f64 * self.spread.ln())
     }
 
     /// The mean of y, for each normal z with one of these `means` and `variances`.
+    ///
+    /// **Cost:** O(n), for n means. A curve without a closed form takes 177 inversions for each.
     ///
     /// # Errors
     /// If their lengths differ, a variance is negative, or a result is not finite.

@@ -50,6 +50,22 @@ const EFFORT: Effort = Effort {
 /// assert!(x.iter().any(|&x| expensive(x) < 0.095));
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Seek an optimum | [`log_expected_improvement`](Self::log_expected_improvement), [`confidence_bound`](Self::confidence_bound), [`thompson`](Self::thompson), and [`for_maximum`](Self::for_maximum) for a maximum |
+/// | Seek an accurate model | [`variance_reduction`](Self::variance_reduction) |
+/// | Use a rule of your own | [`from_rule`](Self::from_rule) |
+/// | Choose the next point | [`maximise`](Self::maximise) |
+/// | Evaluate it yourself | [`values`](Self::values), [`gradient`](Self::gradient), [`values_and_gradient`](Self::values_and_gradient) |
+///
+/// # Costs
+///
+/// The letters are those of the posterior's [costs](crate::Posterior#costs), and `variance_reduction` averages over r
+/// points. Making any rule takes O(n). [`Experiment`](crate::Experiment) runs the whole loop for you.
+#[doc(alias("Bayesian optimization", "Bayesian optimisation"))]
 #[derive(Debug, Clone)]
 pub struct Acquisition<'a> {
     posterior: &'a Posterior,
@@ -90,18 +106,22 @@ impl<'a> Acquisition<'a> {
     /// ln E[max(best − f(x), 0)], with `best` the lowest value so far, or with noise the lowest
     /// predicted mean at the data. The logarithm keeps it finite, with a useful gradient, however
     /// unlikely an improvement is (Ament et al. 2023).
+    #[doc(alias("EI", "LogEI"))]
     pub fn log_expected_improvement(posterior: &'a Posterior, best: f64) -> Self {
         Self::new(posterior, Rule::Improvement { best })
     }
 
     /// −μ(x) + `deviations`·σ(x): the lower confidence bound, negated. More deviations explore
     /// more, and 2 is usual.
+    #[doc(alias("UCB", "LCB"))]
     pub fn confidence_bound(posterior: &'a Posterior, deviations: f64) -> Self {
         Self::new(posterior, Rule::Bound { deviations })
     }
 
     /// −f(x) for one function drawn from the posterior. Separate draws give a batch of different
     /// points to evaluate at once.
+    ///
+    /// **Cost:** as [`Posterior::sample_function`].
     ///
     /// # Errors
     /// As [`Posterior::sample_function`].
@@ -110,12 +130,13 @@ impl<'a> Acquisition<'a> {
         Ok(Self::new(posterior, Rule::Thompson(Box::new(draw))))
     }
 
-    /// How much a reading at x would lessen the variance of f, on average over some `points`: the mean of
-    /// cov(f(p), f(x))²/var(y(x)). It seeks an accurate model in place of an optimum. Give a few hundred points from where
-    /// the model will be used. The greatest deviation alone would send most readings to the corners.
+    /// How much a reading at x would lessen the variance of f, on average over some `points`: the mean of cov(f(p),
+    /// f(x))²/var(y(x)). It seeks an accurate model instead of an optimum. Give a few hundred points from where the
+    /// model will be used. Choosing the point of greatest standard deviation instead would send most readings to the
+    /// corners.
     ///
-    /// Noise counts where it is normal and there is no transform. The gradient is by central differences, and is 0 along
-    /// a column in which the points are all whole numbers, or all the same.
+    /// The noise of the new reading is allowed for only if it is normal and there is no transform. The gradient is by
+    /// central differences, and is 0 along a column in which the points are all whole numbers, or all the same.
     ///
     /// ```
     /// use gaussproc::kernel::Rbf;
@@ -130,6 +151,7 @@ impl<'a> Acquisition<'a> {
     ///
     /// # Errors
     /// If there are no `points`, or as [`Posterior::predict`] of them.
+    #[doc(alias("active learning", "IMSE"))]
     pub fn variance_reduction(
         posterior: &'a Posterior,
         points: &(impl Inputs + ?Sized),
@@ -190,6 +212,9 @@ impl<'a> Acquisition<'a> {
 
     /// The value at each point of `x`.
     ///
+    /// **Cost:** as [`Posterior::predict`], or for `thompson` as [`FunctionDraw::evaluate`]. For `variance_reduction`,
+    /// each batch of 256 points takes one [`Posterior::predict_joint`] at r + 256 points.
+    ///
     /// # Errors
     /// As [`Posterior::predict`], or if `best` or `deviations` is not finite.
     pub fn values(&self, x: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
@@ -206,6 +231,8 @@ impl<'a> Acquisition<'a> {
 
     /// The gradient of [`Self::values`]: points by columns.
     ///
+    /// **Cost:** as [`Self::values_and_gradient`].
+    ///
     /// # Errors
     /// As [`Self::values`] and [`Posterior::predict_gradient`].
     pub fn gradient(&self, x: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
@@ -213,6 +240,9 @@ impl<'a> Acquisition<'a> {
     }
 
     /// [`Self::values`] and [`Self::gradient`] in one pass, for an optimiser of your own.
+    ///
+    /// **Cost:** [`Self::values`], plus [`Posterior::predict_gradient`] or for `thompson` [`FunctionDraw::gradient`].
+    /// For `variance_reduction` it is [`Self::values`] at up to (2·d + 1)·p points.
     ///
     /// # Errors
     /// As [`Self::gradient`].
@@ -244,8 +274,13 @@ impl<'a> Acquisition<'a> {
     /// screens random points, and more around the best data, then optimises from the best few. Equal
     /// bounds hold a column fixed.
     ///
+    /// **Cost:** [`Self::values`] at 1,280 points, and then eight local searches of up to 100 steps, each usually one
+    /// [`Self::values_and_gradient`] at one point. Unless the likelihood is Gaussian, it also predicts the mean at all
+    /// n rows.
+    ///
     /// # Errors
     /// As [`Self::gradient`], or unless there is one finite pair in order for each column.
+    #[doc(alias = "maximize")]
     pub fn maximise(
         &self,
         bounds: &[(f64, f64)],

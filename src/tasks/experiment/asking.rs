@@ -17,21 +17,31 @@ impl Experiment {
     /// pending until they are told or withdrawn, and later points allow for them. The same results
     /// and state of `rng` give the same points.
     ///
-    /// A point may be asked for again. One repeat shows whether the results are noisy, and if they are,
-    /// later ones come when they teach the most.
+    /// A point may be asked for again. The first repeat shows whether the results are noisy. If they are, further
+    /// repeats are asked for when they would teach the most.
+    ///
+    /// **Cost:** as [`Self::design`] for the first points. After those it [learns the models](Self#costs) once, and for
+    /// each point screens 640 candidates and runs four local searches, with as much again for each of several
+    /// objectives. Under noise it also conditions afresh for each point. So one call for a batch is cheaper than a call
+    /// for each point.
     ///
     /// # Errors
     /// If every point of a finite space is pending, or has been tried and repeats have agreed; or if over 2,000
     /// would be pending.
+    #[doc(alias = "suggest")]
     pub fn ask(&mut self, count: usize, rng: &mut (impl Rng + ?Sized)) -> Result<Vec<Vec<f64>>> {
         self.hand_out(count, self.unspread(), &mut StdRng::from_rng(rng))
     }
 
-    /// `count` points that fill the space evenly, whatever has been told: a scrambled Sobol sequence, which later
-    /// calls go on with. They are pending, as those of [`Self::ask`] are.
+    /// `count` points that fill the space evenly, whatever has been told: a scrambled Sobol sequence, which later calls
+    /// continue. They are pending, as those of [`Self::ask`] are.
+    ///
+    /// **Cost:** O((n + `count`)·d) for each point, and more under [`Self::subject_to`]. No model is learnt, unless a
+    /// finite space runs out of untried points.
     ///
     /// # Errors
     /// As [`Self::ask`].
+    #[doc(alias("Sobol", "design of experiments"))]
     pub fn design(&mut self, count: usize, rng: &mut (impl Rng + ?Sized)) -> Result<Vec<Vec<f64>>> {
         self.hand_out(count, count, &mut StdRng::from_rng(rng))
     }

@@ -18,6 +18,8 @@ impl Experiment {
     /// Writes all of it to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs
     /// the feature `serde`.
     ///
+    /// **Cost:** O(n·d).
+    ///
     /// # Errors
     /// If the goals do not suit the trials, or the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -26,6 +28,10 @@ impl Experiment {
     }
 
     /// Resumes what [`Self::save`] wrote.
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** one [`Self::tell`] for each trial, and [`Self::subject_to`] if there are limits. No model is learnt.
     ///
     /// # Errors
     /// If the file cannot be read, or is damaged or not such a file.

@@ -13,17 +13,20 @@ use crate::numeric::rounded::Rounded;
 pub struct Best {
     /// The value of each variable.
     pub point: Vec<f64>,
-    /// What was told there of the first objective, noise included.
+    /// The value that was told there for the first objective, noise included.
     pub value: f64,
-    /// The same of every objective.
+    /// The value that was told there for each objective.
     pub values: Vec<f64>,
     /// Its place in [`Experiment::history`].
     pub trial: usize,
 }
 
 impl Experiment {
-    /// The best feasible trial. Under noise that is by the models of the value and of the constraints, and need not be
-    /// the luckiest reading. Once a repeat has shown that there is none, it is the best that was told.
+    /// The best feasible trial. If results are noisy, trials are judged by the models of the objective and the
+    /// constraints, so the best need not be the luckiest reading. Once a repeat has shown that there is no noise, it is
+    /// the trial with the best value told.
+    ///
+    /// **Cost:** it [learns the models](Self#costs).
     ///
     /// # Errors
     /// If no trial is feasible yet, or there are several objectives.
@@ -38,11 +41,14 @@ impl Experiment {
         best.ok_or_else(|| Error::unsupported("no trial is feasible yet", "ask for more points"))
     }
 
-    /// The feasible trials that no other matches or beats in every objective, the best in the first one first. They are
-    /// judged as in [`Self::best`].
+    /// The Pareto front: the feasible trials that no other matches or beats in every objective. They are sorted by the
+    /// first objective, best first. They are judged as in [`Self::best`].
+    ///
+    /// **Cost:** it [learns the models](Self#costs).
     ///
     /// # Errors
     /// If no trial has a value yet.
+    #[doc(alias = "Pareto")]
     pub fn front(&self) -> Result<Vec<Best>> {
         let chosen = |trial: usize| Best {
             point: self.trials[trial].point.clone(),

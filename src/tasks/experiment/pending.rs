@@ -10,6 +10,8 @@ const AS_SET: f64 = 0.06;
 impl Experiment {
     /// Forgets a pending `point` that will not be tried.
     ///
+    /// **Cost:** O(d) for each pending point.
+    ///
     /// # Errors
     /// If it is not pending.
     pub fn withdraw(&mut self, point: &[f64]) -> Result<()> {

@@ -23,7 +23,11 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 
 impl Experiment {
     /// The mean and variance of each objective without its noise, in your own units, as rows of `points` by objectives.
-    /// Failures are left out, and so is a penalty that is always the same and dwarfs the other values.
+    /// Failed runs are left out of the model. So are trials with a penalty value, meaning one that is always the same
+    /// and far worse than the rest.
+    ///
+    /// **Cost:** for each objective, it [learns a model](Self#costs), conditions it on all n trials, and calls
+    /// [`Posterior::predict`]. So ask for all the points at once.
     ///
     /// # Errors
     /// If no trial has a value yet, or a variable could not have its value in one of the `points`.
@@ -77,10 +81,13 @@ impl Experiment {
         )
     }
 
-    /// The model of the first objective, with a row for each trial. Its inputs run from 0 to 1 across what any limits leave of each
-    /// variable, in logarithms where that is, or are a category's number. Its targets are the
-    /// values on a standardised, warped scale, on which lower is better and the worst, or a
-    /// failure, is 0.
+    /// The model of the first objective, with a row for each trial. Each input runs from 0 to 1 across the range that
+    /// any limits leave to its variable, on a logarithmic scale for [`Variable::log`](crate::Variable::log). The input
+    /// of a category is its number. Its targets are the values on a standardised, warped scale, on which lower is
+    /// better and the worst, or a failure, is 0.
+    ///
+    /// **Cost:** it [learns the models](Self#costs), and conditions on all n trials. If any failed, it fits on all n
+    /// instead.
     ///
     /// # Errors
     /// If no trial has a value yet.
@@ -105,9 +112,12 @@ impl Experiment {
         }
     }
 
-    /// For each variable, the share of the variance of the first objective that it has a part in:
-    /// see [`Posterior::importances`]. Near 0 it does not matter. In a mixture no share can change alone, so one
-    /// that matters may hide behind the others.
+    /// For each variable, the share of the variance of the first objective that involves it: see
+    /// [`Posterior::importances`]. Near 0 it does not matter. In a mixture no share can change alone, so one that
+    /// matters may hide behind the others.
+    ///
+    /// **Cost:** it [learns a model](Self#costs) of the first objective, and then is as [`Posterior::importances`] at
+    /// 128 to 2,048 points.
     ///
     /// # Errors
     /// As [`Self::posterior`].

@@ -52,6 +52,31 @@ impl Goal {
 /// assert!(loss(&experiment.best()?.point) < 0.1);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Describe it | [`new`](Self::new), [`maximising`](Self::maximising), [`objectives`](Self::objectives), [`exploring`](Self::exploring), [`subject_to`](Self::subject_to) |
+/// | Get points to try | [`ask`](Self::ask), [`design`](Self::design) |
+/// | Report results | [`tell`](Self::tell), [`tell_constrained`](Self::tell_constrained), [`tell_values`](Self::tell_values), [`tell_failed`](Self::tell_failed), [`withdraw`](Self::withdraw) |
+/// | Find the best trials | [`best`](Self::best), [`front`](Self::front) |
+/// | Question its model | [`predict`](Self::predict), [`importances`](Self::importances), [`posterior`](Self::posterior) |
+/// | Read its state | [`history`](Self::history), [`pending`](Self::pending) |
+/// | Save and resume, with the feature `serde` | `save`, `load` |
+///
+/// # Costs
+///
+/// There are d variables, and n trials and pending points. An experiment keeps no model between calls, so each call
+/// that needs one **learns the models** afresh, and so does printing it. For each objective and constraint, that takes
+/// a few fits on at most 150 trials and one conditioning on at most 500. Failed runs add one fit on at most 200. So the
+/// cost is cubic in n up to those sizes, and grows slowly past them. [The guide](crate::guide::optimising) has more.
+#[doc(alias(
+    "Bayesian optimization",
+    "Bayesian optimisation",
+    "tuning",
+    "surrogate"
+))]
 #[derive(Debug, Clone, PartialEq)]
 pub struct Experiment {
     pub(super) variables: Vec<Variable>,
@@ -98,14 +123,15 @@ impl Experiment {
         })
     }
 
-    /// Seeks the greatest value instead, of every objective so far.
+    /// Seeks the greatest value instead of the least, for every objective that has been set so far.
+    #[doc(alias = "maximizing")]
     #[must_use]
     pub fn maximising(self) -> Self {
         let count = self.goals.len();
         self.objectives(vec![Goal::Maximise; count])
     }
 
-    /// Seeks the best trades among up to four objectives, each with its goal. Tell their values with
+    /// Seeks the best trade-offs among up to four objectives, each with its goal. Tell their values with
     /// [`Self::tell_values`], and choose among the [`Self::front`]. They need no weights, and may be in any units.
     ///
     /// ```
@@ -124,15 +150,18 @@ impl Experiment {
     /// # Ok::<(), gaussproc::Error>(())
     /// ```
     ///
-    /// Another number of goals, or one that earlier trials do not have, is an error of the next call.
+    /// The next call fails if there are no goals or more than four, or if earlier trials have a different number of
+    /// values.
+    #[doc(alias = "multi-objective")]
     #[must_use]
     pub fn objectives(self, goals: impl IntoIterator<Item = Goal>) -> Self {
         let goals = goals.into_iter().take(MOST_GOALS + 1).collect();
         Self { goals, ..self }
     }
 
-    /// Seeks an accurate model in place of an optimum: each point lessens its variance over the space the most. Any
-    /// constraints and failures still keep it to where runs are of use. Ask the model with [`Self::predict`].
+    /// Seeks an accurate model instead of an optimum: each point is the one that most reduces the model's variance over
+    /// the space. Points still keep away from where constraints are broken or runs fail. Ask the model with
+    /// [`Self::predict`].
     #[must_use]
     pub fn exploring(self) -> Self {
         Self {
@@ -142,8 +171,11 @@ impl Experiment {
     }
 
     /// Keeps every point that is asked for to `lower` ≤ Σ cᵢxᵢ ≤ `upper`, with one of the `coefficients` for each
-    /// variable, in their own units. Either end may be infinite. Equal ends make a mixture, whose sum is right to
-    /// twelve digits. The ranges of the variables shrink to what the limits leave of them.
+    /// variable, in their own units. Either end may be infinite. Equal ends fix the sum, as for the shares of a
+    /// mixture, to twelve digits. The ranges of the variables shrink to what the limits leave of them.
+    ///
+    /// **Cost:** 2·(d + l) projections onto the region within the l limits so far, repeated while the ranges shrink,
+    /// and a search for one point inside. No model is learnt.
     ///
     /// ```
     /// use gaussproc::{Experiment, Variable};
@@ -192,9 +224,11 @@ impl Experiment {
         )
     }
 
-    /// Records the `value` at `point`, which need not have been asked for. Tell it as it was run: it settles the
-    /// nearest pending point, if that is within 6 % of each range. One outside the space informs the model, but is
-    /// never the best.
+    /// Records the `value` at `point`, which need not have been asked for. Give the settings that were really used,
+    /// even if they were rounded. The nearest pending point stops being pending, if it is within 6 % of the range of
+    /// each variable. A point outside the space informs the model, but is never the best.
+    ///
+    /// **Cost:** O(n·d). No model is learnt.
     ///
     /// # Errors
     /// If a variable could not have such a value, the value is not finite, or other trials had constraints.
@@ -202,10 +236,14 @@ impl Experiment {
         self.tell_constrained(point, value, &[])
     }
 
-    /// The same with `constraints`. A point is feasible where all are at most 0.
+    /// [`Self::tell`], with the value of each of the `constraints` too. A point is feasible where all of them are at
+    /// most 0.
+    ///
+    /// **Cost:** as [`Self::tell`].
     ///
     /// # Errors
-    /// Also if a constraint is not finite, or other trials had another number of them.
+    /// If the point or value is not as [`Self::tell`] needs it, a constraint is not finite, or other trials had another
+    /// number of them.
     pub fn tell_constrained(
         &mut self,
         point: &[f64],
@@ -215,7 +253,10 @@ impl Experiment {
         self.tell_values(point, &[value], constraints)
     }
 
-    /// The same with one of the `values` for each of the [`Self::objectives`]. There may be no `constraints`.
+    /// [`Self::tell_constrained`], with one of the `values` for each of the [`Self::objectives`]. `constraints` may be
+    /// empty.
+    ///
+    /// **Cost:** as [`Self::tell`].
     ///
     /// # Errors
     /// As [`Self::tell_constrained`], or unless there is a value for each objective.
@@ -231,6 +272,8 @@ impl Experiment {
 
     /// Records that the run at `point` gave no value. Later points keep away from where failures gather, and are
     /// not put off by runs that die by chance.
+    ///
+    /// **Cost:** as [`Self::tell`].
     ///
     /// # Errors
     /// If a variable could not have such a value.

@@ -13,9 +13,9 @@ use crate::error::{Error, Result, check_count, check_values};
 pub struct Trial {
     /// The value of each variable.
     pub point: Vec<f64>,
-    /// That of the first objective, or none if the run failed.
+    /// The value of the first objective, or none if the run failed.
     pub value: Option<f64>,
-    /// Those of all the objectives, if it did not.
+    /// The value of each objective. It is empty if the run failed.
     pub values: Vec<f64>,
     /// Each constraint's value, if the run did not fail.
     pub constraints: Vec<f64>,

@@ -25,6 +25,8 @@ impl Forecaster {
     /// Fits afresh at this many `origins`, spread over the later half of the series, and scores
     /// each forecast of the next `horizon` readings.
     ///
+    /// **Cost:** one [`Self::fit`] for each of the `origins`.
+    ///
     /// # Errors
     /// As [`Self::fit`], or if a count is zero or the series is too short for them.
     pub fn backtest(

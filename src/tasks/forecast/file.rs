@@ -23,6 +23,8 @@ impl Forecast {
     /// Writes it with its data to a JSON file, as [`Posterior::save`](crate::Posterior::save) does. Needs
     /// the feature `serde`.
     ///
+    /// **Cost:** O(n).
+    ///
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -30,6 +32,10 @@ impl Forecast {
     }
 
     /// Reads what [`Self::save`] wrote. The readings in a file of version 1 are learnt afresh.
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** reading the file and conditioning on the window. A file of version 1 costs a [`Forecaster::fit`].
     ///
     /// # Errors
     /// If the file cannot be read, or is not such a file, or is damaged.

@@ -21,6 +21,24 @@ const MOST_SEASONS: usize = 4;
 /// assert!(band[(0, 0)] < sales(80.0) && sales(80.0) < band[(0, 1)]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Leave everything to the data | [`new`](Self::new) |
+/// | Say which seasons there are | [`season`](Self::season), [`without_seasons`](Self::without_seasons) |
+/// | Say whether it can be negative | [`signed`](Self::signed), [`amount`](Self::amount) |
+/// | Bound the memory of a live forecast | [`keep`](Self::keep) |
+/// | Learn a series | [`fit`](Self::fit) |
+/// | See how it would have done in the past | [`backtest`](Self::backtest) |
+///
+/// # Costs
+///
+/// The series has n readings. The model is learnt on a window of the latest w of them: at least 1,500 if there are that
+/// many, and up to 30,000 for long seasons. For small counts it is 500 to 3,000. Its kernel has s states, most of them
+/// two for each harmonic of a season. [The guide](crate::guide::forecasting) describes the model.
+#[doc(alias = "time series")]
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(
     feature = "serde",
@@ -50,8 +68,8 @@ impl Forecaster {
         Self::default()
     }
 
-    /// Adds a season with this `period`, in the units of time. Up to four may be given, and no
-    /// other is then looked for. One of under two readings has no effect.
+    /// Adds a season with this `period`, in the units of time. Up to four may be given, and no other is then looked
+    /// for. A period shorter than two steps between readings has no effect.
     #[must_use]
     pub fn season(mut self, period: f64) -> Self {
         self.seasons.get_or_insert_default().push(period);
@@ -74,7 +92,8 @@ impl Forecaster {
         self
     }
 
-    /// Says the opposite of [`Self::signed`]: no forecast is negative.
+    /// Says that the series is an amount, which cannot go below zero, so no forecast is negative. It is the opposite of
+    /// [`Self::signed`].
     #[must_use]
     pub fn amount(mut self) -> Self {
         self.sign = Some(Sign::Amount);

@@ -14,12 +14,15 @@ use crate::{Inputs, Targets};
 const FORGOTTEN_ONE_IN: usize = 8;
 
 impl Forecast {
-    /// Takes new readings. One that is later than all others takes constant time on average, however many came
-    /// before.
+    /// Takes new readings.
     ///
-    /// A reading far from its forecast is discounted as wild, and meanwhile the outer quantiles allow
-    /// that it began a new level. The series is learnt again now and then as it grows, and
-    /// when several readings in a row say that it has changed.
+    /// A reading far from its forecast is discounted as wild, and until later readings decide, the outer quantiles
+    /// allow for its being the start of a new level. The series is learnt again now and then as it grows, and when
+    /// several readings in a row say that it has changed.
+    ///
+    /// **Cost:** constant on average for one reading that is later than all others, however many came before. That is
+    /// O(s²) for a measurement, while counts and sparse amounts, and any reading out of order, condition on the window
+    /// afresh. A call that learns again costs a [`Forecaster::fit`](crate::Forecaster::fit).
     ///
     /// # Errors
     /// As [`Forecaster::fit`](super::Forecaster::fit), or if `t` has other columns than the fit's. The

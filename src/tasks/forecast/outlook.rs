@@ -21,6 +21,9 @@ impl Forecaster {
     /// `t` may have more columns after the first: covariates, such as 1 on a holiday, which get a
     /// slope each and must be given for every prediction too.
     ///
+    /// **Cost:** a search whose likelihoods each take O(w·s²), or O(w²) on even steps where that is quicker. Readings
+    /// before the window add a few passes of the same kind, which are linear in n.
+    ///
     /// # Errors
     /// If the data are empty, not finite or of different lengths, a season is not positive and
     /// finite, or no rows are to be kept.
@@ -31,8 +34,36 @@ impl Forecaster {
 
 /// A series that has been learnt, from [`Forecaster::fit`]. It prints as a summary.
 ///
-/// Each `t` here has the columns that the fit's had, and each method fails as
-/// [`Posterior::predict`] does.
+/// Every `t` here must have the same columns as in the fit: the time, and then any covariates.
+///
+/// ```
+/// use gaussproc::Forecaster;
+///
+/// let t: Vec<f64> = (0..40).map(f64::from).collect();
+/// let y: Vec<f64> = t.iter().map(|t| 50.0 + t + (t * t).sin()).collect();
+/// let mut forecast = Forecaster::new().fit(&t, &y)?;
+/// forecast.add(&[40.0], &[90.5])?;
+/// let band = forecast.predict_quantiles(&[41.0], &[0.025, 0.975])?;
+/// assert!(band[(0, 0)] < band[(0, 1)]);
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Forecast | [`predict_quantiles`](Self::predict_quantiles), [`predict_mean`](Self::predict_mean) |
+/// | Draw whole paths, for totals and peaks | [`sample`](Self::sample) |
+/// | Judge whether a reading is unusual | [`predict_cdf`](Self::predict_cdf), [`outliers`](Self::outliers) |
+/// | Take new readings | [`add`](Self::add) |
+/// | See what was learnt | [`seasons`](Self::seasons), [`components`](Self::components), [`posterior`](Self::posterior) |
+/// | Save and load, with the feature `serde` | `save`, `load` |
+///
+/// # Costs
+///
+/// The letters are those of a [`Forecaster`](crate::Forecaster#costs), and a call asks about p times. Forecasts are
+/// conditioned on the window alone. For measurements, the first question about a time before the window conditions on
+/// all n readings, and the result is kept until the next `add`.
 #[derive(Debug, Clone)]
 pub struct Forecast {
     pub(super) forecaster: Forecaster,
@@ -99,8 +130,11 @@ impl Forecast {
 
     /// The quantiles of a reading at each time, as times by `levels`.
     ///
+    /// **Cost:** as [`Self::predict_mean`], plus a numerical search for each time and level. For counts, each level
+    /// repeats the prediction.
+    ///
     /// # Errors
-    /// Also if a level is not strictly between 0 and 1.
+    /// As [`Self::predict_mean`], or if a level is not strictly between 0 and 1.
     pub fn predict_quantiles(
         &self,
         t: &(impl Inputs + ?Sized),
@@ -112,8 +146,11 @@ impl Forecast {
     /// The chance that a reading at each time is at or under its `y`. Ask before you [`add`](Self::add) a
     /// reading, and a chance near 0 or 1 marks it as an anomaly.
     ///
+    /// **Cost:** as [`Self::predict_mean`].
+    ///
     /// # Errors
-    /// Also if `y` is not finite, or does not match `t`.
+    /// As [`Self::predict_mean`], or if `y` is not finite or does not match `t`.
+    #[doc(alias = "anomaly")]
     pub fn predict_cdf(
         &self,
         t: &(impl Inputs + ?Sized),
@@ -123,12 +160,22 @@ impl Forecast {
         (self.model).cdf(&self.series, x.view(), &series::plain(y, x.nrows())?)
     }
 
-    /// The expected reading at each time, with any wild tail left out.
+    /// The expected reading at each time, leaving out the small chance of an outlier.
+    ///
+    /// **Cost:** as [`Posterior::predict`] on the window, which is O(p·(s² + log w)) in state space.
+    ///
+    /// # Errors
+    /// If `t` is not finite or has other columns than in the fit, or a result overflows.
     pub fn predict_mean(&self, t: &(impl Inputs + ?Sized)) -> Result<Array1<f64>> {
         self.model.means(&self.series, self.accept(t)?.view())
     }
 
     /// `count` whole paths of readings at the times `t`, one path a row, for totals and peaks.
+    ///
+    /// **Cost:** as [`Posterior::sample`] on the window.
+    ///
+    /// # Errors
+    /// As [`Self::predict_mean`], or if the draws or their covariance matrix would pass the memory limit.
     pub fn sample(
         &self,
         t: &(impl Inputs + ?Sized),
@@ -139,6 +186,12 @@ impl Forecast {
     }
 
     /// The level and the seasons at each time.
+    ///
+    /// **Cost:** a few times [`Self::predict_mean`], and once more for each season.
+    ///
+    /// # Errors
+    /// As [`Self::predict_mean`].
+    #[doc(alias = "decomposition")]
     pub fn components(&self, t: &(impl Inputs + ?Sized)) -> Result<Components> {
         let totals = self.model.totals(&self.series, self.accept(t)?.view())?;
         let season = |k: usize| &totals.column(k) - &totals.column(k - 1);
@@ -157,8 +210,8 @@ impl Forecast {
             .collect()
     }
 
-    /// The rows that the model takes for wild, and so discounts. They count from 0 over all that were
-    /// ever given.
+    /// The rows that the model takes for outliers ("wild" readings), and so discounts. They are numbered from 0 over
+    /// all the readings that were ever given.
     pub fn outliers(&self) -> &[usize] {
         &self.outliers
     }
@@ -166,6 +219,9 @@ impl Forecast {
     /// The process behind it, with its rows in order of time. Its scores, quantiles and observed
     /// predictions are in the units of the readings, as under any [`Transform`](crate::Transform), but
     /// have no heavy tails. For sparse amounts it is the classifier of whether there is any.
+    ///
+    /// **Cost:** for measurements that go back beyond the window, the first call after a fit or an `add` conditions on
+    /// all n readings. Otherwise it is free.
     pub fn posterior(&self) -> &Posterior {
         self.model.posterior(&self.series)
     }

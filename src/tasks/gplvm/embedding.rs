@@ -18,6 +18,21 @@ use crate::solver::Conditioned;
 const STARTS: usize = 3;
 
 /// The result of [`Gplvm::fit`](crate::Gplvm::fit). It prints as a summary.
+///
+/// See [`Gplvm`](crate::Gplvm) for an example.
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Read the positions of the training rows | [`latent`](Self::latent) |
+/// | Go from latent points to data | [`predict`](Self::predict), [`predict_observed`](Self::predict_observed) |
+/// | Go from new data to latent points | [`place`](Self::place) |
+/// | See how the fit went | [`parameters`](Self::parameters), [`log_marginal_likelihood`](Self::log_marginal_likelihood), [`stop`](Self::stop) |
+///
+/// # Costs
+///
+/// The training data have n rows and d columns, and a call asks about p points.
 #[derive(Clone)]
 pub struct Embedding {
     pub(super) x: Arc<Points>,
@@ -65,6 +80,8 @@ impl Embedding {
 
     /// The data without noise at each row of `latent`.
     ///
+    /// **Cost:** O(p·(n² + n·d)).
+    ///
     /// # Errors
     /// If `latent` is not finite, or has the wrong number of columns.
     pub fn predict(&self, latent: &(impl Inputs + ?Sized)) -> Result<Reconstruction> {
@@ -72,6 +89,8 @@ impl Embedding {
     }
 
     /// A new row of data, noise included, at each row of `latent`.
+    ///
+    /// **Cost:** as [`Self::predict`].
     ///
     /// # Errors
     /// As [`Self::predict`].
@@ -81,8 +100,11 @@ impl Embedding {
 
     /// The likeliest latent position of each new row of `y`: points by latent dimensions.
     ///
+    /// **Cost:** three local searches for each row, at O(n² + n·d) a step.
+    ///
     /// # Errors
     /// If `y` is not finite, or has other columns than the training data.
+    #[doc(alias = "transform")]
     pub fn place(&self, y: &(impl Inputs + ?Sized)) -> Result<Array2<f64>> {
         self.place_rows(table("y", y.to_array()?)?.view())
     }

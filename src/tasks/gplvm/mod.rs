@@ -23,10 +23,9 @@ const ITERATIONS: usize = 250;
 /// Finds a few latent coordinates for each row of a table, such that every column is a Gaussian
 /// process of them.
 ///
-/// It maximises Σ ln N(y | 0, K(X)) over the columns y by the latent positions X and the
-/// hyperparameters together, starting from principal components. Each column is first centred and
-/// divided by its standard deviation, so the kernel's variances are shares of a column's variance.
-/// A step takes O(n³) time, with one factorisation for all columns.
+/// It maximises Σ ln N(y | 0, K(X)) over the columns y by the latent positions X and the hyperparameters together,
+/// starting from principal components. Each column is first centred and divided by its standard deviation, so the
+/// kernel's variances are shares of a column's variance. [The guide](crate::guide::latent) has more.
 ///
 /// ```
 /// use gaussproc::Gplvm;
@@ -42,6 +41,14 @@ const ITERATIONS: usize = 250;
 /// assert!((embedding.predict(&place)?.mean[(0, 2)] - 125.0).abs() < 0.5);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Describe the model | [`new`](Self::new), [`with_shared_units`](Self::with_shared_units), [`with_memory_limit`](Self::with_memory_limit) |
+/// | Learn the latent positions | [`fit`](Self::fit), [`fit_with`](Self::fit_with) |
+#[doc(alias("GP-LVM", "dimensionality reduction"))]
 #[derive(Debug, Clone)]
 pub struct Gplvm {
     settings: Settings,
@@ -77,6 +84,9 @@ impl Gplvm {
 
     /// Learns a latent position for each row of `y` (n × columns), by at most 250 steps of L-BFGS.
     ///
+    /// **Cost:** O(n³ + n²·d) for each step, on n rows of d columns, since one factorisation serves all the columns.
+    /// Memory is O(n² + n·d).
+    ///
     /// # Errors
     /// If `y` is not finite or does not vary; if the latent dimensions are none, or more than its
     /// columns; if the kernel lacks gradients by input or holds a `Coregional`; or if n × n would
@@ -86,6 +96,8 @@ impl Gplvm {
     }
 
     /// [`Self::fit`] with another optimiser, or another number of steps.
+    ///
+    /// **Cost:** as [`Self::fit`] for each step.
     ///
     /// # Errors
     /// As [`Self::fit`].

@@ -13,6 +13,14 @@ const WORTH_NARROWING: std::ops::Range<f64> = 1e-9..0.8;
 const MARGIN: f64 = 0.001;
 
 /// One thing that an [`Experiment`](crate::Experiment) can set. Its range is checked there.
+///
+/// ```
+/// use gaussproc::{Experiment, Variable};
+///
+/// let rate = Variable::log(1e-5, 1.0).named("rate");
+/// let experiment = Experiment::new([rate, Variable::real(0.0, 0.5), Variable::integer(1, 12), Variable::category(3)])?;
+/// # Ok::<(), gaussproc::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(
     feature = "serde",

@@ -13,18 +13,21 @@ use crate::numeric::special::normal_quantile;
 const AVERAGED: usize = 48;
 const MOST_VALUES: usize = 25;
 
-/// The average prediction for training rows, if one column had each of some values in all of them
-/// (the partial dependence of Friedman, 2001). It describes the model, and need not be a cause.
+/// What one column does to the predictions. That column is set to one value in a sample of the training rows, and their
+/// predictions are averaged, for each of some values in turn (the partial dependence of Friedman, 2001). It describes
+/// the model, and need not be a cause.
+#[doc(alias = "partial dependence")]
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Effect {
     /// The values of the column. There are none if it is constant, an id or a copy.
     pub values: Values,
-    /// The average at each.
+    /// The average prediction at each value.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub mean: Array1<f64>,
-    /// The lower end of a 95 % band on how that differs from the other values'.
+    /// The lower end of a 95 % band around `mean`. The band shows the uncertainty of the difference from the average
+    /// over all the values, not that of the overall level.
     #[cfg_attr(feature = "serde", serde(with = "crate::numeric::plain::list"))]
     pub lower: Array1<f64>,
     /// Its upper end.

@@ -18,6 +18,8 @@ impl Regression {
     /// Writes it with its encoding and its rows to a JSON file, as
     /// [`Posterior::save`](crate::Posterior::save) does. Needs the feature `serde`.
     ///
+    /// **Cost:** O(n·d), for n rows and d columns.
+    ///
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -25,6 +27,10 @@ impl Regression {
     }
 
     /// Reads what [`Self::save`] wrote.
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** as [`Posterior::load`](crate::Posterior::load).
     ///
     /// # Errors
     /// If the file cannot be read, or is damaged or not such a file.
@@ -36,6 +42,10 @@ impl Regression {
 impl Classification {
     /// As [`Regression::save`].
     ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** O(c·n·d), for c posteriors of n rows and d columns.
+    ///
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -43,6 +53,10 @@ impl Classification {
     }
 
     /// Reads what [`Self::save`] wrote.
+    ///
+    /// Needs the feature `serde`.
+    ///
+    /// **Cost:** c times [`Posterior::load`](crate::Posterior::load).
     ///
     /// # Errors
     /// If the file cannot be read, or is damaged or not such a file.

@@ -50,6 +50,7 @@ impl<T: Cell> Cell for Option<T> {
 ///     .labels("town", ["Leeds", "York", ""]);
 /// assert_eq!(table.rows(), 3);
 /// ```
+#[doc(alias = "DataFrame")]
 #[derive(Debug, Clone, Default)]
 pub struct Table {
     pub(super) columns: Vec<(String, Cells)>,

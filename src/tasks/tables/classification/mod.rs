@@ -50,11 +50,29 @@ const LEAST_CHANCE: f64 = 1e-12;
 /// assert_eq!(model.predict_classes(&new)?, ["leaves", "stays"]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone, Default)]
+#[doc(alias = "GaussianProcessClassifier")]
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub struct Classifier {}
 
 /// What a [`Classifier`] has learnt. It prints its columns in order of importance.
+///
+/// See [`Classifier`] for an example, and [the guide](crate::guide::tables) for the model.
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Predict | [`predict_classes`](Self::predict_classes), [`predict_probabilities`](Self::predict_probabilities), [`classes`](Self::classes) |
+/// | Score held-out rows | [`score`](Self::score) |
+/// | See which columns matter, and what each does | [`importances`](Self::importances), [`effect`](Self::effect) |
+/// | Save and load, with the feature `serde` | `save`, `load` |
+///
+/// # Costs
+///
+/// It holds c posteriors of n rows: one for each class, or just one for two classes. A call asks about p rows. Their
+/// [costs](crate::Posterior#costs) are the dense solver's up to 2,000 rows, and Vecchia's past that. Printing it calls
+/// `importances`.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Classification {
@@ -80,6 +98,11 @@ impl Classifier {
     }
 
     /// Learns the `labels`, one for each row of `table`. The same data give the same model.
+    ///
+    /// **Cost:** one or two calls of [`GaussianProcess::fit_sets`](crate::GaussianProcess::fit_sets) on at most 10,000
+    /// of the rows, whose cost grows as the logarithm of the number of classes. Then each class takes one
+    /// [`GaussianProcess::condition`](crate::GaussianProcess::condition) and one [`Posterior::leave_one_out`] on all
+    /// the rows, by Vecchia's approximation past 2,000. Two classes count as one.
     ///
     /// # Errors
     /// If the table is empty or has over 5,000 columns, a name is repeated, lengths differ, a cell is infinite,
@@ -221,9 +244,12 @@ impl Classification {
 
     /// The chance of each class in each row of `table`, as rows by [`Self::classes`].
     ///
+    /// **Cost:** c times [`Posterior::predict`], which is O(c·p·n²) on the dense solver.
+    ///
     /// # Errors
     /// If a column that it was fitted on is not there or is of the other kind, a name is repeated, lengths
     /// differ, or a cell is infinite.
+    #[doc(alias = "predict_proba")]
     pub fn predict_probabilities(&self, table: &Table) -> Result<Array2<f64>> {
         let x = self.encoding.encode(table)?;
         Ok(self
@@ -232,6 +258,8 @@ impl Classification {
     }
 
     /// The likeliest class of each row of `table`.
+    ///
+    /// **Cost:** as [`Self::predict_probabilities`].
     ///
     /// # Errors
     /// As [`Self::predict_probabilities`].
@@ -251,6 +279,8 @@ impl Classification {
     /// How well it predicts the `labels` of the rows of `table`. The mean log density is minus the log loss,
     /// and an error is 1 less the chance of the true class.
     ///
+    /// **Cost:** as [`Self::predict_probabilities`].
+    ///
     /// # Errors
     /// As [`Self::predict_probabilities`], or unless each row has a label among the classes.
     pub fn score(&self, table: &Table, labels: &[impl AsRef<str>]) -> Result<Scores> {
@@ -262,8 +292,10 @@ impl Classification {
         )
     }
 
-    /// Each column with the share of the variation in the probabilities that it has a part in, the greatest
-    /// first. They are as [`Posterior::importances`], over the training rows.
+    /// Each column with the share of the variation in the probabilities that involves it, the greatest first. They are
+    /// as [`Posterior::importances`], over the training rows.
+    ///
+    /// **Cost:** c times [`Posterior::importances`], at up to 2,048 training rows.
     ///
     /// # Errors
     /// If a prediction is not finite.
@@ -278,6 +310,8 @@ impl Classification {
     }
 
     /// What one `column` does to the chance of one `class`.
+    ///
+    /// **Cost:** one [`Posterior::predict_joint`] and one [`Self::predict_probabilities`], at up to 1,200 points.
     ///
     /// # Errors
     /// If it was fitted on no such column or class.

@@ -50,11 +50,28 @@ use units::Units;
 /// assert!(bands[(1, 1)] - bands[(1, 0)] > bands[(0, 1)] - bands[(0, 0)]);
 /// # Ok::<(), gaussproc::Error>(())
 /// ```
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub struct Regressor {}
 
 /// What a [`Regressor`] has learnt. It prints its columns in order of importance.
+///
+/// See [`Regressor`] for an example, and [the guide](crate::guide::tables) for the model.
+///
+/// # Calls by task
+///
+/// | To | Call |
+/// |---|---|
+/// | Predict | [`predict_mean`](Self::predict_mean), [`predict_quantiles`](Self::predict_quantiles) |
+/// | Score held-out rows | [`score`](Self::score) |
+/// | See which columns matter, and what each does | [`importances`](Self::importances), [`effect`](Self::effect) |
+/// | Save and load, with the feature `serde` | `save`, `load` |
+///
+/// # Costs
+///
+/// It holds one posterior of n rows and d columns, and a call asks about p rows. That posterior's
+/// [costs](crate::Posterior#costs) depend on the solver that [`Solver::Auto`](crate::Solver::Auto) chose, which is
+/// dense up to 2,000 rows. Printing it calls `importances`.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Regression {
@@ -82,6 +99,9 @@ impl Regressor {
     }
 
     /// Learns the targets `y`, one for each row of `table`, in any units. The same data give the same model.
+    ///
+    /// **Cost:** a few calls of [`GaussianProcess::fit`](crate::GaussianProcess::fit) and [`Posterior::leave_one_out`]
+    /// on the rows, each fit one run of at most 60 steps. Smaller fits choose the columns and the scale of the target.
     ///
     /// # Errors
     /// If the table is empty or has over 5,000 columns, a name is repeated, lengths differ, a cell is infinite,
@@ -275,7 +295,10 @@ impl Model {
 }
 
 impl Regression {
-    /// The expected target of each row of `table`, with any mistakes in the training targets left out.
+    /// The expected target of each row of `table`, leaving out any training targets that look like mistakes.
+    ///
+    /// **Cost:** as [`Posterior::predict`], since the mean in the units of the target needs the variance too: O(p·n²)
+    /// on the dense solver.
     ///
     /// # Errors
     /// If a column that it was fitted on is not there or is of the other kind, a name is repeated, lengths
@@ -287,6 +310,8 @@ impl Regression {
 
     /// The quantiles of each row's target, as rows by `levels`. A gap or an unseen label widens them.
     ///
+    /// **Cost:** as [`Self::predict_mean`].
+    ///
     /// # Errors
     /// As [`Self::predict_mean`], or if a level is not strictly between 0 and 1.
     pub fn predict_quantiles(&self, table: &Table, levels: &[f64]) -> Result<Array2<f64>> {
@@ -296,6 +321,8 @@ impl Regression {
     }
 
     /// How well it predicts the targets `y` of the rows of `table`, in their own units.
+    ///
+    /// **Cost:** as [`Self::predict_mean`].
     ///
     /// # Errors
     /// As [`Self::predict_mean`], or unless there is a finite target for each row.
@@ -326,8 +353,10 @@ impl Regression {
         Scores::new(&Vec::from_iter((0..y.len()).map(outcome)))
     }
 
-    /// Each column with the share of the model's variation that it has a part in, the greatest first. They are
+    /// Each column with the share of the model's variation that involves it, the greatest first. They are
     /// [`Posterior::importances`] over the training rows.
+    ///
+    /// **Cost:** as [`Posterior::importances`], at up to 2,048 training rows.
     ///
     /// # Errors
     /// If a prediction is not finite.
@@ -338,6 +367,8 @@ impl Regression {
     }
 
     /// What one `column` does to the typical target, in its units.
+    ///
+    /// **Cost:** one [`Posterior::predict_joint`] and one [`Posterior::predict`], at up to 1,200 points.
     ///
     /// # Errors
     /// If it was fitted on no such column.
