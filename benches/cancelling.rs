@@ -57,16 +57,15 @@ fn main() -> Result<()> {
     time("Dense, 12,000 rows", || dense.condition(&x, &y))?;
     let sparse = gp.clone().with_solver(Solver::sparse(200));
     time("Sparse, 12,000 rows", || sparse.fit(&x, &y))?;
+    let (x, y) = data(4000, 8);
     let add = |table: Table, c: usize| table.numbers(c.to_string(), x.column(c));
     let table = (0..8).fold(Table::new(), add);
-    time("Regressor, 12,000 rows", || {
-        Regressor::new().fit(&table, &y)
-    })?;
+    time("Regressor, 4,000 rows", || Regressor::new().fit(&table, &y))?;
 
-    let (x, y) = data(50_000, 2);
+    let (x, y) = data(8000, 2);
     let classifier = gp.clone().with_likelihood(Likelihood::Bernoulli);
     let classes = y.mapv(|y| u8::from(y > 0.0));
-    time("Classes on a map, 50,000 rows", || {
+    time("Classes on a map, 8,000 rows", || {
         classifier.fit(&x, &classes)
     })?;
     let (x, y) = data(2_000_000, 2);

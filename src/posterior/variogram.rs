@@ -243,9 +243,9 @@ impl fmt::Display for Variogram {
             "{:>10} {:>10} {:>10} {:>10}",
             "distance", "pairs", "data", "model"
         )?;
-        for (k, pairs) in self.pairs.iter().enumerate() {
-            let [distance, data, model] =
-                [&self.distance, &self.data, &self.model].map(|all| Rounded(all[k]).to_string());
+        let both = self.data.iter().zip(&self.model);
+        for ((distance, pairs), (data, model)) in self.distance.iter().zip(&self.pairs).zip(both) {
+            let [distance, data, model] = [distance, data, model].map(|&x| Rounded(x).to_string());
             write!(f, "\n{distance:>10} {pairs:>10} {data:>10} {model:>10}")?;
         }
         Ok(())
