@@ -161,6 +161,17 @@ impl Estimate {
         Ok((mean, variances))
     }
 
+    /// The means and variances, with β integrated out, of values that have the means r − Hβ and these
+    /// `variances` when it is given. The `columns` are [H, r].
+    pub(super) fn moments(
+        &self,
+        columns: ArrayView2<f64>,
+        variances: Vec<f64>,
+    ) -> (Array1<f64>, Array1<f64>) {
+        let by_trend = self.spread(columns).pow2().sum_axis(Axis(0));
+        (self.residuals(columns), by_trend + Array1::from(variances))
+    }
+
     /// 1/Pᵢᵢ, for P = K⁻¹ − K⁻¹H·A⁻¹·HᵀK⁻¹, given K⁻¹·[H, r] `solved` and the `precisions` on the diagonal of K⁻¹.
     pub(super) fn left_out_variances(
         &self,

@@ -103,13 +103,7 @@ impl Solution {
     pub(crate) fn departure(&self, signal: &Node, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
         let (means, variances) = self.conditioned.predict(signal, x)?;
         let unexplained = means - self.targets.trend.basis_beside(x, &vec![0.0; x.rows()]);
-        let by_trend = self
-            .estimate
-            .spread(unexplained.view())
-            .pow2()
-            .sum_axis(Axis(0));
-        let mean = self.estimate.residuals(unexplained.view());
-        Ok((mean, by_trend + Array1::from(variances)))
+        Ok(self.estimate.moments(unexplained.view(), variances))
     }
 
     /// As [`Conditioned::predict_from`].
@@ -131,13 +125,7 @@ impl Solution {
             let mut of_basis = unexplained.column_mut(k);
             of_basis -= &h.column(column);
         }
-        let by_trend = self
-            .estimate
-            .spread(unexplained.view())
-            .pow2()
-            .sum_axis(Axis(0));
-        let means = self.estimate.residuals(unexplained.view());
-        Ok((means, by_trend + Array1::from(variances)))
+        Ok(self.estimate.moments(unexplained.view(), variances))
     }
 
     /// The mean of the trend plus the `signal` at `x`.
@@ -171,9 +159,7 @@ impl Solution {
     /// The mean and variance of `part` alone. It depends on β through μ_r − μ_H·β.
     pub(crate) fn component(&self, part: &Node, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
         let (means, variances) = self.conditioned.predict(part, x)?;
-        let by_trend = self.estimate.spread(means.view()).pow2().sum_axis(Axis(0));
-        let mean = self.estimate.residuals(means.view());
-        Ok((mean, by_trend + Array1::from(variances)))
+        Ok(self.estimate.moments(means.view(), variances))
     }
 
     /// The mean and variance of the trend alone.
@@ -203,12 +189,9 @@ impl Solution {
             .conditioned
             .moments(Functionals::total(signal, x, weights))?;
         let unexplained = means - aview1(weights).dot(&trend.basis_beside(x, &vec![0.0; x.rows()]));
-        let mean = self.estimate.residuals(unexplained.view())[0]
-            + simd::dot(weights, &trend.baseline(x)?);
-        Ok((
-            mean,
-            variances[0] + self.estimate.spread(unexplained.view()).pow2().sum(),
-        ))
+        let (mean, variance) = self.estimate.moments(unexplained.view(), variances);
+        let of_baseline = simd::dot(weights, &trend.baseline(x)?);
+        Ok((mean[0] + of_baseline, variance[0]))
     }
 
     /// What the data add to the trend, as in [`Conditioned::expansion`].
