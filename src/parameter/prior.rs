@@ -1,9 +1,9 @@
 //! Prior distributions of hyperparameters.
 
-use std::f64::consts::{LN_2, PI, TAU};
+use std::f64::consts::{LN_2, PI};
 
 use crate::error::{Error, Result};
-use crate::numeric::special::{normal_cdf, softplus};
+use crate::numeric::special::{normal_cdf, normal_log_density, softplus};
 
 /// A prior on one hyperparameter v, in that parameter's own units. It takes the place of
 /// the weak default one, and `fit` finds the most probable values (a MAP fit).
@@ -173,7 +173,7 @@ impl ThetaPrior {
 
 fn normal(x: f64, mean: f64, deviation: f64) -> (f64, f64) {
     let z = (x - mean) / deviation;
-    (-0.5 * (z * z + TAU.ln()) - deviation.ln(), -z / deviation)
+    (normal_log_density(z, 1.0) - deviation.ln(), -z / deviation)
 }
 
 /// The log density of the logarithm of a gamma variable with rate 1, and its slope.

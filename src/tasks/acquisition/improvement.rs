@@ -1,8 +1,6 @@
 //! The logarithm of the expected improvement of a normal variable.
 
-use std::f64::consts::TAU;
-
-use crate::numeric::special::normal_cdf;
+use crate::numeric::special::{normal_cdf, normal_log_density};
 
 /// Below this z, φ + zΦ would cancel and then underflow, so a continued fraction takes over.
 const TAIL: f64 = -4.0;
@@ -23,7 +21,7 @@ pub(super) struct Rating {
 /// derivatives are Φ and φ.
 pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> Rating {
     let z = gain / deviation;
-    let log_density = -0.5 * (z * z + TAU.ln());
+    let log_density = normal_log_density(z, 1.0);
     if z > TAIL {
         let density = log_density.exp();
         let probability = normal_cdf(z);
@@ -48,6 +46,8 @@ pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> Rating {
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::TAU;
+
     use approx::assert_relative_eq;
 
     use super::*;
