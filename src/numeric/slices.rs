@@ -99,6 +99,15 @@ pub(crate) fn tail_sums(values: &[f64]) -> Vec<f64> {
     sums
 }
 
+/// Turns each of `logs` into its term's share of Σ exp(log), and returns the logarithm of that sum.
+pub(crate) fn softmax(logs: &mut [f64]) -> f64 {
+    let (_, top) = ends(logs);
+    logs.iter_mut().for_each(|log| *log = (*log - top).exp());
+    let total: f64 = logs.iter().sum();
+    logs.iter_mut().for_each(|term| *term /= total);
+    top + total.ln()
+}
+
 /// What is left of `y` by its least-squares line on `x`.
 pub(crate) fn off_line(x: &[f64], y: &[f64]) -> Vec<f64> {
     let [x, mut rest] = [x, y].map(|values| {

@@ -12,6 +12,7 @@ use rand::rngs::StdRng;
 
 use super::density::{Density, Whitening};
 use crate::error::Result;
+use crate::numeric::slices;
 
 /// The most modes, since each costs an evaluation at every step, and the least share of the mass
 /// that Laplace's approximation must give one.
@@ -39,11 +40,10 @@ fn log_mass(mode: &Whitening) -> f64 {
 }
 
 /// ln Σ exp(value), and each term's share.
-fn shares(values: impl Iterator<Item = f64>) -> (f64, Array1<f64>) {
-    let values = Array1::from_iter(values);
-    let top = values.fold(f64::MIN, |top, value| value.max(top));
-    let terms = (values - top).exp();
-    (top + terms.sum().ln(), &terms / terms.sum())
+fn shares(values: impl Iterator<Item = f64>) -> (f64, Vec<f64>) {
+    let mut shares = Vec::from_iter(values);
+    let total = slices::softmax(&mut shares);
+    (total, shares)
 }
 
 impl Modes {

@@ -100,13 +100,13 @@ impl Shape {
 
     /// The chance that an `error` came from each part.
     fn shares(&self, error: f64) -> [f64; 3] {
-        let logs = self.mixture().log_densities(error);
-        let total = log_sum(logs);
-        logs.map(|log| (log - total).exp())
+        let mut shares = self.mixture().log_densities(error);
+        slices::softmax(&mut shares);
+        shares
     }
 
     pub(super) fn log_density(&self, error: f64) -> f64 {
-        log_sum(self.mixture().log_densities(error))
+        slices::softmax(&mut self.mixture().log_densities(error))
     }
 
     /// The same, but a wild `error` costs no more than it takes to say how large it is.
@@ -165,11 +165,6 @@ pub(super) fn freedom(y: &[f64]) -> f64 {
 /// The deviations past which an error with this `freedom` is wild.
 pub(super) fn wild(freedom: f64) -> f64 {
     WILD * (freedom / FREEDOM).powi(2)
-}
-
-fn log_sum(logs: [f64; 3]) -> f64 {
-    let most = logs.into_iter().fold(f64::MIN, f64::max);
-    most + logs.iter().map(|log| (log - most).exp()).sum::<f64>().ln()
 }
 
 /// The means of equal shares of some `sorted` errors.
