@@ -141,7 +141,7 @@ fn beta_cdf(q: f64, a: usize, b: usize) -> f64 {
 fn least_gap(values: &[f64]) -> f64 {
     let sorted = slices::sorted(values);
     let rounding = slices::rounding(values);
-    let gaps = sorted.windows(2).map(|pair| pair[1] - pair[0]);
-    gaps.filter(|&gap| gap > rounding)
+    slices::gaps(&sorted)
+        .filter(|&gap| gap > rounding)
         .fold(f64::INFINITY, f64::min)
 }

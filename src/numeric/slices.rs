@@ -72,6 +72,11 @@ pub(crate) fn are_equal(values: &[f64], tolerance: f64) -> bool {
     values.iter().all(|v| (v - values[0]).abs() <= tolerance)
 }
 
+/// The step from each of `values` to the next.
+pub(crate) fn gaps(values: &[f64]) -> impl Iterator<Item = f64> {
+    values.windows(2).map(|pair| pair[1] - pair[0])
+}
+
 /// The greatest step of which every gap between `values` is a multiple, by Euclid's algorithm, or zero.
 pub(crate) fn common_step(values: &[f64]) -> f64 {
     /// A step this much finer than the range is as good as none.

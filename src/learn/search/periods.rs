@@ -150,8 +150,7 @@ impl Series {
 
     /// The frequencies within a `band` that the points can show, and one more at each end.
     fn frequencies(&self, band: &Range<f64>) -> Option<Frequencies> {
-        let gaps = self.times.windows(2).map(|pair| pair[1] - pair[0]);
-        let gaps = Vec::from_iter(gaps.filter(|&gap| gap > 0.0));
+        let gaps = Vec::from_iter(slices::gaps(&self.times).filter(|&gap| gap > 0.0));
         if gaps.is_empty() {
             return None;
         }

@@ -120,13 +120,8 @@ impl Series {
 
     /// The usual gap between times.
     pub(super) fn step(&self) -> f64 {
-        let gaps = self
-            .times()
-            .windows(2)
-            .into_iter()
-            .map(|pair| pair[1] - pair[0])
-            .collect::<Vec<_>>();
-        let gaps = Vec::from_iter(gaps.into_iter().filter(|&gap| gap > 0.0));
+        let times = self.times().to_vec();
+        let gaps = Vec::from_iter(slices::gaps(&times).filter(|&gap| gap > 0.0));
         if gaps.is_empty() {
             return 1.0;
         }

@@ -7,6 +7,7 @@ use ndarray::{Array1, Array2, s};
 use super::super::measured::structure::Structure;
 use super::super::series::Series;
 use crate::Solver;
+use crate::numeric::slices;
 
 /// The share of a step by which a time may be off and still count as on it, as the first of a month is.
 const OFF_STEP: f64 = 0.2;
@@ -90,7 +91,7 @@ impl Window {
     /// The time that its readings cover, without any long gaps.
     pub(super) fn covered(&self) -> f64 {
         let times = self.times();
-        let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+        let gaps = slices::gaps(&times);
         gaps.map(|gap| gap.min(LONG_GAP * self.step)).sum()
     }
 
