@@ -2,6 +2,7 @@
 
 pub(crate) mod acquisition;
 pub(crate) mod experiment;
+mod fitting;
 pub(crate) mod forecast;
 pub(crate) mod gplvm;
 mod scales;

@@ -11,8 +11,8 @@ use super::detail;
 use super::encoding::{Code, Encoding};
 use crate::error::Result;
 use crate::kernel::{Additive, Categories, Mixed, Noise, Sum};
-use crate::optim::Lbfgs;
-use crate::{FitOptions, GaussianProcess, Observations, Param, Posterior, Starts};
+use crate::tasks::fitting::one_run;
+use crate::{FitOptions, GaussianProcess, Observations, Param, Posterior};
 
 /// The nats that are not worth another step of the optimiser, and the most steps.
 const TOLERANCE: f64 = 0.05;
@@ -101,15 +101,8 @@ pub(super) fn some(rows: usize, most: usize) -> Vec<usize> {
     some
 }
 
-/// One run from the priors' medians, or from given values that are better.
 fn options() -> FitOptions<'static> {
-    let optimiser = Lbfgs::new()
-        .max_step(2.0)
-        .value_tolerance(TOLERANCE)
-        .max_iterations(MOST_STEPS);
-    FitOptions::new()
-        .starts(Starts::Medians)
-        .optimiser(optimiser)
+    one_run(TOLERANCE, MOST_STEPS)
 }
 
 /// The regression of each of some `targets` on at `most` so many of the points `x`. They all have the same values.

@@ -15,13 +15,17 @@ use super::season::{LEVEL, Season, rows_to_learn, season_name};
 use super::series::Series;
 use crate::error::Result;
 use crate::kernel::{Constant, Harmonics, Matern12, Sum};
-use crate::optim::Lbfgs;
-use crate::{FitOptions, GaussianProcess, Likelihood, Param, Posterior, Starts};
+use crate::tasks::fitting::one_run;
+use crate::{GaussianProcess, Likelihood, Param, Posterior};
 use tail::Tail;
 
 /// The fewest and the most rows that are learnt from.
 const LEAST_WINDOW: usize = 500;
 const GREATEST_WINDOW: usize = 3000;
+
+/// The nats that are not worth another step of the optimiser, and the most steps.
+const TOLERANCE: f64 = 0.03;
+const MOST_STEPS: usize = 40;
 
 /// A count is wild if one as great has less than this chance.
 const WILD_CHANCE: f64 = 1e-6;
@@ -116,13 +120,7 @@ impl Counted {
             since: rows.times()[0],
             wild: Vec::new(),
         };
-        let optimiser = Lbfgs::new()
-            .max_step(2.0)
-            .value_tolerance(0.03)
-            .max_iterations(40);
-        let options = FitOptions::new()
-            .starts(Starts::Medians)
-            .optimiser(optimiser);
+        let options = one_run(TOLERANCE, MOST_STEPS);
         let gp = learnt.process(series.x.ncols());
         learnt.values = gp
             .fit_with(&rows.x, &learnt.targets(&rows.y), options)?

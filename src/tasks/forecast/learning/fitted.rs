@@ -8,10 +8,8 @@ use super::super::season::Season;
 use super::window::Window;
 use crate::error::Result;
 use crate::numeric::slices;
-use crate::optim::Lbfgs;
-use crate::{
-    Curve, FitOptions, GaussianProcess, Mean, MultivariateNormal, Posterior, Starts, Warp,
-};
+use crate::tasks::fitting::one_run;
+use crate::{Curve, GaussianProcess, Mean, MultivariateNormal, Posterior, Warp};
 
 /// The nats that are not worth another step of the optimiser, and the most steps.
 const TOLERANCE: f64 = 0.025;
@@ -88,14 +86,8 @@ impl<'a> Fitted<'a> {
         earlier: Option<&Values>,
     ) -> Result<Self> {
         Self::by(window, account, earlier, |gp, z| {
-            let optimiser = Lbfgs::new()
-                .max_step(2.0)
-                .value_tolerance(TOLERANCE * (window.rows() as f64 / 100.0).clamp(1.0, LOOSEST))
-                .max_iterations(MOST_STEPS);
-            let options = FitOptions::new()
-                .starts(Starts::Medians)
-                .optimiser(optimiser);
-            gp.fit_with(&window.times(), z, options)
+            let tolerance = TOLERANCE * (window.rows() as f64 / 100.0).clamp(1.0, LOOSEST);
+            gp.fit_with(&window.times(), z, one_run(tolerance, MOST_STEPS))
         })
     }
 
