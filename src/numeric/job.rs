@@ -33,9 +33,9 @@ use crate::error::{Error, Result};
 /// unwinding the stack without a panic message. These parts run to their end first:
 ///
 /// - an update that `add` or `remove` makes in place, and one evaluation of an [`Objective`](crate::Objective);
-/// - one factorisation by LAPACK;
+/// - one factorisation by LAPACK, or one product of two matrices;
 /// - with `panic = "abort"`, as in WebAssembly, and over MPI: everything but the searches and the sampler, which stop
-///   at their next step.
+///   at their next step. Over MPI, cancel on every rank: it takes effect through the one that runs the optimiser.
 ///
 /// To end a search early but keep its best result, use [`FitOptions::observer`](crate::FitOptions::observer).
 ///
@@ -85,15 +85,16 @@ impl Job {
         }
     }
 
-    /// Does the `work` as part of this job. That covers the calls which it makes on this thread, so in a parallel loop
-    /// of your own, call `run` inside each task.
+    /// Does the `work` as part of this job, and of no job that is already running. That covers the calls which it makes
+    /// on this thread, so keep the closure to calls of this crate:
+    ///
+    /// - Put `run` inside a parallel loop of your own, and inside `ThreadPool::install`. A closure that waits for rayon
+    ///   loses its job, and may lend it to the unrelated work that its thread takes up meanwhile.
+    /// - Take any lock before `run`. One that is held inside is poisoned when the stack unwinds.
     ///
     /// # Errors
     /// [`Error::Cancelled`] if the job is cancelled before the work is done, and otherwise any error of the work.
     pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.is_cancelled() {
-            return Err(Error::Cancelled);
-        }
         let was_stopped = Arc::new(AtomicBool::new(false));
         let scope = Scope {
             job: self.clone(),
@@ -101,7 +102,8 @@ impl Job {
             was_stopped: was_stopped.clone(),
         };
         match catch_unwind(AssertUnwindSafe(|| within(Some(scope), work))) {
-            Ok(result) if !was_stopped.load(Relaxed) => result,
+            Ok(Ok(value)) if !was_stopped.load(Relaxed) => Ok(value),
+            Ok(Err(error)) if !self.is_cancelled() => Err(error),
             Err(panic) if !panic.is::<Interruption>() => resume_unwind(panic),
             _ => Err(Error::Cancelled),
         }
@@ -163,6 +165,14 @@ pub(super) fn within<T>(scope: Option<Scope>, work: impl FnOnce() -> T) -> T {
 /// Does `work` outside any job, because it changes something in place.
 pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     within(None, work)
+}
+
+/// Does `work` that may be given up. Cancelling it is then only its own error, and the caller goes on.
+pub(crate) fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    match current() {
+        Some(scope) => scope.job.run(work),
+        None => work(),
+    }
 }
 
 /// Does `work` that only an error may end, because other processes must hear of it.

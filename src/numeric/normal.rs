@@ -43,11 +43,38 @@ const BATCH: usize = 256;
 /// It keeps no factorisation, so each call that needs one makes it again. Ask for all your draws at once.
 #[doc(alias("MVN", "Gaussian"))]
 #[derive(Debug, Clone)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(try_from = "Moments")
+)]
 pub struct MultivariateNormal {
+    #[cfg_attr(feature = "serde", serde(with = "super::plain::list"))]
     mean: Array1<f64>,
+    #[cfg_attr(feature = "serde", serde(with = "super::plain::rows"))]
     covariance: Array2<f64>,
     /// The variances before any conditioning, against which rounding in Σ is judged.
+    #[cfg_attr(feature = "serde", serde(skip))]
     scale: Vec<f64>,
+}
+
+/// What is read, before it is checked.
+#[cfg(feature = "serde")]
+#[derive(serde::Deserialize)]
+struct Moments {
+    #[serde(with = "super::plain::list")]
+    mean: Array1<f64>,
+    #[serde(with = "super::plain::rows")]
+    covariance: Array2<f64>,
+}
+
+#[cfg(feature = "serde")]
+impl TryFrom<Moments> for MultivariateNormal {
+    type Error = Error;
+
+    fn try_from(moments: Moments) -> Result<Self> {
+        Self::new(&moments.mean, &moments.covariance)
+    }
 }
 
 impl MultivariateNormal {

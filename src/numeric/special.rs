@@ -68,6 +68,12 @@ pub(crate) fn digamma(mut x: f64) -> f64 {
     total + x.ln() - 0.5 / x - series.iter().fold(0.0, |sum, term| (sum + term) / (x * x))
 }
 
+/// The mean of max(y, 0), for a normal y.
+pub(crate) fn mean_above_zero(mean: f64, deviation: f64) -> f64 {
+    let z = mean / deviation;
+    (mean * normal_cdf(z) + deviation * normal_log_density(z, 1.0).exp()).max(0.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -98,6 +98,7 @@ impl Inverse {
         let mut variance = column[0];
         let mut log_determinant = variance.ln();
         for k in 1..m {
+            super::job::checkpoint();
             let reflection = -simd::dot(&reversed[m - k..], &column[1..=k]) / variance;
             reflect(&mut weights[..=k], &mut reversed[m - k - 1..], reflection);
             variance *= (1.0 - reflection) * (1.0 + reflection);

@@ -18,7 +18,7 @@ pub(crate) mod transform;
 mod vector;
 mod wrapped;
 
-pub(crate) use wrapped::{load, save};
+pub(crate) use wrapped::{load, load_with_models, save};
 
 use std::io::{Read, Write};
 use std::path::Path;
@@ -199,7 +199,8 @@ impl Serialize for Posterior {
     }
 }
 
-/// Reads as [`Posterior::load`] does. A model with your own code needs [`Posterior::load_with`].
+/// Reads as [`Posterior::load`] does, but lets a null be missing, as it is in TOML.
+/// A model with your own code needs [`Posterior::load_with`].
 impl<'de> Deserialize<'de> for Posterior {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let file = format::File::deserialize(deserializer)?;
@@ -213,7 +214,7 @@ impl<'de> Deserialize<'de> for Posterior {
 /// The model in the `text` of a file. The memory limit and any code of the user's come from `given`.
 fn from_text(text: Vec<u8>, given: &Settings) -> Result<Posterior> {
     let file = text::parse(&text, MODEL)?;
-    outline::check(&file, &text)?;
+    outline::check(&text)?;
     drop(text);
     model::restore(file, given)
 }

@@ -5,12 +5,12 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::format::{File, damaged};
+use super::format::{self, Kernel, Param, damaged};
 use crate::error::Result;
 
-/// The one field of a kernel that version 1 did not have.
+/// The one field of a kernel that version 1 did not have. The general Matérn came later, and always has it.
 const LATER: &str = "axes";
 
 /// The parts of a file that have fields which may be null.
@@ -19,7 +19,7 @@ const LATER: &str = "axes";
 struct Outline {
     kernel: Value,
     #[serde(default)]
-    params: Value,
+    params: Vec<Value>,
     fit: IgnoredAny,
     data: Data,
 }
@@ -31,13 +31,31 @@ struct Data {
     exposure: IgnoredAny,
 }
 
-/// Fails if the `text` that a `file` was read from lacks a field that `save` would write.
-pub(super) fn check(file: &File, text: &[u8]) -> Result<()> {
-    let outline: Outline = serde_json::from_slice(text).map_err(damaged)?;
-    let whole = serde_json::to_value((&file.kernel, &file.params)).map_err(damaged)?;
-    match missing(&whole[0], &outline.kernel).or_else(|| missing(&whole[1], &outline.params)) {
-        Some(field) => Err(damaged(format_args!("missing field `{field}`"))),
-        None => Ok(()),
+/// Fails if the `text` of a model's file lacks a field that `save` would write.
+pub(super) fn check(text: &[u8]) -> Result<()> {
+    serde_json::from_slice::<Outline>(text)
+        .map_err(damaged)?
+        .check()
+}
+
+/// The same for every model at any depth of a `file`.
+pub(super) fn check_within(file: &Value) -> Result<()> {
+    match file {
+        _ if file["format"] == format::NAME => Outline::deserialize(file).map_err(damaged)?.check(),
+        Value::Object(fields) => fields.values().try_for_each(check_within),
+        Value::Array(items) => items.iter().try_for_each(check_within),
+        _ => Ok(()),
+    }
+}
+
+impl Outline {
+    fn check(&self) -> Result<()> {
+        let found = json!([self.kernel, self.params]);
+        let read = <(Kernel, Vec<(String, Param)>)>::deserialize(&found).map_err(damaged)?;
+        match missing(&json!(read), &found) {
+            Some(field) => Err(damaged(format_args!("missing field `{field}`"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -52,7 +70,9 @@ fn missing<'a>(whole: &'a Value, found: &Value) -> Option<&'a str> {
             .iter()
             .find_map(|(name, value)| match found.get(name) {
                 Some(found) => missing(value, found),
-                None => (name != LATER).then_some(name.as_str()),
+                None => {
+                    (name != LATER || fields.contains_key("smoothness")).then_some(name.as_str())
+                }
             }),
         _ => None,
     }

@@ -46,7 +46,7 @@ impl VectorPosterior {
     /// # Errors
     /// As [`Posterior::load`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        wrapped::load(path.as_ref(), FORMAT, VERSION)
+        wrapped::load_with_models(path.as_ref(), FORMAT, VERSION)
     }
 
     /// [`Self::load`], with any code and the memory limit from `gp`, as in [`Posterior::load_with`].
@@ -59,7 +59,7 @@ impl VectorPosterior {
     /// As [`Posterior::load_with`].
     pub fn load_with(path: impl AsRef<Path>, gp: &GaussianProcess) -> Result<Self> {
         let Saved { shared, warp, y } =
-            wrapped::load::<Saved<File>>(path.as_ref(), FORMAT, VERSION)?;
+            wrapped::load_with_models::<Saved<File>>(path.as_ref(), FORMAT, VERSION)?;
         super::MODEL.check(&shared.format, shared.version)?;
         let shared = model::restore(shared, &gp.settings)?;
         restore(Saved { shared, warp, y })

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::disk;
 use super::text::{self, Kind};
+use super::{disk, outline};
 use crate::error::Result;
 
 #[derive(Serialize, Deserialize)]
@@ -35,4 +35,16 @@ pub(crate) fn save(
 pub(crate) fn load<T: DeserializeOwned>(path: &Path, format: &str, version: u64) -> Result<T> {
     let kind = Kind { format, version };
     text::parse(&disk::open(path)?, kind).map(|file: File<T>| file.contents)
+}
+
+/// The same for contents that hold models, which must have lost no field.
+pub(crate) fn load_with_models<T: DeserializeOwned>(
+    path: &Path,
+    format: &str,
+    version: u64,
+) -> Result<T> {
+    let text = disk::open(path)?;
+    let kind = Kind { format, version };
+    outline::check_within(&text::parse(&text, kind)?)?;
+    text::parse(&text, kind).map(|file: File<T>| file.contents)
 }

@@ -281,3 +281,13 @@ fn predictions_ignore_penalties_and_stay_near_two_levels() -> Result<()> {
     assert!(greatest < 7.0, "{greatest}");
     Ok(())
 }
+
+#[test]
+fn one_slip_in_a_setting_does_not_coarsen_the_search() -> Result<()> {
+    let experiment = run(cube(1)?, 30, &mut rng(), |own, x, i| {
+        let set = [x[0] + 0.05 * f64::from(i == 11)];
+        own.tell(&set, bowl(&set))
+    })?;
+    assert!(experiment.best()?.value < 1e-6);
+    Ok(())
+}

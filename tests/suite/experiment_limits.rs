@@ -151,3 +151,14 @@ fn a_repeat_of_a_rounded_blend_keeps_the_sum() -> Result<()> {
     })?;
     Ok(())
 }
+
+#[test]
+fn whole_solutions_are_found_in_any_order_of_the_variables() -> Result<()> {
+    let parts = [1, 500, 500, 500].map(|most| Variable::integer(0, most));
+    let mut odd = Experiment::new(parts)?.subject_to(&[1.0, 2.0, 2.0, 2.0], 1001.0, 1001.0)?;
+    assert!(odd.ask(10, &mut rng())?.iter().all(|x| x[0] == 1.0));
+    let coins = [Variable::integer(0, 1_000_000), Variable::integer(0, 4)];
+    let mut change = Experiment::new(coins)?.subject_to(&[1.0, 250_000.0], 1e6, 1e6)?;
+    assert_eq!(change.ask(10, &mut rng())?.len(), 5);
+    Ok(())
+}

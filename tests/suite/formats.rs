@@ -36,6 +36,12 @@ fn results_are_plain_lists_and_come_back() -> Result<()> {
     let posterior = automatic().fit(&x, &y)?;
     assert_returns(&posterior.predict_slope(&x)?);
     assert_returns(&posterior.score(&x, &y)?);
+    assert_eq!(
+        json!(posterior.predict_quantiles(&x, &[0.5])?)["dim"],
+        json!([30, 1])
+    );
+    let joint = posterior.predict_joint(&[3.5, 40.0])?;
+    assert_eq!(copies(&joint)[1].covariance(), joint.covariance());
     assert_returns(&posterior.variogram(4)?);
     assert_returns(posterior.report().unwrap());
     let forecaster = Forecaster::new().season(8.0);
@@ -125,5 +131,21 @@ fn a_configuration_needs_only_its_kernel_and_names_a_slip() -> Result<()> {
         let error = toml::from_str::<GaussianProcess>(&format!("{text}\n{slip}")).unwrap_err();
         assert!(error.to_string().contains(word), "{error}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_model_inside_a_file_may_not_lose_a_field() -> Result<()> {
+    let x = scatter(0, 12, 2);
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("lost_field.json");
+    automatic().fit_outputs(&x, &x.sin())?.save(&path)?;
+    let mut file: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    file["contents"]["shared"]["data"]
+        .as_object_mut()
+        .unwrap()
+        .remove("noise");
+    std::fs::write(&path, file.to_string()).unwrap();
+    assert_refused(VectorPosterior::load(&path), &["missing field `noise`"]);
     Ok(())
 }

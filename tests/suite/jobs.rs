@@ -58,7 +58,7 @@ fn every_long_call_shows_progress_and_stops_when_cancelled() -> Result<()> {
             (3..=3 + rayon::current_num_threads()).contains(&shown.load(Relaxed)),
             "{k}"
         );
-        assert_eq!(job.run(|| Ok(())), Err(Error::Cancelled));
+        assert_eq!(job.run(call), Err(Error::Cancelled));
     }
     Ok(())
 }

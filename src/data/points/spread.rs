@@ -140,7 +140,7 @@ fn measure(values: &[f64]) -> Option<Extent> {
     if span <= rounding {
         return None;
     }
-    let gaps = sorted.windows(2).map(|pair| pair[1] - pair[0]);
+    let gaps = crate::numeric::slices::gaps(&sorted);
     let gaps: Vec<f64> = gaps.filter(|&gap| gap > rounding).collect();
     let gap = if gaps.is_empty() { span } else { median(gaps) };
     sorted.iter_mut().for_each(|x| *x = (*x - least) / span);

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::options::{Observer, SamplingStep};
+use crate::numeric::job;
 
 pub(super) struct Watch<'a> {
     queue: Option<Mutex<Queue<'a>>>,
@@ -49,7 +50,7 @@ impl<'a> Watch<'a> {
         while let Some(step) = queue.steps.pop_front() {
             queue.seen[step.chain] += 1;
             drop(queue);
-            if observer(&step).is_break() {
+            if job::uninterrupted(|| observer(&step)).is_break() {
                 return self.is_stopped.store(true, Ordering::Relaxed);
             }
             queue = lock(shared);

@@ -227,6 +227,7 @@ impl<'a> LocalSearch<'a> {
             let mut gradient = vec![0.0; theta.len()];
             let mut of_priors = vec![0.0; theta.len()];
             self.evaluations += 1;
+            job::step(criterion.rows())?;
             criterion.value_and_gradient(theta, &mut gradient)?;
             criterion.packer.log_prior(theta, Some(&mut of_priors));
             Ok(Array1::from(gradient) - Array1::from(of_priors))
@@ -342,7 +343,7 @@ impl<'a> LocalSearch<'a> {
             self.is_stopped = self
                 .observer
                 .as_mut()
-                .is_some_and(|see| see(&record).is_break());
+                .is_some_and(|see| job::uninterrupted(|| see(&record)).is_break());
             self.history.push(record);
             is_abandoned = is_hopeless(space, theta, &self.history[first..], rivals, self.margin);
             match self.is_stopped || is_abandoned {

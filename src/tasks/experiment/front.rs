@@ -1,11 +1,14 @@
 //! The trials that nothing dominates, and the volume that a new one may add to what they dominate.
 
 use crate::numeric::slices;
-use crate::numeric::special::{normal_cdf, normal_log_density};
+use crate::numeric::special::mean_above_zero;
 use crate::tasks::search::Place;
 
 /// The reference point lies this share of the front's range past its worst values.
 const BEYOND: f64 = 0.1;
+
+/// The deviations past which a chance would underflow.
+const FAR: f64 = 37.0;
 
 /// The most points of a front that its volume is measured by.
 const MOST_POINTS: usize = 120;
@@ -130,8 +133,7 @@ impl Room {
     pub(super) fn expected_gain(&self, moments: &[[f64; 2]]) -> f64 {
         let shortfalls = |((levels, unit), &[mean, deviation]): ((&Vec<f64>, &f64), &[f64; 2])| {
             let psi = |&level: &f64| {
-                let z = ((level - mean) / deviation).max(-37.0);
-                (deviation / unit * (normal_log_density(z, 1.0).exp() + z * normal_cdf(z))).max(0.0)
+                mean_above_zero((level - mean).max(-FAR * deviation), deviation) / unit
             };
             Vec::from_iter(levels.iter().map(psi))
         };

@@ -4,9 +4,9 @@ use ndarray::{Array1, Array2};
 
 use crate::error::Result;
 use crate::kernel::{Categories, Constant, Matern52, Noise, Product, Term};
-use crate::optim::Lbfgs;
+use crate::tasks::fitting;
 use crate::tasks::search::Variable;
-use crate::{FitOptions, GaussianProcess, Param, Posterior, Starts};
+use crate::{FitOptions, GaussianProcess, Param, Posterior};
 
 /// A Matérn 5/2 in the numbers, times a correlation among the labels of each category, plus noise of about this
 /// variance.
@@ -47,13 +47,7 @@ pub(super) fn fit_widened(
 }
 
 fn one_run() -> FitOptions<'static> {
-    let optimiser = Lbfgs::new()
-        .max_step(2.0)
-        .value_tolerance(1e-3)
-        .max_iterations(60);
-    FitOptions::new()
-        .starts(Starts::Medians)
-        .optimiser(optimiser)
+    fitting::one_run(1e-3, 60)
 }
 
 /// The process `gp` with the values of a `fitted` posterior.

@@ -34,7 +34,7 @@ impl Forecast {
         if !is_possible || 2 * new.rows() > self.model.rows() + 1 {
             return self.learn_again(self.with(&new), new.rows());
         }
-        job::uninterrupted(|| self.take(&new))
+        self.take(&new)
     }
 
     /// Takes `new` rows into the present model.
@@ -46,13 +46,13 @@ impl Forecast {
             (0..new.rows()).for_each(|_| self.monitor.observe(1.0));
             self.replace(series, model, new.rows());
         } else if new.rows() == 1 && self.model.is_ready_for(new) {
-            let square = self.model.observe(&self.series, new)?;
+            let square = job::uninterrupted(|| self.model.observe(&self.series, new))?;
             self.record(new, &[square]);
         } else {
             self.observe_all(new)?;
         }
         // The readings are in, so a model that cannot be improved stays as it is.
-        drop(self.tidy());
+        drop(job::attempt(|| self.tidy()));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use rand::rngs::StdRng;
 use super::polytope::{Polytope, Range, Walk};
 use super::variable::Variable;
 use crate::error::{Error, Result, check_count, check_values};
-use crate::numeric::{simd, slices};
+use crate::numeric::{job, simd, slices};
 use crate::tasks::saved;
 
 const MOST_LIMITS: usize = 64;
@@ -162,7 +162,7 @@ impl Limits {
         rng: &mut StdRng,
     ) -> Vec<f64> {
         let drawn = self.walk.draw(rng).to_vec();
-        let is_involved = |c: usize| self.list.iter().any(|limit| limit.coefficients[c] != 0.0);
+        let is_involved = |c: usize| self.polytope.weight(c) > 0.0;
         let with = |values: &[f64]| {
             Vec::from_iter(
                 (0..point.len()).map(|c| if is_involved(c) { values[c] } else { point[c] }),
@@ -189,10 +189,19 @@ fn nearest(
         tries: tries + variables.len(),
     };
     let ranges = ranges(variables);
-    search.complete(polytope.nearest(point, &ranges)?, ranges)
+    let is_apart = |c: usize| variables[c].is_whole() && polytope.weight(c) == 0.0;
+    let point = Vec::from_iter((0..point.len()).map(|c| {
+        if is_apart(c) {
+            point[c].round()
+        } else {
+            point[c]
+        }
+    }));
+    search.complete(polytope.nearest(&point, &ranges)?, ranges)
 }
 
-/// A search in depth for whole numbers. It fixes one at a time, and the other variables make up for each.
+/// A search in depth for whole numbers. It fixes one at a time, the weightiest first, so that the finer ones can make up
+/// for it.
 struct WholeSearch<'a> {
     polytope: &'a Polytope,
     variables: &'a [Variable],
@@ -203,13 +212,16 @@ impl WholeSearch<'_> {
     /// A point near one of the polytope that is whole where it must be, within some `ranges`.
     fn complete(&mut self, point: Vec<f64>, mut ranges: Vec<Range>) -> Option<Vec<f64>> {
         let is_broken = |&c: &usize| self.variables[c].is_whole() && point[c].fract() != 0.0;
-        let Some(c) = (0..point.len()).find(is_broken) else {
+        let weight =
+            |&a: &usize, &b: &usize| self.polytope.weight(a).total_cmp(&self.polytope.weight(b));
+        let Some(c) = (0..point.len()).filter(is_broken).max_by(weight) else {
             return Some(point);
         };
         let (lower, upper) = ranges[c];
         // The next values below and above. One that leaves no room has none beyond it.
         let mut next = vec![point[c].floor(), point[c].ceil()];
         while !next.is_empty() {
+            job::checkpoint();
             self.tries = self.tries.checked_sub(1)?;
             let whole =
                 next.swap_remove(slices::order(next.iter().map(|x| (x - point[c]).abs()))[0]);

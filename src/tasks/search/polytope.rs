@@ -69,6 +69,13 @@ impl Polytope {
         coefficients.dot(&ArrayView1::from(point))
     }
 
+    /// The most that a step of 1 in coordinate `c` moves any sum, as a multiple of that sum's error.
+    pub(super) fn weight(&self, c: usize) -> f64 {
+        let shares =
+            self.equations.column(c).abs() / self.errors.mapv(|error| error.max(f64::MIN_POSITIVE));
+        shares.fold(0.0, |most, &share| share.max(most))
+    }
+
     /// Whether every sum of a `point` is within its limits, but for rounding.
     pub(super) fn holds(&self, point: &[f64]) -> bool {
         let sums = self.sums(point);

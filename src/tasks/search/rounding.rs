@@ -6,6 +6,9 @@ use crate::tasks::saved;
 /// The greatest difference so far falls somewhat short of the greatest that there can be.
 const ALLOWANCE: f64 = 1.2;
 
+/// Fewer differences may be slips, which say nothing of the next setting.
+const FEWEST: usize = 3;
+
 saved! {
     /// The greatest such difference in one variable, and the greatest as a share of the value. Only a logarithmic
     /// variable is taken to be rounded to so many digits, if that is finer.
@@ -13,6 +16,8 @@ saved! {
     pub(crate) struct Rounding {
         absolute: f64,
         relative: f64,
+        /// The values that have differed at all.
+        count: usize,
     }
 }
 
@@ -21,13 +26,14 @@ impl Rounding {
     pub(crate) fn widened(self, asked: f64, told: f64) -> Self {
         let difference = (asked - told).abs();
         Self {
+            count: self.count.saturating_add(usize::from(difference > 0.0)),
             absolute: self.absolute.max(difference),
             relative: self.relative.max(difference / asked.abs().max(told.abs())),
         }
     }
 
     pub(crate) fn is_none(self) -> bool {
-        self.absolute == 0.0
+        self.count < FEWEST
     }
 
     /// Whether two values of a `variable` may be the same setting.

@@ -35,7 +35,7 @@ impl Regression {
     /// # Errors
     /// If the file cannot be read, or is damaged or not such a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        save::load(path.as_ref(), REGRESSION, VERSION)
+        save::load_with_models(path.as_ref(), REGRESSION, VERSION)
     }
 }
 
@@ -61,7 +61,7 @@ impl Classification {
     /// # Errors
     /// If the file cannot be read, or is damaged or not such a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        save::load(path.as_ref(), CLASSIFICATION, VERSION)
+        save::load_with_models(path.as_ref(), CLASSIFICATION, VERSION)
     }
 }
 

@@ -9,7 +9,7 @@ use super::Measured;
 use crate::Curve;
 use crate::error::Result;
 use crate::numeric::mixture::{Mixture, Part};
-use crate::numeric::special::{normal_cdf, normal_log_density};
+use crate::numeric::special::mean_above_zero;
 
 /// The deviations of an ordinary reading past which its mean is not allowed.
 const EDGE_OF_THE_BAND: f64 = 1.9;
@@ -42,7 +42,7 @@ impl Measured {
         if self.learnt.is_amount && self.learnt.warp.curve() == Curve::Identity {
             let deviations = of_ordinary(|part| part.variance.sqrt()) * self.learnt.warp.spread();
             means.zip_mut_with(&deviations, |mean, &deviation| {
-                *mean = above_zero(*mean, deviation)
+                *mean = mean_above_zero(*mean, deviation)
             });
         }
         let edges = self.invert(&of_ordinary(|part| {
@@ -108,10 +108,4 @@ impl Measured {
         parts.accumulate_axis_inplace(Axis(1), |before, own| *own += before);
         self.invert(&parts)
     }
-}
-
-/// The mean of max(y, 0), for a normal y.
-fn above_zero(mean: f64, deviation: f64) -> f64 {
-    let z = mean / deviation;
-    (mean * normal_cdf(z) + deviation * normal_log_density(z, 1.0).exp()).max(0.0)
 }
