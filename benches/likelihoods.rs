@@ -1,7 +1,6 @@
 //! Default fits of classes, counts and varying noise on public data, scored on held-out rows.
 //!
-//! `cargo bench --bench likelihoods -- [PART_OF_A_NAME]` needs the folder `GAUSSPROC_DATA`. A unit
-//! is the time of one dense likelihood and gradient at 4,000 rows and 8 columns.
+//! `cargo bench --bench likelihoods -- [PART_OF_A_NAME]` needs the folder `GAUSSPROC_DATA`.
 
 #[path = "common/tables.rs"]
 mod tables;
@@ -44,21 +43,6 @@ fn folds() -> Result<Vec<Split>> {
         .collect())
 }
 
-fn unit() -> Result<f64> {
-    let x = Array2::from_shape_fn((4000, 8), |(i, c)| ((i * i * (c + 1)) as f64).sin());
-    let mut objective =
-        GaussianProcess::new(Matern52::new().ard() + Noise::new()).objective(&x, &x.column(0))?;
-    let theta = objective.initial();
-    let mut gradient = objective.initial();
-    let mut best = f64::MAX;
-    for _ in 0..2 {
-        let start = Instant::now();
-        objective.value_and_gradient(&theta, &mut gradient)?;
-        best = best.min(start.elapsed().as_secs_f64());
-    }
-    Ok(best)
-}
-
 fn main() -> Result<()> {
     let wanted = Vec::from_iter(
         std::env::args()
@@ -99,10 +83,7 @@ fn main() -> Result<()> {
             published("letter")?,
         ),
     ];
-    let unit = unit()?;
-    println!(
-        "A unit is {unit:.2} s.\n\n| Data | Mean negative log density | Coverage | Units to fit |\n|---|--:|--:|--:|"
-    );
+    println!("| Data | Mean negative log density | Coverage | Seconds to fit |\n|---|--:|--:|--:|");
     for (name, gp, splits) in jobs {
         if !wanted.is_empty() && !wanted.iter().any(|part| name.contains(part)) {
             continue;
@@ -123,10 +104,10 @@ fn main() -> Result<()> {
         }
         let count = splits.len() as f64;
         println!(
-            "| {name} | {:.4} | {:.3} | {:.1} |",
+            "| {name} | {:.4} | {:.3} | {:.2} |",
             loss / count,
             coverage / count,
-            seconds / count / unit
+            seconds / count
         );
     }
     Ok(())

@@ -66,7 +66,8 @@ struct Shared {
 pub struct Progress {
     /// The steps so far: evaluations of a likelihood in all its searches, and iterations of the sampler.
     pub steps: usize,
-    /// The rows that the latest step used. On large data the early ones use a subset.
+    /// The rows that the latest step used. On large data that may be a subset. A row counts again for each class or
+    /// block that it is in.
     pub rows: usize,
 }
 
@@ -93,7 +94,8 @@ impl Job {
     /// - Take any lock before `run`. One that is held inside is poisoned when the stack unwinds.
     ///
     /// # Errors
-    /// [`Error::Cancelled`] if the job is cancelled before the work is done, and otherwise any error of the work.
+    /// [`Error::Cancelled`] if cancelling the job has stopped the work, and otherwise any error of the work. Calls that
+    /// the work had already finished stay done.
     pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let was_stopped = Arc::new(AtomicBool::new(false));
         let scope = Scope {

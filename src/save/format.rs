@@ -81,7 +81,7 @@ strict! {
         StateSpace,
         Toeplitz,
         Sparse { inducing: usize },
-        Vecchia { neighbours: usize, prediction_neighbours: usize },
+        Vecchia { neighbours: usize, prediction_neighbours: Option<usize> },
     }
 
     pub(super) struct Approximation {
@@ -274,6 +274,7 @@ strict! {
         Sphere,
     }
 
+    #[serde(remote = "Self")]
     pub(super) enum PerColumn {
         Shared(Param),
         Repeated(Param),
@@ -289,7 +290,7 @@ strict! {
     }
 
     #[derive(Default)]
-    #[serde(default)]
+    #[serde(default, remote = "Self")]
     pub(super) struct Param {
         pub(super) given: Option<f64>,
         pub(super) fixed: bool,

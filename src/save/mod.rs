@@ -2,7 +2,7 @@
 //!
 //! `format` is what a file holds, `model` and `kernel` convert to and from it, `text` turns it into
 //! JSON and back, and `disk` reads and writes that. `replace` swaps a new file in, with the old one's
-//! `access`. `process` is the form of a model without data.
+//! `access`. `process` is the form of a model without data, whose parameters have a `shorthand`.
 
 mod access;
 mod disk;
@@ -12,6 +12,7 @@ mod model;
 mod outline;
 mod process;
 mod replace;
+mod shorthand;
 mod solver;
 mod text;
 pub(crate) mod transform;

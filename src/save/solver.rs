@@ -81,7 +81,7 @@ pub(super) fn describe_choice(solver: Solver) -> ChosenSolver {
             prediction_neighbours,
         } => ChosenSolver::Vecchia {
             neighbours,
-            prediction_neighbours,
+            prediction_neighbours: Some(prediction_neighbours),
         },
     }
 }
@@ -95,7 +95,11 @@ pub(super) fn restore_choice(solver: ChosenSolver) -> Solver {
         ChosenSolver::Sparse { inducing } => Solver::Sparse { inducing },
         ChosenSolver::Vecchia {
             neighbours,
-            prediction_neighbours,
+            prediction_neighbours: None,
+        } => Solver::vecchia(neighbours),
+        ChosenSolver::Vecchia {
+            neighbours,
+            prediction_neighbours: Some(prediction_neighbours),
         } => Solver::Vecchia {
             neighbours,
             prediction_neighbours,

@@ -124,9 +124,16 @@ fn a_configuration_needs_only_its_kernel_and_names_a_slip() -> Result<()> {
         gp.fit(&x, &y)?.parameters(),
         automatic().fit(&x, &y)?.parameters()
     );
+    let short = "kernel.form.sum = [{ form.rbf = { variance = 2, length_scale = 3.5 } }, { form.noise.variance = 0.1 }]";
+    let gp: GaussianProcess = toml::from_str(short).unwrap();
+    assert_eq!(
+        gp.condition(&x, &y)?.parameters(),
+        given(2.0, 3.5, 0.1).condition(&x, &y)?.parameters()
+    );
     for (slip, word) in [
         ("likelihod = 'poisson'", "likelihod"),
         ("solver = 'fast'", "dense"),
+        ("params.a = [1, 2]", "`bounds`"),
     ] {
         let error = toml::from_str::<GaussianProcess>(&format!("{text}\n{slip}")).unwrap_err();
         assert!(error.to_string().contains(word), "{error}");
