@@ -263,6 +263,54 @@ fn a_constraint_that_is_told_as_a_code_is_taken_at_its_word() -> Result<()> {
 }
 
 #[test]
+fn a_penalty_of_any_size_is_predicted_where_it_lies_and_nowhere_else() -> Result<()> {
+    for penalty in [10.0, 3e3, 1e300] {
+        let mut experiment = cube(3)?;
+        for x in experiment.design(50, &mut StdRng::seed_from_u64(1))? {
+            experiment.tell(&x, if x[0] > 0.8 { penalty } else { bowl(&x) })?;
+        }
+        let points = [[0.1, 0.8, 0.3], [0.6, 0.2, 0.6], [0.95, 0.5, 0.5]];
+        let found = experiment.predict(&points)?;
+        for i in 0..2 {
+            assert_close(found.mean[(i, 0)], bowl(&points[i]), 0.01);
+            assert!(found.variance[(i, 0)] < 1e-3);
+        }
+        assert_eq!(found.mean[(2, 0)], penalty);
+    }
+    Ok(())
+}
+
+#[test]
+fn coarse_steps_settle_their_points_in_batches_too() -> Result<()> {
+    for (step, batch) in [(15.0, 1), (25.0, 1), (20.0, 4), (50.0, 3)] {
+        let mut experiment = Experiment::new(vec![Variable::real(150.0, 250.0); 2])?;
+        let mut rng = StdRng::seed_from_u64(2);
+        for _ in 0..24 / batch {
+            for asked in experiment.ask(batch, &mut rng)? {
+                let x = Vec::from_iter(asked.iter().map(|x| (x / step).round() * step));
+                experiment.tell(&x, (x[0] - 183.0).hypot(x[1] - 214.0).powi(2))?;
+            }
+        }
+        assert!(experiment.pending().is_empty(), "{step}");
+        let nearest = [183.0, 214.0].map(|x: f64| (x / step).round() * step);
+        assert_eq!(experiment.best()?.point, nearest);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_point_that_was_changed_in_one_variable_is_settled_and_a_stranger_is_not() -> Result<()> {
+    let mut experiment = cube(3)?;
+    let asked = experiment.ask(2, &mut StdRng::seed_from_u64(3))?;
+    let moved = |x: f64| (x + 0.4) % 1.0;
+    experiment.tell(&Vec::from_iter(asked[0].iter().map(|&x| moved(x))), 1.0)?;
+    assert_eq!(experiment.pending(), asked);
+    experiment.tell(&[moved(asked[1][0]), asked[1][1], asked[1][2]], 2.0)?;
+    assert_eq!(experiment.pending(), &asked[..1]);
+    Ok(())
+}
+
+#[test]
 fn predictions_ignore_penalties_and_stay_near_two_levels() -> Result<()> {
     let acidity = |x: &[f64]| 7.0 + 4.0 * (40.0 * (x[0] - 0.3 - 0.4 * x[1])).tanh();
     let [.., greatest] = sorted::<4>(|rng| {

@@ -159,6 +159,29 @@ fn predictions_are_in_the_users_units_and_their_bands_hold() -> Result<()> {
 }
 
 #[test]
+fn bands_hold_under_heavy_noise_and_over_fine_detail() -> Result<()> {
+    let smooth = |x: &[f64]| 2.0 * (5.0 * x[0]).cos() + 3.0 * x[1] * x[2];
+    for (noise, ripple) in [(1.2, 0.0), (0.0, 0.5)] {
+        let truth = |x: &[f64]| smooth(x) + ripple * (300.0 * (x[0] + x[1] * x[2])).sin();
+        let covered = sorted::<4>(|rng| {
+            let errors = noise * normals(40, rng);
+            let experiment = run(cube(3)?.exploring(), 40, rng, |own, x, i| {
+                own.tell(x, truth(x) + errors[i])
+            })?;
+            let points = experiment.clone().design(200, rng)?;
+            let found = experiment.predict(&points)?;
+            let is_within = |&i: &usize| {
+                (found.mean[(i, 0)] - truth(&points[i])).abs()
+                    < 1.96 * found.variance[(i, 0)].sqrt()
+            };
+            Ok((0..200).filter(is_within).count() as f64 / 200.0)
+        })?;
+        assert!(covered.iter().sum::<f64>() / 4.0 > 0.9, "{covered:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_steep_end_of_a_front_is_no_penalty() -> Result<()> {
     let [.., least] = sorted::<4>(|rng| {
         let space = Experiment::new([Variable::real(0.001, 1.0)])?.objectives([Goal::Minimise; 2]);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use super::pending::{MOST_STRAYS, Stray};
 use super::sequence::Sequence;
 use super::state::{Experiment, Goal, MOST_PENDING};
 use super::trial::Trial;
@@ -56,6 +57,7 @@ impl Serialize for Experiment {
             limits: own.limits.map_or(Vec::new(), |limits| limits.list),
             rounding: Some(own.rounding),
             tests: own.tests,
+            strays: own.strays,
         };
         saved.serialize(serializer)
     }
@@ -89,6 +91,8 @@ struct Saved {
     rounding: Option<Vec<Rounding>>,
     #[serde(default)]
     tests: usize,
+    #[serde(default)]
+    strays: Vec<Stray>,
 }
 
 impl Saved {
@@ -128,7 +132,17 @@ impl Saved {
         self.pending
             .iter()
             .try_for_each(|point| told.check(point))?;
+        let is_known =
+            |stray: &Stray| stray.trial < told.trials.len() && stray.earlier <= self.pending.len();
+        if self.strays.len() > MOST_STRAYS || !self.strays.iter().all(is_known) {
+            return Err(Error::argument(
+                "strays",
+                "names trials or pending points that are not there",
+                "leave it empty",
+            ));
+        }
         Ok(Experiment {
+            strays: self.strays,
             is_exploring: self.is_exploring,
             rounding,
             tests: self.tests,

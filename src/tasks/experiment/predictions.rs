@@ -1,11 +1,13 @@
 //! What the models of an experiment say of the whole space.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array2, Axis};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
+use super::plateau::{self, Plateau};
 use super::process;
-use super::quantity::{Quantity, Role};
+use super::quantity::{MOST_CONDITIONED, Quantity, Role};
+use super::repeats::Verdict;
 use super::state::Experiment;
 use crate::error::{Result, check_finite};
 use crate::numeric::sensitivity::total_indices;
@@ -23,8 +25,11 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 
 impl Experiment {
     /// The mean and variance of each objective without its noise, in your own units, as rows of `points` by objectives.
-    /// Failed runs are left out of the model. So are trials with a penalty value, meaning one that is always the same
-    /// and far worse than the rest.
+    /// Detail that is finer than the trials looks like noise until a point is repeated, as [`Self::ask`] sees to. If
+    /// repeats agree, the variance includes it.
+    ///
+    /// Failed runs are left out of the model. Where runs give one value that is far worse than the rest, such as a
+    /// penalty, that value is predicted, and it does not disturb the predictions elsewhere.
     ///
     /// **Cost:** for each objective, it [learns a model](Self#costs), conditions it on all n trials, and calls
     /// [`Posterior::predict`]. So ask for all the points at once.
@@ -33,52 +38,48 @@ impl Experiment {
     /// If no trial has a value yet, or a variable could not have its value in one of the `points`.
     pub fn predict(&self, points: &(impl Inputs + ?Sized)) -> Result<VectorPrediction> {
         let points = crate::data::points::table("points", points.to_array()?)?;
-        let region = self.region();
-        let mut places = Array2::zeros((points.nrows(), self.variables.len()));
-        for (point, mut place) in points.outer_iter().zip(places.outer_iter_mut()) {
-            self.check(&point.to_vec())?;
-            place.assign(&Array1::from(region.place(&point.to_vec())));
-        }
-        let weights = NODES.map(|u| normal_log_density(u, 1.0).exp());
-        let average =
-            |values: [f64; NODES.len()]| simd::dot(&weights, &values) / simd::sum(&weights);
+        let points = Vec::from_iter(points.outer_iter().map(|point| point.to_vec()));
+        points.iter().try_for_each(|point| self.check(point))?;
+        let places = self.region().places(points.iter().map(Vec::as_slice));
+        self.check_goals()?;
         let mut all = VectorPrediction {
-            mean: Array2::zeros((points.nrows(), self.goals.len())),
-            variance: Array2::zeros((points.nrows(), self.goals.len())),
+            mean: Array2::zeros((points.len(), self.goals.len())),
+            variance: Array2::zeros((points.len(), self.goals.len())),
         };
         for (k, goal) in self.goals.iter().enumerate() {
-            let Quantity {
-                scale,
-                gp,
-                mut posterior,
-                greatest,
-            } = self.response(k)?;
-            let readings = self.objective(k, &self.succeeded()?).up_to(greatest);
-            if posterior.rows() < readings.y.len() {
-                posterior = gp.condition(&readings.x, &scale.apply(&readings.y))?;
-            }
-            let ends = slices::ends(&posterior.targets().to_vec());
-            let latent = posterior.predict(&places)?;
-            for (i, deviation) in latent.deviation().into_iter().enumerate() {
-                let values = NODES.map(|u| {
-                    goal.sign() * scale.invert_beside(ends, latent.mean[i] + u * deviation)
-                });
-                let mean = average(values);
-                all.mean[(i, k)] = mean;
-                all.variance[(i, k)] = average(values.map(|value| (value - mean).powi(2)));
+            for (i, [mean, variance]) in self.moments(k, &places)?.into_iter().enumerate() {
+                all.mean[(i, k)] = goal.sign() * mean;
+                all.variance[(i, k)] = variance;
             }
         }
         check_finite("a prediction", all.mean.iter().chain(&all.variance))?;
         Ok(all)
     }
 
-    /// The model of objective `k`, for the whole space.
-    fn response(&self, k: usize) -> Result<Quantity> {
-        Quantity::learn(
-            &self.variables,
-            &self.objective(k, &self.succeeded()?),
-            Role::Response,
-        )
+    /// The mean and variance of objective `k` at each of some `places`, as something to minimise.
+    fn moments(&self, k: usize, places: &Array2<f64>) -> Result<Vec<[f64; 2]>> {
+        let rows = self.succeeded()?;
+        let readings = self.objective(k, &rows);
+        let quantity = Quantity::learn(&self.variables, &readings, Role::Response, rows.len())?;
+        let latent = match self.repeats(&rows, &readings, &quantity)?.verdict() {
+            Verdict::Exact => quantity.posterior.predict_observed(places)?,
+            Verdict::Noisy | Verdict::Untested => quantity.posterior.predict(places)?,
+        };
+        let ends = slices::ends(&quantity.posterior.targets().to_vec());
+        let weights = NODES.map(|u| normal_log_density(u, 1.0).exp());
+        let average =
+            |values: [f64; NODES.len()]| simd::dot(&weights, &values) / simd::sum(&weights);
+        let in_units = |(z, deviation): (&f64, f64)| {
+            let values = NODES.map(|u| quantity.scale.invert_beside(ends, z + u * deviation));
+            let mean = average(values);
+            [mean, average(values.map(|value| (value - mean).powi(2)))]
+        };
+        let smooth = latent.mean.iter().zip(latent.deviation()).map(in_units);
+        let Some(plateau) = Plateau::learn(&self.variables, &readings, quantity.greatest)? else {
+            return Ok(smooth.collect());
+        };
+        let either = |(own, chance)| plateau::either(plateau.value, chance, own);
+        Ok(smooth.zip(plateau.chances(places)?).map(either).collect())
     }
 
     /// The model of the first objective, with a row for each trial. Each input runs from 0 to 1 across the range that
@@ -106,15 +107,16 @@ impl Experiment {
                 .iter()
                 .map(|trial| value(trial).map_or(0.0, |y| scale.at(y))),
         );
+        let x = self.places(0..self.trials.len());
         match self.trials.iter().all(|trial| value(trial).is_some()) {
-            true => gp.condition(&self.places(), &scores),
-            false => process::fit(&gp, &self.places(), &scores.into()),
+            true => gp.condition(&x, &scores),
+            false => process::fit(&gp, &x, &scores.into()),
         }
     }
 
     /// For each variable, the share of the variance of the first objective that involves it: see
-    /// [`Posterior::importances`]. Near 0 it does not matter. In a mixture no share can change alone, so one that
-    /// matters may hide behind the others.
+    /// [`Posterior::importances`]. Near 0 it adds nothing to what the other variables say. In a mixture each share
+    /// follows from the rest, so the fewest that explain the values stand out: x₀ + x₁ is 1 − x₂, and needs only x₂.
     ///
     /// **Cost:** it [learns a model](Self#costs) of the first objective, and then is as [`Posterior::importances`] at
     /// 128 to 2,048 points.
@@ -122,14 +124,19 @@ impl Experiment {
     /// # Errors
     /// As [`Self::posterior`].
     pub fn importances(&self) -> Result<Vec<f64>> {
+        let readings = self.objective(0, &self.succeeded()?);
         let Quantity {
-            scale, posterior, ..
-        } = self.response(0)?;
+            scale,
+            posterior,
+            greatest,
+            ..
+        } = Quantity::learn(&self.variables, &readings, Role::Response, MOST_CONDITIONED)?;
+        let plateau = Plateau::learn(&self.variables, &readings, greatest)?;
         let d = self.variables.len();
         let count = (WORK / (d * d * posterior.rows())).clamp(FEWEST_SAMPLED, MOST_SAMPLED);
         let places = self.region().sample(count, &mut StdRng::seed_from_u64(0));
         let places = Array2::from_shape_fn((places.len(), d), |(i, c)| places[i][c]);
-        // Predictions are in shares of the range of the values, and stop at the greatest.
+        // Predictions are in shares of the range of the values, and stop at the greatest, where any plateau lies.
         let (least, greatest) = slices::ends(&posterior.targets().to_vec());
         let [lowest, highest] = [least, greatest].map(|z| 0.5 * scale.invert(z));
         let share = |z: f64| {
@@ -137,7 +144,11 @@ impl Experiment {
                 / (highest - lowest).max(f64::MIN_POSITIVE)
         };
         total_indices(places.view(), |x| {
-            Ok(posterior.predict_mean(x)?.mapv(share).insert_axis(Axis(1)))
+            let mut shares = posterior.predict_mean(x)?.mapv(share);
+            if let Some(plateau) = &plateau {
+                shares += &(plateau.chances(x)? * (1.0 - &shares));
+            }
+            Ok(shares.insert_axis(Axis(1)))
         })
     }
 }

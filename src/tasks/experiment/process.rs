@@ -8,13 +8,22 @@ use crate::tasks::fitting;
 use crate::tasks::search::Variable;
 use crate::{FitOptions, GaussianProcess, Param, Posterior};
 
-/// A Matérn 5/2 in the numbers, times a correlation among the labels of each category, plus noise of about this
-/// variance.
+/// That of [`with_priors`] under priors that suit a search for an optimum, with noise of about this variance.
 pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
+    let numbers = variables.iter().filter(|own| !own.is_category()).count();
+    let length = Param::about(0.25 * (numbers as f64).sqrt(), 1.0);
+    with_priors(variables, Param::about(1.0, 1.0), length, noise)
+}
+
+/// A Matérn 5/2 in the numbers, times a correlation among the labels of each category, plus noise.
+pub(super) fn with_priors(
+    variables: &[Variable],
+    variance: Param,
+    length: Param,
+    noise: Param,
+) -> GaussianProcess {
     let (categories, numbers): (Vec<_>, Vec<_>) =
         (0..variables.len()).partition(|&c| variables[c].is_category());
-    let variance = Param::about(1.0, 1.0);
-    let length = Param::about(0.25 * (numbers.len() as f64).sqrt(), 1.0);
     let mut factors = vec![match numbers.is_empty() {
         true => Term::new(Constant::new().variance(variance)),
         false => Matern52::new()
@@ -37,16 +46,7 @@ pub(super) fn fit(gp: &GaussianProcess, x: &Array2<f64>, z: &Array1<f64>) -> Res
     gp.fit_with(x, z, one_run().maximum_likelihood())
 }
 
-/// The same with the widening, for bands that a user will see.
-pub(super) fn fit_widened(
-    gp: &GaussianProcess,
-    x: &Array2<f64>,
-    z: &Array1<f64>,
-) -> Result<Posterior> {
-    gp.fit_with(x, z, one_run())
-}
-
-fn one_run() -> FitOptions<'static> {
+pub(super) fn one_run() -> FitOptions<'static> {
     fitting::one_run(1e-3, 60)
 }
 

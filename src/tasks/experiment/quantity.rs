@@ -6,6 +6,7 @@ use rand::rngs::StdRng;
 use super::penalties::{self, Gap};
 use super::process::{self, process};
 use super::readings::{Readings, latest_and_sampled};
+use super::response;
 use super::scale::Scale;
 use crate::error::Result;
 use crate::numeric::slices;
@@ -14,13 +15,7 @@ use crate::{GaussianProcess, Inputs, Mean, Param, Posterior};
 
 /// The most rows that the values are learnt on, and that are conditioned on.
 const MOST_LEARNT: usize = 150;
-const MOST_CONDITIONED: usize = 500;
-
-/// The nats by which a curve must beat the straight scale.
-const CURVE_COST: f64 = 1.0;
-
-/// The factor by which the straight scale must have the lesser square error to replace a curve that has more evidence.
-const CURVE_LENIENCE: f64 = 1.2;
+pub(super) const MOST_CONDITIONED: usize = 500;
 
 /// The most scales that are fitted after the first.
 const MOST_RIVALS: usize = 2;
@@ -78,7 +73,7 @@ impl Role {
                 let vast = widest.filter(|gap| gap.is_vast);
                 vast.or_else(|| Gap::find(y, y.len() / 2).filter(Gap::has_codes))
             }
-            Self::Response => widest.filter(|gap| gap.is_vast && gap.has_codes()),
+            Self::Response => widest.filter(Gap::has_codes),
             Self::Constraint => None,
         };
         gap.map(|gap| gap.edge)
@@ -94,8 +89,13 @@ struct Candidate {
 }
 
 impl Quantity {
-    /// That of some `readings` in this `role`.
-    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
+    /// That of some `readings` in this `role`, conditioned on at `most` so many.
+    pub(super) fn learn(
+        variables: &[Variable],
+        readings: &Readings,
+        role: Role,
+        most: usize,
+    ) -> Result<Self> {
         let gp = process(variables, Param::about(1e-3, 3.0)).with_mean(Mean::Zero);
         let few = role.choose(readings, MOST_LEARNT);
         let spread = few.spread_out();
@@ -111,29 +111,19 @@ impl Quantity {
             }
         }
         let learnt = few.up_to(greatest);
-        let fit = |scale: Scale| -> Result<(Scale, Posterior)> {
-            let scale = scale.standardising(&learnt.y);
-            let z = scale.apply(&learnt.y);
+        let scale = best.scale.standardising(&learnt.y);
+        let (gp, (scale, mut posterior)) = if role == Role::Response {
+            let gp = response::process(variables);
+            let fitted = response::fit(&gp, &learnt, scale.is_curved.then_some(scale))?;
+            (gp, fitted)
+        } else {
             let gp = process::like(&gp, &best.posterior);
-            match role {
-                Role::Response => Ok((scale, process::fit_widened(&gp, &learnt.x, &z)?)),
-                _ => Ok((scale, process::fit(&gp, &learnt.x, &z)?)),
-            }
+            let posterior = process::fit(&gp, &learnt.x, &scale.apply(&learnt.y))?;
+            (gp, (scale, posterior))
         };
-        let mut chosen = fit(best.scale)?;
-        // Evidence rewards a close fit to a plateau, whatever that costs elsewhere in the values' own units.
-        if role == Role::Response {
-            let straight = fit(Scale::straight(&learnt.y))?;
-            if CURVE_LENIENCE * square_error(&straight, &learnt.y)?
-                < square_error(&chosen, &learnt.y)?
-            {
-                chosen = straight;
-            }
-        }
-        let (scale, mut posterior) = chosen;
         let gp = process::like(&gp, &posterior);
         if few.y.len() < readings.y.len() {
-            let more = role.choose(&readings.up_to(greatest), MOST_CONDITIONED);
+            let more = role.choose(&readings.up_to(greatest), most);
             posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
         }
         Ok(Self {
@@ -178,23 +168,6 @@ impl Quantity {
     }
 }
 
-/// That of a model on some scale at each value of `y`, from the others, in shares of their size.
-fn square_error((scale, posterior): &(Scale, Posterior), y: &[f64]) -> Result<f64> {
-    if y.len() < 2 {
-        return Ok(0.0);
-    }
-    let ends = slices::ends(&posterior.targets().to_vec());
-    let size = slices::largest(y).max(f64::MIN_POSITIVE);
-    let square = |(z, y): (f64, &f64)| (scale.invert_beside(ends, z) / size - y / size).powi(2);
-    Ok(posterior
-        .leave_one_out()?
-        .mean
-        .into_iter()
-        .zip(y)
-        .map(square)
-        .sum())
-}
-
 /// It fits on the scale that makes the values most nearly normal. Then it tries the scale that is likeliest under the
 /// correlations of that fit, if that is another.
 fn on_best_scale(
@@ -204,7 +177,7 @@ fn on_best_scale(
 ) -> Result<Candidate> {
     let Readings { x, y } = readings;
     let scales = Vec::from_iter(curves.into_iter().map(|curve| curve.standardising(y)));
-    let of_scale = |k: usize| scales[k].log_jacobian(y) - CURVE_COST * f64::from(k > 0);
+    let of_scale = |k: usize| scales[k].log_weight(y);
     let likeliest = |merits: Vec<f64>| slices::order(merits.into_iter().map(|merit| -merit))[0];
     let fit = |gp: &GaussianProcess, k: usize| -> Result<Candidate> {
         let posterior = process::fit(gp, x, &scales[k].apply(y))?;

@@ -118,7 +118,7 @@ impl<'a> Round<'a> {
         }
         let mut surrogate = match self.surrogate.take() {
             Some(surrogate) => surrogate,
-            None => self.experiment.surrogate()?,
+            None => self.experiment.wary(self.experiment.surrogate()?)?,
         };
         self.unbelieved
             .drain(..)
@@ -128,18 +128,15 @@ impl<'a> Round<'a> {
             None => self.by_model(&surrogate, rng)?,
         };
         self.surrogate = Some(surrogate);
-        Ok(choice)
+        // A grid is only inferred from what was told, so it never uses up a space.
+        let unrounded = || self.untried.clone().rounded(&[]);
+        Ok(choice.or_else(|| unrounded().farthest(EFFORT.scattered, rng)))
     }
 
     /// The best place that was told, if it is to be repeated to test for noise. One such test runs at a time.
     fn test(&mut self, surrogate: &Surrogate) -> Option<Place> {
-        let Experiment {
-            trials,
-            goals,
-            is_exploring,
-            ..
-        } = self.experiment;
-        if !surrogate.needs_repeat || *is_exploring {
+        let Experiment { trials, goals, .. } = self.experiment;
+        if !surrogate.needs_repeat {
             return None;
         }
         let region = &self.unasked;

@@ -21,6 +21,9 @@ const STEEPEST: f64 = 4.0;
 /// A unit of this many ranges is as good as a straight line.
 const STRAIGHT: f64 = 100.0;
 
+/// The nats by which a curve must beat the straight scale.
+const CURVE_COST: f64 = 1.0;
+
 /// z = (asinh((y − origin)/unit) − top)/spread, which is straight within a unit of the origin and a logarithm beyond.
 /// The values that it was made for have a deviation of 1, and the greatest is 0.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,9 +32,20 @@ pub(super) struct Scale {
     unit: f64,
     top: f64,
     spread: f64,
+    pub(super) is_curved: bool,
 }
 
 impl Scale {
+    fn new(origin: f64, unit: f64, is_curved: bool) -> Self {
+        Self {
+            origin,
+            unit,
+            top: 0.0,
+            spread: 1.0,
+            is_curved,
+        }
+    }
+
     /// Those that some `values` may need: the straight one first. Any `limit` that they are held to is one more origin.
     pub(super) fn candidates(values: &[f64], limit: Option<f64>) -> Vec<Self> {
         let sorted = slices::sorted(values);
@@ -41,14 +55,8 @@ impl Scale {
         if !range.is_normal() {
             let share = if values.len() < 3 { 0.5 } else { 1e-3 };
             let unit = (share * least.abs()).max(f64::from(least.abs() < 1e-300));
-            return vec![Self {
-                origin: least,
-                unit,
-                top: 0.0,
-                spread: 1.0,
-            }];
+            return vec![Self::new(least, unit, false)];
         }
-        let mut curves = vec![(least, (STRAIGHT * range).min(f64::MAX))];
         // A smaller unit would only set the least value apart from the rest.
         let mut heights = Vec::from_iter(
             sorted
@@ -67,7 +75,7 @@ impl Scale {
                 .exp()
         };
         let quartiles = [1, 2, 3].map(|k| height(sorted[k * (sorted.len() - 1) / 4]).max(finest));
-        curves.extend(
+        let mut curves = Vec::from_iter(
             (0..FROM_LEAST)
                 .map(unit)
                 .chain(quartiles)
@@ -78,16 +86,12 @@ impl Scale {
             let usual = slices::median(values.iter().map(|value| (value - limit).abs()));
             curves.extend(usual.is_normal().then_some((limit, usual)));
         }
-        let scale = |(origin, unit): (f64, f64)| {
-            Self {
-                origin,
-                unit,
-                top: 0.0,
-                spread: 1.0,
-            }
-            .standardising(values)
-        };
-        curves.into_iter().map(scale).collect()
+        let straight = Self::new(least, (STRAIGHT * range).min(f64::MAX), false);
+        let curved = curves
+            .into_iter()
+            .map(|(origin, unit)| Self::new(origin, unit, true));
+        let all = [straight].into_iter().chain(curved);
+        all.map(|scale| scale.standardising(values)).collect()
     }
 
     pub(super) fn straight(values: &[f64]) -> Self {
@@ -100,7 +104,7 @@ impl Scale {
         let unit = BROAD * (0.5 * slices::median(values.iter().copied()) - 0.5 * straight.origin);
         let curved = unit
             .is_normal()
-            .then(|| Self { unit, ..straight }.standardising(values));
+            .then(|| Self::new(straight.origin, unit, true).standardising(values));
         [straight].into_iter().chain(curved).collect()
     }
 
@@ -146,9 +150,14 @@ impl Scale {
             .min(highest + rise(z - greatest))
     }
 
+    /// What it adds to the log evidence of some `values`, beside that of their scaled ones.
+    pub(super) fn log_weight(self, values: &[f64]) -> f64 {
+        self.log_jacobian(values) - CURVE_COST * f64::from(self.is_curved)
+    }
+
     /// Σ ln dz/dy over some `values`. One that is the origin counts as far from it as the next: it would otherwise
     /// favour ever smaller units without limit, as in any shifted logarithm whose shift is estimated.
-    pub(super) fn log_jacobian(self, values: &[f64]) -> f64 {
+    fn log_jacobian(self, values: &[f64]) -> f64 {
         let log_stretch = (2.0 * self.spread).ln() + self.unit.ln();
         let heights = values.iter().map(|&y| self.height(y).abs());
         let next = heights

@@ -1,5 +1,6 @@
 //! An experiment: what it has asked, and what it has been told.
 
+use super::pending::Stray;
 use super::sequence::Sequence;
 use super::trial::Trial;
 use crate::error::{Error, Result, check_count};
@@ -89,6 +90,7 @@ pub struct Experiment {
     pub(super) tests: usize,
     pub(super) trials: Vec<Trial>,
     pub(super) pending: Vec<Vec<f64>>,
+    pub(super) strays: Vec<Stray>,
     /// None until the first `ask` draws its seed.
     pub(super) sequence: Option<Sequence>,
 }
@@ -119,6 +121,7 @@ impl Experiment {
             limits: None,
             trials: Vec::new(),
             pending: Vec::new(),
+            strays: Vec::new(),
             sequence: None,
         })
     }
@@ -225,10 +228,10 @@ impl Experiment {
     }
 
     /// Records the `value` at `point`, which need not have been asked for. Give the settings that were really used,
-    /// even if they were rounded. The nearest pending point stops being pending, if it is within 6 % of the range of
-    /// each variable. A point outside the space informs the model, but is never the best.
+    /// even if they were rounded. The pending point that it came from [stops being pending](crate::guide::optimising#rounded-settings).
+    /// A point outside the space informs the model, but is never the best.
     ///
-    /// **Cost:** O(n·d). No model is learnt.
+    /// **Cost:** O(n·d), or O(n·d·log n) where settings are rounded coarsely. No model is learnt.
     ///
     /// # Errors
     /// If a variable could not have such a value, the value is not finite, or other trials had constraints.
@@ -300,8 +303,8 @@ impl Experiment {
             self.check_count_of(&trial.values)?;
         }
         trial.check_result(&self.trials)?;
-        self.settle(&trial.point);
         self.trials.push(trial);
+        self.settle();
         Ok(())
     }
 

@@ -1,11 +1,11 @@
 //! The models of an experiment's objectives, its constraints and its chance of failure, and what they make of each trial.
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use rand::rngs::StdRng;
 
 use super::failure::Failure;
 use super::front::{self, Estimate};
-use super::quantity::{Quantity, Role};
+use super::quantity::{MOST_CONDITIONED, Quantity, Role};
 use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
 use super::state::Experiment;
@@ -29,7 +29,8 @@ pub(super) struct Surrogate {
     /// Each is to be minimised.
     pub(super) objectives: Vec<Quantity>,
     pub(super) constraints: Vec<Quantity>,
-    /// None until a run has failed.
+    /// Whether each trial gave no value or a penalty, and any model of that.
+    has_failed: Vec<bool>,
     pub(super) failure: Option<Failure>,
     /// The feasible trials, and those of them that no other beats.
     feasible: Vec<Estimate>,
@@ -81,11 +82,10 @@ impl Judged {
 }
 
 impl Experiment {
-    /// The place of every trial.
-    pub(super) fn places(&self) -> Array2<f64> {
-        let coordinate =
-            |(i, c): (usize, usize)| self.variables[c].coordinate(self.trials[i].point[c]);
-        Array2::from_shape_fn((self.trials.len(), self.variables.len()), coordinate)
+    /// The places of the trials in some `rows`.
+    pub(super) fn places(&self, rows: impl IntoIterator<Item = usize>) -> Array2<f64> {
+        self.region()
+            .places(rows.into_iter().map(|row| &self.trials[row].point[..]))
     }
 
     /// The trials that gave values, of which there must be one.
@@ -105,7 +105,7 @@ impl Experiment {
     /// The readings of objective `k` in some `rows`, as something to minimise.
     pub(super) fn objective(&self, k: usize, rows: &[usize]) -> Readings {
         Readings {
-            x: self.places().select(Axis(0), rows),
+            x: self.places(rows.iter().copied()),
             y: rows
                 .iter()
                 .map(|&row| self.goals[k].sign() * self.trials[row].values[k])
@@ -113,22 +113,32 @@ impl Experiment {
         }
     }
 
-    fn judge(&self, rows: &[usize], readings: Readings, role: Role) -> Result<Judged> {
-        let quantity = Quantity::learn(&self.variables, &readings, role)?;
+    /// Those among the `readings` of a `quantity` in some `rows`.
+    pub(super) fn repeats(
+        &self,
+        rows: &[usize],
+        readings: &Readings,
+        quantity: &Quantity,
+    ) -> Result<Repeats> {
         let points = rows.iter().map(|&row| &self.trials[row].point[..]);
-        let noise = quantity.noise()?;
-        let repeats = Repeats::new(points.zip(quantity.scale.apply(&readings.y)), noise.sqrt());
+        let values = quantity.scale.apply(&readings.y);
+        Ok(Repeats::new(points.zip(values), quantity.noise()?.sqrt()))
+    }
+
+    fn judge(&self, rows: &[usize], readings: Readings, role: Role) -> Result<Judged> {
+        let quantity = Quantity::learn(&self.variables, &readings, role, MOST_CONDITIONED)?;
+        let repeats = self.repeats(rows, &readings, &quantity)?;
         Ok(Judged {
-            is_in_doubt: repeats.verdict() == Verdict::Untested && noise > NEGLIGIBLE,
+            is_in_doubt: repeats.verdict() == Verdict::Untested && quantity.noise()? > NEGLIGIBLE,
             readings,
             quantity,
             repeats,
         })
     }
 
+    /// The models that judge the trials. To choose new points they must be [`Self::wary`] too.
     pub(super) fn surrogate(&self) -> Result<Surrogate> {
         let rows = self.succeeded()?;
-        let x = self.places();
         let role = match self.goals.len() {
             _ if self.is_exploring => Role::Response,
             1 => Role::Objective,
@@ -140,7 +150,7 @@ impl Experiment {
             .collect::<Result<Vec<_>>>()?;
         let constraint = |k: usize| {
             let readings = Readings {
-                x: x.select(Axis(0), &rows),
+                x: objectives[0].readings.x.clone(),
                 y: rows
                     .iter()
                     .map(|&row| self.trials[row].constraints[k])
@@ -163,7 +173,7 @@ impl Experiment {
             .collect::<Result<Vec<_>>>()?;
         let estimate = |i: usize| Estimate {
             trial: Some(rows[i]),
-            place: x.row(rows[i]).to_vec(),
+            place: objectives[0].readings.x.row(i).to_vec(),
             values: values.iter().map(|own| own[i]).collect(),
         };
         let feasible = Vec::from_iter(
@@ -174,16 +184,23 @@ impl Experiment {
 
         let all = || objectives.iter().chain(&constraints);
         let is_in_doubt = all().any(|own| own.is_in_doubt);
-        let mut surrogate = Surrogate {
+        Ok(Surrogate {
             front: front::undominated(&feasible),
             feasible,
             is_noisy: all().any(Judged::is_noisy) || is_in_doubt && self.tests >= MOST_TESTS,
             needs_repeat: is_in_doubt && self.tests < MOST_TESTS,
             is_surely_exact: all().all(|own| own.repeats.leave_no_doubt()),
-            failure: Failure::learn(&self.variables, &x, &has_failed)?,
+            failure: None,
+            has_failed,
             objectives: objectives.into_iter().map(|own| own.quantity).collect(),
             constraints: constraints.into_iter().map(|own| own.quantity).collect(),
-        };
+        })
+    }
+
+    /// The `surrogate` with a model of where runs fail, if any has.
+    pub(super) fn wary(&self, mut surrogate: Surrogate) -> Result<Surrogate> {
+        let x = self.places(0..self.trials.len());
+        surrogate.failure = Failure::learn(&self.variables, &x, &surrogate.has_failed)?;
         // Where a failure was no accident, there is nothing more to learn.
         if let Some(Failure { lost, .. }) = &surrogate.failure {
             for objective in &mut surrogate.objectives {

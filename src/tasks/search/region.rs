@@ -1,5 +1,6 @@
 //! Where a search may look. A point has each variable's value, and a place has its coordinate.
 
+use ndarray::Array2;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand_distr::StandardNormal;
@@ -104,6 +105,13 @@ impl<'a> Region<'a> {
 
     pub(crate) fn place(&self, point: &[f64]) -> Place {
         self.each(point, Variable::coordinate)
+    }
+
+    /// Those of some `points`, as rows.
+    pub(crate) fn places<'p>(&self, points: impl Iterator<Item = &'p [f64]>) -> Array2<f64> {
+        let all = Vec::from_iter(points.flat_map(|point| self.place(point)));
+        let d = self.variables.len();
+        Array2::from_shape_fn((all.len() / d, d), |(i, c)| all[i * d + c])
     }
 
     pub(crate) fn point(&self, place: &[f64]) -> Vec<f64> {

@@ -36,6 +36,16 @@ impl Rounding {
         self.count < FEWEST
     }
 
+    /// The greatest difference, as a share of the range of its `variable`'s coordinate.
+    pub(crate) fn share_of(self, variable: &Variable) -> f64 {
+        let (_, upper) = variable.range();
+        let moved = match variable.kind {
+            Kind::Log => upper * (1.0 - self.relative),
+            _ => upper - self.absolute,
+        };
+        variable.coordinate(upper) - variable.coordinate(moved)
+    }
+
     /// Whether two values of a `variable` may be the same setting.
     pub(super) fn joins(self, variable: &Variable, a: f64, b: f64) -> bool {
         let reach = match variable.kind {

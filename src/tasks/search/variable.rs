@@ -121,12 +121,18 @@ impl Variable {
         (self.is_whole() || self.lower == self.upper).then_some(self.upper - self.lower + 1.0)
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         matches!(self.kind, Kind::Integer | Kind::Category)
     }
 
     pub(super) fn range(&self) -> (f64, f64) {
         (self.lower, self.upper)
+    }
+
+    /// Whether a grid of this `step` in its coordinate would leave out some of its values. Labels lie on no grid.
+    pub(crate) fn is_coarser(&self, step: f64) -> bool {
+        let is_coarser = |count: f64| (step * (count - 1.0)).round() > 1.0;
+        !self.is_category() && self.count().is_none_or(is_coarser)
     }
 
     /// Whether a `value` is between its ends.
