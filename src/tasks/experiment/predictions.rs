@@ -6,7 +6,7 @@ use rand::rngs::StdRng;
 
 use super::plateau::{self, Plateau};
 use super::process;
-use super::quantity::{MOST_CONDITIONED, Quantity, Role};
+use super::quantity::{Quantity, Role};
 use super::repeats::Verdict;
 use super::state::Experiment;
 use crate::error::{Result, check_finite};
@@ -31,7 +31,7 @@ impl Experiment {
     /// Failed runs are left out of the model. Where runs give one value that is far worse than the rest, such as a
     /// penalty, that value is predicted, and it does not disturb the predictions elsewhere.
     ///
-    /// **Cost:** for each objective, it [learns a model](Self#costs), conditions it on all n trials, and calls
+    /// **Cost:** for each objective, it runs one or two [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on all n, and calls
     /// [`Posterior::predict`]. So ask for all the points at once.
     ///
     /// # Errors
@@ -60,7 +60,7 @@ impl Experiment {
     fn moments(&self, k: usize, places: &Array2<f64>) -> Result<Vec<[f64; 2]>> {
         let rows = self.succeeded()?;
         let readings = self.objective(k, &rows);
-        let quantity = Quantity::learn(&self.variables, &readings, Role::Response, rows.len())?;
+        let quantity = Quantity::learn(&self.variables, &readings, Role::Prediction)?;
         let latent = match self.repeats(&rows, &readings, &quantity)?.verdict() {
             Verdict::Exact => quantity.posterior.predict_observed(places)?,
             Verdict::Noisy | Verdict::Untested => quantity.posterior.predict(places)?,
@@ -130,7 +130,7 @@ impl Experiment {
             posterior,
             greatest,
             ..
-        } = Quantity::learn(&self.variables, &readings, Role::Response, MOST_CONDITIONED)?;
+        } = Quantity::learn(&self.variables, &readings, Role::Response)?;
         let plateau = Plateau::learn(&self.variables, &readings, greatest)?;
         let d = self.variables.len();
         let count = (WORK / (d * d * posterior.rows())).clamp(FEWEST_SAMPLED, MOST_SAMPLED);

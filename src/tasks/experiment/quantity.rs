@@ -11,11 +11,11 @@ use super::scale::Scale;
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
-use crate::{GaussianProcess, Inputs, Mean, Param, Posterior};
+use crate::{FitOptions, GaussianProcess, Inputs, Mean, Param, Posterior};
 
 /// The most rows that the values are learnt on, and that are conditioned on.
 const MOST_LEARNT: usize = 150;
-pub(super) const MOST_CONDITIONED: usize = 500;
+const MOST_CONDITIONED: usize = 500;
 
 /// The most scales that are fitted after the first.
 const MOST_RIVALS: usize = 2;
@@ -44,6 +44,8 @@ pub(super) enum Role {
     Constraint,
     /// Everywhere.
     Response,
+    /// Everywhere, for a user to read. That is worth the whole search of a default fit, and conditioning on every row.
+    Prediction,
 }
 
 impl Role {
@@ -52,7 +54,16 @@ impl Role {
         match self {
             Self::Objective | Self::Trade => readings.best_and_sampled(most, |y| y),
             Self::Constraint => readings.best_and_sampled(most, f64::abs),
-            Self::Response => readings.select(&latest_and_sampled(readings.y.len(), most)),
+            Self::Response | Self::Prediction => {
+                readings.select(&latest_and_sampled(readings.y.len(), most))
+            }
+        }
+    }
+
+    fn most_conditioned(self) -> usize {
+        match self {
+            Self::Prediction => usize::MAX,
+            _ => MOST_CONDITIONED,
         }
     }
 
@@ -73,7 +84,7 @@ impl Role {
                 let vast = widest.filter(|gap| gap.is_vast);
                 vast.or_else(|| Gap::find(y, y.len() / 2).filter(Gap::has_codes))
             }
-            Self::Response => widest.filter(Gap::has_codes),
+            Self::Response | Self::Prediction => widest.filter(Gap::has_codes),
             Self::Constraint => None,
         };
         gap.map(|gap| gap.edge)
@@ -89,13 +100,8 @@ struct Candidate {
 }
 
 impl Quantity {
-    /// That of some `readings` in this `role`, conditioned on at `most` so many.
-    pub(super) fn learn(
-        variables: &[Variable],
-        readings: &Readings,
-        role: Role,
-        most: usize,
-    ) -> Result<Self> {
+    /// That of some `readings` in this `role`.
+    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let gp = process(variables, Param::about(1e-3, 3.0)).with_mean(Mean::Zero);
         let few = role.choose(readings, MOST_LEARNT);
         let spread = few.spread_out();
@@ -112,18 +118,18 @@ impl Quantity {
         }
         let learnt = few.up_to(greatest);
         let scale = best.scale.standardising(&learnt.y);
-        let (gp, (scale, mut posterior)) = if role == Role::Response {
-            let gp = response::process(variables);
-            let fitted = response::fit(&gp, &learnt, scale.is_curved.then_some(scale))?;
-            (gp, fitted)
-        } else {
-            let gp = process::like(&gp, &best.posterior);
-            let posterior = process::fit(&gp, &learnt.x, &scale.apply(&learnt.y))?;
-            (gp, (scale, posterior))
+        let (gp, (scale, mut posterior)) = match role {
+            Role::Response => response::fit(variables, &learnt, scale, process::one_run)?,
+            Role::Prediction => response::fit(variables, &learnt, scale, FitOptions::new)?,
+            _ => {
+                let gp = process::like(&gp, &best.posterior);
+                let posterior = process::fit(&gp, &learnt.x, &scale.apply(&learnt.y))?;
+                (gp, (scale, posterior))
+            }
         };
         let gp = process::like(&gp, &posterior);
         if few.y.len() < readings.y.len() {
-            let more = role.choose(&readings.up_to(greatest), most);
+            let more = role.choose(&readings.up_to(greatest), role.most_conditioned());
             posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
         }
         Ok(Self {

@@ -6,30 +6,28 @@ use super::scale::Scale;
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
-use crate::{GaussianProcess, Param, Posterior};
+use crate::{FitOptions, GaussianProcess, Param, Posterior};
 
 /// The factor by which the straight scale must have the lesser square error to replace a curve that has more evidence.
 const CURVE_LENIENCE: f64 = 1.2;
 
-/// The process with the mean, the priors and the widening of any default fit. Those of a search expect little noise, and
-/// poor values wherever nothing is known.
-pub(super) fn process(variables: &[Variable]) -> GaussianProcess {
-    process::with_priors(variables, Param::auto(), Param::auto(), Param::auto())
-}
-
-/// Its fit to some `readings`: on the straight scale, or on any `curve` that has more evidence and predicts about as well.
+/// The process with the mean, the priors and the widening of any default fit: those of a search expect little noise,
+/// and poor values wherever nothing is known. It is fitted to the `readings` on the straight scale, or on the `curve`
+/// if that has more evidence and predicts about as well.
 pub(super) fn fit(
-    gp: &GaussianProcess,
+    variables: &[Variable],
     readings: &Readings,
-    curve: Option<Scale>,
-) -> Result<(Scale, Posterior)> {
+    curve: Scale,
+    options: fn() -> FitOptions<'static>,
+) -> Result<(GaussianProcess, (Scale, Posterior))> {
     let Readings { x, y } = readings;
-    let on = |scale: Scale| gp.fit_with(x, &scale.apply(y), process::one_run());
+    let gp = process::with_priors(variables, Param::auto(), Param::auto(), Param::auto());
+    let on = |scale: Scale| gp.fit_with(x, &scale.apply(y), options());
     let straight = Scale::straight(y);
     let plain = on(straight)?;
-    let Some(curve) = curve else {
-        return Ok((straight, plain));
-    };
+    if !curve.is_curved {
+        return Ok((gp, (straight, plain)));
+    }
     let curved = on(curve)?;
     let is_likelier = curved.log_marginal_likelihood() + curve.log_weight(y)
         > plain.log_marginal_likelihood() + straight.log_weight(y);
@@ -37,8 +35,8 @@ pub(super) fn fit(
     let is_accurate =
         square_error(curve, &curved, y)? < CURVE_LENIENCE * square_error(straight, &plain, y)?;
     Ok(match is_likelier && is_accurate {
-        true => (curve, curved),
-        false => (straight, plain),
+        true => (gp, (curve, curved)),
+        false => (gp, (straight, plain)),
     })
 }
 

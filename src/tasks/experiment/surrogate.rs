@@ -5,7 +5,7 @@ use rand::rngs::StdRng;
 
 use super::failure::Failure;
 use super::front::{self, Estimate};
-use super::quantity::{MOST_CONDITIONED, Quantity, Role};
+use super::quantity::{Quantity, Role};
 use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
 use super::state::Experiment;
@@ -126,7 +126,7 @@ impl Experiment {
     }
 
     fn judge(&self, rows: &[usize], readings: Readings, role: Role) -> Result<Judged> {
-        let quantity = Quantity::learn(&self.variables, &readings, role, MOST_CONDITIONED)?;
+        let quantity = Quantity::learn(&self.variables, &readings, role)?;
         let repeats = self.repeats(rows, &readings, &quantity)?;
         Ok(Judged {
             is_in_doubt: repeats.verdict() == Verdict::Untested && quantity.noise()? > NEGLIGIBLE,
