@@ -299,6 +299,29 @@ fn coarse_steps_settle_their_points_in_batches_too() -> Result<()> {
 }
 
 #[test]
+fn a_grid_shows_despite_a_baseline_off_it_and_corners_make_none() -> Result<()> {
+    let mut rng = StdRng::seed_from_u64(4);
+    let mut stepped = cube(2)?;
+    stepped.tell(&[0.332, 0.617], bowl(&[0.332, 0.617]))?;
+    let stepped = run(stepped, 24, &mut rng, |own, x, _| {
+        let x = Vec::from_iter(x.iter().map(|x| (4.0 * x).round() / 4.0));
+        own.tell(&x, bowl(&x))
+    })?;
+    assert!(stepped.pending().len() <= 1, "{:?}", stepped.pending());
+    let batch = stepped.clone().ask(40, &mut rng)?;
+    assert!((1..40).all(|i| !batch[..i].contains(&batch[i])));
+
+    let mut waiting = cube(3)?;
+    let asked = waiting.ask(8, &mut rng)?;
+    for corner in 0..8 {
+        let x = [1, 2, 4].map(|bit| f64::from(corner & bit > 0));
+        waiting.tell(&x, bowl(&x))?;
+    }
+    assert_eq!(waiting.pending(), asked);
+    Ok(())
+}
+
+#[test]
 fn a_point_that_was_changed_in_one_variable_is_settled_and_a_stranger_is_not() -> Result<()> {
     let mut experiment = cube(3)?;
     let asked = experiment.ask(2, &mut StdRng::seed_from_u64(3))?;

@@ -6,6 +6,7 @@ mod fronts;
 mod simulators;
 
 use gaussproc::rand::RngExt;
+use gaussproc::rand::{SeedableRng, rngs::StdRng};
 use gaussproc::{Experiment, Goal, Result, Variable};
 
 use crate::common::*;
@@ -178,6 +179,21 @@ fn bands_hold_under_heavy_noise_and_over_fine_detail() -> Result<()> {
         })?;
         assert!(covered.iter().sum::<f64>() / 4.0 > 0.9, "{covered:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_plainly_exponential_response_is_followed_into_its_corner() -> Result<()> {
+    let mut experiment = cube(2)?;
+    for x in experiment.design(32, &mut StdRng::seed_from_u64(0))? {
+        experiment.tell(&x, (8.0 * x[0] + 2.0 * x[1]).exp())?;
+    }
+    let corner = experiment.predict(&[[1.0, 1.0]])?;
+    let error = (corner.mean[(0, 0)] - 10_f64.exp()).abs();
+    assert!(
+        error < 2000.0 && error < 4.0 * corner.variance[(0, 0)].sqrt(),
+        "{corner:?}"
+    );
     Ok(())
 }
 

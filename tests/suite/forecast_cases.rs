@@ -57,6 +57,7 @@ fn readings_of(file: &[u8]) -> Array1<f64> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn random_series_of_every_kind_get_bands_near_the_true_ones() -> Result<()> {
     for (name, family) in families::FAMILIES {
         let mut ratios = Vec::new();

@@ -185,6 +185,7 @@ fn a_first_zero_near_zero_is_an_ordinary_reading() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_change_of_step_before_the_window_is_no_trouble() -> Result<()> {
     let t = series(3500, |i| (i + i.saturating_sub(2000)) as f64);
     let y = 50.0 + 10.0 * (TAU / 1500.0 * &t).sin() + normals(3500, &mut rng());

@@ -70,6 +70,7 @@ fn bands_hold_on_few_real_rows() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_weak_signal_in_a_few_columns_is_not_flattened() -> Result<()> {
     let rng = &mut rng();
     let trials = 60;

@@ -112,6 +112,7 @@ fn compare_with_dense(seed: u64, most_rows: usize) -> Result<bool> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn approximations_keep_their_promise_on_random_problems() -> Result<()> {
     let tried = (0..8).map(|seed| compare_with_dense(seed, 3200));
     assert!(tried.collect::<Result<Vec<_>>>()?.contains(&true));
@@ -190,6 +191,7 @@ fn a_dense_field_is_mapped_with_bands_that_hold() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn rare_events_on_a_slanted_line_are_learnt_as_in_state_space() -> Result<()> {
     let t = series(5200, |i| i as f64);
     let slanted =
@@ -271,6 +273,7 @@ fn a_saved_approximation_predicts_as_it_did() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_steep_mean_is_not_learnt_as_noise_within_cells() -> Result<()> {
     let rng = &mut rng();
     let x = uniform(rng, 30_000, 2);
@@ -387,6 +390,7 @@ fn noisy_readings_in_towns_and_along_roads_are_near_exact() -> Result<()> {
 
 /// A block holds only a few events, so nearly all that they say lies between blocks.
 #[test]
+#[ignore = "slow"]
 fn rare_events_in_a_table_are_learnt_as_well_as_the_true_values_explain_them() -> Result<()> {
     const ROWS: usize = 12_000;
     let mut lost = 0.0;

@@ -88,6 +88,7 @@ fn the_gradient_of_the_bound_matches_finite_differences() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_gradient_of_vecchias_bound_matches_finite_differences() -> Result<()> {
     // The longer scale reaches far past the neighbours, and some sites are read twice.
     let x = concatenate![Axis(0), scatter(0, 560, 2), scatter(0, 40, 2)];

@@ -268,3 +268,29 @@ fn public_tables_are_predicted_well_with_bands_that_hold() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_row_numbers_of_a_sorted_table_are_left_out_and_a_time_is_not() -> Result<()> {
+    let mut rng = StdRng::seed_from_u64(8);
+    let errors = normals(90, &mut rng);
+    let kind = |i: usize| ["small", "medium", "large"][i / 30];
+    let size = series(90, |i| (i / 30) as f64 + 0.3 * errors[i]);
+    let table = Table::new().numbers("id", 1..=90).numbers("size", &size);
+    let new = Table::new()
+        .numbers("id", [91, 92])
+        .numbers("size", [0.0, 1.0]);
+
+    let classes = Classifier::new().fit(&table, &Vec::from_iter((0..90).map(kind)))?;
+    let chances = classes.predict_probabilities(&new)?;
+    assert!(chances[(0, 2)] > 0.7 && chances[(1, 1)] > 0.7, "{chances}");
+    let sorted = series(90, |i| i as f64 / 30.0);
+    let means = Regressor::new().fit(&table, &sorted)?.predict_mean(&new)?;
+    assert_close(means[0], 0.5, 0.3);
+    assert_close(means[1], 1.5, 0.3);
+
+    let days = Table::new().numbers("day", 1..=90).numbers("luck", &errors);
+    let middle = Table::new().numbers("day", [16]).numbers("luck", [0.0]);
+    let total = Regressor::new().fit(&days, &sorted)?;
+    assert_close(total.predict_mean(&middle)?[0], 0.5, 0.05);
+    Ok(())
+}

@@ -62,10 +62,11 @@ impl Experiment {
             let shares = round
                 .is_spreading(spread)
                 .then(|| sequence.advance(self.variables.len()));
-            let Some(place) = round.next(shares, rng)? else {
+            if let Some(place) = round.next(shares, rng)? {
+                round.take(place);
+            } else if !round.take_unrounded(rng) {
                 break;
-            };
-            round.take(place);
+            }
         }
         let Round {
             points, has_tested, ..

@@ -137,7 +137,7 @@ impl Saved {
         if self.strays.len() > MOST_STRAYS || !self.strays.iter().all(is_known) {
             return Err(Error::argument(
                 "strays",
-                "names trials or pending points that are not there",
+                "is too long, or names trials or pending points that are not there",
                 "leave it empty",
             ));
         }

@@ -3,7 +3,8 @@
 //! `state` keeps each `trial` and the `pending` points. Each `round` of `asking` chooses more, at first from a `sequence`.
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
-//! place against the `front` of the best trials. `findings` and `predictions` report.
+//! place against the `front` of the best trials. `findings` and `predictions` report. A `response` is a model of the whole
+//! space, from which any `plateau` is kept apart.
 
 mod asking;
 mod failure;

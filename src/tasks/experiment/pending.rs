@@ -7,7 +7,7 @@ use super::state::Experiment;
 use crate::error::{Error, Result};
 use crate::numeric::slices;
 use crate::tasks::saved;
-use crate::tasks::search::{Region, Rounding};
+use crate::tasks::search::{Region, Rounding, Variable};
 
 /// The share of each range within which a told point is a pending one, whatever else is known.
 const AS_SET: f64 = 0.06;
@@ -40,7 +40,8 @@ impl Experiment {
         self.check(point)?;
         let exact = Region::new(&self.variables);
         let found = self
-            .nearest_pending(point, self.pending.len(), &self.least_reach())
+            .nearest(0..self.pending.len(), point, &self.least_reach())
+            .map(|(k, _)| k)
             .filter(|&k| is_same(&exact, &self.pending[k], point));
         let not_pending = || Error::argument("point", "is not pending", "pass one of `pending()`");
         self.forget(found.ok_or_else(not_pending)?);
@@ -53,15 +54,15 @@ impl Experiment {
             trial: self.trials.len() - 1,
             earlier: self.pending.len(),
         };
-        if latest.earlier == 0 {
-            return;
-        }
-        if let Some(found) = self.source(latest, &self.least_reach()) {
+        if let Some(found) = self.with_same_digits(latest.trial) {
+            if self.distance(found, &self.trials[latest.trial].point, &self.least_reach()) <= 1.0 {
+                self.learn_rounding(found, latest.trial);
+            }
+            self.forget(found);
+        } else if let Some(found) = self.source(latest, &self.least_reach()) {
             self.learn_rounding(found, latest.trial);
             self.forget(found);
-        } else if let Some(found) = self.with_same_digits(latest.trial) {
-            self.forget(found);
-        } else {
+        } else if latest.earlier > 0 {
             self.strays.push(latest);
             self.strays
                 .drain(..self.strays.len().saturating_sub(MOST_STRAYS));
@@ -72,11 +73,12 @@ impl Experiment {
         }
     }
 
-    /// Any grid is that of all the told values, so one value off it undoes what was concluded from it.
+    /// Settles the strays if the told values show a grid that explains them. A value off that grid cancels any coarse
+    /// rounding that was learnt from it.
     fn settle_on_grid(&mut self) {
         let places = self.places(0..self.trials.len());
         let reach = Vec::from_iter(places.columns().into_iter().enumerate().map(|(c, column)| {
-            let step = slices::common_step(&column.to_vec());
+            let step = grid_step(&column.to_vec());
             match self.variables[c].is_coarser(step) {
                 true => AS_SET.max(HALF_STEP * step),
                 false => AS_SET,
@@ -106,25 +108,35 @@ impl Experiment {
         vec![AS_SET; self.variables.len()]
     }
 
-    /// The nearest to a `point` of the first `count`, if it is within `reach` in each coordinate.
-    fn nearest_pending(&self, point: &[f64], count: usize, reach: &[f64]) -> Option<usize> {
-        let region = self.region();
-        let place = region.place(point);
-        let distance = |pending: &Vec<f64>| {
-            let pending = region.place(pending);
-            let each = (0..place.len()).map(|c| (pending[c] - place[c]).abs() / reach[c]);
-            each.fold(0.0, f64::max)
+    /// How far pending point `k` is from a `point`, in units of the `reach` of the coordinate that differs most.
+    fn distance(&self, k: usize, point: &[f64], reach: &[f64]) -> f64 {
+        let of_variable = |(c, variable): (usize, &Variable)| {
+            (variable.coordinate(self.pending[k][c]) - variable.coordinate(point[c])).abs()
+                / reach[c]
         };
-        let distances = self.pending[..count].iter().map(distance).enumerate();
-        let (found, distance) = distances.min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (distance <= 1.0).then_some(found)
+        let each = self.variables.iter().enumerate().map(of_variable);
+        each.fold(0.0, f64::max)
+    }
+
+    /// The nearest to a `point` `among` some pending ones, and its distance.
+    fn nearest(
+        &self,
+        among: impl Iterator<Item = usize>,
+        point: &[f64],
+        reach: &[f64],
+    ) -> Option<(usize, f64)> {
+        let distances = among.map(|k| (k, self.distance(k, point, reach)));
+        distances.min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// The pending point within `reach` that a trial came from. A second result at one point is a retry, unless what
     /// was asked for would be rounded to it.
     fn source(&self, Stray { trial, earlier }: Stray, reach: &[f64]) -> Option<usize> {
         let told = &self.trials[trial].point;
-        let found = self.nearest_pending(told, earlier, reach)?;
+        let (found, distance) = self.nearest(0..earlier, told, reach)?;
+        if distance > 1.0 {
+            return None;
+        }
         if self.trials[..trial].iter().all(|own| own.point != *told) {
             return Some(found);
         }
@@ -136,14 +148,18 @@ impl Experiment {
         (is_same(&self.region(), compared, told) || is_on_grid).then_some(found)
     }
 
-    /// The pending point that shares a new real value with a `trial`, to its last digit. That is no accident, however
+    /// The nearest pending point that shares a new real value with a `trial`, to its last digit. That is no accident, however
     /// far the other variables were moved.
     fn with_same_digits(&self, trial: usize) -> Option<usize> {
+        if self.pending.is_empty() {
+            return None;
+        }
         let is_fresh = |&c: &usize| !self.variables[c].is_whole() && self.is_new(trial, c);
         let fresh = Vec::from_iter((0..self.variables.len()).filter(is_fresh));
         let told = &self.trials[trial].point;
-        let shares = |asked: &Vec<f64>| fresh.iter().any(|&c| asked[c] == told[c]);
-        self.pending.iter().position(shares)
+        let shares = |&k: &usize| fresh.iter().any(|&c| self.pending[k][c] == told[c]);
+        let sharing = (0..self.pending.len()).filter(shares);
+        Some(self.nearest(sharing, told, &self.least_reach())?.0)
     }
 
     /// Whether a `trial` has a value of variable `c` that is between its ends, and that no earlier trial had.
@@ -174,6 +190,16 @@ impl Experiment {
         }
         self.strays.retain(|stray| stray.earlier > 0);
     }
+}
+
+/// The step of a grid that all of some `coordinates` lie on, or else the later half, since earlier results may have been
+/// run elsewhere. The two ends alone are no grid.
+fn grid_step(coordinates: &[f64]) -> f64 {
+    let later = coordinates.len().div_ceil(2).max(FEWEST_STRAYS);
+    let later = &coordinates[coordinates.len().saturating_sub(later)..];
+    let mut steps = [coordinates, later].into_iter().map(slices::common_step);
+    let is_coarse = |step: &f64| (AS_SET..=HALF_STEP).contains(step);
+    steps.find(is_coarse).unwrap_or(0.0)
 }
 
 fn is_same(region: &Region, a: &[f64], b: &[f64]) -> bool {

@@ -4,10 +4,11 @@ use ndarray::{Array2, Axis};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use super::plateau::{self, Plateau};
+use super::plateau::Plateau;
 use super::process;
 use super::quantity::{Quantity, Role};
 use super::repeats::Verdict;
+use super::scale::Scale;
 use super::state::Experiment;
 use crate::error::{Result, check_finite};
 use crate::numeric::sensitivity::total_indices;
@@ -25,13 +26,13 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 
 impl Experiment {
     /// The mean and variance of each objective without its noise, in your own units, as rows of `points` by objectives.
-    /// Detail that is finer than the trials looks like noise until a point is repeated, as [`Self::ask`] sees to. If
-    /// repeats agree, the variance includes it.
+    /// Detail that is finer than the trials looks like noise until a point is repeated, which [`Self::ask`] will
+    /// request. If repeats agree, the variance includes it.
     ///
     /// Failed runs are left out of the model. Where runs give one value that is far worse than the rest, such as a
     /// penalty, that value is predicted, and it does not disturb the predictions elsewhere.
     ///
-    /// **Cost:** for each objective, it runs one or two [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on all n, and calls
+    /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one or two [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on all n, and calls
     /// [`Posterior::predict`]. So ask for all the points at once.
     ///
     /// # Errors
@@ -70,16 +71,16 @@ impl Experiment {
         let average =
             |values: [f64; NODES.len()]| simd::dot(&weights, &values) / simd::sum(&weights);
         let in_units = |(z, deviation): (&f64, f64)| {
+            let ends = Scale::reaching(ends, *z, deviation);
             let values = NODES.map(|u| quantity.scale.invert_beside(ends, z + u * deviation));
             let mean = average(values);
             [mean, average(values.map(|value| (value - mean).powi(2)))]
         };
-        let smooth = latent.mean.iter().zip(latent.deviation()).map(in_units);
-        let Some(plateau) = Plateau::learn(&self.variables, &readings, quantity.greatest)? else {
-            return Ok(smooth.collect());
-        };
-        let either = |(own, chance)| plateau::either(plateau.value, chance, own);
-        Ok(smooth.zip(plateau.chances(places)?).map(either).collect())
+        let mut moments = Vec::from_iter(latent.mean.iter().zip(latent.deviation()).map(in_units));
+        if let Some(plateau) = Plateau::learn(&self.variables, &readings, quantity.greatest)? {
+            plateau.overlay(places, &mut moments)?;
+        }
+        Ok(moments)
     }
 
     /// The model of the first objective, with a row for each trial. Each input runs from 0 to 1 across the range that
@@ -117,6 +118,7 @@ impl Experiment {
     /// For each variable, the share of the variance of the first objective that involves it: see
     /// [`Posterior::importances`]. Near 0 it adds nothing to what the other variables say. In a mixture each share
     /// follows from the rest, so the fewest that explain the values stand out: x₀ + x₁ is 1 − x₂, and needs only x₂.
+    /// A penalty counts as the worst of the other values.
     ///
     /// **Cost:** it [learns a model](Self#costs) of the first objective, and then is as [`Posterior::importances`] at
     /// 128 to 2,048 points.

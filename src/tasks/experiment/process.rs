@@ -8,20 +8,15 @@ use crate::tasks::fitting;
 use crate::tasks::search::Variable;
 use crate::{FitOptions, GaussianProcess, Param, Posterior};
 
-/// That of [`with_priors`] under priors that suit a search for an optimum, with noise of about this variance.
+/// The [`signal`] under priors that suit a search for an optimum, with noise of about this variance.
 pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
     let numbers = variables.iter().filter(|own| !own.is_category()).count();
     let length = Param::about(0.25 * (numbers as f64).sqrt(), 1.0);
-    with_priors(variables, Param::about(1.0, 1.0), length, noise)
+    with_noise(signal(variables, Param::about(1.0, 1.0), length), noise)
 }
 
-/// A Matérn 5/2 in the numbers, times a correlation among the labels of each category, plus noise.
-pub(super) fn with_priors(
-    variables: &[Variable],
-    variance: Param,
-    length: Param,
-    noise: Param,
-) -> GaussianProcess {
+/// A Matérn 5/2 in the numbers, times a correlation among the labels of each category.
+pub(super) fn signal(variables: &[Variable], variance: Param, length: Param) -> Product {
     let (categories, numbers): (Vec<_>, Vec<_>) =
         (0..variables.len()).partition(|&c| variables[c].is_category());
     let mut factors = vec![match numbers.is_empty() {
@@ -37,8 +32,11 @@ pub(super) fn with_priors(
             + Categories::new().variance(Param::about(0.25, 1.5))
     };
     factors.extend(categories.into_iter().map(|c| related().on_columns([c])));
-    let noise = Noise::new().variance(noise.bounds(1e-10, 10.0));
-    GaussianProcess::new(Product::new(factors) + noise)
+    Product::new(factors)
+}
+
+pub(super) fn with_noise(signal: Product, noise: Param) -> GaussianProcess {
+    GaussianProcess::new(signal + Noise::new().variance(noise.bounds(1e-10, 10.0)))
 }
 
 /// The most probable model of `z` under its own priors, with no widening.

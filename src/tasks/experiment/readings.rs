@@ -47,6 +47,19 @@ impl Readings {
         }
     }
 
+    /// Each place once, if every repeat gave the very same value. Otherwise all of them.
+    pub(super) fn without_copies(&self) -> Self {
+        let first = |row: usize| (0..row).find(|&other| self.x.row(other) == self.x.row(row));
+        let firsts = Vec::from_iter((0..self.y.len()).map(first));
+        let agrees = |(first, &y): (&Option<usize>, &f64)| first.is_none_or(|row| self.y[row] == y);
+        match firsts.iter().zip(&self.y).all(agrees) {
+            true => self.select(&Vec::from_iter(
+                (0..firsts.len()).filter(|&row| firsts[row].is_none()),
+            )),
+            false => self.clone(),
+        }
+    }
+
     pub(super) fn up_to(&self, greatest: f64) -> Self {
         self.select(&Vec::from_iter(
             (0..self.y.len()).filter(|&row| self.y[row] <= greatest),

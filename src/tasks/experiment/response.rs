@@ -20,8 +20,10 @@ pub(super) fn fit(
     curve: Scale,
     options: fn() -> FitOptions<'static>,
 ) -> Result<(GaussianProcess, (Scale, Posterior))> {
-    let Readings { x, y } = readings;
-    let gp = process::with_priors(variables, Param::auto(), Param::auto(), Param::auto());
+    // The noise term holds fine detail too, and a repeat that agrees is no evidence against that.
+    let Readings { x, y } = &readings.without_copies();
+    let signal = process::signal(variables, Param::auto(), Param::auto());
+    let gp = process::with_noise(signal, Param::auto());
     let on = |scale: Scale| gp.fit_with(x, &scale.apply(y), options());
     let straight = Scale::straight(y);
     let plain = on(straight)?;
@@ -40,7 +42,7 @@ pub(super) fn fit(
     })
 }
 
-/// That of a `posterior` on some `scale` at each value of `y`, from the others, in shares of their size.
+/// The sum of the squared leave-one-out errors of a `posterior` on some `scale`, in shares of the size of `y`.
 fn square_error(scale: Scale, posterior: &Posterior, y: &[f64]) -> Result<f64> {
     let ends = slices::ends(&posterior.targets().to_vec());
     let size = slices::largest(y).max(f64::MIN_POSITIVE);

@@ -91,8 +91,22 @@ impl<'a> Round<'a> {
         let region = &self.unasked;
         let same =
             told.find(|point| region.is_same(&region.place(point), &place) && region.allows(point));
-        self.points
-            .push(same.cloned().unwrap_or_else(|| region.point(&place)));
+        let point = same.cloned().unwrap_or_else(|| region.point(&place));
+        self.push(point, place);
+    }
+
+    /// Takes the loneliest place as if no setting were rounded, and says whether there is one. Rounding is only inferred
+    /// from what was told, so it must not use up a space.
+    pub(super) fn take_unrounded(&mut self, rng: &mut StdRng) -> bool {
+        let unrounded = self.untried.clone().rounded(&[]);
+        let found = unrounded.farthest(EFFORT.scattered, rng);
+        found
+            .map(|place| self.push(unrounded.point(&place), place))
+            .is_some()
+    }
+
+    fn push(&mut self, point: Vec<f64>, place: Place) {
+        self.points.push(point);
         self.unbelieved.push(place.clone());
         self.unasked.take(place.clone());
         self.untried.take(place);
@@ -118,7 +132,7 @@ impl<'a> Round<'a> {
         }
         let mut surrogate = match self.surrogate.take() {
             Some(surrogate) => surrogate,
-            None => self.experiment.wary(self.experiment.surrogate()?)?,
+            None => self.experiment.surrogate_with_failures()?,
         };
         self.unbelieved
             .drain(..)
@@ -128,9 +142,7 @@ impl<'a> Round<'a> {
             None => self.by_model(&surrogate, rng)?,
         };
         self.surrogate = Some(surrogate);
-        // A grid is only inferred from what was told, so it never uses up a space.
-        let unrounded = || self.untried.clone().rounded(&[]);
-        Ok(choice.or_else(|| unrounded().farthest(EFFORT.scattered, rng)))
+        Ok(choice)
     }
 
     /// The best place that was told, if it is to be repeated to test for noise. One such test runs at a time.

@@ -150,6 +150,15 @@ impl Scale {
             .min(highest + rise(z - greatest))
     }
 
+    /// The `ends` of the scaled values, moved out to take in a prediction with this `mean` and `deviation` as far as it
+    /// surely lies beyond them.
+    pub(super) fn reaching((least, greatest): (f64, f64), mean: f64, deviation: f64) -> (f64, f64) {
+        (
+            least - 2.0 * (least - mean - deviation).max(0.0),
+            greatest + 2.0 * (mean - deviation - greatest).max(0.0),
+        )
+    }
+
     /// What it adds to the log evidence of some `values`, beside that of their scaled ones.
     pub(super) fn log_weight(self, values: &[f64]) -> f64 {
         self.log_jacobian(values) - CURVE_COST * f64::from(self.is_curved)

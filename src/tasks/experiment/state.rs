@@ -70,7 +70,7 @@ impl Goal {
 ///
 /// There are d variables, and n trials and pending points. An experiment keeps no model between calls, so each call
 /// that needs one **learns the models** afresh, and so does printing it. For each objective and constraint, that takes
-/// a few fits on at most 150 trials and one conditioning on at most 500. Failed runs add one fit on at most 200. So the
+/// a few fits on at most 150 trials and one conditioning on at most 500. Failed runs add to `ask` one fit on at most 200. So the
 /// cost is cubic in n up to those sizes, and grows slowly past them. [The guide](crate::guide::optimising) has more.
 #[doc(alias(
     "Bayesian optimization",
@@ -231,7 +231,7 @@ impl Experiment {
     /// even if they were rounded. The pending point that it came from [stops being pending](crate::guide::optimising#rounded-settings).
     /// A point outside the space informs the model, but is never the best.
     ///
-    /// **Cost:** O(n·d), or O(n·d·log n) where settings are rounded coarsely. No model is learnt.
+    /// **Cost:** O(n·d), or O(n·d·log n) while a point that is far from all pending ones has not been explained. No model is learnt.
     ///
     /// # Errors
     /// If a variable could not have such a value, the value is not finite, or other trials had constraints.

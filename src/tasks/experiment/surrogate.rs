@@ -136,7 +136,7 @@ impl Experiment {
         })
     }
 
-    /// The models that judge the trials. To choose new points they must be [`Self::wary`] too.
+    /// The models that judge the trials, which need none of failure.
     pub(super) fn surrogate(&self) -> Result<Surrogate> {
         let rows = self.succeeded()?;
         let role = match self.goals.len() {
@@ -197,8 +197,9 @@ impl Experiment {
         })
     }
 
-    /// The `surrogate` with a model of where runs fail, if any has.
-    pub(super) fn wary(&self, mut surrogate: Surrogate) -> Result<Surrogate> {
+    /// The models that choose new points: those, and one of where runs fail, if any has.
+    pub(super) fn surrogate_with_failures(&self) -> Result<Surrogate> {
+        let mut surrogate = self.surrogate()?;
         let x = self.places(0..self.trials.len());
         surrogate.failure = Failure::learn(&self.variables, &x, &surrogate.has_failed)?;
         // Where a failure was no accident, there is nothing more to learn.

@@ -19,7 +19,7 @@ use crate::optim::{Lbfgs, Optimiser, Problem};
 use variable::Kind;
 
 pub(crate) use limits::{Limit, Limits};
-pub(crate) use region::{Place, Region, spread_apart};
+pub(crate) use region::{Place, Region, spread_apart, square_distance};
 pub(crate) use rounding::Rounding;
 pub use variable::Variable;
 

@@ -261,6 +261,6 @@ pub(crate) fn spread_apart(places: &[Place], share: f64, size: usize) -> Vec<usi
 }
 
 /// A category's labels are all equally far apart.
-fn square_distance(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn square_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2).min(1.0)).sum()
 }

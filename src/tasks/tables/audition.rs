@@ -13,6 +13,7 @@ use super::ranking::some_rows;
 use super::table::{Cells, Table};
 use crate::Posterior;
 use crate::error::Result;
+use crate::numeric::slices;
 
 /// The rows of that fit, and those of them that an effect is averaged over.
 const FITTED: usize = 500;
@@ -32,6 +33,7 @@ pub(super) fn drop_idle(
     table: &Table,
     targets: &[Array1<f64>],
 ) -> Result<()> {
+    drop_ranks(encoding, table, targets)?;
     let x = encoding.encode(table)?;
     let mut serials = Vec::new();
     let mut groups = Vec::new();
@@ -62,6 +64,45 @@ pub(super) fn drop_idle(
     }
     encoding.forget_unused_remainders(table);
     Ok(())
+}
+
+/// Takes out the row numbers of a table that was sorted by its targets. They predict those perfectly, and new rows not at
+/// all. They stay if no other column shows an effect, since the target may then be a total that grows with time.
+fn drop_ranks(encoding: &mut Encoding, table: &Table, targets: &[Array1<f64>]) -> Result<()> {
+    let is_counter = |&place: &usize| (table.columns.get(place)).is_some_and(|own| counts(&own.1));
+    let counters = Vec::from_iter(encoding.places().filter(is_counter));
+    if counters.is_empty() || !targets.iter().all(is_in_order) {
+        return Ok(());
+    }
+    let mut rest = encoding.clone();
+    for place in counters {
+        rest.columns[place].1 = Code::Unused;
+    }
+    rest.forget_unused_remainders(table);
+    let others = Vec::from_iter(0..rest.places().count());
+    if others.is_empty() {
+        return Ok(());
+    }
+    for posterior in process::fit_some(&rest, rest.encode(table)?.view(), targets, FITTED)? {
+        if clarity(&posterior, &others)? > OF_REMAINDER {
+            *encoding = rest;
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Whether some `cells` count the rows, from 0 or 1.
+fn counts(cells: &Cells) -> bool {
+    let counts = |x: &[f64]| [0.0, 1.0].contains(&x[0]) && slices::gaps(x).all(|gap| gap == 1.0);
+    is_serial(cells) && matches!(cells, Cells::Numbers(x) if counts(x))
+}
+
+/// Whether `y` only rises or only falls, or marks one unbroken run of rows, as a class does among several.
+fn is_in_order(y: &Array1<f64>) -> bool {
+    let mut runs = y.to_vec();
+    runs.dedup();
+    runs.is_sorted() || runs.iter().rev().is_sorted() || matches!(runs[..], [a, _, b] if a == b)
 }
 
 fn is_serial(cells: &Cells) -> bool {
