@@ -164,7 +164,7 @@ fn bands_hold_under_heavy_noise_and_over_fine_detail() -> Result<()> {
     let smooth = |x: &[f64]| 2.0 * (5.0 * x[0]).cos() + 3.0 * x[1] * x[2];
     for (noise, ripple) in [(1.2, 0.0), (0.0, 0.5)] {
         let truth = |x: &[f64]| smooth(x) + ripple * (300.0 * (x[0] + x[1] * x[2])).sin();
-        let covered = sorted::<4>(|rng| {
+        let covered = sorted::<8>(|rng| {
             let errors = noise * normals(40, rng);
             let experiment = run(cube(3)?.exploring(), 40, rng, |own, x, i| {
                 own.tell(x, truth(x) + errors[i])
@@ -177,7 +177,7 @@ fn bands_hold_under_heavy_noise_and_over_fine_detail() -> Result<()> {
             };
             Ok((0..200).filter(is_within).count() as f64 / 200.0)
         })?;
-        assert!(covered.iter().sum::<f64>() / 4.0 > 0.9, "{covered:?}");
+        assert!(covered.iter().sum::<f64>() / 8.0 > 0.9, "{covered:?}");
     }
     Ok(())
 }

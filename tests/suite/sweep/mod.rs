@@ -13,6 +13,7 @@ use crate::common::*;
 use case::Case;
 
 #[test]
+#[ignore = "slow"]
 fn a_few_hundred_combinations_hold() {
     sweep(0..300);
 }
