@@ -1,6 +1,7 @@
 //! Whole default jobs on large data, with the share of each that runs on one thread:
 //! `cargo bench --bench large -- [START_OF_A_NAME ...]`. Jobs whose names start with "huge" run
-//! only when named, and those on public data only if `GAUSSPROC_DATA` names their folder.
+//! only when named, and those on public data only if `GAUSSPROC_DATA` names their folder. The name "exact"
+//! fits each public table twice: by default, and then to the optimum of the exact likelihood.
 //!
 //! On two threads, a job that takes the time T and the processor time P has one of them idle for
 //! 2T − P. That over P is the serial share, in which waits for the other thread count too.
@@ -158,6 +159,10 @@ fn main() -> Result<()> {
         if is_wanted(name) {
             public(name, &wide, 6000)?;
             public(name, &wide, usize::MAX)?;
+        }
+        if names.iter().any(|start| start == "exact") {
+            public(name, &wide, 4000)?;
+            public(name, &wide.clone().with_solver(Solver::Dense), 4000)?;
         }
     }
     match is_wanted("dust") {

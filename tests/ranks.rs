@@ -6,6 +6,14 @@ use gaussproc::GaussianProcess;
 use gaussproc::kernel::{Matern32, Noise};
 use mpi::traits::Communicator;
 
+fn a_single_threaded_start_is_refused() {
+    let universe = mpi::initialize().unwrap();
+    let sets = [(vec![0.0, 1.0, 2.0], vec![0.3, 0.1, 0.7])];
+    let gp = GaussianProcess::new(Matern32::new() + Noise::new());
+    let error = gp.fit_sets_across(&sets, &universe.world()).unwrap_err();
+    assert!(error.to_string().contains("Funneled"), "{error}");
+}
+
 fn main() {
     if std::env::var_os("OMPI_COMM_WORLD_SIZE").is_none() {
         let options = [
@@ -19,14 +27,15 @@ fn main() {
             "-n",
             "2",
         ];
-        return assert!(
-            Command::new("mpirun")
-                .args(options)
-                .arg(std::env::current_exe().unwrap())
-                .status()
-                .unwrap()
-                .success()
-        );
+        for start in ["funneled", "single"] {
+            let mut command = Command::new("mpirun");
+            command.args(options).arg(std::env::current_exe().unwrap());
+            assert!(command.arg(start).status().unwrap().success(), "{start}");
+        }
+        return;
+    }
+    if std::env::args().any(|word| word == "single") {
+        return a_single_threaded_start_is_refused();
     }
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let world = universe.world();

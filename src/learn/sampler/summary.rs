@@ -11,6 +11,18 @@ use crate::numeric::slices::sorted;
 const MOST_R_HAT: f64 = 1.01;
 const LEAST_EFFECTIVE: f64 = 400.0;
 
+/// JSON writes infinity as `null`.
+#[cfg(feature = "serde")]
+fn infinite_if_null<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> std::result::Result<f64, D::Error> {
+    match from.is_human_readable() {
+        true => serde::Deserialize::deserialize(from)
+            .map(|own: Option<f64>| own.unwrap_or(f64::INFINITY)),
+        false => serde::Deserialize::deserialize(from),
+    }
+}
+
 /// The posterior of one hyperparameter, in the user's units, and how well it was sampled.
 ///
 /// Needs the feature `mcmc`.
@@ -28,6 +40,7 @@ pub struct ParameterSummary {
     pub upper: f64,
     /// The rank-normalised split R-hat, which is under 1.01 when the chains agree. It is infinite
     /// if they never moved, or have fewer than 4 draws.
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "infinite_if_null"))]
     pub r_hat: f64,
     /// The bulk effective sample size: how many independent draws these are worth for the median.
     pub effective_sample_size: f64,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use crate::data::points::table;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_count};
 use crate::numeric::rounded::resolution;
 use crate::numeric::slices;
 use crate::{Inputs, Observations, Targets};
@@ -152,6 +152,8 @@ pub(super) fn is_count(y: f64) -> bool {
 /// The values of `y`, which must be so many finite ones with nothing else said of them.
 pub(super) fn plain(y: &(impl Targets + ?Sized), rows: usize) -> Result<Array1<f64>> {
     let y = y.to_observations();
+    let remedy = "give one for each time in `t`";
+    check_count("y", "values", y.values.len(), rows, remedy)?;
     y.check(rows)?;
     if y != Observations::new(&y.values) {
         let remedy = "pass the values alone, or write a kernel";
