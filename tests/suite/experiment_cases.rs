@@ -271,8 +271,8 @@ fn a_penalty_of_any_size_is_predicted_where_it_lies_and_nowhere_else() -> Result
         }
         let points = [[0.1, 0.8, 0.3], [0.6, 0.2, 0.6], [0.95, 0.5, 0.5]];
         let found = experiment.predict(&points)?;
-        for i in 0..2 {
-            assert_close(found.mean[(i, 0)], bowl(&points[i]), 0.01);
+        for (i, point) in points[..2].iter().enumerate() {
+            assert_close(found.mean[(i, 0)], bowl(point), 0.01);
             assert!(found.variance[(i, 0)] < 1e-3);
         }
         assert_eq!(found.mean[(2, 0)], penalty);

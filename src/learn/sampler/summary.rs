@@ -16,10 +16,10 @@ const LEAST_EFFECTIVE: f64 = 400.0;
 fn infinite_if_null<'de, D: serde::Deserializer<'de>>(
     from: D,
 ) -> std::result::Result<f64, D::Error> {
+    use serde::Deserialize;
     match from.is_human_readable() {
-        true => serde::Deserialize::deserialize(from)
-            .map(|own: Option<f64>| own.unwrap_or(f64::INFINITY)),
-        false => serde::Deserialize::deserialize(from),
+        true => Ok(Option::deserialize(from)?.unwrap_or(f64::INFINITY)),
+        false => f64::deserialize(from),
     }
 }
 
@@ -147,6 +147,22 @@ impl fmt::Debug for HyperparameterDraws {
 #[cfg(test)]
 mod tests {
     use super::ParameterSummary;
+
+    #[cfg(feature = "serde")]
+    #[test]
+    fn an_infinite_r_hat_comes_back_from_json() {
+        let stuck = ParameterSummary {
+            name: String::new(),
+            lower: 2.0,
+            median: 2.0,
+            upper: 2.0,
+            r_hat: f64::INFINITY,
+            effective_sample_size: 1.0,
+            tail_effective_sample_size: 1.0,
+        };
+        let text = serde_json::to_string(&stuck).unwrap();
+        assert_eq!(stuck, serde_json::from_str(&text).unwrap());
+    }
 
     #[test]
     fn either_effective_size_under_400_is_warned_of() {
