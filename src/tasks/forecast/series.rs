@@ -152,7 +152,7 @@ pub(super) fn is_count(y: f64) -> bool {
 /// The values of `y`, which must be so many finite ones with nothing else said of them.
 pub(super) fn plain(y: &(impl Targets + ?Sized), rows: usize) -> Result<Array1<f64>> {
     let y = y.to_observations();
-    let remedy = "give one for each time in `t`";
+    let remedy = "give one for each row of `t`";
     check_count("y", "values", y.values.len(), rows, remedy)?;
     y.check(rows)?;
     if y != Observations::new(&y.values) {
