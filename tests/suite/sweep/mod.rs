@@ -21,7 +21,14 @@ fn a_few_hundred_combinations_hold() {
 #[test]
 #[ignore = "slow"]
 fn many_thousand_combinations_hold() {
-    sweep(300..6000);
+    sweep(300..3150);
+}
+
+/// Apart from the last, so that two cores share them.
+#[test]
+#[ignore = "slow"]
+fn as_many_more_combinations_hold() {
+    sweep(3150..6000);
 }
 
 type Check = fn(&Case, &Posterior) -> Result<()>;
