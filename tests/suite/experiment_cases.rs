@@ -362,3 +362,55 @@ fn one_slip_in_a_setting_does_not_coarsen_the_search() -> Result<()> {
     assert!(experiment.best()?.value < 1e-6);
     Ok(())
 }
+
+#[test]
+fn a_rare_penalty_does_not_disturb_predictions_elsewhere() -> Result<()> {
+    for (trials, penalty) in [(60, 100.0), (190, 1e4), (400, 1e4), (400, -50.0)] {
+        let mut rng = StdRng::seed_from_u64(trials);
+        let mut experiment = cube(2)?;
+        for x in [[0.999, 0.2], [0.998, 0.7]] {
+            experiment.tell(&x, penalty)?;
+        }
+        for _ in 0..trials {
+            let x = [0.99 * rng.random::<f64>(), rng.random()];
+            experiment.tell(&x, bowl(&x))?;
+        }
+        let found = experiment.predict(&[[0.5, 0.6]])?;
+        assert_close(found.mean[(0, 0)], bowl(&[0.5, 0.6]), 1e-3);
+        assert!(found.variance[(0, 0)] < 1e-5, "{trials}: {found:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cap_or_a_floor_is_predicted_with_what_lies_beside_it() -> Result<()> {
+    for sign in [1.0, -1.0] {
+        let value = |x: &[f64]| sign * bowl(x).min(0.25);
+        let mut experiment = cube(2)?;
+        for x in experiment.design(40, &mut StdRng::seed_from_u64(5))? {
+            experiment.tell(&x, value(&x))?;
+        }
+        let points = [[0.3, 0.4], [0.6, 0.6], [0.95, 0.9], [0.9, 0.05]];
+        let found = experiment.predict(&points)?.mean;
+        assert_all_close(&found, &points.map(|x| value(&x)), 2e-3);
+    }
+    Ok(())
+}
+
+#[test]
+fn two_levels_settle_their_points_and_so_does_one_that_keeps_returning() -> Result<()> {
+    let mut rng = StdRng::seed_from_u64(6);
+    for (step, earlier) in [(0.6, 0), (1.0, 0), (0.25, 60)] {
+        let mut experiment = cube(3)?;
+        for _ in 0..earlier {
+            let x: [f64; 3] = rng.random();
+            experiment.tell(&x, bowl(&x))?;
+        }
+        let experiment = run(experiment, 20, &mut rng, |own, x, _| {
+            let x = Vec::from_iter(x.iter().map(|x| (x / step).round() * step));
+            own.tell(&x, bowl(&x))
+        })?;
+        assert!(experiment.pending().len() <= 1, "{step}");
+    }
+    Ok(())
+}

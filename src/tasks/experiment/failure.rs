@@ -3,14 +3,11 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::process::{self, process};
-use super::readings::latest_and_sampled;
+use super::readings::{MOST_OUTCOMES, outcomes_sampled};
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
 use crate::{Param, Posterior};
-
-/// The most trials that it is learnt on.
-const MOST_OUTCOMES: usize = 200;
 
 #[derive(Clone)]
 pub(super) struct Failure {
@@ -34,7 +31,7 @@ impl Failure {
         if failures.is_empty() {
             return Ok(None);
         }
-        let rows = latest_and_sampled(x.nrows(), MOST_OUTCOMES);
+        let rows = outcomes_sampled(has_failed);
         let signs = Array1::from_iter(
             rows.iter()
                 .map(|&row| if has_failed[row] { 1.0 } else { -1.0 }),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use super::pending::{MOST_STRAYS, Stray};
+use super::grid::{MOST_STRAYS, Stray};
 use super::sequence::Sequence;
 use super::state::{Experiment, Goal, MOST_PENDING};
 use super::trial::Trial;

@@ -1,10 +1,11 @@
 //! Ask and tell: tuning something that is costly to try.
 //!
-//! `state` keeps each `trial` and the `pending` points. Each `round` of `asking` chooses more, at first from a `sequence`.
+//! `state` keeps each `trial` and the `pending` points, which may be told on a `grid`.
+//! Each `round` of `asking` chooses more, at first from a `sequence`.
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
-//! place against the `front` of the best trials. `findings` and `predictions` report. A `response` is a model of the whole
-//! space, from which any `plateau` is kept apart.
+//! place against the `front` of the best trials. `findings` and `predictions` report. A `surface` is a model of the whole
+//! space: a smooth `response`, and any `plateau`.
 
 mod asking;
 mod failure;
@@ -12,6 +13,7 @@ mod failure;
 mod file;
 mod findings;
 mod front;
+mod grid;
 mod penalties;
 mod pending;
 mod plateau;
@@ -26,6 +28,7 @@ mod round;
 mod scale;
 mod sequence;
 mod state;
+mod surface;
 mod surrogate;
 mod trial;
 

@@ -14,10 +14,17 @@ const VAST_LEAP: f64 = 1e4;
 const PENALTY_RANGE: f64 = 20.0;
 const LOG_TIE: f64 = 10.0;
 
-/// The gap in some values that most multiplies their range.
+/// The fewest equal values that may be a plateau with no gap under it.
+const FEWEST_TIED: usize = 3;
+
+/// Values are coarse if this share of the pairs at different points tie.
+pub(super) const COARSE: f64 = 0.01;
+
+/// A way to part some values into measurements and penalties.
+#[derive(Clone, Copy)]
 pub(super) struct Gap {
-    /// The value under it.
-    pub(super) edge: f64,
+    /// The greatest value that would be a measurement. Rows that were not among those values may lie in the gap.
+    pub(super) greatest: f64,
     pub(super) is_vast: bool,
     /// The values over it, and how many of those differ.
     over: usize,
@@ -25,8 +32,18 @@ pub(super) struct Gap {
 }
 
 impl Gap {
-    /// That of `y` with at least three values up to it, and the `fewest` under it, if it is worth a second fit.
-    pub(super) fn find(y: &[f64], fewest: usize) -> Option<Self> {
+    /// Those that are worth a fit where all of `y` matter. Penalties that differ are in the minority.
+    pub(super) fn all(y: &[f64]) -> Vec<Self> {
+        let codes = Self::widest(y, 0).filter(Self::has_codes);
+        let gaps = [codes, Self::widest(y, y.len() / 2), Self::under_ties(y)];
+        let mut gaps = Vec::from_iter(gaps.into_iter().flatten());
+        gaps.dedup_by_key(|gap| gap.over);
+        gaps
+    }
+
+    /// That which most multiplies the range of `y`, with at least three values up to it and the `fewest` under it, if
+    /// it is worth a second fit.
+    pub(super) fn widest(y: &[f64], fewest: usize) -> Option<Self> {
         let sorted = slices::sorted(y);
         let height = |k: usize| 0.5 * sorted[k] - 0.5 * sorted[0];
         let is_gap =
@@ -36,10 +53,24 @@ impl Gap {
         let (leap, k) = leaps.max_by(|a, b| a.0.total_cmp(&b.0))?;
         let over = &sorted[k + 1..];
         (leap > LEAST_LEAP).then(|| Self {
-            edge: sorted[k],
+            greatest: sorted[k] + 2.0 * height(k),
             is_vast: leap > VAST_LEAP,
             over: over.len(),
             different: over.chunk_by(|a, b| a == b).count(),
+        })
+    }
+
+    /// That just under the greatest of `y`, if it recurs as a cap's value does, and lesser values seldom tie.
+    fn under_ties(y: &[f64]) -> Option<Self> {
+        let sorted = slices::sorted(y);
+        let top = *sorted.last()?;
+        let (under, over) = sorted.split_at(sorted.partition_point(|&y| y < top));
+        let is_cap = over.len().min(under.len()) >= FEWEST_TIED && share_tied(under) <= COARSE;
+        is_cap.then(|| Self {
+            greatest: top.next_down(),
+            is_vast: false,
+            over: over.len(),
+            different: 1,
         })
     }
 
@@ -60,4 +91,12 @@ pub(super) fn log_density(y: &[f64], edge: f64) -> f64 {
         run.len() as f64 * of_size + LOG_TIE * (run.len() - 1) as f64
     };
     of_rows + penalties.chunk_by(|a, b| a == b).map(of_run).sum::<f64>()
+}
+
+/// The share of the pairs of some `values` that tie.
+pub(super) fn share_tied(values: &[f64]) -> f64 {
+    let sorted = slices::sorted(values);
+    let pairs = |all: &[f64]| all.len() as f64 * (all.len() as f64 - 1.0);
+    let tied: f64 = sorted.chunk_by(|a, b| a == b).map(pairs).sum();
+    tied / pairs(values).max(1.0)
 }

@@ -1,90 +1,109 @@
-//! A part of the space where every run gives the same poor value, such as a penalty. A smooth model of the other values
-//! would ring if it had to leap to that.
+//! A part of the space where runs give a code, such as a penalty, in place of a measurement. A smooth model of the other
+//! values would ring if it had to leap to that.
 
 use ndarray::{Array1, Array2};
 
 use super::process;
-use super::readings::{Readings, latest_and_sampled};
+use super::readings::{MOST_OUTCOMES, Readings, outcomes_sampled};
 use crate::error::Result;
 use crate::kernel::Constant;
 use crate::numeric::slices;
-use crate::tasks::search::{Variable, square_distance};
+use crate::numeric::special::normal_cdf;
+use crate::tasks::search::{Place, Variable, square_distance};
 use crate::{GaussianProcess, Likelihood, Param, Posterior};
 
-/// The most trials that its extent is learnt on.
-const MOST_LEARNT: usize = 200;
-
 /// The nats that learning an extent gains by luck.
-const PLACE_COST: f64 = 1.0;
+const PLACE_COST: f64 = 2.0;
 
 /// A side of a plateau's edge that has less than this chance lies outside any band, and so adds nothing to a variance.
 const REMOTE: f64 = 0.05;
 
+/// The greatest variance, which leaves room to add another.
+const VASTEST: f64 = 0.25 * f64::MAX;
+
 pub(super) struct Plateau {
-    /// The readings that are on it. They may have a few values, as codes for different faults do.
-    codes: Readings,
-    /// The classifier of whether a place is on it.
+    /// The places that are on it, with their values. Those may differ, as codes for different faults do.
+    codes: Vec<(Place, f64)>,
+    /// The classifier of whether a place is on it. The regression that steers a search away from failures is quicker,
+    /// but its chances are too sure to make bands from.
     extent: Posterior,
 }
 
 impl Plateau {
-    /// The plateau of any `readings` over the `greatest` that a smooth model takes. There is none if they are
-    /// as likely anywhere, as are the codes of runs that die by chance.
+    /// The plateau of any `readings` over the `greatest` that a smooth model takes. There is none if one value
+    /// recurs and is as likely anywhere, as is the code of a run that dies by chance.
     pub(super) fn learn(
         variables: &[Variable],
         readings: &Readings,
         greatest: f64,
     ) -> Result<Option<Self>> {
-        let is_on = |row: usize| readings.y[row] > greatest;
-        let codes = Vec::from_iter((0..readings.y.len()).filter(|&row| is_on(row)));
+        let is_on = Vec::from_iter(readings.y.iter().map(|&y| y > greatest));
+        let rows = (0..is_on.len()).filter(|&row| is_on[row]);
+        let codes = Vec::from_iter(rows.map(|row| (readings.x.row(row).to_vec(), readings.y[row])));
         if codes.is_empty() {
             return Ok(None);
         }
-        let few = readings.select(&latest_and_sampled(readings.y.len(), MOST_LEARNT));
+        let few = readings.select(&outcomes_sampled(&is_on));
         let labels = Vec::from_iter(few.y.iter().map(|&y| f64::from(y > greatest)));
-        let gp = GaussianProcess::new(process::signal(variables, Param::auto(), Param::auto()))
-            .with_likelihood(Likelihood::Bernoulli);
-        let extent = gp.fit_with(&few.x, &labels, process::one_run())?;
-        let anywhere = GaussianProcess::new(Constant::new())
-            .with_likelihood(Likelihood::Bernoulli)
-            .fit_with(&few.x, &labels, process::one_run())?;
+        let classify = |gp: GaussianProcess| {
+            gp.with_likelihood(Likelihood::Bernoulli)
+                .fit_with(&few.x, &labels, process::one_run())
+        };
+        let signal = process::signal(variables, Param::auto(), Param::auto());
+        let extent = classify(GaussianProcess::new(signal))?;
+        let anywhere = classify(GaussianProcess::new(Constant::new()))?;
         let has_place =
             extent.log_marginal_likelihood() > anywhere.log_marginal_likelihood() + PLACE_COST;
-        Ok(has_place.then(|| Self {
-            codes: readings.select(&codes),
-            extent,
-        }))
+        let values = slices::sorted(&Vec::from_iter(codes.iter().map(|code| code.1)));
+        let recurs = slices::gaps(&values).any(|gap| gap == 0.0);
+        Ok((has_place || !recurs).then_some(Self { codes, extent }))
     }
 
-    /// The chance that each of some `places` is on it.
+    /// The chance that each of some `places` is on it: that a run there would more often give a code than not.
     pub(super) fn chances(&self, places: &Array2<f64>) -> Result<Array1<f64>> {
-        Ok(self
-            .extent
-            .predict_probabilities(places)?
-            .column(1)
-            .into_owned())
+        let latent = self.extent.predict(places)?;
+        Ok((&latent.mean / latent.deviation()).mapv(normal_cdf))
     }
 
     /// Replaces the smooth model's `moments` at some `places` by the likelier of its mean and the nearest code, and the
     /// mean square error of that. An average of the two would be a value that no run gives.
     pub(super) fn overlay(&self, places: &Array2<f64>, moments: &mut [[f64; 2]]) -> Result<()> {
-        let coded = Vec::from_iter(self.codes.x.outer_iter().map(|place| place.to_vec()));
+        let scatter = self.scatter();
         for (i, chance) in self.chances(places)?.into_iter().enumerate() {
-            if chance <= REMOTE {
-                continue;
-            }
-            let place = places.row(i).to_vec();
-            let distances = coded.iter().map(|own| square_distance(own, &place));
-            let code = self.codes.y[slices::order(distances)[0]];
             let [mean, variance] = moments[i];
+            let code = self
+                .nearest_code(&places.row(i).to_vec(), None)
+                .unwrap_or(mean);
             let doubt = (chance.min(1.0 - chance) - REMOTE).max(0.0);
             let half_leap = doubt.sqrt() * (0.5 * code - 0.5 * mean);
-            let of_leap = (4.0 * half_leap * half_leap).min(0.5 * f64::MAX);
+            let of_leap = (4.0 * half_leap * half_leap).min(VASTEST);
             moments[i] = match chance > 0.5 {
-                true => [code, of_leap],
+                true => [code, scatter + of_leap],
                 false => [mean, variance + of_leap],
             };
         }
         Ok(())
+    }
+
+    /// The mean square error of taking each code from the nearest of the others.
+    fn scatter(&self) -> f64 {
+        let some = slices::evenly(&Vec::from_iter(0..self.codes.len()), MOST_OUTCOMES);
+        let square = |&k: &usize| {
+            let (place, code) = &self.codes[k];
+            self.nearest_code(place, Some(k))
+                .map_or(0.0, |other| (other - code).powi(2))
+        };
+        (some.iter().map(square).sum::<f64>() / some.len() as f64).min(VASTEST)
+    }
+
+    /// The code nearest to a `place`, other than any that is `left_out`.
+    fn nearest_code(&self, place: &[f64], left_out: Option<usize>) -> Option<f64> {
+        let others = self
+            .codes
+            .iter()
+            .enumerate()
+            .filter(|(k, _)| Some(*k) != left_out);
+        let distances = others.map(|(_, (own, code))| (square_distance(own, place), *code));
+        Some(distances.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
 }

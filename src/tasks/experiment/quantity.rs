@@ -75,19 +75,18 @@ impl Role {
         }
     }
 
-    /// The value past which those of `y` may be penalties. Where poor values matter too, dropping a true one costs more.
-    fn edge(self, y: &[f64]) -> Option<f64> {
-        let widest = Gap::find(y, 0);
-        let gap = match self {
-            Self::Objective => widest,
+    /// The gaps over which those of `y` may be penalties. Where poor values matter too, dropping a true one costs more.
+    fn gaps(self, y: &[f64]) -> Vec<Gap> {
+        let widest = Gap::widest(y, 0);
+        match self {
+            Self::Objective => Vec::from_iter(widest),
             Self::Trade => {
                 let vast = widest.filter(|gap| gap.is_vast);
-                vast.or_else(|| Gap::find(y, y.len() / 2).filter(Gap::has_codes))
+                Vec::from_iter(vast.or_else(|| Gap::widest(y, y.len() / 2).filter(Gap::has_codes)))
             }
-            Self::Response | Self::Prediction => widest.filter(Gap::has_codes),
-            Self::Constraint => None,
-        };
-        gap.map(|gap| gap.edge)
+            Self::Response | Self::Prediction => Gap::all(y),
+            Self::Constraint => Vec::new(),
+        }
     }
 }
 
@@ -103,20 +102,23 @@ impl Quantity {
     /// That of some `readings` in this `role`.
     pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let gp = process(variables, Param::about(1e-3, 3.0)).with_mean(Mean::Zero);
-        let few = role.choose(readings, MOST_LEARNT);
-        let spread = few.spread_out();
+        let few = role.choose(readings, MOST_LEARNT).with_greatest(readings);
+        let spread = few.spread_out().with_greatest(readings);
         let mut best = on_best_scale(&gp, &spread, role.scales(&few.y, &spread.y))?;
         let mut greatest = f64::MAX;
-        if let Some(edge) = role.edge(&spread.y) {
+        for Gap { greatest: edge, .. } in role.gaps(&spread.y) {
             let under = spread.up_to(edge);
-            let measured = on_best_scale(&gp, &under, role.scales(&few.up_to(edge).y, &under.y))?;
-            if measured.evidence + penalties::log_density(&spread.y, edge) > best.evidence {
-                best = measured;
-                // Rows that were not among those may lie in the gap.
-                greatest = edge + (edge - slices::ends(&spread.y).0);
+            let mut rival = on_best_scale(&gp, &under, role.scales(&few.up_to(edge).y, &under.y))?;
+            rival.evidence += penalties::log_density(&spread.y, edge);
+            if rival.evidence > best.evidence {
+                best = rival;
+                greatest = edge;
             }
         }
-        let learnt = few.up_to(greatest);
+        // The crowd round an optimum would set the lengths for the whole space, but it is what best shows any noise.
+        let is_thinned = role == Role::Prediction && readings.without_copies().is_some();
+        let sample = if is_thinned { &spread } else { &few };
+        let learnt = sample.up_to(greatest);
         let scale = best.scale.standardising(&learnt.y);
         let (gp, (scale, mut posterior)) = match role {
             Role::Response => response::fit(variables, &learnt, scale, process::one_run)?,
@@ -128,7 +130,7 @@ impl Quantity {
             }
         };
         let gp = process::like(&gp, &posterior);
-        if few.y.len() < readings.y.len() {
+        if sample.y.len() < readings.y.len() {
             let more = role.choose(&readings.up_to(greatest), role.most_conditioned());
             posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
         }
@@ -138,6 +140,10 @@ impl Quantity {
             posterior,
             greatest,
         })
+    }
+
+    pub(super) fn has_penalties(&self) -> bool {
+        self.greatest < f64::MAX
     }
 
     /// The variance of its noise, on its scale.

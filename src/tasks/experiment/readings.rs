@@ -1,6 +1,8 @@
 //! The values of one objective or constraint, and the rows of them that each step uses.
 
-use ndarray::{Array2, Axis};
+use std::collections::{HashMap, HashSet};
+
+use ndarray::{Array2, ArrayView1, Axis};
 
 use crate::numeric::slices;
 use crate::tasks::search::spread_apart;
@@ -8,6 +10,13 @@ use crate::tasks::search::spread_apart;
 /// Rows are spread apart at this share of the spacing of an even design, and so many of those can choose a scale.
 const APART: f64 = 0.2;
 const FEWEST_SPREAD: usize = 6;
+
+/// So many of the greatest values are in every sample.
+const GREATEST: usize = 3;
+
+/// The trials that are sampled to learn where runs go wrong, and the wrong ones that are added to those.
+pub(super) const MOST_OUTCOMES: usize = 200;
+const FEWEST_WRONG: usize = 16;
 
 /// Values that are the better the lower, at some places.
 #[derive(Clone)]
@@ -47,16 +56,37 @@ impl Readings {
         }
     }
 
-    /// Each place once, if every repeat gave the very same value. Otherwise all of them.
-    pub(super) fn without_copies(&self) -> Self {
-        let first = |row: usize| (0..row).find(|&other| self.x.row(other) == self.x.row(row));
-        let firsts = Vec::from_iter((0..self.y.len()).map(first));
-        let agrees = |(first, &y): (&Option<usize>, &f64)| first.is_none_or(|row| self.y[row] == y);
-        match firsts.iter().zip(&self.y).all(agrees) {
-            true => self.select(&Vec::from_iter(
-                (0..firsts.len()).filter(|&row| firsts[row].is_none()),
-            )),
-            false => self.clone(),
+    /// With the few greatest of `all`, if their places are not here. Rare penalties would be missed without them.
+    pub(super) fn with_greatest(mut self, all: &Self) -> Self {
+        let order = slices::order(all.y.iter().map(|y| -y));
+        let mut places = HashSet::<_>::from_iter(self.x.outer_iter().map(key));
+        for &row in order.iter().take(GREATEST) {
+            let place = all.x.row(row);
+            if places.insert(key(place)) && self.x.push_row(place).is_ok() {
+                self.y.push(all.y[row]);
+            }
+        }
+        self
+    }
+
+    /// Each place once, if every repeat gave the very same value.
+    pub(super) fn without_copies(&self) -> Option<Self> {
+        let mut values = HashMap::new();
+        let mut firsts = Vec::new();
+        for (row, place) in self.x.outer_iter().enumerate() {
+            match values.insert(key(place), self.y[row]) {
+                None => firsts.push(row),
+                Some(earlier) if earlier == self.y[row] => {}
+                Some(_) => return None,
+            }
+        }
+        Some(self.select(&firsts))
+    }
+
+    pub(super) fn negated(&self) -> Self {
+        Self {
+            x: self.x.clone(),
+            y: self.y.iter().map(|y| -y).collect(),
         }
     }
 
@@ -72,7 +102,23 @@ pub(super) fn latest_and_sampled(rows: usize, most: usize) -> Vec<usize> {
     first_and_sampled(&Vec::from_iter((0..rows).rev()), most)
 }
 
+/// The rows on which to learn where runs go wrong, given whether each `is_wrong`. Some of those are among them, however
+/// rare they are.
+pub(super) fn outcomes_sampled(is_wrong: &[bool]) -> Vec<usize> {
+    let mut rows = latest_and_sampled(is_wrong.len(), MOST_OUTCOMES);
+    let wrong = Vec::from_iter((0..is_wrong.len()).filter(|&row| is_wrong[row]));
+    let mut missed = slices::evenly(&wrong, FEWEST_WRONG);
+    missed.retain(|row| !rows.contains(row));
+    rows.extend(missed);
+    rows
+}
+
 fn first_and_sampled(order: &[usize], most: usize) -> Vec<usize> {
     let (first, rest) = order.split_at(order.len().min(most / 2));
     [first, &slices::evenly(rest, most - first.len())].concat()
+}
+
+/// What is equal for equal places.
+pub(super) fn key(place: ArrayView1<f64>) -> Vec<u64> {
+    place.iter().map(|x| (x + 0.0).to_bits()).collect()
 }

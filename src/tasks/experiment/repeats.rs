@@ -4,14 +4,16 @@
 
 use std::collections::HashMap;
 
-use crate::numeric::slices;
+use super::penalties::{COARSE, share_tied};
+use super::quantity::Quantity;
+use super::readings::{Readings, key};
+use crate::error::Result;
 
 /// Two values agree if they differ by under this share of the deviation that a model gives its noise, which that
 /// noise would seldom allow.
 const AGREEING: f64 = 3e-3;
 
-/// Values are coarse if this share of the pairs at different points tie, and so many repeats must then agree.
-const COARSE: f64 = 0.01;
+/// So many repeats must agree if the values are coarse.
 const OF_COARSE: usize = 3;
 
 /// Repeats leave no doubt once they would all agree by luck with this chance, and are within these counts.
@@ -35,30 +37,28 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
-    /// Those among some points with their values, whose noise a model puts at this `deviation`.
-    pub(super) fn new<'a>(
-        readings: impl Iterator<Item = (&'a [f64], f64)>,
-        deviation: f64,
-    ) -> Self {
+    /// Those among the `readings` of a `quantity`.
+    pub(super) fn new(readings: &Readings, quantity: &Quantity) -> Result<Self> {
+        let deviation = quantity.noise()?.sqrt();
         let mut latest = HashMap::new();
         let mut agreeing = 0;
         let mut have_differed = false;
-        for (point, value) in readings {
-            let key = Vec::from_iter(point.iter().map(|x| (x + 0.0).to_bits()));
-            match latest.insert(key, value) {
+        for (place, value) in readings
+            .x
+            .outer_iter()
+            .zip(quantity.scale.apply(&readings.y))
+        {
+            match latest.insert(key(place), value) {
                 Some(earlier) if (earlier - value).abs() <= AGREEING * deviation => agreeing += 1,
                 Some(_) => have_differed = true,
                 None => {}
             }
         }
-        let values = slices::sorted(&Vec::from_iter(latest.into_values()));
-        let pairs = |all: &[f64]| all.len() as f64 * (all.len() as f64 - 1.0);
-        let tied: f64 = values.chunk_by(|a, b| a == b).map(pairs).sum();
-        Self {
+        Ok(Self {
             agreeing,
             have_differed,
-            luck: tied / pairs(&values).max(1.0),
-        }
+            luck: share_tied(&Vec::from_iter(latest.into_values())),
+        })
     }
 
     pub(super) fn is_coarse(self) -> bool {

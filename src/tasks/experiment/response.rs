@@ -21,7 +21,9 @@ pub(super) fn fit(
     options: fn() -> FitOptions<'static>,
 ) -> Result<(GaussianProcess, (Scale, Posterior))> {
     // The noise term holds fine detail too, and a repeat that agrees is no evidence against that.
-    let Readings { x, y } = &readings.without_copies();
+    let Readings { x, y } = &readings
+        .without_copies()
+        .unwrap_or_else(|| readings.clone());
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let gp = process::with_noise(signal, Param::auto());
     let on = |scale: Scale| gp.fit_with(x, &scale.apply(y), options());
@@ -46,7 +48,15 @@ pub(super) fn fit(
 fn square_error(scale: Scale, posterior: &Posterior, y: &[f64]) -> Result<f64> {
     let ends = slices::ends(&posterior.targets().to_vec());
     let size = slices::largest(y).max(f64::MIN_POSITIVE);
-    let square = |(z, y): (f64, &f64)| (scale.invert_beside(ends, z) / size - y / size).powi(2);
-    let means = posterior.leave_one_out()?.mean;
-    Ok(means.into_iter().zip(y).map(square).sum())
+    let left_out = posterior.leave_one_out()?;
+    let square = |((&z, deviation), y): ((&f64, f64), &f64)| {
+        (scale.invert_beside(ends, z, deviation, 0.0) / size - y / size).powi(2)
+    };
+    Ok((left_out
+        .mean
+        .iter()
+        .zip(left_out.deviation())
+        .zip(y)
+        .map(square))
+    .sum())
 }

@@ -209,15 +209,12 @@ impl<'a> Round<'a> {
             .filter(|trial| region.holds(&trial.point));
         let places = Vec::from_iter(trials.map(|trial| region.place(&trial.point)));
         let tries = |place: &Place| {
-            places
-                .iter()
-                .filter(|other| region.is_same(place, other))
-                .count()
+            let same = places.iter().filter(|other| region.is_same(place, other));
+            same.take(MOST_TRIES).count()
         };
-        let free = places.iter().filter(|place| region.is_free(place));
-        let least = free
-            .min_by_key(|place| tries(place))
-            .filter(|place| tries(place) < MOST_TRIES)?;
+        let is_due = |place: &&Place, count: usize| tries(place) == count && region.is_free(place);
+        let least =
+            (1..MOST_TRIES).find_map(|count| places.iter().find(|own| is_due(own, count)))?;
         region.snapped(least)
     }
 }

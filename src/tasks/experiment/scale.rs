@@ -137,9 +137,13 @@ impl Scale {
             .clamp(f64::MIN, f64::MAX)
     }
 
-    /// The same, but not far steeper past the `ends` of the scaled values than it is between them. Nothing says that
-    /// a logarithm goes on, and undoing one there would give vast means.
-    pub(super) fn invert_beside(self, (least, greatest): (f64, f64), z: f64) -> f64 {
+    /// The value that lies `u` deviations from a prediction with this `mean` and `deviation`. Past the `ends` of the scaled
+    /// values it is not far steeper than between them, except as far as the prediction surely lies beyond. Nothing says
+    /// that a logarithm goes on, and undoing one there would give vast means.
+    pub(super) fn invert_beside(self, ends: (f64, f64), mean: f64, deviation: f64, u: f64) -> f64 {
+        let least = ends.0 - 2.0 * (ends.0 - mean - deviation).max(0.0);
+        let greatest = ends.1 + 2.0 * (mean - deviation - ends.1).max(0.0);
+        let z = mean + u * deviation;
         if least >= greatest {
             return self.invert(z);
         }
@@ -148,15 +152,6 @@ impl Scale {
         self.invert(z)
             .max(lowest - rise(least - z))
             .min(highest + rise(z - greatest))
-    }
-
-    /// The `ends` of the scaled values, moved out to take in a prediction with this `mean` and `deviation` as far as it
-    /// surely lies beyond them.
-    pub(super) fn reaching((least, greatest): (f64, f64), mean: f64, deviation: f64) -> (f64, f64) {
-        (
-            least - 2.0 * (least - mean - deviation).max(0.0),
-            greatest + 2.0 * (mean - deviation - greatest).max(0.0),
-        )
     }
 
     /// What it adds to the log evidence of some `values`, beside that of their scaled ones.

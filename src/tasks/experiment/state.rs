@@ -1,6 +1,6 @@
 //! An experiment: what it has asked, and what it has been told.
 
-use super::pending::Stray;
+use super::grid::Stray;
 use super::sequence::Sequence;
 use super::trial::Trial;
 use crate::error::{Error, Result, check_count};

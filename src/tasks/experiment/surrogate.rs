@@ -113,21 +113,9 @@ impl Experiment {
         }
     }
 
-    /// Those among the `readings` of a `quantity` in some `rows`.
-    pub(super) fn repeats(
-        &self,
-        rows: &[usize],
-        readings: &Readings,
-        quantity: &Quantity,
-    ) -> Result<Repeats> {
-        let points = rows.iter().map(|&row| &self.trials[row].point[..]);
-        let values = quantity.scale.apply(&readings.y);
-        Ok(Repeats::new(points.zip(values), quantity.noise()?.sqrt()))
-    }
-
-    fn judge(&self, rows: &[usize], readings: Readings, role: Role) -> Result<Judged> {
+    fn judge(&self, readings: Readings, role: Role) -> Result<Judged> {
         let quantity = Quantity::learn(&self.variables, &readings, role)?;
-        let repeats = self.repeats(rows, &readings, &quantity)?;
+        let repeats = Repeats::new(&readings, &quantity)?;
         Ok(Judged {
             is_in_doubt: repeats.verdict() == Verdict::Untested && quantity.noise()? > NEGLIGIBLE,
             readings,
@@ -144,7 +132,7 @@ impl Experiment {
             1 => Role::Objective,
             _ => Role::Trade,
         };
-        let objective = |k: usize| self.judge(&rows, self.objective(k, &rows), role);
+        let objective = |k: usize| self.judge(self.objective(k, &rows), role);
         let objectives = (0..self.goals.len())
             .map(objective)
             .collect::<Result<Vec<_>>>()?;
@@ -156,7 +144,7 @@ impl Experiment {
                     .map(|&row| self.trials[row].constraints[k])
                     .collect(),
             };
-            self.judge(&rows, readings, Role::Constraint)
+            self.judge(readings, Role::Constraint)
         };
         let count = self.trials[rows[0]].constraints.len();
         let constraints = (0..count).map(constraint).collect::<Result<Vec<_>>>()?;
