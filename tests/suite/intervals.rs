@@ -2,7 +2,7 @@
 
 use gaussproc::kernel::{Matern32, Matern52, Noise, Rbf};
 use gaussproc::ndarray::{Array1, Axis, s};
-use gaussproc::rand::{SeedableRng, rngs::StdRng};
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
 use gaussproc::{GaussianProcess, Likelihood, Mean, Observations, Result, Solver, Transform};
 
 use crate::common::*;
@@ -274,5 +274,33 @@ fn dioxin_is_predicted_better_than_with_half_the_limit_in_its_place() -> Result<
         scores.log_predictive_density > of_halves && scores.coverage > 0.92,
         "{scores:?} {of_halves}"
     );
+    Ok(())
+}
+
+#[test]
+fn exact_readings_are_fitted_under_a_limit_and_under_heavy_tails() -> Result<()> {
+    let plane = |x: &[f64; 3]| 200.0 * x[0] + 80.0 * x[1] - 90.0;
+    let gp = GaussianProcess::new(Matern52::new().ard() + Noise::new());
+    let robust = gp.clone().with_likelihood(Likelihood::StudentT);
+    let mut rng = rng();
+    for _ in 0..4 {
+        let x = Vec::from_iter((0..40).map(|_| rng.random::<[f64; 3]>()));
+        let y = Vec::from_iter(x.iter().map(plane));
+        let lower = Vec::from_iter(
+            y.iter()
+                .map(|&y| if y < 0.0 { f64::NEG_INFINITY } else { y }),
+        );
+        let upper = Vec::from_iter(y.iter().map(|y| y.max(0.0)));
+        for posterior in [
+            gp.fit(&x, &Observations::between(&lower, &upper))?,
+            robust.fit(&x, &y)?,
+        ] {
+            assert_close(
+                posterior.predict_mean(&[[0.5; 3]])?[0],
+                plane(&[0.5; 3]),
+                0.05,
+            );
+        }
+    }
     Ok(())
 }

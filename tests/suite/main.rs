@@ -16,6 +16,8 @@ mod defaults;
 mod experiment_cases;
 mod experiment_goals;
 mod experiment_limits;
+mod experiment_plateaus;
+mod experiment_rounding;
 mod experiments;
 mod fields;
 mod forecast_cases;

@@ -23,6 +23,10 @@ const NOISE_SHARE: f64 = 0.1;
 /// The lower bound of a variance, relative to one that would explain all of y.
 const LEAST_SHARE: f64 = 1e-10;
 
+/// That of noise where inference iterates. With a signal over about 10¹² times as great, as exact readings would
+/// otherwise give, rounding errors keep it from settling.
+const LEAST_ITERATED_NOISE: f64 = 1e-7;
+
 /// The least length relative to the gap between points, and the greatest relative to their span.
 const SHORTEST: f64 = 1e-2;
 const LONGEST: f64 = 1e5;
@@ -160,7 +164,10 @@ impl<'a> Automatic<'a> {
                 };
                 let family = (self.targets.as_ref())
                     .map_or(Likelihood::Gaussian.family(), |(targets, _)| targets.family);
-                let least = LEAST_SHARE * around_mean;
+                let least = match self.expression.is_noise(index) && !family.is_normal() {
+                    true => LEAST_ITERATED_NOISE * around_mean,
+                    false => LEAST_SHARE * around_mean,
+                };
                 // A walk may have to be far livelier than one that only just spans y.
                 let room = if self.leaf(index).is_walk() {
                     (self.x.rows() as f64).powi(2)

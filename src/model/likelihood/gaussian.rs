@@ -67,7 +67,7 @@ impl Family for Gaussian {
     }
 
     fn greatest_share(&self) -> f64 {
-        1e8
+        if self.has_intervals { 1e4 } else { 1e8 }
     }
 }
 

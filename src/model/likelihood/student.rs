@@ -95,7 +95,7 @@ impl Family for Student {
     }
 
     fn greatest_share(&self) -> f64 {
-        Gaussian::PLAIN.greatest_share()
+        Gaussian::WITH_INTERVALS.greatest_share()
     }
 }
 

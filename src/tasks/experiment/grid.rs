@@ -12,12 +12,12 @@ use crate::tasks::search::{Rounding, Variable};
 /// Half of a grid's step, and a little for the error of its arithmetic.
 const HALF_STEP: f64 = 0.501;
 
-/// The greatest step that leaves three levels in a range, and a little more.
-const OF_THREE_LEVELS: f64 = 0.501;
+/// The factor by which rounding to uneven levels may exceed the greatest so far.
+const LEEWAY: f64 = 2.0;
 
 /// The fewest strays that show a grid, and the most that are kept.
 const FEWEST_STRAYS: usize = 3;
-pub(super) const MOST_STRAYS: usize = 16;
+pub(super) const MOST_STRAYS: usize = 64;
 
 saved! {
     /// A trial that settled nothing, although some points were pending.
@@ -71,32 +71,46 @@ impl Experiment {
         self.rounding[c].share_of(&self.variables[c]) > AS_SET
     }
 
-    /// Whether the user has asked several times, and told nothing but strays in between. Those must then have come
-    /// from the points that were asked for.
-    fn only_strays_return(&self) -> bool {
+    /// The latest strays, if the user has asked several times and told nothing else in between.
+    fn sole_returns(&self) -> &[Stray] {
         let latest = self.strays.iter().rev().zip((0..self.trials.len()).rev());
         let unbroken = latest.take_while(|(stray, trial)| stray.trial == *trial);
-        let mut asks = Vec::from_iter(unbroken.map(|(stray, _)| stray.earlier));
-        asks.dedup();
-        asks.len() >= FEWEST_STRAYS
+        let run = &self.strays[self.strays.len() - unbroken.count()..];
+        let asks = run.chunk_by(|a, b| a.earlier == b.earlier).count();
+        if asks >= FEWEST_STRAYS { run } else { &[] }
     }
 
     /// For each variable, the share of its range by which rounding may have moved a point.
     ///
     /// Three even levels show a grid by themselves. Two do not, since any batch rounds to the corners of a factorial of
-    /// earlier results. Those, and uneven levels, show only when nothing else returns, and hold while they recur.
+    /// earlier results. Those, and uneven ones, are levels if they recur after another `ask`, beside another
+    /// variable's grid or while nothing else returns.
     fn reach(&self) -> Vec<f64> {
-        let is_evident = self.only_strays_return();
-        let places = self.places(0..self.trials.len());
+        let latest = self.trials.len() - 1;
+        let places = self.places(latest.saturating_sub(MOST_STRAYS)..=latest);
+        let step = |(c, variable): (usize, &Variable)| {
+            steps(&places.column(c).to_vec())
+                .find(|&step| step >= AS_SET && variable.is_coarser(step))
+        };
+        let steps = Vec::from_iter(self.variables.iter().enumerate().map(step));
+        let has_asked_again = self
+            .strays
+            .windows(2)
+            .any(|own| own[0].earlier != own[1].earlier);
+        let witnesses = match has_asked_again && steps.iter().any(Option::is_some) {
+            true => &self.strays,
+            false => self.sole_returns(),
+        };
         let of_variable = |(c, variable): (usize, &Variable)| {
-            let is_grid = |&step: &f64| {
-                (AS_SET..=OF_THREE_LEVELS).contains(&step) && variable.is_coarser(step)
-            };
-            let recurs = self.is_coarse(c) && !self.is_new(self.trials.len() - 1, c);
-            let uneven = (is_evident || recurs) && !variable.is_category();
-            match steps(&places.column(c).to_vec()).find(is_grid) {
+            let value = |stray: &Stray| self.trials[stray.trial].point[c];
+            let told = slices::sorted(&Vec::from_iter(witnesses.iter().map(value)));
+            let has_levels = slices::gaps(&told).any(|gap| gap == 0.0) && variable.is_coarser(1.0);
+            match steps[c] {
                 Some(step) => AS_SET.max(HALF_STEP * step),
-                None if uneven => 1.0,
+                None if has_levels => 1.0,
+                None if self.is_coarse(c) && !self.is_new(latest, c) => {
+                    LEEWAY * self.rounding[c].share_of(variable)
+                }
                 None => AS_SET,
             }
         };
@@ -105,10 +119,12 @@ impl Experiment {
 }
 
 /// The step that all of some `coordinates` have in common, then that of the later half, and so on, since earlier results
-/// may have been run elsewhere.
+/// may have been run elsewhere. Any two values have a step, so it takes three.
 fn steps(coordinates: &[f64]) -> impl Iterator<Item = f64> {
-    let halved =
-        |&count: &usize| (count > FEWEST_STRAYS).then(|| count.div_ceil(2).max(FEWEST_STRAYS));
-    std::iter::successors(Some(coordinates.len()), halved)
-        .map(|count| slices::common_step(&coordinates[coordinates.len() - count..]))
+    let later = |count: usize| &coordinates[coordinates.len() - count..];
+    let levels = |some: &[f64]| slices::sorted(some).chunk_by(|a, b| a == b).count();
+    std::iter::successors(Some(coordinates.len()), |count| Some(count.div_ceil(2)))
+        .map(later)
+        .take_while(move |some| levels(some) >= 3)
+        .map(slices::common_step)
 }

@@ -32,13 +32,29 @@ pub(super) struct Gap {
 }
 
 impl Gap {
-    /// Those that are worth a fit where all of `y` matter. Penalties that differ are in the minority.
+    /// Those that are worth a fit where all of `y` matter. Penalties that differ are a minority of the different values.
     pub(super) fn all(y: &[f64]) -> Vec<Self> {
-        let codes = Self::widest(y, 0).filter(Self::has_codes);
-        let gaps = [codes, Self::widest(y, y.len() / 2), Self::under_ties(y)];
-        let mut gaps = Vec::from_iter(gaps.into_iter().flatten());
-        gaps.dedup_by_key(|gap| gap.over);
+        let mut different = slices::sorted(y);
+        different.dedup();
+        let median = different[different.len() / 2];
+        let fewest = y.iter().filter(|&&y| y < median).count();
+        let mut gaps = Vec::from_iter(Self::under_recurring(y));
+        gaps.extend(
+            Self::widest(y, fewest).filter(|gap| gaps.iter().all(|own| own.over != gap.over)),
+        );
         gaps
+    }
+
+    /// One over which every value of `y` recurs.
+    pub(super) fn under_recurring(y: &[f64]) -> Option<Self> {
+        let recur = |gap: &Self| {
+            let sorted = slices::sorted(y);
+            let mut runs = sorted[y.len() - gap.over..].chunk_by(|a, b| a == b);
+            runs.all(|run| run.len() > 1)
+        };
+        Self::widest(y, 0)
+            .filter(recur)
+            .or_else(|| Self::under_cap(y))
     }
 
     /// That which most multiplies the range of `y`, with at least three values up to it and the `fewest` under it, if
@@ -60,12 +76,14 @@ impl Gap {
         })
     }
 
-    /// That just under the greatest of `y`, if it recurs as a cap's value does, and lesser values seldom tie.
-    fn under_ties(y: &[f64]) -> Option<Self> {
+    /// That just under the greatest of `y`, if it recurs as a cap's value does, and the values between it and the least
+    /// seldom tie.
+    pub(super) fn under_cap(y: &[f64]) -> Option<Self> {
         let sorted = slices::sorted(y);
         let top = *sorted.last()?;
         let (under, over) = sorted.split_at(sorted.partition_point(|&y| y < top));
-        let is_cap = over.len().min(under.len()) >= FEWEST_TIED && share_tied(under) <= COARSE;
+        let between = &under[under.partition_point(|&y| y == sorted[0])..];
+        let is_cap = over.len().min(between.len()) >= FEWEST_TIED && share_tied(between) <= COARSE;
         is_cap.then(|| Self {
             greatest: top.next_down(),
             is_vast: false,

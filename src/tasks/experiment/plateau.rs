@@ -3,6 +3,7 @@
 
 use ndarray::{Array1, Array2};
 
+use super::penalties::share_tied;
 use super::process;
 use super::readings::{MOST_OUTCOMES, Readings, outcomes_sampled};
 use crate::error::Result;
@@ -22,7 +23,7 @@ const REMOTE: f64 = 0.05;
 const VASTEST: f64 = 0.25 * f64::MAX;
 
 pub(super) struct Plateau {
-    /// The places that are on it, with their values. Those may differ, as codes for different faults do.
+    /// Some places that are on it, with their values. Those may differ, as codes for different faults do.
     codes: Vec<(Place, f64)>,
     /// The classifier of whether a place is on it. The regression that steers a search away from failures is quicker,
     /// but its chances are too sure to make bands from.
@@ -54,9 +55,14 @@ impl Plateau {
         let anywhere = classify(GaussianProcess::new(Constant::new()))?;
         let has_place =
             extent.log_marginal_likelihood() > anywhere.log_marginal_likelihood() + PLACE_COST;
-        let values = slices::sorted(&Vec::from_iter(codes.iter().map(|code| code.1)));
-        let recurs = slices::gaps(&values).any(|gap| gap == 0.0);
+        let recurs = share_tied(&Vec::from_iter(codes.iter().map(|code| code.1))) > 0.0;
+        let codes = slices::evenly(&codes, MOST_OUTCOMES);
         Ok((has_place || !recurs).then_some(Self { codes, extent }))
+    }
+
+    /// The log probability of which trials are on it.
+    pub(super) fn evidence(&self) -> f64 {
+        self.extent.log_marginal_likelihood()
     }
 
     /// The chance that each of some `places` is on it: that a run there would more often give a code than not.
@@ -70,6 +76,9 @@ impl Plateau {
     pub(super) fn overlay(&self, places: &Array2<f64>, moments: &mut [[f64; 2]]) -> Result<()> {
         let scatter = self.scatter();
         for (i, chance) in self.chances(places)?.into_iter().enumerate() {
+            if chance <= REMOTE {
+                continue;
+            }
             let [mean, variance] = moments[i];
             let code = self
                 .nearest_code(&places.row(i).to_vec(), None)
@@ -87,13 +96,12 @@ impl Plateau {
 
     /// The mean square error of taking each code from the nearest of the others.
     fn scatter(&self) -> f64 {
-        let some = slices::evenly(&Vec::from_iter(0..self.codes.len()), MOST_OUTCOMES);
-        let square = |&k: &usize| {
-            let (place, code) = &self.codes[k];
+        let square = |(k, (place, code)): (usize, &(Place, f64))| {
             self.nearest_code(place, Some(k))
                 .map_or(0.0, |other| (other - code).powi(2))
         };
-        (some.iter().map(square).sum::<f64>() / some.len() as f64).min(VASTEST)
+        let sum: f64 = self.codes.iter().enumerate().map(square).sum();
+        (sum / self.codes.len() as f64).min(VASTEST)
     }
 
     /// The code nearest to a `place`, other than any that is `left_out`.

@@ -44,7 +44,7 @@ impl Experiment {
         };
         for (k, goal) in self.goals.iter().enumerate() {
             let readings = self.objective(k, &rows);
-            let surface = Surface::learn(&self.variables, readings, Role::Prediction)?;
+            let surface = Surface::learn(&self.variables, &readings, Role::Prediction)?;
             for (i, [mean, variance]) in surface.moments(&places)?.into_iter().enumerate() {
                 all.mean[(i, k)] = goal.sign() * mean;
                 all.variance[(i, k)] = variance;
@@ -98,7 +98,7 @@ impl Experiment {
     /// As [`Self::posterior`].
     pub fn importances(&self) -> Result<Vec<f64>> {
         let readings = self.objective(0, &self.succeeded()?);
-        let surface = Surface::learn(&self.variables, readings, Role::Response)?;
+        let surface = Surface::learn(&self.variables, &readings, Role::Response)?;
         let d = self.variables.len();
         let count = (WORK / (d * d * surface.rows())).clamp(FEWEST_SAMPLED, MOST_SAMPLED);
         let places = self.region().sample(count, &mut StdRng::seed_from_u64(0));

@@ -14,7 +14,7 @@ use crate::tasks::search::Variable;
 use crate::{FitOptions, GaussianProcess, Inputs, Mean, Param, Posterior};
 
 /// The most rows that the values are learnt on, and that are conditioned on.
-const MOST_LEARNT: usize = 150;
+pub(super) const MOST_LEARNT: usize = 150;
 const MOST_CONDITIONED: usize = 500;
 
 /// The most scales that are fitted after the first.
@@ -42,8 +42,12 @@ pub(super) enum Role {
     Trade,
     /// Near 0.
     Constraint,
-    /// Everywhere.
+    /// Everywhere, to choose the points that make it so.
+    Exploration,
+    /// Everywhere, apart from any plateau.
     Response,
+    /// Only in whether some values that recur are a plateau.
+    Recurrence,
     /// Everywhere, for a user to read. That is worth the whole search of a default fit, and conditioning on every row.
     Prediction,
 }
@@ -54,9 +58,7 @@ impl Role {
         match self {
             Self::Objective | Self::Trade => readings.best_and_sampled(most, |y| y),
             Self::Constraint => readings.best_and_sampled(most, f64::abs),
-            Self::Response | Self::Prediction => {
-                readings.select(&latest_and_sampled(readings.y.len(), most))
-            }
+            _ => readings.select(&latest_and_sampled(readings.y.len(), most)),
         }
     }
 
@@ -84,6 +86,8 @@ impl Role {
                 let vast = widest.filter(|gap| gap.is_vast);
                 Vec::from_iter(vast.or_else(|| Gap::widest(y, y.len() / 2).filter(Gap::has_codes)))
             }
+            Self::Exploration => Vec::from_iter(widest.filter(Gap::has_codes)),
+            Self::Recurrence => Vec::from_iter(Gap::under_recurring(y)),
             Self::Response | Self::Prediction => Gap::all(y),
             Self::Constraint => Vec::new(),
         }
@@ -121,7 +125,9 @@ impl Quantity {
         let learnt = sample.up_to(greatest);
         let scale = best.scale.standardising(&learnt.y);
         let (gp, (scale, mut posterior)) = match role {
-            Role::Response => response::fit(variables, &learnt, scale, process::one_run)?,
+            Role::Exploration | Role::Response => {
+                response::fit(variables, &learnt, scale, process::one_run)?
+            }
             Role::Prediction => response::fit(variables, &learnt, scale, FitOptions::new)?,
             _ => {
                 let gp = process::like(&gp, &best.posterior);
@@ -140,10 +146,6 @@ impl Quantity {
             posterior,
             greatest,
         })
-    }
-
-    pub(super) fn has_penalties(&self) -> bool {
-        self.greatest < f64::MAX
     }
 
     /// The variance of its noise, on its scale.

@@ -56,13 +56,13 @@ impl Readings {
         }
     }
 
-    /// With the few greatest of `all`, if their places are not here. Rare penalties would be missed without them.
+    /// With the few greatest of `all`, if they are not here. Rare penalties would be missed without them.
     pub(super) fn with_greatest(mut self, all: &Self) -> Self {
         let order = slices::order(all.y.iter().map(|y| -y));
-        let mut places = HashSet::<_>::from_iter(self.x.outer_iter().map(key));
+        let reading = |own: &Self, row: usize| (key(own.x.row(row)), own.y[row].to_bits());
+        let mut here = HashSet::<_>::from_iter((0..self.y.len()).map(|row| reading(&self, row)));
         for &row in order.iter().take(GREATEST) {
-            let place = all.x.row(row);
-            if places.insert(key(place)) && self.x.push_row(place).is_ok() {
+            if here.insert(reading(all, row)) && self.x.push_row(all.x.row(row)).is_ok() {
                 self.y.push(all.y[row]);
             }
         }

@@ -39,6 +39,8 @@ pub(super) struct Repeats {
 impl Repeats {
     /// Those among the `readings` of a `quantity`.
     pub(super) fn new(readings: &Readings, quantity: &Quantity) -> Result<Self> {
+        // A penalty says nothing of the noise in measurements.
+        let readings = readings.up_to(quantity.greatest);
         let deviation = quantity.noise()?.sqrt();
         let mut latest = HashMap::new();
         let mut agreeing = 0;

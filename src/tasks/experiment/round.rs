@@ -87,10 +87,12 @@ impl<'a> Round<'a> {
 
     /// A repeat is of the very point that was told, where that may be asked for.
     pub(super) fn take(&mut self, place: Place) {
-        let mut told = self.experiment.trials.iter().map(|trial| &trial.point);
+        let told = self.experiment.trials.iter().map(|trial| &trial.point);
         let region = &self.unasked;
-        let same =
-            told.find(|point| region.is_same(&region.place(point), &place) && region.allows(point));
+        let distance = |point: &[f64]| search::square_distance(&region.place(point), &place);
+        let same = told
+            .filter(|point| region.is_same(&region.place(point), &place) && region.allows(point))
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)));
         let point = same.cloned().unwrap_or_else(|| region.point(&place));
         self.push(point, place);
     }

@@ -231,7 +231,7 @@ impl Experiment {
     /// even if they were rounded. The pending point that it came from [stops being pending](crate::guide::optimising#rounded-settings).
     /// A point outside the space informs the model, but is never the best.
     ///
-    /// **Cost:** O(n·d), or O(n·d·log n) while a point that is far from all pending ones has not been explained. No model is learnt.
+    /// **Cost:** O(n·d). No model is learnt.
     ///
     /// # Errors
     /// If a variable could not have such a value, the value is not finite, or other trials had constraints.

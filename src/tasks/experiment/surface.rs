@@ -4,13 +4,17 @@ use ndarray::{Array1, Array2};
 
 use super::penalties::Gap;
 use super::plateau::Plateau;
-use super::quantity::{Quantity, Role};
+use super::process;
+use super::quantity::{MOST_LEARNT, Quantity, Role};
 use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
+use super::scale::Scale;
 use crate::error::Result;
+use crate::kernel::Noise;
 use crate::numeric::special::normal_log_density;
 use crate::numeric::{simd, slices};
 use crate::tasks::search::Variable;
+use crate::{GaussianProcess, Observations, Param};
 
 /// The deviations at which a prediction is carried back to the user's units.
 const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
@@ -19,37 +23,83 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 const DETAIL: f64 = 0.25;
 
 pub(super) struct Surface {
-    /// −1 if the `readings` were negated, so that their codes are the greatest. Otherwise 1.
-    sign: f64,
+    /// Those that are over any low plateau.
     readings: Readings,
     smooth: Quantity,
-    plateau: Option<Plateau>,
+    /// The nearest codes under and over the measurements. Where the smooth part would pass one, that is a floor or a cap.
+    bounds: (f64, f64),
+    /// The low one is that of the negated values.
+    low: Option<Plateau>,
+    high: Option<Plateau>,
 }
 
 impl Surface {
     /// That of some `readings` in this `role`. Only a value that recurs can be a code among the best: a lone one there
     /// is what a search is for.
-    pub(super) fn learn(variables: &[Variable], readings: Readings, role: Role) -> Result<Self> {
-        let mut sign = 1.0;
-        let mut smooth = Quantity::learn(variables, &readings, role)?;
+    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let negated = readings.negated();
-        let distinct = negated
-            .without_copies()
-            .map_or_else(|| negated.y.clone(), |own| own.y);
-        if !smooth.has_penalties() && Gap::all(&distinct).iter().any(Gap::has_codes) {
-            let rival = Quantity::learn(variables, &negated, role)?;
-            if rival.has_penalties() {
-                sign = -1.0;
-                smooth = rival;
-            }
-        }
-        let readings = if sign < 0.0 { negated } else { readings };
-        Ok(Self {
-            sign,
-            plateau: Plateau::learn(variables, &readings, smooth.greatest)?,
-            readings,
+        let least = match Gap::under_recurring(&negated.y) {
+            Some(_) => -Quantity::learn(variables, &negated, Role::Recurrence)?.greatest,
+            None => f64::MIN,
+        };
+        let rest = negated.up_to(-least).negated();
+        let smooth = Quantity::learn(variables, &rest, role)?;
+        let values = || readings.y.iter().copied();
+        let floor = values().filter(|&y| y < least).fold(f64::MIN, f64::max);
+        let cap = values()
+            .filter(|&y| y > smooth.greatest)
+            .fold(f64::MAX, f64::min);
+        // Codes that adjoin the measurements may be the same function, cut off.
+        let adjoins = (least == f64::MIN || least == floor.next_up())
+            && (cap == f64::MAX || cap == smooth.greatest.next_up());
+        let mut surface = Self {
+            bounds: (floor, cap),
+            low: Plateau::learn(variables, &negated, -least)?,
+            high: Plateau::learn(variables, readings, smooth.greatest)?,
+            readings: rest,
             smooth,
-        })
+        };
+        if adjoins && surface.bounds != (f64::MIN, f64::MAX) && readings.y.len() <= MOST_LEARNT {
+            surface.try_censoring(variables, readings)?;
+        }
+        Ok(surface)
+    }
+
+    /// Replaces the plateaus by one smooth function, which the `readings` on them show only to pass its bounds, if that
+    /// has more evidence. Those readings then say something of the slopes beside them.
+    fn try_censoring(&mut self, variables: &[Variable], readings: &Readings) -> Result<()> {
+        let (floor, cap) = self.bounds;
+        // Both rivals get the bounds of a censored fit, or exact readings would favour the other.
+        let signal = process::signal(variables, Param::auto().bounds(1e-10, 1e4), Param::auto());
+        let gp =
+            GaussianProcess::new(signal + Noise::new().variance(Param::auto().bounds(1e-7, 10.0)));
+        let scale = Scale::straight(&readings.y);
+        let end = |bound: f64, open: f64| {
+            Vec::from_iter(
+                readings
+                    .y
+                    .iter()
+                    .map(|&y| if y == bound { open } else { scale.at(y) }),
+            )
+        };
+        let all = Observations::between(&end(floor, f64::NEG_INFINITY), &end(cap, f64::INFINITY));
+        let censored = gp.fit_with(&readings.x, &all, process::one_run())?;
+
+        let Readings { x, y } = &self.readings.up_to(self.smooth.greatest);
+        let measured = gp.fit_with(x, &scale.apply(y), process::one_run())?;
+        let plateaus = [&self.low, &self.high].into_iter().flatten();
+        let of_extents: f64 = plateaus.map(Plateau::evidence).sum();
+        let is_placed =
+            |plateau: &Option<Plateau>, bound: f64| plateau.is_some() || bound.abs() == f64::MAX;
+        if censored.log_marginal_likelihood() > measured.log_marginal_likelihood() + of_extents
+            || !(is_placed(&self.low, floor) && is_placed(&self.high, cap))
+        {
+            self.smooth.scale = scale;
+            self.smooth.posterior = censored;
+            self.low = None;
+            self.high = None;
+        }
+        Ok(())
     }
 
     /// The rows that its smooth part is conditioned on.
@@ -69,33 +119,46 @@ impl Surface {
         };
         let mut latent = posterior.predict(places)?;
         latent.variance += detail * self.smooth.noise()?;
+        latent.variance += &self.unseen_curvature(places);
 
-        // Where the smooth part would pass a code, that code is a cap.
-        let over = self
-            .readings
-            .y
-            .iter()
-            .filter(|&&y| y > self.smooth.greatest);
-        let cap = over.copied().fold(f64::MAX, f64::min);
+        let (floor, cap) = self.bounds;
         let ends = slices::ends(&posterior.targets().to_vec());
         let weights = NODES.map(|u| normal_log_density(u, 1.0).exp());
         let average =
             |values: [f64; NODES.len()]| simd::dot(&weights, &values) / simd::sum(&weights);
         let in_units = |(&z, deviation): (&f64, f64)| {
-            let values = NODES.map(|u| scale.invert_beside(ends, z, deviation, u).min(cap));
+            let values =
+                NODES.map(|u| scale.invert_beside(ends, z, deviation, u).clamp(floor, cap));
             let mean = average(values);
             [mean, average(values.map(|value| (value - mean).powi(2)))]
         };
         let mut moments = Vec::from_iter(latent.mean.iter().zip(latent.deviation()).map(in_units));
-        if let Some(plateau) = &self.plateau {
-            plateau.overlay(places, &mut moments)?;
+        for plateau in [&self.high, &self.low] {
+            if let Some(plateau) = plateau {
+                plateau.overlay(places, &mut moments)?;
+            }
+            moments.iter_mut().for_each(|[mean, _]| *mean = -*mean);
         }
-        moments.iter_mut().for_each(|[mean, _]| *mean *= self.sign);
         Ok(moments)
     }
 
-    /// How far the mean at each of some `places` is through the range of the measurements. They stop at the greatest,
-    /// where any plateau is put.
+    /// The variance at some `places` of what the trials cannot show: the curvature in each variable that has had only two
+    /// values. Each such parabola is as high as an equal share of the values' variance.
+    fn unseen_curvature(&self, places: &Array2<f64>) -> Array1<f64> {
+        let mut sum = Array1::zeros(places.nrows());
+        for (told, asked) in self.readings.x.columns().into_iter().zip(places.columns()) {
+            let mut levels = slices::sorted(&told.to_vec());
+            levels.dedup();
+            if let [a, b] = levels[..] {
+                sum +=
+                    &asked.mapv(|u| (4.0 * (u - a) * (b - u) / (b - a).powi(2)).powi(2).min(1.0));
+            }
+        }
+        sum / places.ncols() as f64
+    }
+
+    /// How far the mean at each of some `places` is through the range of the measurements. A plateau is put
+    /// at the nearer end of that.
     pub(super) fn shares(&self, places: &Array2<f64>) -> Result<Array1<f64>> {
         let Quantity {
             scale, posterior, ..
@@ -103,10 +166,13 @@ impl Surface {
         let (least, greatest) = slices::ends(&posterior.targets().to_vec());
         let [lowest, highest] = [least, greatest].map(|z| 0.5 * scale.invert(z));
         let range = (highest - lowest).max(f64::MIN_POSITIVE);
-        let share = |z: f64| (0.5 * scale.invert(z.min(greatest)) - lowest) / range;
+        let share =
+            |z: f64| (0.5 * scale.invert(z.min(greatest)).max(self.bounds.0) - lowest) / range;
         let mut shares = posterior.predict_mean(places)?.mapv(share);
-        if let Some(plateau) = &self.plateau {
-            shares += &(plateau.chances(places)? * (1.0 - &shares));
+        for (plateau, end) in [(&self.high, 1.0), (&self.low, 0.0)] {
+            if let Some(plateau) = plateau {
+                shares += &(plateau.chances(places)? * (end - &shares));
+            }
         }
         Ok(shares)
     }

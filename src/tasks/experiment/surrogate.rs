@@ -5,11 +5,13 @@ use rand::rngs::StdRng;
 
 use super::failure::Failure;
 use super::front::{self, Estimate};
+use super::penalties::Gap;
 use super::quantity::{Quantity, Role};
 use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
 use super::state::Experiment;
 use crate::error::{Error, Result};
+use crate::numeric::slices;
 use crate::numeric::special::normal_cdf;
 
 /// Under this variance on a quantity's scale, noise would change no choice.
@@ -56,12 +58,26 @@ impl Judged {
         self.repeats.verdict() == Verdict::Noisy
     }
 
-    /// What is believed of the value in each row.
+    /// What is believed of the value in each row. None passes a floor that many readings have reached, and those
+    /// readings stand unless a repeat has shown noise.
     fn values(&self) -> Result<Vec<f64>> {
-        match self.is_noisy() || self.is_in_doubt {
-            true => self.quantity.medians(&self.readings.x),
-            false => Ok(self.readings.y.clone()),
+        let Readings { x, y } = &self.readings;
+        if !(self.is_noisy() || self.is_in_doubt) {
+            return Ok(y.clone());
         }
+        let floor =
+            Gap::under_cap(&self.readings.negated().y).map_or(f64::MIN, |_| slices::ends(y).0);
+        let believed = |(median, &y): (f64, &f64)| match y == floor && !self.is_noisy() {
+            true => floor,
+            false => median.max(floor),
+        };
+        Ok(self
+            .quantity
+            .medians(x)?
+            .into_iter()
+            .zip(y)
+            .map(believed)
+            .collect())
     }
 
     /// The chance that it is at most 0 in each row. Values that often tie are codes, such as 0 for a constraint that
@@ -128,7 +144,7 @@ impl Experiment {
     pub(super) fn surrogate(&self) -> Result<Surrogate> {
         let rows = self.succeeded()?;
         let role = match self.goals.len() {
-            _ if self.is_exploring => Role::Response,
+            _ if self.is_exploring => Role::Exploration,
             1 => Role::Objective,
             _ => Role::Trade,
         };

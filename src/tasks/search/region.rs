@@ -166,15 +166,22 @@ impl<'a> Region<'a> {
     /// The free ones among `count` random places, or among all of a small space. There are none only
     /// if it is used up.
     pub(super) fn scattered(&self, count: usize, rng: &mut StdRng) -> Vec<Place> {
-        let mut places = self
-            .every_place()
-            .unwrap_or_else(|| self.sample(count, rng));
-        places.retain(|place| self.is_free(place));
-        places
+        let free = |mut places: Vec<Place>| {
+            places.retain(|place| self.is_free(place));
+            places
+        };
+        if let Some(all) = self.every_place(COUNTED) {
+            return free(all);
+        }
+        let sampled = free(self.sample(count, rng));
+        let crowded = sampled
+            .is_empty()
+            .then(|| self.every_place(CROWDED * self.taken.len() as f64));
+        crowded.flatten().map_or(sampled, free)
     }
 
-    /// None unless the space is small, or so crowded that random places might all be taken.
-    fn every_place(&self) -> Option<Vec<Place>> {
+    /// None if there are more than the `most`.
+    fn every_place(&self, most: f64) -> Option<Vec<Place>> {
         let counts: Vec<f64> = self
             .variables
             .iter()
@@ -188,7 +195,7 @@ impl<'a> Region<'a> {
                 variable.quantile((digit as f64 + 0.5) / count)
             })
         };
-        (size <= COUNTED.max(CROWDED * self.taken.len() as f64)).then(|| {
+        (size <= most).then(|| {
             (0..size as usize)
                 .map(place)
                 .filter(|place| self.keeps_limits(place))

@@ -74,18 +74,24 @@ fn drop_ranks(encoding: &mut Encoding, table: &Table, targets: &[Array1<f64>]) -
     if counters.is_empty() || !targets.iter().all(is_in_order) {
         return Ok(());
     }
-    let mut rest = encoding.clone();
-    for place in counters {
-        rest.columns[place].1 = Code::Unused;
-    }
-    rest.forget_unused_remainders(table);
+    let without = |places: &[usize]| {
+        let mut rest = encoding.clone();
+        for &place in places {
+            rest.columns[place].1 = Code::Unused;
+        }
+        rest.forget_unused_remainders(table);
+        rest
+    };
+    // Any serial column would stand in for the row numbers.
+    let rises = |&place: &usize| (table.columns.get(place)).is_some_and(|own| is_serial(&own.1));
+    let rest = without(&Vec::from_iter(encoding.places().filter(rises)));
     let others = Vec::from_iter(0..rest.places().count());
     if others.is_empty() {
         return Ok(());
     }
     for posterior in process::fit_some(&rest, rest.encode(table)?.view(), targets, FITTED)? {
         if clarity(&posterior, &others)? > OF_REMAINDER {
-            *encoding = rest;
+            *encoding = without(&counters);
             break;
         }
     }

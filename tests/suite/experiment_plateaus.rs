@@ -1,0 +1,147 @@
+//! What an experiment says beside penalties, caps and floors.
+
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
+use gaussproc::{Goal, Result};
+
+use crate::common::*;
+use crate::experiment_cases::{bowl, cube, run, sorted};
+
+#[test]
+fn a_penalty_of_any_size_is_predicted_where_it_lies_and_nowhere_else() -> Result<()> {
+    for penalty in [10.0, 3e3, 1e300] {
+        let mut experiment = cube(3)?;
+        for x in experiment.design(50, &mut StdRng::seed_from_u64(1))? {
+            experiment.tell(&x, if x[0] > 0.8 { penalty } else { bowl(&x) })?;
+        }
+        let points = [[0.1, 0.8, 0.3], [0.6, 0.2, 0.6], [0.95, 0.5, 0.5]];
+        let found = experiment.predict(&points)?;
+        for (i, point) in points[..2].iter().enumerate() {
+            assert_close(found.mean[(i, 0)], bowl(point), 0.01);
+            assert!(found.variance[(i, 0)] < 1e-3);
+        }
+        assert_eq!(found.mean[(2, 0)], penalty);
+    }
+    Ok(())
+}
+
+#[test]
+fn predictions_ignore_penalties_and_stay_near_two_levels() -> Result<()> {
+    let acidity = |x: &[f64]| 7.0 + 4.0 * (40.0 * (x[0] - 0.3 - 0.4 * x[1])).tanh();
+    let [.., greatest] = sorted::<4>(|rng| {
+        let mut titration = cube(2)?;
+        let mut penalised = cube(2)?;
+        for x in titration.design(40, rng)? {
+            titration.tell(&x, acidity(&x))?;
+            penalised.tell(&x, if x[0] > 0.7 { 1e9 } else { bowl(&x) })?;
+        }
+        assert_close(penalised.predict(&[[0.3, 0.4]])?.mean[(0, 0)], 0.0, 0.01);
+        let means = titration
+            .predict(&titration.clone().design(300, rng)?)?
+            .mean;
+        Ok(means.fold(0.0, |most, mean| (mean - 7.0).abs().max(most)))
+    })?;
+    assert!(greatest < 7.0, "{greatest}");
+    Ok(())
+}
+
+#[test]
+fn a_rare_penalty_does_not_disturb_predictions_elsewhere() -> Result<()> {
+    for (trials, penalty) in [(60, 100.0), (190, 1e4), (400, 1e4), (400, -50.0)] {
+        let mut rng = StdRng::seed_from_u64(trials);
+        let mut experiment = cube(2)?;
+        for x in [[0.999, 0.2], [0.998, 0.7]] {
+            experiment.tell(&x, penalty)?;
+        }
+        for _ in 0..trials {
+            let x = [0.99 * rng.random::<f64>(), rng.random()];
+            experiment.tell(&x, bowl(&x))?;
+        }
+        let found = experiment.predict(&[[0.5, 0.6]])?;
+        assert_close(found.mean[(0, 0)], bowl(&[0.5, 0.6]), 1e-3);
+        assert!(found.variance[(0, 0)] < 1e-5, "{trials}: {found:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cap_or_a_floor_is_predicted_with_what_lies_beside_it() -> Result<()> {
+    for sign in [1.0, -1.0] {
+        let value = |x: &[f64]| sign * bowl(x).min(0.25);
+        let mut experiment = cube(2)?;
+        for x in experiment.design(40, &mut StdRng::seed_from_u64(5))? {
+            experiment.tell(&x, value(&x))?;
+        }
+        let points = [[0.3, 0.4], [0.6, 0.6], [0.95, 0.9], [0.9, 0.05]];
+        let found = experiment.predict(&points)?.mean;
+        assert_all_close(&found, &points.map(|x| value(&x)), 2e-3);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_yield_between_a_floor_and_a_cap_is_predicted_after_a_search() -> Result<()> {
+    let value = |x: &[f64]| (200.0 * x[0] + 80.0 * x[1] - 90.0).clamp(0.0, 100.0);
+    let errors = sorted::<5>(|rng| {
+        let experiment = run(cube(3)?.maximising(), 32, rng, |own, x, _| {
+            own.tell(x, value(x))
+        })?;
+        let points = [0.35, 0.45, 0.55, 0.65].map(|x| [x, 0.5, 0.5]);
+        let found = experiment.predict(&points)?;
+        assert!(
+            found
+                .variance
+                .iter()
+                .all(|&variance| variance < 12.0 * 12.0)
+        );
+        let truths = series(4, |i| value(&points[i]));
+        let scores = (truths - found.mean.column(0)) / found.variance.column(0).sqrt();
+        Ok(scores.abs().fold(0.0, |most, &score| score.max(most)))
+    })?;
+    assert!(errors[3] < 2.0, "{errors:?}");
+    Ok(())
+}
+
+#[test]
+fn two_levels_leave_the_curvature_between_them_in_doubt() -> Result<()> {
+    let mut experiment = cube(2)?;
+    for x in experiment.design(24, &mut rng())? {
+        let x = [x[0].round(), x[1]];
+        experiment.tell(&x, bowl(&x))?;
+    }
+    let found = experiment.predict(&[[0.5, 0.5], [1.0, 0.5]])?;
+    let error = found.mean[(0, 0)] - bowl(&[0.5, 0.5]);
+    assert!(
+        error.abs() < 2.0 * found.variance[(0, 0)].sqrt(),
+        "{found:?}"
+    );
+    assert!(found.variance[(1, 0)] < 1e-5);
+    Ok(())
+}
+
+#[test]
+fn of_the_trials_at_a_cap_only_the_cheapest_is_on_the_front() -> Result<()> {
+    let counts = sorted::<4>(|rng| {
+        let mut experiment = cube(2)?.objectives([Goal::Maximise, Goal::Minimise]);
+        for x in experiment.design(20, rng)? {
+            let capped = (120.0 * x[0] + 40.0 * x[1]).min(100.0);
+            experiment.tell_values(&x, &[capped, x[0] + 2.0 * x[1]], &[])?;
+        }
+        let front = experiment.front()?;
+        let told = front.iter().map(|own| &experiment.history()[own.trial]);
+        Ok(told.filter(|trial| trial.values[0] == 100.0).count() as f64)
+    })?;
+    assert_eq!(counts, [1.0; 4]);
+    Ok(())
+}
+
+#[test]
+fn a_penalty_among_repeats_is_no_measurement() -> Result<()> {
+    let mut experiment = cube(2)?;
+    for (i, x) in experiment.design(30, &mut rng())?.iter().enumerate() {
+        experiment.tell(x, bowl(x))?;
+        experiment.tell(x, if i == 7 { 1e6 } else { bowl(x) })?;
+    }
+    let mean = experiment.predict(&[[0.5, 0.6]])?.mean[(0, 0)];
+    assert_close(mean, bowl(&[0.5, 0.6]), 1e-3);
+    Ok(())
+}

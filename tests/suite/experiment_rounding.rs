@@ -1,0 +1,152 @@
+//! Points that are told at other settings than were asked for.
+
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
+use gaussproc::{Experiment, Result, Variable};
+
+use crate::common::*;
+use crate::experiment_cases::{bowl, cube, run, sorted};
+
+#[test]
+fn a_rounded_setting_settles_the_point_that_was_asked() -> Result<()> {
+    let mut rng = rng();
+    for step in [0.1, 1.0, 0.01, 2.0] {
+        let oven = Experiment::new([Variable::real(150.0, 250.0)])?;
+        let experiment = run(oven, 25, &mut rng, |own, x, _| {
+            let set = (x[0] / step).round() * step;
+            own.tell(&[set], (set - 183.26).powi(2))
+        })?;
+        assert!(experiment.pending().is_empty());
+        let trials = experiment.history();
+        for trial in trials {
+            assert!(trials.iter().filter(|own| own.point == trial.point).count() <= 2);
+        }
+        assert_close(experiment.best()?.point[0], 183.26, step.max(0.1));
+    }
+    Ok(())
+}
+
+#[test]
+fn settings_that_are_read_back_neither_stall_the_search_nor_lose_a_bound() -> Result<()> {
+    for loudness in [0.0, 0.02] {
+        let regrets = sorted::<3>(|rng| {
+            let loss = |x: &[f64]| 1.0 - x[0] + (x[1] - 0.6).powi(2);
+            let experiment = run(cube(2)?, 35, rng, |own, x, i| {
+                let read = [x[0] + 5e-4 * (1.0 + noise(i)), f64::from(x[1] as f32)];
+                own.tell(&read, loss(&read) + loudness * noise(i + 40))
+            })?;
+            Ok(loss(&experiment.best()?.point))
+        })?;
+        assert!(regrets[2] < 1e-3 + loudness, "{regrets:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_retry_settles_no_other_point_of_its_batch() -> Result<()> {
+    let mut experiment = cube(2)?;
+    let mut rng = rng();
+    for _ in 0..10 {
+        for (k, x) in experiment.ask(4, &mut rng)?.iter().enumerate() {
+            experiment.tell(x, bowl(x))?;
+            experiment.tell(x, bowl(x))?;
+            assert_refused(experiment.withdraw(x), &["not pending"]);
+            assert_eq!(experiment.pending().len(), 3 - k);
+        }
+    }
+    assert!(bowl(&experiment.best()?.point) < 1e-5);
+    Ok(())
+}
+
+#[test]
+fn coarse_steps_settle_their_points_in_batches_too() -> Result<()> {
+    for (step, batch) in [(15.0, 1), (25.0, 1), (20.0, 4), (50.0, 3)] {
+        let mut experiment = Experiment::new(vec![Variable::real(150.0, 250.0); 2])?;
+        let mut rng = StdRng::seed_from_u64(2);
+        for _ in 0..24 / batch {
+            for asked in experiment.ask(batch, &mut rng)? {
+                let x = Vec::from_iter(asked.iter().map(|x| (x / step).round() * step));
+                experiment.tell(&x, (x[0] - 183.0).hypot(x[1] - 214.0).powi(2))?;
+            }
+        }
+        assert!(experiment.pending().is_empty(), "{step}");
+        let nearest = [183.0, 214.0].map(|x: f64| (x / step).round() * step);
+        assert_eq!(experiment.best()?.point, nearest);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_grid_shows_despite_a_baseline_off_it_and_corners_make_none() -> Result<()> {
+    let mut rng = StdRng::seed_from_u64(4);
+    let mut stepped = cube(2)?;
+    stepped.tell(&[0.332, 0.617], bowl(&[0.332, 0.617]))?;
+    let stepped = run(stepped, 24, &mut rng, |own, x, _| {
+        let x = Vec::from_iter(x.iter().map(|x| (4.0 * x).round() / 4.0));
+        own.tell(&x, bowl(&x))
+    })?;
+    assert!(stepped.pending().len() <= 1, "{:?}", stepped.pending());
+    let batch = stepped.clone().ask(40, &mut rng)?;
+    assert!((1..40).all(|i| !batch[..i].contains(&batch[i])));
+
+    let mut waiting = cube(3)?;
+    let asked = waiting.ask(8, &mut rng)?;
+    for corner in 0..8 {
+        let x = [1, 2, 4].map(|bit| f64::from(corner & bit > 0));
+        waiting.tell(&x, bowl(&x))?;
+    }
+    assert_eq!(waiting.pending(), asked);
+    Ok(())
+}
+
+#[test]
+fn a_point_that_was_changed_in_one_variable_is_settled_and_a_stranger_is_not() -> Result<()> {
+    let mut experiment = cube(3)?;
+    let asked = experiment.ask(2, &mut StdRng::seed_from_u64(3))?;
+    let moved = |x: f64| (x + 0.4) % 1.0;
+    experiment.tell(&Vec::from_iter(asked[0].iter().map(|&x| moved(x))), 1.0)?;
+    assert_eq!(experiment.pending(), asked);
+    experiment.tell(&[moved(asked[1][0]), asked[1][1], asked[1][2]], 2.0)?;
+    assert_eq!(experiment.pending(), &asked[..1]);
+    Ok(())
+}
+
+#[test]
+fn one_slip_in_a_setting_does_not_coarsen_the_search() -> Result<()> {
+    let experiment = run(cube(1)?, 30, &mut rng(), |own, x, i| {
+        let set = [x[0] + 0.05 * f64::from(i == 11)];
+        own.tell(&set, bowl(&set))
+    })?;
+    assert!(experiment.best()?.value < 1e-6);
+    Ok(())
+}
+
+#[test]
+fn two_levels_settle_their_points_and_so_does_one_that_keeps_returning() -> Result<()> {
+    let mut rng = StdRng::seed_from_u64(6);
+    for (step, earlier) in [(0.6, 0), (1.0, 0), (0.25, 60)] {
+        let mut experiment = cube(3)?;
+        for _ in 0..earlier {
+            let x: [f64; 3] = rng.random();
+            experiment.tell(&x, bowl(&x))?;
+        }
+        let experiment = run(experiment, 20, &mut rng, |own, x, _| {
+            let x = Vec::from_iter(x.iter().map(|x| (x / step).round() * step));
+            own.tell(&x, bowl(&x))
+        })?;
+        assert!(experiment.pending().len() <= 1, "{step}");
+    }
+    Ok(())
+}
+
+#[test]
+fn three_suggestions_that_are_put_off_stay_pending() -> Result<()> {
+    let mut rng = StdRng::seed_from_u64(7);
+    let mut experiment = cube(5)?;
+    for _ in 0..4 {
+        experiment.ask(1, &mut rng)?;
+        let own: [f64; 5] = rng.random();
+        experiment.tell(&own, bowl(&own))?;
+    }
+    assert_eq!(experiment.pending().len(), 4);
+    Ok(())
+}
