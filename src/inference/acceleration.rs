@@ -64,8 +64,7 @@ impl Anderson {
         if gram.cholesky().is_err() {
             self.0.clear();
         } else {
-            gram.solve(shares.view_mut());
-            gram.solve_transposed(shares.view_mut());
+            gram.solve_both(shares.view_mut());
         }
 
         let moves = Vec::from_iter(parts.into_iter().map(|part| part.1));

@@ -141,7 +141,7 @@ impl Estimate {
         x: Block,
         means: Array2<f64>,
     ) -> Result<(Array1<f64>, Array2<f64>)> {
-        let unexplained = means - trend.basis_beside(x, &vec![0.0; x.rows()]);
+        let unexplained = means - trend.basis_beside_zeros(x);
         let mean = self.residuals(unexplained.view()) + Array1::from(trend.baseline(x)?);
         Ok((mean, self.spread(unexplained.view())))
     }
@@ -212,8 +212,7 @@ impl Estimate {
 
     /// [H, r] → U, with UᵀU = H·A⁻¹·Hᵀ.
     pub(super) fn spread(&self, columns: ArrayView2<f64>) -> Array2<f64> {
-        let mut spread = linalg::matrix(self.beta.len(), columns.nrows());
-        spread.assign(&columns.slice(s![.., ..self.beta.len()]).t());
+        let mut spread = linalg::copied(columns.slice(s![.., ..self.beta.len()]).t());
         self.factor.solve(spread.view_mut());
         spread
     }

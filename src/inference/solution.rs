@@ -102,7 +102,7 @@ impl Solution {
     /// The same of the whole `signal`, but without the baseline, which is the same on every solver.
     pub(crate) fn departure(&self, signal: &Node, x: Block) -> Result<(Array1<f64>, Array1<f64>)> {
         let (means, variances) = self.conditioned.predict(signal, x)?;
-        let unexplained = means - self.targets.trend.basis_beside(x, &vec![0.0; x.rows()]);
+        let unexplained = means - self.targets.trend.basis_beside_zeros(x);
         Ok(self.estimate.moments(unexplained.view(), variances))
     }
 
@@ -188,7 +188,7 @@ impl Solution {
         let (means, variances) = self
             .conditioned
             .moments(Functionals::total(signal, x, weights))?;
-        let unexplained = means - aview1(weights).dot(&trend.basis_beside(x, &vec![0.0; x.rows()]));
+        let unexplained = means - aview1(weights).dot(&trend.basis_beside_zeros(x));
         let (mean, variance) = self.estimate.moments(unexplained.view(), variances);
         let of_baseline = simd::dot(weights, &trend.baseline(x)?);
         Ok((mean[0] + of_baseline, variance[0]))

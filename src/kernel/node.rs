@@ -225,6 +225,11 @@ impl Node {
             .unwrap_or(Pinned)
     }
 
+    /// [`Self::through`] one `leaf`.
+    pub(crate) fn through_leaf(&self, leaf: &Leaf) -> Self {
+        self.through(&(leaf.index..leaf.index + 1))
+    }
+
     /// What remains when every sum that holds some of these `leaves` keeps only those terms.
     pub(crate) fn through(&self, leaves: &Range<usize>) -> Self {
         match self {

@@ -19,6 +19,7 @@ use crate::data::points::{Pairs, Points};
 use crate::error::{Error, Result};
 use crate::numeric::difference::{Difference, FIVE_POINT_ERROR};
 use crate::numeric::simd;
+use crate::numeric::slices;
 use crate::parameter::{Param, Parameter, Role};
 
 /// The most columns that are rotated, which have an angle for each pair.
@@ -349,8 +350,7 @@ impl Kernel for Radial {
                 Difference::central_within_error(value, unit(parameter, value), FIVE_POINT_ERROR);
             let ends = within_bounds(parameter, value, ends);
             let with = |value: f64| {
-                let mut moved = values.shape.to_vec();
-                moved[k] = value;
+                let moved = slices::with_value(values.shape, k, value);
                 correlation(&moved)
             };
             let quotient = (with(ends.above)? - with(ends.below)?) * ends.run().recip();

@@ -12,6 +12,7 @@ use super::state_space::{Spans, StateSpaceForm, Subsystem, TimeInvariant};
 use crate::data::points::{Block, Pairs};
 use crate::error::{Error, Result};
 use crate::numeric::simd;
+use crate::numeric::slices;
 use crate::numeric::slices::largest;
 use crate::parameter::Parameter;
 
@@ -145,8 +146,7 @@ impl Leaf {
     ) -> Result<Option<Vec<Quotients>>> {
         let sizes = |all: &[Subsystem]| Vec::from_iter(all.iter().map(|s| s.dynamics.states()));
         let at = |value: f64| {
-            let mut moved = values.to_vec();
-            moved[place] = value;
+            let moved = slices::with_value(values, place, value);
             let form = self.kernel.state_space(&moved);
             let found = form.map(|form| self.valid(form)).transpose()?;
             Ok(found.filter(|found| sizes(found) == sizes(subsystems)))
@@ -203,10 +203,7 @@ impl From<Differentiated> for Subsystem {
 
 /// [`LAGS`] on the quickest and the slowest time scale of any subsystem.
 fn probing_lags(subsystems: &[Subsystem]) -> Vec<f64> {
-    let rate = |subsystem: &Subsystem| {
-        let drift = subsystem.dynamics.drift(0.0);
-        drift.fold(0.0, |top, entry| entry.abs().max(top))
-    };
+    let rate = |subsystem: &Subsystem| slices::largest(&subsystem.dynamics.drift(0.0));
     let rates = subsystems.iter().map(rate).filter(|rate| rate.is_normal());
     let quickest = rates.clone().reduce(f64::max).unwrap_or(1.0);
     let slowest = rates.reduce(f64::min).unwrap_or(1.0);

@@ -10,6 +10,7 @@ use super::{LatentTargets, Model};
 use crate::data::Data;
 use crate::error::Result;
 use crate::numeric::difference::Difference;
+use crate::numeric::slices;
 
 /// The derivatives by one parameter.
 pub(crate) struct Shift {
@@ -28,8 +29,7 @@ impl Model {
     pub(crate) fn shifts(&self, data: &Data, values: &[f64]) -> Result<Vec<Shift>> {
         let shift = |index: usize| {
             let at = |value: f64| -> Result<_> {
-                let mut values = values.to_vec();
-                values[index] = value;
+                let values = slices::with_value(values, index, value);
                 Ok(self.targets(data, &values)?.swap_remove(0))
             };
             let ends = self.difference(index, data, values);

@@ -6,6 +6,7 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
 use crate::error::Result;
+use crate::numeric::slices;
 
 /// Fewer rows than this are each used several times.
 const FEWEST_PAIRS: usize = 128;
@@ -32,7 +33,7 @@ pub(crate) fn total_indices(
     let next = Vec::from_iter((1..pairs).chain([0]));
 
     let values = f(&x)?;
-    let size = values.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+    let size = slices::largest(&values).max(f64::MIN_POSITIVE);
     let values = values / size;
     let mean_square = |changes: Array2<f64>| changes.pow2().sum() / changes.nrows() as f64;
     let of_all = mean_square(values.select(Axis(0), &next) - &values).max(FLAT * FLAT);

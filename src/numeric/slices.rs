@@ -58,8 +58,15 @@ pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// The largest absolute value, or zero of nothing.
-pub(crate) fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |top, value| value.abs().max(top))
+pub(crate) fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    (values.into_iter()).fold(0.0, |top, value| value.abs().max(top))
+}
+
+/// The `values`, with this `value` at one `place`.
+pub(crate) fn with_value(values: &[f64], place: usize, value: f64) -> Vec<f64> {
+    let mut values = values.to_vec();
+    values[place] = value;
+    values
 }
 
 /// The error that subtracting a mean from `values` may leave.

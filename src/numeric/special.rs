@@ -29,8 +29,14 @@ pub(crate) fn normal_log_cdf(z: f64) -> f64 {
     if z > -30.0 {
         return normal_cdf(z).ln();
     }
-    let fraction = (1..=5).rev().fold(0.0, |tail, k| f64::from(k) / (tail - z));
-    normal_log_density(z, 1.0) - (fraction - z).ln()
+    normal_log_density(z, 1.0) - (laplace_fraction(z, 5) - z).ln()
+}
+
+/// So many `terms` of c = 1/(t + 2/(t + 3/…)), where t = −z. Far under zero, Φ(z)/φ(z) is 1/(t + c).
+pub(crate) fn laplace_fraction(z: f64, terms: u32) -> f64 {
+    (1..=terms)
+        .rev()
+        .fold(0.0, |tail, k| f64::from(k) / (tail - z))
 }
 
 /// ln N(error | 0, variance).

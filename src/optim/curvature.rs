@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Iterate, add_scaled, dot};
+use super::{Iterate, dot};
+use crate::numeric::simd::add_scaled;
 
 /// A step s, the change y in the gradient along it, and ρ = 1/sᵀy.
 #[derive(Default)]

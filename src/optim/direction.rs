@@ -6,8 +6,9 @@
 //! primal-dual method of Hintermüller, Ito and Kunisch (2002).
 
 use super::curvature::Curvature;
-use super::{Iterate, add_scaled, dot};
+use super::{Iterate, dot};
 use crate::numeric::conjugate_gradients;
+use crate::numeric::simd::add_scaled;
 
 /// The guesses at the pinned set for one step. One or two are usual.
 const ROUNDS: usize = 10;

@@ -164,8 +164,3 @@ fn check_tolerance(name: &str, value: f64) -> Result<()> {
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
-
-/// `y += alpha·x`.
-fn add_scaled(y: &mut [f64], alpha: f64, x: &[f64]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y += alpha * x);
-}

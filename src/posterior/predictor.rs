@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, Axis, aview1};
 
 use super::Posterior;
 use crate::data::points::{Block, Points};
@@ -123,8 +123,8 @@ impl Predictor {
             with_itself: AtPoint::new(signal, 1, columns),
             covariances: vec![0.0; own.points.rows()],
             of_basis: vec![0.0; basis_weights.ncols()],
-            weights: column_major(own.weights.view()),
-            basis_weights: column_major(basis_weights.view()),
+            weights: linalg::copied(own.weights.view()),
+            basis_weights: linalg::copied(basis_weights.view()),
             points: own.points,
         });
         Ok(Self {
@@ -334,12 +334,6 @@ impl Sums {
 
 fn alone(point: &[f64]) -> Block<'_> {
     Block::contiguous(point, 1, point.len())
-}
-
-fn column_major(a: ArrayView2<f64>) -> Array2<f64> {
-    let mut copy = linalg::matrix(a.nrows(), a.ncols());
-    copy.assign(&a);
-    copy
 }
 
 impl fmt::Debug for Predictor {

@@ -176,7 +176,7 @@ impl Posterior {
         let residuals =
             Array1::from(targets.data.y.values.clone()) - Array1::from(targets.offsets()?);
 
-        let columns = targets.trend.basis_beside(x, &vec![0.0; x.rows()]);
+        let columns = targets.trend.basis_beside_zeros(x);
         let mut basis = columns.slice(s![.., ..-1]).t().to_owned();
         let products = basis.dot(&basis.t());
         let mut factor = Lower::from_fn(products.nrows(), |i, j| products[(i, j)]);

@@ -12,6 +12,7 @@ use super::pathwise::Simulation;
 use crate::data::points::{Block, Points};
 use crate::error::Result;
 use crate::kernel::{Covariance, Evaluator, Node};
+use crate::numeric::linalg;
 use crate::numeric::memory::MemoryLimit;
 
 /// Gaussian readings of a zero-mean process, one row for each of an engine's points.
@@ -42,6 +43,15 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
+    /// That of no rows, in so many `columns`.
+    pub(crate) fn zero(columns: usize) -> Self {
+        Self {
+            log_determinant: 0.0,
+            gram: linalg::matrix(columns, columns),
+            trace: 0.0,
+        }
+    }
+
     /// The log density of one column y of n `rows`, given yᵀK⁻¹y (Rasmussen and Williams, 2.30).
     pub(crate) fn log_likelihood(&self, quadratic: f64, rows: usize) -> f64 {
         -0.5 * (quadratic + self.log_determinant + self.trace + rows as f64 * TAU.ln())

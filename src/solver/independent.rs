@@ -44,18 +44,13 @@ impl Independent {
     ) -> Result<(Evidence, Vec<T>)> {
         let work = parallel::work([rows.targets.nrows(); 3]);
         let parts = parallel::map(&self.blocks, work, |(members, x)| {
-            let mut targets = linalg::matrix(members.len(), rows.targets.ncols());
-            targets.assign(&rows.targets.select(Axis(0), members));
+            let targets = linalg::copied(rows.targets.select(Axis(0), members).view());
             let noise = rows.noise.map(|noise| slices::select(noise, members));
             let mut engine = Plan::DenseOnSites.engine(x, self.limit)?;
             job(&mut *engine, Rows::new(targets.view(), noise.as_deref()))
         });
         let parts: Vec<(Evidence, T)> = parts.into_iter().collect::<Result<_>>()?;
-        let mut total = Evidence {
-            log_determinant: 0.0,
-            gram: linalg::matrix(rows.targets.ncols(), rows.targets.ncols()),
-            trace: 0.0,
-        };
+        let mut total = Evidence::zero(rows.targets.ncols());
         for (evidence, _) in &parts {
             total.log_determinant += evidence.log_determinant;
             total.gram += &evidence.gram;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::data::points::{Block, Points, Spread};
 use crate::kernel::{Covariance, Frame, Node};
 use crate::numeric::simd;
+use crate::numeric::slices;
 
 /// The steps of the lattice in the typical gap between coordinates.
 const STEPS_IN_A_GAP: f64 = 1024.0;
@@ -64,7 +65,7 @@ fn main_frame(covariance: &Covariance, x: &Points) -> Option<(Vec<usize>, Frame)
     let signal = &covariance.expression.signal;
     let framed = signal.leaves().into_iter().filter_map(|leaf| {
         let frame = leaf.frame(&covariance.values)?;
-        let part = signal.through(&(leaf.index..leaf.index + 1));
+        let part = signal.through_leaf(leaf);
         let variance = simd::sum(&covariance.part(&part).variances(x.all()));
         Some((variance, leaf, frame))
     });
@@ -218,7 +219,7 @@ impl Lattice {
         }
         let step = (gap / STEPS_IN_A_GAP).max(span / MOST_STEPS);
         let axis = |&(c, _): &(usize, _)| {
-            let least = x.column(c).iter().copied().fold(f64::MAX, f64::min);
+            let least = slices::ends(x.column(c)).0;
             (c, least, (scales[c] / step).min(f64::MAX))
         };
         Self {

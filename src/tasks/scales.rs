@@ -21,3 +21,12 @@ pub(super) fn root_and_log<'a>(
         _ => (least > 0.0).then_some([Curve::Root, Curve::Log]),
     }
 }
+
+/// How a summary says that amounts are modelled on one of those curves, or on none.
+pub(super) fn name(curve: Curve) -> &'static str {
+    match curve {
+        Curve::Identity => "as they are",
+        Curve::Root | Curve::Shifted { power: 0.5, .. } => "as square roots",
+        _ => "as logarithms",
+    }
+}

@@ -120,7 +120,7 @@ pub(crate) fn diagonal_order(points: &Points, units: &[(usize, f64)]) -> Vec<usi
     let mut keys = vec![0.0; points.rows()];
     for (k, &(column, unit)) in units.iter().enumerate() {
         let values = points.column(column);
-        let least = values.iter().copied().fold(f64::MAX, f64::min);
+        let least = slices::ends(values).0;
         // Irrational slopes keep the points of a lattice apart.
         let slope = 1.0 + (k as f64 * std::f64::consts::LN_2).fract();
         for (key, value) in keys.iter_mut().zip(values) {

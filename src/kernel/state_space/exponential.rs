@@ -78,7 +78,7 @@ pub(super) fn general(
     times: &mut [f64],
 ) -> (Stack, Vec<Stack>) {
     times.iter_mut().for_each(|time| *time = time.min(LONGEST));
-    let squarings = (2.0 * norm * largest(times)).log2().ceil().max(0.0);
+    let squarings = (2.0 * norm * largest(&*times)).log2().ceil().max(0.0);
     let mut short = times.to_vec();
     simd::scale(&mut short, (-squarings).exp2());
     let (mut excess, mut derivatives) = taylor(g, directions, &short);

@@ -9,6 +9,7 @@ use ndarray::Array2;
 use super::dynamics::{Dynamics, Setting};
 use super::time_invariant::TimeInvariant;
 use crate::numeric::linalg::{self, Lower};
+use crate::numeric::slices;
 
 /// Relative differences under this are rounding.
 const ROUNDING: f64 = 1e-9;
@@ -173,7 +174,7 @@ fn whiten(drift: &Array2<f64>, covariance: &Array2<f64>) -> Result<Array2<f64>, 
 
 /// Whether −(F + Fᵀ) is positive semi-definite, to rounding.
 fn is_dissipative(drift: &Array2<f64>) -> bool {
-    let size = drift.fold(f64::MIN_POSITIVE, |top, entry| entry.abs().max(top));
+    let size = slices::largest(drift).max(f64::MIN_POSITIVE);
     let intensity = |i, j| ROUNDING * f64::from(i == j) - (drift[(i, j)] + drift[(j, i)]) / size;
     Lower::from_fn(drift.nrows(), intensity).cholesky().is_ok()
 }

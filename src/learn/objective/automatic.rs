@@ -300,7 +300,7 @@ impl<'a> Automatic<'a> {
     /// k(x, x) of a variance's term when that variance is 1, or nothing if it reaches no row.
     fn effects(&self, index: usize, values: &[f64]) -> Vec<f64> {
         let leaf = self.leaf(index);
-        let term = self.expression.whole.through(&(leaf.index..leaf.index + 1));
+        let term = self.expression.whole.through_leaf(leaf);
         // A factor whose variance is still to come would silence the term, unless it counts as 1.
         for unset in [0.0, 1.0] {
             let mut values = values.to_vec();
@@ -355,9 +355,7 @@ impl<'a> Automatic<'a> {
         let Some((targets, _)) = &self.targets else {
             return 0;
         };
-        let basis = targets
-            .trend
-            .basis_beside(self.x.all(), &vec![0.0; effects.len()]);
+        let basis = targets.trend.basis_beside_zeros(self.x.all());
         let acts = |h: &ArrayView1<f64>| {
             h.iter()
                 .zip(effects)

@@ -10,6 +10,7 @@ use crate::model::mean::ParametricMean;
 use crate::numeric::difference::Difference;
 use crate::numeric::linalg::Lower;
 use crate::numeric::simd;
+use crate::numeric::slices;
 use crate::parameter::Parameter;
 
 /// The starts, and the most rows and steps on which they are compared.
@@ -163,8 +164,7 @@ impl Problem<'_> {
             if end == value {
                 return Array1::from(at.errors.clone());
             }
-            let mut values = at.values.clone();
-            values[k] = end;
+            let values = slices::with_value(&at.values, k, end);
             Array1::from(self.trial(values).errors)
         };
         let of_errors = ends.quotient(errors_at).into_iter();
@@ -183,8 +183,7 @@ impl Problem<'_> {
         let mut normal = Lower::from_fn(jacobian.len(), entry);
         normal.cholesky().ok()?;
         let mut step = Array1::from_iter(jacobian.iter().map(|by| simd::dot(by, &from.errors)));
-        normal.solve(step.view_mut().insert_axis(Axis(1)));
-        normal.solve_transposed(step.view_mut().insert_axis(Axis(1)));
+        normal.solve_both(step.view_mut().insert_axis(Axis(1)));
         let moved = |(k, parameter): (usize, &Parameter)| {
             let (lower, upper) = limits(parameter);
             (from.values[k] + step[k]).clamp(lower, upper)

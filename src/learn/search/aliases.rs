@@ -7,6 +7,7 @@ use super::cycle::Cycle;
 use super::periods::OVERSAMPLING;
 use crate::data::points::Points;
 use crate::numeric::periodogram::{Frequencies, Periodogram};
+use crate::numeric::slices;
 
 /// The share of one sinusoid that another explains on the points, if it is an alias.
 const ALIKE: f64 = 0.8;
@@ -25,7 +26,7 @@ pub(super) fn longest(cycle: &Cycle, theta: &[f64], harmonic: u8, x: &Points) ->
         return None;
     };
     let period = cycle.period.at(theta);
-    let start = x.column(column).iter().copied().fold(f64::MAX, f64::min);
+    let start = slices::ends(x.column(column)).0;
     let span = cycle.span.exp();
     let times = Vec::from_iter(x.column(column).iter().map(|t| (t - start) / span));
     let own = (cycle.span - period).exp();

@@ -37,7 +37,7 @@ pub(super) fn is_no_better_than_noise(
     best: &Candidate,
 ) -> Result<bool> {
     let values = criterion.packer.unpack(&best.theta)?;
-    let likelihood = best.value - criterion.packer.log_prior(&best.theta, None);
+    let likelihood = best.likelihood(&criterion.packer);
     let gain = criterion.sets.gain_over_noise(&values, likelihood)?;
     Ok(gain < chance(criterion, &space.within(&criterion.model.expression.signal)))
 }
@@ -54,11 +54,8 @@ pub(super) fn undetermined(
     let curvatures = Vec::from_iter(hessian.diagonal().map(f64::abs));
     let mut is_open = Vec::from_iter(curvatures.iter().map(|&curvature| curvature < FLAT));
     let expression = criterion.model.expression.clone();
-    let likelihood = |criterion: &Criterion, at: &Candidate| {
-        at.value - criterion.packer.log_prior(&at.theta, None)
-    };
     for leaf in expression.signal.leaves() {
-        let term = space.within(&expression.signal.through(&(leaf.index..leaf.index + 1)));
+        let term = space.within(&expression.signal.through_leaf(leaf));
         let is_variance =
             |&k: &usize| criterion.model.parameters[space.free[k].index].role == Role::Variance;
         let is_own = |&k: &usize| leaf.parameters.contains(&space.free[k].index);
@@ -75,7 +72,8 @@ pub(super) fn undetermined(
         let mut without = best.theta.clone();
         space.set_share(&mut without, &variances, FAINT - 5.0);
         for rest in local.rank(criterion, &space.overall, [without])? {
-            if likelihood(criterion, best) - likelihood(criterion, &rest) < chance(criterion, &term)
+            if best.likelihood(&criterion.packer) - rest.likelihood(&criterion.packer)
+                < chance(criterion, &term)
             {
                 others.iter().for_each(|&k| is_open[k] = true);
             }

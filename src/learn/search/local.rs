@@ -10,9 +10,11 @@ use super::options::{FitOptions, Observer};
 use super::space::Space;
 use crate::error::{Error, Result};
 use crate::learn::objective::Criterion;
+use crate::learn::objective::Packer;
 use crate::numeric::difference::Difference;
 use crate::numeric::job;
 use crate::numeric::linalg::{Lower, symmetric_eigen};
+use crate::numeric::slices;
 use crate::optim::{Lbfgs, Optimiser, Problem, Step, Stop};
 use crate::posterior::report::FitStep;
 
@@ -40,6 +42,13 @@ pub(super) struct Candidate {
     pub(super) theta: Vec<f64>,
     pub(super) value: f64,
     pub(super) stop: Stop,
+}
+
+impl Candidate {
+    /// Its value without the prior of this `packer`.
+    pub(super) fn likelihood(&self, packer: &Packer) -> f64 {
+        self.value - packer.log_prior(&self.theta, None)
+    }
 }
 
 pub(super) struct LocalSearch<'a> {
@@ -235,8 +244,7 @@ impl<'a> LocalSearch<'a> {
         let columns = gradient_at(theta).and_then(|here| {
             let column = |k: usize| {
                 let ends = Difference::forward(theta[k], units[k], GRADIENT_ERROR);
-                let mut moved = theta.to_vec();
-                moved[k] = ends.above;
+                let moved = slices::with_value(theta, k, ends.above);
                 Ok((gradient_at(&moved)? - &here) / ends.run())
             };
             (0..theta.len()).map(column).collect::<Result<Vec<_>>>()

@@ -151,7 +151,6 @@ impl Screen<'_, '_, '_> {
 
     /// The rise in the log likelihood alone.
     fn gain(&self, from: &Candidate, to: &Candidate) -> f64 {
-        let log_prior = |at: &Candidate| self.objective.packer.log_prior(&at.theta, None);
-        (to.value - log_prior(to)) - (from.value - log_prior(from))
+        to.likelihood(&self.objective.packer) - from.likelihood(&self.objective.packer)
     }
 }

@@ -265,7 +265,7 @@ impl Roles<'_> {
 
     /// `leaf`, times all that multiplies it.
     fn term(&self, leaf: &Leaf) -> Node {
-        (self.automatic.expression.whole).through(&(leaf.index..leaf.index + 1))
+        (self.automatic.expression.whole).through_leaf(leaf)
     }
 
     /// Whether the parameter at `place` acts on only one side of the change at `location`.

@@ -54,8 +54,8 @@ impl ParametricMean {
         let size = slices::largest(&self.at(values).values(x.all()));
         let tangent = |(k, parameter): (usize, &Parameter)| {
             let ends = self.difference(parameter, k, values, x);
-            let below = self.at(&with_value(values, k, ends.below));
-            let above = self.at(&with_value(values, k, ends.above));
+            let below = self.at(&slices::with_value(values, k, ends.below));
+            let above = self.at(&slices::with_value(values, k, ends.above));
             let function = MeanFunction::new(move |x| (above.at(x) - below.at(x)) / ends.run());
             let effect = slices::largest(&function.values(x.all()));
             let size = if size > 0.0 { size } else { 1.0 };
@@ -85,7 +85,7 @@ impl ParametricMean {
             (0..x.rows()).step_by(x.rows().div_ceil(PROBES)),
         ));
         let means = |value: f64| {
-            let function = self.at(&with_value(values, k, value));
+            let function = self.at(&slices::with_value(values, k, value));
             Array1::from(function.values(probes.all()))
         };
         let size = variation(&means(values[k]));
@@ -123,15 +123,9 @@ impl ParametricMean {
     }
 }
 
-fn with_value(values: &[f64], k: usize, value: f64) -> Vec<f64> {
-    let mut values = values.to_vec();
-    values[k] = value;
-    values
-}
-
 /// How much some `means` vary. If they hardly do, it is a share of their size, or else 1.
 fn variation(means: &Array1<f64>) -> f64 {
-    let size = means.fold(0.0, |size: f64, mean| size.max(mean.abs()));
+    let size = slices::largest(means);
     [means.std(0.0), size]
         .into_iter()
         .find(|variation| variation.is_normal() && *variation > 1e-12 * size)

@@ -9,6 +9,7 @@ use ndarray::Array2;
 use crate::data::points::{Block, Points};
 use crate::numeric::difference::Difference;
 use crate::numeric::simd;
+use crate::numeric::slices;
 
 type Closure = dyn Fn(&[f64]) -> f64 + Send + Sync;
 
@@ -228,7 +229,7 @@ impl Curve {
 /// The geometric mean of a column's span and of the spacing that the points would have on a grid,
 /// if it varies. A function that the data can show changes on a scale between the two.
 fn scale(points: &Points, column: usize) -> Option<f64> {
-    let values = || points.column(column).iter().copied();
-    let span = values().reduce(f64::max)? - values().reduce(f64::min)?;
+    let (least, greatest) = slices::ends(points.column(column));
+    let span = greatest - least;
     (span > 0.0).then(|| span / (points.rows() as f64).powf(0.5 / points.columns() as f64))
 }

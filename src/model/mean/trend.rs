@@ -199,7 +199,12 @@ impl Trend {
         self.basis_beside_all(x, aview1(last).insert_axis(Axis(1)))
     }
 
-    /// The same with any number of `last` columns.
+    /// The columns h(x), then one of zeros.
+    pub(crate) fn basis_beside_zeros(&self, x: Block) -> Array2<f64> {
+        self.basis_beside(x, &vec![0.0; x.rows()])
+    }
+
+    /// The columns h(x), then any number of `last` columns.
     pub(crate) fn basis_beside_all(&self, x: Block, last: ArrayView2<f64>) -> Array2<f64> {
         let mut columns = linalg::matrix(x.rows(), self.unknowns() + last.ncols());
         for (mut column, h) in columns.columns_mut().into_iter().zip(&self.basis) {

@@ -8,6 +8,7 @@ use super::curve::Curve;
 use crate::data::observations::{Observations, typical};
 use crate::error::{Error, Result, check_count, check_finite, check_values};
 use crate::numeric::rounded::resolution;
+use crate::numeric::slices;
 use crate::numeric::special::{normal_cdf, normal_log_density};
 
 /// Values whose deviation is under this share of their size differ only by rounding.
@@ -91,7 +92,7 @@ impl Warp {
         let y = y.into();
         let curved = Self::new(curve, 0.0, 1.0)?.transform(y)?;
         // Dividing first keeps the squares finite.
-        let size = curved.fold(f64::MIN_POSITIVE, |size, h| size.max(h.abs()));
+        let size = slices::largest(&curved).max(f64::MIN_POSITIVE);
         let shares = curved / size;
         let Some(mean) = shares.mean() else {
             return Err(Error::argument("y", "is empty", "give at least one target"));

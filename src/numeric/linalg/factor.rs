@@ -68,6 +68,12 @@ impl Lower {
         triangular::solve(Half::Upper, self, b);
     }
 
+    /// b → (LLᵀ)⁻¹b.
+    pub(crate) fn solve_both(&self, mut b: ArrayViewMut2<f64>) {
+        self.solve(b.view_mut());
+        self.solve_transposed(b);
+    }
+
     /// L → L⁻¹.
     pub(crate) fn invert_factor(&mut self) {
         if self.size() > 0 {

@@ -42,4 +42,4 @@ pub(crate) use product::{multiply, multiply_add, product};
 pub(crate) use root::semidefinite_root;
 pub(crate) use small::lanes::{Lanes, lane_add_scaled, lane_dot};
 pub(crate) use triangular::MANY_COLUMNS;
-pub(crate) use view::{column, column_mut, columns, matrix, stack_rows};
+pub(crate) use view::{column, column_mut, columns, copied, matrix, stack_rows};

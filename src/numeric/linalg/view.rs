@@ -47,9 +47,14 @@ pub(super) fn column_major(a: View<'_>) -> CowArray<'_, f64, Ix2> {
     if is_column_major(a) {
         return a.into();
     }
+    copied(a).into()
+}
+
+/// A copy of `a` with contiguous columns.
+pub(crate) fn copied(a: View<'_>) -> Array2<f64> {
     let mut copy = matrix(a.nrows(), a.ncols());
     copy.assign(&a);
-    copy.into()
+    copy
 }
 
 /// The columns of a view that [`is_column_major`].

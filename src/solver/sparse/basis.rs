@@ -136,8 +136,7 @@ impl Basis {
 
 fn on_both_sides(mut a: Array2<f64>, apply: impl Fn(ArrayViewMut2<f64>)) -> Array2<f64> {
     apply(a.view_mut());
-    let mut transposed = linalg::matrix(a.nrows(), a.nrows());
-    transposed.assign(&a.t());
+    let mut transposed = linalg::copied(a.t());
     apply(transposed.view_mut());
     transposed
 }

@@ -114,8 +114,7 @@ impl Conditioned for Variational {
             if let Some(twice) = &twice {
                 let mut v = basis.project(basis.values(x)) * twice;
                 weights -= &v;
-                self.precision.solve(v.view_mut());
-                self.precision.solve_transposed(v.view_mut());
+                self.precision.solve_both(v.view_mut());
                 weights += &v;
             }
             basis.factor.solve_transposed(weights.view_mut());

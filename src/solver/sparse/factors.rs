@@ -63,8 +63,7 @@ impl Sums {
                 ),
             };
             // Yᵀ, so that like V it has a column for each row.
-            let mut y = linalg::matrix(q, rows.len());
-            y.assign(&targets.slice(s![rows, ..]).t());
+            let mut y = linalg::copied(targets.slice(s![rows, ..]).t());
             let scales = Vec::from_iter(noise.iter().map(|noise| noise.sqrt().recip()));
             scale_columns(&mut v, &scales);
             scale_columns(&mut y, &scales);

@@ -17,8 +17,7 @@ pub(super) struct Inverse {
 
 /// Dy.
 pub(super) fn changes(y: &[f64]) -> Vec<f64> {
-    let later = y.windows(2).map(|pair| pair[1] - pair[0]);
-    y[..1].iter().copied().chain(later).collect()
+    y[..1].iter().copied().chain(slices::gaps(y)).collect()
 }
 
 /// Dᵀu.

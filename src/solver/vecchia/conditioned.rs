@@ -232,8 +232,7 @@ impl Kriged {
                 simd::add_scaled(linalg::column_mut(&mut g, lane), u, features.at(site));
             }
         }
-        self.weights.precision.solve(g.view_mut());
-        self.weights.precision.solve_transposed(g.view_mut());
+        self.weights.precision.solve_both(g.view_mut());
         g *= &twice;
         let by_column = by_mean.as_standard_layout();
         linalg::multiply_add(g.view_mut(), 1.0, self.weights.mean.view(), by_column.t());

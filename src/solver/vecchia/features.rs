@@ -111,8 +111,7 @@ impl Features {
         let mut first = 0;
         for carried in &self.terms {
             let count = carried.points.rows();
-            let mut own = linalg::matrix(count, x.rows());
-            own.assign(&weights.slice(s![first..first + count, ..]));
+            let mut own = linalg::copied(weights.slice(s![first..first + count, ..]));
             carried.factor.solve_transposed(own.view_mut());
             let by_pair = Vec::from_iter(own.iter().copied());
             gradient +=

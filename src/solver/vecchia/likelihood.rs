@@ -29,11 +29,7 @@ pub(super) fn evidence(
         draws: wanted.as_ref().map(|wanted| wanted.draws),
         wants_noise: wanted.as_ref().is_some_and(|wanted| wanted.noise.is_some()),
     };
-    let mut evidence = Evidence {
-        log_determinant: 0.0,
-        gram: linalg::matrix(rows.targets.ncols(), rows.targets.ncols()),
-        trace: 0.0,
-    };
+    let mut evidence = Evidence::zero(rows.targets.ncols());
     let work = graph.x.rows().saturating_mul(Batch::work(graph.size, 0));
     let shards = Vec::from_iter(graph.shards());
     let wave = if task.wants_noise { WAVE } else { usize::MAX };

@@ -60,8 +60,7 @@ impl Weights {
     pub(super) fn given(&self, targets: ArrayView2<f64>) -> Self {
         let whitened = whiten_all(&self.factor, &targets.t().to_owned());
         let mut mean = project(&self.factor, &self.features, &whitened, |_| {});
-        self.precision.solve(mean.view_mut());
-        self.precision.solve_transposed(mean.view_mut());
+        self.precision.solve_both(mean.view_mut());
         Self {
             mean,
             ..self.clone()

@@ -1,6 +1,6 @@
 //! The logarithm of the expected improvement of a normal variable.
 
-use crate::numeric::special::{normal_cdf, normal_log_density};
+use crate::numeric::special::{laplace_fraction, normal_cdf, normal_log_density};
 
 /// Below this z, φ + zΦ would cancel and then underflow, so a continued fraction takes over.
 const TAIL: f64 = -4.0;
@@ -32,11 +32,8 @@ pub(super) fn log_expected_improvement(gain: f64, deviation: f64) -> Rating {
             by_deviation: density / h / deviation,
         };
     }
-    // Laplace's fraction: with t = −z, Φ/φ = 1/(t + c) and c = 1/(t + 2/(t + 3/…)). Then
-    // h/φ = c/(t + c), with nothing to cancel.
-    let c = (1..=TERMS)
-        .rev()
-        .fold(0.0, |tail, k| f64::from(k) / (tail - z));
+    // With t = −z and Φ/φ = 1/(t + c), h/φ = c/(t + c), with nothing to cancel.
+    let c = laplace_fraction(z, TERMS);
     Rating {
         value: deviation.ln() + log_density + c.ln() - (c - z).ln(),
         by_mean: c.recip() / deviation,

@@ -13,7 +13,8 @@ use super::series::{self, Series};
 use crate::data::points::table;
 use crate::error::{Result, check_count};
 use crate::numeric::rounded::{Rounded, significant};
-use crate::{Curve, Inputs, Posterior, Targets};
+use crate::tasks::scales;
+use crate::{Inputs, Posterior, Targets};
 
 impl Forecaster {
     /// Learns from the readings `y` at the times `t`, which may be in any unit, spacing and order.
@@ -249,11 +250,7 @@ impl fmt::Display for Forecast {
             Model::Counts(_) => ("as counts", &[][..]),
             Model::Sparse(..) => ("as sparse amounts", &[][..]),
             Model::Measured(model) => {
-                let scale = match model.learnt.warp.curve() {
-                    Curve::Identity => "as they are",
-                    Curve::Log | Curve::Shifted { power: 0.0, .. } => "as logarithms",
-                    _ => "as square roots",
-                };
+                let scale = scales::name(model.learnt.warp.curve());
                 (scale, &model.learnt.events[..])
             }
         };

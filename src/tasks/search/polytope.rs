@@ -169,8 +169,7 @@ impl Polytope {
             matrix[(i, j)] + if i == j { ridge(i) } else { 0.0 }
         });
         factor.cholesky().ok()?;
-        factor.solve(b.view_mut());
-        factor.solve_transposed(b.view_mut());
+        factor.solve_both(b.view_mut());
         Some(b)
     }
 

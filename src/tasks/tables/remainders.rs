@@ -93,8 +93,7 @@ impl Fit {
         let mut factor = Lower::from_fn(count, |i, j| products[(i + 1, j + 1)]);
         factor.cholesky().ok()?;
         let mut slopes = Array2::from_shape_fn((count, 1), |(i, _)| products[(i + 1, 0)]);
-        factor.solve(slopes.view_mut());
-        factor.solve_transposed(slopes.view_mut());
+        factor.solve_both(slopes.view_mut());
 
         let weights = Array1::from_iter([1.0].into_iter().chain(-slopes));
         Some(Self {

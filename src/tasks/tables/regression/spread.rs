@@ -130,7 +130,7 @@ impl Spread {
                 .map(|(&field, column)| Features::new(field, column))
                 .collect(),
             gaps,
-            seen: slices::ends(&slices::sorted(&latent.variance.to_vec())),
+            seen: slices::ends(&latent.variance.to_vec()),
             weights: Vec::new(),
         };
         let rows = Vec::from_iter(spread.rows(x, latent));

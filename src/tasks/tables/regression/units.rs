@@ -6,6 +6,7 @@ use super::super::saved;
 use super::super::scale::without_ends;
 use crate::error::Result;
 use crate::numeric::slices;
+use crate::tasks::scales;
 use crate::tasks::scales::root_and_log;
 use crate::{Curve, Warp};
 
@@ -95,11 +96,7 @@ impl Units {
 
     /// How a summary names it.
     pub(super) fn name(self) -> &'static str {
-        match self.warp.curve() {
-            Curve::Identity => "as they are",
-            Curve::Root | Curve::Shifted { power: 0.5, .. } => "as square roots",
-            _ => "as logarithms",
-        }
+        scales::name(self.warp.curve())
     }
 
     /// z and ln dz/dy, at one target `y`.
