@@ -7,6 +7,7 @@ use super::points::with_two_axes;
 use super::targets::column;
 use crate::error::{Error, Result, check_count, check_values};
 use crate::numeric::slices;
+use crate::numeric::special::{normal_log_density, normal_quantile};
 
 /// Squares of targets up to this size, times the widest automatic bounds, stay finite. Its
 /// reciprocal limits their spread likewise.
@@ -200,6 +201,18 @@ impl Observations {
         let is_open = |ends: &&[f64; 2]| ends.iter().any(|end| end.is_infinite());
         let open = self.ends.iter().flatten().filter(is_open).count();
         1.0 - open as f64 / (self.values.len() + 1) as f64
+    }
+
+    /// The share of a normal variable's variance that is left when it is cut off as often as these readings are. With a
+    /// share p over the limit c, it is (1 + c²)·p − c·φ(c) − (φ(c) − c·p)².
+    pub(crate) fn share_of_variance(&self) -> f64 {
+        let p = self.share_closed();
+        if p == 1.0 {
+            return 1.0;
+        }
+        let c = -normal_quantile(p);
+        let density = normal_log_density(c, 1.0).exp();
+        (1.0 + c * c) * p - c * density - (density - c * p).powi(2)
     }
 
     /// Fails if any reading is an interval, which this `call` does not take.

@@ -81,7 +81,7 @@ impl Model {
         } else {
             1.0
         };
-        let sizes = [simd::variance(&z.values) / z.share_closed(), of_equal];
+        let sizes = [simd::variance(&z.values) / z.share_of_variance(), of_equal];
         sizes
             .into_iter()
             .find(|size| size.is_normal())

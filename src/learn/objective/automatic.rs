@@ -81,7 +81,10 @@ impl<'a> Automatic<'a> {
         }
         let first = latents.swap_remove(0);
         let mut residuals = first.residuals()?;
-        simd::scale(&mut residuals, first.data.y.share_closed().sqrt().recip());
+        simd::scale(
+            &mut residuals,
+            first.data.y.share_of_variance().sqrt().recip(),
+        );
         Ok(Self {
             is_explained,
             targets: Some((first, &data.y.values)),
