@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use gaussproc::GaussianProcess;
 use gaussproc::kernel::{Matern32, Noise};
+use gaussproc::{GaussianProcess, Job};
 use mpi::traits::Communicator;
 
 fn a_single_threaded_start_is_refused() {
@@ -86,6 +86,12 @@ fn main() {
             assert_eq!(report.undetermined, expected.report().unwrap().undetermined);
         }
     }
+
+    // Both ranks return from a cancelled fit, and can go on to the next.
+    let button = Job::new();
+    let job = button.clone().with_progress(move |_| button.cancel());
+    let error = job.run(|| gp.fit_sets_across(&own, &world)).unwrap_err();
+    assert!(error.to_string().contains("cancelled"), "{error}");
 
     if world.rank() == 1 {
         own[1].1[7] = f64::NAN;

@@ -97,7 +97,7 @@ def draw(entries: list[Entry], path: Path) -> None:
     figure, axes = plt.subplots(figsize=(9, 1.5 + 0.3 * len(jobs)), layout="constrained")
     axes.set_prop_cycle(color=[*TABLEAU_COLORS, "black", "gold"])
     peers = dict.fromkeys(entry.contestant for entry in entries)
-    for peer, marker in zip(peers, cycle("osD^vP*Xph<>")):
+    for peer, marker in zip(peers, cycle("osD^vP*Xph<>d")):
         own = [entry for entry in entries if entry.contestant == peer]
         axes.scatter(
             [e.ratio for e in own], [jobs.index(e.job) for e in own], label=peer, marker=marker

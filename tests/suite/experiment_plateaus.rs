@@ -1,7 +1,7 @@
 //! What an experiment says beside penalties, caps and floors.
 
 use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
-use gaussproc::{Goal, Result};
+use gaussproc::{Experiment, Goal, Result, Variable};
 
 use crate::common::*;
 use crate::experiment_cases::{bowl, cube, run, sorted};
@@ -143,5 +143,54 @@ fn a_penalty_among_repeats_is_no_measurement() -> Result<()> {
     }
     let mean = experiment.predict(&[[0.5, 0.6]])?.mean[(0, 0)];
     assert_close(mean, bowl(&[0.5, 0.6]), 1e-3);
+    Ok(())
+}
+
+#[test]
+fn crashes_that_are_told_as_zero_by_chance_are_left_out() -> Result<()> {
+    let accuracy = |x: &[f64]| 0.9 - 0.5 * bowl(x);
+    let mut experiment = cube(2)?.maximising();
+    for (i, x) in experiment.design(42, &mut rng())?.iter().enumerate() {
+        experiment.tell(x, if i % 9 == 4 { 0.0 } else { accuracy(x) })?;
+    }
+    let points = [[0.2, 0.3], [0.5, 0.6], [0.8, 0.4]];
+    assert_all_close(
+        &experiment.predict(&points)?.mean,
+        &points.map(|x| accuracy(&x)),
+        1e-3,
+    );
+    Ok(())
+}
+
+#[test]
+fn many_noisy_readings_on_a_floor_do_not_bias_those_beside_them() -> Result<()> {
+    let mut rng = rng();
+    let mut experiment = cube(1)?;
+    for error in normals(400, &mut rng) {
+        let x = rng.random::<f64>();
+        experiment.tell(&[x], (8.0 * x - 3.0 + error).max(0.0))?;
+    }
+    // Without the floored readings, the mean at a true 0.2 would be 0.88.
+    assert_close(experiment.predict(&[0.4])?.mean[(0, 0)], 0.2, 0.25);
+    Ok(())
+}
+
+#[test]
+fn a_best_value_that_was_only_repeated_is_no_code() -> Result<()> {
+    let mut experiment = Experiment::new([Variable::category(4)])?;
+    for (label, value) in [
+        (0.0, 10.0),
+        (1.0, 10.2),
+        (2.0, 10.1),
+        (3.0, 0.0),
+        (3.0, 0.0),
+    ] {
+        experiment.tell(&[label], value)?;
+    }
+    let found = experiment.predict(&[3.0])?;
+    assert!(
+        found.mean[(0, 0)] < 2.0 * found.variance[(0, 0)].sqrt() + 1e-6,
+        "{found:?}"
+    );
     Ok(())
 }

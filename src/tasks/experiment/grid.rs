@@ -104,7 +104,8 @@ impl Experiment {
         let of_variable = |(c, variable): (usize, &Variable)| {
             let value = |stray: &Stray| self.trials[stray.trial].point[c];
             let told = slices::sorted(&Vec::from_iter(witnesses.iter().map(value)));
-            let has_levels = slices::gaps(&told).any(|gap| gap == 0.0) && variable.is_coarser(1.0);
+            // Whole numbers recur in any case.
+            let has_levels = slices::gaps(&told).any(|gap| gap == 0.0) && !variable.is_whole();
             match steps[c] {
                 Some(step) => AS_SET.max(HALF_STEP * step),
                 None if has_levels => 1.0,

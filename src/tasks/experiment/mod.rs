@@ -5,9 +5,10 @@
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
 //! place against the `front` of the best trials. `findings` and `predictions` report. A `surface` is a model of the whole
-//! space: a smooth `response`, and any `plateau`.
+//! space: a smooth `response`, and any `plateau` or `censoring`.
 
 mod asking;
+mod censoring;
 mod failure;
 #[cfg(feature = "serde")]
 mod file;

@@ -27,12 +27,14 @@ pub(super) struct Plateau {
     codes: Vec<(Place, f64)>,
     /// The classifier of whether a place is on it. The regression that steers a search away from failures is quicker,
     /// but its chances are too sure to make bands from.
-    extent: Posterior,
+    /// There is none if one value recurs and is as likely anywhere, as is the code of a run that dies by chance.
+    extent: Option<Posterior>,
+    /// The log probability of which trials are on it.
+    pub(super) evidence: f64,
 }
 
 impl Plateau {
-    /// The plateau of any `readings` over the `greatest` that a smooth model takes. There is none if one value
-    /// recurs and is as likely anywhere, as is the code of a run that dies by chance.
+    /// The plateau of any `readings` over the `greatest` that a smooth model takes.
     pub(super) fn learn(
         variables: &[Variable],
         readings: &Readings,
@@ -56,18 +58,23 @@ impl Plateau {
         let has_place =
             extent.log_marginal_likelihood() > anywhere.log_marginal_likelihood() + PLACE_COST;
         let recurs = share_tied(&Vec::from_iter(codes.iter().map(|code| code.1))) > 0.0;
-        let codes = slices::evenly(&codes, MOST_OUTCOMES);
-        Ok((has_place || !recurs).then_some(Self { codes, extent }))
-    }
-
-    /// The log probability of which trials are on it.
-    pub(super) fn evidence(&self) -> f64 {
-        self.extent.log_marginal_likelihood()
+        let extent = (has_place || !recurs).then_some(extent);
+        Ok(Some(Self {
+            codes: slices::evenly(&codes, MOST_OUTCOMES),
+            evidence: extent
+                .as_ref()
+                .unwrap_or(&anywhere)
+                .log_marginal_likelihood(),
+            extent,
+        }))
     }
 
     /// The chance that each of some `places` is on it: that a run there would more often give a code than not.
     pub(super) fn chances(&self, places: &Array2<f64>) -> Result<Array1<f64>> {
-        let latent = self.extent.predict(places)?;
+        let Some(extent) = &self.extent else {
+            return Ok(Array1::zeros(places.nrows()));
+        };
+        let latent = extent.predict(places)?;
         Ok((&latent.mean / latent.deviation()).mapv(normal_cdf))
     }
 

@@ -28,7 +28,8 @@ impl Experiment {
     ///
     /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one or two
     /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on all n, and calls
-    /// [`Posterior::predict`]. So ask for all the points at once.
+    /// [`Posterior::predict`]. Codes add a few fits of a classifier, and a cap or a floor some censored ones. So ask
+    /// for all the points at once.
     ///
     /// # Errors
     /// If no trial has a value yet, or a variable could not have its value in one of the `points`.

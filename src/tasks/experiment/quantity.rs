@@ -62,10 +62,11 @@ impl Role {
         }
     }
 
-    fn most_conditioned(self) -> usize {
+    /// Those of the `readings` that a model is conditioned on.
+    pub(super) fn conditioned(self, readings: &Readings) -> Readings {
         match self {
-            Self::Prediction => usize::MAX,
-            _ => MOST_CONDITIONED,
+            Self::Prediction => readings.clone(),
+            _ => self.choose(readings, MOST_CONDITIONED),
         }
     }
 
@@ -137,7 +138,7 @@ impl Quantity {
         };
         let gp = process::like(&gp, &posterior);
         if sample.y.len() < readings.y.len() {
-            let more = role.choose(&readings.up_to(greatest), role.most_conditioned());
+            let more = role.conditioned(&readings.up_to(greatest));
             posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
         }
         Ok(Self {

@@ -91,9 +91,12 @@ impl Readings {
     }
 
     pub(super) fn up_to(&self, greatest: f64) -> Self {
-        self.select(&Vec::from_iter(
-            (0..self.y.len()).filter(|&row| self.y[row] <= greatest),
-        ))
+        self.between(f64::MIN, greatest)
+    }
+
+    pub(super) fn between(&self, least: f64, greatest: f64) -> Self {
+        let is_within = |&row: &usize| (least..=greatest).contains(&self.y[row]);
+        self.select(&Vec::from_iter((0..self.y.len()).filter(is_within)))
     }
 }
 

@@ -2,19 +2,16 @@
 
 use ndarray::{Array1, Array2};
 
+use super::censoring;
 use super::penalties::Gap;
 use super::plateau::Plateau;
-use super::process;
-use super::quantity::{MOST_LEARNT, Quantity, Role};
+use super::quantity::{Quantity, Role};
 use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
-use super::scale::Scale;
 use crate::error::Result;
-use crate::kernel::Noise;
 use crate::numeric::special::normal_log_density;
 use crate::numeric::{simd, slices};
 use crate::tasks::search::Variable;
-use crate::{GaussianProcess, Observations, Param};
 
 /// The deviations at which a prediction is carried back to the user's units.
 const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
@@ -23,8 +20,9 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 const DETAIL: f64 = 0.25;
 
 pub(super) struct Surface {
-    /// Those that are over any low plateau.
     readings: Readings,
+    /// The least value that is a measurement.
+    least: f64,
     smooth: Quantity,
     /// The nearest codes under and over the measurements. Where the smooth part would pass one, that is a floor or a cap.
     bounds: (f64, f64),
@@ -38,68 +36,37 @@ impl Surface {
     /// is what a search is for.
     pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let negated = readings.negated();
-        let least = match Gap::under_recurring(&negated.y) {
+        let distinct = negated.without_copies();
+        let least = match Gap::under_recurring(&distinct.as_ref().unwrap_or(&negated).y) {
             Some(_) => -Quantity::learn(variables, &negated, Role::Recurrence)?.greatest,
             None => f64::MIN,
         };
-        let rest = negated.up_to(-least).negated();
-        let smooth = Quantity::learn(variables, &rest, role)?;
+        let smooth = Quantity::learn(variables, &readings.between(least, f64::MAX), role)?;
+        let greatest = smooth.greatest;
         let values = || readings.y.iter().copied();
-        let floor = values().filter(|&y| y < least).fold(f64::MIN, f64::max);
-        let cap = values()
-            .filter(|&y| y > smooth.greatest)
-            .fold(f64::MAX, f64::min);
+        let floor = values().filter(|&y| y < least).reduce(f64::max);
+        let cap = values().filter(|&y| y > greatest).reduce(f64::min);
+
         // Codes that adjoin the measurements may be the same function, cut off.
-        let adjoins = (least == f64::MIN || least == floor.next_up())
-            && (cap == f64::MAX || cap == smooth.greatest.next_up());
-        let mut surface = Self {
-            bounds: (floor, cap),
-            low: Plateau::learn(variables, &negated, -least)?,
-            high: Plateau::learn(variables, readings, smooth.greatest)?,
-            readings: rest,
-            smooth,
+        let adjoin = floor.or(cap).is_some()
+            && floor.is_none_or(|floor| floor == least.next_down())
+            && cap.is_none_or(|cap| cap == greatest.next_up());
+        let censored = match adjoin {
+            true => censoring::learn(variables, readings, (least, greatest), role)?,
+            false => None,
         };
-        if adjoins && surface.bounds != (f64::MIN, f64::MAX) && readings.y.len() <= MOST_LEARNT {
-            surface.try_censoring(variables, readings)?;
-        }
-        Ok(surface)
-    }
-
-    /// Replaces the plateaus by one smooth function, which the `readings` on them show only to pass its bounds, if that
-    /// has more evidence. Those readings then say something of the slopes beside them.
-    fn try_censoring(&mut self, variables: &[Variable], readings: &Readings) -> Result<()> {
-        let (floor, cap) = self.bounds;
-        // Both rivals get the bounds of a censored fit, or exact readings would favour the other.
-        let signal = process::signal(variables, Param::auto().bounds(1e-10, 1e4), Param::auto());
-        let gp =
-            GaussianProcess::new(signal + Noise::new().variance(Param::auto().bounds(1e-7, 10.0)));
-        let scale = Scale::straight(&readings.y);
-        let end = |bound: f64, open: f64| {
-            Vec::from_iter(
-                readings
-                    .y
-                    .iter()
-                    .map(|&y| if y == bound { open } else { scale.at(y) }),
-            )
+        let plateau = |readings: &Readings, greatest: f64| match censored {
+            Some(_) => Ok(None),
+            None => Plateau::learn(variables, readings, greatest),
         };
-        let all = Observations::between(&end(floor, f64::NEG_INFINITY), &end(cap, f64::INFINITY));
-        let censored = gp.fit_with(&readings.x, &all, process::one_run())?;
-
-        let Readings { x, y } = &self.readings.up_to(self.smooth.greatest);
-        let measured = gp.fit_with(x, &scale.apply(y), process::one_run())?;
-        let plateaus = [&self.low, &self.high].into_iter().flatten();
-        let of_extents: f64 = plateaus.map(Plateau::evidence).sum();
-        let is_placed =
-            |plateau: &Option<Plateau>, bound: f64| plateau.is_some() || bound.abs() == f64::MAX;
-        if censored.log_marginal_likelihood() > measured.log_marginal_likelihood() + of_extents
-            || !(is_placed(&self.low, floor) && is_placed(&self.high, cap))
-        {
-            self.smooth.scale = scale;
-            self.smooth.posterior = censored;
-            self.low = None;
-            self.high = None;
-        }
-        Ok(())
+        Ok(Self {
+            readings: readings.clone(),
+            least,
+            bounds: (floor.unwrap_or(f64::MIN), cap.unwrap_or(f64::MAX)),
+            low: plateau(&negated, -least)?,
+            high: plateau(readings, greatest)?,
+            smooth: censored.unwrap_or(smooth),
+        })
     }
 
     /// The rows that its smooth part is conditioned on.
@@ -112,7 +79,8 @@ impl Surface {
         let Quantity {
             scale, posterior, ..
         } = &self.smooth;
-        let detail = match Repeats::new(&self.readings, &self.smooth)?.verdict() {
+        let measured = self.readings.between(self.least, self.smooth.greatest);
+        let detail = match Repeats::new(&measured, &self.smooth)?.verdict() {
             Verdict::Exact => 1.0,
             Verdict::Untested => DETAIL,
             Verdict::Noisy => 0.0,
