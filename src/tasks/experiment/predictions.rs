@@ -27,7 +27,7 @@ impl Experiment {
     /// cap, that code is predicted, and it does not disturb the predictions elsewhere.
     ///
     /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one or two
-    /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on all n, and calls
+    /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on at most 2,000, and calls
     /// [`Posterior::predict`]. Codes add a few fits of a classifier, and a cap or a floor some censored ones. So ask
     /// for all the points at once.
     ///

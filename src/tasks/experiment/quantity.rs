@@ -17,6 +17,9 @@ use crate::{FitOptions, GaussianProcess, Inputs, Mean, Param, Posterior};
 pub(super) const MOST_LEARNT: usize = 150;
 const MOST_CONDITIONED: usize = 500;
 
+/// The most rows behind a user's predictions. More would be solved approximately, which costs exact values their accuracy.
+const MOST_PREDICTED_FROM: usize = 2000;
+
 /// The most scales that are fitted after the first.
 const MOST_RIVALS: usize = 2;
 
@@ -48,7 +51,7 @@ pub(super) enum Role {
     Response,
     /// Only in whether some values that recur are a plateau.
     Recurrence,
-    /// Everywhere, for a user to read. That is worth the whole search of a default fit, and conditioning on every row.
+    /// Everywhere, for a user to read. That is worth the whole search of a default fit, and conditioning on more rows.
     Prediction,
 }
 
@@ -65,7 +68,7 @@ impl Role {
     /// Those of the `readings` that a model is conditioned on.
     pub(super) fn conditioned(self, readings: &Readings) -> Readings {
         match self {
-            Self::Prediction => readings.clone(),
+            Self::Prediction => self.choose(readings, MOST_PREDICTED_FROM),
             _ => self.choose(readings, MOST_CONDITIONED),
         }
     }
