@@ -62,6 +62,11 @@ pub(crate) fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     (values.into_iter()).fold(0.0, |top, value| value.abs().max(top))
 }
 
+/// What can be hashed in place of some `values`. Adding zero makes the two zeros one.
+pub(crate) fn key<'a>(values: impl IntoIterator<Item = &'a f64>) -> Vec<u64> {
+    values.into_iter().map(|x| (x + 0.0).to_bits()).collect()
+}
+
 /// The `values`, with this `value` at one `place`.
 pub(crate) fn with_value(values: &[f64], place: usize, value: f64) -> Vec<f64> {
     let mut values = values.to_vec();

@@ -344,8 +344,7 @@ impl Request {
 fn count_sites(x: &Points, enough: usize) -> usize {
     let mut sites = HashSet::new();
     for point in x.view().rows() {
-        // Adding zero makes the two zeros one.
-        sites.insert(Vec::from_iter(point.iter().map(|x| (x + 0.0).to_bits())));
+        sites.insert(slices::key(point));
         if sites.len() == enough {
             break;
         }

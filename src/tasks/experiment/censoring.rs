@@ -11,8 +11,8 @@ use crate::kernel::Noise;
 use crate::tasks::search::Variable;
 use crate::{GaussianProcess, Observations, Param};
 
-/// The model in which `readings` outside the `measured` range show only that the function passes them, if that has more
-/// evidence than plateaus beside a model of the rest.
+/// The model in which `readings` under the `least` or over the `greatest` show only that the function passes them, if
+/// that has more evidence than plateaus beside a model of the rest.
 pub(super) fn learn(
     variables: &[Variable],
     readings: &Readings,

@@ -106,9 +106,19 @@ struct Candidate {
     evidence: f64,
 }
 
-impl Quantity {
-    /// That of some `readings` in this `role`.
-    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
+/// What a sample shows of a quantity's scale, and of which values are penalties.
+pub(super) struct Survey {
+    gp: GaussianProcess,
+    /// The sample, and those of it that are spread over the space.
+    few: Readings,
+    spread: Readings,
+    best: Candidate,
+    /// The greatest value that is a measurement.
+    pub(super) greatest: f64,
+}
+
+impl Survey {
+    pub(super) fn new(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let gp = process(variables, Param::about(1e-3, 3.0)).with_mean(Mean::Zero);
         let few = role.choose(readings, MOST_LEARNT).with_greatest(readings);
         let spread = few.spread_out().with_greatest(readings);
@@ -123,6 +133,26 @@ impl Quantity {
                 greatest = edge;
             }
         }
+        Ok(Self {
+            gp,
+            few,
+            spread,
+            best,
+            greatest,
+        })
+    }
+}
+
+impl Quantity {
+    /// That of some `readings` in this `role`.
+    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
+        let Survey {
+            gp,
+            few,
+            spread,
+            best,
+            greatest,
+        } = Survey::new(variables, readings, role)?;
         // The crowd round an optimum would set the lengths for the whole space, but it is what best shows any noise.
         let is_thinned = role == Role::Prediction && readings.without_copies().is_some();
         let sample = if is_thinned { &spread } else { &few };

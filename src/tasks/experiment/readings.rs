@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, Axis};
 
 use crate::numeric::slices;
 use crate::tasks::search::spread_apart;
@@ -59,7 +59,7 @@ impl Readings {
     /// With the few greatest of `all`, if they are not here. Rare penalties would be missed without them.
     pub(super) fn with_greatest(mut self, all: &Self) -> Self {
         let order = slices::order(all.y.iter().map(|y| -y));
-        let reading = |own: &Self, row: usize| (key(own.x.row(row)), own.y[row].to_bits());
+        let reading = |own: &Self, row: usize| (slices::key(own.x.row(row)), own.y[row].to_bits());
         let mut here = HashSet::<_>::from_iter((0..self.y.len()).map(|row| reading(&self, row)));
         for &row in order.iter().take(GREATEST) {
             if here.insert(reading(all, row)) && self.x.push_row(all.x.row(row)).is_ok() {
@@ -74,7 +74,7 @@ impl Readings {
         let mut values = HashMap::new();
         let mut firsts = Vec::new();
         for (row, place) in self.x.outer_iter().enumerate() {
-            match values.insert(key(place), self.y[row]) {
+            match values.insert(slices::key(place), self.y[row]) {
                 None => firsts.push(row),
                 Some(earlier) if earlier == self.y[row] => {}
                 Some(_) => return None,
@@ -119,9 +119,4 @@ pub(super) fn outcomes_sampled(is_wrong: &[bool]) -> Vec<usize> {
 fn first_and_sampled(order: &[usize], most: usize) -> Vec<usize> {
     let (first, rest) = order.split_at(order.len().min(most / 2));
     [first, &slices::evenly(rest, most - first.len())].concat()
-}
-
-/// What is equal for equal places.
-pub(super) fn key(place: ArrayView1<f64>) -> Vec<u64> {
-    place.iter().map(|x| (x + 0.0).to_bits()).collect()
 }

@@ -6,8 +6,9 @@ use std::collections::HashMap;
 
 use super::penalties::{COARSE, share_tied};
 use super::quantity::Quantity;
-use super::readings::{Readings, key};
+use super::readings::Readings;
 use crate::error::Result;
+use crate::numeric::slices;
 
 /// Two values agree if they differ by under this share of the deviation that a model gives its noise, which that
 /// noise would seldom allow.
@@ -50,7 +51,7 @@ impl Repeats {
             .outer_iter()
             .zip(quantity.scale.apply(&readings.y))
         {
-            match latest.insert(key(place), value) {
+            match latest.insert(slices::key(place), value) {
                 Some(earlier) if (earlier - value).abs() <= AGREEING * deviation => agreeing += 1,
                 Some(_) => have_differed = true,
                 None => {}

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2};
 use super::censoring;
 use super::penalties::Gap;
 use super::plateau::Plateau;
-use super::quantity::{Quantity, Role};
+use super::quantity::{Quantity, Role, Survey};
 use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
 use crate::error::Result;
@@ -38,7 +38,7 @@ impl Surface {
         let negated = readings.negated();
         let distinct = negated.without_copies();
         let least = match Gap::under_recurring(&distinct.as_ref().unwrap_or(&negated).y) {
-            Some(_) => -Quantity::learn(variables, &negated, Role::Recurrence)?.greatest,
+            Some(_) => -Survey::new(variables, &negated, Role::Recurrence)?.greatest,
             None => f64::MIN,
         };
         let smooth = Quantity::learn(variables, &readings.between(least, f64::MAX), role)?;
