@@ -8,7 +8,7 @@
 //! space: a smooth `response`, and any `plateau` or `censoring`.
 
 mod asking;
-mod censoring;
+mod ends;
 mod failure;
 #[cfg(feature = "serde")]
 mod file;

@@ -14,12 +14,6 @@ const VAST_LEAP: f64 = 1e4;
 const PENALTY_RANGE: f64 = 20.0;
 const LOG_TIE: f64 = 10.0;
 
-/// The fewest equal values that may be a plateau with no gap under it.
-const FEWEST_TIED: usize = 3;
-
-/// Values are coarse if this share of the pairs at different points tie.
-pub(super) const COARSE: f64 = 0.01;
-
 /// A way to part some values into measurements and penalties.
 #[derive(Clone, Copy)]
 pub(super) struct Gap {
@@ -52,9 +46,7 @@ impl Gap {
             let mut runs = sorted[y.len() - gap.over..].chunk_by(|a, b| a == b);
             runs.all(|run| run.len() > 1)
         };
-        Self::widest(y, 0)
-            .filter(recur)
-            .or_else(|| Self::under_cap(y))
+        Self::widest(y, 0).filter(recur)
     }
 
     /// That which most multiplies the range of `y`, with at least three values up to it and the `fewest` under it, if
@@ -73,22 +65,6 @@ impl Gap {
             is_vast: leap > VAST_LEAP,
             over: over.len(),
             different: over.chunk_by(|a, b| a == b).count(),
-        })
-    }
-
-    /// That just under the greatest of `y`, if it recurs as a cap's value does, and the values between it and the least
-    /// seldom tie.
-    pub(super) fn under_cap(y: &[f64]) -> Option<Self> {
-        let sorted = slices::sorted(y);
-        let top = *sorted.last()?;
-        let (under, over) = sorted.split_at(sorted.partition_point(|&y| y < top));
-        let between = &under[under.partition_point(|&y| y == sorted[0])..];
-        let is_cap = over.len().min(between.len()) >= FEWEST_TIED && share_tied(between) <= COARSE;
-        is_cap.then(|| Self {
-            greatest: top.next_down(),
-            is_vast: false,
-            over: over.len(),
-            different: 1,
         })
     }
 

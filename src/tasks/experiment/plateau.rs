@@ -1,7 +1,7 @@
 //! A part of the space where runs give a code, such as a penalty, in place of a measurement. A smooth model of the other
 //! values would ring if it had to leap to that.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
 
 use super::penalties::share_tied;
 use super::process;
@@ -29,8 +29,6 @@ pub(super) struct Plateau {
     /// but its chances are too sure to make bands from.
     /// There is none if one value recurs and is as likely anywhere, as is the code of a run that dies by chance.
     extent: Option<Posterior>,
-    /// The log probability of which trials are on it.
-    pub(super) evidence: f64,
 }
 
 impl Plateau {
@@ -46,26 +44,13 @@ impl Plateau {
         if codes.is_empty() {
             return Ok(None);
         }
-        let few = readings.select(&outcomes_sampled(&is_on));
-        let labels = Vec::from_iter(few.y.iter().map(|&y| f64::from(y > greatest)));
-        let classify = |gp: GaussianProcess| {
-            gp.with_likelihood(Likelihood::Bernoulli)
-                .fit_with(&few.x, &labels, process::one_run())
-        };
-        let signal = process::signal(variables, Param::auto(), Param::auto());
-        let extent = classify(GaussianProcess::new(signal))?;
-        let anywhere = classify(GaussianProcess::new(Constant::new()))?;
+        let [extent, anywhere] = classifiers(variables, &readings.x, &is_on)?;
         let has_place =
             extent.log_marginal_likelihood() > anywhere.log_marginal_likelihood() + PLACE_COST;
         let recurs = share_tied(&Vec::from_iter(codes.iter().map(|code| code.1))) > 0.0;
-        let extent = (has_place || !recurs).then_some(extent);
         Ok(Some(Self {
             codes: slices::evenly(&codes, MOST_OUTCOMES),
-            evidence: extent
-                .as_ref()
-                .unwrap_or(&anywhere)
-                .log_marginal_likelihood(),
-            extent,
+            extent: (has_place || !recurs).then_some(extent),
         }))
     }
 
@@ -121,4 +106,32 @@ impl Plateau {
         let distances = others.map(|(_, (own, code))| (square_distance(own, place), *code));
         Some(distances.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
+}
+
+/// The log probability of whether each row of `x` `is_on` a plateau. Up to [`MOST_OUTCOMES`] rows all count.
+pub(super) fn log_probability(
+    variables: &[Variable],
+    x: &Array2<f64>,
+    is_on: &[bool],
+) -> Result<f64> {
+    let [placed, anywhere] =
+        classifiers(variables, x, is_on)?.map(|own| own.log_marginal_likelihood());
+    Ok(placed.max(anywhere))
+}
+
+/// Two models of whether each row of `x` `is_on` a plateau: one in which that depends on the place, and one in which it
+/// does not.
+fn classifiers(variables: &[Variable], x: &Array2<f64>, is_on: &[bool]) -> Result<[Posterior; 2]> {
+    let rows = outcomes_sampled(is_on);
+    let x = x.select(Axis(0), &rows);
+    let labels = Vec::from_iter(rows.iter().map(|&row| f64::from(is_on[row])));
+    let classify = |gp: GaussianProcess| {
+        gp.with_likelihood(Likelihood::Bernoulli)
+            .fit_with(&x, &labels, process::one_run())
+    };
+    let signal = process::signal(variables, Param::auto(), Param::auto());
+    Ok([
+        classify(GaussianProcess::new(signal))?,
+        classify(GaussianProcess::new(Constant::new()))?,
+    ])
 }

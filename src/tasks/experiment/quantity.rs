@@ -113,6 +113,7 @@ pub(super) struct Survey {
     few: Readings,
     spread: Readings,
     best: Candidate,
+    role: Role,
     /// The greatest value that is a measurement.
     pub(super) greatest: f64,
 }
@@ -138,21 +139,25 @@ impl Survey {
             few,
             spread,
             best,
+            role,
             greatest,
         })
     }
-}
 
-impl Quantity {
-    /// That of some `readings` in this `role`.
-    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
-        let Survey {
+    pub(super) fn scale(&self) -> Scale {
+        self.best.scale
+    }
+
+    /// The model of the `readings` that were surveyed.
+    pub(super) fn fit(self, variables: &[Variable], readings: &Readings) -> Result<Quantity> {
+        let Self {
             gp,
             few,
             spread,
             best,
+            role,
             greatest,
-        } = Survey::new(variables, readings, role)?;
+        } = self;
         // The crowd round an optimum would set the lengths for the whole space, but it is what best shows any noise.
         let is_thinned = role == Role::Prediction && readings.without_copies().is_some();
         let sample = if is_thinned { &spread } else { &few };
@@ -174,12 +179,19 @@ impl Quantity {
             let more = role.conditioned(&readings.up_to(greatest));
             posterior = gp.condition(&more.x, &scale.apply(&more.y))?;
         }
-        Ok(Self {
+        Ok(Quantity {
             scale,
             gp,
             posterior,
             greatest,
         })
+    }
+}
+
+impl Quantity {
+    /// That of some `readings` in this `role`.
+    pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
+        Survey::new(variables, readings, role)?.fit(variables, readings)
     }
 
     /// The variance of its noise, on its scale.

@@ -69,6 +69,17 @@ impl Readings {
         self
     }
 
+    /// With the few least and the few greatest of `all`.
+    pub(super) fn with_extremes(self, all: &Self) -> Self {
+        let negated = self.with_greatest(all).negated();
+        negated.with_greatest(&all.negated()).negated()
+    }
+
+    /// Without copies, or all of them if repeats have differed.
+    pub(super) fn distinct(&self) -> Self {
+        self.without_copies().unwrap_or_else(|| self.clone())
+    }
+
     /// Each place once, if every repeat gave the very same value.
     pub(super) fn without_copies(&self) -> Option<Self> {
         let mut values = HashMap::new();

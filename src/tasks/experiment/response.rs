@@ -21,9 +21,7 @@ pub(super) fn fit(
     options: fn() -> FitOptions<'static>,
 ) -> Result<(GaussianProcess, (Scale, Posterior))> {
     // The noise term holds fine detail too, and a repeat that agrees is no evidence against that.
-    let Readings { x, y } = &readings
-        .without_copies()
-        .unwrap_or_else(|| readings.clone());
+    let Readings { x, y } = &readings.distinct();
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let gp = process::with_noise(signal, Param::auto());
     let on = |scale: Scale| gp.fit_with(x, &scale.apply(y), options());

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::censoring;
+use super::ends::{Account, Ends};
 use super::penalties::Gap;
 use super::plateau::Plateau;
 use super::quantity::{Quantity, Role, Survey};
@@ -21,10 +21,8 @@ const DETAIL: f64 = 0.25;
 
 pub(super) struct Surface {
     readings: Readings,
-    /// The least value that is a measurement.
-    least: f64,
     smooth: Quantity,
-    /// The nearest codes under and over the measurements. Where the smooth part would pass one, that is a floor or a cap.
+    /// The nearest limits or codes under and over the measurements. The smooth part does not pass them.
     bounds: (f64, f64),
     /// The low one is that of the negated values.
     low: Option<Plateau>,
@@ -36,36 +34,49 @@ impl Surface {
     /// is what a search is for.
     pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let negated = readings.negated();
-        let distinct = negated.without_copies();
-        let least = match Gap::under_recurring(&distinct.as_ref().unwrap_or(&negated).y) {
+        let mut least = match Gap::under_recurring(&negated.distinct().y) {
             Some(_) => -Survey::new(variables, &negated, Role::Recurrence)?.greatest,
             None => f64::MIN,
         };
-        let smooth = Quantity::learn(variables, &readings.between(least, f64::MAX), role)?;
-        let greatest = smooth.greatest;
+        let mut measured = readings.between(least, f64::MAX);
+        let mut survey = Survey::new(variables, &measured, role)?;
+        // Importances are those of the values as they were told, cut off or not.
+        let uncoded = measured.up_to(survey.greatest);
+        let ends = match role {
+            Role::Prediction => Ends::learn(variables, &uncoded, survey.scale())?,
+            _ => None,
+        };
+        let mut greatest = survey.greatest;
+        let mut limits = (f64::MIN, f64::MAX);
+        let mut censored = None;
+        if let Some(ends) = ends {
+            let [low, high] = ends.both;
+            match low.account {
+                Account::Measured => {}
+                Account::Limit => limits.0 = low.value,
+                Account::Code => least = low.value.next_up(),
+            }
+            match high.account {
+                Account::Measured => {}
+                Account::Limit => limits.1 = high.value,
+                Account::Code => greatest = high.value.next_down(),
+            }
+            censored = ends.censored(&uncoded)?;
+            if censored.is_none() && [low.account, high.account].contains(&Account::Code) {
+                measured = readings.between(least, greatest);
+                survey = Survey::new(variables, &measured, role)?;
+                greatest = greatest.min(survey.greatest);
+            }
+        }
         let values = || readings.y.iter().copied();
-        let floor = values().filter(|&y| y < least).reduce(f64::max);
-        let cap = values().filter(|&y| y > greatest).reduce(f64::min);
-
-        // Codes that adjoin the measurements may be the same function, cut off.
-        let adjoin = floor.or(cap).is_some()
-            && floor.is_none_or(|floor| floor == least.next_down())
-            && cap.is_none_or(|cap| cap == greatest.next_up());
-        let censored = match adjoin {
-            true => censoring::learn(variables, readings, (least, greatest), role)?,
-            false => None,
-        };
-        let plateau = |readings: &Readings, greatest: f64| match censored {
-            Some(_) => Ok(None),
-            None => Plateau::learn(variables, readings, greatest),
-        };
+        let floor = values().filter(|&y| y < least).fold(limits.0, f64::max);
+        let cap = values().filter(|&y| y > greatest).fold(limits.1, f64::min);
         Ok(Self {
             readings: readings.clone(),
-            least,
-            bounds: (floor.unwrap_or(f64::MIN), cap.unwrap_or(f64::MAX)),
-            low: plateau(&negated, -least)?,
-            high: plateau(readings, greatest)?,
-            smooth: censored.unwrap_or(smooth),
+            smooth: censored.map_or_else(|| survey.fit(variables, &measured), Ok)?,
+            bounds: (floor, cap),
+            low: Plateau::learn(variables, &negated, -least)?,
+            high: Plateau::learn(variables, readings, greatest)?,
         })
     }
 
@@ -79,7 +90,8 @@ impl Surface {
         let Quantity {
             scale, posterior, ..
         } = &self.smooth;
-        let measured = self.readings.between(self.least, self.smooth.greatest);
+        let (floor, cap) = self.bounds;
+        let measured = self.readings.between(floor.next_up(), cap.next_down());
         let detail = match Repeats::new(&measured, &self.smooth)?.verdict() {
             Verdict::Exact => 1.0,
             Verdict::Untested => DETAIL,
@@ -89,7 +101,6 @@ impl Surface {
         latent.variance += detail * self.smooth.noise()?;
         latent.variance += &self.unseen_curvature(places);
 
-        let (floor, cap) = self.bounds;
         let ends = slices::ends(&posterior.targets().to_vec());
         let weights = NODES.map(|u| normal_log_density(u, 1.0).exp());
         let average =

@@ -5,13 +5,11 @@ use rand::rngs::StdRng;
 
 use super::failure::Failure;
 use super::front::{self, Estimate};
-use super::penalties::Gap;
 use super::quantity::{Quantity, Role};
 use super::readings::Readings;
-use super::repeats::{Repeats, Verdict};
+use super::repeats::{Repeats, Verdict, plain_floor};
 use super::state::Experiment;
 use crate::error::{Error, Result};
-use crate::numeric::slices;
 use crate::numeric::special::normal_cdf;
 
 /// Under this variance on a quantity's scale, noise would change no choice.
@@ -65,8 +63,7 @@ impl Judged {
         if !(self.is_noisy() || self.is_in_doubt) {
             return Ok(y.clone());
         }
-        let floor =
-            Gap::under_cap(&self.readings.negated().y).map_or(f64::MIN, |_| slices::ends(y).0);
+        let floor = plain_floor(y).unwrap_or(f64::MIN);
         let believed = |(median, &y): (f64, &f64)| match y == floor && !self.is_noisy() {
             true => floor,
             false => median.max(floor),

@@ -1,0 +1,237 @@
+//! What it means when the least or the greatest of some measurements recurs. The evidence chooses an [`Account`] of each.
+
+use ndarray::Array2;
+
+use super::penalties::share_tied;
+use super::quantity::{MOST_LEARNT, Quantity, Role};
+use super::readings::{Readings, latest_and_sampled};
+use super::scale::Scale;
+use super::{plateau, process};
+use crate::error::Result;
+use crate::kernel::Noise;
+use crate::numeric::slices;
+use crate::tasks::search::Variable;
+use crate::{GaussianProcess, Observations, Param, Posterior};
+
+/// The nats by which a limit and a code are less likely beforehand than a measurement.
+const LIMIT_COST: f64 = 1.0;
+const CODE_COST: f64 = 3.0;
+
+/// The finest step that readings are taken to have, as a share of their range.
+const FINEST_STEP: f64 = 1e-6;
+
+/// The bounds within which a censored fit settles. Every rival gets them, or exact readings would favour the others.
+const SIGNAL: (f64, f64) = (1e-10, 1e4);
+const NOISE: (f64, f64) = (1e-7, 10.0);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Account {
+    /// The readings tie by luck, as rounded ones often do.
+    Measured,
+    /// A cap or a floor cuts off one smooth function. The runs on it still say something of the slopes beside them.
+    Limit,
+    /// Runs in some part of the space give this value, which says nothing of the function elsewhere.
+    Code,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct End {
+    pub(super) value: f64,
+    pub(super) account: Account,
+    /// The readings that have this value.
+    count: usize,
+    /// The width of the true values that would be read as this one. It makes the chance of a tie comparable to a density.
+    step: f64,
+}
+
+impl End {
+    /// The low and the high one of `y`, if those differ.
+    fn both(y: &[f64]) -> Option<[Self; 2]> {
+        let sorted = slices::sorted(y);
+        let runs = Vec::from_iter(sorted.chunk_by(|a, b| a == b));
+        let [low, .., high] = runs[..] else {
+            return None;
+        };
+        let range = high[0] - low[0];
+        let gaps = Vec::from_iter(slices::gaps(&sorted).filter(|&gap| gap > 0.0));
+        // Symmetry makes ties too, however many digits there are.
+        let luck = share_tied(&sorted[low.len()..sorted.len() - high.len()]);
+        let step = slices::ends(&gaps).0.max(luck.max(FINEST_STEP) * range);
+        let end = |run: &[f64], gap: f64| Self {
+            value: run[0],
+            account: Account::Measured,
+            count: run.len(),
+            step: step.min(gap),
+        };
+        (FINEST_STEP * range)
+            .is_normal()
+            .then(|| [end(low, gaps[0]), end(high, gaps[gaps.len() - 1])])
+    }
+
+    /// The least and the greatest of the true values that would be read as it, on some `scale`.
+    fn edges(&self, scale: Scale) -> [f64; 2] {
+        [-0.5, 0.5].map(|side| scale.at(self.value + side * self.step))
+    }
+
+    fn is(&self, account: Account, y: f64) -> bool {
+        self.account == account && self.value == y
+    }
+
+    /// The log density of its value within a `range` and of its ties, given which readings have it.
+    fn log_density(&self, range: f64) -> f64 {
+        let of_values = -range.ln() - (self.count - 1) as f64 * self.step.ln();
+        match self.account {
+            Account::Measured => 0.0,
+            Account::Limit => of_values - LIMIT_COST,
+            Account::Code => of_values - CODE_COST,
+        }
+    }
+}
+
+/// An account of the low and the high end, with its fit.
+pub(super) struct Ends {
+    pub(super) both: [End; 2],
+    scale: Scale,
+    gp: GaussianProcess,
+    posterior: Posterior,
+    /// ln p(y), in the values' own units.
+    evidence: f64,
+}
+
+impl Ends {
+    /// The likeliest for some `readings`, on the straight scale or the `curve`, if either end recurs.
+    pub(super) fn learn(
+        variables: &[Variable],
+        readings: &Readings,
+        curve: Scale,
+    ) -> Result<Option<Self>> {
+        let all = readings.distinct();
+        let few = all
+            .select(&latest_and_sampled(all.y.len(), MOST_LEARNT))
+            .with_extremes(&all);
+        let Some(both) = End::both(&few.y).filter(|both| both.iter().any(|end| end.count > 1))
+        else {
+            return Ok(None);
+        };
+        let mut scales = vec![Scale::straight(&few.y)];
+        scales.extend(curve.is_curved.then_some(curve));
+        let gp = process_for(variables, &both, scales[0]);
+        let on_best_scale = |both: [End; 2], of_places: f64| -> Result<Self> {
+            let fit = |&scale: &Scale| Self::fit(&gp, &few, both, scale, of_places);
+            scales[1..]
+                .iter()
+                .try_fold(fit(&scales[0])?, |best, scale| Ok(best.or(fit(scale)?)))
+        };
+
+        let mut best = on_best_scale(both, 0.0)?;
+        let mut of_places = 0.0;
+        for k in slices::order(both.iter().map(|end| -(end.count as f64))) {
+            let taking = |account: Account| {
+                let mut rival = best.both;
+                rival[k].account = account;
+                rival
+            };
+            let [limit, code] = [Account::Limit, Account::Code].map(taking);
+            if both[k].count == 1 || measurements(&few.y, &limit).is_empty() {
+                continue;
+            }
+            let is_on = Vec::from_iter(few.y.iter().map(|&y| y == both[k].value));
+            let of_place = plateau::log_probability(variables, &few.x, &is_on)?;
+            best = best
+                .or(on_best_scale(limit, of_places)?)
+                .or(on_best_scale(code, of_places + of_place)?);
+            if best.both[k].account == Account::Code {
+                of_places += of_place;
+            }
+        }
+        Ok(Some(best))
+    }
+
+    /// The fit of some `readings`. The log probability of where any codes lie is `of_places`.
+    fn fit(
+        gp: &GaussianProcess,
+        readings: &Readings,
+        both: [End; 2],
+        scale: Scale,
+        of_places: f64,
+    ) -> Result<Self> {
+        let (x, y) = observations(readings, &both, scale);
+        let posterior = gp.fit_with(&x, &y, process::one_run())?;
+        let range = both[1].value - both[0].value;
+        Ok(Self {
+            evidence: posterior.log_marginal_likelihood()
+                + scale.log_weight(&measurements(&readings.y, &both))
+                + both.iter().map(|end| end.log_density(range)).sum::<f64>()
+                + of_places,
+            gp: process::like(gp, &posterior),
+            both,
+            scale,
+            posterior,
+        })
+    }
+
+    /// The likelier of it and a `rival`.
+    fn or(self, rival: Self) -> Self {
+        if rival.evidence > self.evidence {
+            rival
+        } else {
+            self
+        }
+    }
+
+    /// Its model of the `readings`, if an end is a limit.
+    pub(super) fn censored(self, readings: &Readings) -> Result<Option<Quantity>> {
+        if self.both.iter().all(|end| end.account != Account::Limit) {
+            return Ok(None);
+        }
+        let more = Role::Prediction.conditioned(readings);
+        let (x, y) = observations(&more, &self.both, self.scale);
+        Ok(Some(Quantity {
+            posterior: match x.nrows() > self.posterior.rows() {
+                true => self.gp.condition(&x, &y)?,
+                false => self.posterior,
+            },
+            scale: self.scale,
+            gp: self.gp,
+            greatest: f64::MAX,
+        }))
+    }
+}
+
+/// The process of every rival. With less noise than it allows, a rounded reading's probability could exceed 1.
+fn process_for(variables: &[Variable], both: &[End; 2], straight: Scale) -> GaussianProcess {
+    let [low, high] = both.map(|end| end.edges(straight)).map(|[a, b]| b - a);
+    let least = (low.min(high).powi(2) / std::f64::consts::TAU).clamp(NOISE.0, 1.0);
+    let variance = Param::auto().bounds(SIGNAL.0, SIGNAL.1);
+    let noise = Noise::new().variance(Param::auto().bounds(least, NOISE.1));
+    GaussianProcess::new(process::signal(variables, variance, Param::auto()) + noise)
+}
+
+/// Those of `y` that are neither at a limit nor codes.
+fn measurements(y: &[f64], both: &[End; 2]) -> Vec<f64> {
+    let is_plain = |&y: &f64| {
+        both.iter()
+            .all(|end| end.value != y || end.account == Account::Measured)
+    };
+    y.iter().copied().filter(is_plain).collect()
+}
+
+/// The `readings` that are not codes. One at a limit shows only that the function passes that.
+fn observations(
+    readings: &Readings,
+    [low, high]: &[End; 2],
+    scale: Scale,
+) -> (Array2<f64>, Observations) {
+    let is_kept = |&row: &usize| {
+        let y = readings.y[row];
+        !low.is(Account::Code, y) && !high.is(Account::Code, y)
+    };
+    let kept = readings.select(&Vec::from_iter((0..readings.y.len()).filter(is_kept)));
+    let interval = |&y: &f64| match y {
+        _ if low.is(Account::Limit, y) => (f64::NEG_INFINITY, low.edges(scale)[1]),
+        _ if high.is(Account::Limit, y) => (high.edges(scale)[0], f64::INFINITY),
+        _ => (scale.at(y), scale.at(y)),
+    };
+    let (lower, upper): (Vec<_>, Vec<_>) = kept.y.iter().map(interval).unzip();
+    (kept.x, Observations::between(&lower, &upper))
+}
