@@ -194,3 +194,67 @@ fn a_best_value_that_was_only_repeated_is_no_code() -> Result<()> {
     );
     Ok(())
 }
+
+/// A peak of 130, of which a third is over 100.
+fn dome(x: &[f64]) -> f64 {
+    130.0 - 500.0 * ((x[0] - 0.6).powi(2) + (x[1] - 0.4).powi(2))
+}
+
+/// The share of some `points` at which the 95 % band holds the `truth`, and the band's interval score.
+fn band_scores(
+    experiment: &Experiment,
+    points: &[Vec<f64>],
+    truth: impl Fn(&[f64]) -> f64,
+) -> Result<[f64; 2]> {
+    let found = experiment.predict(points)?;
+    let mut sums = [0.0; 2];
+    for (i, point) in points.iter().enumerate() {
+        let half = 1.96 * found.variance[(i, 0)].sqrt();
+        let miss = ((truth(point) - found.mean[(i, 0)]).abs() - half).max(0.0);
+        sums[0] += f64::from(miss < 1e-9);
+        sums[1] += 2.0 * half + 40.0 * miss;
+    }
+    Ok(sums.map(|sum| sum / points.len() as f64))
+}
+
+#[test]
+fn a_cap_is_found_however_coarsely_it_is_read() -> Result<()> {
+    let capped = |x: &[f64]| dome(x).min(97.3);
+    for step in [1.0, 2.0, 5.0, 10.0] {
+        let mut experiment = cube(2)?;
+        for x in experiment.design(40, &mut rng())? {
+            experiment.tell(&x, (capped(&x) / step).round() * step)?;
+        }
+        let points = cube(2)?.design(200, &mut StdRng::seed_from_u64(9))?;
+        let [covered, score] = band_scores(&experiment, &points, capped)?;
+        // The band of one rounded reading would score 1.13 steps.
+        assert!(covered > 0.93, "{step}: {covered}");
+        assert!(score < 2.0 + 2.0 * step, "{step}: {score}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_timeout_just_over_rounded_measurements_is_a_code() -> Result<()> {
+    let mut experiment = cube(2)?;
+    for x in experiment.design(40, &mut rng())? {
+        let seconds = (30.0 * bowl(&x)).round();
+        experiment.tell(&x, if x[0] > 0.8 { 25.0 } else { seconds })?;
+    }
+    let found = experiment.predict(&[[0.65, 0.4], [0.95, 0.4]])?.mean;
+    assert_all_close(&found, &[30.0 * bowl(&[0.65, 0.4]), 25.0], 0.5);
+    Ok(())
+}
+
+#[test]
+fn ties_by_symmetry_make_no_floor() -> Result<()> {
+    let centred = |x: &[f64]| (x[0] - 0.5).powi(2) + (x[1] - 0.5).powi(2);
+    let mut experiment = cube(2)?;
+    for i in 0..36 {
+        let x = [i % 6, i / 6].map(|level| f64::from(level) / 5.0);
+        experiment.tell(&x, (1e6 * centred(&x)).round() / 1e6)?;
+    }
+    // The four nearest runs tie at 0.02.
+    assert_close(experiment.predict(&[[0.5, 0.5]])?.mean[(0, 0)], 0.0, 2e-3);
+    Ok(())
+}

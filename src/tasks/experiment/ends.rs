@@ -8,7 +8,6 @@ use super::readings::{Readings, latest_and_sampled};
 use super::scale::Scale;
 use super::{plateau, process};
 use crate::error::Result;
-use crate::kernel::Noise;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
 use crate::{GaussianProcess, Observations, Param, Posterior};
@@ -22,7 +21,10 @@ const FINEST_STEP: f64 = 1e-6;
 
 /// The bounds within which a censored fit settles. Every rival gets them, or exact readings would favour the others.
 const SIGNAL: (f64, f64) = (1e-10, 1e4);
-const NOISE: (f64, f64) = (1e-7, 10.0);
+const LEAST_NOISE: f64 = 1e-7;
+
+/// A low and a high end that no value reaches.
+pub(super) const NO_ENDS: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Account {
@@ -35,9 +37,9 @@ pub(super) enum Account {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct End {
-    pub(super) value: f64,
-    pub(super) account: Account,
+struct End {
+    value: f64,
+    account: Account,
     /// The readings that have this value.
     count: usize,
     /// The width of the true values that would be read as this one. It makes the chance of a tie comparable to a density.
@@ -68,11 +70,6 @@ impl End {
             .then(|| [end(low, gaps[0]), end(high, gaps[gaps.len() - 1])])
     }
 
-    /// The least and the greatest of the true values that would be read as it, on some `scale`.
-    fn edges(&self, scale: Scale) -> [f64; 2] {
-        [-0.5, 0.5].map(|side| scale.at(self.value + side * self.step))
-    }
-
     fn is(&self, account: Account, y: f64) -> bool {
         self.account == account && self.value == y
     }
@@ -90,7 +87,7 @@ impl End {
 
 /// An account of the low and the high end, with its fit.
 pub(super) struct Ends {
-    pub(super) both: [End; 2],
+    both: [End; 2],
     scale: Scale,
     gp: GaussianProcess,
     posterior: Posterior,
@@ -179,14 +176,19 @@ impl Ends {
         }
     }
 
-    /// Its model of the `readings`, if an end is a limit.
-    pub(super) fn censored(self, readings: &Readings) -> Result<Option<Quantity>> {
-        if self.both.iter().all(|end| end.account != Account::Limit) {
-            return Ok(None);
-        }
+    /// The values of the low and the high end where those have this `account`, and otherwise as in [`NO_ENDS`].
+    pub(super) fn with(&self, account: Account) -> (f64, f64) {
+        let [low, high] = self
+            .both
+            .map(|end| (end.account == account).then_some(end.value));
+        (low.unwrap_or(NO_ENDS.0), high.unwrap_or(NO_ENDS.1))
+    }
+
+    /// Its model of the `readings`.
+    pub(super) fn censored(self, readings: &Readings) -> Result<Quantity> {
         let more = Role::Prediction.conditioned(readings);
         let (x, y) = observations(&more, &self.both, self.scale);
-        Ok(Some(Quantity {
+        Ok(Quantity {
             posterior: match x.nrows() > self.posterior.rows() {
                 true => self.gp.condition(&x, &y)?,
                 false => self.posterior,
@@ -194,17 +196,17 @@ impl Ends {
             scale: self.scale,
             gp: self.gp,
             greatest: f64::MAX,
-        }))
+        })
     }
 }
 
 /// The process of every rival. With less noise than it allows, a rounded reading's probability could exceed 1.
 fn process_for(variables: &[Variable], both: &[End; 2], straight: Scale) -> GaussianProcess {
-    let [low, high] = both.map(|end| end.edges(straight)).map(|[a, b]| b - a);
-    let least = (low.min(high).powi(2) / std::f64::consts::TAU).clamp(NOISE.0, 1.0);
+    let [low, high] = both.map(|end| straight.width(end.value, end.step));
+    let least = low.min(high).powi(2) / std::f64::consts::TAU;
     let variance = Param::auto().bounds(SIGNAL.0, SIGNAL.1);
-    let noise = Noise::new().variance(Param::auto().bounds(least, NOISE.1));
-    GaussianProcess::new(process::signal(variables, variance, Param::auto()) + noise)
+    let signal = process::signal(variables, variance, Param::auto());
+    process::with_noise(signal, Param::auto(), least.max(LEAST_NOISE))
 }
 
 /// Those of `y` that are neither at a limit nor codes.
@@ -228,8 +230,8 @@ fn observations(
     };
     let kept = readings.select(&Vec::from_iter((0..readings.y.len()).filter(is_kept)));
     let interval = |&y: &f64| match y {
-        _ if low.is(Account::Limit, y) => (f64::NEG_INFINITY, low.edges(scale)[1]),
-        _ if high.is(Account::Limit, y) => (high.edges(scale)[0], f64::INFINITY),
+        _ if low.is(Account::Limit, y) => (f64::NEG_INFINITY, scale.at(y + 0.5 * low.step)),
+        _ if high.is(Account::Limit, y) => (scale.at(y - 0.5 * high.step), f64::INFINITY),
         _ => (scale.at(y), scale.at(y)),
     };
     let (lower, upper): (Vec<_>, Vec<_>) = kept.y.iter().map(interval).unzip();

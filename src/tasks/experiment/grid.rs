@@ -81,41 +81,47 @@ impl Experiment {
     }
 
     /// For each variable, the share of its range by which rounding may have moved a point.
-    ///
-    /// Three even levels show a grid by themselves. Two do not, since any batch rounds to the corners of a factorial of
-    /// earlier results. Those, and uneven ones, are levels if they recur after another `ask`, beside another
-    /// variable's grid or while nothing else returns.
     fn reach(&self) -> Vec<f64> {
+        let steps = self.coarse_steps();
+        let witnesses = self.witnesses(steps.iter().any(Option::is_some));
+        let latest = self.trials.len() - 1;
+        let of_variable = |(c, variable): (usize, &Variable)| match steps[c] {
+            Some(step) => AS_SET.max(HALF_STEP * step),
+            None if self.recurs_among(witnesses, c) => 1.0,
+            None if self.is_coarse(c) && !self.is_new(latest, c) => {
+                LEEWAY * self.rounding[c].share_of(variable)
+            }
+            None => AS_SET,
+        };
+        self.variables.iter().enumerate().map(of_variable).collect()
+    }
+
+    /// For each variable, the step of any even grid that the latest trials show. It takes three levels, since any batch
+    /// rounds to the corners of a factorial of earlier results.
+    fn coarse_steps(&self) -> Vec<Option<f64>> {
         let latest = self.trials.len() - 1;
         let places = self.places(latest.saturating_sub(MOST_STRAYS)..=latest);
         let step = |(c, variable): (usize, &Variable)| {
             steps(&places.column(c).to_vec())
                 .find(|&step| step >= AS_SET && variable.is_coarser(step))
         };
-        let steps = Vec::from_iter(self.variables.iter().enumerate().map(step));
-        let has_asked_again = self
-            .strays
-            .windows(2)
-            .any(|own| own[0].earlier != own[1].earlier);
-        let witnesses = match has_asked_again && steps.iter().any(Option::is_some) {
+        self.variables.iter().enumerate().map(step).collect()
+    }
+
+    /// The strays that can show two levels, or uneven ones. They must have gone on after another `ask`, either while
+    /// some variable `has_grid` or while nothing else returns.
+    fn witnesses(&self, has_grid: bool) -> &[Stray] {
+        let is_after_ask = |pair: &[Stray]| pair[0].earlier != pair[1].earlier;
+        match has_grid && self.strays.windows(2).any(is_after_ask) {
             true => &self.strays,
             false => self.sole_returns(),
-        };
-        let of_variable = |(c, variable): (usize, &Variable)| {
-            let value = |stray: &Stray| self.trials[stray.trial].point[c];
-            let told = slices::sorted(&Vec::from_iter(witnesses.iter().map(value)));
-            // Whole numbers recur in any case.
-            let has_levels = slices::gaps(&told).any(|gap| gap == 0.0) && !variable.is_whole();
-            match steps[c] {
-                Some(step) => AS_SET.max(HALF_STEP * step),
-                None if has_levels => 1.0,
-                None if self.is_coarse(c) && !self.is_new(latest, c) => {
-                    LEEWAY * self.rounding[c].share_of(variable)
-                }
-                None => AS_SET,
-            }
-        };
-        self.variables.iter().enumerate().map(of_variable).collect()
+        }
+    }
+
+    /// Whether some `strays` share a value of variable `c`. Whole numbers do not count, since they recur in any case.
+    fn recurs_among(&self, strays: &[Stray], c: usize) -> bool {
+        let told = Vec::from_iter(strays.iter().map(|own| self.trials[own.trial].point[c]));
+        !self.variables[c].is_whole() && slices::gaps(&slices::sorted(&told)).any(|gap| gap == 0.0)
     }
 }
 

@@ -28,8 +28,8 @@ impl Experiment {
     ///
     /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one or two
     /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on at most 2,000, and calls
-    /// [`Posterior::predict`]. Codes add a few fits of a classifier, and a cap or a floor some censored ones. So ask
-    /// for all the points at once.
+    /// [`Posterior::predict`]. Codes add a few fits of a classifier, and a least or greatest value that recurs up to
+    /// ten short fits more. So ask for all the points at once.
     ///
     /// # Errors
     /// If no trial has a value yet, or a variable could not have its value in one of the `points`.

@@ -12,7 +12,11 @@ use crate::{FitOptions, GaussianProcess, Param, Posterior};
 pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
     let numbers = variables.iter().filter(|own| !own.is_category()).count();
     let length = Param::about(0.25 * (numbers as f64).sqrt(), 1.0);
-    with_noise(signal(variables, Param::about(1.0, 1.0), length), noise)
+    with_noise(
+        signal(variables, Param::about(1.0, 1.0), length),
+        noise,
+        0.0,
+    )
 }
 
 /// A Matérn 5/2 in the numbers, times a correlation among the labels of each category.
@@ -35,8 +39,10 @@ pub(super) fn signal(variables: &[Variable], variance: Param, length: Param) -> 
     Product::new(factors)
 }
 
-pub(super) fn with_noise(signal: Product, noise: Param) -> GaussianProcess {
-    GaussianProcess::new(signal + Noise::new().variance(noise.bounds(1e-10, 10.0)))
+/// A `signal` and `noise` with at `least` this variance.
+pub(super) fn with_noise(signal: Product, noise: Param, least: f64) -> GaussianProcess {
+    let noise = noise.bounds(least.clamp(1e-10, 1.0), 10.0);
+    GaussianProcess::new(signal + Noise::new().variance(noise))
 }
 
 /// The most probable model of `z` under its own priors, with no widening.

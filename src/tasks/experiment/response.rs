@@ -21,10 +21,17 @@ pub(super) fn fit(
     options: fn() -> FitOptions<'static>,
 ) -> Result<(GaussianProcess, (Scale, Posterior))> {
     // The noise term holds fine detail too, and a repeat that agrees is no evidence against that.
-    let Readings { x, y } = &readings.distinct();
+    let distinct = readings.distinct();
+    let Readings { x, y } = &distinct;
     let signal = process::signal(variables, Param::auto(), Param::auto());
-    let gp = process::with_noise(signal, Param::auto());
-    let on = |scale: Scale| gp.fit_with(x, &scale.apply(y), options());
+    let with_least_noise = |least: f64| process::with_noise(signal.clone(), Param::auto(), least);
+    let gp = with_least_noise(0.0);
+    // Near points round alike, so a crowd of them would pass for exact.
+    let step = distinct.step();
+    let on = |scale: Scale| {
+        let width = slices::median(y.iter().map(|&y| scale.width(y, step)));
+        with_least_noise(width * width / 12.0).fit_with(x, &scale.apply(y), options())
+    };
     let straight = Scale::straight(y);
     let plain = on(straight)?;
     if !curve.is_curved {

@@ -128,6 +128,11 @@ impl Scale {
         (self.height(y).asinh() - self.top) / self.spread
     }
 
+    /// How far apart the edges of a `step` around `y` are on it.
+    pub(super) fn width(self, y: f64, step: f64) -> f64 {
+        self.at(y + 0.5 * step) - self.at(y - 0.5 * step)
+    }
+
     pub(super) fn apply(self, values: &[f64]) -> Array1<f64> {
         values.iter().map(|&y| self.at(y)).collect()
     }

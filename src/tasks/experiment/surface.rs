@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::ends::{Account, Ends};
+use super::ends::{Account, Ends, NO_ENDS};
 use super::penalties::Gap;
 use super::plateau::Plateau;
 use super::quantity::{Quantity, Role, Survey};
@@ -24,57 +24,49 @@ pub(super) struct Surface {
     smooth: Quantity,
     /// The nearest limits or codes under and over the measurements. The smooth part does not pass them.
     bounds: (f64, f64),
+    /// The variance of where a limit truly lies, since it was rounded like any reading.
+    of_rounding: f64,
     /// The low one is that of the negated values.
     low: Option<Plateau>,
     high: Option<Plateau>,
 }
 
 impl Surface {
-    /// That of some `readings` in this `role`. Only a value that recurs can be a code among the best: a lone one there
-    /// is what a search is for.
+    /// That of some `readings` in this `role`.
     pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let negated = readings.negated();
-        let mut least = match Gap::under_recurring(&negated.distinct().y) {
-            Some(_) => -Survey::new(variables, &negated, Role::Recurrence)?.greatest,
-            None => f64::MIN,
-        };
-        let mut measured = readings.between(least, f64::MAX);
-        let mut survey = Survey::new(variables, &measured, role)?;
+        let least = -greatest_unless_recurring(variables, &negated)?;
+        let surveyed = readings.between(least, f64::MAX);
+        let survey = Survey::new(variables, &surveyed, role)?;
+        let uncoded = surveyed.up_to(survey.greatest);
         // Importances are those of the values as they were told, cut off or not.
-        let uncoded = measured.up_to(survey.greatest);
         let ends = match role {
             Role::Prediction => Ends::learn(variables, &uncoded, survey.scale())?,
             _ => None,
         };
-        let mut greatest = survey.greatest;
-        let mut limits = (f64::MIN, f64::MAX);
-        let mut censored = None;
-        if let Some(ends) = ends {
-            let [low, high] = ends.both;
-            match low.account {
-                Account::Measured => {}
-                Account::Limit => limits.0 = low.value,
-                Account::Code => least = low.value.next_up(),
+        let [limits, codes] = [Account::Limit, Account::Code]
+            .map(|account| ends.as_ref().map_or(NO_ENDS, |ends| ends.with(account)));
+        let least = least.max(codes.0.next_up());
+        let greatest = survey.greatest.min(codes.1.next_down());
+        let smooth = match ends {
+            Some(ends) if limits != NO_ENDS => ends.censored(&uncoded)?,
+            _ if codes != NO_ENDS => {
+                Quantity::learn(variables, &readings.between(least, greatest), role)?
             }
-            match high.account {
-                Account::Measured => {}
-                Account::Limit => limits.1 = high.value,
-                Account::Code => greatest = high.value.next_down(),
-            }
-            censored = ends.censored(&uncoded)?;
-            if censored.is_none() && [low.account, high.account].contains(&Account::Code) {
-                measured = readings.between(least, greatest);
-                survey = Survey::new(variables, &measured, role)?;
-                greatest = greatest.min(survey.greatest);
-            }
-        }
+            _ => survey.fit(variables, &surveyed)?,
+        };
+        let greatest = greatest.min(smooth.greatest);
         let values = || readings.y.iter().copied();
         let floor = values().filter(|&y| y < least).fold(limits.0, f64::max);
         let cap = values().filter(|&y| y > greatest).fold(limits.1, f64::min);
         Ok(Self {
             readings: readings.clone(),
-            smooth: censored.map_or_else(|| survey.fit(variables, &measured), Ok)?,
+            smooth,
             bounds: (floor, cap),
+            of_rounding: match limits == NO_ENDS {
+                true => 0.0,
+                false => slices::common_step(&uncoded.y).powi(2) / 12.0,
+            },
             low: Plateau::learn(variables, &negated, -least)?,
             high: Plateau::learn(variables, readings, greatest)?,
         })
@@ -109,7 +101,11 @@ impl Surface {
             let values =
                 NODES.map(|u| scale.invert_beside(ends, z, deviation, u).clamp(floor, cap));
             let mean = average(values);
-            [mean, average(values.map(|value| (value - mean).powi(2)))]
+            let square = |value: f64| {
+                let is_cut = value == floor || value == cap;
+                (value - mean).powi(2) + f64::from(is_cut) * self.of_rounding
+            };
+            [mean, average(values.map(square))]
         };
         let mut moments = Vec::from_iter(latent.mean.iter().zip(latent.deviation()).map(in_units));
         for plateau in [&self.high, &self.low] {
@@ -155,4 +151,13 @@ impl Surface {
         }
         Ok(shares)
     }
+}
+
+/// The greatest of some `readings` that is a measurement, if only values that recur can be codes. That holds among the
+/// best values, where a lone one is what a search is for.
+fn greatest_unless_recurring(variables: &[Variable], readings: &Readings) -> Result<f64> {
+    Ok(match Gap::under_recurring(&readings.distinct().y) {
+        Some(_) => Survey::new(variables, readings, Role::Recurrence)?.greatest,
+        None => f64::MAX,
+    })
 }
