@@ -195,12 +195,16 @@ impl Observations {
             .filter(|[lower, upper]| lower != upper)
     }
 
+    /// The rows that have no infinite end.
+    pub(crate) fn closed_rows(&self) -> usize {
+        let is_open = |ends: &&[f64; 2]| ends.iter().any(|end| end.is_infinite());
+        self.values.len() - self.ends.iter().flatten().filter(is_open).count()
+    }
+
     /// The share of the rows that have no infinite end, with one more of those. The others add little to the variance
     /// of the values, and say little of it, however far past their limits they lie.
     pub(crate) fn share_closed(&self) -> f64 {
-        let is_open = |ends: &&[f64; 2]| ends.iter().any(|end| end.is_infinite());
-        let open = self.ends.iter().flatten().filter(is_open).count();
-        1.0 - open as f64 / (self.values.len() + 1) as f64
+        (self.closed_rows() + 1) as f64 / (self.values.len() + 1) as f64
     }
 
     /// The share of a normal variable's variance that is left when it is cut off as often as these readings are. With a

@@ -20,15 +20,23 @@ pub(crate) trait Inference: Debug + Send + Sync {
         wanted: Option<Wanted>,
     ) -> Result<Score>;
 
-    /// Each latent process given the data. The errors of a parametric mean act through its `tangents`.
-    fn condition(&mut self, covariance: &Covariance, tangents: &[Tangent])
-    -> Result<Vec<Solution>>;
+    /// Each latent process given the data.
+    fn condition(&mut self, covariance: &Covariance, doubts: Doubts) -> Result<Vec<Solution>>;
 
     /// Moves to other targets at the same points.
     fn set_targets(&mut self, targets: &[LatentTargets]) -> Result<()>;
 
     /// Moves to another solver on the same points.
     fn set_engine(&mut self, engine: Box<dyn Engine>);
+}
+
+/// The errors of learnt parameters that would move a posterior's mean, which no widening allows for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Doubts<'a> {
+    /// Those of a parametric mean act through these.
+    pub(crate) tangents: &'a [Tangent],
+    /// The deviation of the logarithm of f's scale, where readings past a limit make that matter. Otherwise it is 0.
+    pub(crate) scale: f64,
 }
 
 /// What an evaluation is for. All but the first integrate out a mean's unknown coefficients, and

@@ -30,6 +30,8 @@ const MOST_CANCELLED: f64 = 1e6;
 pub(super) struct Estimate {
     pub(super) beta: Array1<f64>,
     pub(super) factor: Lower,
+    /// The leading coefficients that the rows determine. Any other is that of [`Self::beside_error`].
+    determined: usize,
     /// What the prior of β adds to −2·ln p(y), besides ln |A|.
     of_prior: f64,
     /// Whether the score is mostly rounding error, because the baseline is far from the estimate in
@@ -63,6 +65,7 @@ impl Estimate {
         let estimate = Self {
             beta,
             factor,
+            determined: p,
             of_prior: match &trend.prior_variances {
                 Some(variances) => variances.iter().map(|variance| variance.ln()).sum(),
                 None => -(p as f64) * TAU.ln(),
@@ -80,17 +83,28 @@ impl Estimate {
     ) -> Result<(Vec<Self>, Vec<f64>)> {
         let p = trend.unknowns();
         let of_output = |last: usize| {
-            let place = |k: usize| if k < p { k } else { last };
-            let own = Evidence {
-                gram: Array2::from_shape_fn((p + 1, p + 1), |(i, j)| {
-                    evidence.gram[(place(i), place(j))]
-                }),
-                ..*evidence
-            };
-            let (estimate, score) = Self::new(&own, trend, rows)?;
+            let (estimate, score) = Self::new(&of_columns(evidence, p, last), trend, rows)?;
             Ok((estimate, score.best_scale * rows as f64))
         };
         (p..evidence.gram.ncols()).map(of_output).collect()
+    }
+
+    /// That from the `evidence` of [H, d, r], where all the readings share an error ε·d, and ε is standard normal
+    /// whatever they say. It is one more coefficient, whose last pivot in the factor is 1.
+    pub(super) fn beside_error(evidence: &Evidence, trend: &Trend, rows: usize) -> Result<Self> {
+        let p = trend.unknowns();
+        let (own, _) = Self::new(&of_columns(evidence, p, p + 1), trend, rows)?;
+        let overlap = own.spread(evidence.gram.slice(s![p..=p, ..]));
+        let entry = |i: usize, j: usize| match (i < p, j < p) {
+            (true, _) => own.factor[(i, j)],
+            (false, true) => overlap[(j, 0)],
+            (false, false) => 1.0,
+        };
+        Ok(Self {
+            factor: Lower::from_fn(p + 1, entry),
+            beta: own.beta.iter().copied().chain([0.0]).collect(),
+            ..own
+        })
     }
 
     /// What integrating β out takes from the log likelihood. Under a flat prior it is ½·ln |A/2π|
@@ -190,7 +204,11 @@ impl Estimate {
         };
         precisions
             .iter()
-            .zip(self.spread(solved).columns())
+            .zip(
+                self.spread(solved)
+                    .slice(s![..self.determined, ..])
+                    .columns(),
+            )
             .map(variance)
             .collect()
     }
@@ -215,5 +233,15 @@ impl Estimate {
         let mut spread = linalg::copied(columns.slice(s![.., ..self.beta.len()]).t());
         self.factor.solve(spread.view_mut());
         spread
+    }
+}
+
+/// The `evidence` of only the first `p` columns and the `last` one.
+fn of_columns(evidence: &Evidence, p: usize, last: usize) -> Evidence {
+    let place = |k: usize| if k < p { k } else { last };
+    let entry = |(i, j)| evidence.gram[(place(i), place(j))];
+    Evidence {
+        gram: Array2::from_shape_fn((p + 1, p + 1), entry),
+        ..*evidence
     }
 }

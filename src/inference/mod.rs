@@ -32,7 +32,7 @@ use regression::Regression;
 use variational::Variational;
 
 pub(crate) use consistency::check_consistent;
-pub(crate) use contract::{Inference, Purpose, Wanted};
+pub(crate) use contract::{Doubts, Inference, Purpose, Wanted};
 pub(crate) use estimate::Score;
 pub(crate) use means::Means;
 pub(crate) use solution::Solution;

@@ -6,14 +6,13 @@
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 
-use super::contract::{Inference, Purpose, Wanted};
+use super::contract::{Doubts, Inference, Purpose, Wanted};
 use super::estimate::{Estimate, Score};
 use super::regression::Regression;
 use super::solution::Solution;
 use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::model::LatentTargets;
-use crate::model::mean::Tangent;
 use crate::numeric::{linalg, simd, slices};
 use crate::solver::{Engine, Rows};
 
@@ -103,12 +102,8 @@ impl Inference for Pooled {
         })
     }
 
-    fn condition(
-        &mut self,
-        covariance: &Covariance,
-        tangents: &[Tangent],
-    ) -> Result<Vec<Solution>> {
-        self.first.condition(covariance, tangents)
+    fn condition(&mut self, covariance: &Covariance, doubts: Doubts) -> Result<Vec<Solution>> {
+        self.first.condition(covariance, doubts)
     }
 
     fn set_targets(&mut self, targets: &[LatentTargets]) -> Result<()> {

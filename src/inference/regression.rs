@@ -2,13 +2,12 @@
 
 use ndarray::{Array2, aview1};
 
-use super::contract::{Inference, Purpose, Wanted};
+use super::contract::{Doubts, Inference, Purpose, Wanted};
 use super::estimate::{Estimate, Score};
 use super::solution::Solution;
 use crate::error::Result;
 use crate::kernel::Covariance;
 use crate::model::LatentTargets;
-use crate::model::mean::Tangent;
 use crate::numeric::linalg;
 use crate::solver::{Derivatives, Engine, Rows};
 
@@ -133,12 +132,8 @@ impl Inference for Regression {
         })
     }
 
-    fn condition(
-        &mut self,
-        covariance: &Covariance,
-        tangents: &[Tangent],
-    ) -> Result<Vec<Solution>> {
-        let targets = self.targets.linearised(tangents);
+    fn condition(&mut self, covariance: &Covariance, doubts: Doubts) -> Result<Vec<Solution>> {
+        let targets = self.targets.linearised(doubts.tangents);
         let columns = targets.columns()?;
         let rows = Rows::new(columns.view(), targets.design().noise);
         let (evidence, conditioned) = self.engine.condition(covariance, rows)?;

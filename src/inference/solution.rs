@@ -4,6 +4,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 
 use super::estimate::Estimate;
+use crate::data::observations::Observations;
 use crate::data::points::Block;
 use crate::error::{Error, Result};
 use crate::kernel::Node;
@@ -20,6 +21,20 @@ pub(crate) struct PseudoObservations {
     pub(crate) targets: Array1<f64>,
     /// Their variances.
     pub(crate) noise: Array1<f64>,
+}
+
+impl PseudoObservations {
+    /// How far each is from the limit of its reading in `y`, or 0 if that has no open end. A limit places f only in
+    /// units of f's own scale, so this is how the pseudo-observations move with the logarithm of that scale.
+    pub(super) fn past_limits(&self, y: &Observations) -> Array1<f64> {
+        let distance = |(row, target): (usize, &f64)| match y.interval(row) {
+            Some([f64::NEG_INFINITY, limit] | [limit, f64::INFINITY]) if limit.is_finite() => {
+                target - limit
+            }
+            _ => 0.0,
+        };
+        self.targets.iter().enumerate().map(distance).collect()
+    }
 }
 
 /// The latent process given the data, mean included.

@@ -5,16 +5,15 @@
 
 use std::sync::Arc;
 
-use ndarray::aview1;
+use ndarray::{Array2, Axis, aview1, stack};
 
-use super::contract::{Inference, Purpose, Wanted};
-use super::estimate::Score;
+use super::contract::{Doubts, Inference, Purpose, Wanted};
+use super::estimate::{Estimate, Score};
 use super::pseudo_observations::{Problem, State};
 use super::row::Naturals;
 use super::solution::{PseudoObservations, Solution};
 use crate::error::Result;
 use crate::kernel::{Covariance, Gradient};
-use crate::model::mean::Tangent;
 use crate::model::{LatentTargets, Model};
 use crate::solver::{Engine, Rows};
 
@@ -102,11 +101,7 @@ impl Inference for Variational {
     }
 
     /// It starts afresh, so that the same values give the same posterior however they were reached.
-    fn condition(
-        &mut self,
-        covariance: &Covariance,
-        tangents: &[Tangent],
-    ) -> Result<Vec<Solution>> {
+    fn condition(&mut self, covariance: &Covariance, doubts: Doubts) -> Result<Vec<Solution>> {
         let engine = &mut *self.engine;
         let solve = |latent: &Latent| {
             let problem = Problem::new(&self.model, &latent.targets, &latent.offsets, covariance)?;
@@ -117,17 +112,34 @@ impl Inference for Variational {
             let state = problem.solve(engine, problem.start(), tolerance)?;
 
             let (readings, noise) = problem.readings(&state.naturals);
-            let targets = latent.targets.linearised(tangents);
-            let columns = targets.trend.basis_beside(targets.data.x.all(), &readings);
-            let rows = Rows::new(columns.view(), Some(&noise));
-            let (evidence, conditioned) = engine.condition(&problem.covariance, rows)?;
-            let mut solution = Solution::new(targets, &evidence, conditioned)?;
-            solution.log_likelihood = state.bound + latent.targets.jacobian;
-            solution.pseudo_observations = Some(PseudoObservations {
+            let pseudo = PseudoObservations {
                 targets: &aview1(&readings) + &aview1(&latent.offsets),
                 noise: noise.into(),
-            });
-            Ok(solution)
+            };
+            let mut targets = latent.targets.linearised(doubts.tangents);
+            let (x, n) = (latent.targets.data.x.all(), readings.len());
+            let mut condition = |columns: Array2<f64>| {
+                let rows = Rows::new(columns.view(), pseudo.noise.as_slice());
+                engine.condition(&problem.covariance, rows)
+            };
+            let (estimate, conditioned) = if doubts.scale > 0.0 && targets.trend.unknowns() > 0 {
+                let error = doubts.scale * pseudo.past_limits(&targets.data.y);
+                let last = stack![Axis(1), error, readings];
+                let (evidence, own) = condition(targets.trend.basis_beside_all(x, last.view()))?;
+                let estimate = Estimate::beside_error(&evidence, &targets.trend, n)?;
+                targets.trend.add_idle_coefficient();
+                (estimate, own)
+            } else {
+                let (evidence, own) = condition(targets.trend.basis_beside(x, &readings))?;
+                (Estimate::new(&evidence, &targets.trend, n)?.0, own)
+            };
+            Ok(Solution {
+                targets,
+                log_likelihood: state.bound + latent.targets.jacobian,
+                conditioned,
+                estimate,
+                pseudo_observations: Some(pseudo),
+            })
         };
         self.latents.iter().map(solve).collect()
     }

@@ -6,11 +6,12 @@ use super::{Given, Posterior};
 use crate::data::Data;
 use crate::data::points::Block;
 use crate::error::Result;
-use crate::inference::{self, Inference, check_consistent};
+use crate::inference::{self, Doubts, Inference, check_consistent};
 use crate::kernel::Covariance;
 use crate::model::allowances::Allowances;
 use crate::model::mean::Tangent;
 use crate::model::{LatentTargets, Model};
+use crate::numeric::simd;
 use crate::solver::policy::{Answers, Checked, Job, Request};
 use crate::solver::{Approximation, Engine, Plan, with_jitter};
 
@@ -88,6 +89,21 @@ impl Draft {
         self.condition_by(&mut *inference, plan)
     }
 
+    /// As [`Doubts::scale`]. The k readings with no open end determine the scale to 1/√(2k + 2). It is in no more doubt than
+    /// the widening of the signal says, so in none if that was given. Without such readings f only ranks
+    /// the points, and its scale means nothing.
+    fn doubt_in_scale(&self) -> f64 {
+        let data = &self.targets[0].data;
+        let closed = data.y.closed_rows();
+        if closed == 0 || closed == data.rows() {
+            return 0.0;
+        }
+        let size = |own: &Covariance| simd::sum(&own.signal().variances(data.x.all()));
+        let learnt = self.model.covariance(self.estimates.clone());
+        let by_widening = (size(&self.covariance) / size(&learnt)).ln().max(0.0);
+        by_widening.min((0.5 / (closed + 1) as f64).sqrt())
+    }
+
     /// Conditions it by an `inference` that has its targets and follows `plan`, with jitter if it
     /// needs any.
     pub(crate) fn condition_by(
@@ -95,7 +111,11 @@ impl Draft {
         inference: &mut dyn Inference,
         plan: Plan,
     ) -> Result<Posterior> {
-        let attempt = |covariance: &Covariance| inference.condition(covariance, &self.tangents);
+        let doubts = Doubts {
+            tangents: &self.tangents,
+            scale: self.doubt_in_scale(),
+        };
+        let attempt = |covariance: &Covariance| inference.condition(covariance, doubts);
         let solutions = with_jitter(&mut self.covariance, self.targets[0].design(), attempt)?;
         Ok(Posterior {
             model: self.model,

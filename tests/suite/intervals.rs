@@ -304,3 +304,59 @@ fn exact_readings_are_fitted_under_a_limit_and_under_heavy_tails() -> Result<()>
     }
     Ok(())
 }
+
+#[test]
+fn a_few_detections_leave_the_depth_of_the_field_in_doubt() -> Result<()> {
+    let truth = Matern32::new().variance(1.0).length_scale(0.1);
+    let gp = GaussianProcess::new(Matern32::new() + Noise::new());
+    let mut covered = 0;
+    for seed in 0..20 {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let x = Vec::from_iter((0..90).map(|_| rng.random::<[f64; 2]>()));
+        let f = GaussianProcess::new(truth.clone()).sample(&x, 1, &mut rng)?;
+        let y = &f.slice(s![0, ..40]) + 0.2 * normals(40, &mut rng);
+        let mut sorted = y.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let fitted = gp.fit(&x[..40], &above(sorted[36] + 1e-9, &y))?;
+        let found = fitted.predict(&x[40..])?;
+        let scores = (&found.mean - &f.slice(s![0, 40..])) / found.deviation();
+        covered += scores.iter().filter(|z| z.abs() < 1.96).count();
+    }
+    assert!(covered > 850, "{covered} of 1000");
+    Ok(())
+}
+
+#[test]
+fn doubt_in_the_scale_widens_every_answer_alike_and_moves_no_mean() -> Result<()> {
+    let x = series(40, |i| i as f64);
+    let y = above(0.8, &x.mapv(|x| (0.2 * x).sin()));
+    let kernel = |factor: f64| {
+        Matern32::new().variance(factor).length_scale(9.0) + Noise::new().variance(0.01 * factor)
+    };
+    let sure = GaussianProcess::new(kernel(2.0)).condition(&x, &y)?;
+    let points = [8.0, 23.5];
+    let without = sure.predict(&points)?;
+    for solver in [Solver::Dense, Solver::StateSpace] {
+        let gp = GaussianProcess::new(kernel(1.0)).with_solver(solver);
+        let widened = gp.with_values([("widening", 2.0)]).condition(&x, &y)?;
+        let found = widened.predict(&points)?;
+        assert_all_close(&found.mean, &without.mean, 1e-6);
+        // A detection pins f whatever its scale. Far under the limit, the depth is in doubt by 1/√(2k + 2).
+        assert_close(found.variance[0], without.variance[0], 1e-3);
+        let detections = x.iter().filter(|x| (0.2 * *x).sin() >= 0.8).count() as f64;
+        let expected = (0.8 - found.mean[1]) / (2.0 * detections + 2.0).sqrt();
+        let added = (found.variance[1] - without.variance[1]).sqrt();
+        assert_close(added / expected, 1.0, 0.25);
+
+        let joint = widened.predict_joint(&points)?;
+        assert_all_close(joint.covariance().diag(), &found.variance, 1e-9);
+        assert_close(
+            widened.predictor()?.variance(&[23.5])?,
+            found.variance[1],
+            1e-6,
+        );
+        let left_out = widened.leave_one_out_scores()?.to_string();
+        assert_eq!(left_out, sure.leave_one_out_scores()?.to_string());
+    }
+    Ok(())
+}

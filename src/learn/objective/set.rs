@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::data::Data;
 use crate::data::points::Points;
 use crate::error::{Error, Result};
-use crate::inference::{self, Inference, Purpose, Score, Wanted};
+use crate::inference::{self, Doubts, Inference, Purpose, Score, Wanted};
 use crate::kernel::{Covariance, Jitter};
 use crate::model::mean::Mean;
 use crate::model::{LatentTargets, Model};
@@ -302,7 +302,9 @@ impl Set {
 
     /// Each row's error when it is predicted from the others at these `values`, over its variance.
     pub(crate) fn surprises(&mut self, values: &[f64]) -> Result<Vec<f64>> {
-        let solutions = self.run(values, |inference, at| inference.condition(at, &[]))?;
+        let solutions = self.run(values, |inference, at| {
+            inference.condition(at, Doubts::default())
+        })?;
         let (errors, variances) = solutions[0].leave_one_out()?;
         let surprises = (errors / variances).into_iter();
         Ok(surprises

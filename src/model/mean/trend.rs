@@ -126,6 +126,11 @@ impl Trend {
         }
     }
 
+    /// Gains a coefficient whose function h is zero. It stands for an error of the readings, and not of the mean.
+    pub(crate) fn add_idle_coefficient(&mut self) {
+        self.basis.push(Part::Affine(Affine::level(0.0)));
+    }
+
     /// The baseline alone, as a known mean.
     pub(crate) fn frozen(&self) -> Self {
         Self {
