@@ -170,8 +170,8 @@ fn many_noisy_readings_on_a_floor_do_not_bias_those_beside_them() -> Result<()> 
         let x = rng.random::<f64>();
         experiment.tell(&[x], (8.0 * x - 3.0 + error).max(0.0))?;
     }
-    // Without the floored readings, the mean at a true 0.2 would be 0.88.
-    assert_close(experiment.predict(&[0.4])?.mean[(0, 0)], 0.2, 0.25);
+    // The average reading at a true 0.2 is 0.2·Φ(0.2) + φ(0.2). Without the floored ones it would be 0.88.
+    assert_close(experiment.predict(&[0.4])?.mean[(0, 0)], 0.507, 0.15);
     Ok(())
 }
 
@@ -256,5 +256,51 @@ fn ties_by_symmetry_make_no_floor() -> Result<()> {
     }
     // The four nearest runs tie at 0.02.
     assert_close(experiment.predict(&[[0.5, 0.5]])?.mean[(0, 0)], 0.0, 2e-3);
+    Ok(())
+}
+
+#[test]
+fn few_runs_do_not_take_a_bad_region_for_accidents() -> Result<()> {
+    let mut experiment = cube(1)?;
+    for (i, seconds) in [13.0, 16.0, 19.0, 60.0, 60.0, 60.0].into_iter().enumerate() {
+        experiment.tell(&[0.2 * i as f64], seconds)?;
+    }
+    let [covered, _] = band_scores(&experiment, &[vec![0.8], vec![0.9]], |_| 60.0)?;
+    assert_eq!(covered, 1.0);
+    Ok(())
+}
+
+#[test]
+fn passes_and_rare_counts_are_predicted_by_their_rates() -> Result<()> {
+    let rate = |x: &[f64]| 0.1 + 0.8 * x[0];
+    for tries in [1, 5] {
+        let mut rng = rng();
+        let mut experiment = cube(2)?;
+        for x in experiment.design(600, &mut rng)? {
+            let is_hit = |_: &i32| rng.random::<f64>() < rate(&x) / f64::from(tries);
+            experiment.tell(&x, (0..tries).filter(is_hit).count() as f64)?;
+        }
+        // The standard error of one rate is about 0.05, and that of their average 0.03.
+        let points = cube(2)?.design(100, &mut rng)?;
+        let errors =
+            &experiment.predict(&points)?.mean.column(0) - series(100, |i| rate(&points[i]));
+        assert_close(errors.sum() / 100.0, 0.0, 0.09);
+        assert!((errors.pow2().sum() / 100.0).sqrt() < 0.15, "{errors}");
+    }
+    Ok(())
+}
+
+#[test]
+fn crashes_by_accident_make_no_variable_important() -> Result<()> {
+    let [.., greatest] = sorted::<6>(|rng| {
+        let mut experiment = cube(3)?.maximising();
+        for x in experiment.design(70, rng)? {
+            let has_crashed = rng.random::<f64>() < 0.1;
+            let value = (90.0 - 40.0 * bowl(&x[..2])).round();
+            experiment.tell(&x, if has_crashed { 0.0 } else { value })?;
+        }
+        Ok(experiment.importances()?[2])
+    })?;
+    assert!(greatest < 0.1, "{greatest}");
     Ok(())
 }

@@ -3,10 +3,11 @@
 use ndarray::Array2;
 
 use super::penalties::share_tied;
-use super::quantity::{MOST_LEARNT, Quantity, Role};
+use super::plateau::Extent;
+use super::process;
+use super::quantity::{MOST_LEARNT, Quantity, Role, Survey};
 use super::readings::{Readings, latest_and_sampled};
 use super::scale::Scale;
-use super::{plateau, process};
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
@@ -40,7 +41,7 @@ pub(super) enum Account {
 struct End {
     value: f64,
     account: Account,
-    /// The readings that have this value.
+    /// The readings that have this value. It is 1 if others differ from it only by errors of arithmetic.
     count: usize,
     /// The width of the true values that would be read as this one. It makes the chance of a tie comparable to a density.
     step: f64,
@@ -57,15 +58,19 @@ impl End {
         let range = high[0] - low[0];
         let gaps = Vec::from_iter(slices::gaps(&sorted).filter(|&gap| gap > 0.0));
         // Symmetry makes ties too, however many digits there are.
-        let luck = share_tied(&sorted[low.len()..sorted.len() - high.len()]);
-        let step = slices::ends(&gaps).0.max(luck.max(FINEST_STEP) * range);
+        let finest = FINEST_STEP * range;
+        let between = &sorted[low.len()..sorted.len() - high.len()];
+        let luck = share_tied(&Vec::from_iter(
+            between.iter().map(|y| ((y - low[0]) / finest).round()),
+        ));
+        let step = slices::ends(&gaps).0.max(luck * range).max(finest);
         let end = |run: &[f64], gap: f64| Self {
             value: run[0],
             account: Account::Measured,
-            count: run.len(),
+            count: if gap < finest { 1 } else { run.len() },
             step: step.min(gap),
         };
-        (FINEST_STEP * range)
+        finest
             .is_normal()
             .then(|| [end(low, gaps[0]), end(high, gaps[gaps.len() - 1])])
     }
@@ -96,13 +101,13 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    /// The likeliest for some `readings`, on the straight scale or the `curve`, if either end recurs.
+    /// The likeliest for some `readings`, if either end recurs. The `curve` is the best scale for all of them.
     pub(super) fn learn(
         variables: &[Variable],
         readings: &Readings,
         curve: Scale,
     ) -> Result<Option<Self>> {
-        let all = readings.distinct();
+        let all = readings.each_once();
         let few = all
             .select(&latest_and_sampled(all.y.len(), MOST_LEARNT))
             .with_extremes(&all);
@@ -110,17 +115,16 @@ impl Ends {
         else {
             return Ok(None);
         };
-        let mut scales = vec![Scale::straight(&few.y)];
-        scales.extend(curve.is_curved.then_some(curve));
-        let gp = process_for(variables, &both, scales[0]);
-        let on_best_scale = |both: [End; 2], of_places: f64| -> Result<Self> {
-            let fit = |&scale: &Scale| Self::fit(&gp, &few, both, scale, of_places);
-            scales[1..]
-                .iter()
-                .try_fold(fit(&scales[0])?, |best, scale| Ok(best.or(fit(scale)?)))
+        let on_best_scale = |both: [End; 2], curve: Scale, of_places: f64| -> Result<Self> {
+            let fit = |scale: Scale| Self::fit(variables, &few, both, scale, of_places);
+            let plain = fit(Scale::straight(&few.y))?;
+            match curve.is_curved {
+                true => plain.or(fit(curve)),
+                false => Ok(plain),
+            }
         };
 
-        let mut best = on_best_scale(both, 0.0)?;
+        let mut best = on_best_scale(both, curve, 0.0)?;
         let mut of_places = 0.0;
         for k in slices::order(both.iter().map(|end| -(end.count as f64))) {
             let taking = |account: Account| {
@@ -129,14 +133,18 @@ impl Ends {
                 rival
             };
             let [limit, code] = [Account::Limit, Account::Code].map(taking);
-            if both[k].count == 1 || measurements(&few.y, &limit).is_empty() {
+            let (least, greatest) = slices::ends(&measurements(&few.y, &limit));
+            if both[k].count == 1 || least >= greatest {
                 continue;
             }
             let is_on = Vec::from_iter(few.y.iter().map(|&y| y == both[k].value));
-            let of_place = plateau::log_probability(variables, &few.x, &is_on)?;
+            let of_place = Extent::learn(variables, &few.x, &is_on)?.evidence;
+            // A curve that was chosen with the ties would only flatten them.
+            let rest = few.between(least, greatest);
+            let curve = Survey::new(variables, &rest, Role::Response)?.scale();
             best = best
-                .or(on_best_scale(limit, of_places)?)
-                .or(on_best_scale(code, of_places + of_place)?);
+                .or(on_best_scale(limit, curve, of_places))?
+                .or(on_best_scale(code, curve, of_places + of_place))?;
             if best.both[k].account == Account::Code {
                 of_places += of_place;
             }
@@ -146,13 +154,14 @@ impl Ends {
 
     /// The fit of some `readings`. The log probability of where any codes lie is `of_places`.
     fn fit(
-        gp: &GaussianProcess,
+        variables: &[Variable],
         readings: &Readings,
         both: [End; 2],
         scale: Scale,
         of_places: f64,
     ) -> Result<Self> {
         let (x, y) = observations(readings, &both, scale);
+        let gp = process_for(variables, &both, scale);
         let posterior = gp.fit_with(&x, &y, process::one_run())?;
         let range = both[1].value - both[0].value;
         Ok(Self {
@@ -160,19 +169,19 @@ impl Ends {
                 + scale.log_weight(&measurements(&readings.y, &both))
                 + both.iter().map(|end| end.log_density(range)).sum::<f64>()
                 + of_places,
-            gp: process::like(gp, &posterior),
+            gp: process::like(&gp, &posterior),
             both,
             scale,
             posterior,
         })
     }
 
-    /// The likelier of it and a `rival`.
-    fn or(self, rival: Self) -> Self {
-        if rival.evidence > self.evidence {
-            rival
-        } else {
-            self
+    /// The likelier of it and a `rival`, which loses if its fit did not settle.
+    fn or(self, rival: Result<Self>) -> Result<Self> {
+        match rival {
+            Ok(rival) if rival.evidence > self.evidence => Ok(rival),
+            Err(error) if !error.is_numerical() => Err(error),
+            _ => Ok(self),
         }
     }
 
@@ -186,8 +195,7 @@ impl Ends {
 
     /// Its model of the `readings`.
     pub(super) fn censored(self, readings: &Readings) -> Result<Quantity> {
-        let more = Role::Prediction.conditioned(readings);
-        let (x, y) = observations(&more, &self.both, self.scale);
+        let (x, y) = observations(readings, &self.both, self.scale);
         Ok(Quantity {
             posterior: match x.nrows() > self.posterior.rows() {
                 true => self.gp.condition(&x, &y)?,
@@ -200,10 +208,11 @@ impl Ends {
     }
 }
 
-/// The process of every rival. With less noise than it allows, a rounded reading's probability could exceed 1.
-fn process_for(variables: &[Variable], both: &[End; 2], straight: Scale) -> GaussianProcess {
-    let [low, high] = both.map(|end| straight.width(end.value, end.step));
-    let least = low.min(high).powi(2) / std::f64::consts::TAU;
+/// The process of every rival on some `scale`. With less noise than it allows, ties would have probabilities over 1.
+fn process_for(variables: &[Variable], both: &[End; 2], scale: Scale) -> GaussianProcess {
+    let recurring = both.iter().filter(|end| end.count > 1);
+    let widths = recurring.map(|end| scale.width(end.value, end.step));
+    let least = widths.fold(f64::MAX, f64::min).powi(2) / std::f64::consts::TAU;
     let variance = Param::auto().bounds(SIGNAL.0, SIGNAL.1);
     let signal = process::signal(variables, variance, Param::auto());
     process::with_noise(signal, Param::auto(), least.max(LEAST_NOISE))

@@ -5,7 +5,7 @@
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
 //! place against the `front` of the best trials. `findings` and `predictions` report. A `surface` is a model of the whole
-//! space: a smooth `response`, and any `plateau` or `censoring`.
+//! space: a smooth `response`, any `plateau`, and an account of its `ends`.
 
 mod asking;
 mod ends;

@@ -80,9 +80,12 @@ pub(super) fn log_density(y: &[f64], edge: f64) -> f64 {
     let penalties = &sorted[sorted.partition_point(|&y| y <= edge)..];
     let share = penalties.len() as f64 / y.len() as f64;
     let of_rows = y.len() as f64 * (share * share.ln() + (1.0 - share) * (-share).ln_1p());
+    // A tie among penalties says little where the measurements tie too.
+    let luck = share_tied(&sorted[..y.len() - penalties.len()]);
+    let of_tie = LOG_TIE.min((PENALTY_RANGE / luck).ln());
     let of_run = |run: &[f64]| {
         let of_size = -(PENALTY_RANGE.ln() + 2_f64.ln() + (0.5 * run[0] - 0.5 * sorted[0]).ln());
-        run.len() as f64 * of_size + LOG_TIE * (run.len() - 1) as f64
+        run.len() as f64 * of_size + of_tie * (run.len() - 1) as f64
     };
     of_rows + penalties.chunk_by(|a, b| a == b).map(of_run).sum::<f64>()
 }

@@ -1,20 +1,23 @@
 //! A part of the space where runs give a code, such as a penalty, in place of a measurement. A smooth model of the other
 //! values would ring if it had to leap to that.
 
+use libm::lgamma;
 use ndarray::{Array1, Array2, Axis};
 
 use super::penalties::share_tied;
 use super::process;
 use super::readings::{MOST_OUTCOMES, Readings, outcomes_sampled};
 use crate::error::Result;
-use crate::kernel::Constant;
-use crate::numeric::slices;
 use crate::numeric::special::normal_cdf;
+use crate::numeric::{simd, slices};
 use crate::tasks::search::{Place, Variable, square_distance};
 use crate::{GaussianProcess, Likelihood, Param, Posterior};
 
 /// The nats that learning an extent gains by luck.
-const PLACE_COST: f64 = 2.0;
+const PLACE_COST: f64 = 1.0;
+
+/// The rate of accidents has a beta prior, as if one had been seen beside so many sound runs.
+const RUNS_PER_ACCIDENT: f64 = 9.0;
 
 /// A side of a plateau's edge that has less than this chance lies outside any band, and so adds nothing to a variance.
 const REMOTE: f64 = 0.05;
@@ -22,13 +25,47 @@ const REMOTE: f64 = 0.05;
 /// The greatest variance, which leaves room to add another.
 const VASTEST: f64 = 0.25 * f64::MAX;
 
+/// Where runs give codes. That may depend on the place, or they may be accidents that are as likely anywhere.
+pub(super) struct Extent {
+    /// The regression that steers a search away from failures is quicker, but its chances are too sure to make bands from.
+    classifier: Posterior,
+    /// The chance that the codes are no accidents.
+    chance_of_place: f64,
+    /// The log probability of which trials gave them. Up to [`MOST_OUTCOMES`] all count.
+    pub(super) evidence: f64,
+}
+
+impl Extent {
+    /// That which says whether each row of `x` `is_on` a plateau.
+    pub(super) fn learn(variables: &[Variable], x: &Array2<f64>, is_on: &[bool]) -> Result<Self> {
+        let rows = outcomes_sampled(is_on);
+        let labels = Vec::from_iter(rows.iter().map(|&row| f64::from(is_on[row])));
+        let classifier =
+            GaussianProcess::new(process::signal(variables, Param::auto(), Param::auto()))
+                .with_likelihood(Likelihood::Bernoulli)
+                .fit_with(&x.select(Axis(0), &rows), &labels, process::one_run())?;
+        let on = simd::sum(&labels);
+        let off = labels.len() as f64 - on;
+        let log_beta = |a: f64, b: f64| lgamma(a) + lgamma(b) - lgamma(a + b);
+        let of_accidents =
+            log_beta(1.0 + on, RUNS_PER_ACCIDENT + off) - log_beta(1.0, RUNS_PER_ACCIDENT);
+        let mut both = [
+            classifier.log_marginal_likelihood() - PLACE_COST,
+            of_accidents,
+        ];
+        let evidence = slices::softmax(&mut both);
+        Ok(Self {
+            classifier,
+            chance_of_place: both[0],
+            evidence,
+        })
+    }
+}
+
 pub(super) struct Plateau {
     /// Some places that are on it, with their values. Those may differ, as codes for different faults do.
     codes: Vec<(Place, f64)>,
-    /// The classifier of whether a place is on it. The regression that steers a search away from failures is quicker,
-    /// but its chances are too sure to make bands from.
-    /// There is none if one value recurs and is as likely anywhere, as is the code of a run that dies by chance.
-    extent: Option<Posterior>,
+    extent: Extent,
 }
 
 impl Plateau {
@@ -44,23 +81,21 @@ impl Plateau {
         if codes.is_empty() {
             return Ok(None);
         }
-        let [extent, anywhere] = classifiers(variables, &readings.x, &is_on)?;
-        let has_place =
-            extent.log_marginal_likelihood() > anywhere.log_marginal_likelihood() + PLACE_COST;
-        let recurs = share_tied(&Vec::from_iter(codes.iter().map(|code| code.1))) > 0.0;
+        let mut extent = Extent::learn(variables, &readings.x, &is_on)?;
+        // Values that all differ are no code of an accident.
+        if share_tied(&Vec::from_iter(codes.iter().map(|code| code.1))) == 0.0 {
+            extent.chance_of_place = 1.0;
+        }
         Ok(Some(Self {
             codes: slices::evenly(&codes, MOST_OUTCOMES),
-            extent: (has_place || !recurs).then_some(extent),
+            extent,
         }))
     }
 
     /// The chance that each of some `places` is on it: that a run there would more often give a code than not.
     pub(super) fn chances(&self, places: &Array2<f64>) -> Result<Array1<f64>> {
-        let Some(extent) = &self.extent else {
-            return Ok(Array1::zeros(places.nrows()));
-        };
-        let latent = extent.predict(places)?;
-        Ok((&latent.mean / latent.deviation()).mapv(normal_cdf))
+        let latent = self.extent.classifier.predict(places)?;
+        Ok(self.extent.chance_of_place * (&latent.mean / latent.deviation()).mapv(normal_cdf))
     }
 
     /// Replaces the smooth model's `moments` at some `places` by the likelier of its mean and the nearest code, and the
@@ -106,32 +141,4 @@ impl Plateau {
         let distances = others.map(|(_, (own, code))| (square_distance(own, place), *code));
         Some(distances.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
-}
-
-/// The log probability of whether each row of `x` `is_on` a plateau. Up to [`MOST_OUTCOMES`] rows all count.
-pub(super) fn log_probability(
-    variables: &[Variable],
-    x: &Array2<f64>,
-    is_on: &[bool],
-) -> Result<f64> {
-    let [placed, anywhere] =
-        classifiers(variables, x, is_on)?.map(|own| own.log_marginal_likelihood());
-    Ok(placed.max(anywhere))
-}
-
-/// Two models of whether each row of `x` `is_on` a plateau: one in which that depends on the place, and one in which it
-/// does not.
-fn classifiers(variables: &[Variable], x: &Array2<f64>, is_on: &[bool]) -> Result<[Posterior; 2]> {
-    let rows = outcomes_sampled(is_on);
-    let x = x.select(Axis(0), &rows);
-    let labels = Vec::from_iter(rows.iter().map(|&row| f64::from(is_on[row])));
-    let classify = |gp: GaussianProcess| {
-        gp.with_likelihood(Likelihood::Bernoulli)
-            .fit_with(&x, &labels, process::one_run())
-    };
-    let signal = process::signal(variables, Param::auto(), Param::auto());
-    Ok([
-        classify(GaussianProcess::new(signal))?,
-        classify(GaussianProcess::new(Constant::new()))?,
-    ])
 }

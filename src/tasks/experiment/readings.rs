@@ -59,10 +59,9 @@ impl Readings {
     /// With the few greatest of `all`, if they are not here. Rare penalties would be missed without them.
     pub(super) fn with_greatest(mut self, all: &Self) -> Self {
         let order = slices::order(all.y.iter().map(|y| -y));
-        let reading = |own: &Self, row: usize| (slices::key(own.x.row(row)), own.y[row].to_bits());
-        let mut here = HashSet::<_>::from_iter((0..self.y.len()).map(|row| reading(&self, row)));
+        let mut here = HashSet::<_>::from_iter((0..self.y.len()).map(|row| self.key(row)));
         for &row in order.iter().take(GREATEST) {
-            if here.insert(reading(all, row)) && self.x.push_row(all.x.row(row)).is_ok() {
+            if here.insert(all.key(row)) && self.x.push_row(all.x.row(row)).is_ok() {
                 self.y.push(all.y[row]);
             }
         }
@@ -78,6 +77,17 @@ impl Readings {
     /// Without copies, or all of them if repeats have differed.
     pub(super) fn distinct(&self) -> Self {
         self.without_copies().unwrap_or_else(|| self.clone())
+    }
+
+    /// Without the rows that repeat both the place and the value of an earlier one.
+    pub(super) fn each_once(&self) -> Self {
+        let mut seen = HashSet::new();
+        let is_new = |&row: &usize| seen.insert(self.key(row));
+        self.select(&Vec::from_iter((0..self.y.len()).filter(is_new)))
+    }
+
+    fn key(&self, row: usize) -> (Vec<u64>, u64) {
+        (slices::key(self.x.row(row)), self.y[row].to_bits())
     }
 
     /// Each place once, if every repeat gave the very same value.

@@ -25,6 +25,7 @@ pub(super) fn fit(
     let Readings { x, y } = &distinct;
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let with_least_noise = |least: f64| process::with_noise(signal.clone(), Param::auto(), least);
+    // Only these fits need the bound, so the process that is returned has none.
     let gp = with_least_noise(0.0);
     // Near points round alike, so a crowd of them would pass for exact.
     let step = distinct.step();

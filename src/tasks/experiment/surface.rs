@@ -1,5 +1,7 @@
 //! One objective all over the space, in its own units: a smooth part, and any plateau at either end of its values.
 
+use std::sync::LazyLock;
+
 use ndarray::{Array1, Array2};
 
 use super::ends::{Account, Ends, NO_ENDS};
@@ -16,16 +18,26 @@ use crate::tasks::search::Variable;
 /// The deviations at which a prediction is carried back to the user's units.
 const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 
-/// The chance that what a model takes for noise is fine detail, while no repeat has told them apart.
+/// The chance that what a model takes for noise is fine detail, while no repeat has told them apart. Past so many trials
+/// for each variable it falls in proportion, since ever less of a function is finer than they are.
 const DETAIL: f64 = 0.25;
+const SPARSE: f64 = 10.0;
+
+/// What blurs any cap or floor. Both are 0 if there is none.
+#[derive(Default)]
+struct Limits {
+    /// The deviation of the noise, on the smooth part's scale. A limit cuts that off too, which moves the average reading.
+    noise: f64,
+    /// The variance of where a limit truly lies, since it was rounded like any reading.
+    of_rounding: f64,
+}
 
 pub(super) struct Surface {
     readings: Readings,
     smooth: Quantity,
     /// The nearest limits or codes under and over the measurements. The smooth part does not pass them.
     bounds: (f64, f64),
-    /// The variance of where a limit truly lies, since it was rounded like any reading.
-    of_rounding: f64,
+    limits: Limits,
     /// The low one is that of the negated values.
     low: Option<Plateau>,
     high: Option<Plateau>,
@@ -35,21 +47,17 @@ impl Surface {
     /// That of some `readings` in this `role`.
     pub(super) fn learn(variables: &[Variable], readings: &Readings, role: Role) -> Result<Self> {
         let negated = readings.negated();
-        let least = -greatest_unless_recurring(variables, &negated)?;
+        let least = -greatest_under_recurring_codes(variables, &negated)?;
         let surveyed = readings.between(least, f64::MAX);
         let survey = Survey::new(variables, &surveyed, role)?;
         let uncoded = surveyed.up_to(survey.greatest);
-        // Importances are those of the values as they were told, cut off or not.
-        let ends = match role {
-            Role::Prediction => Ends::learn(variables, &uncoded, survey.scale())?,
-            _ => None,
-        };
+        let ends = Ends::learn(variables, &uncoded, survey.scale())?;
         let [limits, codes] = [Account::Limit, Account::Code]
             .map(|account| ends.as_ref().map_or(NO_ENDS, |ends| ends.with(account)));
         let least = least.max(codes.0.next_up());
         let greatest = survey.greatest.min(codes.1.next_down());
         let smooth = match ends {
-            Some(ends) if limits != NO_ENDS => ends.censored(&uncoded)?,
+            Some(ends) if limits != NO_ENDS => ends.censored(&role.conditioned(&uncoded))?,
             _ if codes != NO_ENDS => {
                 Quantity::learn(variables, &readings.between(least, greatest), role)?
             }
@@ -61,12 +69,15 @@ impl Surface {
         let cap = values().filter(|&y| y > greatest).fold(limits.1, f64::min);
         Ok(Self {
             readings: readings.clone(),
-            smooth,
             bounds: (floor, cap),
-            of_rounding: match limits == NO_ENDS {
-                true => 0.0,
-                false => slices::common_step(&uncoded.y).powi(2) / 12.0,
+            limits: match limits == NO_ENDS {
+                true => Limits::default(),
+                false => Limits {
+                    noise: smooth.noise()?.sqrt(),
+                    of_rounding: slices::common_step(&uncoded.y).powi(2) / 12.0,
+                },
             },
+            smooth,
             low: Plateau::learn(variables, &negated, -least)?,
             high: Plateau::learn(variables, readings, greatest)?,
         })
@@ -79,34 +90,13 @@ impl Surface {
 
     /// The mean and variance at each of some `places`.
     pub(super) fn moments(&self, places: &Array2<f64>) -> Result<Vec<[f64; 2]>> {
-        let Quantity {
-            scale, posterior, ..
-        } = &self.smooth;
-        let (floor, cap) = self.bounds;
-        let measured = self.readings.between(floor.next_up(), cap.next_down());
-        let detail = match Repeats::new(&measured, &self.smooth)?.verdict() {
-            Verdict::Exact => 1.0,
-            Verdict::Untested => DETAIL,
-            Verdict::Noisy => 0.0,
-        };
+        let posterior = &self.smooth.posterior;
         let mut latent = posterior.predict(places)?;
-        latent.variance += detail * self.smooth.noise()?;
+        latent.variance += self.share_of_detail()? * self.smooth.noise()?;
         latent.variance += &self.unseen_curvature(places);
 
         let ends = slices::ends(&posterior.targets().to_vec());
-        let weights = NODES.map(|u| normal_log_density(u, 1.0).exp());
-        let average =
-            |values: [f64; NODES.len()]| simd::dot(&weights, &values) / simd::sum(&weights);
-        let in_units = |(&z, deviation): (&f64, f64)| {
-            let values =
-                NODES.map(|u| scale.invert_beside(ends, z, deviation, u).clamp(floor, cap));
-            let mean = average(values);
-            let square = |value: f64| {
-                let is_cut = value == floor || value == cap;
-                (value - mean).powi(2) + f64::from(is_cut) * self.of_rounding
-            };
-            [mean, average(values.map(square))]
-        };
+        let in_units = |(&mean, deviation): (&f64, f64)| self.in_units(ends, mean, deviation);
         let mut moments = Vec::from_iter(latent.mean.iter().zip(latent.deviation()).map(in_units));
         for plateau in [&self.high, &self.low] {
             if let Some(plateau) = plateau {
@@ -115,6 +105,40 @@ impl Surface {
             moments.iter_mut().for_each(|[mean, _]| *mean = -*mean);
         }
         Ok(moments)
+    }
+
+    /// The share of the smooth part's noise that is expected to be fine detail.
+    fn share_of_detail(&self) -> Result<f64> {
+        let (floor, cap) = self.bounds;
+        let measured = self.readings.between(floor.next_up(), cap.next_down());
+        let (rows, columns) = measured.x.dim();
+        Ok(match Repeats::new(&measured, &self.smooth)?.verdict() {
+            Verdict::Exact => 1.0,
+            Verdict::Untested => DETAIL * (SPARSE * columns as f64 / rows as f64).min(1.0),
+            Verdict::Noisy => 0.0,
+        })
+    }
+
+    /// The mean and variance in the user's units of a smooth value with this `mean` and `deviation`, on a scale on which
+    /// the readings have these `ends`.
+    fn in_units(&self, ends: (f64, f64), mean: f64, deviation: f64) -> [f64; 2] {
+        let (floor, cap) = self.bounds;
+        let Limits { noise, of_rounding } = self.limits;
+        let reading = |u: f64, error: f64| {
+            let uncut = (self.smooth.scale).invert_beside(ends, mean + error, deviation, u);
+            uncut.clamp(floor, cap)
+        };
+        let values = NODES.map(|u| match noise > 0.0 {
+            true => average(NODES.map(|v| reading(u, noise * v))),
+            false => reading(u, 0.0),
+        });
+        let centre = average(values);
+        let square = |k: usize| {
+            // Most readings there are at the limit, so nothing shows how it was rounded.
+            let is_cut = reading(NODES[k], noise) == floor || reading(NODES[k], -noise) == cap;
+            (values[k] - centre).powi(2) + if is_cut { of_rounding } else { 0.0 }
+        };
+        [centre, average(std::array::from_fn(square))]
     }
 
     /// The variance at some `places` of what the trials cannot show: the curvature in each variable that has had only two
@@ -153,10 +177,21 @@ impl Surface {
     }
 }
 
+/// The normal average of some `values` at the [`NODES`]. That of equal ones is exact.
+fn average(values: [f64; NODES.len()]) -> f64 {
+    static WEIGHTS: LazyLock<[f64; NODES.len()]> = LazyLock::new(|| {
+        let mut logs = NODES.map(|u| normal_log_density(u, 1.0));
+        slices::softmax(&mut logs);
+        logs
+    });
+    let (least, greatest) = slices::ends(&values);
+    simd::dot(&*WEIGHTS, &values).max(least).min(greatest)
+}
+
 /// The greatest of some `readings` that is a measurement, if only values that recur can be codes. That holds among the
 /// best values, where a lone one is what a search is for.
-fn greatest_unless_recurring(variables: &[Variable], readings: &Readings) -> Result<f64> {
-    Ok(match Gap::under_recurring(&readings.distinct().y) {
+fn greatest_under_recurring_codes(variables: &[Variable], readings: &Readings) -> Result<f64> {
+    Ok(match Gap::under_recurring(&readings.each_once().y) {
         Some(_) => Survey::new(variables, readings, Role::Recurrence)?.greatest,
         None => f64::MAX,
     })
