@@ -20,6 +20,10 @@ const CODE_COST: f64 = 3.0;
 /// The finest step that readings are taken to have, as a share of their range.
 const FINEST_STEP: f64 = 1e-6;
 
+/// An end that is nearer to the other values than this share of the range, or than two steps, hardly changes which
+/// variables matter, whatever it is.
+const APART: f64 = 0.1;
+
 /// The bounds within which a censored fit settles. Every rival gets them, or exact readings would favour the others.
 const SIGNAL: (f64, f64) = (1e-10, 1e4);
 const LEAST_NOISE: f64 = 1e-7;
@@ -45,6 +49,7 @@ struct End {
     count: usize,
     /// The width of the true values that would be read as this one. It makes the chance of a tie comparable to a density.
     step: f64,
+    is_apart: bool,
 }
 
 impl End {
@@ -69,6 +74,7 @@ impl End {
             account: Account::Measured,
             count: if gap < finest { 1 } else { run.len() },
             step: step.min(gap),
+            is_apart: gap > (APART * range).max(2.0 * step),
         };
         finest
             .is_normal()
@@ -101,18 +107,20 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    /// The likeliest for some `readings`, if either end recurs. The `curve` is the best scale for all of them.
+    /// The likeliest for some `readings`, if either end recurs and that matters in their `role`. The `curve` is the best
+    /// scale for all of them.
     pub(super) fn learn(
         variables: &[Variable],
         readings: &Readings,
         curve: Scale,
+        role: Role,
     ) -> Result<Option<Self>> {
         let all = readings.each_once();
         let few = all
             .select(&latest_and_sampled(all.y.len(), MOST_LEARNT))
             .with_extremes(&all);
-        let Some(both) = End::both(&few.y).filter(|both| both.iter().any(|end| end.count > 1))
-        else {
+        let matters = |end: &End| end.count > 1 && (end.is_apart || role == Role::Prediction);
+        let Some(both) = End::both(&few.y).filter(|both| both.iter().any(matters)) else {
             return Ok(None);
         };
         let on_best_scale = |both: [End; 2], curve: Scale, of_places: f64| -> Result<Self> {
@@ -134,7 +142,7 @@ impl Ends {
             };
             let [limit, code] = [Account::Limit, Account::Code].map(taking);
             let (least, greatest) = slices::ends(&measurements(&few.y, &limit));
-            if both[k].count == 1 || least >= greatest {
+            if !matters(&both[k]) || least >= greatest {
                 continue;
             }
             let is_on = Vec::from_iter(few.y.iter().map(|&y| y == both[k].value));

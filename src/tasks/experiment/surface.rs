@@ -51,7 +51,7 @@ impl Surface {
         let surveyed = readings.between(least, f64::MAX);
         let survey = Survey::new(variables, &surveyed, role)?;
         let uncoded = surveyed.up_to(survey.greatest);
-        let ends = Ends::learn(variables, &uncoded, survey.scale())?;
+        let ends = Ends::learn(variables, &uncoded, survey.scale(), role)?;
         let [limits, codes] = [Account::Limit, Account::Code]
             .map(|account| ends.as_ref().map_or(NO_ENDS, |ends| ends.with(account)));
         let least = least.max(codes.0.next_up());
