@@ -122,6 +122,7 @@ impl Inference for Variational {
                 let rows = Rows::new(columns.view(), pseudo.noise.as_slice());
                 engine.condition(&problem.covariance, rows)
             };
+            // Beside a known mean, the share of readings past a limit shows the scale.
             let (estimate, conditioned) = if doubts.scale > 0.0 && targets.trend.unknowns() > 0 {
                 let error = doubts.scale * pseudo.past_limits(&targets.data.y);
                 let last = stack![Axis(1), error, readings];

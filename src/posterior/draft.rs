@@ -100,7 +100,7 @@ impl Draft {
         }
         let size = |own: &Covariance| simd::sum(&own.signal().variances(data.x.all()));
         let learnt = self.model.covariance(self.estimates.clone());
-        let by_widening = (size(&self.covariance) / size(&learnt)).ln().max(0.0);
+        let by_widening = 0.5 * (size(&self.covariance) / size(&learnt)).ln().max(0.0);
         by_widening.min((0.5 / (closed + 1) as f64).sqrt())
     }
 

@@ -219,7 +219,8 @@ impl Posterior {
 
     /// The distribution of a constant or linear mean's intercept, at x = 0, and then its slopes: that of generalised
     /// least squares, with the covariance (HᵀK⁻¹H)⁻¹. [`Mean::linear_on`](crate::Mean::linear_on) has slopes for its
-    /// own columns, in the order given. The slope of a column that is constant or repeats others is 0.
+    /// own columns, in the order given. The slope of a column that is constant or repeats others is 0. After a
+    /// fit to readings past a limit, the covariance also holds the error in the scale of f.
     ///
     /// # Errors
     /// If the mean is not estimated in that way, or there are several outputs or classes.

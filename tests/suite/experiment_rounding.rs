@@ -150,3 +150,28 @@ fn three_suggestions_that_are_put_off_stay_pending() -> Result<()> {
     assert_eq!(experiment.pending().len(), 4);
     Ok(())
 }
+
+#[test]
+fn settings_from_a_series_of_standard_sizes_are_settled() -> Result<()> {
+    let sizes = [1.0, 4.7, 10.0, 22.0, 33.0, 47.0, 68.0, 100.0_f64];
+    let stocked = |asked: &f64| {
+        let nearer = |a: f64, b: f64| {
+            if (a - asked).abs() < (b - asked).abs() {
+                a
+            } else {
+                b
+            }
+        };
+        sizes.into_iter().fold(sizes[0], nearer)
+    };
+    for seed in 20..24 {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let mut experiment = Experiment::new(vec![Variable::real(1.0, 100.0); 2])?;
+        for _ in 0..30 {
+            let x = Vec::from_iter(experiment.ask(1, &mut rng)?[0].iter().map(stocked));
+            experiment.tell(&x, x.iter().map(|size| (size / 30.0).ln().powi(2)).sum())?;
+        }
+        assert!(experiment.pending().len() <= 1, "{seed}: {experiment}");
+    }
+    Ok(())
+}

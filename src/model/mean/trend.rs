@@ -129,6 +129,9 @@ impl Trend {
     /// Gains a coefficient whose function h is zero. It stands for an error of the readings, and not of the mean.
     pub(crate) fn add_idle_coefficient(&mut self) {
         self.basis.push(Part::Affine(Affine::level(0.0)));
+        if let Some(variances) = &mut self.prior_variances {
+            variances.push(1.0);
+        }
     }
 
     /// The baseline alone, as a known mean.

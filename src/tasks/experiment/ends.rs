@@ -13,7 +13,8 @@ use crate::numeric::slices;
 use crate::tasks::search::Variable;
 use crate::{GaussianProcess, Observations, Param, Posterior};
 
-/// The nats by which a limit and a code are less likely beforehand than a measurement.
+/// The nats by which a limit and a code are less likely beforehand than a measurement. A censored fit pays a little more,
+/// for integrating out its level.
 const LIMIT_COST: f64 = 1.0;
 const CODE_COST: f64 = 3.0;
 
@@ -53,11 +54,11 @@ struct End {
 }
 
 impl End {
-    /// The low and the high one of `y`, if those differ.
+    /// The low and the high one of `y`, if some value lies between them.
     fn both(y: &[f64]) -> Option<[Self; 2]> {
         let sorted = slices::sorted(y);
         let runs = Vec::from_iter(sorted.chunk_by(|a, b| a == b));
-        let [low, .., high] = runs[..] else {
+        let [low, _, .., high] = runs[..] else {
             return None;
         };
         let range = high[0] - low[0];
@@ -216,7 +217,8 @@ impl Ends {
     }
 }
 
-/// The process of every rival on some `scale`. With less noise than it allows, ties would have probabilities over 1.
+/// The process of every rival on some `scale`. With less noise than it allows, a tie at either end would have a
+/// probability over 1.
 fn process_for(variables: &[Variable], both: &[End; 2], scale: Scale) -> GaussianProcess {
     let recurring = both.iter().filter(|end| end.count > 1);
     let widths = recurring.map(|end| scale.width(end.value, end.step));

@@ -80,32 +80,28 @@ impl Experiment {
         if asks >= FEWEST_STRAYS { run } else { &[] }
     }
 
-    /// For each variable, the share of its range by which rounding may have moved a point.
+    /// For each variable, the share of its range by which rounding may have moved a point. Its levels may be even,
+    /// or have been shown by strays, or be the values that it has had, if it is known to be rounded.
     fn reach(&self) -> Vec<f64> {
-        let steps = self.coarse_steps();
-        let witnesses = self.witnesses(steps.iter().any(Option::is_some));
-        let latest = self.trials.len() - 1;
-        let of_variable = |(c, variable): (usize, &Variable)| match steps[c] {
-            Some(step) => AS_SET.max(HALF_STEP * step),
-            None if self.recurs_among(witnesses, c) => 1.0,
-            None if self.is_coarse(c) && !self.is_new(latest, c) => {
-                LEEWAY * self.rounding[c].share_of(variable)
-            }
-            None => AS_SET,
-        };
-        self.variables.iter().enumerate().map(of_variable).collect()
-    }
-
-    /// For each variable, the step of any even grid that the latest trials show. It takes three levels, since any batch
-    /// rounds to the corners of a factorial of earlier results.
-    fn coarse_steps(&self) -> Vec<Option<f64>> {
         let latest = self.trials.len() - 1;
         let places = self.places(latest.saturating_sub(MOST_STRAYS)..=latest);
+        let told = |c: usize| places.column(c).to_vec();
         let step = |(c, variable): (usize, &Variable)| {
-            steps(&places.column(c).to_vec())
-                .find(|&step| step >= AS_SET && variable.is_coarser(step))
+            steps(&told(c)).find(|&step| step >= AS_SET && variable.is_coarser(step))
         };
-        self.variables.iter().enumerate().map(step).collect()
+        let steps = Vec::from_iter(self.variables.iter().enumerate().map(step));
+        let witnesses = self.witnesses(steps.iter().any(Option::is_some));
+        let of_variable = |c: usize| match steps[c] {
+            Some(step) => HALF_STEP * step,
+            None if self.recurs_among(witnesses, c) => 1.0,
+            None if self.rounding[c].is_none() || self.is_new(latest, c) => 0.0,
+            None => {
+                farthest_from(&told(c)).max(LEEWAY * self.rounding[c].share_of(&self.variables[c]))
+            }
+        };
+        (0..steps.len())
+            .map(|c| of_variable(c).max(AS_SET))
+            .collect()
     }
 
     /// The strays that can show two levels, or uneven ones. They must have gone on after another `ask`, either while
@@ -126,7 +122,7 @@ impl Experiment {
 }
 
 /// The step that all of some `coordinates` have in common, then that of the later half, and so on, since earlier results
-/// may have been run elsewhere. Any two values have a step, so it takes three.
+/// may have been run elsewhere. It takes three levels, since any batch rounds to the corners of a factorial.
 fn steps(coordinates: &[f64]) -> impl Iterator<Item = f64> {
     let later = |count: usize| &coordinates[coordinates.len() - count..];
     let levels = |some: &[f64]| slices::sorted(some).chunk_by(|a, b| a == b).count();
@@ -134,4 +130,12 @@ fn steps(coordinates: &[f64]) -> impl Iterator<Item = f64> {
         .map(later)
         .take_while(move |some| levels(some) >= 3)
         .map(slices::common_step)
+}
+
+/// The farthest that a coordinate from 0 to 1 can be from the nearest of some `levels`.
+fn farthest_from(levels: &[f64]) -> f64 {
+    let (least, greatest) = slices::ends(levels);
+    let sorted = slices::sorted(levels);
+    let within = slices::gaps(&sorted).map(|gap| HALF_STEP * gap);
+    within.fold(least.max(1.0 - greatest), f64::max)
 }

@@ -38,6 +38,8 @@ pub(super) struct Surface {
     /// The nearest limits or codes under and over the measurements. The smooth part does not pass them.
     bounds: (f64, f64),
     limits: Limits,
+    /// The part of the smooth part's noise that is taken for fine detail, as a variance on its scale.
+    detail: f64,
     /// The low one is that of the negated values.
     low: Option<Plateau>,
     high: Option<Plateau>,
@@ -67,13 +69,17 @@ impl Surface {
         let values = || readings.y.iter().copied();
         let floor = values().filter(|&y| y < least).fold(limits.0, f64::max);
         let cap = values().filter(|&y| y > greatest).fold(limits.1, f64::min);
+        let noise = smooth.noise()?;
+        let measured = readings.between(floor.next_up(), cap.next_down());
+        let detail = share_of_detail(&measured, &smooth)? * noise;
         Ok(Self {
             readings: readings.clone(),
+            detail,
             bounds: (floor, cap),
             limits: match limits == NO_ENDS {
                 true => Limits::default(),
                 false => Limits {
-                    noise: smooth.noise()?.sqrt(),
+                    noise: (noise - detail).sqrt(),
                     of_rounding: slices::common_step(&uncoded.y).powi(2) / 12.0,
                 },
             },
@@ -92,7 +98,7 @@ impl Surface {
     pub(super) fn moments(&self, places: &Array2<f64>) -> Result<Vec<[f64; 2]>> {
         let posterior = &self.smooth.posterior;
         let mut latent = posterior.predict(places)?;
-        latent.variance += self.share_of_detail()? * self.smooth.noise()?;
+        latent.variance += self.detail;
         latent.variance += &self.unseen_curvature(places);
 
         let ends = slices::ends(&posterior.targets().to_vec());
@@ -105,18 +111,6 @@ impl Surface {
             moments.iter_mut().for_each(|[mean, _]| *mean = -*mean);
         }
         Ok(moments)
-    }
-
-    /// The share of the smooth part's noise that is expected to be fine detail.
-    fn share_of_detail(&self) -> Result<f64> {
-        let (floor, cap) = self.bounds;
-        let measured = self.readings.between(floor.next_up(), cap.next_down());
-        let (rows, columns) = measured.x.dim();
-        Ok(match Repeats::new(&measured, &self.smooth)?.verdict() {
-            Verdict::Exact => 1.0,
-            Verdict::Untested => DETAIL * (SPARSE * columns as f64 / rows as f64).min(1.0),
-            Verdict::Noisy => 0.0,
-        })
     }
 
     /// The mean and variance in the user's units of a smooth value with this `mean` and `deviation`, on a scale on which
@@ -175,6 +169,16 @@ impl Surface {
         }
         Ok(shares)
     }
+}
+
+/// The share of the noise in a `smooth` model of some `measured` readings that is expected to be fine detail.
+fn share_of_detail(measured: &Readings, smooth: &Quantity) -> Result<f64> {
+    let (rows, columns) = measured.x.dim();
+    Ok(match Repeats::new(measured, smooth)?.verdict() {
+        Verdict::Exact => 1.0,
+        Verdict::Untested => DETAIL * (SPARSE * columns as f64 / rows as f64).min(1.0),
+        Verdict::Noisy => 0.0,
+    })
 }
 
 /// The normal average of some `values` at the [`NODES`]. That of equal ones is exact.
