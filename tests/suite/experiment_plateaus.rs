@@ -304,3 +304,29 @@ fn crashes_by_accident_make_no_variable_important() -> Result<()> {
     assert!(greatest < 0.1, "{greatest}");
     Ok(())
 }
+
+#[test]
+fn a_search_with_rounded_settings_and_results_keeps_an_honest_band() -> Result<()> {
+    let cost = |x: &[f64]| 20.0 * bowl(x);
+    let points = cube(2)?.design(200, &mut rng())?;
+    let [least, ..] = sorted::<5>(|rng| {
+        let experiment = run(cube(2)?, 36, rng, |own, x, _| {
+            let x = Vec::from_iter(x.iter().map(|x| (20.0 * x).round() / 20.0));
+            own.tell(&x, (2.0 * cost(&x)).round() / 2.0)
+        })?;
+        Ok(band_scores(&experiment, &points, cost)?[0])
+    })?;
+    assert!(least > 0.8, "{least}");
+    Ok(())
+}
+
+#[test]
+fn exact_whole_numbers_are_not_taken_for_rounded_ones() -> Result<()> {
+    let mut experiment = Experiment::new(vec![Variable::integer(0, 9); 2])?;
+    for x in experiment.design(40, &mut rng())? {
+        experiment.tell(&x, 3.0 * x[0] + 2.0 * x[1])?;
+    }
+    let [covered, score] = band_scores(&experiment, &[vec![4.0, 5.0]], |_| 22.0)?;
+    assert!(covered == 1.0 && score < 0.1, "{score}");
+    Ok(())
+}

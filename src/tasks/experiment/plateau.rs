@@ -16,6 +16,9 @@ use crate::{GaussianProcess, Likelihood, Param, Posterior};
 /// The nats that learning an extent gains by luck.
 const PLACE_COST: f64 = 1.0;
 
+/// About the variance of a classifier whose regions have sharp edges. Codes with no such edge are accidents.
+const SHARP: f64 = 300.0;
+
 /// The rate of accidents has a beta prior, as if one had been seen beside so many sound runs.
 const RUNS_PER_ACCIDENT: f64 = 9.0;
 
@@ -40,10 +43,13 @@ impl Extent {
     pub(super) fn learn(variables: &[Variable], x: &Array2<f64>, is_on: &[bool]) -> Result<Self> {
         let rows = outcomes_sampled(is_on);
         let labels = Vec::from_iter(rows.iter().map(|&row| f64::from(is_on[row])));
-        let classifier =
-            GaussianProcess::new(process::signal(variables, Param::auto(), Param::auto()))
-                .with_likelihood(Likelihood::Bernoulli)
-                .fit_with(&x.select(Axis(0), &rows), &labels, process::one_run())?;
+        let classifier = GaussianProcess::new(process::signal(
+            variables,
+            Param::about(SHARP, 0.5),
+            Param::auto(),
+        ))
+        .with_likelihood(Likelihood::Bernoulli)
+        .fit_with(&x.select(Axis(0), &rows), &labels, process::one_run())?;
         let on = simd::sum(&labels);
         let off = labels.len() as f64 - on;
         let log_beta = |a: f64, b: f64| lgamma(a) + lgamma(b) - lgamma(a + b);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, Axis};
 
 use crate::numeric::slices;
 use crate::tasks::search::spread_apart;
@@ -104,19 +104,11 @@ impl Readings {
         Some(self.select(&firsts))
     }
 
-    /// The step to which the values were rounded, or 0. Any two values have a step, and so may exact ones at places
-    /// whose own steps are as coarse.
+    /// The step to which the values may have been rounded, or 0. Any two have a step, so it takes three.
     pub(super) fn step(&self) -> f64 {
-        let share = |values: &[f64]| {
-            let (least, greatest) = slices::ends(values);
-            slices::common_step(values) / (greatest - least)
-        };
-        let of_values = share(&self.y);
-        let is_finer = |column: ArrayView1<f64>| share(&column.to_vec()) < 0.5 * of_values;
-        match of_values < 1.0 && self.x.columns().into_iter().any(is_finer) {
-            true => slices::common_step(&self.y),
-            false => 0.0,
-        }
+        let (least, greatest) = slices::ends(&self.y);
+        let step = slices::common_step(&self.y);
+        if step < greatest - least { step } else { 0.0 }
     }
 
     pub(super) fn negated(&self) -> Self {

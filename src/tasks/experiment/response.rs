@@ -11,6 +11,9 @@ use crate::{FitOptions, GaussianProcess, Param, Posterior};
 /// The factor by which the straight scale must have the lesser square error to replace a curve that has more evidence.
 const CURVE_LENIENCE: f64 = 1.2;
 
+/// The least share of the rows that a search leaves outside its crowds.
+const UNCROWDED: f64 = 0.25;
+
 /// The process with the mean, the priors and the widening of any default fit: those of a search expect little noise,
 /// and poor values wherever nothing is known. It is fitted to the `readings` on the straight scale, or on the `curve`
 /// if that has more evidence and predicts about as well.
@@ -25,13 +28,16 @@ pub(super) fn fit(
     let Readings { x, y } = &distinct;
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let with_least_noise = |least: f64| process::with_noise(signal.clone(), Param::auto(), least);
-    // Only these fits need the bound, so the process that is returned has none.
     let gp = with_least_noise(0.0);
-    // Near points round alike, so a crowd of them would pass for exact.
     let step = distinct.step();
     let on = |scale: Scale| {
-        let width = slices::median(y.iter().map(|&y| scale.width(y, step)));
-        with_least_noise(width * width / 12.0).fit_with(x, &scale.apply(y), options())
+        let z = scale.apply(y);
+        let of_rounding = slices::median(y.iter().map(|&y| scale.width(y, step))).powi(2) / 12.0;
+        let free = gp.fit_with(x, &z, options())?;
+        match hides_rounding(&free, of_rounding)? {
+            true => with_least_noise(of_rounding).fit_with(x, &z, options()),
+            false => Ok(free),
+        }
     };
     let straight = Scale::straight(y);
     let plain = on(straight)?;
@@ -48,6 +54,16 @@ pub(super) fn fit(
         true => (gp, (curve, curved)),
         false => (gp, (straight, plain)),
     })
+}
+
+/// Whether a `posterior` has less noise than the variance `of_rounding`, although it cannot predict its rows that well.
+/// Near points round alike, so a crowd of them passes for exact. Whole numbers that are exact can be predicted.
+fn hides_rounding(posterior: &Posterior, of_rounding: f64) -> Result<bool> {
+    if posterior.parameter("noise.variance")? >= of_rounding {
+        return Ok(false);
+    }
+    let errors = &posterior.leave_one_out()?.mean - &posterior.targets();
+    Ok(errors.dot(&errors) > UNCROWDED * errors.len() as f64 * of_rounding)
 }
 
 /// The sum of the squared leave-one-out errors of a `posterior` on some `scale`, in shares of the size of `y`.

@@ -80,7 +80,7 @@ impl Surface {
                 true => Limits::default(),
                 false => Limits {
                     noise: (noise - detail).sqrt(),
-                    of_rounding: slices::common_step(&uncoded.y).powi(2) / 12.0,
+                    of_rounding: uncoded.step().powi(2) / 12.0,
                 },
             },
             smooth,
