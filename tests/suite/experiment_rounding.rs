@@ -175,3 +175,17 @@ fn settings_from_a_series_of_standard_sizes_are_settled() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn fine_rounding_lets_no_retry_or_outside_result_settle_a_point() -> Result<()> {
+    for seed in 0..10 {
+        let mut experiment = Experiment::new([Variable::real(0.0, 1.0)])?;
+        let asked = experiment.ask(4, &mut StdRng::seed_from_u64(seed))?;
+        let set = Vec::from_iter(asked.iter().map(|x| (1e3 * x[0]).round() / 1e3));
+        for x in [set[0], set[1], set[2], set[0], -3.0] {
+            experiment.tell(&[x], x * x)?;
+        }
+        assert_eq!(experiment.pending().len(), 1, "{seed}");
+    }
+    Ok(())
+}

@@ -12,8 +12,8 @@ use crate::tasks::search::{Rounding, Variable};
 /// Half of a grid's step, and a little for the error of its arithmetic.
 const HALF_STEP: f64 = 0.501;
 
-/// The factor by which rounding to uneven levels may exceed the greatest so far.
-const LEEWAY: f64 = 2.0;
+/// The least and the greatest factor by which rounding to uneven levels may exceed the greatest so far.
+const LEEWAY: (f64, f64) = (2.0, 8.0);
 
 /// The fewest strays that show a grid, and the most that are kept.
 const FEWEST_STRAYS: usize = 3;
@@ -91,12 +91,16 @@ impl Experiment {
         };
         let steps = Vec::from_iter(self.variables.iter().enumerate().map(step));
         let witnesses = self.witnesses(steps.iter().any(Option::is_some));
+        let is_within = |c: usize| (0.0..=1.0).contains(&places[(places.nrows() - 1, c)]);
         let of_variable = |c: usize| match steps[c] {
             Some(step) => HALF_STEP * step,
             None if self.recurs_among(witnesses, c) => 1.0,
-            None if self.rounding[c].is_none() || self.is_new(latest, c) => 0.0,
+            None if self.is_new(latest, c) || !is_within(c) => 0.0,
             None => {
-                farthest_from(&told(c)).max(LEEWAY * self.rounding[c].share_of(&self.variables[c]))
+                let seen = self.rounding[c].share_of(&self.variables[c]);
+                farthest_from(&told(c))
+                    .max(LEEWAY.0 * seen)
+                    .min(LEEWAY.1 * seen)
             }
         };
         (0..steps.len())
@@ -134,8 +138,8 @@ fn steps(coordinates: &[f64]) -> impl Iterator<Item = f64> {
 
 /// The farthest that a coordinate from 0 to 1 can be from the nearest of some `levels`.
 fn farthest_from(levels: &[f64]) -> f64 {
-    let (least, greatest) = slices::ends(levels);
-    let sorted = slices::sorted(levels);
+    let sorted = slices::sorted(&Vec::from_iter(levels.iter().map(|u| u.clamp(0.0, 1.0))));
+    let (least, greatest) = slices::ends(&sorted);
     let within = slices::gaps(&sorted).map(|gap| HALF_STEP * gap);
     within.fold(least.max(1.0 - greatest), f64::max)
 }

@@ -28,7 +28,7 @@ impl Experiment {
     /// code is predicted, and it does not disturb the predictions elsewhere. Codes that come anywhere by accident are
     /// left out. Beside a cap or a floor, it predicts the average reading.
     ///
-    /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one or two
+    /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one to four
     /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on at most 2,000, and calls
     /// [`Posterior::predict`]. Codes add a fit of a classifier, and a least or greatest value that recurs up to
     /// twenty short fits more. So ask for all the points at once.

@@ -29,7 +29,9 @@ pub(super) fn fit(
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let with_least_noise = |least: f64| process::with_noise(signal.clone(), Param::auto(), least);
     let gp = with_least_noise(0.0);
-    let step = distinct.step();
+    // No two labels are near, so they cannot round alike.
+    let has_numbers = variables.iter().any(|own| !own.is_category());
+    let step = if has_numbers { distinct.step() } else { 0.0 };
     let on = |scale: Scale| {
         let z = scale.apply(y);
         let of_rounding = slices::median(y.iter().map(|&y| scale.width(y, step))).powi(2) / 12.0;
