@@ -51,6 +51,8 @@ struct End {
     /// The width of the true values that would be read as this one. It makes the chance of a tie comparable to a density.
     step: f64,
     is_apart: bool,
+    /// The log probability of which readings have it, if it is a code.
+    of_places: f64,
 }
 
 impl End {
@@ -63,8 +65,8 @@ impl End {
         };
         let range = high[0] - low[0];
         let gaps = Vec::from_iter(slices::gaps(&sorted).filter(|&gap| gap > 0.0));
-        // Symmetry makes ties too, however many digits there are.
         let finest = FINEST_STEP * range;
+        // Symmetry makes ties too, however many digits there are.
         let between = &sorted[low.len()..sorted.len() - high.len()];
         let luck = share_tied(&Vec::from_iter(
             between.iter().map(|y| ((y - low[0]) / finest).round()),
@@ -76,6 +78,7 @@ impl End {
             count: if gap < finest { 1 } else { run.len() },
             step: step.min(gap),
             is_apart: gap > (APART * range).max(2.0 * step),
+            of_places: 0.0,
         };
         finest
             .is_normal()
@@ -86,13 +89,13 @@ impl End {
         self.account == account && self.value == y
     }
 
-    /// The log density of its value within a `range` and of its ties, given which readings have it.
+    /// The log density of its value within a `range` and of its ties. A limit's fit says which readings have it.
     fn log_density(&self, range: f64) -> f64 {
         let of_values = -range.ln() - (self.count - 1) as f64 * self.step.ln();
         match self.account {
             Account::Measured => 0.0,
             Account::Limit => of_values - LIMIT_COST,
-            Account::Code => of_values - CODE_COST,
+            Account::Code => of_values - CODE_COST + self.of_places,
         }
     }
 }
@@ -124,8 +127,8 @@ impl Ends {
         let Some(both) = End::both(&few.y).filter(|both| both.iter().any(matters)) else {
             return Ok(None);
         };
-        let on_best_scale = |both: [End; 2], curve: Scale, of_places: f64| -> Result<Self> {
-            let fit = |scale: Scale| Self::fit(variables, &few, both, scale, of_places);
+        let on_best_scale = |both: [End; 2], curve: Scale| -> Result<Self> {
+            let fit = |scale: Scale| Self::fit(variables, &few, both, scale);
             let plain = fit(Scale::straight(&few.y))?;
             match curve.is_curved {
                 true => plain.or(fit(curve)),
@@ -133,41 +136,36 @@ impl Ends {
             }
         };
 
-        let mut best = on_best_scale(both, curve, 0.0)?;
-        let mut of_places = 0.0;
+        let mut best = on_best_scale(both, curve)?;
         for k in slices::order(both.iter().map(|end| -(end.count as f64))) {
             let taking = |account: Account| {
                 let mut rival = best.both;
                 rival[k].account = account;
                 rival
             };
-            let [limit, code] = [Account::Limit, Account::Code].map(taking);
+            let [limit, mut code] = [Account::Limit, Account::Code].map(taking);
             let (least, greatest) = slices::ends(&measurements(&few.y, &limit));
             if !matters(&both[k]) || least >= greatest {
                 continue;
             }
             let is_on = Vec::from_iter(few.y.iter().map(|&y| y == both[k].value));
-            let of_place = Extent::learn(variables, &few.x, &is_on)?.evidence;
+            code[k].of_places = Extent::learn(variables, &few.x, &is_on)?.evidence;
             // A curve that was chosen with the ties would only flatten them.
             let rest = few.between(least, greatest);
             let curve = Survey::new(variables, &rest, Role::Response)?.scale();
             best = best
-                .or(on_best_scale(limit, curve, of_places))?
-                .or(on_best_scale(code, curve, of_places + of_place))?;
-            if best.both[k].account == Account::Code {
-                of_places += of_place;
-            }
+                .or(on_best_scale(limit, curve))?
+                .or(on_best_scale(code, curve))?;
         }
         Ok(Some(best))
     }
 
-    /// The fit of some `readings`. The log probability of where any codes lie is `of_places`.
+    /// The fit of some `readings`.
     fn fit(
         variables: &[Variable],
         readings: &Readings,
         both: [End; 2],
         scale: Scale,
-        of_places: f64,
     ) -> Result<Self> {
         let (x, y) = observations(readings, &both, scale);
         let gp = process_for(variables, &both, scale);
@@ -176,8 +174,7 @@ impl Ends {
         Ok(Self {
             evidence: posterior.log_marginal_likelihood()
                 + scale.log_weight(&measurements(&readings.y, &both))
-                + both.iter().map(|end| end.log_density(range)).sum::<f64>()
-                + of_places,
+                + both.iter().map(|end| end.log_density(range)).sum::<f64>(),
             gp: process::like(&gp, &posterior),
             both,
             scale,

@@ -74,11 +74,6 @@ impl Readings {
         negated.with_greatest(&all.negated()).negated()
     }
 
-    /// Without copies, or all of them if repeats have differed.
-    pub(super) fn distinct(&self) -> Self {
-        self.without_copies().unwrap_or_else(|| self.clone())
-    }
-
     /// Without the rows that repeat both the place and the value of an earlier one.
     pub(super) fn each_once(&self) -> Self {
         let mut seen = HashSet::new();

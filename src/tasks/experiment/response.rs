@@ -24,8 +24,9 @@ pub(super) fn fit(
     options: fn() -> FitOptions<'static>,
 ) -> Result<(GaussianProcess, (Scale, Posterior))> {
     // The noise term holds fine detail too, and a repeat that agrees is no evidence against that.
-    let distinct = readings.distinct();
-    let Readings { x, y } = &distinct;
+    let without_copies = readings.without_copies();
+    let distinct = without_copies.as_ref().unwrap_or(readings);
+    let Readings { x, y } = distinct;
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let with_least_noise = |least: f64| process::with_noise(signal.clone(), Param::auto(), least);
     let gp = with_least_noise(0.0);

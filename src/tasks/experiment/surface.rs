@@ -33,7 +33,8 @@ struct Limits {
 }
 
 pub(super) struct Surface {
-    readings: Readings,
+    /// The places of all the readings.
+    told: Array2<f64>,
     smooth: Quantity,
     /// The nearest limits or codes under and over the measurements. The smooth part does not pass them.
     bounds: (f64, f64),
@@ -73,7 +74,7 @@ impl Surface {
         let measured = readings.between(floor.next_up(), cap.next_down());
         let detail = share_of_detail(&measured, &smooth)? * noise;
         Ok(Self {
-            readings: readings.clone(),
+            told: readings.x.clone(),
             detail,
             bounds: (floor, cap),
             limits: match limits == NO_ENDS {
@@ -139,7 +140,7 @@ impl Surface {
     /// values. Each such parabola is as high as an equal share of the values' variance.
     fn unseen_curvature(&self, places: &Array2<f64>) -> Array1<f64> {
         let mut sum = Array1::zeros(places.nrows());
-        for (told, asked) in self.readings.x.columns().into_iter().zip(places.columns()) {
+        for (told, asked) in self.told.columns().into_iter().zip(places.columns()) {
             let mut levels = slices::sorted(&told.to_vec());
             levels.dedup();
             if let [a, b] = levels[..] {
