@@ -120,17 +120,22 @@ fn two_levels_leave_the_curvature_between_them_in_doubt() -> Result<()> {
 
 #[test]
 fn of_the_trials_at_a_cap_only_the_cheapest_is_on_the_front() -> Result<()> {
-    let counts = sorted::<4>(|rng| {
-        let mut experiment = cube(2)?.objectives([Goal::Maximise, Goal::Minimise]);
-        for x in experiment.design(20, rng)? {
-            let capped = (120.0 * x[0] + 40.0 * x[1]).min(100.0);
-            experiment.tell_values(&x, &[capped, x[0] + 2.0 * x[1]], &[])?;
-        }
-        let front = experiment.front()?;
-        let told = front.iter().map(|own| &experiment.history()[own.trial]);
-        Ok(told.filter(|trial| trial.values[0] == 100.0).count() as f64)
-    })?;
-    assert_eq!(counts, [1.0; 4]);
+    for step in [1e-9, 1.0, 5.0] {
+        let counts = sorted::<4>(|rng| {
+            let mut experiment = cube(2)?.objectives([Goal::Maximise, Goal::Minimise]);
+            let uncapped = |x: &[f64]| 120.0 * x[0] + 40.0 * x[1];
+            for x in experiment.design(30, rng)? {
+                let read = ((uncapped(&x) / step).round() * step).min(100.0);
+                experiment.tell_values(&x, &[read, x[0] + 2.0 * x[1]], &[])?;
+            }
+            let front = experiment.front()?;
+            assert_eq!(front[0].values[0], 100.0);
+            // Rounding may hide whether a trial has quite reached the cap.
+            let is_past = |x: &[f64]| uncapped(x) > 100.0 + 0.5 * step;
+            Ok(front[1..].iter().filter(|own| is_past(&own.point)).count() as f64)
+        })?;
+        assert_eq!(counts, [0.0; 4], "{step}");
+    }
     Ok(())
 }
 
@@ -292,16 +297,61 @@ fn passes_and_rare_counts_are_predicted_by_their_rates() -> Result<()> {
 
 #[test]
 fn crashes_by_accident_make_no_variable_important() -> Result<()> {
-    let [.., greatest] = sorted::<6>(|rng| {
-        let mut experiment = cube(3)?.maximising();
-        for x in experiment.design(70, rng)? {
-            let has_crashed = rng.random::<f64>() < 0.1;
-            let value = (90.0 - 40.0 * bowl(&x[..2])).round();
-            experiment.tell(&x, if has_crashed { 0.0 } else { value })?;
+    // The measurements lie between 56 and 90.
+    for code in [0.0, 56.0] {
+        let [.., greatest] = sorted::<6>(|rng| {
+            let mut experiment = cube(3)?.maximising();
+            for x in experiment.design(70, rng)? {
+                let has_crashed = rng.random::<f64>() < 0.1;
+                let value = (90.0 - 40.0 * bowl(&x[..2])).round();
+                experiment.tell(&x, if has_crashed { code } else { value })?;
+            }
+            Ok(experiment.importances()?[2])
+        })?;
+        assert!(greatest < 0.02, "{code}: {greatest}");
+    }
+    Ok(())
+}
+
+#[test]
+fn exact_passes_and_fails_are_in_doubt_only_along_their_edge() -> Result<()> {
+    let passes = |x: &[f64]| f64::from(bowl(x) < 0.15);
+    let mut experiment = cube(2)?;
+    for x in experiment.design(100, &mut rng())? {
+        experiment.tell(&x, passes(&x))?;
+    }
+    let points = cube(2)?.design(400, &mut StdRng::seed_from_u64(9))?;
+    let [covered, score] = band_scores(&experiment, &points, passes)?;
+    // The band from 0 to 1 would score 1.
+    assert!(covered > 0.95 && score < 0.6, "{covered} {score}");
+    let means = experiment.predict(&points)?.mean;
+    assert!(means.iter().all(|mean| (0.0..=1.0).contains(mean)));
+    Ok(())
+}
+
+#[test]
+fn two_values_that_a_label_decides_are_predicted_exactly() -> Result<()> {
+    let mut experiment = Experiment::new([Variable::category(2), Variable::real(0.0, 1.0)])?;
+    for x in experiment.design(16, &mut rng())? {
+        experiment.tell(&x, 100.0 * x[0])?;
+    }
+    let points = [vec![0.0, 0.5], vec![1.0, 0.5]];
+    let [covered, score] = band_scores(&experiment, &points, |x| 100.0 * x[0])?;
+    assert!(covered == 1.0 && score < 1.0, "{covered} {score}");
+    Ok(())
+}
+
+#[test]
+fn the_band_of_equal_readings_follows_the_rule_of_three() -> Result<()> {
+    for (value, runs) in [(0.0, 30), (1.0, 30), (0.0, 300)] {
+        let mut experiment = cube(2)?;
+        for x in experiment.design(runs, &mut rng())? {
+            experiment.tell(&x, value)?;
         }
-        Ok(experiment.importances()?[2])
-    })?;
-    assert!(greatest < 0.1, "{greatest}");
+        let found = experiment.predict(&[[0.5, 0.5]])?;
+        assert_eq!(found.mean[(0, 0)], value);
+        assert_close(2.0 * found.deviation()[(0, 0)] * runs as f64, 3.0, 0.5);
+    }
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use super::penalties::share_tied;
 use super::plateau::Extent;
 use super::process;
 use super::quantity::{MOST_LEARNT, Quantity, Role, Survey};
-use super::readings::{Readings, latest_and_sampled};
+use super::readings::Readings;
 use super::scale::Scale;
 use crate::error::Result;
 use crate::numeric::slices;
@@ -20,10 +20,6 @@ const CODE_COST: f64 = 3.0;
 
 /// The finest step that readings are taken to have, as a share of their range.
 const FINEST_STEP: f64 = 1e-6;
-
-/// An end that is nearer to the other values than this share of the range, or than two steps, hardly changes which
-/// variables matter, whatever it is.
-const APART: f64 = 0.1;
 
 /// The bounds within which a censored fit settles. Every rival gets them, or exact readings would favour the others.
 const SIGNAL: (f64, f64) = (1e-10, 1e4);
@@ -50,7 +46,6 @@ struct End {
     count: usize,
     /// The width of the true values that would be read as this one. It makes the chance of a tie comparable to a density.
     step: f64,
-    is_apart: bool,
     /// The log probability of which readings have it, if it is a code.
     of_places: f64,
 }
@@ -77,7 +72,6 @@ impl End {
             account: Account::Measured,
             count: if gap < finest { 1 } else { run.len() },
             step: step.min(gap),
-            is_apart: gap > (APART * range).max(2.0 * step),
             of_places: 0.0,
         };
         finest
@@ -111,22 +105,27 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    /// The likeliest for some `readings`, if either end recurs and that matters in their `role`. The `curve` is the best
-    /// scale for all of them.
+    /// The likeliest for some `readings`, if either end recurs and its value `matters`. The `curve` is the best scale for
+    /// all of them.
     pub(super) fn learn(
         variables: &[Variable],
         readings: &Readings,
         curve: Scale,
-        role: Role,
+        matters: impl Fn(f64) -> Result<bool>,
     ) -> Result<Option<Self>> {
-        let all = readings.each_once();
-        let few = all
-            .select(&latest_and_sampled(all.y.len(), MOST_LEARNT))
-            .with_extremes(&all);
-        let matters = |end: &End| end.count > 1 && (end.is_apart || role == Role::Prediction);
-        let Some(both) = End::both(&few.y).filter(|both| both.iter().any(matters)) else {
+        let few = readings.each_once().sample_with_ends(MOST_LEARNT);
+        let Some(both) = End::both(&few.y) else {
             return Ok(None);
         };
+        let mut in_doubt = Vec::new();
+        for k in slices::order(both.iter().map(|end| -(end.count as f64))) {
+            if both[k].count > 1 && matters(both[k].value)? {
+                in_doubt.push(k);
+            }
+        }
+        if in_doubt.is_empty() {
+            return Ok(None);
+        }
         let on_best_scale = |both: [End; 2], curve: Scale| -> Result<Self> {
             let fit = |scale: Scale| Self::fit(variables, &few, both, scale);
             let plain = fit(Scale::straight(&few.y))?;
@@ -137,7 +136,7 @@ impl Ends {
         };
 
         let mut best = on_best_scale(both, curve)?;
-        for k in slices::order(both.iter().map(|end| -(end.count as f64))) {
+        for k in in_doubt {
             let taking = |account: Account| {
                 let mut rival = best.both;
                 rival[k].account = account;
@@ -145,7 +144,7 @@ impl Ends {
             };
             let [limit, mut code] = [Account::Limit, Account::Code].map(taking);
             let (least, greatest) = slices::ends(&measurements(&few.y, &limit));
-            if !matters(&both[k]) || least >= greatest {
+            if least >= greatest {
                 continue;
             }
             let is_on = Vec::from_iter(few.y.iter().map(|&y| y == both[k].value));

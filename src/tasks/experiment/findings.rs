@@ -2,7 +2,10 @@
 
 use std::fmt;
 
+use super::floor::Floor;
+use super::front::{self, Estimate};
 use super::state::Experiment;
+use super::surrogate::Surrogate;
 use crate::error::{Error, Result};
 use crate::numeric::rounded::Rounded;
 
@@ -42,9 +45,11 @@ impl Experiment {
     }
 
     /// The Pareto front: the feasible trials that no other matches or beats in every objective. They are sorted by the
-    /// first objective, best first. They are judged as in [`Self::best`].
+    /// first objective, best first. They are judged as in [`Self::best`]. Trials that have reached a cap or a floor are
+    /// equal in that objective.
     ///
-    /// **Cost:** it [learns the models](Self#costs).
+    /// **Cost:** it [learns the models](Self#costs). With several objectives, a best value that recurs may add about
+    /// ten short fits.
     ///
     /// # Errors
     /// If no trial has a value yet.
@@ -56,12 +61,37 @@ impl Experiment {
             values: self.trials[trial].values.clone(),
             trial,
         };
-        Ok(self
-            .surrogate()?
-            .front
+        let surrogate = self.surrogate()?;
+        let front = match self.goals.len() {
+            1 => surrogate.front,
+            _ => front::undominated(&self.within_limits(surrogate)?),
+        };
+        Ok(front
             .iter()
             .filter_map(|own| own.trial.map(chosen))
             .collect())
+    }
+
+    /// The feasible trials of a `surrogate`. Its smooth models rank even those that have reached the best value that an
+    /// objective can have. Here those are equal in it, so that the other objectives decide among them.
+    fn within_limits(&self, surrogate: Surrogate) -> Result<Vec<Estimate>> {
+        let mut estimates = surrogate.feasible;
+        estimates.sort_by(Estimate::order);
+        let all = self.succeeded()?;
+        let feasible = Vec::from_iter(estimates.iter().filter_map(|own| own.trial));
+        for (k, quantity) in surrogate.objectives.iter().enumerate() {
+            if !surrogate.is_estimated[k] || feasible.is_empty() {
+                continue;
+            }
+            let readings = self.objective(k, &all).up_to(quantity.greatest);
+            if let Some(floor) = Floor::learn(&self.variables, &readings, quantity.scale)? {
+                let values = floor.values(&self.objective(k, &feasible))?;
+                for (estimate, value) in estimates.iter_mut().zip(values) {
+                    estimate.values[k] = value;
+                }
+            }
+        }
+        Ok(estimates)
     }
 }
 

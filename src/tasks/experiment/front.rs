@@ -1,5 +1,7 @@
 //! The trials that nothing dominates, and the volume that a new one may add to what they dominate.
 
+use std::cmp::Ordering;
+
 use crate::numeric::slices;
 use crate::numeric::special::mean_above_zero;
 use crate::tasks::search::Place;
@@ -22,14 +24,17 @@ pub(super) struct Estimate {
     pub(super) values: Vec<f64>,
 }
 
-/// Those of some `estimates` that no other equals or beats in every objective, in order of the first.
+impl Estimate {
+    /// By the first objective, and then by each of the rest.
+    pub(super) fn order(&self, other: &Self) -> Ordering {
+        (self.values.partial_cmp(&other.values)).unwrap_or(Ordering::Equal)
+    }
+}
+
+/// Those of some `estimates` that no other beats, in order of the first objective. Of equal ones it keeps the first.
 pub(super) fn undominated(estimates: &[Estimate]) -> Vec<Estimate> {
     let mut all = Vec::from_iter(estimates);
-    all.sort_by(|a, b| {
-        a.values
-            .partial_cmp(&b.values)
-            .unwrap_or(std::cmp::Ordering::Equal)
-    });
+    all.sort_by(|a, b| a.order(b));
     let mut front: Vec<Estimate> = Vec::new();
     for next in all {
         let dominates = |own: &Estimate| own.values.iter().zip(&next.values).all(|(a, b)| a <= b);

@@ -4,8 +4,8 @@
 //! Each `round` of `asking` chooses more, at first from a `sequence`.
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
-//! place against the `front` of the best trials. `findings` and `predictions` report. A `surface` is a model of the whole
-//! space: a smooth `response`, any `plateau`, and an account of its `ends`.
+//! place against the `front` of the best trials. `findings` report those, allowing for any `floor`. `predictions` come from a
+//! `surface`, which is a smooth `response`, any `plateau` and an account of its `ends`, or else from the `rate` of passes.
 
 mod asking;
 mod ends;
@@ -13,6 +13,7 @@ mod failure;
 #[cfg(feature = "serde")]
 mod file;
 mod findings;
+mod floor;
 mod front;
 mod grid;
 mod penalties;
@@ -22,6 +23,7 @@ mod predictions;
 mod process;
 mod promise;
 mod quantity;
+mod rate;
 mod readings;
 mod repeats;
 mod response;

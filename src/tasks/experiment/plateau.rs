@@ -117,8 +117,7 @@ impl Plateau {
                 .nearest_code(&places.row(i).to_vec(), None)
                 .unwrap_or(mean);
             let doubt = (chance.min(1.0 - chance) - REMOTE).max(0.0);
-            let half_leap = doubt.sqrt() * (0.5 * code - 0.5 * mean);
-            let of_leap = (4.0 * half_leap * half_leap).min(VASTEST);
+            let of_leap = of_leap(doubt, 0.5 * code - 0.5 * mean);
             moments[i] = match chance > 0.5 {
                 true => [code, scatter + of_leap],
                 false => [mean, variance + of_leap],
@@ -147,4 +146,9 @@ impl Plateau {
         let distances = others.map(|(_, (own, code))| (square_distance(own, place), *code));
         Some(distances.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
+}
+
+/// This `share` of the square of a leap, given `half` of that leap, which cannot overflow.
+pub(super) fn of_leap(share: f64, half: f64) -> f64 {
+    (4.0 * (share.sqrt() * half).powi(2)).min(VASTEST)
 }

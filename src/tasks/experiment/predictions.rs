@@ -6,6 +6,7 @@ use rand::rngs::StdRng;
 
 use super::process;
 use super::quantity::{Quantity, Role};
+use super::rate::Rate;
 use super::state::Experiment;
 use super::surface::Surface;
 use crate::data::points;
@@ -26,7 +27,8 @@ impl Experiment {
     ///
     /// Failed runs are left out of the model. Where runs give a code in place of a measurement, such as a penalty, that
     /// code is predicted, and it does not disturb the predictions elsewhere. Codes that come anywhere by accident are
-    /// left out. Beside a cap or a floor, it predicts the average reading.
+    /// left out. Beside a cap or a floor, it predicts the average reading. So it does where the readings have had only two
+    /// values: of passes and fails told as 1 and 0, that is the chance of a pass.
     ///
     /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one to four
     /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on at most 2,000, and calls
@@ -47,8 +49,12 @@ impl Experiment {
         };
         for (k, goal) in self.goals.iter().enumerate() {
             let readings = self.objective(k, &rows);
-            let surface = Surface::learn(&self.variables, &readings, Role::Prediction)?;
-            for (i, [mean, variance]) in surface.moments(&places)?.into_iter().enumerate() {
+            let moments = match Rate::learn(&self.variables, &readings)? {
+                Some(rate) => rate.moments(&places)?,
+                None => Surface::learn(&self.variables, &readings, Role::Prediction)?
+                    .moments(&places)?,
+            };
+            for (i, [mean, variance]) in moments.into_iter().enumerate() {
                 all.mean[(i, k)] = goal.sign() * mean;
                 all.variance[(i, k)] = variance;
             }

@@ -10,13 +10,17 @@ use crate::{FitOptions, GaussianProcess, Param, Posterior};
 
 /// The [`signal`] under priors that suit a search for an optimum, with noise of about this variance.
 pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
-    let numbers = variables.iter().filter(|own| !own.is_category()).count();
-    let length = Param::about(0.25 * (numbers as f64).sqrt(), 1.0);
     with_noise(
-        signal(variables, Param::about(1.0, 1.0), length),
+        signal(variables, Param::about(1.0, 1.0), length(variables)),
         noise,
         0.0,
     )
+}
+
+/// The prior of a length where the readings may say little of it.
+pub(super) fn length(variables: &[Variable]) -> Param {
+    let numbers = variables.iter().filter(|own| !own.is_category()).count();
+    Param::about(0.25 * (numbers as f64).sqrt(), 1.0)
 }
 
 /// A Matérn 5/2 in the numbers, times a correlation among the labels of each category.

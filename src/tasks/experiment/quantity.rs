@@ -15,7 +15,7 @@ use crate::{FitOptions, GaussianProcess, Inputs, Mean, Param, Posterior};
 
 /// The most rows that the values are learnt on, and that are conditioned on.
 pub(super) const MOST_LEARNT: usize = 150;
-const MOST_CONDITIONED: usize = 500;
+pub(super) const MOST_CONDITIONED: usize = 500;
 
 /// The most rows behind a user's predictions. More would be solved approximately, which costs exact values their accuracy.
 const MOST_PREDICTED_FROM: usize = 2000;
@@ -146,6 +146,14 @@ impl Survey {
 
     pub(super) fn scale(&self) -> Scale {
         self.best.scale
+    }
+
+    /// The values of its sample and of the extremes of some `readings`, and the leave-one-out error of each on its scale.
+    pub(super) fn errors(&self, readings: &Readings) -> Result<(Vec<f64>, Array1<f64>)> {
+        let Readings { x, y } = self.spread.up_to(self.greatest).with_extremes(readings);
+        let z = self.best.scale.apply(&y);
+        let posterior = process::like(&self.gp, &self.best.posterior).condition(&x, &z)?;
+        Ok((y, posterior.leave_one_out()?.mean - z))
     }
 
     /// The model of the `readings` that were surveyed.

@@ -1,6 +1,6 @@
 //! The values of one objective or constraint, and the rows of them that each step uses.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use ndarray::{Array2, Axis};
 
@@ -74,6 +74,12 @@ impl Readings {
         negated.with_greatest(&all.negated()).negated()
     }
 
+    /// About the `most` that are wanted, whatever their values, with the extremes among them.
+    pub(super) fn sample_with_ends(&self, most: usize) -> Self {
+        self.select(&latest_and_sampled(self.y.len(), most))
+            .with_extremes(self)
+    }
+
     /// Without the rows that repeat both the place and the value of an earlier one.
     pub(super) fn each_once(&self) -> Self {
         let mut seen = HashSet::new();
@@ -87,16 +93,9 @@ impl Readings {
 
     /// Each place once, if every repeat gave the very same value.
     pub(super) fn without_copies(&self) -> Option<Self> {
-        let mut values = HashMap::new();
-        let mut firsts = Vec::new();
-        for (row, place) in self.x.outer_iter().enumerate() {
-            match values.insert(slices::key(place), self.y[row]) {
-                None => firsts.push(row),
-                Some(earlier) if earlier == self.y[row] => {}
-                Some(_) => return None,
-            }
-        }
-        Some(self.select(&firsts))
+        let once = self.each_once();
+        let places = HashSet::<_>::from_iter(once.x.outer_iter().map(slices::key));
+        (places.len() == once.y.len()).then_some(once)
     }
 
     /// The step to which the values may have been rounded, or 0. Any two have a step, so it takes three.

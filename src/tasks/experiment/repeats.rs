@@ -17,9 +17,6 @@ const AGREEING: f64 = 3e-3;
 /// Values are coarse if this share of the pairs at different points tie.
 const COARSE: f64 = 0.01;
 
-/// The fewest equal values that show a floor without a model.
-const FEWEST_TIED: usize = 3;
-
 /// So many repeats must agree if the values are coarse.
 const OF_COARSE: usize = 3;
 
@@ -88,12 +85,4 @@ impl Repeats {
         !self.have_differed
             && self.agreeing as f64 >= needed.clamp(FEWEST_BEYOND_DOUBT, MOST_BEYOND_DOUBT)
     }
-}
-
-/// The least of `y`, if it recurs although the values between the ends seldom tie. That is no luck of the noise.
-pub(super) fn plain_floor(y: &[f64]) -> Option<f64> {
-    let (least, greatest) = slices::ends(y);
-    let between = Vec::from_iter(y.iter().copied().filter(|&y| least < y && y < greatest));
-    let tied = y.iter().filter(|&&y| y == least).count();
-    (tied.min(between.len()) >= FEWEST_TIED && share_tied(&between) <= COARSE).then_some(least)
 }

@@ -53,8 +53,7 @@ impl Scale {
         let height = |value: f64| (0.5 * value - 0.5 * least).max(0.0);
         let range = height(greatest);
         if !range.is_normal() {
-            let share = if values.len() < 3 { 0.5 } else { 1e-3 };
-            let unit = (share * least.abs()).max(f64::from(least.abs() < 1e-300));
+            let unit = (1e-3 * least.abs()).max(f64::from(least.abs() < 1e-300));
             return vec![Self::new(least, unit, false)];
         }
         // A smaller unit would only set the least value apart from the rest.

@@ -23,6 +23,10 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 const DETAIL: f64 = 0.25;
 const SPARSE: f64 = 10.0;
 
+/// Readings that make under this share of a model's square error cannot change which variables matter to it, however
+/// they are explained.
+const MISFIT: f64 = 0.05;
+
 /// What blurs any cap or floor. Both are 0 if there is none.
 #[derive(Default)]
 struct Limits {
@@ -54,7 +58,8 @@ impl Surface {
         let surveyed = readings.between(least, f64::MAX);
         let survey = Survey::new(variables, &surveyed, role)?;
         let uncoded = surveyed.up_to(survey.greatest);
-        let ends = Ends::learn(variables, &uncoded, survey.scale(), role)?;
+        let matters = |end: f64| Ok(role == Role::Prediction || is_misfit(&survey, &uncoded, end)?);
+        let ends = Ends::learn(variables, &uncoded, survey.scale(), matters)?;
         let [limits, codes] = [Account::Limit, Account::Code]
             .map(|account| ends.as_ref().map_or(NO_ENDS, |ends| ends.with(account)));
         let least = least.max(codes.0.next_up());
@@ -170,6 +175,19 @@ impl Surface {
         }
         Ok(shares)
     }
+}
+
+/// Whether those of some `readings` that have this `value` make much of the square error of their `survey`.
+fn is_misfit(survey: &Survey, readings: &Readings, value: f64) -> Result<bool> {
+    let (y, errors) = survey.errors(readings)?;
+    // Its sample has more than their share of the extremes.
+    let [own, rest] = [true, false].map(|is_own| {
+        let is_among = |y: f64| (y == value) == is_own;
+        let among = y.iter().zip(&errors).filter(|&(&y, _)| is_among(y));
+        let count = readings.y.iter().filter(|&&y| is_among(y)).count();
+        count as f64 * simd::mean(&Vec::from_iter(among.map(|(_, error)| error * error)))
+    });
+    Ok(own > MISFIT * (own + rest))
 }
 
 /// The share of the noise in a `smooth` model of some `measured` readings that is expected to be fine detail.

@@ -7,7 +7,7 @@ use super::failure::Failure;
 use super::front::{self, Estimate};
 use super::quantity::{Quantity, Role};
 use super::readings::Readings;
-use super::repeats::{Repeats, Verdict, plain_floor};
+use super::repeats::{Repeats, Verdict};
 use super::state::Experiment;
 use crate::error::{Error, Result};
 use crate::numeric::special::normal_cdf;
@@ -29,11 +29,13 @@ pub(super) struct Surrogate {
     /// Each is to be minimised.
     pub(super) objectives: Vec<Quantity>,
     pub(super) constraints: Vec<Quantity>,
+    /// Whether the trials' values of each objective come from its model, and not from the readings.
+    pub(super) is_estimated: Vec<bool>,
     /// Whether each trial gave no value or a penalty, and any model of that.
     has_failed: Vec<bool>,
     pub(super) failure: Option<Failure>,
     /// The feasible trials, and those of them that no other beats.
-    feasible: Vec<Estimate>,
+    pub(super) feasible: Vec<Estimate>,
     pub(super) front: Vec<Estimate>,
     /// Whether a repeat has shown noise, and whether one is needed to tell noise from detail.
     pub(super) is_noisy: bool,
@@ -56,25 +58,17 @@ impl Judged {
         self.repeats.verdict() == Verdict::Noisy
     }
 
-    /// What is believed of the value in each row. None passes a floor that many readings have reached, and those
-    /// readings stand unless a repeat has shown noise.
+    /// Whether its model says more of a trial than the reading does.
+    fn is_estimated(&self) -> bool {
+        self.is_noisy() || self.is_in_doubt
+    }
+
+    /// What is believed of the value in each row.
     fn values(&self) -> Result<Vec<f64>> {
-        let Readings { x, y } = &self.readings;
-        if !(self.is_noisy() || self.is_in_doubt) {
-            return Ok(y.clone());
+        match self.is_estimated() {
+            true => self.quantity.medians(&self.readings.x),
+            false => Ok(self.readings.y.clone()),
         }
-        let floor = plain_floor(y).unwrap_or(f64::MIN);
-        let believed = |(median, &y): (f64, &f64)| match y == floor && !self.is_noisy() {
-            true => floor,
-            false => median.max(floor),
-        };
-        Ok(self
-            .quantity
-            .medians(x)?
-            .into_iter()
-            .zip(y)
-            .map(believed)
-            .collect())
     }
 
     /// The chance that it is at most 0 in each row. Values that often tie are codes, such as 0 for a constraint that
@@ -191,6 +185,7 @@ impl Experiment {
             is_noisy: all().any(Judged::is_noisy) || is_in_doubt && self.tests >= MOST_TESTS,
             needs_repeat: is_in_doubt && self.tests < MOST_TESTS,
             is_surely_exact: all().all(|own| own.repeats.leave_no_doubt()),
+            is_estimated: objectives.iter().map(Judged::is_estimated).collect(),
             failure: None,
             has_failed,
             objectives: objectives.into_iter().map(|own| own.quantity).collect(),
