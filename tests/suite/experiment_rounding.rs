@@ -153,7 +153,15 @@ fn three_suggestions_that_are_put_off_stay_pending() -> Result<()> {
 
 #[test]
 fn settings_from_a_series_of_standard_sizes_are_settled() -> Result<()> {
-    let sizes = [1.0, 4.7, 10.0, 22.0, 33.0, 47.0, 68.0, 100.0_f64];
+    let resistors = [1.0, 4.7, 10.0, 22.0, 33.0, 47.0, 68.0, 100.0];
+    settles_on(&resistors, 1.0, 100.0)?;
+    // These have a common step, and the next reach past the range.
+    settles_on(&[10.0, 20.0, 50.0, 100.0], 10.0, 100.0)?;
+    settles_on(&resistors, 1.5, 95.0)
+}
+
+/// Checks that a search from `lower` to `upper` leaves little pending, when each setting is the nearest of some `sizes`.
+fn settles_on(sizes: &[f64], lower: f64, upper: f64) -> Result<()> {
     let stocked = |asked: &f64| {
         let nearer = |a: f64, b: f64| {
             if (a - asked).abs() < (b - asked).abs() {
@@ -162,11 +170,11 @@ fn settings_from_a_series_of_standard_sizes_are_settled() -> Result<()> {
                 b
             }
         };
-        sizes.into_iter().fold(sizes[0], nearer)
+        sizes.iter().copied().fold(sizes[0], nearer)
     };
     for seed in 20..24 {
         let mut rng = StdRng::seed_from_u64(seed);
-        let mut experiment = Experiment::new(vec![Variable::real(1.0, 100.0); 2])?;
+        let mut experiment = Experiment::new(vec![Variable::real(lower, upper); 2])?;
         for _ in 0..30 {
             let x = Vec::from_iter(experiment.ask(1, &mut rng)?[0].iter().map(stocked));
             experiment.tell(&x, x.iter().map(|size| (size / 30.0).ln().powi(2)).sum())?;

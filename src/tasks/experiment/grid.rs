@@ -13,7 +13,8 @@ use crate::tasks::search::{Rounding, Variable};
 const HALF_STEP: f64 = 0.501;
 
 /// The least and the greatest factor by which rounding to uneven levels may exceed the greatest so far.
-const LEEWAY: (f64, f64) = (2.0, 8.0);
+const LEAST_LEEWAY: f64 = 2.0;
+const MOST_LEEWAY: f64 = 8.0;
 
 /// The fewest strays that show a grid, and the most that are kept.
 const FEWEST_STRAYS: usize = 3;
@@ -91,16 +92,20 @@ impl Experiment {
         };
         let steps = Vec::from_iter(self.variables.iter().enumerate().map(step));
         let witnesses = self.witnesses(steps.iter().any(Option::is_some));
-        let is_within = |c: usize| (0.0..=1.0).contains(&places[(places.nrows() - 1, c)]);
         let of_variable = |c: usize| match steps[c] {
+            // Uneven levels, such as 1, 2, 5 and 10, have a common step too.
+            Some(step) if self.is_coarse(c) || self.recurs_among(witnesses, c) => {
+                farthest_from(&told(c)).max(HALF_STEP * step)
+            }
             Some(step) => HALF_STEP * step,
             None if self.recurs_among(witnesses, c) => 1.0,
-            None if self.is_new(latest, c) || !is_within(c) => 0.0,
+            None if self.is_new(latest, c) => 0.0,
+            None if self.rounding[c].is_none() && !self.recurs_among(&self.strays, c) => 0.0,
             None => {
                 let seen = self.rounding[c].share_of(&self.variables[c]);
                 farthest_from(&told(c))
-                    .max(LEEWAY.0 * seen)
-                    .min(LEEWAY.1 * seen)
+                    .max(LEAST_LEEWAY * seen)
+                    .min(MOST_LEEWAY * seen)
             }
         };
         (0..steps.len())

@@ -88,7 +88,7 @@ impl Readings {
     }
 
     fn key(&self, row: usize) -> (Vec<u64>, u64) {
-        (slices::key(self.x.row(row)), self.y[row].to_bits())
+        (slices::key(self.x.row(row)), (self.y[row] + 0.0).to_bits())
     }
 
     /// Each place once, if every repeat gave the very same value.
