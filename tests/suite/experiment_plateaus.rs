@@ -206,7 +206,7 @@ fn dome(x: &[f64]) -> f64 {
 }
 
 /// The share of some `points` at which the 95 % band holds the `truth`, and the band's interval score.
-fn band_scores(
+pub fn band_scores(
     experiment: &Experiment,
     points: &[Vec<f64>],
     truth: impl Fn(&[f64]) -> f64,
@@ -276,26 +276,6 @@ fn few_runs_do_not_take_a_bad_region_for_accidents() -> Result<()> {
 }
 
 #[test]
-fn passes_and_rare_counts_are_predicted_by_their_rates() -> Result<()> {
-    let rate = |x: &[f64]| 0.1 + 0.8 * x[0];
-    for tries in [1, 5] {
-        let mut rng = rng();
-        let mut experiment = cube(2)?;
-        for x in experiment.design(600, &mut rng)? {
-            let is_hit = |_: &i32| rng.random::<f64>() < rate(&x) / f64::from(tries);
-            experiment.tell(&x, (0..tries).filter(is_hit).count() as f64)?;
-        }
-        // The standard error of one rate is about 0.05, and that of their average 0.03.
-        let points = cube(2)?.design(100, &mut rng)?;
-        let errors =
-            &experiment.predict(&points)?.mean.column(0) - series(100, |i| rate(&points[i]));
-        assert_close(errors.sum() / 100.0, 0.0, 0.09);
-        assert!((errors.pow2().sum() / 100.0).sqrt() < 0.15, "{errors}");
-    }
-    Ok(())
-}
-
-#[test]
 fn crashes_by_accident_make_no_variable_important() -> Result<()> {
     // The measurements lie between 56 and 90.
     for code in [0.0, 56.0] {
@@ -314,44 +294,23 @@ fn crashes_by_accident_make_no_variable_important() -> Result<()> {
 }
 
 #[test]
-fn exact_passes_and_fails_are_in_doubt_only_along_their_edge() -> Result<()> {
-    let passes = |x: &[f64]| f64::from(bowl(x) < 0.15);
-    let mut experiment = cube(2)?;
-    for x in experiment.design(100, &mut rng())? {
-        experiment.tell(&x, passes(&x))?;
-    }
-    let points = cube(2)?.design(400, &mut StdRng::seed_from_u64(9))?;
-    let [covered, score] = band_scores(&experiment, &points, passes)?;
-    // The band from 0 to 1 would score 1.
-    assert!(covered > 0.95 && score < 0.6, "{covered} {score}");
-    let means = experiment.predict(&points)?.mean;
-    assert!(means.iter().all(|mean| (0.0..=1.0).contains(mean)));
-    Ok(())
-}
-
-#[test]
-fn two_values_that_a_label_decides_are_predicted_exactly() -> Result<()> {
-    let mut experiment = Experiment::new([Variable::category(2), Variable::real(0.0, 1.0)])?;
-    for x in experiment.design(16, &mut rng())? {
-        experiment.tell(&x, 100.0 * x[0])?;
-    }
-    let points = [vec![0.0, 0.5], vec![1.0, 0.5]];
-    let [covered, score] = band_scores(&experiment, &points, |x| 100.0 * x[0])?;
-    assert!(covered == 1.0 && score < 1.0, "{covered} {score}");
-    Ok(())
-}
-
-#[test]
-fn the_band_of_equal_readings_follows_the_rule_of_three() -> Result<()> {
-    for (value, runs) in [(0.0, 30), (1.0, 30), (0.0, 300)] {
+fn a_search_that_crowds_on_a_cap_leaves_the_slope_under_it_as_it_was() -> Result<()> {
+    let value = |x: &[f64]| (160.0 * x[0] + 80.0 * x[1] - 70.0).clamp(0.0, 100.0);
+    let [.., worst] = sorted::<4>(|rng| {
         let mut experiment = cube(2)?;
-        for x in experiment.design(runs, &mut rng())? {
-            experiment.tell(&x, value)?;
+        for (i, x) in experiment.design(16, rng)?.iter().enumerate() {
+            experiment.tell(x, value(&[x[0] + 0.02 * noise(i), x[1]]).round())?;
         }
-        let found = experiment.predict(&[[0.5, 0.5]])?;
-        assert_eq!(found.mean[(0, 0)], value);
-        assert_close(2.0 * found.deviation()[(0, 0)] * runs as f64, 3.0, 0.5);
-    }
+        for _ in 0..100 {
+            let x = [0; 2].map(|_| 0.8 + 0.2 * rng.random::<f64>());
+            experiment.tell(&x, 100.0)?;
+        }
+        let points = [0.3, 0.45, 0.6, 0.75].map(|x| [x, 0.5]);
+        let found = experiment.predict(&points)?.mean;
+        let errors = series(4, |i| value(&points[i])) - found.column(0);
+        Ok(errors.abs().fold(0.0, |most, &error| error.max(most)))
+    })?;
+    assert!(worst < 6.0, "{worst}");
     Ok(())
 }
 

@@ -15,6 +15,7 @@ mod damaged_tasks;
 mod defaults;
 mod experiment_cases;
 mod experiment_goals;
+mod experiment_grades;
 mod experiment_limits;
 mod experiment_plateaus;
 mod experiment_rounding;

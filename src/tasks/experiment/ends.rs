@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::penalties::share_tied;
 use super::plateau::Extent;
-use super::process;
+use super::process::{self, settled};
 use super::quantity::{MOST_LEARNT, Quantity, Role, Survey};
 use super::readings::Readings;
 use super::scale::Scale;
@@ -183,11 +183,8 @@ impl Ends {
 
     /// The likelier of it and a `rival`, which loses if its fit did not settle.
     fn or(self, rival: Result<Self>) -> Result<Self> {
-        match rival {
-            Ok(rival) if rival.evidence > self.evidence => Ok(rival),
-            Err(error) if !error.is_numerical() => Err(error),
-            _ => Ok(self),
-        }
+        let likelier = settled(rival)?.filter(|rival| rival.evidence > self.evidence);
+        Ok(likelier.unwrap_or(self))
     }
 
     /// The values of the low and the high end where those have this `account`, and otherwise as in [`NO_ENDS`].
@@ -213,12 +210,17 @@ impl Ends {
     }
 }
 
-/// The process of every rival on some `scale`. With less noise than it allows, a tie at either end would have a
-/// probability over 1.
+/// The process of a rival on some `scale`. With less noise than it allows, a tie at an end that is measured would have a
+/// probability over 1. The other rivals get such a bound too, or exact readings would favour them.
 fn process_for(variables: &[Variable], both: &[End; 2], scale: Scale) -> GaussianProcess {
     let recurring = both.iter().filter(|end| end.count > 1);
-    let widths = recurring.map(|end| scale.width(end.value, end.step));
-    let least = widths.fold(f64::MAX, f64::min).powi(2) / std::f64::consts::TAU;
+    let step = recurring
+        .clone()
+        .fold(f64::MAX, |least, end| end.step.min(least));
+    let width = |end: &End| scale.width(end.value, step);
+    let narrowest = recurring.clone().map(width).fold(f64::MAX, f64::min);
+    let measured = recurring.filter(|end| end.account == Account::Measured);
+    let least = measured.map(width).fold(narrowest, f64::max).powi(2) / std::f64::consts::TAU;
     let variance = Param::auto().bounds(SIGNAL.0, SIGNAL.1);
     let signal = process::signal(variables, variance, Param::auto());
     process::with_noise(signal, Param::auto(), least.max(LEAST_NOISE))

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use super::floor::Floor;
 use super::front::{self, Estimate};
+use super::grades::Grades;
+use super::process::settled;
 use super::state::Experiment;
-use super::surrogate::Surrogate;
 use crate::error::{Error, Result};
 use crate::numeric::rounded::Rounded;
+use crate::numeric::slices;
 
 /// A trial that [`Experiment::best`] or [`Experiment::front`] chose.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,10 +27,11 @@ pub struct Best {
 
 impl Experiment {
     /// The best feasible trial. If results are noisy, trials are judged by the models of the objective and the
-    /// constraints, so the best need not be the luckiest reading. Once a repeat has shown that there is no noise, it is
-    /// the trial with the best value told.
+    /// constraints, so the best need not be the luckiest reading. Once repeats have shown that there is no noise, it is
+    /// the trial with the best value told. Passes, grades and small counts often agree by luck, so a model of their own
+    /// decides whether those are noisy.
     ///
-    /// **Cost:** it [learns the models](Self#costs).
+    /// **Cost:** it [learns the models](Self#costs), and one more of readings that often tie.
     ///
     /// # Errors
     /// If no trial is feasible yet, or there are several objectives.
@@ -45,11 +47,10 @@ impl Experiment {
     }
 
     /// The Pareto front: the feasible trials that no other matches or beats in every objective. They are sorted by the
-    /// first objective, best first. They are judged as in [`Self::best`]. Trials that have reached a cap or a floor are
-    /// equal in that objective.
+    /// first objective, best first. They are judged as in [`Self::best`]. Trials that are sure to reach a cap or a floor
+    /// are equal in that objective.
     ///
-    /// **Cost:** it [learns the models](Self#costs). With several objectives, a best value that recurs may add about
-    /// ten short fits.
+    /// **Cost:** it [learns the models](Self#costs), and one more for each objective whose readings tie.
     ///
     /// # Errors
     /// If no trial has a value yet.
@@ -61,33 +62,32 @@ impl Experiment {
             values: self.trials[trial].values.clone(),
             trial,
         };
-        let surrogate = self.surrogate()?;
-        let front = match self.goals.len() {
-            1 => surrogate.front,
-            _ => front::undominated(&self.within_limits(surrogate)?),
-        };
+        let front = front::undominated(&self.ranked()?);
         Ok(front
             .iter()
             .filter_map(|own| own.trial.map(chosen))
             .collect())
     }
 
-    /// The feasible trials of a `surrogate`. Its smooth models rank even those that have reached the best value that an
-    /// objective can have. Here those are equal in it, so that the other objectives decide among them.
-    fn within_limits(&self, surrogate: Surrogate) -> Result<Vec<Estimate>> {
+    /// The feasible trials, with numbers that rank them in each objective. Those are the search's, unless there are ties.
+    fn ranked(&self) -> Result<Vec<Estimate>> {
+        let surrogate = self.surrogate()?;
         let mut estimates = surrogate.feasible;
+        // Of trials that come out equal, the front keeps the first, which is then the one that the search prefers.
         estimates.sort_by(Estimate::order);
         let all = self.succeeded()?;
         let feasible = Vec::from_iter(estimates.iter().filter_map(|own| own.trial));
-        for (k, quantity) in surrogate.objectives.iter().enumerate() {
-            if !surrogate.is_estimated[k] || feasible.is_empty() {
+        for k in (0..self.goals.len()).filter(|&k| surrogate.has_ties[k] && !feasible.is_empty()) {
+            let readings = self
+                .objective(k, &all)
+                .up_to(surrogate.objectives[k].greatest);
+            if slices::are_equal(&readings.y, 0.0) {
                 continue;
             }
-            let readings = self.objective(k, &all).up_to(quantity.greatest);
-            if let Some(floor) = Floor::learn(&self.variables, &readings, quantity.scale)? {
-                let values = floor.values(&self.objective(k, &feasible))?;
-                for (estimate, value) in estimates.iter_mut().zip(values) {
-                    estimate.values[k] = value;
+            if let Some(grades) = settled(Grades::learn(&self.variables, &readings))? {
+                let ranks = grades.ranks(&self.objective(k, &feasible))?;
+                for (estimate, rank) in estimates.iter_mut().zip(ranks) {
+                    estimate.values[k] = rank;
                 }
             }
         }

@@ -4,7 +4,7 @@
 //! Each `round` of `asking` chooses more, at first from a `sequence`.
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
-//! place against the `front` of the best trials. `findings` report those, allowing for any `floor`. `predictions` come from a
+//! place against the `front` of the best trials. `findings` report those, ranking tied readings as `grades`. `predictions` come from a
 //! `surface`, which is a smooth `response`, any `plateau` and an account of its `ends`, or else from the `rate` of passes.
 
 mod asking;
@@ -13,8 +13,8 @@ mod failure;
 #[cfg(feature = "serde")]
 mod file;
 mod findings;
-mod floor;
 mod front;
+mod grades;
 mod grid;
 mod penalties;
 mod pending;

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::numeric::special::normal_cdf;
 use crate::numeric::{simd, slices};
 use crate::tasks::search::{Place, Variable, square_distance};
-use crate::{GaussianProcess, Likelihood, Param, Posterior};
+use crate::{Param, Posterior};
 
 /// The nats that learning an extent gains by luck.
 const PLACE_COST: f64 = 1.0;
@@ -43,13 +43,8 @@ impl Extent {
     pub(super) fn learn(variables: &[Variable], x: &Array2<f64>, is_on: &[bool]) -> Result<Self> {
         let rows = outcomes_sampled(is_on);
         let labels = Vec::from_iter(rows.iter().map(|&row| f64::from(is_on[row])));
-        let classifier = GaussianProcess::new(process::signal(
-            variables,
-            Param::about(SHARP, 0.5),
-            Param::auto(),
-        ))
-        .with_likelihood(Likelihood::Bernoulli)
-        .fit_with(&x.select(Axis(0), &rows), &labels, process::one_run())?;
+        let gp = process::classifier(variables, Param::about(SHARP, 0.5), Param::auto());
+        let classifier = gp.fit_with(&x.select(Axis(0), &rows), &labels, process::one_run())?;
         let on = simd::sum(&labels);
         let off = labels.len() as f64 - on;
         let log_beta = |a: f64, b: f64| lgamma(a) + lgamma(b) - lgamma(a + b);
@@ -117,7 +112,7 @@ impl Plateau {
                 .nearest_code(&places.row(i).to_vec(), None)
                 .unwrap_or(mean);
             let doubt = (chance.min(1.0 - chance) - REMOTE).max(0.0);
-            let of_leap = of_leap(doubt, 0.5 * code - 0.5 * mean);
+            let of_leap = share_of_square(doubt, 0.5 * code - 0.5 * mean);
             moments[i] = match chance > 0.5 {
                 true => [code, scatter + of_leap],
                 false => [mean, variance + of_leap],
@@ -148,7 +143,7 @@ impl Plateau {
     }
 }
 
-/// This `share` of the square of a leap, given `half` of that leap, which cannot overflow.
-pub(super) fn of_leap(share: f64, half: f64) -> f64 {
-    (4.0 * (share.sqrt() * half).powi(2)).min(VASTEST)
+/// This `share` of the square of a leap between two values. It takes half of the leap, since the whole may overflow.
+pub(super) fn share_of_square(share: f64, half_leap: f64) -> f64 {
+    (4.0 * (share.sqrt() * half_leap).powi(2)).min(VASTEST)
 }

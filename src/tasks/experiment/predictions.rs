@@ -27,13 +27,16 @@ impl Experiment {
     ///
     /// Failed runs are left out of the model. Where runs give a code in place of a measurement, such as a penalty, that
     /// code is predicted, and it does not disturb the predictions elsewhere. Codes that come anywhere by accident are
-    /// left out. Beside a cap or a floor, it predicts the average reading. So it does where the readings have had only two
-    /// values: of passes and fails told as 1 and 0, that is the chance of a pass.
+    /// left out. Beside a cap or a floor, it predicts the average reading.
+    ///
+    /// If the readings have had only two values, neither is taken for a code, and it predicts their average. For passes
+    /// and fails that are told as 1 and 0, that is the chance of a pass. Three or more levels are taken for a smooth
+    /// quantity that was rounded, and it predicts that quantity.
     ///
     /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one to four
     /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on at most 2,000, and calls
     /// [`Posterior::predict`]. Codes add a fit of a classifier, and a least or greatest value that recurs up to
-    /// twenty short fits more. So ask for all the points at once.
+    /// twenty short fits more. Two values need only a classifier. So ask for all the points at once.
     ///
     /// # Errors
     /// If no trial has a value yet, or a variable could not have its value in one of the `points`.
@@ -101,7 +104,7 @@ impl Experiment {
     /// A penalty counts as the worst of the other values.
     ///
     /// **Cost:** it [learns a model](Self#costs) of the first objective, and then is as [`Posterior::importances`] at
-    /// 128 to 2,048 points.
+    /// 128 to 2,048 points. A least or greatest value that recurs may add short fits, as in [`Self::predict`].
     ///
     /// # Errors
     /// As [`Self::posterior`].

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::kernel::{Categories, Constant, Matern52, Noise, Product, Term};
 use crate::tasks::fitting;
 use crate::tasks::search::Variable;
-use crate::{FitOptions, GaussianProcess, Param, Posterior};
+use crate::{FitOptions, GaussianProcess, Likelihood, Param, Posterior};
 
 /// The [`signal`] under priors that suit a search for an optimum, with noise of about this variance.
 pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
@@ -20,7 +20,21 @@ pub(super) fn process(variables: &[Variable], noise: Param) -> GaussianProcess {
 /// The prior of a length where the readings may say little of it.
 pub(super) fn length(variables: &[Variable]) -> Param {
     let numbers = variables.iter().filter(|own| !own.is_category()).count();
-    Param::about(0.25 * (numbers as f64).sqrt(), 1.0)
+    Param::about(usual_length(numbers), 1.0)
+}
+
+/// Its median among so many `variables`.
+pub(super) fn usual_length(variables: usize) -> f64 {
+    0.25 * (variables as f64).sqrt()
+}
+
+/// A classifier whose log odds are a [`signal`].
+pub(super) fn classifier(
+    variables: &[Variable],
+    variance: Param,
+    length: Param,
+) -> GaussianProcess {
+    GaussianProcess::new(signal(variables, variance, length)).with_likelihood(Likelihood::Bernoulli)
 }
 
 /// A Matérn 5/2 in the numbers, times a correlation among the labels of each category.
@@ -61,4 +75,12 @@ pub(super) fn one_run() -> FitOptions<'static> {
 /// The process `gp` with the values of a `fitted` posterior.
 pub(super) fn like(gp: &GaussianProcess, fitted: &Posterior) -> GaussianProcess {
     gp.clone().with_values(fitted.parameters())
+}
+
+/// A `fit`, or none if it failed for numerical reasons.
+pub(super) fn settled<T>(fit: Result<T>) -> Result<Option<T>> {
+    match fit {
+        Err(error) if error.is_numerical() => Ok(None),
+        _ => fit.map(Some),
+    }
 }

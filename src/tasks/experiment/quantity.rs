@@ -11,11 +11,11 @@ use super::scale::Scale;
 use crate::error::Result;
 use crate::numeric::slices;
 use crate::tasks::search::Variable;
-use crate::{FitOptions, GaussianProcess, Inputs, Mean, Param, Posterior};
+use crate::{FitOptions, GaussianProcess, Inputs, Mean, Param, Posterior, Targets};
 
 /// The most rows that the values are learnt on, and that are conditioned on.
 pub(super) const MOST_LEARNT: usize = 150;
-pub(super) const MOST_CONDITIONED: usize = 500;
+const MOST_CONDITIONED: usize = 500;
 
 /// The most rows behind a user's predictions. More would be solved approximately, which costs exact values their accuracy.
 const MOST_PREDICTED_FROM: usize = 2000;
@@ -71,6 +71,24 @@ impl Role {
             Self::Prediction => self.choose(readings, MOST_PREDICTED_FROM),
             _ => self.choose(readings, MOST_CONDITIONED),
         }
+    }
+
+    /// The process `gp`, learnt on a few of the `readings` and conditioned on more. It is given the `targets` of their
+    /// values, among which are always the least and the greatest.
+    pub(super) fn fit_on_samples<T: Targets>(
+        self,
+        gp: &GaussianProcess,
+        readings: &Readings,
+        targets: impl Fn(&[f64]) -> T,
+        options: FitOptions,
+    ) -> Result<Posterior> {
+        let few = readings.sample_with_ends(MOST_LEARNT);
+        let fitted = gp.fit_with(&few.x, &targets(&few.y), options)?;
+        if readings.y.len() <= MOST_LEARNT {
+            return Ok(fitted);
+        }
+        let more = self.conditioned(readings).with_extremes(readings);
+        process::like(gp, &fitted).condition(&more.x, &targets(&more.y))
     }
 
     /// The scales for some `values`, of which a few are `spread` over the space.

@@ -2,35 +2,38 @@
 
 use std::sync::LazyLock;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1, Axis};
 
-use super::plateau::of_leap;
+use super::plateau::share_of_square;
 use super::process;
-use super::quantity::{MOST_CONDITIONED, MOST_LEARNT, Role, Survey};
+use super::quantity::{Role, Survey};
 use super::readings::Readings;
 use crate::error::Result;
 use crate::numeric::special::{logistic, normal_quantile};
 use crate::numeric::{simd, slices};
 use crate::tasks::search::Variable;
-use crate::{GaussianProcess, Likelihood, Param, Posterior};
+use crate::{FitOptions, Param, Posterior};
 
-/// The median variance of the log odds, and the deviation of its logarithm. That reaches from a nearly even rate to a
-/// sharp edge.
-const LOG_ODDS: (f64, f64) = (10.0, 2.0);
+/// The median variance of the log odds. Its prior is wide enough to reach from a nearly even rate to a sharp edge.
+const LOG_ODDS: f64 = 10.0;
 
-/// A smooth model that predicts every reading from the others within this share of the leap leaves no edge in doubt.
+/// A smooth model that predicts the readings from one another within this share of the leap leaves no edge in doubt.
 const EXPLAINED: f64 = 0.1;
 
 /// The equally likely values of the log odds that a rate is averaged over.
 const NODES: usize = 64;
 
+/// The most runs that are sampled to find how densely they lie.
+const MOST_COUNTED: usize = 500;
+
 pub(super) struct Rate {
     low: f64,
     high: f64,
+    /// Half of the leap between those. If they are equal, half of the leap that is guessed for another value.
+    half_leap: f64,
     /// Of which readings are the greater. There is none if all are equal.
     classifier: Option<Posterior>,
-    /// The mean square shift of the average by values that no run has given.
-    unseen: f64,
+    runs: Runs,
 }
 
 impl Rate {
@@ -40,43 +43,52 @@ impl Rate {
         if readings.y.iter().any(|&y| low < y && y < high) {
             return Ok(None);
         }
-        let distinct = readings.each_once();
-        let count = distinct.y.len();
         let (classifier, half_leap) = match low == high {
             true if low == 0.0 => (None, 0.5),
             true => (None, 0.5 * low),
-            false if count == 2 || is_explained(variables, &distinct)? => return Ok(None),
-            false => (
-                Some(classify(variables, readings, high)?),
-                0.5 * high - 0.5 * low,
-            ),
+            false if is_explained(variables, readings)? => return Ok(None),
+            false => {
+                let variance = Param::about(LOG_ODDS, 2.0);
+                let gp = process::classifier(variables, variance, process::length(variables));
+                let labels = |y: &[f64]| Vec::from_iter(y.iter().map(|&y| f64::from(y == high)));
+                let fitted =
+                    Role::Prediction.fit_on_samples(&gp, readings, labels, FitOptions::new())?;
+                (Some(fitted), 0.5 * high - 0.5 * low)
+            }
         };
-        // What n runs have not given has a rate of Beta(1, n + 1).
-        let square_rate = 2.0 / ((count + 2) as f64 * (count + 3) as f64);
         Ok(Some(Self {
             low,
             high,
+            half_leap,
             classifier,
-            unseen: of_leap(square_rate, half_leap),
+            runs: Runs::new(&readings.x),
         }))
     }
 
     /// The mean and variance of the average reading at each of some `places`.
     pub(super) fn moments(&self, places: &Array2<f64>) -> Result<Vec<[f64; 2]>> {
+        let of_place = |([rate, variance], place): ([f64; 2], ArrayView1<f64>)| {
+            // A value that n runs have not given has a rate p of Beta(1, n + 1). This is the mean of p².
+            let n = self.runs.near(place);
+            let unseen = 2.0 / ((n + 2.0) * (n + 3.0));
+            let mean = (1.0 - rate) * self.low + rate * self.high;
+            [mean, share_of_square(variance + unseen, self.half_leap)]
+        };
+        let each = self.rates(places)?.into_iter().zip(places.outer_iter());
+        Ok(each.map(of_place).collect())
+    }
+
+    /// The mean and variance of the rate at each of some `places`.
+    fn rates(&self, places: &Array2<f64>) -> Result<Vec<[f64; 2]>> {
         static DEVIATES: LazyLock<[f64; NODES]> = LazyLock::new(|| {
             std::array::from_fn(|k| normal_quantile((k as f64 + 0.5) / NODES as f64))
         });
-        let Self {
-            low, high, unseen, ..
-        } = *self;
         let Some(classifier) = &self.classifier else {
-            return Ok(vec![[low, unseen]; places.nrows()]);
+            return Ok(vec![[0.0; 2]; places.nrows()]);
         };
         let of_place = |(&mean, deviation): (&f64, f64)| {
             let rates = DEVIATES.map(|u| logistic(mean + u * deviation).0);
-            let rate = simd::sum(&rates) / NODES as f64;
-            let of_rate = of_leap(simd::variance(&rates), 0.5 * high - 0.5 * low);
-            [(1.0 - rate) * low + rate * high, of_rate + unseen]
+            [simd::mean(&rates), simd::variance(&rates)]
         };
         let log_odds = classifier.predict(places)?;
         let each = log_odds.mean.iter().zip(log_odds.deviation());
@@ -84,25 +96,53 @@ impl Rate {
     }
 }
 
-/// Whether a smooth model predicts each of some `readings`, as it does if a variable with few levels decides them.
+/// Whether two values need no classifier. That is so if repeats agree, and either there are only two places or a smooth
+/// model predicts each from the rest, as it does when a variable with few levels decides them.
 fn is_explained(variables: &[Variable], readings: &Readings) -> Result<bool> {
-    let survey = Survey::new(variables, readings, Role::Response)?;
-    let (low, high) = slices::ends(&readings.y);
+    let Some(distinct) = readings.without_copies() else {
+        return Ok(false);
+    };
+    if distinct.y.len() == 2 {
+        return Ok(true);
+    }
+    let survey = Survey::new(variables, &distinct, Role::Response)?;
+    let (low, high) = slices::ends(&distinct.y);
     let leap = survey.scale().at(high) - survey.scale().at(low);
-    Ok(slices::largest(&survey.errors(readings)?.1) < EXPLAINED * leap)
+    Ok(slices::largest(&survey.errors(&distinct)?.1) < EXPLAINED * leap)
 }
 
-/// The model of which of the `readings` are `high`.
-fn classify(variables: &[Variable], readings: &Readings, high: f64) -> Result<Posterior> {
-    let labels = |rows: &Readings| Vec::from_iter(rows.y.iter().map(|&y| f64::from(y == high)));
-    let variance = Param::about(LOG_ODDS.0, LOG_ODDS.1);
-    let signal = process::signal(variables, variance, process::length(variables));
-    let gp = GaussianProcess::new(signal).with_likelihood(Likelihood::Bernoulli);
-    let few = readings.sample_with_ends(MOST_LEARNT);
-    let fitted = gp.fit_with(&few.x, &labels(&few), process::one_run())?;
-    if readings.y.len() <= MOST_LEARNT {
-        return Ok(fitted);
+/// Where runs have been made.
+struct Runs {
+    count: f64,
+    sample: Array2<f64>,
+    /// The mean density of the sample at its own places.
+    usual: f64,
+}
+
+impl Runs {
+    fn new(x: &Array2<f64>) -> Self {
+        let rows = slices::evenly(&Vec::from_iter(0..x.nrows()), MOST_COUNTED);
+        let sample = x.select(Axis(0), &rows);
+        let densities = sample.outer_iter().map(|place| density(&sample, place));
+        Self {
+            count: x.nrows() as f64,
+            usual: simd::mean(&Vec::from_iter(densities)),
+            sample,
+        }
     }
-    let more = readings.sample_with_ends(MOST_CONDITIONED);
-    process::like(&gp, &fitted).condition(&more.x, &labels(&more))
+
+    /// How many bear on a `place`: all where they are as dense as usual, and fewer in proportion elsewhere.
+    fn near(&self, place: ArrayView1<f64>) -> f64 {
+        self.count * (density(&self.sample, place) / self.usual).min(1.0)
+    }
+}
+
+/// The sum of Gaussian weights at a `place` from each row of `x`. Any two labels of a category are 1 apart.
+fn density(x: &Array2<f64>, place: ArrayView1<f64>) -> f64 {
+    let length = process::usual_length(place.len());
+    let weight = |row: ArrayView1<f64>| {
+        let squares = row.iter().zip(place).map(|(a, b)| (a - b).powi(2).min(1.0));
+        (-0.5 * squares.sum::<f64>() / length.powi(2)).exp()
+    };
+    x.outer_iter().map(weight).sum()
 }

@@ -79,6 +79,11 @@ impl Repeats {
         }
     }
 
+    /// Whether values tie so often that the repeats so far may have agreed by luck.
+    pub(super) fn may_be_lucky(self) -> bool {
+        self.luck.powf(FEWEST_BEYOND_DOUBT) > NO_DOUBT && !self.leave_no_doubt()
+    }
+
     /// Whether it is so surely exact that a space which has all been tried has nothing more to show.
     pub(super) fn leave_no_doubt(self) -> bool {
         let needed = (NO_DOUBT.ln() / self.luck.ln()).abs();

@@ -30,7 +30,7 @@ pub(super) fn fit(
     let signal = process::signal(variables, Param::auto(), Param::auto());
     let with_least_noise = |least: f64| process::with_noise(signal.clone(), Param::auto(), least);
     let gp = with_least_noise(0.0);
-    // No two labels are near, so they cannot round alike.
+    // Rounding hides noise only among near points, and a space of categories alone has none.
     let has_numbers = variables.iter().any(|own| !own.is_category());
     let step = if has_numbers { distinct.step() } else { 0.0 };
     let on = |scale: Scale| {

@@ -23,7 +23,7 @@ const NODES: [f64; 9] = [-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0];
 const DETAIL: f64 = 0.25;
 const SPARSE: f64 = 10.0;
 
-/// Readings that make under this share of a model's square error cannot change which variables matter to it, however
+/// Readings that make under this share of a model's square error hardly change which variables matter to it, however
 /// they are explained.
 const MISFIT: f64 = 0.05;
 

@@ -10,6 +10,7 @@ use super::readings::Readings;
 use super::repeats::{Repeats, Verdict};
 use super::state::Experiment;
 use crate::error::{Error, Result};
+use crate::numeric::slices;
 use crate::numeric::special::normal_cdf;
 
 /// Under this variance on a quantity's scale, noise would change no choice.
@@ -29,8 +30,8 @@ pub(super) struct Surrogate {
     /// Each is to be minimised.
     pub(super) objectives: Vec<Quantity>,
     pub(super) constraints: Vec<Quantity>,
-    /// Whether the trials' values of each objective come from its model, and not from the readings.
-    pub(super) is_estimated: Vec<bool>,
+    /// Whether each objective has ties that its model may misjudge.
+    pub(super) has_ties: Vec<bool>,
     /// Whether each trial gave no value or a penalty, and any model of that.
     has_failed: Vec<bool>,
     pub(super) failure: Option<Failure>,
@@ -61,6 +62,15 @@ impl Judged {
     /// Whether its model says more of a trial than the reading does.
     fn is_estimated(&self) -> bool {
         self.is_noisy() || self.is_in_doubt
+    }
+
+    /// Whether its readings tie in a way that matters in its `role`. They may be a few grades. Or its best value may be
+    /// a limit: a smooth model would rank the trials there, where only the other objectives should.
+    fn has_ties(&self, role: Role) -> bool {
+        let y = &self.readings.y;
+        let least = slices::ends(y).0;
+        let recurs = y.iter().filter(|&&y| y == least).count() > 1;
+        self.repeats.may_be_lucky() || recurs && role != Role::Objective && self.is_estimated()
     }
 
     /// What is believed of the value in each row.
@@ -185,7 +195,7 @@ impl Experiment {
             is_noisy: all().any(Judged::is_noisy) || is_in_doubt && self.tests >= MOST_TESTS,
             needs_repeat: is_in_doubt && self.tests < MOST_TESTS,
             is_surely_exact: all().all(|own| own.repeats.leave_no_doubt()),
-            is_estimated: objectives.iter().map(Judged::is_estimated).collect(),
+            has_ties: objectives.iter().map(|own| own.has_ties(role)).collect(),
             failure: None,
             has_failed,
             objectives: objectives.into_iter().map(|own| own.quantity).collect(),

@@ -1,0 +1,145 @@
+//! What an experiment says of passes, grades and small counts.
+
+use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
+use gaussproc::{Experiment, Goal, Result, Variable};
+
+use crate::common::*;
+use crate::experiment_cases::{bowl, cube, sorted};
+use crate::experiment_plateaus::band_scores;
+
+#[test]
+fn passes_and_rare_counts_are_predicted_by_their_rates() -> Result<()> {
+    let rate = |x: &[f64]| 0.1 + 0.8 * x[0];
+    for tries in [1, 5] {
+        let mut rng = rng();
+        let mut experiment = cube(2)?;
+        for x in experiment.design(600, &mut rng)? {
+            let is_hit = |_: &i32| rng.random::<f64>() < rate(&x) / f64::from(tries);
+            experiment.tell(&x, (0..tries).filter(is_hit).count() as f64)?;
+        }
+        // The standard error of one rate is about 0.05, and that of their average 0.03.
+        let points = cube(2)?.design(100, &mut rng)?;
+        let errors =
+            &experiment.predict(&points)?.mean.column(0) - series(100, |i| rate(&points[i]));
+        assert_close(errors.sum() / 100.0, 0.0, 0.09);
+        assert!((errors.pow2().sum() / 100.0).sqrt() < 0.15, "{errors}");
+    }
+    Ok(())
+}
+
+#[test]
+fn exact_passes_and_fails_are_in_doubt_only_along_their_edge() -> Result<()> {
+    let passes = |x: &[f64]| f64::from(bowl(x) < 0.15);
+    let mut experiment = cube(2)?;
+    for x in experiment.design(100, &mut rng())? {
+        experiment.tell(&x, passes(&x))?;
+    }
+    let points = cube(2)?.design(400, &mut StdRng::seed_from_u64(9))?;
+    let [covered, score] = band_scores(&experiment, &points, passes)?;
+    // The band from 0 to 1 would score 1.
+    assert!(covered > 0.95 && score < 0.6, "{covered} {score}");
+    let means = experiment.predict(&points)?.mean;
+    assert!(means.iter().all(|mean| (0.0..=1.0).contains(mean)));
+    Ok(())
+}
+
+#[test]
+fn two_values_that_a_label_decides_are_predicted_exactly() -> Result<()> {
+    let mut experiment = Experiment::new([Variable::category(2), Variable::real(0.0, 1.0)])?;
+    for x in experiment.design(16, &mut rng())? {
+        experiment.tell(&x, 100.0 * x[0])?;
+    }
+    let points = [vec![0.0, 0.5], vec![1.0, 0.5]];
+    let [covered, score] = band_scores(&experiment, &points, |x| 100.0 * x[0])?;
+    assert!(covered == 1.0 && score < 1.0, "{covered} {score}");
+    Ok(())
+}
+
+#[test]
+fn the_band_of_equal_readings_follows_the_rule_of_three() -> Result<()> {
+    for (value, runs) in [(0.0, 30), (1.0, 30), (0.0, 300)] {
+        let mut experiment = cube(2)?;
+        for x in experiment.design(runs, &mut rng())? {
+            experiment.tell(&x, value)?;
+        }
+        let found = experiment.predict(&[[0.5, 0.5]])?;
+        assert_eq!(found.mean[(0, 0)], value);
+        assert_close(2.0 * found.deviation()[(0, 0)] * runs as f64, 3.0, 0.5);
+    }
+    Ok(())
+}
+
+#[test]
+fn passes_in_one_corner_say_little_of_another() -> Result<()> {
+    let mut experiment = cube(2)?;
+    for x in experiment.design(60, &mut rng())? {
+        experiment.tell(&[0.2 * x[0], 0.2 * x[1]], 1.0)?;
+    }
+    let deviations = experiment.predict(&[[0.1, 0.1], [1.0, 1.0]])?.deviation();
+    assert!(
+        deviations[(0, 0)] < 0.03 && deviations[(1, 0)] > 0.3,
+        "{deviations}"
+    );
+    Ok(())
+}
+
+#[test]
+fn replicates_give_a_rate_its_binomial_error() -> Result<()> {
+    let mut experiment = Experiment::new([Variable::category(2)])?;
+    let rates = [0.9_f64, 0.6];
+    for (label, rate) in [0.0, 1.0].into_iter().zip(rates) {
+        for i in 0..200 {
+            experiment.tell(&[label], f64::from(f64::from(i % 10) + 0.5 < 10.0 * rate))?;
+        }
+    }
+    let found = experiment.predict(&[0.0, 1.0])?;
+    assert_all_close(&found.mean, &rates, 0.01);
+    let errors = rates.map(|rate| (rate * (1.0 - rate) / 200.0).sqrt());
+    assert_all_close(&found.deviation(), &errors, 0.003);
+    Ok(())
+}
+
+/// The places of the front of some evenly spaced trials, each with a `grade` to maximise and its place as its cost.
+fn front_of(runs: u32, mut grade: impl FnMut(f64) -> f64) -> Result<Vec<f64>> {
+    let mut experiment = cube(1)?.objectives([Goal::Maximise, Goal::Minimise]);
+    for x in (0..=runs).map(|i| f64::from(i) / f64::from(runs)) {
+        experiment.tell_values(&[x], &[grade(x), x], &[])?;
+    }
+    Ok(experiment.front()?.iter().map(|own| own.point[0]).collect())
+}
+
+#[test]
+fn of_exact_grades_only_the_cheapest_of_each_is_on_the_front() -> Result<()> {
+    for runs in [10, 20, 200] {
+        assert_eq!(front_of(runs, |x| f64::from(x >= 0.5))?, [0.5, 0.0]);
+        let grade = |x: f64| f64::from(x >= 0.3) + f64::from(x >= 0.7);
+        assert_eq!(front_of(runs, grade)?, [0.7, 0.3, 0.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_lucky_pass_does_not_push_the_likely_ones_off_the_front() -> Result<()> {
+    let [least, ..] = sorted::<6>(|rng| {
+        let front = front_of(100, |x| f64::from(rng.random::<f64>() < x))?;
+        Ok(front[0])
+    })?;
+    assert!(least > 0.7, "{least}");
+    Ok(())
+}
+
+#[test]
+fn the_best_of_rare_counts_is_not_a_lucky_zero() -> Result<()> {
+    let rate = |x: &[f64]| 0.05 + 2.0 * x[0];
+    let rates = sorted::<7>(|rng| {
+        let mut experiment = cube(2)?;
+        for x in experiment.design(100, rng)? {
+            let is_defect = |_: &i32| rng.random::<f64>() < rate(&x) / 50.0;
+            experiment.tell(&x, (0..50).filter(is_defect).count() as f64)?;
+        }
+        Ok(rate(&experiment.best()?.point))
+    })?;
+    // A zero that is chosen at random has a rate of 0.74 on average.
+    assert!(rates[3] < 0.2 && rates[6] < 0.5, "{rates:?}");
+    Ok(())
+}
