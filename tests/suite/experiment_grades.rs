@@ -4,7 +4,7 @@ use gaussproc::rand::{RngExt, SeedableRng, rngs::StdRng};
 use gaussproc::{Experiment, Goal, Result, Variable};
 
 use crate::common::*;
-use crate::experiment_cases::{bowl, cube, sorted};
+use crate::experiment_cases::{bowl, cube, run, sorted};
 use crate::experiment_plateaus::band_scores;
 
 #[test]
@@ -141,5 +141,20 @@ fn the_best_of_rare_counts_is_not_a_lucky_zero() -> Result<()> {
     })?;
     // A zero that is chosen at random has a rate of 0.74 on average.
     assert!(rates[3] < 0.2 && rates[6] < 0.5, "{rates:?}");
+    Ok(())
+}
+
+#[test]
+fn the_best_of_an_exact_function_with_many_ties_is_the_least_value_told() -> Result<()> {
+    let well = |x: &[f64]| bowl(x).min(0.05);
+    let terraces = |x: &[f64]| (4.0 * bowl(x) + (40.0 * x[0]).sin()).round();
+    for value in [&well as &dyn Fn(&[f64]) -> f64, &terraces] {
+        let [.., worst] = sorted::<5>(|rng| {
+            let experiment = run(cube(2)?, 40, rng, |own, x, _| own.tell(x, value(x)))?;
+            let told = experiment.history().iter().map(|trial| trial.values[0]);
+            Ok(experiment.best()?.value - told.fold(f64::MAX, f64::min))
+        })?;
+        assert_eq!(worst, 0.0);
+    }
     Ok(())
 }

@@ -75,6 +75,10 @@ impl Experiment {
         let mut estimates = surrogate.feasible;
         // Of trials that come out equal, the front keeps the first, which is then the one that the search prefers.
         estimates.sort_by(Estimate::order);
+        // With no sign of noise, the best trial has the best value told. Grades only choose among those that have it.
+        if self.goals.len() == 1 && !surrogate.is_noisy && !surrogate.needs_repeat {
+            estimates.retain(|own| own.values == surrogate.front[0].values);
+        }
         let all = self.succeeded()?;
         let feasible = Vec::from_iter(estimates.iter().filter_map(|own| own.trial));
         for k in (0..self.goals.len()).filter(|&k| surrogate.has_ties[k] && !feasible.is_empty()) {

@@ -67,10 +67,12 @@ impl Judged {
     /// Whether its readings tie in a way that matters in its `role`. They may be a few grades. Or its best value may be
     /// a limit: a smooth model would rank the trials there, where only the other objectives should.
     fn has_ties(&self, role: Role) -> bool {
-        let y = &self.readings.y;
-        let least = slices::ends(y).0;
-        let recurs = y.iter().filter(|&&y| y == least).count() > 1;
-        self.repeats.may_be_lucky() || recurs && role != Role::Objective && self.is_estimated()
+        let sorted = slices::sorted(&self.readings.y);
+        let recur = Vec::from_iter(sorted.chunk_by(|a, b| a == b).map(|run| run.len() > 1));
+        // One plateau makes many ties too, but the other values are then mostly different.
+        let most_recur = 2 * recur.iter().filter(|&&own| own).count() >= recur.len();
+        let are_grades = most_recur && self.repeats.may_be_lucky();
+        are_grades || recur[0] && role != Role::Objective && self.is_estimated()
     }
 
     /// What is believed of the value in each row.
