@@ -158,3 +158,59 @@ fn the_best_of_an_exact_function_with_many_ties_is_the_least_value_told() -> Res
     }
     Ok(())
 }
+
+#[test]
+fn the_front_of_exact_counts_keeps_their_low_end() -> Result<()> {
+    // The counts run from 0 to 402, and the cheapest place of each is on the front.
+    let count = |x: f64| (6.0 * (1.0 - x).powi(2)).exp().floor() - 1.0;
+    let mut expected = Vec::from_iter((0..=20).map(|i| f64::from(i) / 20.0));
+    expected.dedup_by_key(|x| count(*x));
+    let front = front_of(20, |x| -count(x))?;
+    // With no repeat to rule out noise, the dearer of two equal counts may be the truly lower, unless both are 0.
+    assert!(expected.iter().all(|x| front.contains(x)), "{front:?}");
+    assert_eq!(front.first(), expected.last());
+    Ok(())
+}
+
+#[test]
+fn rough_grades_stand_as_told_once_their_repeats_agree() -> Result<()> {
+    let grades = [1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 3.0, 0.0, 3.0, 3.0, 2.0];
+    let mut experiment = Experiment::new([Variable::integer(0, 11)])?;
+    // Only the constraint is noisy.
+    for (i, at) in (0..12).chain(0..3).enumerate() {
+        experiment.tell_constrained(&[at as f64], grades[at], &[0.1 * noise(i) - 10.0])?;
+    }
+    assert_eq!(experiment.best()?.point, [8.0]);
+    Ok(())
+}
+
+#[test]
+fn flaky_passes_are_seldom_taken_for_exact() -> Result<()> {
+    let places = sorted::<7>(|rng| {
+        let mut experiment = cube(1)?.objectives([Goal::Maximise, Goal::Minimise]);
+        for _ in 0..60 {
+            let x = experiment.ask(1, rng)?.remove(0);
+            let pass = f64::from(rng.random::<f64>() < 0.2 + 0.75 * x[0]);
+            experiment.tell_values(&x, &[pass, x[0]], &[])?;
+        }
+        Ok(experiment.front()?[0].point[0])
+    })?;
+    // As told, the front would be the cheapest lucky pass, which is close to 0.
+    assert!(places[2] > 0.5, "{places:?}");
+    Ok(())
+}
+
+#[test]
+fn labels_whose_repeats_agree_are_predicted_as_they_were_told() -> Result<()> {
+    for (values, tolerance) in [(&[0.0, 1.0][..], 0.03), (&[10.3, 20.7, 40.1], 0.1)] {
+        let mut experiment = Experiment::new([Variable::category(values.len())])?;
+        let labels = series(values.len(), |label| label as f64);
+        for (label, value) in labels.iter().zip(values) {
+            (0..50).try_for_each(|_| experiment.tell(&[*label], *value))?;
+        }
+        let found = experiment.predict(&labels)?;
+        assert_all_close(&found.mean, values, tolerance);
+        assert!(found.deviation().iter().all(|&own| own < tolerance));
+    }
+    Ok(())
+}

@@ -197,3 +197,17 @@ fn fine_rounding_lets_no_retry_or_outside_result_settle_a_point() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn unasked_results_on_round_numbers_settle_no_point_that_rounds_elsewhere() -> Result<()> {
+    let mut experiment = Experiment::new(vec![Variable::real(0.0, 10.0); 2])?;
+    let mut rng = StdRng::seed_from_u64(0);
+    let mut asked = experiment.ask(3, &mut rng)?;
+    for level in [1.0, 2.0, 3.0] {
+        experiment.tell(&[level, level], level)?;
+    }
+    asked.extend(experiment.ask(1, &mut rng)?);
+    experiment.tell(&[1.0, 2.0], 1.5)?;
+    assert_eq!(experiment.pending(), asked);
+    Ok(())
+}

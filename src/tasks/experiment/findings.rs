@@ -5,6 +5,7 @@ use std::fmt;
 use super::front::{self, Estimate};
 use super::grades::Grades;
 use super::process::settled;
+use super::quantity::Quantity;
 use super::state::Experiment;
 use crate::error::{Error, Result};
 use crate::numeric::rounded::Rounded;
@@ -27,9 +28,8 @@ pub struct Best {
 
 impl Experiment {
     /// The best feasible trial. If results are noisy, trials are judged by the models of the objective and the
-    /// constraints, so the best need not be the luckiest reading. Once repeats have shown that there is no noise, it is
-    /// the trial with the best value told. Passes, grades and small counts often agree by luck, so a model of their own
-    /// decides whether those are noisy.
+    /// constraints, so the best need not be the luckiest reading. Passes, grades and small counts are judged by an
+    /// ordinal model. Once repeats have shown that there is no noise, it is the trial with the best value told.
     ///
     /// **Cost:** it [learns the models](Self#costs), and one more of readings that often tie.
     ///
@@ -46,9 +46,9 @@ impl Experiment {
         best.ok_or_else(|| Error::unsupported("no trial is feasible yet", "ask for more points"))
     }
 
-    /// The Pareto front: the feasible trials that no other matches or beats in every objective. They are sorted by the
-    /// first objective, best first. They are judged as in [`Self::best`]. Trials that are sure to reach a cap or a floor
-    /// are equal in that objective.
+    /// The Pareto front: the feasible trials that no other matches or beats in every objective. They are judged as in
+    /// [`Self::best`], and sorted by the first objective as judged, best first. Under noise the values told may therefore
+    /// be out of order. Trials that are sure to reach a cap or a floor are equal in that objective.
     ///
     /// **Cost:** it [learns the models](Self#costs), and one more for each objective whose readings tie.
     ///
@@ -75,20 +75,17 @@ impl Experiment {
         let mut estimates = surrogate.feasible;
         // Of trials that come out equal, the front keeps the first, which is then the one that the search prefers.
         estimates.sort_by(Estimate::order);
-        // With no sign of noise, the best trial has the best value told. Grades only choose among those that have it.
-        if self.goals.len() == 1 && !surrogate.is_noisy && !surrogate.needs_repeat {
-            estimates.retain(|own| own.values == surrogate.front[0].values);
-        }
         let all = self.succeeded()?;
         let feasible = Vec::from_iter(estimates.iter().filter_map(|own| own.trial));
-        for k in (0..self.goals.len()).filter(|&k| surrogate.has_ties[k] && !feasible.is_empty()) {
-            let readings = self
-                .objective(k, &all)
-                .up_to(surrogate.objectives[k].greatest);
+        for k in (0..self.goals.len()).filter(|&k| surrogate.is_graded[k] && !feasible.is_empty()) {
+            let Quantity {
+                greatest, scale, ..
+            } = surrogate.objectives[k];
+            let readings = self.objective(k, &all).up_to(greatest);
             if slices::are_equal(&readings.y, 0.0) {
                 continue;
             }
-            if let Some(grades) = settled(Grades::learn(&self.variables, &readings))? {
+            if let Some(grades) = settled(Grades::learn(&self.variables, &readings, scale))? {
                 let ranks = grades.ranks(&self.objective(k, &feasible))?;
                 for (estimate, rank) in estimates.iter_mut().zip(ranks) {
                     estimate.values[k] = rank;

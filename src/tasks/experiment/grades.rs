@@ -1,7 +1,7 @@
 //! Readings that often tie, such as passes, grades, small counts or a yield at its cap.
 //!
 //! Each is taken to show only the interval in which a smooth score fell, after noise. This is ordinal regression
-//! (Chu and Ghahramani, 2005). It can tell ties that are exact from lucky ones, which a few repeats cannot.
+//! (Chu and Ghahramani, 2005). It can tell ties that are exact from lucky ones, even before any repeat.
 
 use ndarray::Array1;
 
@@ -29,17 +29,17 @@ struct Steps {
     least: f64,
     greatest: f64,
     /// The width of all but the first and the last, which are open. It is 0 if values are not rounded.
-    width: f64,
+    step: f64,
 }
 
 impl Steps {
-    fn new(y: &[f64]) -> Self {
+    fn new(y: &[f64], scale: Scale) -> Self {
         let (least, greatest) = slices::ends(y);
         Self {
-            scale: Scale::straight(y),
+            scale: scale.standardising(y),
             least,
             greatest,
-            width: slices::common_step(y),
+            step: slices::common_step(y),
         }
     }
 
@@ -47,7 +47,7 @@ impl Steps {
     fn interval(&self, y: f64) -> (f64, f64) {
         let edge = |is_open: bool, side: f64| match is_open {
             true => side * f64::INFINITY,
-            false => self.scale.at(y + 0.5 * side * self.width),
+            false => self.scale.at(y + 0.5 * side * self.step),
         };
         (edge(y == self.least, -1.0), edge(y == self.greatest, 1.0))
     }
@@ -68,13 +68,13 @@ pub(super) struct Grades {
 }
 
 impl Grades {
-    /// Those of some `readings`, which must not all be equal.
-    pub(super) fn learn(variables: &[Variable], readings: &Readings) -> Result<Self> {
-        let steps = Steps::new(&readings.y);
+    /// Those of some `readings`, which must not all be equal. The score is smooth on the given `scale`.
+    pub(super) fn learn(variables: &[Variable], readings: &Readings, scale: Scale) -> Result<Self> {
+        let steps = Steps::new(&readings.y, scale);
         let gp = process::process(variables, Param::about(NOISE, 1.0));
         let observations = |y: &[f64]| steps.observations(y);
         let posterior =
-            Role::Trade.fit_on_samples(&gp, readings, observations, process::one_run())?;
+            Role::Response.fit_on_samples(&gp, readings, observations, process::one_run())?;
         let deviation = posterior.parameter("noise.variance")?.sqrt();
         let scores = posterior.predict_mean(&readings.x)?;
         let each = || readings.y.iter().copied().zip(&scores);
@@ -82,14 +82,15 @@ impl Grades {
             let (lower, upper) = steps.interval(y);
             (lower - EDGE * deviation..=upper + EDGE * deviation).contains(score)
         };
-        let floor = steps.interval(steps.least).1;
-        let cap = steps.interval(steps.greatest).0;
-        let has_exact_floor = each().all(|(y, &score)| (y == steps.least) == (score <= floor));
+        let into_least = steps.interval(steps.least).1;
+        let into_greatest = steps.interval(steps.greatest).0;
         let margin = SURE * deviation;
+        // The best value needs no margin if the score tells which runs gave it, as when only the others are noisy.
+        let is_sharp = each().all(|(y, &score)| (y == steps.least) == (score <= into_least));
         Ok(Self {
             is_exact: readings.without_copies().is_some() && each().all(is_explained),
-            floor: floor - if has_exact_floor { 0.0 } else { margin },
-            cap: cap + margin,
+            floor: into_least - if is_sharp { 0.0 } else { margin },
+            cap: into_greatest + margin,
             posterior,
         })
     }

@@ -67,6 +67,21 @@ impl Experiment {
         }
     }
 
+    /// Whether pending point `k` could have been rounded to a `told` one. Each setting would then be the nearest level, and
+    /// the strays show some of the levels. On a logarithmic range that may be judged by ratios or by differences.
+    pub(super) fn rounds_to(&self, k: usize, told: &[f64]) -> bool {
+        self.variables.iter().enumerate().all(|(c, variable)| {
+            let asked = self.pending[k][c];
+            let in_units = |level: f64| (level - asked).abs();
+            let in_shares = |level| (variable.coordinate(level) - variable.coordinate(asked)).abs();
+            let is_nearer = |stray: &Stray| {
+                let level = self.trials[stray.trial].point[c];
+                in_units(level) < in_units(told[c]) && in_shares(level) < in_shares(told[c])
+            };
+            in_shares(told[c]) <= AS_SET || !self.strays.iter().any(is_nearer)
+        })
+    }
+
     /// Whether variable `c` has been seen to be rounded to coarse steps.
     fn is_coarse(&self, c: usize) -> bool {
         self.rounding[c].share_of(&self.variables[c]) > AS_SET

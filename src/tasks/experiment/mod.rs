@@ -4,8 +4,9 @@
 //! Each `round` of `asking` chooses more, at first from a `sequence`.
 //! The `surrogate` has a model of `failure`, and a `quantity` for each objective and constraint. That is a `process` of its
 //! `readings` on some `scale`, without any `penalties`, and its `repeats` show whether there is noise. `promise` rates a
-//! place against the `front` of the best trials. `findings` report those, ranking tied readings as `grades`. `predictions` come from a
-//! `surface`, which is a smooth `response`, any `plateau` and an account of its `ends`, or else from the `rate` of passes.
+//! place against the `front` of the best trials. `findings` report those, ranking tied readings as `grades`.
+//! `predictions` come from a `surface`, which is a smooth `response`, any `plateau` and an account of its `ends`, or else
+//! from the `rate` of passes.
 
 mod asking;
 mod ends;

@@ -78,10 +78,8 @@ impl Experiment {
     /// was asked for would be rounded to it.
     pub(super) fn source(&self, Stray { trial, earlier }: Stray, reach: &[f64]) -> Option<usize> {
         let told = &self.trials[trial].point;
-        let (found, distance) = self.nearest(0..earlier, told, reach)?;
-        if distance > 1.0 {
-            return None;
-        }
+        let is_near = |&k: &usize| self.distance(k, told, reach) <= 1.0 && self.rounds_to(k, told);
+        let (found, _) = self.nearest((0..earlier).filter(is_near), told, reach)?;
         let is_on_grid = reach.iter().any(|&own| own > AS_SET);
         if is_on_grid || self.trials[..trial].iter().all(|own| own.point != *told) {
             return Some(found);

@@ -23,7 +23,7 @@ impl Experiment {
     /// The mean and variance of each objective without its noise, in your own units, as rows of `points` by objectives.
     /// Detail that is finer than the trials looks like noise until a point is repeated, which [`Self::ask`] will
     /// request. The variance includes all of it if repeats agree. While there are none it includes a quarter, or less
-    /// past ten trials for each variable.
+    /// past ten trials for each variable. Once repeats agree, a point that was run is predicted as it was told.
     ///
     /// Failed runs are left out of the model. Where runs give a code in place of a measurement, such as a penalty, that
     /// code is predicted, and it does not disturb the predictions elsewhere. Codes that come anywhere by accident are
@@ -36,7 +36,7 @@ impl Experiment {
     /// **Cost:** for each objective, it [learns a scale](Self#costs), runs one to four
     /// [default fits](crate::GaussianProcess::fit) on at most 150 trials, conditions on at most 2,000, and calls
     /// [`Posterior::predict`]. Codes add a fit of a classifier, and a least or greatest value that recurs up to
-    /// twenty short fits more. Two values need only a classifier. So ask for all the points at once.
+    /// twenty short fits more. Two values need only the scale and a classifier. So ask for all the points at once.
     ///
     /// # Errors
     /// If no trial has a value yet, or a variable could not have its value in one of the `points`.

@@ -96,13 +96,13 @@ impl Rate {
     }
 }
 
-/// Whether two values need no classifier. That is so if repeats agree, and either there are only two places or a smooth
-/// model predicts each from the rest, as it does when a variable with few levels decides them.
+/// Whether two values need no classifier. That is so if there are only two readings, or if repeats agree and a smooth
+/// model predicts each place from the rest, as it may when a variable with few levels decides them.
 fn is_explained(variables: &[Variable], readings: &Readings) -> Result<bool> {
     let Some(distinct) = readings.without_copies() else {
         return Ok(false);
     };
-    if distinct.y.len() == 2 {
+    if readings.y.len() == 2 {
         return Ok(true);
     }
     let survey = Survey::new(variables, &distinct, Role::Response)?;

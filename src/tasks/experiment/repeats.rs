@@ -12,10 +12,13 @@ use crate::numeric::slices;
 
 /// Two values agree if they differ by under this share of the deviation that a model gives its noise, which that
 /// noise would seldom allow.
-const AGREEING: f64 = 3e-3;
+pub(super) const AGREEING: f64 = 3e-3;
 
 /// Values are coarse if this share of the pairs at different points tie.
 const COARSE: f64 = 0.01;
+
+/// They tie often if this share does.
+const OFTEN: f64 = 0.1;
 
 /// So many repeats must agree if the values are coarse.
 const OF_COARSE: usize = 3;
@@ -79,9 +82,9 @@ impl Repeats {
         }
     }
 
-    /// Whether values tie so often that the repeats so far may have agreed by luck.
-    pub(super) fn may_be_lucky(self) -> bool {
-        self.luck.powf(FEWEST_BEYOND_DOUBT) > NO_DOUBT && !self.leave_no_doubt()
+    /// Whether values tie so often that they may be passes, grades or small counts.
+    pub(super) fn often_tie(self) -> bool {
+        self.luck > OFTEN
     }
 
     /// Whether it is so surely exact that a space which has all been tried has nothing more to show.

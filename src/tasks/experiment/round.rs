@@ -147,18 +147,21 @@ impl<'a> Round<'a> {
         Ok(choice)
     }
 
-    /// The best place that was told, if it is to be repeated to test for noise. One such test runs at a time.
+    /// The place that is to be repeated to test for noise, if any. Of the feasible trials it is the most surprising, or
+    /// else the best. One such test runs at a time.
     fn test(&mut self, surrogate: &Surrogate) -> Option<Place> {
         let Experiment { trials, goals, .. } = self.experiment;
         if !surrogate.needs_repeat {
             return None;
         }
         let region = &self.unasked;
-        let within = trials.iter().filter(|trial| region.holds(&trial.point));
-        let ranked = within.filter_map(|trial| {
-            Some((!trial.is_feasible(), goals[0].sign() * trial.value?, trial))
+        let each = trials.iter().zip(&surrogate.surprises);
+        let within = each.filter(|(trial, _)| region.holds(&trial.point));
+        let ranked = within.filter_map(|(trial, surprise)| {
+            let value = goals[0].sign() * trial.value?;
+            Some(((!trial.is_feasible(), -surprise, value), trial))
         });
-        let (.., best) = ranked.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
+        let (_, best) = ranked.reduce(|a, b| if b.0 < a.0 { b } else { a })?;
         let place = region.snapped(&region.place(&best.point))?;
         let is_awaited = trials
             .iter()

@@ -1,5 +1,6 @@
 //! One objective all over the space, in its own units: a smooth part, and any plateau at either end of its values.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use ndarray::{Array1, Array2};
@@ -9,7 +10,7 @@ use super::penalties::Gap;
 use super::plateau::Plateau;
 use super::quantity::{Quantity, Role, Survey};
 use super::readings::Readings;
-use super::repeats::{Repeats, Verdict};
+use super::repeats::{AGREEING, Repeats, Verdict};
 use crate::error::Result;
 use crate::numeric::special::normal_log_density;
 use crate::numeric::{simd, slices};
@@ -45,6 +46,8 @@ pub(super) struct Surface {
     limits: Limits,
     /// The part of the smooth part's noise that is taken for fine detail, as a variance on its scale.
     detail: f64,
+    /// The measurements, if repeats have shown that they are exact.
+    exact: Option<Readings>,
     /// The low one is that of the negated values.
     low: Option<Plateau>,
     high: Option<Plateau>,
@@ -77,10 +80,12 @@ impl Surface {
         let cap = values().filter(|&y| y > greatest).fold(limits.1, f64::min);
         let noise = smooth.noise()?;
         let measured = readings.between(floor.next_up(), cap.next_down());
-        let detail = share_of_detail(&measured, &smooth)? * noise;
+        let verdict = Repeats::new(&measured, &smooth)?.verdict();
+        let detail = share_of_detail(&measured, verdict) * noise;
         Ok(Self {
             told: readings.x.clone(),
             detail,
+            exact: (verdict == Verdict::Exact).then_some(measured),
             bounds: (floor, cap),
             limits: match limits == NO_ENDS {
                 true => Limits::default(),
@@ -115,6 +120,9 @@ impl Surface {
                 plateau.overlay(places, &mut moments)?;
             }
             moments.iter_mut().for_each(|[mean, _]| *mean = -*mean);
+        }
+        if let Some(exact) = &self.exact {
+            recall(exact, places, &mut moments);
         }
         Ok(moments)
     }
@@ -190,14 +198,29 @@ fn is_misfit(survey: &Survey, readings: &Readings, value: f64) -> Result<bool> {
     Ok(own > MISFIT * (own + rest))
 }
 
-/// The share of the noise in a `smooth` model of some `measured` readings that is expected to be fine detail.
-fn share_of_detail(measured: &Readings, smooth: &Quantity) -> Result<f64> {
+/// The share of the noise in a smooth model of some `measured` readings that is expected to be fine detail.
+fn share_of_detail(measured: &Readings, verdict: Verdict) -> f64 {
     let (rows, columns) = measured.x.dim();
-    Ok(match Repeats::new(measured, smooth)?.verdict() {
+    match verdict {
         Verdict::Exact => 1.0,
         Verdict::Untested => DETAIL * (SPARSE * columns as f64 / rows as f64).min(1.0),
         Verdict::Noisy => 0.0,
-    })
+    }
+}
+
+/// Mends the `moments` at those of some `places` that have an `exact` reading. That shows the detail there, apart from
+/// its rounding and whatever noise is too small for repeats to reveal.
+fn recall(exact: &Readings, places: &Array2<f64>, moments: &mut [[f64; 2]]) {
+    let told = HashMap::<_, _>::from_iter(exact.x.outer_iter().map(slices::key).zip(&exact.y));
+    let of_rounding = exact.step().powi(2) / 12.0;
+    for (place, [mean, variance]) in places.outer_iter().zip(moments) {
+        if let Some(&&value) = told.get(&slices::key(place))
+            && *variance > of_rounding
+        {
+            *mean = value;
+            *variance = of_rounding.max(AGREEING.powi(2) * *variance);
+        }
+    }
 }
 
 /// The normal average of some `values` at the [`NODES`]. That of equal ones is exact.

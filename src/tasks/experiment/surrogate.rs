@@ -1,6 +1,6 @@
 //! The models of an experiment's objectives, its constraints and its chance of failure, and what they make of each trial.
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 use rand::rngs::StdRng;
 
 use super::failure::Failure;
@@ -30,8 +30,8 @@ pub(super) struct Surrogate {
     /// Each is to be minimised.
     pub(super) objectives: Vec<Quantity>,
     pub(super) constraints: Vec<Quantity>,
-    /// Whether each objective has ties that its model may misjudge.
-    pub(super) has_ties: Vec<bool>,
+    /// Whether each objective has ties that its model may misjudge, so that an ordinal one is to rank the trials.
+    pub(super) is_graded: Vec<bool>,
     /// Whether each trial gave no value or a penalty, and any model of that.
     has_failed: Vec<bool>,
     pub(super) failure: Option<Failure>,
@@ -41,6 +41,8 @@ pub(super) struct Surrogate {
     /// Whether a repeat has shown noise, and whether one is needed to tell noise from detail.
     pub(super) is_noisy: bool,
     pub(super) needs_repeat: bool,
+    /// For each trial, how unlikely it is to read the same again by luck, if a repeat is needed. Only the order matters.
+    pub(super) surprises: Vec<f64>,
     /// Whether so many repeats have agreed that no more are needed.
     pub(super) is_surely_exact: bool,
 }
@@ -64,15 +66,26 @@ impl Judged {
         self.is_noisy() || self.is_in_doubt
     }
 
-    /// Whether its readings tie in a way that matters in its `role`. They may be a few grades. Or its best value may be
-    /// a limit: a smooth model would rank the trials there, where only the other objectives should.
-    fn has_ties(&self, role: Role) -> bool {
+    /// Whether its readings may be noisy, and tie in a way that matters. They may be a few grades. Or, if it `is_traded`
+    /// against other objectives, its best value may be a limit: a smooth model would rank the trials there, where only
+    /// the others should.
+    fn is_graded(&self, is_traded: bool) -> bool {
         let sorted = slices::sorted(&self.readings.y);
         let recur = Vec::from_iter(sorted.chunk_by(|a, b| a == b).map(|run| run.len() > 1));
         // One plateau makes many ties too, but the other values are then mostly different.
         let most_recur = 2 * recur.iter().filter(|&&own| own).count() >= recur.len();
-        let are_grades = most_recur && self.repeats.may_be_lucky();
-        are_grades || recur[0] && role != Role::Objective && self.is_estimated()
+        let are_grades = most_recur && self.repeats.often_tie();
+        self.is_estimated() && (are_grades || is_traded && recur[0])
+    }
+
+    /// How far each reading is from its model, if a repeat is needed and could agree by luck. Otherwise they are all 0.
+    /// A pass among passes would pass again even under noise, but a pass among fails would not.
+    fn surprises(&self) -> Result<Array1<f64>> {
+        let Readings { x, y } = &self.readings;
+        if !(self.is_in_doubt && self.repeats.is_coarse()) {
+            return Ok(Array1::zeros(y.len()));
+        }
+        Ok((self.quantity.scale.apply(y) - self.quantity.posterior.predict_mean(x)?).abs())
     }
 
     /// What is believed of the value in each row.
@@ -191,13 +204,24 @@ impl Experiment {
 
         let all = || objectives.iter().chain(&constraints);
         let is_in_doubt = all().any(|own| own.is_in_doubt);
+        let mut surprises = vec![0.0; self.trials.len()];
+        for own in all() {
+            let each = rows.iter().zip(own.surprises()?);
+            for (&row, surprise) in each.filter(|&(&row, _)| !has_failed[row]) {
+                surprises[row] += surprise;
+            }
+        }
         Ok(Surrogate {
+            surprises,
             front: front::undominated(&feasible),
             feasible,
             is_noisy: all().any(Judged::is_noisy) || is_in_doubt && self.tests >= MOST_TESTS,
             needs_repeat: is_in_doubt && self.tests < MOST_TESTS,
             is_surely_exact: all().all(|own| own.repeats.leave_no_doubt()),
-            has_ties: objectives.iter().map(|own| own.has_ties(role)).collect(),
+            is_graded: objectives
+                .iter()
+                .map(|own| own.is_graded(objectives.len() > 1))
+                .collect(),
             failure: None,
             has_failed,
             objectives: objectives.into_iter().map(|own| own.quantity).collect(),
