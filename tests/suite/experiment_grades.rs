@@ -214,3 +214,22 @@ fn labels_whose_repeats_agree_are_predicted_as_they_were_told() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn one_lucky_repeat_does_not_end_the_test_for_noise() -> Result<()> {
+    let [fewest, .., most] = sorted::<5>(|rng| {
+        let grade = |x: &[f64]| (4.0 * bowl(x) + (40.0 * x[0]).sin()).round();
+        let mut experiment = cube(2)?;
+        for x in experiment.design(20, rng)? {
+            experiment.tell(&x, grade(&x))?;
+        }
+        let first = experiment.history()[0].point.clone();
+        experiment.tell(&first, grade(&first))?;
+        let experiment = run(experiment, 20, rng, |own, x, _| own.tell(x, grade(x)))?;
+        let all = experiment.history();
+        let is_repeat = |&i: &usize| all[..i].iter().any(|own| own.point == all[i].point);
+        Ok((0..all.len()).filter(is_repeat).count() as f64)
+    })?;
+    assert_eq!([fewest, most], [3.0, 3.0]);
+    Ok(())
+}

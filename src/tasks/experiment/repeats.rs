@@ -82,6 +82,11 @@ impl Repeats {
         }
     }
 
+    /// Whether some have agreed, but too few to rule out luck. A model takes even those for proof that there is no noise.
+    pub(super) fn may_be_lucky(self) -> bool {
+        self.agreeing > 0 && self.verdict() == Verdict::Untested
+    }
+
     /// Whether values tie so often that they may be passes, grades or small counts.
     pub(super) fn often_tie(self) -> bool {
         self.luck > OFTEN

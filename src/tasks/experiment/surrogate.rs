@@ -52,7 +52,7 @@ struct Judged {
     readings: Readings,
     quantity: Quantity,
     repeats: Repeats,
-    /// Whether its model has found noise that no repeat has tested.
+    /// Whether its model has found noise that repeats have not tested, or not often enough.
     is_in_doubt: bool,
 }
 
@@ -148,8 +148,9 @@ impl Experiment {
     fn judge(&self, readings: Readings, role: Role) -> Result<Judged> {
         let quantity = Quantity::learn(&self.variables, &readings, role)?;
         let repeats = Repeats::new(&readings, &quantity)?;
+        let is_suspect = repeats.verdict() == Verdict::Untested && quantity.noise()? > NEGLIGIBLE;
         Ok(Judged {
-            is_in_doubt: repeats.verdict() == Verdict::Untested && quantity.noise()? > NEGLIGIBLE,
+            is_in_doubt: is_suspect || repeats.may_be_lucky(),
             readings,
             quantity,
             repeats,
