@@ -233,3 +233,35 @@ fn one_lucky_repeat_does_not_end_the_test_for_noise() -> Result<()> {
     assert_eq!([fewest, most], [3.0, 3.0]);
     Ok(())
 }
+
+#[test]
+fn a_winner_that_was_confirmed_once_is_the_best() -> Result<()> {
+    let [.., worst] = sorted::<20>(|rng| {
+        let count = |x: &[f64]| (8.0 * bowl(x) + (60.0 * x[0]).sin()).round();
+        let mut experiment = cube(2)?;
+        let mut points = experiment.design(30, rng)?;
+        points.sort_by(|a, b| count(a).total_cmp(&count(b)));
+        for x in points.iter().chain(&points[..1]) {
+            experiment.tell(x, count(x))?;
+        }
+        Ok(experiment.best()?.value - count(&points[0]))
+    })?;
+    assert_eq!(worst, 0.0);
+    Ok(())
+}
+
+#[test]
+fn a_middle_grade_is_not_certain_where_its_repeat_reached_an_end() -> Result<()> {
+    let mut experiment = cube(1)?;
+    let grade = |x: f64| (8.0 * x - 3.0).round().clamp(0.0, 2.0);
+    let points = series(41, |i| i as f64 / 40.0);
+    for shift in [-0.015, 0.015] {
+        for &x in &points {
+            experiment.tell(&[x], grade(x + shift))?;
+        }
+    }
+    // These were told as 0 and 1, and as 1 and 2.
+    let found = experiment.predict(&[0.425, 0.45, 0.55, 0.575])?;
+    assert!(found.deviation().iter().all(|&own| own > 0.03), "{found:?}");
+    Ok(())
+}

@@ -211,3 +211,23 @@ fn unasked_results_on_round_numbers_settle_no_point_that_rounds_elsewhere() -> R
     assert_eq!(experiment.pending(), asked);
     Ok(())
 }
+
+#[test]
+fn earlier_results_off_the_grid_do_not_keep_rounded_points_pending() -> Result<()> {
+    let [.., most] = sorted::<6>(|rng| {
+        let mut experiment = cube(2)?;
+        for batch in 0..12 {
+            let asked = experiment.ask(4, rng)?;
+            for _ in 0..if batch == 0 { 4 } else { 0 } {
+                experiment.tell(&[rng.random(), rng.random()], 1.0)?;
+            }
+            for x in asked {
+                let set = [x[0], x[1]].map(|own| (5.0 * own).round() / 5.0);
+                experiment.tell(&set, bowl(&set))?;
+            }
+        }
+        Ok(experiment.pending().len() as f64)
+    })?;
+    assert_eq!(most, 0.0);
+    Ok(())
+}

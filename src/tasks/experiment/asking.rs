@@ -17,8 +17,8 @@ impl Experiment {
     /// pending until they are told or withdrawn, and later points allow for them. The same results
     /// and state of `rng` give the same points.
     ///
-    /// A point may be asked for again. The first repeat shows whether the results are noisy. If they are, further
-    /// repeats are asked for when they would teach the most.
+    /// A point may be asked for again. One repeat shows whether the results are noisy, or up to three if values tie. If
+    /// they are, further repeats are asked for when they would teach the most.
     ///
     /// **Cost:** as [`Self::design`] for the first points. After those it [learns the models](Self#costs) once, and for
     /// each point screens 640 candidates and runs four local searches, with as much again for each of several

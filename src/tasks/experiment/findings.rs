@@ -29,7 +29,7 @@ pub struct Best {
 impl Experiment {
     /// The best feasible trial. If results are noisy, trials are judged by the models of the objective and the
     /// constraints, so the best need not be the luckiest reading. Passes, grades and small counts are judged by an
-    /// ordinal model. Once repeats have shown that there is no noise, it is the trial with the best value told.
+    /// ordinal model. If there have been repeats and all agree, it is a trial with the best value told.
     ///
     /// **Cost:** it [learns the models](Self#costs), and one more of readings that often tie.
     ///
@@ -75,6 +75,12 @@ impl Experiment {
         let mut estimates = surrogate.feasible;
         // Of trials that come out equal, the front keeps the first, which is then the one that the search prefers.
         estimates.sort_by(Estimate::order);
+        // While repeats agree, the best trial has the best value told. Grades only choose among those that have it.
+        if self.goals.len() == 1 && surrogate.may_be_lucky {
+            let told = |own: &Estimate| Some(self.goals[0].sign() * self.trials[own.trial?].value?);
+            let least = estimates.iter().filter_map(told).reduce(f64::min);
+            estimates.retain(|own| told(own) == least);
+        }
         let all = self.succeeded()?;
         let feasible = Vec::from_iter(estimates.iter().filter_map(|own| own.trial));
         for k in (0..self.goals.len()).filter(|&k| surrogate.is_graded[k] && !feasible.is_empty()) {

@@ -67,8 +67,9 @@ impl Experiment {
         }
     }
 
-    /// Whether pending point `k` could have been rounded to a `told` one. Each setting would then be the nearest level, and
-    /// the strays show some of the levels. On a logarithmic range that may be judged by ratios or by differences.
+    /// Whether pending point `k` could have been rounded to a `told` one, if the strays were all on levels. Each setting
+    /// would then be the nearest level, by ratios or by differences on a logarithmic range. Once a variable is known to be
+    /// rounded, this is not required of it: the strays that are left may be earlier results, off its grid.
     pub(super) fn rounds_to(&self, k: usize, told: &[f64]) -> bool {
         self.variables.iter().enumerate().all(|(c, variable)| {
             let asked = self.pending[k][c];
@@ -78,7 +79,7 @@ impl Experiment {
                 let level = self.trials[stray.trial].point[c];
                 in_units(level) < in_units(told[c]) && in_shares(level) < in_shares(told[c])
             };
-            in_shares(told[c]) <= AS_SET || !self.strays.iter().any(is_nearer)
+            self.is_coarse(c) || in_shares(told[c]) <= AS_SET || !self.strays.iter().any(is_nearer)
         })
     }
 

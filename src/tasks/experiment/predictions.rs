@@ -23,7 +23,8 @@ impl Experiment {
     /// The mean and variance of each objective without its noise, in your own units, as rows of `points` by objectives.
     /// Detail that is finer than the trials looks like noise until a point is repeated, which [`Self::ask`] will
     /// request. The variance includes all of it if repeats agree. While there are none it includes a quarter, or less
-    /// past ten trials for each variable. Once repeats agree, a point that was run is predicted as it was told.
+    /// past ten trials for each variable. Once repeats have shown that there is no noise, a measurement is predicted as
+    /// it was told, to within its rounding.
     ///
     /// Failed runs are left out of the model. Where runs give a code in place of a measurement, such as a penalty, that
     /// code is predicted, and it does not disturb the predictions elsewhere. Codes that come anywhere by accident are

@@ -82,7 +82,8 @@ impl Repeats {
         }
     }
 
-    /// Whether some have agreed, but too few to rule out luck. A model takes even those for proof that there is no noise.
+    /// Whether some have agreed, but too few to rule out luck. Even one drives a model's noise to nothing, so the test
+    /// must then go on whatever the model says.
     pub(super) fn may_be_lucky(self) -> bool {
         self.agreeing > 0 && self.verdict() == Verdict::Untested
     }

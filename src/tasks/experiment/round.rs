@@ -147,8 +147,8 @@ impl<'a> Round<'a> {
         Ok(choice)
     }
 
-    /// The place that is to be repeated to test for noise, if any. Of the feasible trials it is the most surprising, or
-    /// else the best. One such test runs at a time.
+    /// The place that is to be repeated to test for noise, if any. It is the best of the feasible trials, or the most
+    /// surprising if values tie. One such test runs at a time.
     fn test(&mut self, surrogate: &Surrogate) -> Option<Place> {
         let Experiment { trials, goals, .. } = self.experiment;
         if !surrogate.needs_repeat {

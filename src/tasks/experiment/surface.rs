@@ -46,7 +46,7 @@ pub(super) struct Surface {
     limits: Limits,
     /// The part of the smooth part's noise that is taken for fine detail, as a variance on its scale.
     detail: f64,
-    /// The measurements, if repeats have shown that they are exact.
+    /// The readings apart from codes, if repeats have shown that they are exact.
     exact: Option<Readings>,
     /// The low one is that of the negated values.
     low: Option<Plateau>,
@@ -82,10 +82,12 @@ impl Surface {
         let measured = readings.between(floor.next_up(), cap.next_down());
         let verdict = Repeats::new(&measured, &smooth)?.verdict();
         let detail = share_of_detail(&measured, verdict) * noise;
+        // A repeat may also differ by falling on a limit or a code.
+        let is_exact = verdict == Verdict::Exact && readings.without_copies().is_some();
         Ok(Self {
             told: readings.x.clone(),
             detail,
-            exact: (verdict == Verdict::Exact).then_some(measured),
+            exact: is_exact.then(|| readings.between(least, greatest)),
             bounds: (floor, cap),
             limits: match limits == NO_ENDS {
                 true => Limits::default(),
@@ -208,8 +210,8 @@ fn share_of_detail(measured: &Readings, verdict: Verdict) -> f64 {
     }
 }
 
-/// Mends the `moments` at those of some `places` that have an `exact` reading. That shows the detail there, apart from
-/// its rounding and whatever noise is too small for repeats to reveal.
+/// Predicts each of some `places` that has an `exact` reading as that reading, unless its `moments` are already finer
+/// than the rounding. The variance that is left is that of the rounding, or of noise too small for repeats to reveal.
 fn recall(exact: &Readings, places: &Array2<f64>, moments: &mut [[f64; 2]]) {
     let told = HashMap::<_, _>::from_iter(exact.x.outer_iter().map(slices::key).zip(&exact.y));
     let of_rounding = exact.step().powi(2) / 12.0;

@@ -41,8 +41,10 @@ pub(super) struct Surrogate {
     /// Whether a repeat has shown noise, and whether one is needed to tell noise from detail.
     pub(super) is_noisy: bool,
     pub(super) needs_repeat: bool,
-    /// For each trial, how unlikely it is to read the same again by luck, if a repeat is needed. Only the order matters.
+    /// How far each trial is from the models whose readings tie and need a repeat, summed over those models.
     pub(super) surprises: Vec<f64>,
+    /// Whether the first objective's repeats have agreed, but too few times to rule out luck.
+    pub(super) may_be_lucky: bool,
     /// Whether so many repeats have agreed that no more are needed.
     pub(super) is_surely_exact: bool,
 }
@@ -52,7 +54,7 @@ struct Judged {
     readings: Readings,
     quantity: Quantity,
     repeats: Repeats,
-    /// Whether its model has found noise that repeats have not tested, or not often enough.
+    /// Whether it may be noisy: either its model has found noise that no repeat has tested, or the test is unfinished.
     is_in_doubt: bool,
 }
 
@@ -218,6 +220,7 @@ impl Experiment {
             feasible,
             is_noisy: all().any(Judged::is_noisy) || is_in_doubt && self.tests >= MOST_TESTS,
             needs_repeat: is_in_doubt && self.tests < MOST_TESTS,
+            may_be_lucky: objectives[0].repeats.may_be_lucky(),
             is_surely_exact: all().all(|own| own.repeats.leave_no_doubt()),
             is_graded: objectives
                 .iter()
