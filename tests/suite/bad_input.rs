@@ -2,7 +2,9 @@
 
 use gaussproc::kernel::*;
 use gaussproc::ndarray::{Array2, Array3};
-use gaussproc::{Error, GaussianProcess, Mean, Observations, Param, Prior, Result, Solver};
+use gaussproc::{
+    Error, FitOptions, GaussianProcess, Mean, Observations, Param, Prior, Result, Solver,
+};
 
 use crate::common::*;
 
@@ -145,6 +147,23 @@ fn a_closure_that_is_no_covariance_is_refused() {
         assert_refused(gp.condition(&X, &Y), &["not positive definite"]);
         assert_refused(gp.fit(&X, &Y), &["not positive definite"]);
         assert!(gp.sample(&X, 1, &mut rng()).is_err());
+    }
+}
+
+#[test]
+fn a_fit_past_the_memory_limit_is_refused_before_its_search() {
+    let x = series(5000, |i| i as f64);
+    let y = Observations::new(&x);
+    let with_gradients = y.clone().with_gradients(&Array2::<f64>::ones((5000, 1)));
+    let jobs = [
+        (Solver::Dense, &y, "dense solver on 5000 points"),
+        (Solver::Auto, &with_gradients, "5000 points with gradients"),
+        (Solver::vecchia(100), &y, "neighbours on 5000 points"),
+    ];
+    for (solver, y, cause) in jobs {
+        let gp = automatic().with_solver(solver).with_memory_limit(5 << 20);
+        let options = FitOptions::new().observer(|_| panic!("{solver:?} began a search"));
+        assert_refused(gp.fit_with(&x, y, options), &[cause]);
     }
 }
 

@@ -76,7 +76,7 @@ impl Problem {
 
     fn plan(&self, targets: &[LatentTargets], values: &[f64]) -> Result<Plan> {
         let covariance = self.model.covariance(self.values(values));
-        inference::job(self.request, &self.model, &targets[0], &covariance).plan(None)
+        inference::job(self.request, &self.model, &targets[0], &covariance).plan_to_learn()
     }
 
     fn inference(&self, targets: &[LatentTargets], plan: &Plan) -> Result<Box<dyn Inference>> {

@@ -11,7 +11,7 @@ use crate::numeric::parallel::pieces;
 use crate::numeric::simd;
 use crate::solver::contract::Evidence;
 
-pub(super) fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
+pub(in crate::solver) fn check_size(n: usize, limit: MemoryLimit) -> Result<()> {
     limit.check(
         (n, n),
         || format!("the dense solver on {n} points"),

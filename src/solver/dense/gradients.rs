@@ -35,13 +35,17 @@ fn with_order(x: Block, operator: Operator) -> Points {
     with_orders(x, order..=order)
 }
 
-/// The engine whose targets have a row for each value at `x` and for each slope. Known noise is for
-/// the values.
-pub(crate) fn with_gradients(x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
+pub(in crate::solver) fn check_size_with_gradients(x: &Points, limit: MemoryLimit) -> Result<()> {
     let orders = x.columns() + 1;
     let what = || format!("the dense solver on {} points with gradients", x.rows());
     let size = x.rows().saturating_mul(orders);
-    limit.check((size, size), what, "leave out the gradients, or some rows")?;
+    limit.check((size, size), what, "leave out the gradients, or some rows")
+}
+
+/// The engine whose targets have a row for each value at `x` and for each slope. Known noise is for
+/// the values.
+pub(crate) fn with_gradients(x: &Arc<Points>, limit: MemoryLimit) -> Result<Box<dyn Engine>> {
+    check_size_with_gradients(x, limit)?;
     Ok(Box::new(WithGradients {
         dense: Dense::new(Arc::new(with_orders(x.all(), 0..=x.columns())), limit)?,
         x: x.clone(),

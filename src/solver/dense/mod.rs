@@ -5,6 +5,8 @@ mod factor;
 mod gradients;
 mod weights;
 
+pub(super) use factor::check_size;
+pub(super) use gradients::check_size_with_gradients;
 pub(crate) use gradients::with_gradients;
 
 use std::sync::Arc;
@@ -20,7 +22,7 @@ use crate::numeric::linalg::Lower;
 use crate::numeric::memory::MemoryLimit;
 use crate::numeric::parallel;
 use conditioned::Factorised;
-use factor::{check_size, invert_for_precisions, solve, whiten};
+use factor::{invert_for_precisions, solve, whiten};
 use weights::Weights;
 
 /// One n×n buffer holds K, then its factor L, then K⁻¹.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Job, MOST_EXACT, Readings};
+use super::{Job, MOST_EXACT, Readings, count_sites};
 use crate::data::points::Points;
 use crate::error::Result;
 use crate::numeric::memory::MemoryLimit;
@@ -64,6 +64,18 @@ pub(crate) fn block_counts() -> impl Iterator<Item = usize> {
 }
 
 impl Job<'_> {
+    /// The plan for its objective. Where that is Vecchia's likelihood of all the rows, every site must
+    /// fit, though a posterior could merge some.
+    pub(crate) fn plan_to_learn(&self) -> Result<Plan> {
+        let plan = self.plan(None)?;
+        if let (Plan::Vecchia(own), Learning::Whole) = (&plan, self.learning(&plan, false)) {
+            let check = |sites| own.check_size(sites, self.request.limit);
+            // Counting the sites takes a pass over the rows.
+            check(self.x.rows()).or_else(|_| check(count_sites(self.x, usize::MAX)))?;
+        }
+        Ok(plan)
+    }
+
     /// How its rows are learnt on `plan`. A search that `is_plain` seeks the likelihood's own maximum.
     pub(crate) fn learning(&self, plan: &Plan, is_plain: bool) -> Learning {
         let is_automatic = self.request.is_automatic();

@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::vecchia::Approximation;
-use super::{Design, Plan, Solver, cells, sparse, state_space, toeplitz};
+use super::{Design, Plan, Solver, cells, dense, sparse, state_space, toeplitz};
 use crate::data::points::{Points, Spread};
 use crate::error::{Error, Result};
 use crate::kernel::Covariance;
@@ -100,7 +100,8 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// The plan that suits it. The inducing points of an `earlier` sparse one stay.
+    /// The plan that suits it. The inducing points of an `earlier` sparse one stay. One that is too
+    /// large is refused here, since a search would only come to it after all its subsets.
     pub(crate) fn plan(&self, earlier: Option<&Plan>) -> Result<Plan> {
         let Self {
             request,
@@ -129,7 +130,7 @@ impl Job<'_> {
             Plan::Vecchia(plan) => request.vecchia_or_dense(plan, x, readings)?,
             plan => plan,
         };
-        request.check_classes(&plan, x.rows(), readings.latents())?;
+        request.check_dense(&plan, x.rows(), readings.latents())?;
         Ok(plan)
     }
 
@@ -205,7 +206,9 @@ impl Request {
     fn plan_with_gradients(self, covariance: &Covariance, x: &Points) -> Result<Plan> {
         covariance.slope_variance(&x.block(0..1).to_rows(), 0, "observing gradients")?;
         match self.solver {
-            Solver::Auto | Solver::Dense => Ok(Plan::DenseWithGradients),
+            Solver::Auto | Solver::Dense => {
+                dense::check_size_with_gradients(x, self.limit).map(|()| Plan::DenseWithGradients)
+            }
             _ => Err(Error::unsupported(
                 "only the dense solver takes gradients",
                 "use `Solver::Auto`, or leave them out",
@@ -329,10 +332,13 @@ impl Request {
         Ok(Plan::Vecchia(plan))
     }
 
-    /// Refuses a dense factor for each class, if those do not fit together.
-    fn check_classes(self, plan: &Plan, rows: usize, classes: usize) -> Result<()> {
-        if classes == 1 || *plan != Plan::Dense {
+    /// Refuses a dense plan whose factors, one for each class, do not fit together.
+    fn check_dense(self, plan: &Plan, rows: usize, classes: usize) -> Result<()> {
+        if *plan != Plan::Dense {
             return Ok(());
+        }
+        if classes == 1 {
+            return dense::check_size(rows, self.limit);
         }
         let what = || format!("the dense solver on {rows} points in {classes} classes");
         let remedy = "use `Solver::vecchia` or `Solver::sparse`";
