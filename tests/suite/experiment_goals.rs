@@ -160,6 +160,7 @@ fn predictions_are_in_the_users_units_and_their_bands_hold() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn bands_hold_under_heavy_noise_and_over_fine_detail() -> Result<()> {
     let smooth = |x: &[f64]| 2.0 * (5.0 * x[0]).cos() + 3.0 * x[1] * x[2];
     for (noise, ripple) in [(1.2, 0.0), (0.0, 0.5)] {

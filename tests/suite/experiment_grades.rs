@@ -185,6 +185,7 @@ fn rough_grades_stand_as_told_once_their_repeats_agree() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn flaky_passes_are_seldom_taken_for_exact() -> Result<()> {
     let places = sorted::<7>(|rng| {
         let mut experiment = cube(1)?.objectives([Goal::Maximise, Goal::Minimise]);

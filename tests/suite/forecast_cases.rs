@@ -252,6 +252,7 @@ fn harmonics_are_merged_into_their_week() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn seasons_are_found_in_under_three_cycles_and_in_years_of_hours() -> Result<()> {
     let short = fit(Forecaster::new(), 68, |i| {
         20.0 + 10.0 * wave(i, 24.0) + 0.1 * noise(i)

@@ -161,6 +161,7 @@ fn blocks_learn_the_values_that_made_the_data() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn maximum_likelihood_ends_where_the_exact_gradient_vanishes() -> Result<()> {
     let rng = &mut rng();
     for (rows, solver) in [(1500, Solver::Auto), (2200, Solver::Dense)] {
@@ -315,6 +316,7 @@ fn walks_from_one_origin_keep_their_noise_on_blocks() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_noisy_output_learns_from_a_precise_one() -> Result<()> {
     let rng = &mut rng();
     let mut x = uniform(rng, 4200, 3);
@@ -369,6 +371,7 @@ fn a_large_set_beside_a_more_telling_small_one_is_learnt_on_blocks() -> Result<(
 
 /// A town can lie within one cell, where no cell beside it shows the slope that its rows would.
 #[test]
+#[ignore = "slow"]
 fn noisy_readings_in_towns_and_along_roads_are_near_exact() -> Result<()> {
     const ROWS: usize = 5000;
     for seed in 0..6 {

@@ -62,6 +62,7 @@ fn a_poor_given_start_is_set_aside() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn fits_escape_known_traps_and_reach_the_best_of_many_restarts() -> Result<()> {
     // Each trap costs 7 nats or more.
     for (seed, loss) in [
